@@ -1,0 +1,66 @@
+/* Command lines through popt, with one style of help and of errors for every tool. */
+#ifndef LIBUTIL_COMMAND_LINE_H
+#define LIBUTIL_COMMAND_LINE_H
+
+#include <popt.h>
+#include <stdbool.h>
+
+#include "libutil/text.h"
+
+/* A tool's own ids start at OP_OPTION_FIRST. */
+enum {
+	OP_OPTION_HELP = 1,
+	OP_OPTION_USAGE,
+	OP_OPTION_VERSION,
+	OP_OPTION_UNAVAILABLE, /* a flag of OProfile's that this version refuses */
+	OP_OPTION_OBSOLETE, /* one that is accepted with a notice */
+	OP_OPTION_FIRST,
+};
+
+/* Rows of a popt table. A row whose help is NULL is left out of --help. */
+#define OP_FLAG(name, letter, id, help)                           \
+	{                                                         \
+		name, letter, POPT_ARG_NONE, NULL, id, help, NULL \
+	}
+#define OP_VALUE(name, letter, id, value, help)                      \
+	{                                                            \
+		name, letter, POPT_ARG_STRING, NULL, id, help, value \
+	}
+#define OP_OPTIONAL_VALUE(name, letter, id, value, help)                                     \
+	{                                                                                    \
+		name, letter, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, id, help, value \
+	}
+#define OP_GROUP(title, table)                                                   \
+	{                                                                        \
+		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, title, NULL \
+	}
+
+struct op_command {
+	const char *usage; /* what follows the tool's name */
+	const char *summary;
+	const struct poptOption *options; /* a table of OP_GROUP rows */
+	const char *epilogue; /* printed as it is; ends with examples */
+	bool options_end_at_first_word;
+
+	/* value is NULL for a flag. The error gets the option's name put before it. */
+	int (*handle)(void *state, int id, const char *value, struct op_error *err);
+};
+
+enum op_parse_result { OP_PARSE_FAILED = -1, OP_PARSE_RUN, OP_PARSE_ANSWERED };
+
+/*
+ * Calls the handler for each option and collects the other words, or refuses them if words is NULL.
+ * A long option may be cut to a unique prefix. OP_PARSE_ANSWERED means that help or the version
+ * was printed.
+ */
+enum op_parse_result op_command_parse(const struct op_command *command, int argc, char **argv,
+				      void *state, struct op_words *words, struct op_error *err);
+
+void op_command_print_help(const struct op_command *command, FILE *out);
+
+void op_note_obsolete_option(const char *name);
+
+/* Flushes the output, and closes it unless it is stdout. Reports a failed write. */
+int op_finish_output(FILE *out, struct op_error *err);
+
+#endif

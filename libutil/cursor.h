@@ -1,0 +1,148 @@
+/*
+ * Bounds-checked reading of binary data. A read past the end gives zeros and sets "failed" for
+ * good, so a parser checks once, after a whole record.
+ */
+#ifndef LIBUTIL_CURSOR_H
+#define LIBUTIL_CURSOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct op_cursor {
+	const uint8_t *at;
+	size_t left;
+	bool failed;
+};
+
+static inline struct op_cursor op_cursor_over(const void *bytes, size_t size)
+{
+	return (struct op_cursor){ .at = bytes, .left = size };
+}
+
+static inline void op_cursor_fail(struct op_cursor *cursor)
+{
+	cursor->failed = true;
+	cursor->left = 0;
+}
+
+/* The next size bytes, or NULL. */
+static inline const uint8_t *op_cursor_take(struct op_cursor *cursor, uint64_t size)
+{
+	const uint8_t *bytes = cursor->at;
+
+	if (size > cursor->left) {
+		op_cursor_fail(cursor);
+		return NULL;
+	}
+	if (size)
+		cursor->at += size;
+	cursor->left -= (size_t)size;
+	return bytes;
+}
+
+static inline void op_cursor_copy(struct op_cursor *cursor, void *out, size_t size)
+{
+	const uint8_t *bytes = op_cursor_take(cursor, size);
+
+	if (bytes)
+		memcpy(out, bytes, size);
+	else
+		memset(out, 0, size);
+}
+
+/* In this machine's byte order, as the kernel writes them. */
+static inline uint32_t op_cursor_native32(struct op_cursor *cursor)
+{
+	uint32_t value;
+
+	op_cursor_copy(cursor, &value, sizeof(value));
+	return value;
+}
+
+static inline uint64_t op_cursor_native64(struct op_cursor *cursor)
+{
+	uint64_t value;
+
+	op_cursor_copy(cursor, &value, sizeof(value));
+	return value;
+}
+
+/* Little-endian, size bytes. */
+static inline uint64_t op_cursor_fixed(struct op_cursor *cursor, size_t size)
+{
+	const uint8_t *bytes = op_cursor_take(cursor, size);
+	uint64_t value = 0;
+
+	for (size_t i = 0; bytes && i < size; i++)
+		value |= (uint64_t)bytes[i] << (8 * i);
+	return value;
+}
+
+static inline uint64_t op_cursor_varint(struct op_cursor *cursor)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; shift < 64 && cursor->left; shift += 7) {
+		uint8_t byte = *cursor->at++;
+
+		cursor->left--;
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			return value;
+	}
+	op_cursor_fail(cursor);
+	return 0;
+}
+
+/* A varint that must be below limit: an index, or a count about to be allocated. */
+static inline uint32_t op_cursor_below(struct op_cursor *cursor, uint64_t limit)
+{
+	uint64_t value = op_cursor_varint(cursor);
+
+	if (value < limit && value <= UINT32_MAX)
+		return (uint32_t)value;
+	op_cursor_fail(cursor);
+	return 0;
+}
+
+/* The length of a list whose items take a byte or more each. */
+static inline uint32_t op_cursor_count(struct op_cursor *cursor)
+{
+	return op_cursor_below(cursor, cursor->left);
+}
+
+static inline int64_t op_cursor_signed(struct op_cursor *cursor)
+{
+	uint64_t value = op_cursor_varint(cursor);
+
+	return (int64_t)((value >> 1) ^ (0 - (value & 1)));
+}
+
+/* A cursor over a run of bytes that follows its varint length. */
+static inline struct op_cursor op_cursor_bytes(struct op_cursor *cursor)
+{
+	uint64_t size = op_cursor_varint(cursor);
+	const uint8_t *bytes = op_cursor_take(cursor, size);
+
+	if (cursor->failed)
+		return (struct op_cursor){ .failed = true };
+	return op_cursor_over(bytes, (size_t)size);
+}
+
+/* A NUL-terminated string, in place. Never NULL. */
+static inline const char *op_cursor_string(struct op_cursor *cursor)
+{
+	const char *text = (const char *)cursor->at;
+	const char *end = cursor->left ? memchr(text, 0, cursor->left) : NULL;
+
+	if (!end) {
+		op_cursor_fail(cursor);
+		return "";
+	}
+	op_cursor_take(cursor, (size_t)(end - text) + 1);
+	return text;
+}
+
+#endif

@@ -1,0 +1,243 @@
+#include "libutil/file.h"
+
+#include <limits.h>
+
+static int check_regular(int fd, struct stat *status)
+{
+	struct stat unused;
+
+	if (!status)
+		status = &unused;
+	if (fstat(fd, status) < 0)
+		return -1;
+	if (S_ISREG(status->st_mode))
+		return 0;
+	if (S_ISLNK(status->st_mode))
+		errno = ELOOP;
+	else
+		errno = S_ISDIR(status->st_mode) ? EISDIR : ENODEV;
+	return -1;
+}
+
+int op_reopen_regular(int path_fd, struct stat *status)
+{
+	char link[32];
+
+	if (check_regular(path_fd, status) < 0)
+		return -1;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
+	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int op_open_regular(int dir_fd, const char *path, int flags, struct stat *status)
+{
+	auto_close int path_fd = openat(dir_fd, path, O_PATH | O_CLOEXEC | flags);
+
+	if (path_fd < 0)
+		return -1;
+
+	auto_close int fd = op_reopen_regular(path_fd, status);
+
+	/* Without /proc, the look above has to do. */
+	if (fd < 0 && errno == ENOENT) {
+		fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
+		if (fd >= 0 && check_regular(fd, status) < 0)
+			return -1;
+	}
+	return op_take_fd(&fd);
+}
+
+int op_open_subdirectory(int dir_fd, const char *name)
+{
+	return openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+int op_read_fd(int fd, size_t limit, struct op_buffer *content)
+{
+	content->count = 0;
+	for (;;) {
+		op_vector_reserve(content, content->count + 4096);
+
+		ssize_t got = read(fd, content->items + content->count,
+				   content->capacity - content->count);
+
+		if (got == 0)
+			return 0;
+		if (got < 0 && errno != EINTR)
+			return -1;
+		if (got > 0)
+			content->count += (size_t)got;
+		if (content->count > limit) {
+			errno = EFBIG;
+			return -1;
+		}
+	}
+}
+
+int op_read_file(int dir_fd, const char *path, size_t limit, struct op_buffer *content)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct stat status;
+
+	if (fd < 0 || check_regular(fd, &status) < 0)
+		return -1;
+	if ((uint64_t)status.st_size > limit) {
+		errno = EFBIG;
+		return -1;
+	}
+	return op_read_fd(fd, limit, content);
+}
+
+char *op_read_setting(const char *root, const char *path)
+{
+	auto_free char *full_path = op_format("%s%s", root, path);
+	auto_buffer struct op_buffer content = { 0 };
+
+	if (op_read_file(AT_FDCWD, full_path, 1 << 20, &content) < 0)
+		return NULL;
+	return op_strdup(op_trim(op_buffer_text(&content)));
+}
+
+int64_t op_read_number(const char *root, const char *path, int64_t fallback)
+{
+	auto_free char *text = op_read_setting(root, path);
+	char *end;
+
+	if (!text)
+		return fallback;
+
+	int64_t number = strtoll(text, &end, 10);
+
+	return end == text ? fallback : number;
+}
+
+int op_read_at(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+
+		if (got == 0)
+			errno = ENODATA;
+		if (got > 0)
+			done += (size_t)got;
+		else if (errno != EINTR)
+			return -1;
+	}
+	return 0;
+}
+
+int op_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)bytes + done, size - done);
+
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno != EINTR)
+			return -1;
+	}
+	return 0;
+}
+
+char *op_read_link(int dir_fd, const char *path)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlinkat(dir_fd, path, target, sizeof(target));
+
+	return length < 0 ? NULL : op_strndup(target, (size_t)length);
+}
+
+int op_list_directory(int dir_fd, const char *path, struct op_words *names)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	auto_closedir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!dir)
+		return -1;
+	op_take_fd(&fd);
+	for (const struct dirent *entry; (entry = readdir(dir));) {
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			op_words_add(names, entry->d_name);
+	}
+	return 0;
+}
+
+int op_remove_tree(int dir_fd, const char *path)
+{
+	if (unlinkat(dir_fd, path, 0) == 0 || errno == ENOENT)
+		return 0;
+	if (errno != EISDIR)
+		return -1;
+
+	auto_close int fd = op_open_subdirectory(dir_fd, path);
+	auto_words struct op_words names = { 0 };
+
+	if (fd < 0 || op_list_directory(fd, ".", &names) < 0)
+		return -1;
+	op_each (name, &names) {
+		if (op_remove_tree(fd, *name) < 0)
+			return -1;
+	}
+	return unlinkat(dir_fd, path, AT_REMOVEDIR);
+}
+
+uint64_t op_tree_size(int dir_fd, const char *path)
+{
+	struct stat status;
+
+	if (fstatat(dir_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return 0;
+	if (S_ISREG(status.st_mode))
+		return (uint64_t)status.st_size;
+
+	auto_close int fd = op_open_subdirectory(dir_fd, path);
+	auto_words struct op_words names = { 0 };
+	uint64_t size = 0;
+
+	if (fd < 0 || op_list_directory(fd, ".", &names) < 0)
+		return 0;
+	op_each (name, &names)
+		size += op_tree_size(fd, *name);
+	return size;
+}
+
+int op_make_directories(const char *path, mode_t mode)
+{
+	auto_free char *partial = op_strdup(path);
+
+	for (char *slash = partial; *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (mkdir(partial, mode) < 0 && errno != EEXIST)
+			return -1;
+		*slash = '/';
+	}
+	return mkdir(path, mode) < 0 && errno != EEXIST ? -1 : 0;
+}
+
+const char *op_base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+char *op_absolute_path(const char *path)
+{
+	char *resolved = realpath(path, NULL);
+
+	if (resolved)
+		return resolved;
+
+	auto_free char *current = *path == '/' ? NULL : getcwd(NULL, 0);
+
+	return current ? op_format("%s/%s", current, path) : op_strdup(path);
+}
+
+char *op_program_directory(void)
+{
+	auto_free char *program = op_read_link(AT_FDCWD, "/proc/self/exe");
+
+	if (!program)
+		return op_strdup(".");
+	return op_strndup(program, (size_t)(op_base_name(program) - program) - 1);
+}

@@ -1,0 +1,23 @@
+/* One-line messages on stderr, after the program's name. Safe from any thread. */
+#ifndef LIBUTIL_LOG_H
+#define LIBUTIL_LOG_H
+
+#include <stdbool.h>
+
+#include "libutil/error.h"
+
+/* The message is escaped, so it may hold names from other programs. */
+void op_log(const char *format, ...) OP_PRINTF(1);
+
+/* Only under --verbose. */
+void op_debug(const char *format, ...) OP_PRINTF(1);
+
+void op_log_set_verbose(bool verbose);
+
+/* For a log file: start each line with the date and time. */
+void op_log_set_timestamps(bool timestamps);
+
+/* For a status line that is on the screen: wipe the current line before each message. */
+void op_log_set_wiping(bool wiping);
+
+#endif

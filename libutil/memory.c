@@ -1,0 +1,57 @@
+#include "libutil/memory.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+		abort();
+	}
+	return memory;
+}
+
+void *op_alloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size));
+}
+
+void *op_resize(void *memory, size_t count, size_t size)
+{
+	size_t bytes;
+
+	if (__builtin_mul_overflow(count, size, &bytes))
+		return checked(NULL);
+	return checked(realloc(memory, bytes ? bytes : 1));
+}
+
+char *op_strdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *op_strndup(const char *text, size_t length)
+{
+	return checked(strndup(text, length));
+}
+
+char *op_format(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return checked(text);
+}
+
+void op_replace_string(char **slot, const char *text)
+{
+	char *copy = text ? op_strdup(text) : NULL;
+
+	free(*slot);
+	*slot = copy;
+}

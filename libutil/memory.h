@@ -1,0 +1,86 @@
+/*
+ * Allocation and scope guards. Running out of memory aborts: it is the one failure that is not
+ * returned. So a size that comes from a file is checked against a limit before it gets here.
+ */
+#ifndef LIBUTIL_MEMORY_H
+#define LIBUTIL_MEMORY_H
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libutil/error.h"
+
+#define OP_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define OP_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define OP_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define OP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define OP_NEVER_NULL __attribute__((returns_nonnull))
+
+/* Zeroed. */
+void *op_alloc(size_t count, size_t size) OP_NEVER_NULL;
+void *op_resize(void *memory, size_t count, size_t size) OP_NEVER_NULL;
+char *op_strdup(const char *text) OP_NEVER_NULL;
+char *op_strndup(const char *text, size_t length) OP_NEVER_NULL;
+char *op_format(const char *format, ...) OP_PRINTF(1) OP_NEVER_NULL;
+
+/* Frees *slot and stores a copy of text, which may be NULL. */
+void op_replace_string(char **slot, const char *text);
+
+#define op_new(type) ((type *)op_alloc(1, sizeof(type)))
+
+static inline void op_free_guard(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+/* Closes *fd if it is open and sets it to -1, keeping errno. */
+static inline void op_close(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+static inline void op_fclose_guard(FILE **file)
+{
+	if (*file)
+		fclose(*file);
+}
+
+static inline void op_closedir_guard(DIR **dir)
+{
+	if (*dir)
+		closedir(*dir);
+}
+
+#define op_auto(destructor) __attribute__((cleanup(destructor)))
+#define auto_free op_auto(op_free_guard)
+#define auto_close op_auto(op_close)
+#define auto_fclose op_auto(op_fclose_guard)
+#define auto_closedir op_auto(op_closedir_guard)
+
+/* These move a resource out of its guard. */
+static inline int op_take_fd(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
+static inline void *op_take(void *pointer)
+{
+	void *taken = *(void **)pointer;
+
+	*(void **)pointer = NULL;
+	return taken;
+}
+
+#endif
