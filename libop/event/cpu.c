@@ -1,0 +1,73 @@
+#include "libop/event/cpu.h"
+
+#include <strings.h>
+#include <sys/utsname.h>
+
+#include "libutil/file.h"
+#include "libutil/units.h"
+
+enum { MAX_CPU_NUMBER = 65535, MAX_CPUINFO_LINES = 200 };
+
+struct op_cpu_info op_cpu_identify(const char *root)
+{
+	auto_free char *path = op_format("%s/proc/cpuinfo", root);
+	auto_fclose FILE *cpuinfo = fopen(path, "re");
+	auto_free char *line = NULL;
+	struct op_cpu_info info = { 0 };
+	struct utsname system;
+	size_t capacity = 0;
+
+	/* The first CPU tells enough, and the whole file is slow on a large machine. */
+	for (int count = 0; cpuinfo && count < MAX_CPUINFO_LINES; count++) {
+		if ((*info.name && info.khz) || getline(&line, &capacity, cpuinfo) < 0)
+			break;
+
+		char *value = line;
+		const char *key = op_trim(strsep(&value, ":"));
+
+		if (!value)
+			continue;
+		if (strcasecmp(key, "model name") == 0 || strcmp(key, "Processor") == 0)
+			snprintf(info.name, sizeof(info.name), "%s", op_trim(value));
+		else if (strcasecmp(key, "cpu MHz") == 0)
+			info.khz = (uint64_t)(OP_MAX(strtod(value, NULL), 0) * 1000 + 0.5);
+	}
+	/* "cpu MHz" is the speed of the moment, which on an idle CPU is far below the working one.
+	 */
+	info.khz = (uint64_t)op_read_number(
+		root, "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", (int64_t)info.khz);
+	if (!*info.name && uname(&system) == 0)
+		snprintf(info.name, sizeof(info.name), "%s", system.machine);
+	return info;
+}
+
+int op_cpu_list_parse(const char *text, struct op_cpu_list *cpus, struct op_error *err)
+{
+	auto_words struct op_words ranges = { 0 };
+
+	op_words_add_list(&ranges, text);
+	op_each (range, &ranges) {
+		char *last_text = *range;
+		const char *first_text = strsep(&last_text, "-");
+		uint64_t first;
+		uint64_t last;
+
+		if (op_parse_number(first_text, 0, MAX_CPU_NUMBER, &first, err) < 0 ||
+		    op_parse_number(last_text ?: first_text, first, MAX_CPU_NUMBER, &last, err) < 0)
+			return op_fail_within(err, "CPU list \"%s\"", text);
+		for (uint64_t cpu = first; cpu <= last; cpu++)
+			op_vector_push(cpus, (int)cpu);
+	}
+	return cpus->count ? 0 : op_fail(err, "the CPU list is empty");
+}
+
+int op_cpu_list_read(const char *root, const char *which, struct op_cpu_list *cpus,
+		     struct op_error *err)
+{
+	auto_free char *path = op_format("/sys/devices/system/cpu/%s", which);
+	auto_free char *text = op_read_setting(root, path);
+
+	if (!text)
+		return op_fail_os(err, errno, "cannot read %s (is /sys mounted?)", path);
+	return op_cpu_list_parse(text, cpus, err);
+}

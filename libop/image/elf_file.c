@@ -1,0 +1,119 @@
+#include "libop/image/elf_file.h"
+
+#include <pthread.h>
+
+#include "libutil/cursor.h"
+#include "libutil/units.h"
+
+#define MAX_SECTION_SIZE (512 * OP_MIB)
+#define MAX_NOTES_SIZE OP_MIB
+
+static void start_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+Elf *op_elf_open(int fd, struct op_error *err)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_libelf);
+
+	auto_elf Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	GElf_Ehdr header;
+
+	if (!elf || elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header)) {
+		op_error_set(err, 0, "it is not an ELF file");
+		return NULL;
+	}
+	return op_take(&elf);
+}
+
+static bool is_build_id(const GElf_Nhdr *note, const void *name)
+{
+	return note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof(ELF_NOTE_GNU) &&
+	       memcmp(name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) == 0;
+}
+
+static struct op_image_id build_id_in_data(Elf_Data *data)
+{
+	GElf_Nhdr note;
+	size_t name;
+	size_t value;
+
+	for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &value));) {
+		const char *bytes = data->d_buf;
+
+		if (is_build_id(&note, bytes + name))
+			return op_image_id_make(OP_ID_BUILD_ID, bytes + value, note.n_descsz);
+	}
+	return (struct op_image_id){ 0 };
+}
+
+struct op_image_id op_elf_build_id(Elf *elf)
+{
+	struct op_image_id id = { 0 };
+	GElf_Phdr segment;
+	GElf_Shdr header;
+
+	/* Segments first: they are what the kernel reads. Modules and debug files need sections. */
+	for (int i = 0; !id.kind && i < PN_XNUM && gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_NOTE && segment.p_filesz <= MAX_NOTES_SIZE)
+			id = build_id_in_data(elf_getdata_rawchunk(
+				elf, (int64_t)segment.p_offset, (size_t)segment.p_filesz,
+				segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
+	}
+	for (Elf_Scn *section = NULL; !id.kind && (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
+		    header.sh_size <= MAX_NOTES_SIZE)
+			id = build_id_in_data(elf_getdata(section, NULL));
+	}
+	return id;
+}
+
+struct op_image_id op_elf_build_id_of_fd(int fd)
+{
+	struct op_error ignored;
+	auto_elf Elf *elf = op_elf_open(fd, &ignored);
+
+	return elf ? op_elf_build_id(elf) : (struct op_image_id){ 0 };
+}
+
+struct op_image_id op_build_id_in_notes(const void *notes, size_t size)
+{
+	struct op_cursor cursor = op_cursor_over(notes, size);
+
+	while (cursor.left) {
+		GElf_Nhdr note;
+
+		op_cursor_copy(&cursor, &note, sizeof(note));
+
+		const void *name = op_cursor_take(&cursor, (note.n_namesz + 3ULL) & ~3ULL);
+		const void *value = op_cursor_take(&cursor, (note.n_descsz + 3ULL) & ~3ULL);
+
+		if (!cursor.failed && is_build_id(&note, name))
+			return op_image_id_make(OP_ID_BUILD_ID, value, note.n_descsz);
+	}
+	return (struct op_image_id){ 0 };
+}
+
+Elf_Scn *op_elf_section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Data *op_elf_section_data(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_SIZE)
+		return NULL;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+
+	return data && data->d_buf ? data : NULL;
+}

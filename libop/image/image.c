@@ -1,0 +1,73 @@
+#include "libop/image/image.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "libop/image/elf_file.h"
+#include "libutil/buffer.h"
+#include "libutil/hash.h"
+#include "libutil/units.h"
+
+/* Hashing a file of any size would let any user keep the collector busy. */
+#define MAX_HASHED_SIZE (2 * OP_GIB)
+
+struct op_image_id op_image_id_make(enum op_id_kind kind, const void *bytes, size_t size)
+{
+	struct op_image_id id = { 0 };
+
+	if (size && kind != OP_ID_NONE) {
+		id.kind = (uint8_t)kind;
+		id.size = (uint8_t)OP_MIN(size, OP_MAX_ID_SIZE);
+		memcpy(id.bytes, bytes, id.size);
+	}
+	return id;
+}
+
+static struct op_image_id id_of_digest(struct op_digest digest)
+{
+	auto_buffer struct op_buffer bytes = { 0 };
+
+	op_buffer_put_fixed(&bytes, digest.low, sizeof(digest.low));
+	op_buffer_put_fixed(&bytes, digest.high, sizeof(digest.high));
+	return op_image_id_make(OP_ID_HASH, bytes.items, bytes.count);
+}
+
+struct op_image_id op_image_id_of_bytes(const void *bytes, size_t size)
+{
+	return id_of_digest(op_digest_bytes(bytes, size));
+}
+
+bool op_image_id_equal(const struct op_image_id *a, const struct op_image_id *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+struct op_image_id_text op_image_id_show(const struct op_image_id *id)
+{
+	struct op_image_id_text shown = { 0 };
+	char *at = stpcpy(shown.text, id->kind == OP_ID_HASH ? "hash-" : "");
+
+	for (size_t i = 0; i < id->size; i++)
+		at += snprintf(at, 3, "%02x", id->bytes[i]);
+	return shown;
+}
+
+int op_image_id_of_file(int fd, struct op_image_id *id)
+{
+	struct op_digest digest;
+	struct stat status;
+
+	*id = op_elf_build_id_of_fd(fd);
+	if (id->kind != OP_ID_NONE)
+		return 0;
+	if (fstat(fd, &status) < 0)
+		return -1;
+	if ((uint64_t)status.st_size > MAX_HASHED_SIZE) {
+		errno = EFBIG;
+		return -1;
+	}
+	if (op_digest_file(fd, (uint64_t)status.st_size, &digest) < 0)
+		return -1;
+	*id = id_of_digest(digest);
+	return 0;
+}

@@ -1,0 +1,62 @@
+/* Images: the files, and other bodies of code, that samples fall in. */
+#ifndef LIBOP_IMAGE_IMAGE_H
+#define LIBOP_IMAGE_IMAGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The numbers in this file are stored in sessions. */
+enum op_image_kind {
+	OP_IMAGE_UNKNOWN = 0, /* offsets are addresses */
+	OP_IMAGE_FILE = 1, /* offsets are into the file */
+	OP_IMAGE_KERNEL = 2, /* offsets are from _stext */
+	OP_IMAGE_ANONYMOUS = 3, /* offsets are addresses in one process */
+	OP_IMAGE_VDSO = 4, /* offsets are from the start of the mapping */
+	OP_IMAGE_OTHER_KERNEL_CODE = 5, /* offsets are addresses */
+};
+
+static inline bool op_image_is_kernel_code(enum op_image_kind kind)
+{
+	return kind == OP_IMAGE_KERNEL || kind == OP_IMAGE_OTHER_KERNEL_CODE;
+}
+
+enum op_id_kind { OP_ID_NONE = 0, OP_ID_BUILD_ID = 1, OP_ID_HASH = 2 };
+
+enum { OP_MAX_ID_SIZE = 32 };
+
+/* Unused bytes are zero, so ids compare as bytes. */
+struct op_image_id {
+	uint8_t kind;
+	uint8_t size;
+	uint8_t bytes[OP_MAX_ID_SIZE];
+	uint8_t padding[6];
+};
+
+/* The id is what an image is; the path is only its label. */
+struct op_image {
+	enum op_image_kind kind;
+	struct op_image_id id;
+	const char *path;
+	const char *problem; /* why its symbols were not kept, or "" */
+};
+
+#define OP_KERNEL_IMAGE "vmlinux"
+#define OP_UNKNOWN_NAME "[unknown]"
+
+/* A longer id is cut to OP_MAX_ID_SIZE bytes. */
+struct op_image_id op_image_id_make(enum op_id_kind kind, const void *bytes, size_t size);
+struct op_image_id op_image_id_of_bytes(const void *bytes, size_t size);
+bool op_image_id_equal(const struct op_image_id *a, const struct op_image_id *b);
+
+struct op_image_id_text {
+	char text[2 * OP_MAX_ID_SIZE + 8];
+};
+
+/* Hex; a hash has "hash-" before it. */
+struct op_image_id_text op_image_id_show(const struct op_image_id *id);
+
+/* The build-id of an ELF file, else a hash of its content. Fails with -1 and errno. */
+int op_image_id_of_file(int fd, struct op_image_id *id);
+
+#endif

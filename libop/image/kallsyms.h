@@ -1,0 +1,16 @@
+/* The running kernel's identity and symbols. "root" is "" except in tests. */
+#ifndef LIBOP_IMAGE_KALLSYMS_H
+#define LIBOP_IMAGE_KALLSYMS_H
+
+#include "libop/image/symtab.h"
+
+/* Its build-id; failing that, an id that lasts for this boot. */
+struct op_image_id op_kernel_id(const char *root);
+
+/* The address of _stext. Reads little. If addresses are hidden, the error names the setting. */
+int op_kallsyms_text_start(const char *root, uint64_t *address, struct op_error *err);
+
+/* The kernel's own functions, at offsets from _stext, with one segment up to _etext. */
+int op_kallsyms_read_kernel(const char *root, struct op_symtab *symtab, struct op_error *err);
+
+#endif

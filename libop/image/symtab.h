@@ -1,0 +1,73 @@
+/* The functions of one image, as sorted ranges that never overlap. All zeros is empty. */
+#ifndef LIBOP_IMAGE_SYMTAB_H
+#define LIBOP_IMAGE_SYMTAB_H
+
+#include "libop/image/image.h"
+#include "libutil/buffer.h"
+
+/* Where the names came from, poorest first. Stored in sessions. */
+enum op_symbol_source {
+	OP_SYMBOLS_NONE = 0,
+	OP_SYMBOLS_EXPORTED = 1, /* .dynsym */
+	OP_SYMBOLS_FULL = 2, /* .symtab or kallsyms */
+};
+
+/* Code that lies at an offset of the image and is linked to run at an address. */
+struct op_code_segment {
+	uint64_t offset;
+	uint64_t size;
+	uint64_t address;
+};
+
+struct op_symbol_range {
+	uint64_t start;
+	uint64_t end;
+	uint64_t entry; /* the function's address: below start if another one interrupts it */
+	size_t name; /* offset into names */
+};
+
+struct op_symtab {
+	enum op_symbol_source source;
+	OP_VECTOR(struct op_code_segment) segments;
+	OP_VECTOR(struct op_symbol_range) ranges;
+	struct op_buffer names;
+};
+
+void op_symtab_deinit(struct op_symtab *symtab);
+#define auto_symtab op_auto(op_symtab_deinit)
+
+/* False if no segment holds the offset. */
+bool op_symtab_address(const struct op_symtab *symtab, uint64_t offset, uint64_t *address);
+
+/* The range that covers address, or NULL. */
+const struct op_symbol_range *op_symtab_find(const struct op_symtab *symtab, uint64_t address);
+
+static inline const char *op_symtab_name(const struct op_symtab *symtab,
+					 const struct op_symbol_range *range)
+{
+	return (const char *)symtab->names.items + range->name;
+}
+
+/* Among names for one address, an earlier binding is preferred. */
+enum op_binding { OP_BIND_GLOBAL, OP_BIND_WEAK, OP_BIND_LOCAL, OP_BIND_MARKER };
+
+/* A symbol as its source gives it: perhaps an alias, sizeless, or inside another. */
+struct op_raw_symbol {
+	uint64_t address;
+	uint64_t end; /* if sizeless: the furthest it can reach */
+	size_t name;
+	enum op_binding binding;
+	bool sizeless; /* it reaches to the next symbol */
+};
+
+struct op_raw_symbols {
+	OP_VECTOR_FIELDS(struct op_raw_symbol);
+};
+
+/* Stores a name and gives its offset, for op_raw_symbol. */
+size_t op_symtab_add_name(struct op_symtab *symtab, const char *name, size_t length);
+
+/* Makes the ranges. Reorders symbols. */
+void op_symtab_build(struct op_symtab *symtab, struct op_raw_symbols *symbols);
+
+#endif

@@ -1,0 +1,79 @@
+#include "libop/session/diagnosis.h"
+
+#include "libutil/units.h"
+
+#define TOO_SHORT (50 * OP_MILLISECOND)
+
+static const struct {
+	enum op_ledger_item item;
+	const char *what_happened;
+} kinds_of_loss[] = {
+	{ OP_LOST,
+	  "were lost because the collector fell behind; lower the frequency, or raise the count" },
+	{ OP_DROPPED,
+	  "were dropped because the disk was too slow; put --session-dir on a faster one" },
+	{ OP_UNWRITTEN, "could not be written; make room on the disk" },
+};
+
+void op_describe_losses(const struct op_ledger *ledger, struct op_words *sentences)
+{
+	const uint64_t *counts = ledger->counts;
+
+	for (size_t i = 0; i < OP_COUNT_OF(kinds_of_loss); i++) {
+		uint64_t count = counts[kinds_of_loss[i].item];
+
+		if (count)
+			op_vector_push(
+				sentences,
+				op_format("%s samples (%.2f%%) %s", op_show_count(count).text,
+					  op_percent(count, counts[OP_RECEIVED] + counts[OP_LOST]),
+					  kinds_of_loss[i].what_happened));
+	}
+	if (counts[OP_LOST_TASK_RECORDS])
+		op_vector_push(
+			sentences,
+			op_format("%s records of processes and mappings were lost; samples that "
+				  "depend on them are under " OP_UNKNOWN_NAME,
+				  op_show_count(counts[OP_LOST_TASK_RECORDS]).text));
+	if (counts[OP_THROTTLED_NS])
+		op_vector_push(
+			sentences,
+			op_format("the kernel held sampling back for %s because samples came too "
+				  "fast; lower the frequency, or raise the count",
+				  op_show_time(counts[OP_THROTTLED_NS]).text));
+}
+
+char *op_explain_no_samples(const struct op_event_list *events, uint64_t elapsed_ns,
+			    uint64_t command_cpu_ns, const struct op_ledger *ledger)
+{
+	bool measures_time = false;
+
+	op_each (event, events)
+		measures_time |= op_event_is_clock(event) || op_event_is_cycles(event);
+
+	if (ledger->counts[OP_FILTERED])
+		return op_format("all %s were outside the images chosen with --image",
+				 op_show_count(ledger->counts[OP_FILTERED]).text);
+	if (!measures_time && events->count)
+		return op_format("%s did not occur often enough; lower its count",
+				 events->items[0].name);
+	if (elapsed_ns < TOO_SHORT)
+		return op_format(
+			"the run was too short (%s); run it for longer or in a loop, or raise "
+			"--frequency",
+			op_show_time(elapsed_ns).text);
+	if (command_cpu_ns >= TOO_SHORT)
+		return op_format(
+			"the command used %s of CPU time, none of it sampled; try a higher "
+			"--frequency, or --system-wide",
+			op_show_time(command_cpu_ns).text);
+	if (command_cpu_ns)
+		return op_format(
+			"the command was asleep, using %s of CPU time in %s; only running code "
+			"is sampled",
+			op_show_time(command_cpu_ns).text, op_show_time(elapsed_ns).text);
+	return op_format(
+		"in %s the target was asleep, or sampling was stopped; only running code is "
+		"sampled",
+		op_show_time(elapsed_ns).text);
+}

@@ -1,0 +1,110 @@
+#include "libop/session/entries.h"
+
+enum { HAS_CALLERS = 1, HAS_WEIGHTS = 2 };
+
+int op_entry_compare(const void *left, const void *right)
+{
+	const struct op_entry_key *a = left;
+	const struct op_entry_key *b = right;
+
+	if (a->image != b->image)
+		return OP_COMPARE(a->image, b->image);
+	if (a->event != b->event)
+		return OP_COMPARE(a->event, b->event);
+	if (a->context != b->context)
+		return OP_COMPARE(a->context, b->context);
+	if (a->offset != b->offset)
+		return OP_COMPARE(a->offset, b->offset);
+	return OP_COMPARE(a->caller, b->caller);
+}
+
+/* Column by column, because like numbers side by side compress best. */
+static void encode_group(const struct op_entry *first, const struct op_entry *end,
+			 struct op_buffer *payload)
+{
+	uint64_t period = first->count ? first->weight / first->count : 0;
+	uint64_t offset = 0;
+	int64_t caller = 0;
+	unsigned columns = 0;
+
+	for (const struct op_entry *entry = first; entry < end; entry++) {
+		if (entry->key.caller != OP_NO_STACK)
+			columns |= HAS_CALLERS;
+		if (entry->weight != entry->count * period)
+			columns |= HAS_WEIGHTS;
+	}
+	op_buffer_put_varint(payload, first->key.event);
+	op_buffer_put_varint(payload, first->key.context);
+	op_buffer_put_varint(payload, period);
+	op_buffer_put_varint(payload, columns);
+	op_buffer_put_varint(payload, (uint64_t)(end - first));
+
+	for (const struct op_entry *entry = first; entry < end; entry++) {
+		op_buffer_put_varint(payload, entry->key.offset - offset);
+		offset = entry->key.offset;
+	}
+	for (const struct op_entry *entry = first; entry < end; entry++)
+		op_buffer_put_varint(payload, entry->count);
+	for (const struct op_entry *entry = first; (columns & HAS_CALLERS) && entry < end;
+	     entry++) {
+		op_buffer_put_signed(payload, entry->key.caller - caller);
+		caller = entry->key.caller;
+	}
+	for (const struct op_entry *entry = first; (columns & HAS_WEIGHTS) && entry < end; entry++)
+		op_buffer_put_signed(payload, (int64_t)(entry->weight - entry->count * period));
+}
+
+void op_entries_encode(const struct op_entry *entries, size_t count, struct op_buffer *payload)
+{
+	size_t first = 0;
+
+	for (size_t i = 1; i <= count; i++) {
+		if (i < count && entries[i].key.event == entries[first].key.event &&
+		    entries[i].key.context == entries[first].key.context)
+			continue;
+		encode_group(&entries[first], &entries[i], payload);
+		first = i;
+	}
+}
+
+static void decode_group(struct op_cursor *payload, uint32_t image, struct op_entries *entries)
+{
+	struct op_entry_key key = { .image = image };
+
+	key.event = op_cursor_below(payload, UINT32_MAX);
+	key.context = op_cursor_below(payload, UINT32_MAX);
+
+	uint64_t period = op_cursor_varint(payload);
+	uint32_t columns = op_cursor_below(payload, (HAS_CALLERS | HAS_WEIGHTS) + 1);
+	uint32_t count = op_cursor_count(payload);
+	uint32_t caller = 0;
+
+	if (!count)
+		return;
+	op_vector_reserve(entries, entries->count + count);
+
+	struct op_entry *group = entries->items + entries->count;
+
+	entries->count += count;
+	for (uint32_t i = 0; i < count; i++) {
+		key.offset += op_cursor_varint(payload);
+		group[i].key = key;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		group[i].count = op_cursor_varint(payload);
+		group[i].weight = group[i].count * period;
+	}
+	for (uint32_t i = 0; (columns & HAS_CALLERS) && i < count; i++) {
+		caller += (uint32_t)op_cursor_signed(payload);
+		group[i].key.caller = caller;
+	}
+	for (uint32_t i = 0; (columns & HAS_WEIGHTS) && i < count; i++)
+		group[i].weight += (uint64_t)op_cursor_signed(payload);
+}
+
+bool op_entries_decode(struct op_cursor *payload, uint32_t image, struct op_entries *entries)
+{
+	while (payload->left)
+		decode_group(payload, image, entries);
+	return !payload->failed;
+}

@@ -1,0 +1,132 @@
+#include "libop/session/manifest.h"
+
+#include <sys/random.h>
+
+#include "libop/session/block.h"
+
+int op_manifest_init(struct op_manifest *manifest, struct op_error *err)
+{
+	*manifest = (struct op_manifest){ .next_segment = 1, .next_sequence = 1 };
+	if (getrandom(manifest->uuid, OP_UUID_SIZE, 0) != OP_UUID_SIZE)
+		return op_fail_os(err, errno, "cannot get random bytes for the session's id");
+	/* Version 4, variant 1. */
+	manifest->uuid[6] = (manifest->uuid[6] & 0x0f) | 0x40;
+	manifest->uuid[8] = (manifest->uuid[8] & 0x3f) | 0x80;
+	return 0;
+}
+
+void op_manifest_deinit(struct op_manifest *manifest)
+{
+	op_each (run, &manifest->runs)
+		op_run_deinit(run);
+	op_vector_deinit(&manifest->runs);
+	op_vector_deinit(&manifest->segments);
+}
+
+static void encode_segments(const struct op_manifest *manifest, struct op_buffer *payload)
+{
+	auto_buffer struct op_buffer record = { 0 };
+
+	op_each (segment, &manifest->segments) {
+		record.count = 0;
+		op_buffer_put_varint(&record, segment->number);
+		op_buffer_put_varint(&record, segment->run);
+		op_buffer_put_varint(&record, segment->first_sequence);
+		op_buffer_put_varint(&record, segment->start_ns);
+		op_buffer_put_varint(&record, segment->next_sequence);
+		op_buffer_put_varint(&record, segment->end_ns);
+		op_buffer_put_varint(&record, segment->samples);
+		op_buffer_put_bytes(payload, record.items, record.count);
+	}
+}
+
+static void decode_segments(struct op_cursor *payload, struct op_manifest *manifest)
+{
+	while (payload->left) {
+		struct op_cursor record = op_cursor_bytes(payload);
+		struct op_segment_info *segment = op_vector_add(&manifest->segments);
+
+		segment->number = op_cursor_below(&record, UINT32_MAX);
+		segment->run = op_cursor_below(&record, UINT32_MAX);
+		segment->first_sequence = op_cursor_varint(&record);
+		segment->start_ns = op_cursor_varint(&record);
+		segment->next_sequence = op_cursor_varint(&record);
+		segment->end_ns = op_cursor_varint(&record);
+		segment->samples = op_cursor_varint(&record);
+		if (record.failed)
+			op_cursor_fail(payload);
+	}
+}
+
+int op_manifest_write(int session_fd, const struct op_manifest *manifest,
+		      const struct op_ownership *ownership, struct op_error *err)
+{
+	auto_buffer struct op_buffer file = { 0 };
+	auto_buffer struct op_buffer payload = { 0 };
+
+	op_put_file_header(&file, OP_FILE_MANIFEST);
+	op_buffer_append(&payload, manifest->uuid, OP_UUID_SIZE);
+	op_buffer_put_varint(&payload, manifest->next_segment);
+	op_buffer_put_varint(&payload, manifest->next_sequence);
+	op_put_block(&file, OP_BLOCK_SESSION, &payload);
+	op_each (run, &manifest->runs) {
+		op_run_encode(run, &payload);
+		op_put_block(&file, OP_BLOCK_RUN, &payload);
+	}
+	encode_segments(manifest, &payload);
+	op_put_block(&file, OP_BLOCK_SEGMENTS, &payload);
+
+	if (op_replace_private(session_fd, OP_MANIFEST_FILE, file.items, file.count, ownership) <
+		    0 ||
+	    fsync(session_fd) < 0)
+		return op_fail_os(err, errno, "cannot write the session's manifest");
+	return 0;
+}
+
+int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_error *err)
+{
+	auto_buffer struct op_buffer file = { 0 };
+	auto_block_reader struct op_block_reader reader = { 0 };
+	bool has_segments = false;
+	int found;
+
+	if (op_block_read_file(session_fd, OP_MANIFEST_FILE, OP_FILE_MANIFEST, &file, &reader,
+			       err) < 0)
+		return -1;
+	while ((found = op_block_next(&reader, err)) > 0) {
+		struct op_cursor *payload = &reader.payload;
+		struct op_run run;
+
+		if (reader.type == OP_BLOCK_SESSION) {
+			op_cursor_copy(payload, manifest->uuid, OP_UUID_SIZE);
+			manifest->next_segment = op_cursor_below(payload, UINT32_MAX);
+			manifest->next_sequence = op_cursor_varint(payload);
+		} else if (reader.type == OP_BLOCK_RUN && op_run_decode(payload, &run)) {
+			op_vector_push(&manifest->runs, run);
+		} else if (reader.type == OP_BLOCK_SEGMENTS) {
+			decode_segments(payload, manifest);
+			has_segments = true;
+		}
+		reader.damaged += payload->failed;
+	}
+	if (found < 0)
+		return -1;
+	return reader.damaged || !has_segments ? op_fail(err, "its manifest is damaged") : 0;
+}
+
+const struct op_run *op_manifest_run(const struct op_manifest *manifest, uint32_t number)
+{
+	op_each (run, &manifest->runs) {
+		if (run->number == number)
+			return run;
+	}
+	return NULL;
+}
+
+struct op_file_name op_segment_name(uint32_t number)
+{
+	struct op_file_name name;
+
+	snprintf(name.text, sizeof(name.text), "%08u", number);
+	return name;
+}

@@ -1,0 +1,52 @@
+/* A session's manifest: its identity, its runs, and which segments belong to it. */
+#ifndef LIBOP_SESSION_MANIFEST_H
+#define LIBOP_SESSION_MANIFEST_H
+
+#include "libop/session/run.h"
+#include "libutil/private_file.h"
+
+#define OP_MANIFEST_FILE "manifest"
+
+enum { OP_UUID_SIZE = 16 };
+
+struct op_segment_info {
+	uint32_t number;
+	uint32_t run;
+	uint64_t first_sequence; /* of its windows */
+	uint64_t start_ns;
+
+	/* All 0 while the segment is open: then only its index knows. */
+	uint64_t next_sequence;
+	uint64_t end_ns;
+	uint64_t samples;
+};
+
+struct op_manifest {
+	uint8_t uuid[OP_UUID_SIZE];
+	uint32_t next_segment;
+	uint64_t next_sequence; /* as of the last segment that was closed */
+	OP_VECTOR(struct op_run) runs;
+	OP_VECTOR(struct op_segment_info) segments;
+};
+
+/* Starts a new session's manifest, with a random UUID. */
+int op_manifest_init(struct op_manifest *manifest, struct op_error *err);
+
+/* The error's code is ENOENT if there is no manifest. */
+int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_error *err);
+void op_manifest_deinit(struct op_manifest *manifest);
+
+/* Replaces the manifest in one step, and syncs it. */
+int op_manifest_write(int session_fd, const struct op_manifest *manifest,
+		      const struct op_ownership *ownership, struct op_error *err);
+
+/* NULL if there is none with this number. */
+const struct op_run *op_manifest_run(const struct op_manifest *manifest, uint32_t number);
+
+struct op_file_name {
+	char text[32];
+};
+
+struct op_file_name op_segment_name(uint32_t number);
+
+#endif

@@ -1,0 +1,66 @@
+/* Reads the windows that a segment held at the moment it was opened. */
+#ifndef LIBOP_SESSION_SEGMENT_H
+#define LIBOP_SESSION_SEGMENT_H
+
+#include "libop/session/block.h"
+#include "libop/session/manifest.h"
+#include "libop/session/window.h"
+
+struct op_window_info {
+	uint64_t first_sequence;
+	uint64_t last_sequence;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	struct op_ledger ledger;
+};
+
+/* One image's samples in one window. */
+struct op_part {
+	uint32_t image;
+	uint32_t window; /* index into windows */
+	uint64_t offset;
+	uint64_t samples;
+};
+
+/* Ids whose definitions were damaged read as "[damaged]". */
+struct op_segment {
+	struct op_run run; /* as it began, without notices */
+	OP_VECTOR(const char *) strings;
+	OP_VECTOR(struct op_image) images;
+	OP_VECTOR(struct op_context) contexts;
+	OP_VECTOR(struct op_node) nodes; /* by stack id; see op_segment_read_stacks */
+	OP_VECTOR(struct op_window_info) windows;
+	OP_VECTOR(struct op_part) parts; /* by image, then window */
+	unsigned damaged_blocks;
+
+	/* Private. */
+	int fd;
+	int sample_fd;
+	uint32_t sample_fd_image;
+	struct op_string_pool text;
+	struct op_buffer content;
+	struct op_block_reader reader;
+};
+
+/* known_run, if not NULL, stands in where the segment's own description is damaged. */
+struct op_segment *op_segment_open(int session_fd, uint32_t number, const struct op_run *known_run,
+				   struct op_error *err);
+void op_segment_close(struct op_segment *segment);
+
+static inline void op_segment_guard(struct op_segment **segment)
+{
+	op_segment_close(*segment);
+}
+#define auto_segment op_auto(op_segment_guard)
+
+/* Fills in nodes. Only a format that is too new is an error: damage cuts stacks short. */
+int op_segment_read_stacks(struct op_segment *segment, struct op_error *err);
+
+/*
+ * Replaces entries with those of the part. Their event, context and image ids are valid, and so
+ * are their callers once the stacks have been read.
+ */
+int op_segment_read_part(struct op_segment *segment, const struct op_part *part,
+			 struct op_entries *entries, struct op_error *err);
+
+#endif

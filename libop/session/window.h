@@ -1,0 +1,135 @@
+/* A window: the samples of one span of time, added up. All zeros is an empty one. */
+#ifndef LIBOP_SESSION_WINDOW_H
+#define LIBOP_SESSION_WINDOW_H
+
+#include "libop/image/image.h"
+#include "libutil/string_pool.h"
+
+/* The numbers of the enums in this file are stored in sessions. */
+
+/* What became of the samples: RECEIVED = STORED + FILTERED + DROPPED + UNWRITTEN. */
+enum op_ledger_item {
+	OP_RECEIVED,
+	OP_STORED,
+	OP_FILTERED, /* left out on request, or delivered twice */
+	OP_DROPPED, /* the disk was too slow */
+	OP_UNWRITTEN, /* writing failed */
+	OP_LOST, /* never received: a ring was full */
+	OP_LOST_TASK_RECORDS, /* forks, execs, mappings and exits, likewise */
+	OP_THROTTLED_NS, /* the kernel held sampling back, summed over events and CPUs */
+	OP_LEDGER_ITEMS,
+};
+
+struct op_ledger {
+	uint64_t counts[OP_LEDGER_ITEMS];
+};
+
+void op_ledger_add(struct op_ledger *total, const struct op_ledger *part);
+bool op_ledger_is_empty(const struct op_ledger *ledger);
+
+/* Samples that the kernel took and the session does not hold, though they were wanted. */
+uint64_t op_ledger_missing(const struct op_ledger *ledger);
+
+enum op_context_flag {
+	OP_CONTEXT_HAS_THREAD = 1, /* tgid and tid */
+	OP_CONTEXT_HAS_CPU = 2,
+	OP_CONTEXT_IDLE_TASK = 4,
+};
+
+/* Who was running. Fields that the flags do not name are 0. */
+struct op_context {
+	uint32_t application; /* these three are string ids */
+	uint32_t comm;
+	uint32_t cgroup;
+	uint32_t flags;
+	int32_t tgid;
+	int32_t tid;
+	int32_t cpu;
+	uint32_t padding;
+};
+
+/*
+ * Stacks form a tree: a stack is a frame and the id of its caller's stack. Ids below
+ * OP_FIRST_NODE are the roots, and say why the walk ended there.
+ */
+enum op_stack_root {
+	OP_NO_STACK = 0,
+	OP_ROOT_WHOLE = 1,
+	OP_ROOT_NO_USER_CONTEXT = 2, /* the kernel's frames only, in exec or exit */
+	OP_ROOT_TOO_DEEP = 3,
+	OP_ROOT_NO_WAY_ON = 4,
+	OP_ROOT_SKIPPED = 5, /* not walked, under overload */
+	OP_FIRST_NODE = 16,
+};
+
+struct op_node {
+	uint64_t offset;
+	uint32_t caller;
+	uint32_t image : 31;
+	uint32_t is_return_address : 1;
+};
+
+struct op_entry_key {
+	uint64_t offset; /* of the sampled instruction */
+	uint32_t image;
+	uint32_t caller;
+	uint32_t context;
+	uint32_t event;
+};
+
+struct op_entry {
+	struct op_entry_key key;
+	uint64_t count;
+	uint64_t weight; /* the sum of the samples' periods */
+};
+
+struct op_entries {
+	OP_VECTOR_FIELDS(struct op_entry);
+};
+
+struct op_context_item {
+	struct op_context key;
+};
+
+struct op_node_item {
+	struct op_node key;
+};
+
+/* Ids in a window are its own: indexes into these tables. */
+struct op_window {
+	uint64_t start_ns; /* since the epoch */
+	uint64_t end_ns;
+	struct op_ledger ledger;
+	struct op_string_pool strings;
+	OP_VECTOR(struct op_image) images; /* their strings belong to the pool */
+	OP_TABLE(struct op_context_item) contexts;
+	OP_TABLE(struct op_node_item) nodes;
+	OP_TABLE(struct op_entry) entries;
+};
+
+void op_window_deinit(struct op_window *window);
+
+/* Empties the window, keeping the memory of its large tables. */
+void op_window_clear(struct op_window *window);
+
+/* Copies the image's strings. Equal images become one when the window is written. */
+uint32_t op_window_add_image(struct op_window *window, const struct op_image *image);
+
+/* The id of the stack that ends in this frame. */
+static inline uint32_t op_window_add_node(struct op_window *window, const struct op_node *node)
+{
+	return OP_FIRST_NODE + op_table_intern(&window->nodes, node);
+}
+
+static inline void op_window_add_samples(struct op_window *window, const struct op_entry_key *key,
+					 uint64_t count, uint64_t weight)
+{
+	struct op_entry *entry = op_table_get(&window->entries, key);
+
+	entry->count += count;
+	entry->weight += weight;
+	window->ledger.counts[OP_RECEIVED] += count;
+	window->ledger.counts[OP_STORED] += count;
+}
+
+#endif
