@@ -1,0 +1,395 @@
+#include "daemon/aggregator.h"
+
+#include <fnmatch.h>
+
+#include "daemon/contexts.h"
+#include "daemon/tasks/scan.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+
+#define SWEEP_INTERVAL (500 * OP_MILLISECOND)
+
+/* The kernel lifts a throttle at its next tick. A longer one means that the task slept. */
+#define LONGEST_THROTTLE (10 * OP_MILLISECOND)
+
+/* A window closes early at the first size. If it cannot, samples are dropped at the second. */
+enum { LARGE_WINDOW = 256 * 1024, LARGEST_WINDOW = 1024 * 1024 };
+
+struct throttle {
+	uint64_t key; /* CPU and event */
+	uint64_t since;
+};
+
+struct op_aggregator {
+	struct op_aggregator_options options;
+	struct op_tasks tasks;
+	struct op_contexts contexts;
+	struct op_live_image *unknown;
+	struct op_live_image *other_kernel_code;
+	struct op_live_image *guest;
+	OP_TABLE(struct throttle) throttles;
+	struct op_totals totals; /* its ledger lacks the open window */
+	uint64_t swept_at;
+
+	struct op_batch *batch;
+	uint64_t window_serial;
+	uint64_t window_start; /* on the records' clock */
+	uint64_t window_end;
+};
+
+/* Where an address lies. */
+struct place {
+	struct op_live_image *image;
+	uint64_t offset;
+	const struct op_mapping *mapping; /* NULL outside a process */
+};
+
+static void schedule_window_end(struct op_aggregator *aggregator, uint64_t now)
+{
+	uint64_t length = aggregator->options.window_ns;
+	uint64_t remaining = length - op_record_wall_time(now) % length;
+
+	/* Two readings of the clocks differ a little, so "now" may fall just short of a boundary.
+	 */
+	if (remaining < OP_MILLISECOND)
+		remaining += length;
+	aggregator->window_end = now + remaining;
+}
+
+static void open_window(struct op_aggregator *aggregator, uint64_t now)
+{
+	aggregator->window_start = now;
+	aggregator->batch->window.start_ns = op_record_wall_time(now);
+	schedule_window_end(aggregator, now);
+}
+
+static void begin_batch(struct op_aggregator *aggregator)
+{
+	aggregator->batch = op_recorder_new_batch(aggregator->options.recorder);
+	aggregator->window_serial++;
+	op_contexts_begin_window(&aggregator->contexts, &aggregator->batch->window,
+				 aggregator->window_serial);
+}
+
+void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
+{
+	struct op_window *window = &aggregator->batch->window;
+
+	now = OP_MAX(now, aggregator->window_start);
+	window->end_ns = window->start_ns + (now - aggregator->window_start);
+	op_contexts_end_window(&aggregator->contexts);
+	op_ledger_add(&aggregator->totals.ledger, &window->ledger);
+	op_recorder_submit(aggregator->options.recorder, aggregator->batch);
+	begin_batch(aggregator);
+	open_window(aggregator, now);
+}
+
+/* While the recorder is behind, the window just goes on: that costs time resolution, no samples. */
+static void close_window_if_due(struct op_aggregator *aggregator, uint64_t now)
+{
+	bool is_over = now >= aggregator->window_end;
+
+	if (!is_over && aggregator->batch->window.entries.count < LARGE_WINDOW)
+		return;
+	if (op_recorder_is_behind(aggregator->options.recorder)) {
+		if (is_over)
+			schedule_window_end(aggregator, now);
+		return;
+	}
+
+	uint64_t length = aggregator->options.window_ns;
+	uint64_t last_boundary = now - (now - aggregator->window_end) % length;
+
+	op_aggregator_flush(aggregator, is_over ? aggregator->window_end : now);
+	if (is_over && aggregator->window_end <= now)
+		open_window(aggregator, last_boundary);
+}
+
+struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *options,
+					   struct op_error *err)
+{
+	struct op_image_table *images = op_image_table_create(options->root, err);
+
+	if (!images) {
+		op_live_image_release(options->kernel.image);
+		return NULL;
+	}
+
+	struct op_aggregator *aggregator = op_new(struct op_aggregator);
+
+	aggregator->options = *options;
+	aggregator->tasks = (struct op_tasks){ .root = options->root, .images = images };
+	op_contexts_init(&aggregator->contexts, options->root, options->separation);
+	aggregator->unknown = op_live_image_named(OP_IMAGE_UNKNOWN, OP_UNKNOWN_NAME);
+	aggregator->guest = op_live_image_named(OP_IMAGE_UNKNOWN, "[guest]");
+	aggregator->other_kernel_code =
+		op_live_image_named(OP_IMAGE_OTHER_KERNEL_CODE, "[other kernel code]");
+	begin_batch(aggregator);
+	open_window(aggregator, op_record_clock());
+	return aggregator;
+}
+
+void op_aggregator_destroy(struct op_aggregator *aggregator)
+{
+	if (!aggregator)
+		return;
+	op_batch_destroy(aggregator->batch);
+	op_tasks_deinit(&aggregator->tasks);
+	op_image_table_destroy(aggregator->tasks.images);
+	op_contexts_deinit(&aggregator->contexts);
+	op_live_image_release(aggregator->options.kernel.image);
+	op_live_image_release(aggregator->unknown);
+	op_live_image_release(aggregator->guest);
+	op_live_image_release(aggregator->other_kernel_code);
+	op_table_deinit(&aggregator->throttles);
+	free(aggregator);
+}
+
+void op_aggregator_start(struct op_aggregator *aggregator, uint64_t now)
+{
+	struct op_tasks *tasks = &aggregator->tasks;
+	pid_t pid = aggregator->options.pid;
+
+	if (aggregator->options.target == OP_TARGET_SYSTEM)
+		op_scan_system(tasks, OP_SCAN_AT_START);
+	else if (aggregator->options.target == OP_TARGET_PROCESS)
+		op_scan_process(tasks, pid, OP_SCAN_AT_START);
+	else /* Its first samples can precede the record of its exec. They are not ours. */
+		op_tasks_put(tasks, op_process_create(pid, NULL), pid, "[exec]");
+
+	open_window(aggregator, now);
+}
+
+void op_aggregator_stop(struct op_aggregator *aggregator, uint64_t now)
+{
+	op_aggregator_flush(aggregator, now);
+	op_tasks_deinit(&aggregator->tasks);
+}
+
+static struct op_live_image *anonymous_image(struct op_process *process)
+{
+	if (!process->anonymous) {
+		auto_free char *name = op_format("anon (tgid:%d)", process->pid);
+
+		process->anonymous = op_live_image_named(OP_IMAGE_ANONYMOUS, name);
+	}
+	return process->anonymous;
+}
+
+static struct place find_user_place(const struct op_aggregator *aggregator,
+				    struct op_process *process, uint64_t address, uint64_t time)
+{
+	const struct op_mapping *mapping = op_address_space_find(process->space, address);
+
+	if (!mapping && process->is_unreadable) {
+		process->is_unreadable = false;
+		op_notify(aggregator->options.notices, OP_WARNING,
+			  "some processes do not let us read their mappings, so their samples go "
+			  "under " OP_UNKNOWN_NAME
+			  "; that takes root with all capabilities, or starting them later");
+	}
+	if (!mapping || time < mapping->known_since)
+		return (struct place){ aggregator->unknown, address, NULL };
+	return (struct place){ mapping->image ?: anonymous_image(process),
+			       address - mapping->start + mapping->offset, mapping };
+}
+
+static struct place find_kernel_place(const struct op_aggregator *aggregator, uint64_t address)
+{
+	const struct op_kernel_text *kernel = &aggregator->options.kernel;
+
+	if (!kernel->size)
+		return (struct place){ kernel->image, 0, NULL };
+	if (address - kernel->start < kernel->size)
+		return (struct place){ kernel->image, address - kernel->start, NULL };
+	return (struct place){ aggregator->other_kernel_code, address, NULL };
+}
+
+static struct place find_place(const struct op_aggregator *aggregator, struct op_task *task,
+			       const struct op_record *record)
+{
+	const struct op_sample *sample = &record->sample;
+
+	if (sample->mode == OP_MODE_USER)
+		return find_user_place(aggregator, task->process, sample->address, record->time);
+	if (sample->mode == OP_MODE_KERNEL)
+		return find_kernel_place(aggregator, sample->address);
+	return (struct place){ sample->mode == OP_MODE_GUEST ? aggregator->guest :
+							       aggregator->unknown,
+			       0, NULL };
+}
+
+/* The image's id in the open window. Its first sample there has it kept, if it is not yet. */
+static uint32_t window_image(struct op_aggregator *aggregator, const struct op_task *task,
+			     const struct place *place)
+{
+	struct op_live_image *image = place->image;
+
+	if (image->window_serial == aggregator->window_serial)
+		return image->window_image;
+
+	image->window_serial = aggregator->window_serial;
+	image->window_image = (uint32_t)aggregator->batch->images.count;
+	op_vector_push(&aggregator->batch->images, op_live_image_hold(image));
+	if (place->mapping && image->keep_state == OP_KEEP_WANTED) {
+		struct op_image_user user = { task->process->pid, task->tid, task->process->parent,
+					      place->mapping->start, place->mapping->end };
+
+		op_recorder_keep(aggregator->options.recorder, image, &user);
+	}
+	return image->window_image;
+}
+
+static bool matches_filter(const struct op_words *globs, const char *path, signed char *verdict)
+{
+	if (!*verdict && path) {
+		*verdict = -1;
+		op_each (glob, globs) {
+			if (strcmp(*glob, path) == 0 || fnmatch(*glob, path, 0) == 0)
+				*verdict = 1;
+		}
+	}
+	return *verdict > 0;
+}
+
+static bool passes_filter(const struct op_aggregator *aggregator, struct op_process *process,
+			  struct op_live_image *image)
+{
+	const struct op_words *globs = aggregator->options.image_filter;
+
+	return !globs || !globs->count ||
+	       matches_filter(globs, image->path, &image->passes_filter) ||
+	       matches_filter(globs, process->application, &process->passes_filter);
+}
+
+/* Of the copies of an event that a thread has on a CPU, the first to speak is the one heard. */
+static bool is_duplicate(struct op_task *task, const struct op_record *record)
+{
+	size_t slot = (size_t)record->cpu * OP_MAX_EVENTS + record->event;
+
+	while (task->sources.count <= slot)
+		op_vector_push(&task->sources, 0);
+	if (!task->sources.items[slot])
+		task->sources.items[slot] = record->sample.source;
+	return task->sources.items[slot] != record->sample.source;
+}
+
+static void set_aside(struct op_window *window, enum op_ledger_item reason)
+{
+	window->ledger.counts[OP_RECEIVED]++;
+	window->ledger.counts[reason]++;
+}
+
+static void add_sample(struct op_aggregator *aggregator, const struct op_record *record)
+{
+	close_window_if_due(aggregator, record->time);
+
+	struct op_window *window = &aggregator->batch->window;
+	struct op_task *task =
+		op_tasks_get(&aggregator->tasks, record->pid, record->tid, record->time);
+	struct place place = find_place(aggregator, task, record);
+
+	if ((aggregator->options.may_duplicate && is_duplicate(task, record)) ||
+	    !passes_filter(aggregator, task->process, place.image)) {
+		set_aside(window, OP_FILTERED);
+		return;
+	}
+	if (window->entries.count >= LARGEST_WINDOW) {
+		set_aside(window, OP_DROPPED);
+		return;
+	}
+
+	struct op_entry_key key = {
+		.offset = place.offset,
+		.image = window_image(aggregator, task, &place),
+		.caller = OP_NO_STACK,
+		.context = op_contexts_of_sample(&aggregator->contexts, task, record),
+		.event = record->event,
+	};
+
+	op_window_add_samples(window, &key, 1, record->sample.period);
+	aggregator->totals.samples[record->event]++;
+	aggregator->totals.weights[record->event] += record->sample.period;
+}
+
+static void track_throttle(struct op_aggregator *aggregator, const struct op_record *record)
+{
+	uint64_t key = (uint64_t)record->cpu * OP_MAX_EVENTS + record->event;
+	struct throttle *throttle = op_table_get(&aggregator->throttles, &key);
+
+	if (record->kind == OP_RECORD_UNTHROTTLE && throttle->since &&
+	    record->time > throttle->since)
+		aggregator->batch->window.ledger.counts[OP_THROTTLED_NS] +=
+			OP_MIN(record->time - throttle->since, LONGEST_THROTTLE);
+	throttle->since = record->kind == OP_RECORD_THROTTLE ? record->time : 0;
+}
+
+static void recover_from_gap(struct op_aggregator *aggregator)
+{
+	op_debug("task records may be missing; reading /proc again");
+	if (aggregator->options.target == OP_TARGET_SYSTEM)
+		op_scan_system(&aggregator->tasks, OP_SCAN_AFTER_GAP);
+	else
+		op_scan_known_processes(&aggregator->tasks, OP_SCAN_AFTER_GAP);
+}
+
+void op_aggregator_handle(void *context, const struct op_record *record)
+{
+	struct op_aggregator *aggregator = context;
+	struct op_ledger *ledger = &aggregator->batch->window.ledger;
+
+	switch (record->kind) {
+	case OP_RECORD_SAMPLE:
+		add_sample(aggregator, record);
+		break;
+	case OP_RECORD_CGROUP:
+		op_cgroups_add(&aggregator->contexts.cgroups, record->cgroup.id,
+			       record->cgroup.path);
+		break;
+	case OP_RECORD_THROTTLE:
+	case OP_RECORD_UNTHROTTLE:
+		track_throttle(aggregator, record);
+		break;
+	case OP_RECORD_LOST_SAMPLES:
+		ledger->counts[OP_LOST] += record->lost;
+		break;
+	case OP_RECORD_LOST_TASK_RECORDS:
+		ledger->counts[OP_LOST_TASK_RECORDS] += record->lost;
+		break;
+	case OP_RECORD_GAP:
+		recover_from_gap(aggregator);
+		break;
+	default:
+		op_contexts_task_changed(&aggregator->contexts,
+					 op_tasks_apply(&aggregator->tasks, record));
+	}
+}
+
+void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now)
+{
+	close_window_if_due(aggregator, now);
+	if (now - aggregator->swept_at < SWEEP_INTERVAL)
+		return;
+	aggregator->swept_at = now;
+	op_tasks_sweep(&aggregator->tasks, now);
+	op_image_table_sweep(aggregator->tasks.images, now);
+	op_cgroups_prune(&aggregator->contexts.cgroups);
+}
+
+uint64_t op_aggregator_window_end(const struct op_aggregator *aggregator)
+{
+	return aggregator->window_end;
+}
+
+struct op_totals op_aggregator_totals(const struct op_aggregator *aggregator)
+{
+	struct op_totals totals = aggregator->totals;
+
+	op_ledger_add(&totals.ledger, &aggregator->batch->window.ledger);
+	return totals;
+}
+
+void op_aggregator_clear_totals(struct op_aggregator *aggregator)
+{
+	aggregator->totals = (struct op_totals){ 0 };
+}

@@ -1,0 +1,54 @@
+/* Takes records in time order, adds the samples up into windows, and hands those to a recorder. */
+#ifndef DAEMON_AGGREGATOR_H
+#define DAEMON_AGGREGATOR_H
+
+#include "daemon/images/keeper.h"
+#include "daemon/recorder.h"
+
+struct op_aggregator;
+
+/* The pointers are borrowed, except for the kernel's image. */
+struct op_aggregator_options {
+	const char *root; /* "" except in tests */
+	struct op_recorder *recorder;
+	struct op_notices *notices;
+	enum op_target_kind target;
+	pid_t pid;
+	uint64_t window_ns;
+	unsigned separation;
+	const struct op_words *image_filter; /* globs; NULL or empty for everything */
+	struct op_kernel_text kernel;
+	bool may_duplicate; /* a thread may have two copies of an event */
+};
+
+struct op_totals {
+	struct op_ledger ledger;
+	uint64_t samples[OP_MAX_EVENTS];
+	uint64_t weights[OP_MAX_EVENTS];
+};
+
+struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *options,
+					   struct op_error *err);
+void op_aggregator_destroy(struct op_aggregator *aggregator);
+
+/* Learns the target's processes and opens a window. Task records must be flowing already. */
+void op_aggregator_start(struct op_aggregator *aggregator, uint64_t now);
+
+/* Closes the window and forgets the processes, whose files it would otherwise hold on to. */
+void op_aggregator_stop(struct op_aggregator *aggregator, uint64_t now);
+
+/* An op_record_handler. */
+void op_aggregator_handle(void *aggregator, const struct op_record *record);
+
+/* All records up to now have been handled: closes the window if it is over, and tidies up. */
+void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now);
+uint64_t op_aggregator_window_end(const struct op_aggregator *aggregator);
+
+/* Closes the window early. */
+void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now);
+
+/* Since the start or the last clearing, with the open window. */
+struct op_totals op_aggregator_totals(const struct op_aggregator *aggregator);
+void op_aggregator_clear_totals(struct op_aggregator *aggregator);
+
+#endif

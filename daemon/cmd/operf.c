@@ -1,0 +1,151 @@
+/* operf: profile a command, a process or the whole system. */
+#include "daemon/operf/recording.h"
+#include "libop/session/run.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+
+enum {
+	SYSTEM_WIDE = OP_OPTION_AFTER_SETTINGS,
+	PID,
+	DELAY,
+	DURATION,
+	SEPARATE_THREAD,
+	SEPARATE_CPU,
+	SESSION_DIR,
+	APPEND,
+	LAZY_CONVERSION,
+};
+
+static const struct poptOption target_options[] = {
+	OP_FLAG("system-wide", 's', SYSTEM_WIDE,
+		"all processes and the kernel, until Ctrl-C or the end of COMMAND"),
+	OP_VALUE("pid", 'p', PID, "PID", "a running process, until it ends or Ctrl-C"),
+	OP_VALUE("delay", 0, DELAY, "TIME", "wait this long before sampling"),
+	OP_VALUE("duration", 0, DURATION, "TIME", "stop sampling after this long"), POPT_TABLEEND
+};
+
+static const struct poptOption sampling_options[] = {
+	OP_VALUE("events", 'e', OP_OPTION_EVENTS, "SPECS",
+		 "NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]], separated by commas (default cycles)"),
+	OP_GROUP(NULL, op_recording_options),
+	OP_FLAG("separate-thread", 't', SEPARATE_THREAD, "keep processes and threads apart"),
+	OP_FLAG("separate-cpu", 'c', SEPARATE_CPU, "keep CPUs apart"),
+	OP_VALUE("session-dir", 'd', SESSION_DIR, "DIR",
+		 "where to record (default ./oprofile_data)"),
+	OP_FLAG("append", 'a', APPEND,
+		"add to the current session, instead of renaming it to \"previous\""),
+	OP_FLAG("lazy-conversion", 'l', LAZY_CONVERSION, "no effect: there is nothing to convert"),
+	OP_FLAG("callgraph", 'g', OP_OPTION_UNAVAILABLE, NULL),
+	OP_VALUE("vmlinux", 'k', OP_OPTION_UNAVAILABLE, "FILE", NULL),
+	OP_VALUE("trigger-code-start", 0, OP_OPTION_UNAVAILABLE, "SYMBOL", NULL),
+	OP_VALUE("trigger-code-stop", 0, OP_OPTION_UNAVAILABLE, "SYMBOL", NULL),
+	OP_FLAG("trigger-code-repeat", 0, OP_OPTION_UNAVAILABLE, NULL),
+	POPT_TABLEEND
+};
+
+static const struct poptOption other_options[] = {
+	OP_VALUE("verbose", 'V', OP_OPTION_VERBOSE, "all", "say what the collector is doing"),
+	OP_FLAG("version", 'v', OP_OPTION_VERSION, "print the version"),
+	OP_FLAG("help", 'h', OP_OPTION_HELP, "print this help"),
+	OP_FLAG("usage", 'u', OP_OPTION_USAGE, "print the first line of it"), POPT_TABLEEND
+};
+
+static const struct poptOption all_options[] = { OP_GROUP("What to profile", target_options),
+						 OP_GROUP("How", sampling_options),
+						 OP_GROUP("Other", other_options), POPT_TABLEEND };
+
+static int handle_option(void *state, int id, const char *value, struct op_error *err)
+{
+	struct op_recording_request *request = state;
+	uint64_t pid;
+
+	switch (id) {
+	case SYSTEM_WIDE:
+		request->system_wide = true;
+		return 0;
+	case PID:
+		if (op_parse_number(value, 1, INT32_MAX, &pid, err) < 0)
+			return -1;
+		request->pid = (pid_t)pid;
+		return 0;
+	case DELAY:
+		return op_parse_time(value, &request->delay_ns, err);
+	case DURATION:
+		if (op_parse_time(value, &request->duration_ns, err) < 0)
+			return -1;
+		return request->duration_ns ? 0 : op_fail(err, "it must be longer than 0");
+	case SEPARATE_THREAD:
+		request->settings.separation |= OP_SEPARATE_THREAD;
+		return 0;
+	case SEPARATE_CPU:
+		request->settings.separation |= OP_SEPARATE_CPU;
+		return 0;
+	case SESSION_DIR:
+		op_replace_string(&request->session_dir, value);
+		return *value ? 0 : op_fail(err, "the path is empty");
+	case APPEND:
+		request->append = true;
+		return 0;
+	case LAZY_CONVERSION:
+		op_log("--lazy-conversion has no effect: samples are always stored ready to "
+		       "report");
+		return 0;
+	default:
+		return op_settings_apply(&request->settings, id, value, err);
+	}
+}
+
+static const struct op_command operf = {
+	.usage = "[OPTIONS] (COMMAND [ARGS] | --pid=PID | --system-wide [COMMAND])",
+	.summary = "Record where CPU time goes, for opreport. Threads and child processes are "
+		   "followed. The exit status is the command's, or 125 if operf itself fails.",
+	.options = all_options,
+	.epilogue =
+		"TIME is like 500ms, 90s or 10m. \"opcontrol --list-events\" lists the events.\n"
+		"\n"
+		"Examples:\n"
+		"  operf ./program input.txt && opreport -l\n"
+		"  operf --pid=1234 --duration=30s\n"
+		"  sudo operf --system-wide make -j8\n"
+		"  operf -e cycles,page-faults:10 ./program\n",
+	.options_end_at_first_word = true,
+	.handle = handle_option,
+};
+
+static int check_target(const struct op_recording_request *request, struct op_error *err)
+{
+	bool has_other_target =
+		request->system_wide || request->settings.cgroup || request->command.count;
+
+	if (request->pid && has_other_target)
+		return op_fail(err, "--pid does not go with --system-wide, --cgroup or a command");
+	if (!request->pid && !has_other_target)
+		return op_fail(err, "give a command, --pid or --system-wide; see operf --help");
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct op_recording_request request = {
+		.settings.window_ns = OP_SECOND,
+		.settings.separation = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL,
+		.command_line = op_shell_line((const char *const *)argv, (size_t)argc),
+	};
+	struct op_error err;
+	enum op_parse_result parsed =
+		op_command_parse(&operf, argc, argv, &request, &request.command, &err);
+	int status = 0;
+
+	if (parsed == OP_PARSE_FAILED ||
+	    (parsed == OP_PARSE_RUN && check_target(&request, &err) < 0)) {
+		op_log("%s", err.message);
+		status = OP_EXIT_OWN_FAILURE;
+	} else if (parsed == OP_PARSE_RUN) {
+		status = op_record(&request);
+	}
+	op_settings_deinit(&request.settings);
+	op_words_deinit(&request.command);
+	free(request.session_dir);
+	free(request.command_line);
+	return status;
+}

@@ -1,0 +1,322 @@
+#include "daemon/collector.h"
+
+#include "daemon/perf/sampler.h"
+#include "libutil/units.h"
+
+/* The rings are drained at least this often, which bounds how stale /proc is when we need it. */
+#define LONGEST_SLEEP OP_SECOND
+
+/* After task records have woken us, more of them wait this long. Each wake-up has its price. */
+#define TASK_HOLD_OFF (20 * OP_MILLISECOND)
+
+#define HOTPLUG_INTERVAL (2 * OP_SECOND)
+
+/* Losses are told twice: in records, which may never come, and in totals that can be read. */
+struct loss_count {
+	uint64_t in_records;
+	uint64_t passed_on;
+};
+
+struct op_collector {
+	struct op_collector_options options;
+	struct op_sampler sampler;
+	struct op_recorder *recorder;
+	struct op_aggregator *aggregator;
+	bool tracking;
+	struct loss_count losses[OP_RING_ROLES];
+	uint64_t tasks_held_off_until;
+	uint64_t hotplug_checked_at;
+	OP_VECTOR(struct pollfd) polled;
+	struct op_merger merger;
+};
+
+static int create_recorder(struct op_collector *collector, struct op_error *err)
+{
+	const struct op_collector_options *options = &collector->options;
+	op_auto(op_run_deinit) struct op_run run = {
+		.target = options->plan->target.kind,
+		.separation = options->settings->separation,
+		.window_ns = options->settings->window_ns,
+		.command_line = op_strdup(options->command_line),
+	};
+
+	op_run_describe_machine(&run);
+	op_each (event, &options->plan->events)
+		op_vector_push(&run.events, op_event_copy(event));
+	collector->recorder =
+		op_recorder_create("", options->dir, options->session, &run, options->notices, err);
+	return collector->recorder ? 0 : -1;
+}
+
+static struct op_kernel_text describe_kernel(const struct op_collector_options *options)
+{
+	op_each (event, &options->plan->events) {
+		if (event->kernel)
+			return op_keep_kernel("", options->dir, options->notices);
+	}
+
+	/* A PMU's interrupt can arrive just after a system call has begun. */
+	struct op_kernel_text text = { .image = op_live_image_named(OP_IMAGE_KERNEL,
+								    OP_KERNEL_IMAGE) };
+
+	text.image->problem = op_strdup("only user code was to be sampled");
+	return text;
+}
+
+static int create_aggregator(struct op_collector *collector, struct op_error *err)
+{
+	const struct op_collector_options *options = &collector->options;
+	struct op_aggregator_options aggregation = {
+		.root = "",
+		.recorder = collector->recorder,
+		.notices = options->notices,
+		.target = options->plan->target.kind,
+		.pid = options->plan->target.pid,
+		.window_ns = options->settings->window_ns,
+		.separation = options->settings->separation,
+		.image_filter = &options->settings->images,
+		.kernel = describe_kernel(options),
+		.may_duplicate = collector->sampler.may_duplicate,
+	};
+
+	collector->aggregator = op_aggregator_create(&aggregation, err);
+	return collector->aggregator ? 0 : -1;
+}
+
+struct op_collector *op_collector_create(const struct op_collector_options *options,
+					 struct op_error *err)
+{
+	struct op_collector *collector = op_new(struct op_collector);
+
+	collector->options = *options;
+	if (op_sampler_init(&collector->sampler, options->plan, options->sample_at_exec,
+			    options->notices, err) < 0 ||
+	    create_recorder(collector, err) < 0 || create_aggregator(collector, err) < 0) {
+		op_collector_destroy(collector);
+		return NULL;
+	}
+	return collector;
+}
+
+void op_collector_destroy(struct op_collector *collector)
+{
+	if (!collector)
+		return;
+	op_sampler_deinit(&collector->sampler);
+	op_aggregator_destroy(collector->aggregator);
+	op_recorder_destroy(collector->recorder);
+	op_merger_deinit(&collector->merger);
+	op_vector_deinit(&collector->polled);
+	free(collector);
+}
+
+static void pass_on_loss(struct op_collector *collector, enum op_ring_role role, uint64_t total)
+{
+	struct loss_count *loss = &collector->losses[role];
+	struct op_record record = {
+		.kind = role == OP_SAMPLE_RING ? OP_RECORD_LOST_SAMPLES :
+						 OP_RECORD_LOST_TASK_RECORDS,
+		.lost = total - loss->passed_on,
+	};
+
+	if (total <= loss->passed_on)
+		return;
+	loss->passed_on = total;
+	op_aggregator_handle(collector->aggregator, &record);
+}
+
+static void handle_record(void *context, const struct op_record *record)
+{
+	struct op_collector *collector = context;
+
+	if (record->kind != OP_RECORD_LOST_SAMPLES && record->kind != OP_RECORD_LOST_TASK_RECORDS) {
+		op_aggregator_handle(collector->aggregator, record);
+		return;
+	}
+
+	enum op_ring_role role =
+		record->kind == OP_RECORD_LOST_SAMPLES ? OP_SAMPLE_RING : OP_TASK_RING;
+
+	collector->losses[role].in_records += record->lost;
+	pass_on_loss(collector, role, collector->losses[role].in_records);
+}
+
+/* Returns the time up to which all records have been handled. */
+static uint64_t drain(struct op_collector *collector)
+{
+	struct op_sampler *sampler = &collector->sampler;
+	uint64_t now = op_record_clock();
+
+	op_merge(&collector->merger, &sampler->rings.feeds, &sampler->layout, now, handle_record,
+		 collector);
+	if (!collector->merger.saw_full_ring)
+		return now;
+
+	collector->merger.saw_full_ring = false;
+	for (enum op_ring_role role = 0; role < OP_RING_ROLES; role++)
+		pass_on_loss(collector, role, op_sampler_read(sampler, role, OP_ALL_EVENTS).lost);
+	if (!(sampler->plan->features & OP_FEATURE_LOST_COUNTS))
+		op_notify(collector->options.notices, OP_WARNING,
+			  "a buffer filled up, and this kernel may not report all that was lost");
+	return now;
+}
+
+void op_collector_track(struct op_collector *collector)
+{
+	if (collector->tracking)
+		return;
+	collector->tracking = true;
+	if (!collector->sampler.enabled[OP_TASK_RING])
+		op_sampler_enable(&collector->sampler, OP_TASK_RING, true);
+	op_sampler_follow_hotplug(&collector->sampler, collector->options.notices);
+	collector->hotplug_checked_at = op_record_clock();
+	op_aggregator_start(collector->aggregator, collector->hotplug_checked_at);
+}
+
+void op_collector_start(struct op_collector *collector)
+{
+	op_collector_track(collector);
+	if (!op_collector_is_sampling(collector))
+		op_sampler_enable(&collector->sampler, OP_SAMPLE_RING, true);
+}
+
+void op_collector_stop(struct op_collector *collector)
+{
+	if (!collector->tracking)
+		return;
+	collector->tracking = false;
+	op_sampler_enable(&collector->sampler, OP_SAMPLE_RING, false);
+	op_sampler_enable(&collector->sampler, OP_TASK_RING, false);
+	op_aggregator_stop(collector->aggregator, drain(collector));
+}
+
+bool op_collector_is_sampling(const struct op_collector *collector)
+{
+	return collector->sampler.enabled[OP_SAMPLE_RING];
+}
+
+static void follow_hotplug(struct op_collector *collector, uint64_t now)
+{
+	if (now < collector->hotplug_checked_at + HOTPLUG_INTERVAL)
+		return;
+	collector->hotplug_checked_at = now;
+	if (op_sampler_follow_hotplug(&collector->sampler, collector->options.notices))
+		op_aggregator_handle(collector->aggregator,
+				     &(struct op_record){ .kind = OP_RECORD_GAP, .time = now });
+}
+
+/* Adds the rings worth waking up for, and returns when to wake up anyway. */
+static uint64_t watch_rings(struct op_collector *collector, uint64_t now)
+{
+	bool held_off = now < collector->tasks_held_off_until;
+
+	if (!collector->tracking)
+		return OP_NO_DEADLINE;
+	op_each (feed, &collector->sampler.rings.feeds) {
+		bool watched = feed->role == OP_SAMPLE_RING || !held_off;
+
+		op_vector_push(&collector->polled,
+			       ((struct pollfd){ watched ? feed->fd : -1, POLLIN, 0 }));
+	}
+	return OP_MIN(held_off ? collector->tasks_held_off_until : now + LONGEST_SLEEP,
+		      op_aggregator_window_end(collector->aggregator));
+}
+
+static void sleep_until(struct op_collector *collector, uint64_t now, uint64_t wake_at)
+{
+	uint64_t wait = wake_at > now ? wake_at - now : 0;
+	struct timespec timeout = { (time_t)(wait / OP_SECOND), (long)(wait % OP_SECOND) };
+
+	ppoll(collector->polled.items, collector->polled.count,
+	      wake_at == OP_NO_DEADLINE ? NULL : &timeout, NULL);
+}
+
+static void serve_rings(struct op_collector *collector, const struct pollfd *results)
+{
+	uint64_t now = drain(collector);
+
+	op_each (feed, &collector->sampler.rings.feeds) {
+		if ((results++)->revents && feed->role == OP_TASK_RING)
+			collector->tasks_held_off_until = now + TASK_HOLD_OFF;
+	}
+	op_aggregator_advance(collector->aggregator, now);
+	follow_hotplug(collector, now);
+}
+
+void op_collector_run(struct op_collector *collector, struct pollfd *fds, size_t fd_count,
+		      uint64_t deadline)
+{
+	for (bool ready = false; !ready;) {
+		uint64_t now = op_record_clock();
+
+		collector->polled.count = 0;
+		for (size_t i = 0; i < fd_count; i++)
+			op_vector_push(&collector->polled,
+				       ((struct pollfd){ fds[i].fd, fds[i].events, 0 }));
+
+		uint64_t wake_at = watch_rings(collector, now);
+
+		sleep_until(collector, now, OP_MIN(wake_at, deadline));
+		if (collector->tracking)
+			serve_rings(collector, collector->polled.items + fd_count);
+		ready = op_record_clock() >= deadline;
+		for (size_t i = 0; i < fd_count; i++) {
+			fds[i].revents = collector->polled.items[i].revents;
+			ready = ready || fds[i].revents;
+		}
+	}
+}
+
+void op_collector_request(struct op_collector *collector, const struct op_recorder_request *request)
+{
+	op_aggregator_flush(collector->aggregator, drain(collector));
+	if (request->action != OP_RECORDER_SYNC)
+		op_aggregator_clear_totals(collector->aggregator);
+	op_recorder_request(collector->recorder, request);
+}
+
+struct op_collector_status op_collector_status(struct op_collector *collector)
+{
+	struct op_collector_status status = {
+		.totals = op_aggregator_totals(collector->aggregator),
+		.health = op_recorder_health(collector->recorder),
+	};
+	uint64_t *counts = status.totals.ledger.counts;
+
+	counts[OP_UNWRITTEN] = OP_MIN(status.health.unwritten, counts[OP_STORED]);
+	counts[OP_STORED] -= counts[OP_UNWRITTEN];
+	return status;
+}
+
+bool op_collector_sampled_time(const struct op_collector *collector, uint64_t *ns,
+			       const struct op_event **measured_by)
+{
+	const struct op_event_list *events = &collector->options.plan->events;
+	struct op_totals totals = op_aggregator_totals(collector->aggregator);
+
+	for (size_t i = 0; i < events->count; i++) {
+		*measured_by = &events->items[i];
+		*ns = totals.weights[i];
+		if (op_event_is_clock(*measured_by))
+			return true;
+		if (!op_event_is_cycles(*measured_by))
+			continue;
+
+		/* The share of the counted cycles that ended in a sample, of the time counted. */
+		struct op_counter counter =
+			op_sampler_read(&collector->sampler, OP_SAMPLE_RING, (int)i);
+		double share =
+			counter.value ? (double)totals.weights[i] / (double)counter.value : 0;
+
+		*ns = (uint64_t)(share * (double)counter.running_ns);
+		return true;
+	}
+	return false;
+}
+
+int op_collector_finish(struct op_collector *collector, uint64_t command_cpu_ns,
+			struct op_error *err)
+{
+	op_collector_stop(collector);
+	return op_recorder_finish(collector->recorder, command_cpu_ns, err);
+}

@@ -1,0 +1,66 @@
+/* The collector that operf and oprofiled are front ends of: from the rings to the session. */
+#ifndef DAEMON_COLLECTOR_H
+#define DAEMON_COLLECTOR_H
+
+#include <poll.h>
+
+#include "daemon/aggregator.h"
+#include "daemon/perf/plan.h"
+
+struct op_collector;
+
+/* All borrowed, for as long as the collector lives. */
+struct op_collector_options {
+	const struct op_settings *settings;
+	const struct op_plan *plan;
+	const struct op_session_dir *dir;
+	const char *session;
+	const char *command_line;
+	struct op_notices *notices;
+	bool sample_at_exec; /* for a command */
+};
+
+/* Opens the events, and only then touches the session. Nothing is sampled yet. */
+struct op_collector *op_collector_create(const struct op_collector_options *options,
+					 struct op_error *err);
+void op_collector_destroy(struct op_collector *collector);
+
+/* Begins to follow the target's processes, without sampling. */
+void op_collector_track(struct op_collector *collector);
+
+/* Samples, tracking first if need be. */
+void op_collector_start(struct op_collector *collector);
+
+/* Stops both, and hands all that was collected to the recorder. */
+void op_collector_stop(struct op_collector *collector);
+bool op_collector_is_sampling(const struct op_collector *collector);
+
+#define OP_NO_DEADLINE UINT64_MAX
+
+/*
+ * Does the collector's work until one of the caller's descriptors is ready, as for poll(), or the
+ * deadline, on op_record_clock(), has passed.
+ */
+void op_collector_run(struct op_collector *collector, struct pollfd *fds, size_t fd_count,
+		      uint64_t deadline);
+
+/* Closes the window, and has the recorder do this after writing it. */
+void op_collector_request(struct op_collector *collector,
+			  const struct op_recorder_request *request);
+
+struct op_collector_status {
+	struct op_totals totals;
+	struct op_recorder_health health;
+};
+
+struct op_collector_status op_collector_status(struct op_collector *collector);
+
+/* How much CPU time the samples stand for. False if no event measures time. */
+bool op_collector_sampled_time(const struct op_collector *collector, uint64_t *ns,
+			       const struct op_event **measured_by);
+
+/* Stops, and ends the run. */
+int op_collector_finish(struct op_collector *collector, uint64_t command_cpu_ns,
+			struct op_error *err);
+
+#endif

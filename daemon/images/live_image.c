@@ -1,0 +1,88 @@
+#include "daemon/images/live_image.h"
+
+#include "daemon/images/locate.h"
+#include "daemon/tasks/proc.h"
+
+enum { MAX_HELD_FILES = 4096 };
+
+static atomic_long held_files;
+
+struct op_live_image *op_live_image_named(enum op_image_kind kind, const char *name)
+{
+	struct op_live_image *image = op_new(struct op_live_image);
+
+	image->references = 1;
+	image->keep_state = OP_KEEP_DONE;
+	image->kind = kind;
+	image->path = op_path_without_deleted(name);
+	image->fd = -1;
+	pthread_mutex_init(&image->lock, NULL);
+	return image;
+}
+
+struct op_live_image *op_live_image_of_file(const struct op_mapping_record *mapping,
+					    uint64_t seen_at)
+{
+	struct op_live_image *image = op_live_image_named(OP_IMAGE_FILE, mapping->path);
+
+	image->keep_state = OP_KEEP_WANTED;
+	image->seen_as = *mapping;
+	image->seen_as.path = image->path;
+	image->seen_at = seen_at;
+	image->id = mapping->build_id;
+	return image;
+}
+
+struct op_live_image *op_live_image_hold(struct op_live_image *image)
+{
+	if (image)
+		image->references++;
+	return image;
+}
+
+static int take_held_file(struct op_live_image *image)
+{
+	if (image->fd >= 0)
+		held_files--;
+	return op_take_fd(&image->fd);
+}
+
+void op_live_image_release(struct op_live_image *image)
+{
+	if (!image || --image->references)
+		return;
+
+	int fd = take_held_file(image);
+
+	op_close(&fd);
+	pthread_mutex_destroy(&image->lock);
+	free(image->path);
+	free(image->problem);
+	free(image);
+}
+
+void op_live_image_open_early(struct op_live_image *image, const char *root,
+			      const struct op_image_user *user)
+{
+	struct op_error ignored;
+
+	pthread_mutex_lock(&image->lock);
+	if (image->fd < 0 && image->keep_state == OP_KEEP_WANTED &&
+	    held_files < OP_MIN(MAX_HELD_FILES, sysconf(_SC_OPEN_MAX) / 4)) {
+		image->fd = op_locate_image(image, root, user, &ignored);
+		held_files += image->fd >= 0;
+	}
+	pthread_mutex_unlock(&image->lock);
+}
+
+int op_live_image_take_file(struct op_live_image *image, const char *root,
+			    const struct op_image_user *user, struct op_error *err)
+{
+	pthread_mutex_lock(&image->lock);
+	auto_close int fd = take_held_file(image);
+	pthread_mutex_unlock(&image->lock);
+
+	if (fd >= 0 && op_file_is_unchanged(image, fd))
+		return op_take_fd(&fd);
+	return op_locate_image(image, root, user, err);
+}

@@ -1,0 +1,69 @@
+/*
+ * An image while it is being sampled. It exists from the moment it is mapped, when little is known
+ * about it, so that samples need not wait for its file to be opened and read.
+ */
+#ifndef DAEMON_IMAGES_LIVE_IMAGE_H
+#define DAEMON_IMAGES_LIVE_IMAGE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "daemon/perf/record.h"
+
+enum op_keep_state {
+	OP_KEEP_WANTED, /* once it has a sample */
+	OP_KEEP_QUEUED,
+	OP_KEEP_DONE, /* or never possible */
+};
+
+/* A process that maps the image. Through it we reach files that no path of ours leads to. */
+struct op_image_user {
+	int32_t pid;
+	int32_t tid;
+	int32_t parent;
+	uint64_t start;
+	uint64_t end;
+};
+
+struct op_live_image {
+	atomic_uint references;
+	_Atomic enum op_keep_state keep_state;
+
+	/* These never change. */
+	enum op_image_kind kind;
+	char *path;
+	struct op_mapping_record seen_as; /* its path is the one above */
+	uint64_t seen_at; /* since the epoch */
+
+	/* For the thread that drains the rings. */
+	uint64_t window_serial;
+	uint32_t window_image;
+	signed char passes_filter; /* 0 until asked, then 1 or -1 */
+
+	/* Held open from its first mapping to its first sample. Under the lock. */
+	pthread_mutex_t lock;
+	int fd;
+
+	/* For the thread that writes the session. */
+	struct op_image_id id;
+	char *problem;
+};
+
+struct op_live_image *op_live_image_of_file(const struct op_mapping_record *mapping,
+					    uint64_t seen_at);
+
+/* One that has no file to keep. */
+struct op_live_image *op_live_image_named(enum op_image_kind kind, const char *name);
+
+struct op_live_image *op_live_image_hold(struct op_live_image *image);
+void op_live_image_release(struct op_live_image *image);
+
+/* Opens the file ahead of need, unless too many are held open already. */
+void op_live_image_open_early(struct op_live_image *image, const char *root,
+			      const struct op_image_user *user);
+
+/* The image's file, for the caller to close. */
+int op_live_image_take_file(struct op_live_image *image, const char *root,
+			    const struct op_image_user *user, struct op_error *err);
+
+#endif

@@ -1,0 +1,100 @@
+#include "daemon/images/locate.h"
+
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include "libop/image/elf_file.h"
+#include "libutil/file.h"
+#include "libutil/units.h"
+
+struct candidate {
+	char *path;
+	bool through_process; /* so a device number that differs (overlayfs, btrfs) is no matter */
+	bool is_running; /* a program cannot be written to while it runs */
+};
+
+bool op_file_is_unchanged(const struct op_live_image *image, int fd)
+{
+	struct stat status;
+
+	if (image->seen_as.build_id.kind != OP_ID_NONE) {
+		struct op_image_id id = op_elf_build_id_of_fd(fd);
+
+		return op_image_id_equal(&id, &image->seen_as.build_id);
+	}
+	if (fstat(fd, &status) < 0)
+		return false;
+
+	/*
+	 * Removing a file moves its ctime, and "cp -p" over it sets its mtime back. A time in the
+	 * future is that of a wrong clock, not of a write.
+	 */
+	uint64_t changed = op_timespec_ns(status.st_nlink ? status.st_ctim : status.st_mtim);
+
+	return changed <= image->seen_at || changed > op_clock_ns(CLOCK_REALTIME);
+}
+
+static bool is_same_inode(const struct op_mapping_record *mapping,
+			  const struct candidate *candidate, int fd, const struct stat *status)
+{
+	/* The ioctl is declared for a long, but file systems store an int. */
+	uint32_t generation[2] = { 0 };
+
+	if (status->st_ino != mapping->inode)
+		return false;
+	if (mapping->generation && ioctl(fd, FS_IOC_GETVERSION, generation) == 0)
+		return generation[0] == (uint32_t)mapping->generation;
+	return candidate->through_process || status->st_dev == mapping->device;
+}
+
+/* Fails with -1 and errno; ESTALE means that it is another file. */
+static int try_candidate(const struct op_live_image *image, const struct candidate *candidate)
+{
+	struct stat status;
+	auto_close int fd = op_open_regular(AT_FDCWD, candidate->path, 0, &status);
+	bool has_build_id = image->seen_as.build_id.kind != OP_ID_NONE;
+
+	if (fd < 0)
+		return -1;
+	if (has_build_id ? op_file_is_unchanged(image, fd) :
+			   is_same_inode(&image->seen_as, candidate, fd, &status) &&
+				   (candidate->is_running || op_file_is_unchanged(image, fd)))
+		return op_take_fd(&fd);
+	errno = ESTALE;
+	return -1;
+}
+
+int op_locate_image(const struct op_live_image *image, const char *root,
+		    const struct op_image_user *user, struct op_error *err)
+{
+	const struct candidate candidates[] = {
+		{ op_format("%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64, root, user->tid,
+			    user->start, user->end),
+		  .through_process = true, .is_running = true },
+		{ op_format("%s/proc/%d/root%s", root, user->tid, image->path),
+		  .through_process = true },
+		{ op_format("%s/proc/%d/exe", root, user->tid), .through_process = true,
+		  .is_running = true },
+		{ op_format("%s/proc/%d/root%s", root, user->parent, image->path),
+		  .through_process = true },
+		{ op_format("%s%s", root, image->path), .through_process = false },
+	};
+	int fd = -1;
+	int code = 0;
+
+	for (size_t i = 0; i < OP_COUNT_OF(candidates); i++) {
+		if (fd < 0) {
+			fd = try_candidate(image, &candidates[i]);
+			code = errno;
+		}
+		free(candidates[i].path);
+	}
+	if (fd >= 0)
+		return fd;
+	if (code == ESTALE)
+		return op_fail(err, "another file had taken its place before it could be read");
+	if (code == ENOENT)
+		return op_fail(err, "it was gone before it could be read");
+	return op_fail_os(err, code, "it could not be read");
+}

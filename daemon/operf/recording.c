@@ -1,0 +1,363 @@
+#include "daemon/operf/recording.h"
+
+#include "daemon/operf/coverage.h"
+#include "daemon/operf/status_line.h"
+#include "daemon/signals.h"
+#include "daemon/tasks/proc.h"
+#include "libop/session/diagnosis.h"
+#include "libutil/file.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+
+/* A new session has this name until the command has started, so a failure keeps the last one. */
+#define UNPUBLISHED_SESSION ".new"
+
+#define TICK (250 * OP_MILLISECOND)
+
+enum { KILLED_BY_SIGNAL = 128 };
+
+struct recording {
+	const struct op_recording_request *request;
+	struct op_child child;
+	int signal_fd;
+	struct op_notices notices;
+	struct op_plan plan;
+	struct op_session_dir *dir;
+	struct op_collector *collector;
+	struct op_status_line status_line;
+
+	uint64_t sample_from; /* on the records' clock */
+	uint64_t sample_until;
+	uint64_t stopped_at;
+	uint64_t command_cpu_ns; /* if the command was sampled from start to end */
+	bool ignores_hangup; /* under nohup */
+	uint64_t asked_at; /* when the command was asked to end, or 0 */
+	int abandoned_by; /* the signal that made us stop waiting for the command */
+};
+
+static bool find_sudo_caller(struct op_ownership *caller)
+{
+	struct op_error ignored;
+	uint64_t user;
+	uint64_t group;
+
+	if (geteuid() != 0 ||
+	    op_parse_number(getenv("SUDO_UID") ?: "", 1, UINT32_MAX - 1, &user, &ignored) < 0 ||
+	    op_parse_number(getenv("SUDO_GID") ?: "", 0, UINT32_MAX - 1, &group, &ignored) < 0)
+		return false;
+	caller->user = (uid_t)user;
+	caller->group = (gid_t)group;
+	return true;
+}
+
+static int open_directory(struct recording *recording, struct op_error *err)
+{
+	const struct op_recording_request *request = recording->request;
+	struct op_ownership ownership = op_own_files();
+	bool under_sudo = find_sudo_caller(&ownership);
+
+	if (op_settings_share(&request->settings, &ownership, err) < 0)
+		return -1;
+	recording->dir =
+		op_session_dir_open(request->session_dir ?: OP_LOCAL_SESSION_DIR, &ownership, err);
+	if (!recording->dir)
+		return -1;
+	if (under_sudo && recording->dir->ownership.user != ownership.user)
+		op_log("%s is root's already and stays so; report with sudo", recording->dir->path);
+	if (under_sudo && request->command.count)
+		op_log("the command runs as root; to run it as yourself, put \"runuser -u %s --\" "
+		       "before it",
+		       getenv("SUDO_USER") ?: "USER");
+	return op_session_remove(recording->dir, UNPUBLISHED_SESSION, err);
+}
+
+static struct op_target choose_target(const struct recording *recording)
+{
+	const struct op_recording_request *request = recording->request;
+
+	if (request->system_wide || request->settings.cgroup)
+		return (struct op_target){ OP_TARGET_SYSTEM, -1 };
+	if (!request->pid)
+		return (struct op_target){ OP_TARGET_COMMAND, recording->child.pid };
+
+	/* A thread's id stands for its process. */
+	auto_free char *pid = op_format("%d", request->pid);
+
+	return (struct op_target){ OP_TARGET_PROCESS,
+				   (pid_t)op_proc_status_number("", pid, "Tgid", 10) ?:
+										       request->pid };
+}
+
+static int prepare(struct recording *recording, struct op_error *err)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGCHLD, 0 };
+	const struct op_recording_request *request = recording->request;
+	struct sigaction hangup;
+
+	if (request->command.count && op_child_fork(&recording->child, &request->command, err) < 0)
+		return -1;
+	sigaction(SIGHUP, NULL, &hangup);
+	recording->ignores_hangup = hangup.sa_handler == SIG_IGN;
+	if ((recording->signal_fd = op_signals_open(signals, err)) < 0 ||
+	    op_plan_init(&recording->plan, &request->settings, choose_target(recording),
+			 &recording->notices, err) < 0 ||
+	    open_directory(recording, err) < 0)
+		return -1;
+
+	bool goes_on = request->append && op_session_exists(recording->dir, OP_CURRENT_SESSION);
+	struct op_collector_options options = {
+		.settings = &request->settings,
+		.plan = &recording->plan,
+		.dir = recording->dir,
+		.session = goes_on ? OP_CURRENT_SESSION : UNPUBLISHED_SESSION,
+		.command_line = request->command_line,
+		.notices = &recording->notices,
+		.sample_at_exec = !request->delay_ns,
+	};
+
+	recording->collector = op_collector_create(&options, err);
+	return recording->collector ? 0 : -1;
+}
+
+static int publish_session(const struct op_session_dir *dir, struct op_error *err)
+{
+	if (!op_session_exists(dir, UNPUBLISHED_SESSION))
+		return 0;
+	if (op_session_exists(dir, OP_CURRENT_SESSION) &&
+	    (op_session_remove(dir, OP_PREVIOUS_SESSION, err) < 0 ||
+	     op_session_rename(dir, OP_CURRENT_SESSION, OP_PREVIOUS_SESSION, err) < 0))
+		return -1;
+	return op_session_rename(dir, UNPUBLISHED_SESSION, OP_CURRENT_SESSION, err);
+}
+
+static int start(struct recording *recording, struct op_error *err)
+{
+	const struct op_recording_request *request = recording->request;
+
+	op_collector_track(recording->collector);
+	if (!request->delay_ns)
+		op_collector_start(recording->collector);
+	recording->sample_from = op_record_clock() + request->delay_ns;
+	recording->sample_until = request->duration_ns ?
+					  recording->sample_from + request->duration_ns :
+					  OP_NO_DEADLINE;
+	if (!request->command.count) {
+		if (publish_session(recording->dir, err) < 0)
+			return -1;
+		op_log("Profiler started");
+		return 0;
+	}
+	op_log("Profiler started");
+	if (op_child_release(&recording->child, request->command.items[0], err) < 0)
+		return -1;
+	return publish_session(recording->dir, err);
+}
+
+/* Returns true if the signal ends the recording now. */
+static bool handle_signal(struct recording *recording, const struct signalfd_siginfo *info)
+{
+	struct op_child *child = &recording->child;
+	int number = (int)info->ssi_signo;
+
+	if (number == SIGCHLD)
+		return child->released && op_child_reap(child, false);
+	if (number == SIGHUP && recording->ignores_hangup)
+		return false;
+	if (!child->pid)
+		return true;
+
+	/* timeout(1) signals both its child and the group: that is one request, not two. */
+	uint64_t now = op_record_clock();
+
+	if (recording->asked_at) {
+		recording->abandoned_by = now - recording->asked_at > TICK ? number : 0;
+		return recording->abandoned_by;
+	}
+	recording->asked_at = now;
+	/* A shell starts background jobs with SIGINT ignored. The terminal signals the child
+	 * itself. */
+	if (sigismember(&child->ignored, number))
+		kill(child->pid, SIGTERM);
+	else if (info->ssi_code != SI_KERNEL)
+		kill(child->pid, number);
+	return false;
+}
+
+static bool handle_signals(struct recording *recording)
+{
+	struct signalfd_siginfo info;
+	bool ends = false;
+
+	while (op_signals_next(recording->signal_fd, &info))
+		ends |= handle_signal(recording, &info);
+	return ends;
+}
+
+static bool process_is_alive(pid_t pid)
+{
+	struct op_proc_stat leader;
+	auto_vector struct op_pids threads = { 0 };
+
+	if (!op_proc_read_stat("", pid, pid, &leader))
+		return false;
+	if (leader.is_dead)
+		op_proc_list_threads("", pid, &threads);
+	return !leader.is_dead || threads.count > 1;
+}
+
+static void show_status(struct recording *recording, uint64_t now)
+{
+	struct op_ledger ledger = op_collector_status(recording->collector).totals.ledger;
+	char text[192];
+
+	if (now < recording->sample_from)
+		snprintf(text, sizeof(text), "operf: sampling begins in %s",
+			 op_show_time(recording->sample_from - now).text);
+	else
+		snprintf(text, sizeof(text), "operf: %s, %s samples, %s lost; Ctrl-C stops",
+			 op_show_time(now - recording->sample_from).text,
+			 op_show_count(ledger.counts[OP_STORED]).text,
+			 op_show_count(op_ledger_missing(&ledger)).text);
+	op_status_line_show(&recording->status_line, text);
+}
+
+static void collect(struct recording *recording)
+{
+	struct pollfd signals = { .fd = recording->signal_fd, .events = POLLIN };
+	bool is_attached = recording->plan.target.kind == OP_TARGET_PROCESS;
+	uint64_t now = op_record_clock();
+
+	op_status_line_init(&recording->status_line, recording->request->command.count);
+	while (now < recording->sample_until) {
+		uint64_t deadline = now < recording->sample_from ? recording->sample_from :
+								   recording->sample_until;
+
+		if (now >= recording->sample_from)
+			op_collector_start(recording->collector);
+		if (is_attached || recording->status_line.enabled)
+			deadline = OP_MIN(deadline, now + TICK);
+		op_collector_run(recording->collector, &signals, 1, deadline);
+		now = op_record_clock();
+		if (handle_signals(recording) ||
+		    (is_attached && !process_is_alive(recording->plan.target.pid)))
+			break;
+		show_status(recording, now);
+	}
+	op_collector_stop(recording->collector);
+	recording->stopped_at = now;
+	op_status_line_deinit(&recording->status_line);
+}
+
+static void print_summary(const struct recording *recording, const struct op_ledger *ledger)
+{
+	const struct op_recording_request *request = recording->request;
+	uint64_t elapsed =
+		recording->stopped_at - OP_MIN(recording->stopped_at, recording->sample_from);
+	auto_words struct op_words events = { 0 };
+	auto_words struct op_words losses = { 0 };
+
+	op_each (event, &recording->plan.events)
+		op_vector_push(&events, op_event_summary(event));
+	op_describe_losses(ledger, &losses);
+	op_each (loss, &losses)
+		op_log("%s", *loss);
+
+	auto_free char *event_text = op_words_join(&events, ", ");
+	auto_free char *option = op_format("--session-dir=%s", request->session_dir ?: "");
+	const char *next[] = { "opreport", "-l", option };
+	auto_free char *next_line = op_shell_line(next, request->session_dir ? 3 : 2);
+
+	if (ledger->counts[OP_STORED]) {
+		op_log("recorded %s samples (%s) in %s; next: %s",
+		       op_show_count(ledger->counts[OP_STORED]).text, event_text,
+		       op_show_time(elapsed).text, next_line);
+	} else if (!elapsed) {
+		op_log("recorded no samples: it was over before --delay had passed");
+	} else if (!op_ledger_missing(ledger)) {
+		auto_free char *reason = op_explain_no_samples(&recording->plan.events, elapsed,
+							       recording->command_cpu_ns, ledger);
+
+		op_log("recorded no samples: %s", reason);
+	}
+}
+
+static int finish(struct recording *recording, struct op_error *err)
+{
+	const struct op_recording_request *request = recording->request;
+	const struct op_child *child = &recording->child;
+
+	if (recording->plan.target.kind == OP_TARGET_COMMAND && !child->pid && !request->delay_ns) {
+		recording->command_cpu_ns = child->user_ns + child->system_ns;
+		op_check_coverage(recording->collector, &recording->plan, child,
+				  request->command.items[0], &recording->notices);
+	}
+
+	int result = op_collector_finish(recording->collector, recording->command_cpu_ns, err);
+	struct op_collector_status status = op_collector_status(recording->collector);
+
+	print_summary(recording, &status.totals.ledger);
+	fputs("\nProfiling done.\n", stderr);
+	if (result == 0 && status.health.unwritten) {
+		*err = status.health.failure;
+		return -1;
+	}
+	return result;
+}
+
+/* The command is the user's: the end of the recording is no reason to end it. */
+static int wait_for_command(struct recording *recording)
+{
+	struct pollfd signals = { .fd = recording->signal_fd, .events = POLLIN };
+	struct op_child *child = &recording->child;
+
+	if (child->pid && !recording->abandoned_by)
+		op_log("waiting for the command (pid %d) to end; Ctrl-C ends it", child->pid);
+	while (child->pid && !recording->abandoned_by) {
+		poll(&signals, 1, -1);
+		handle_signals(recording);
+	}
+	if (!child->pid)
+		return child->exit_status;
+	op_log("the command (pid %d) is still running", child->pid);
+	return KILLED_BY_SIGNAL + recording->abandoned_by;
+}
+
+static void release_session(struct recording *recording)
+{
+	struct op_error ignored;
+
+	op_collector_destroy(op_take(&recording->collector));
+	if (recording->dir)
+		op_session_remove(recording->dir, UNPUBLISHED_SESSION, &ignored);
+	op_session_dir_close(op_take(&recording->dir));
+}
+
+int op_record(const struct op_recording_request *request)
+{
+	struct recording recording = {
+		.request = request,
+		.signal_fd = -1,
+		.notices = OP_NOTICES_INIT,
+		.plan.cgroup_fd = -1,
+	};
+	struct op_error err;
+	bool started = prepare(&recording, &err) == 0 && start(&recording, &err) == 0;
+
+	if (started)
+		collect(&recording);
+
+	bool failed = !started || finish(&recording, &err) < 0;
+	bool exec_failed = !started && recording.child.released && !recording.child.pid;
+
+	if (failed)
+		op_log("%s", err.message);
+	release_session(&recording);
+	op_child_deinit(&recording.child);
+
+	int status = wait_for_command(&recording);
+
+	op_plan_deinit(&recording.plan);
+	op_notices_deinit(&recording.notices);
+	op_close(&recording.signal_fd);
+	return failed && !exec_failed ? OP_EXIT_OWN_FAILURE : status;
+}

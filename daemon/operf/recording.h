@@ -1,0 +1,24 @@
+/* One run of operf, from setting up to its last words. */
+#ifndef DAEMON_OPERF_RECORDING_H
+#define DAEMON_OPERF_RECORDING_H
+
+#include "daemon/settings.h"
+
+enum { OP_EXIT_OWN_FAILURE = 125 };
+
+struct op_recording_request {
+	struct op_settings settings;
+	struct op_words command; /* may be empty */
+	bool system_wide;
+	pid_t pid; /* or 0 */
+	char *session_dir; /* or NULL */
+	bool append;
+	uint64_t delay_ns;
+	uint64_t duration_ns; /* or 0 */
+	char *command_line;
+};
+
+/* Returns operf's exit status. Messages have been printed. */
+int op_record(const struct op_recording_request *request);
+
+#endif

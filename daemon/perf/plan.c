@@ -1,0 +1,270 @@
+#include "daemon/perf/plan.h"
+
+#include <inttypes.h>
+#include <sys/syscall.h>
+
+#include "daemon/perf/refusal.h"
+#include "daemon/tasks/cgroups.h"
+#include "libop/event/cpu.h"
+#include "libop/event/spec.h"
+#include "libutil/file.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+
+/* PERF_FORMAT_LOST is an enum constant, and missing from headers before Linux 6.0. */
+#define FORMAT_LOST (1U << 4)
+
+/* The kernel's timers for the clock events fire no faster than this. */
+#define FASTEST_TIMER_HZ 100000
+
+static const struct {
+	enum op_feature feature;
+	const char *name;
+} known_features[] = {
+	{ OP_FEATURE_BUILD_IDS, "build-ids" },
+	{ OP_FEATURE_CGROUP_IDS, "cgroup-ids" },
+	{ OP_FEATURE_LOST_COUNTS, "lost-counts" },
+};
+
+struct prober {
+	struct op_plan *plan;
+	struct op_notices *notices;
+	pid_t tid;
+	int cpu;
+};
+
+int op_open_event(struct perf_event_attr *attr, pid_t tid, int cpu, int cgroup_fd)
+{
+	unsigned long flags = PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0);
+
+	return (int)syscall(SYS_perf_event_open, attr, cgroup_fd >= 0 ? cgroup_fd : tid, cpu, -1,
+			    flags);
+}
+
+static struct perf_event_attr silent_attr(void)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = OP_COMMON_SAMPLE_TYPE,
+		.sample_id_all = 1,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+}
+
+struct perf_event_attr op_ring_owner_attr(uint32_t wakeup_bytes)
+{
+	struct perf_event_attr attr = silent_attr();
+
+	attr.watermark = 1;
+	attr.wakeup_watermark = wakeup_bytes;
+	return attr;
+}
+
+static struct perf_event_attr target_attr(const struct op_plan *plan)
+{
+	struct perf_event_attr attr = silent_attr();
+
+	attr.inherit = plan->target.kind != OP_TARGET_SYSTEM;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (plan->features & OP_FEATURE_LOST_COUNTS)
+		attr.read_format |= FORMAT_LOST;
+	return attr;
+}
+
+struct perf_event_attr op_plan_task_attr(const struct op_plan *plan)
+{
+	struct perf_event_attr attr = target_attr(plan);
+
+	attr.task = 1;
+	attr.comm = 1;
+	attr.comm_exec = 1;
+	attr.mmap = 1;
+	attr.mmap2 = 1;
+	attr.build_id = !!(plan->features & OP_FEATURE_BUILD_IDS);
+	attr.cgroup = !!(plan->features & OP_FEATURE_CGROUP_IDS);
+	return attr;
+}
+
+struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event)
+{
+	struct perf_event_attr attr = target_attr(plan);
+
+	attr.type = event->type;
+	attr.config = event->config;
+	attr.exclude_kernel = !event->kernel;
+	attr.exclude_hv = !event->kernel;
+	attr.exclude_user = !event->user;
+	attr.sample_type |= PERF_SAMPLE_IP;
+	if (plan->features & OP_FEATURE_CGROUP_IDS)
+		attr.sample_type |= PERF_SAMPLE_CGROUP;
+
+	/* Asking for the period of a software event with a fixed one would sample every event. */
+	if (event->period) {
+		attr.sample_period = event->period;
+	} else {
+		attr.freq = 1;
+		attr.sample_freq = event->frequency;
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
+	}
+	return attr;
+}
+
+/* 0, or the errno. */
+static int try_attr(struct perf_event_attr attr, pid_t tid, int cpu, int cgroup_fd)
+{
+	auto_close int fd = op_open_event(&attr, tid, cpu, cgroup_fd);
+
+	return fd < 0 ? errno : 0;
+}
+
+static int try_event(const struct prober *prober, const struct op_event *event)
+{
+	return try_attr(op_plan_sample_attr(prober->plan, event), prober->tid, prober->cpu,
+			prober->plan->cgroup_fd);
+}
+
+static void probe_features(const struct prober *prober)
+{
+	auto_words struct op_words unwanted = { 0 };
+	unsigned found = 0;
+
+	op_words_add_list(&unwanted, getenv("OPSCOPE_DISABLE") ?: "");
+	for (size_t i = 0; i < OP_COUNT_OF(known_features); i++) {
+		struct op_plan trial = { .features = known_features[i].feature };
+		struct perf_event_attr attr = op_plan_task_attr(&trial);
+
+		if (attr.cgroup)
+			attr.sample_type |= PERF_SAMPLE_CGROUP;
+		if (!op_words_contain(&unwanted, known_features[i].name) &&
+		    try_attr(attr, 0, prober->cpu, -1) == 0)
+			found |= trial.features;
+		op_debug("%s: %s", known_features[i].name, found & trial.features ? "yes" : "no");
+	}
+	prober->plan->features = found;
+}
+
+static void limit_rate(struct op_event *event, struct op_notices *notices)
+{
+	uint64_t limit = (uint64_t)op_read_number("", "/proc/sys/kernel/perf_event_max_sample_rate",
+						  FASTEST_TIMER_HZ);
+	uint64_t wanted = event->frequency;
+	bool is_clock = op_event_is_clock(event);
+
+	if (is_clock && event->period)
+		wanted = OP_SECOND / event->period;
+	limit = OP_MAX(is_clock ? OP_MIN(limit, FASTEST_TIMER_HZ) : limit, 1);
+	if (wanted > limit) {
+		op_notify(notices, OP_NOTE,
+			  "%" PRIu64 " Hz is more than the kernel allows "
+			  "(kernel.perf_event_max_sample_rate); sampling %s at %" PRIu64 " Hz",
+			  wanted, event->name, limit);
+		event->frequency = limit;
+	}
+	/* A clock needs no adjusting: its period follows from the frequency. */
+	if (is_clock && event->frequency) {
+		event->period = OP_SECOND / event->frequency;
+		event->frequency = 0;
+	}
+}
+
+static bool means_no_counter(int code)
+{
+	return code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == ENXIO;
+}
+
+static void fall_back_to_clock(const struct prober *prober, struct op_event *event)
+{
+	op_event_replace_with_clock(event, op_cpu_identify("").khz);
+	limit_rate(event, prober->notices);
+}
+
+static int probe_event(const struct prober *prober, struct op_event *event, struct op_error *err)
+{
+	struct op_plan *plan = prober->plan;
+	bool cut_down = false;
+
+	limit_rate(event, prober->notices);
+
+	int code = try_event(prober, event);
+
+	if ((code == EACCES || code == EPERM) && event->kernel && event->user) {
+		event->kernel = false;
+		cut_down = true;
+		code = try_event(prober, event);
+	}
+	if (means_no_counter(code) && op_event_is_cycles(event)) {
+		fall_back_to_clock(prober, event);
+		code = try_event(prober, event);
+	}
+	if (code)
+		return op_explain_refusal("", code, event, plan->target, err);
+
+	plan->kernel_refused |= cut_down;
+	if (event->replaced_name) {
+		auto_free char *summary = op_event_summary(event);
+
+		op_notify(prober->notices, OP_NOTE,
+			  "this machine has no counter to sample %s with; using %s instead",
+			  event->replaced_name, summary);
+	}
+	return 0;
+}
+
+/* A process whose first thread has ended can be reached only through another. */
+static pid_t living_thread(const struct op_plan *plan, int cpu)
+{
+	auto_free char *path = op_format("/proc/%d/task", plan->target.pid);
+	auto_words struct op_words threads = { 0 };
+
+	op_list_directory(AT_FDCWD, path, &threads);
+	op_each (thread, &threads) {
+		pid_t tid = (pid_t)strtol(*thread, NULL, 10);
+
+		if (try_attr(silent_attr(), tid, cpu, -1) != ESRCH)
+			return tid;
+	}
+	return plan->target.pid;
+}
+
+int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struct op_target target,
+		 struct op_notices *notices, struct op_error *err)
+{
+	auto_vector struct op_cpu_list online = { 0 };
+
+	*plan = (struct op_plan){ .target = target, .cgroup_fd = -1 };
+	if (op_event_parse_all(&settings->events, settings->frequency ?: OP_DEFAULT_FREQUENCY,
+			       &plan->events, err) < 0 ||
+	    op_cpu_list_read("", "online", &online, err) < 0)
+		return -1;
+	if (settings->cgroup && (plan->cgroup_fd = op_cgroup_open("", settings->cgroup, err)) < 0)
+		return -1;
+
+	struct prober prober = { plan, notices, .tid = -1, .cpu = online.items[0] };
+
+	if (target.kind != OP_TARGET_SYSTEM)
+		prober.tid = living_thread(plan, prober.cpu);
+	probe_features(&prober);
+	op_each (event, &plan->events) {
+		if (probe_event(&prober, event, err) < 0)
+			return -1;
+	}
+	if (plan->kernel_refused)
+		op_notify(notices, OP_WARNING,
+			  "only user code is sampled, because "
+			  "kernel.perf_event_paranoid is %d; to see the kernel too, run as root or "
+			  "run: sudo sysctl kernel.perf_event_paranoid=1",
+			  op_paranoia(""));
+	return 0;
+}
+
+void op_plan_deinit(struct op_plan *plan)
+{
+	op_event_list_deinit(&plan->events);
+	op_close(&plan->cgroup_fd);
+}

@@ -1,0 +1,261 @@
+#include "daemon/perf/sampler.h"
+
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include "daemon/perf/refusal.h"
+#include "libutil/file.h"
+
+enum { MAX_ATTACH_PASSES = 16, SPARE_DESCRIPTORS = 32 };
+
+struct attached_thread {
+	uint64_t key;
+};
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* 0, or the errno. */
+static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event opened)
+{
+	const struct op_plan *plan = sampler->plan;
+	bool samples = opened.role == OP_SAMPLE_RING;
+	struct perf_event_attr attr =
+		samples ? op_plan_sample_attr(plan, &plan->events.items[opened.event]) :
+			  op_plan_task_attr(plan);
+	uint64_t id;
+
+	attr.enable_on_exec =
+		plan->target.kind == OP_TARGET_COMMAND && sampler->enabled[opened.role];
+
+	/* Task records come from all cgroups: a process may be moved into ours at any time. */
+	auto_close int fd = op_open_event(&attr, tid, opened.cpu, samples ? plan->cgroup_fd : -1);
+	int ring_fd = op_ring_set_fd(&sampler->rings, opened.cpu, opened.role);
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 ||
+	    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+		return errno;
+	if (sampler->enabled[opened.role] && !attr.enable_on_exec)
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	if (samples)
+		op_table_get(&sampler->layout.sources, &id)->event = opened.event;
+	opened.fd = op_take_fd(&fd);
+	op_vector_push(&sampler->events, opened);
+	return 0;
+}
+
+static int open_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
+{
+	int code =
+		open_one(sampler, tid, (struct op_open_event){ .cpu = cpu, .role = OP_TASK_RING });
+
+	for (uint32_t event = 0; !code && event < sampler->plan->events.count; event++)
+		code = open_one(sampler, tid,
+				(struct op_open_event){
+					.cpu = cpu, .role = OP_SAMPLE_RING, .event = event });
+	return code;
+}
+
+static int open_on_all_cpus(struct op_sampler *sampler, pid_t tid)
+{
+	op_each (feed, &sampler->rings.feeds) {
+		int code = feed->role == OP_SAMPLE_RING ? open_on_cpu(sampler, tid, feed->cpu) : 0;
+
+		if (code && code != ENODEV)
+			return code;
+	}
+	return 0;
+}
+
+static int fail_to_open(const struct op_sampler *sampler, int code, size_t threads,
+			struct op_error *err)
+{
+	size_t rings = sampler->rings.feeds.count;
+	size_t needed = threads * (rings / OP_RING_ROLES) * (sampler->plan->events.count + 1);
+
+	if (code == EMFILE)
+		return op_fail(err,
+			       "%zu threads on %zu CPUs need about %zu open files, and the hard "
+			       "limit is %ld; raise it (ulimit -n)%s",
+			       threads, rings / OP_RING_ROLES, needed + rings + SPARE_DESCRIPTORS,
+			       sysconf(_SC_OPEN_MAX), threads > 1 ? ", or use --system-wide" : "");
+	return op_explain_refusal("", code, NULL, sampler->plan->target, err);
+}
+
+/* Inheritance covers only the threads that begin later: list them until no new one shows up. */
+static int attach_to_threads(struct op_sampler *sampler, struct op_error *err)
+{
+	auto_free char *path = op_format("/proc/%d/task", sampler->plan->target.pid);
+	OP_TABLE(struct attached_thread) attached = { 0 };
+	size_t thread_count = 0;
+	int code = 0;
+
+	for (int pass = 0; pass < MAX_ATTACH_PASSES && !code; pass++) {
+		auto_words struct op_words threads = { 0 };
+		size_t before = attached.count;
+
+		op_list_directory(AT_FDCWD, path, &threads);
+		thread_count = threads.count;
+		op_each (thread, &threads) {
+			uint64_t tid = strtoull(*thread, NULL, 10);
+
+			if (code || op_table_find(&attached, &tid))
+				continue;
+			op_table_get(&attached, &tid);
+			code = open_on_all_cpus(sampler, (pid_t)tid);
+			if (code == ESRCH)
+				code = 0;
+		}
+		if (attached.count == before)
+			break;
+		sampler->may_duplicate = pass > 0;
+	}
+	op_table_deinit(&attached);
+	if (!code && !sampler->events.count)
+		code = ESRCH;
+	return code ? fail_to_open(sampler, code, thread_count, err) : 0;
+}
+
+int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, bool sample_at_exec,
+		    struct op_notices *notices, struct op_error *err)
+{
+	auto_vector struct op_cpu_list cpus = { 0 };
+	enum op_target_kind kind = plan->target.kind;
+
+	*sampler = (struct op_sampler){ .plan = plan };
+	sampler->layout.has_cgroup = plan->features & OP_FEATURE_CGROUP_IDS;
+	sampler->layout.has_build_ids = plan->features & OP_FEATURE_BUILD_IDS;
+	op_each (event, &plan->events)
+		sampler->layout.periods[sampler->layout.event_count++] = event->period;
+	raise_descriptor_limit();
+
+	/* Inherited events cannot be added later, so tasks get them for offline CPUs too. */
+	if (op_cpu_list_read("", kind == OP_TARGET_SYSTEM ? "online" : "present", &cpus, err) < 0 ||
+	    op_ring_set_init(&sampler->rings, plan, &cpus, notices, err) < 0)
+		return -1;
+	if (kind == OP_TARGET_PROCESS)
+		return attach_to_threads(sampler, err);
+	if (kind == OP_TARGET_COMMAND) {
+		sampler->enabled[OP_TASK_RING] = true;
+		sampler->enabled[OP_SAMPLE_RING] = sample_at_exec;
+	}
+
+	int code = open_on_all_cpus(sampler, kind == OP_TARGET_SYSTEM ? -1 : plan->target.pid);
+
+	return code ? fail_to_open(sampler, code, 1, err) : 0;
+}
+
+void op_sampler_deinit(struct op_sampler *sampler)
+{
+	op_each (event, &sampler->events)
+		op_close(&event->fd);
+	op_vector_deinit(&sampler->events);
+	op_table_deinit(&sampler->layout.sources);
+	op_ring_set_deinit(&sampler->rings);
+}
+
+void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool enable)
+{
+	sampler->enabled[role] = enable;
+	op_each (event, &sampler->events) {
+		if (event->role == role)
+			ioctl(event->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
+	}
+}
+
+static struct op_counter read_counter(int fd)
+{
+	struct op_counter counter = { 0 };
+
+	if (read(fd, &counter, sizeof(counter)) < 0)
+		return (struct op_counter){ 0 };
+	return counter;
+}
+
+struct op_counter op_sampler_read(const struct op_sampler *sampler, enum op_ring_role role,
+				  int event)
+{
+	struct op_counter total = { 0 };
+
+	op_each (opened, &sampler->events) {
+		if (opened->role != role || (event != OP_ALL_EVENTS && (int)opened->event != event))
+			continue;
+
+		struct op_counter counter = read_counter(opened->fd);
+
+		total.value += counter.value;
+		total.enabled_ns += counter.enabled_ns;
+		total.running_ns += counter.running_ns;
+		total.lost += counter.lost;
+	}
+	return total;
+}
+
+/* Events stay silent for good once their CPU has been offline. Then their clock stands still. */
+static bool is_covered(struct op_sampler *sampler, int cpu)
+{
+	op_each (event, &sampler->events) {
+		if (event->cpu != cpu || event->role != OP_TASK_RING)
+			continue;
+
+		uint64_t before = event->last_enabled_ns;
+
+		event->last_enabled_ns = read_counter(event->fd).enabled_ns;
+		return event->last_enabled_ns != before;
+	}
+	return false;
+}
+
+static void close_on_cpu(struct op_sampler *sampler, int cpu)
+{
+	size_t kept = 0;
+
+	op_each (event, &sampler->events) {
+		if (event->cpu == cpu)
+			op_close(&event->fd);
+		else
+			sampler->events.items[kept++] = *event;
+	}
+	sampler->events.count = kept;
+}
+
+bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *notices)
+{
+	auto_vector struct op_cpu_list online = { 0 };
+	struct op_error ignored;
+	bool reopened = false;
+
+	if (sampler->plan->target.kind != OP_TARGET_SYSTEM || !sampler->enabled[OP_TASK_RING] ||
+	    op_cpu_list_read("", "online", &online, &ignored) < 0)
+		return false;
+	op_each (cpu, &online) {
+		if (is_covered(sampler, *cpu))
+			continue;
+		close_on_cpu(sampler, *cpu);
+
+		int code = op_ring_set_add(&sampler->rings, *cpu) < 0 ?
+				   errno :
+				   open_on_cpu(sampler, -1, *cpu);
+
+		if (!code) {
+			reopened = true;
+			op_notify(notices, OP_NOTE,
+				  "CPU %d came online, and is sampled from then on", *cpu);
+			continue;
+		}
+		close_on_cpu(sampler, *cpu);
+		if (code != ENODEV)
+			op_notify(notices, OP_WARNING,
+				  "CPU %d came online but cannot be sampled: %s", *cpu,
+				  strerror(code));
+	}
+	return reopened;
+}

@@ -1,0 +1,269 @@
+#include "daemon/recorder.h"
+
+#include "daemon/images/keeper.h"
+#include "libop/session/writer.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+#include "libutil/worker.h"
+
+#define SYNC_INTERVAL OP_MINUTE
+
+enum { MAX_PENDING_BATCHES = 8 };
+
+struct op_recorder {
+	const struct op_session_dir *dir;
+	struct op_notices *notices;
+	struct op_worker *worker;
+	atomic_uint pending_batches;
+	_Atomic(struct op_batch *) spare_batch;
+
+	pthread_mutex_t health_lock;
+	struct op_recorder_health health;
+
+	/* For the worker. */
+	struct op_run run; /* what each new session starts with */
+	struct op_session_writer *session; /* NULL if a reset could not make a new one */
+	struct op_keeper keeper;
+	uint64_t synced_at;
+};
+
+struct keep_request {
+	struct op_live_image *image;
+	struct op_image_user user;
+};
+
+static int open_session(struct op_recorder *recorder, const char *name, struct op_error *err)
+{
+	const struct op_session_dir *dir = recorder->dir;
+
+	if (recorder->session)
+		return 0;
+	recorder->run.start_ns = op_clock_ns(CLOCK_REALTIME);
+	op_notices_catch_up(recorder->notices, &recorder->run.notices);
+	recorder->session =
+		op_session_writer_open(dir->samples_fd, name, &recorder->run, &dir->ownership, err);
+	if (!recorder->session)
+		return op_fail_within(err, "cannot record into %s/" OP_SAMPLES_DIR, dir->path);
+	return 0;
+}
+
+struct op_recorder *op_recorder_create(const char *root, const struct op_session_dir *dir,
+				       const char *session, const struct op_run *run,
+				       struct op_notices *notices, struct op_error *err)
+{
+	struct op_recorder *recorder = op_new(struct op_recorder);
+
+	recorder->dir = dir;
+	recorder->notices = notices;
+	recorder->run = op_run_copy(run);
+	recorder->keeper = (struct op_keeper){ .root = root, .dir = dir };
+	recorder->synced_at = op_clock_ns(CLOCK_MONOTONIC);
+	pthread_mutex_init(&recorder->health_lock, NULL);
+	recorder->worker = op_worker_create("recorder", recorder, err);
+	if (!recorder->worker || open_session(recorder, session, err) < 0) {
+		op_recorder_destroy(recorder);
+		return NULL;
+	}
+	return recorder;
+}
+
+void op_batch_destroy(struct op_batch *batch)
+{
+	if (!batch)
+		return;
+	op_each (image, &batch->images)
+		op_live_image_release(*image);
+	op_window_deinit(&batch->window);
+	op_vector_deinit(&batch->images);
+	free(batch);
+}
+
+void op_recorder_destroy(struct op_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	op_worker_destroy(recorder->worker);
+	op_session_writer_destroy(recorder->session);
+	op_batch_destroy(recorder->spare_batch);
+	op_keeper_deinit(&recorder->keeper);
+	op_run_deinit(&recorder->run);
+	pthread_mutex_destroy(&recorder->health_lock);
+	free(recorder);
+}
+
+static void set_health(struct op_recorder *recorder, const struct op_error *failure,
+		       uint64_t unwritten)
+{
+	if (failure)
+		op_notify(recorder->notices, OP_NOTE, "%s; samples are being lost. Make room in %s",
+			  failure->message, recorder->dir->path);
+	else if (recorder->health.failing)
+		op_log("samples are being written again");
+
+	pthread_mutex_lock(&recorder->health_lock);
+	recorder->health.failing = failure;
+	recorder->health.unwritten += unwritten;
+	if (failure)
+		recorder->health.failure = *failure;
+	pthread_mutex_unlock(&recorder->health_lock);
+}
+
+struct op_recorder_health op_recorder_health(struct op_recorder *recorder)
+{
+	pthread_mutex_lock(&recorder->health_lock);
+	struct op_recorder_health health = recorder->health;
+	pthread_mutex_unlock(&recorder->health_lock);
+	return health;
+}
+
+static int save_notices(struct op_recorder *recorder, struct op_error *err)
+{
+	if (!op_notices_catch_up(recorder->notices,
+				 &op_session_writer_run(recorder->session)->notices))
+		return 0;
+	return op_session_writer_save_run(recorder->session, err);
+}
+
+static int sync_session(struct op_recorder *recorder, struct op_error *err)
+{
+	recorder->synced_at = op_clock_ns(CLOCK_MONOTONIC);
+	return op_session_writer_sync(recorder->session, err);
+}
+
+static void write_window(struct op_recorder *recorder, const struct op_window *window)
+{
+	/* Sync now if the next window would come too late for it. */
+	uint64_t next_chance = op_clock_ns(CLOCK_MONOTONIC) + recorder->run.window_ns;
+	struct op_error err;
+
+	if (open_session(recorder, OP_CURRENT_SESSION, &err) < 0 ||
+	    op_session_writer_add(recorder->session, window, &err) < 0)
+		set_health(recorder, &err, window->ledger.counts[OP_STORED]);
+	else if (save_notices(recorder, &err) < 0 ||
+		 (next_chance > recorder->synced_at + SYNC_INTERVAL &&
+		  sync_session(recorder, &err) < 0))
+		set_health(recorder, &err, 0);
+	else
+		set_health(recorder, NULL, 0);
+}
+
+static void write_batch(void *context, void *argument)
+{
+	struct op_recorder *recorder = context;
+	struct op_batch *batch = argument;
+
+	op_each (slot, &batch->images) {
+		struct op_live_image *live = *slot;
+		struct op_image image = { live->kind, live->id, live->path, live->problem };
+
+		op_window_add_image(&batch->window, &image);
+		op_live_image_release(live);
+	}
+	write_window(recorder, &batch->window);
+
+	batch->images.count = 0;
+	op_window_clear(&batch->window);
+	op_batch_destroy(atomic_exchange(&recorder->spare_batch, batch));
+	recorder->pending_batches--;
+}
+
+struct op_batch *op_recorder_new_batch(struct op_recorder *recorder)
+{
+	return atomic_exchange(&recorder->spare_batch, NULL) ?: op_new(struct op_batch);
+}
+
+void op_recorder_submit(struct op_recorder *recorder, struct op_batch *batch)
+{
+	recorder->pending_batches++;
+	op_worker_submit(recorder->worker, write_batch, batch);
+}
+
+bool op_recorder_is_behind(const struct op_recorder *recorder)
+{
+	return recorder->pending_batches >= MAX_PENDING_BATCHES;
+}
+
+static void keep_image(void *context, void *argument)
+{
+	struct op_recorder *recorder = context;
+	auto_free struct keep_request *request = argument;
+
+	op_keeper_keep(&recorder->keeper, request->image, &request->user);
+	op_live_image_release(request->image);
+}
+
+void op_recorder_keep(struct op_recorder *recorder, struct op_live_image *image,
+		      const struct op_image_user *user)
+{
+	struct keep_request *request = op_new(struct keep_request);
+
+	*request = (struct keep_request){ op_live_image_hold(image), *user };
+	image->keep_state = OP_KEEP_QUEUED;
+	op_worker_submit(recorder->worker, keep_image, request);
+}
+
+static int finish_session(struct op_recorder *recorder, struct op_error *err)
+{
+	op_notices_catch_up(recorder->notices, &op_session_writer_run(recorder->session)->notices);
+	return op_session_writer_finish(recorder->session, op_clock_ns(CLOCK_REALTIME), err);
+}
+
+static int start_afresh(struct op_recorder *recorder, struct op_error *err)
+{
+	op_session_writer_destroy(op_take(&recorder->session));
+	pthread_mutex_lock(&recorder->health_lock);
+	recorder->health = (struct op_recorder_health){ 0 };
+	pthread_mutex_unlock(&recorder->health_lock);
+	return open_session(recorder, OP_CURRENT_SESSION, err);
+}
+
+static int carry_out(struct op_recorder *recorder, const struct op_recorder_request *request,
+		     struct op_error *err)
+{
+	if (request->action == OP_RECORDER_RESET) {
+		if (op_session_remove(recorder->dir, OP_CURRENT_SESSION, err) < 0)
+			return -1;
+		return start_afresh(recorder, err);
+	}
+	if (open_session(recorder, OP_CURRENT_SESSION, err) < 0)
+		return -1;
+	if (request->action == OP_RECORDER_SYNC) {
+		*err = recorder->health.failure;
+		return recorder->health.failing ? -1 : sync_session(recorder, err);
+	}
+	if (op_session_rename(recorder->dir, OP_CURRENT_SESSION, request->name, err) < 0)
+		return -1;
+
+	struct op_error later;
+	int finished = finish_session(recorder, err);
+
+	return start_afresh(recorder, finished < 0 ? &later : err) < 0 ? -1 : finished;
+}
+
+static void run_request(void *context, void *argument)
+{
+	auto_free struct op_recorder_request *request = argument;
+	struct op_error err;
+
+	request->done(request->context, request->token,
+		      carry_out(context, request, &err) < 0 ? &err : NULL);
+	free((char *)request->name);
+}
+
+void op_recorder_request(struct op_recorder *recorder, const struct op_recorder_request *request)
+{
+	struct op_recorder_request *copy = op_new(struct op_recorder_request);
+
+	*copy = *request;
+	copy->name = op_strdup(request->name ?: "");
+	op_worker_submit(recorder->worker, run_request, copy);
+}
+
+int op_recorder_finish(struct op_recorder *recorder, uint64_t command_cpu_ns, struct op_error *err)
+{
+	op_worker_wait(recorder->worker);
+	if (open_session(recorder, OP_CURRENT_SESSION, err) < 0)
+		return -1;
+	op_session_writer_run(recorder->session)->command_cpu_ns = command_cpu_ns;
+	return finish_session(recorder, err);
+}

@@ -1,0 +1,43 @@
+/*
+ * The daemon's control socket, DIR/control. A client sends one request and gets one reply. The
+ * protocol is private to the tools of one installation.
+ */
+#ifndef DAEMON_SERVICE_CONTROL_H
+#define DAEMON_SERVICE_CONTROL_H
+
+#include "libop/session/directory.h"
+#include "libutil/buffer.h"
+
+enum op_verb {
+	OP_VERB_STATUS,
+	OP_VERB_DUMP,
+	OP_VERB_START,
+	OP_VERB_STOP,
+	OP_VERB_RESET,
+	OP_VERB_SAVE,
+	OP_VERB_SHUTDOWN,
+	OP_VERB_COUNT,
+};
+
+struct op_control_request {
+	enum op_verb verb;
+	char argument[256];
+};
+
+/* The client's side. The error's code is ESRCH if no daemon is listening. reply may be NULL. */
+int op_control_call(const char *session_dir, enum op_verb verb, const char *argument,
+		    struct op_buffer *reply, struct op_error *err);
+
+/* The daemon's side. None of these blocks. */
+int op_control_listen(const struct op_session_dir *dir, struct op_error *err);
+void op_control_remove(const struct op_session_dir *dir);
+
+/* Fails on a request that makes no sense, or that this client may not make. */
+int op_control_receive(int client, const struct op_session_dir *dir,
+		       struct op_control_request *request, struct op_error *err);
+
+/* Both close the client. err may be NULL for success. */
+void op_control_reply(int client, const char *text);
+void op_control_conclude(int client, const struct op_error *err);
+
+#endif

@@ -1,0 +1,18 @@
+/* Signals as a descriptor, so that they are handled between two drains and never lost. */
+#ifndef DAEMON_SIGNALS_H
+#define DAEMON_SIGNALS_H
+
+#include <sys/signalfd.h>
+
+#include "libutil/error.h"
+
+/*
+ * Blocks the signals in the list, which ends with 0, and returns a descriptor that delivers them.
+ * Also makes a closed pipe or a file size limit an error, not the end of the process.
+ */
+int op_signals_open(const int *signals, struct op_error *err);
+
+/* Returns the signal's number, or 0 if none is waiting. */
+int op_signals_next(int fd, struct signalfd_siginfo *info);
+
+#endif

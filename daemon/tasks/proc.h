@@ -1,0 +1,49 @@
+/* What /proc says about a process. "root" is "" except in tests. */
+#ifndef DAEMON_TASKS_PROC_H
+#define DAEMON_TASKS_PROC_H
+
+#include "daemon/perf/record.h"
+#include "libutil/text.h"
+
+enum { OP_COMM_SIZE = 16 };
+
+struct op_proc_stat {
+	char comm[OP_COMM_SIZE];
+	int32_t parent;
+	bool is_kernel_thread;
+	bool is_dead; /* a zombie */
+};
+
+/* False if the thread is gone. */
+bool op_proc_read_stat(const char *root, int32_t pid, int32_t tid, struct op_proc_stat *stat);
+
+/* The first number of a line of /proc/PROCESS/status, or 0. process may be "self". */
+uint64_t op_proc_status_number(const char *root, const char *process, const char *field, int base);
+
+/* The numbered entries of /proc, or of /proc/PID/task. */
+struct op_pids {
+	OP_VECTOR_FIELDS(int32_t);
+};
+
+void op_proc_list_processes(const char *root, struct op_pids *pids);
+void op_proc_list_threads(const char *root, int32_t pid, struct op_pids *tids);
+
+/* The program's path, or NULL. The caller frees it. */
+char *op_proc_executable(const char *root, int32_t pid, int32_t tid);
+
+struct op_proc_maps {
+	OP_VECTOR_FIELDS(struct op_mapping_record);
+	struct op_buffer text; /* holds the paths */
+};
+
+/* The executable mappings. Fails with -1 and errno. */
+int op_proc_read_maps(const char *root, int32_t pid, int32_t tid, struct op_proc_maps *maps);
+void op_proc_maps_deinit(struct op_proc_maps *maps);
+
+/* A copy of path without the kernel's " (deleted)". */
+char *op_path_without_deleted(const char *path);
+
+/* Then tasks outside our pid namespace have pid 0, like the idle task. */
+bool op_in_pid_namespace(const char *root);
+
+#endif
