@@ -1,0 +1,129 @@
+AM_CPPFLAGS = -I$(top_srcdir) -include config.h -DOP_EVENTS_DIR='"$(pkgdatadir)/events"' \
+	$(BASE_CFLAGS) $(CMOCKA_CFLAGS)
+# The typed containers see one pointer as both void * and T *.
+AM_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wshadow -Wformat=2 \
+	-Wmissing-prototypes -Wvla $(WERROR)
+ARFLAGS = cr
+
+bin_PROGRAMS = opcontrol operf opreport oprofiled
+noinst_LIBRARIES = libutil.a libop.a libdaemon.a libpp.a
+
+collector_libraries = libdaemon.a libop.a libutil.a $(COLLECTOR_LIBS)
+report_libraries = libpp.a libop.a libutil.a $(BASE_LIBS) -liberty
+
+opcontrol_SOURCES = daemon/cmd/opcontrol.c
+opcontrol_LDADD = $(collector_libraries)
+operf_SOURCES = daemon/cmd/operf.c
+operf_LDADD = $(collector_libraries)
+oprofiled_SOURCES = daemon/cmd/oprofiled.c
+oprofiled_LDADD = $(collector_libraries)
+opreport_SOURCES = pp/cmd/opreport.c
+opreport_LDADD = $(report_libraries)
+
+libutil_a_SOURCES = \
+	libutil/buffer.c libutil/buffer.h \
+	libutil/command_line.c libutil/command_line.h \
+	libutil/cursor.h \
+	libutil/error.c libutil/error.h \
+	libutil/file.c libutil/file.h \
+	libutil/hash.c libutil/hash.h \
+	libutil/log.c libutil/log.h \
+	libutil/memory.c libutil/memory.h \
+	libutil/private_file.c libutil/private_file.h \
+	libutil/string_pool.c libutil/string_pool.h \
+	libutil/table.c libutil/table.h \
+	libutil/text.c libutil/text.h \
+	libutil/units.c libutil/units.h \
+	libutil/vector.h \
+	libutil/worker.c libutil/worker.h
+
+libop_a_SOURCES = \
+	libop/event/catalogue.c libop/event/catalogue.h \
+	libop/event/cpu.c libop/event/cpu.h \
+	libop/event/event.c libop/event/event.h \
+	libop/event/spec.c libop/event/spec.h \
+	libop/image/demangle.c libop/image/demangle.h \
+	libop/image/elf_file.c libop/image/elf_file.h \
+	libop/image/elf_symbols.c libop/image/elf_symbols.h \
+	libop/image/image.c libop/image/image.h \
+	libop/image/kallsyms.c libop/image/kallsyms.h \
+	libop/image/symtab.c libop/image/symtab.h \
+	libop/session/block.c libop/session/block.h \
+	libop/session/diagnosis.c libop/session/diagnosis.h \
+	libop/session/directory.c libop/session/directory.h \
+	libop/session/entries.c libop/session/entries.h \
+	libop/session/image_store.c libop/session/image_store.h \
+	libop/session/manifest.c libop/session/manifest.h \
+	libop/session/run.c libop/session/run.h \
+	libop/session/segment.c libop/session/segment.h \
+	libop/session/segment_files.h \
+	libop/session/segment_writer.c libop/session/segment_writer.h \
+	libop/session/window.c libop/session/window.h \
+	libop/session/writer.c libop/session/writer.h
+
+libdaemon_a_SOURCES = \
+	daemon/aggregator.c daemon/aggregator.h \
+	daemon/collector.c daemon/collector.h \
+	daemon/contexts.c daemon/contexts.h \
+	daemon/images/image_table.c daemon/images/image_table.h \
+	daemon/images/keeper.c daemon/images/keeper.h \
+	daemon/images/live_image.c daemon/images/live_image.h \
+	daemon/images/locate.c daemon/images/locate.h \
+	daemon/notices.c daemon/notices.h \
+	daemon/opcontrol/actions.c daemon/opcontrol/actions.h \
+	daemon/opcontrol/daemonrc.c daemon/opcontrol/daemonrc.h \
+	daemon/opcontrol/setup.c daemon/opcontrol/setup.h \
+	daemon/operf/child.c daemon/operf/child.h \
+	daemon/operf/coverage.c daemon/operf/coverage.h \
+	daemon/operf/recording.c daemon/operf/recording.h \
+	daemon/operf/status_line.c daemon/operf/status_line.h \
+	daemon/perf/merge.c daemon/perf/merge.h \
+	daemon/perf/plan.c daemon/perf/plan.h \
+	daemon/perf/record.c daemon/perf/record.h \
+	daemon/perf/refusal.c daemon/perf/refusal.h \
+	daemon/perf/ring.c daemon/perf/ring.h \
+	daemon/perf/ring_set.c daemon/perf/ring_set.h \
+	daemon/perf/sampler.c daemon/perf/sampler.h \
+	daemon/recorder.c daemon/recorder.h \
+	daemon/service/control.c daemon/service/control.h \
+	daemon/service/service.c daemon/service/service.h \
+	daemon/settings.c daemon/settings.h \
+	daemon/signals.c daemon/signals.h \
+	daemon/tasks/address_space.c daemon/tasks/address_space.h \
+	daemon/tasks/cgroups.c daemon/tasks/cgroups.h \
+	daemon/tasks/proc.c daemon/tasks/proc.h \
+	daemon/tasks/scan.c daemon/tasks/scan.h \
+	daemon/tasks/tasks.c daemon/tasks/tasks.h
+
+libpp_a_SOURCES = \
+	pp/columns.c pp/columns.h \
+	pp/idle.c pp/idle.h \
+	pp/image_finder.c pp/image_finder.h \
+	pp/nothing.c pp/nothing.h \
+	pp/profile.c pp/profile.h \
+	pp/query.c pp/query.h \
+	pp/report.c pp/report.h \
+	pp/resolve.c pp/resolve.h \
+	pp/rows.c pp/rows.h \
+	pp/select.c pp/select.h \
+	pp/sessions.c pp/sessions.h \
+	pp/spec.c pp/spec.h \
+	pp/symbol_filter.c pp/symbol_filter.h \
+	pp/view/layout.c pp/view/layout.h \
+	pp/view/stats.c \
+	pp/view/summary.c \
+	pp/view/symbols.c \
+	pp/view/view.h
+
+# The whole tree is installed, so that adding a CPU touches only events/.
+install-data-local:
+	cd $(srcdir) && find events -type f | while read -r file; do \
+		$(MKDIR_P) "$(DESTDIR)$(pkgdatadir)/$${file%/*}" && \
+		$(INSTALL_DATA) "$$file" "$(DESTDIR)$(pkgdatadir)/$$file" || exit; \
+	done
+
+uninstall-local:
+	rm -rf "$(DESTDIR)$(pkgdatadir)/events"
+
+distclean-local:
+	test ! -L events || rm events

@@ -1,0 +1,47 @@
+AC_PREREQ([2.69])
+AC_INIT([opscope], [0.1.0])
+AC_CONFIG_SRCDIR([daemon/collector.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([static-collector],
+	[AS_HELP_STRING([--enable-static-collector],
+		[link operf, opcontrol and oprofiled statically, to copy onto another system])])
+
+PKG_CHECK_MODULES([BASE], [libelf popt zlib])
+AS_IF([test "$enable_static_collector" = yes],
+	[COLLECTOR_LIBS="-static $($PKG_CONFIG --static --libs libelf popt zlib)"],
+	[COLLECTOR_LIBS=$BASE_LIBS])
+AC_SUBST([COLLECTOR_LIBS])
+
+AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing (Debian: libxxhash-dev)])])
+AC_CHECK_HEADER([libiberty/demangle.h], [],
+	[AC_MSG_ERROR([libiberty/demangle.h is missing (Debian: libiberty-dev)])],
+	[#define HAVE_DECL_BASENAME 1])
+AC_CHECK_DECL([PERF_RECORD_MISC_MMAP_BUILD_ID], [],
+	[AC_MSG_ERROR([building needs the headers of Linux 5.12 or later; the tools run on 4.1])],
+	[#include <linux/perf_event.h>])
+
+dnl For the tests only. Debian's pytest belongs to the system's Python, whatever is first on PATH.
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+AC_PATH_PROGS([PYTEST], [pytest-3 pytest], [pytest])
+
+dnl The tools look for events/ beside themselves, so they run from the build tree.
+AC_CONFIG_COMMANDS([events-link], [test -e events || $LN_S "$srcdir/events" events], [LN_S='$LN_S'])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,82 @@
+#include "pp/profile.h"
+
+#include <stdarg.h>
+
+#include "libop/session/diagnosis.h"
+#include "libutil/units.h"
+#include "pp/idle.h"
+#include "pp/resolve.h"
+#include "pp/select.h"
+#include "pp/symbol_filter.h"
+
+void op_profile_warn(struct op_profile *profile, const char *format, ...)
+{
+	char text[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (!op_words_contain(&profile->warnings, text))
+		op_words_add(&profile->warnings, text);
+}
+
+static void warn_about_runs(struct op_profile *profile, const struct op_open_session *session)
+{
+	const struct op_manifest *manifest = &session->manifest;
+
+	op_each (run, &manifest->runs) {
+		bool is_last = run == &manifest->runs.items[manifest->runs.count - 1];
+
+		op_each (notice, &run->notices) {
+			if (notice->level == OP_WARNING)
+				op_profile_warn(profile, "%s", notice->text);
+		}
+		if (!run->end_ns && !(is_last && session->is_recording))
+			op_profile_warn(profile,
+					"the recording begun at %s was cut off; up to its last %s "
+					"is missing",
+					op_show_date(run->start_ns).text,
+					op_show_time(run->window_ns).text);
+	}
+}
+
+int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)
+{
+	if (op_sessions_open(&profile->sessions, query, err) < 0 ||
+	    op_select_samples(profile, query, err) < 0)
+		return -1;
+	op_each (session, &profile->sessions)
+		warn_about_runs(profile, session);
+	op_describe_losses(&profile->ledger, &profile->warnings);
+	op_resolve_names(profile, query);
+	op_remove_idle_samples(profile);
+	return op_filter_symbols(profile, query, err);
+}
+
+void op_profile_deinit(struct op_profile *profile)
+{
+	op_sessions_deinit(&profile->sessions);
+	op_string_pool_deinit(&profile->strings);
+	op_each (event, &profile->events)
+		op_event_deinit(&event->event);
+	op_vector_deinit(&profile->events);
+	op_table_deinit(&profile->images);
+	op_table_deinit(&profile->symbols);
+	op_table_deinit(&profile->locations);
+	op_table_deinit(&profile->origins);
+	op_vector_deinit(&profile->samples);
+	op_vector_deinit(&profile->columns);
+	op_words_deinit(&profile->warnings);
+	op_string_pool_deinit(&profile->recorded_applications);
+}
+
+const char *op_sample_application(const struct op_profile *profile,
+				  const struct op_profile_sample *sample)
+{
+	uint32_t application = op_sample_origin(profile, sample)->key.application;
+
+	if (application == OP_NO_APPLICATION)
+		return op_sample_image(profile, sample)->label;
+	return op_string_pool_text(&profile->strings, application);
+}

@@ -1,0 +1,158 @@
+/*
+ * The profile: the chosen samples, added up and named. Every view reads this and nothing else, so
+ * totals agree everywhere. Its strings are pooled: equal ones have equal pointers.
+ */
+#ifndef PP_PROFILE_H
+#define PP_PROFILE_H
+
+#include "pp/sessions.h"
+
+struct op_amount {
+	uint64_t count;
+	uint64_t weight;
+};
+
+static inline void op_amount_add(struct op_amount *total, struct op_amount part)
+{
+	total->count += part.count;
+	total->weight += part.weight;
+}
+
+struct op_profile_event {
+	struct op_event event;
+	bool is_selected;
+	struct op_amount selected; /* before idle samples and symbols are left out */
+	struct op_amount idle;
+};
+
+struct op_profile_image {
+	struct op_digest key; /* of its kind, id and path */
+	struct op_image image;
+	const char *label; /* the path, and more if two builds share it */
+	int images_fd; /* of the first session that had it */
+	const char *why_unnamed; /* or NULL */
+	bool lacks_all_names; /* through a fault, not because it has none */
+};
+
+struct op_symbol_key {
+	uint64_t address;
+	uint32_t image;
+	uint32_t is_named; /* if not, it holds whatever the image has no name for */
+};
+
+struct op_symbol {
+	struct op_symbol_key key;
+	const char *raw_name;
+	const char *name; /* as shown */
+};
+
+struct op_location_key {
+	uint64_t offset;
+	uint64_t image;
+};
+
+struct op_location {
+	struct op_location_key key;
+	uint64_t address; /* as linked */
+	uint32_t symbol;
+};
+
+/* As an application: the samples count under their image. */
+#define OP_NO_APPLICATION UINT32_MAX
+
+/* What is left of a context and an event after merging. */
+struct op_origin_key {
+	uint32_t event;
+	uint32_t application; /* a string id */
+	uint32_t flags; /* enum op_context_flag */
+	int32_t tgid;
+	int32_t tid;
+	int32_t cpu;
+};
+
+struct op_origin {
+	struct op_origin_key key;
+	uint32_t column;
+};
+
+struct op_sample_key {
+	uint32_t origin;
+	uint32_t location;
+};
+
+struct op_profile_sample {
+	struct op_sample_key key;
+	struct op_amount amount;
+};
+
+enum op_axis { OP_AXIS_EVENT, OP_AXIS_TGID, OP_AXIS_TID, OP_AXIS_CPU, OP_AXES };
+
+struct op_column {
+	uint32_t event;
+	bool has_value; /* on the axis; false for samples that were not separated */
+	int32_t value;
+	struct op_amount total;
+};
+
+struct op_profile {
+	struct op_sessions sessions;
+	struct op_string_pool strings;
+	OP_VECTOR(struct op_profile_event) events;
+	OP_TABLE(struct op_profile_image) images;
+	OP_TABLE(struct op_symbol) symbols;
+	OP_TABLE(struct op_location) locations;
+	OP_TABLE(struct op_origin) origins;
+	OP_VECTOR(struct op_profile_sample) samples;
+
+	/* Samples that differ along the axis are shown side by side. */
+	enum op_axis axis;
+	OP_VECTOR(struct op_column) columns;
+
+	/* Of the windows read. Stored = shown + idle + left_out + unreadable. */
+	struct op_ledger ledger;
+	uint64_t window_count;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t left_out;
+	uint64_t unreadable;
+	struct op_words warnings;
+
+	/* Applications that have samples, chosen or not: for when nothing matches. */
+	struct op_string_pool recorded_applications;
+};
+
+/* Selects and names the samples, and takes the idle ones out. There may be none left. */
+int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err);
+void op_profile_deinit(struct op_profile *profile);
+
+/* Adds to the warnings, once. */
+void op_profile_warn(struct op_profile *profile, const char *format, ...) OP_PRINTF(2);
+
+static inline const struct op_origin *op_sample_origin(const struct op_profile *profile,
+						       const struct op_profile_sample *sample)
+{
+	return &profile->origins.items[sample->key.origin];
+}
+
+static inline const struct op_location *op_sample_location(const struct op_profile *profile,
+							   const struct op_profile_sample *sample)
+{
+	return &profile->locations.items[sample->key.location];
+}
+
+static inline const struct op_profile_image *op_sample_image(const struct op_profile *profile,
+							     const struct op_profile_sample *sample)
+{
+	return &profile->images.items[op_sample_location(profile, sample)->key.image];
+}
+
+static inline const struct op_symbol *op_sample_symbol(const struct op_profile *profile,
+						       const struct op_profile_sample *sample)
+{
+	return &profile->symbols.items[op_sample_location(profile, sample)->symbol];
+}
+
+const char *op_sample_application(const struct op_profile *profile,
+				  const struct op_profile_sample *sample);
+
+#endif

@@ -1,0 +1,141 @@
+#include "pp/query.h"
+
+#include <sys/stat.h>
+
+#include "libop/session/directory.h"
+#include "libutil/log.h"
+
+enum {
+	MERGE = OP_OPTION_FIRST,
+	EXCLUDE_DEPENDENT,
+	INCLUDE_SYMBOLS,
+	EXCLUDE_SYMBOLS,
+	DEMANGLE,
+	SESSION_DIR,
+	IMAGE_PATH,
+	ROOT,
+	VERBOSE,
+};
+
+const struct poptOption op_selection_options[] = {
+	OP_VALUE("include-symbols", 'i', INCLUDE_SYMBOLS, "NAMES", "only these functions"),
+	OP_VALUE("exclude-symbols", 'e', EXCLUDE_SYMBOLS, "NAMES", "not these functions"),
+	OP_FLAG("exclude-dependent", 'x', EXCLUDE_DEPENDENT,
+		"only each application's own code: no libraries, no kernel"),
+	OP_VALUE("merge", 'm', MERGE, "LIST",
+		 "add up over cpu, lib, tid, tgid, unitmask or all; \"none\" shows applications "
+		 "even if the daemon ran without --separate"),
+	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal", "how to show C++ and Rust names"),
+	POPT_TABLEEND
+};
+
+const struct poptOption op_location_options[] = {
+	OP_VALUE("session-dir", 0, SESSION_DIR, "DIR",
+		 "default ./" OP_LOCAL_SESSION_DIR " if it exists, else " OP_SYSTEM_SESSION_DIR),
+	OP_VALUE("image-path", 'p', IMAGE_PATH, "DIRS",
+		 "also look for binaries anywhere below these"),
+	OP_VALUE("root", 'R', ROOT, "DIR", "also look for binaries at their paths under DIR"),
+	OP_VALUE("verbose", 'V', VERBOSE, "all", "say where names come from"),
+	OP_FLAG("version", 'v', OP_OPTION_VERSION, "print the version"),
+	OP_FLAG("help", '?', OP_OPTION_HELP, "print this help"),
+	OP_FLAG("usage", 0, OP_OPTION_USAGE, "print the first line of it"),
+	POPT_TABLEEND
+};
+
+static int add_merges(struct op_query *query, const char *list, struct op_error *err)
+{
+	static const char *const words[] = { "cpu",  "lib",	"tid", "tgid", "unitmask",
+					     "none", "library", "all", NULL };
+	enum { LIBRARY = OP_MERGE_NOTHING_UNASKED << 1, ALL = LIBRARY << 1 };
+	unsigned chosen;
+
+	if (op_parse_choices(list, words, &chosen, err) < 0)
+		return -1;
+	if (chosen & ALL)
+		chosen |= OP_MERGE_NOTHING_UNASKED - 1;
+	if (chosen & LIBRARY)
+		chosen |= OP_MERGE_LIBRARIES;
+	if (chosen & OP_MERGE_TGID)
+		chosen |= OP_MERGE_TID;
+	query->merge |= chosen;
+	return 0;
+}
+
+static int set_demangling(struct op_query *query, const char *value, struct op_error *err)
+{
+	static const char *const styles[] = { "none", "normal", "smart", NULL };
+	enum { NONE, NORMAL, SMART };
+	int style = op_parse_choice(value, styles, err);
+
+	if (style == SMART)
+		return op_fail(err, "\"smart\" is not available in this version");
+	query->mangled = style == NONE;
+	return style < 0 ? -1 : 0;
+}
+
+int op_query_option(struct op_query *query, int id, const char *value, struct op_error *err)
+{
+	static const char *const topics[] = { "all",   "debug", "bfd", "level1",
+					      "sfile", "stats", "xml", NULL };
+	unsigned chosen;
+
+	switch (id) {
+	case MERGE:
+		return add_merges(query, value, err);
+	case EXCLUDE_DEPENDENT:
+		query->exclude_dependent = true;
+		return 0;
+	case INCLUDE_SYMBOLS:
+		op_words_add(&query->include_symbols, value);
+		return 0;
+	case EXCLUDE_SYMBOLS:
+		op_words_add(&query->exclude_symbols, value);
+		return 0;
+	case DEMANGLE:
+		return set_demangling(query, value, err);
+	case SESSION_DIR:
+		op_replace_string(&query->session_dir, value);
+		return *value ? 0 : op_fail(err, "the path is empty");
+	case IMAGE_PATH:
+		op_words_add_list(&query->image_path, value);
+		return 0;
+	case ROOT:
+		op_replace_string(&query->root, value);
+		return 0;
+	default:
+		op_log_set_verbose(true);
+		return op_parse_choices(value, topics, &chosen, err);
+	}
+}
+
+static void warn_unless_directory(const char *option, const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+		op_log("warning: --%s: %s is not a directory, and is left out", option, path);
+}
+
+int op_query_finish(struct op_query *query, const struct op_words *words, struct op_error *err)
+{
+	if (query->exclude_dependent && (query->merge & OP_MERGE_LIBRARIES))
+		return op_fail(err,
+			       "--exclude-dependent needs the applications that --merge=lib drops");
+	if (op_spec_parse(&query->spec, words, err) < 0)
+		return -1;
+	op_each (directory, &query->image_path)
+		warn_unless_directory("image-path", *directory);
+	if (query->root)
+		warn_unless_directory("root", query->root);
+	return 0;
+}
+
+void op_query_deinit(struct op_query *query)
+{
+	op_spec_deinit(&query->spec);
+	free(query->session_dir);
+	free(query->root);
+	op_words_deinit(&query->image_path);
+	op_words_deinit(&query->include_symbols);
+	op_words_deinit(&query->exclude_symbols);
+}

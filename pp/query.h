@@ -1,0 +1,41 @@
+/* Which samples a report is about, and the options for that which all report tools share. */
+#ifndef PP_QUERY_H
+#define PP_QUERY_H
+
+#include "libutil/command_line.h"
+#include "pp/spec.h"
+
+enum op_merge {
+	OP_MERGE_CPU = 1,
+	OP_MERGE_LIBRARIES = 2,
+	OP_MERGE_TID = 4,
+	OP_MERGE_TGID = 8,
+	OP_MERGE_UNIT_MASK = 16,
+	OP_MERGE_NOTHING_UNASKED = 32, /* show applications whatever --separate was */
+};
+
+struct op_query {
+	struct op_spec spec;
+	char *session_dir; /* or NULL */
+	char *root; /* or NULL */
+	struct op_words image_path;
+	unsigned merge;
+	bool exclude_dependent;
+	bool mangled;
+	struct op_words include_symbols; /* each as it was typed: a name or a list */
+	struct op_words exclude_symbols;
+};
+
+/* A tool's own ids start at OP_OPTION_AFTER_QUERY. */
+enum { OP_OPTION_AFTER_QUERY = OP_OPTION_FIRST + 20 };
+
+extern const struct poptOption op_selection_options[];
+extern const struct poptOption op_location_options[];
+
+int op_query_option(struct op_query *query, int id, const char *value, struct op_error *err);
+
+/* Call after the last option. */
+int op_query_finish(struct op_query *query, const struct op_words *words, struct op_error *err);
+void op_query_deinit(struct op_query *query);
+
+#endif

@@ -1,0 +1,12 @@
+/* Gives every location of a profile its address and symbol, and every image its label. */
+#ifndef PP_RESOLVE_H
+#define PP_RESOLVE_H
+
+#include "pp/profile.h"
+
+#define OP_NO_SYMBOL "(no symbol)"
+
+/* What cannot be named goes to its image's unnamed symbol, and the image says why. */
+void op_resolve_names(struct op_profile *profile, const struct op_query *query);
+
+#endif

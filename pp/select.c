@@ -1,0 +1,261 @@
+#include "pp/select.h"
+
+#include "libop/session/segment.h"
+#include "libutil/units.h"
+
+#define NOT_SELECTED UINT32_MAX
+
+struct verdict_key {
+	uint32_t event;
+	uint32_t context;
+};
+
+/* For one image of one segment: where the samples of an event and a context go. */
+struct verdict {
+	struct verdict_key key;
+	bool is_known;
+	uint32_t origin; /* or NOT_SELECTED */
+	uint32_t image;
+};
+
+struct selector {
+	struct op_profile *profile;
+	const struct op_query *query;
+	OP_TABLE(struct op_profile_sample) samples;
+	struct op_entries entries;
+
+	const struct op_open_session *session;
+	struct op_segment *segment;
+	OP_TABLE(struct verdict) verdicts;
+};
+
+static uint32_t intern_event(struct selector *selector, const struct op_event *event)
+{
+	struct op_profile *profile = selector->profile;
+	bool is_selected = op_spec_allows_event(&selector->query->spec, event);
+
+	op_each (known, &profile->events) {
+		struct op_event other = *event;
+
+		if (selector->query->merge & OP_MERGE_UNIT_MASK) {
+			other.unit_mask = known->event.unit_mask;
+			other.config = known->event.config;
+		}
+		if (known->is_selected == is_selected &&
+		    op_event_compare(&known->event, &other) == 0)
+			return (uint32_t)(known - profile->events.items);
+	}
+
+	struct op_profile_event *added = op_vector_add(&profile->events);
+
+	added->event = op_event_copy(event);
+	added->is_selected = is_selected;
+	return (uint32_t)profile->events.count - 1;
+}
+
+static uint32_t intern_image(struct selector *selector, const struct op_image *image)
+{
+	struct op_profile *profile = selector->profile;
+	auto_buffer struct op_buffer identity = { 0 };
+
+	op_buffer_put_varint(&identity, image->kind);
+	op_buffer_append(&identity, &image->id, sizeof(image->id));
+	op_buffer_put_string(&identity, image->path);
+
+	struct op_digest key = op_digest_bytes(identity.items, identity.count);
+	struct op_profile_image *known = op_table_get(&profile->images, &key);
+
+	if (!known->label) {
+		known->label = op_string_pool_keep(&profile->strings, image->path);
+		known->image = (struct op_image){ image->kind, image->id, known->label, "" };
+		known->images_fd = selector->session->images_fd;
+	}
+	if (*image->problem)
+		known->image.problem = op_string_pool_keep(&profile->strings, image->problem);
+	return (uint32_t)(known - profile->images.items);
+}
+
+/* What the daemon's --separate setting asks for, since the application is always recorded. */
+static bool counts_under_application(const struct selector *selector, const struct op_image *image)
+{
+	unsigned separation = selector->segment->run.separation;
+
+	if ((selector->query->merge & OP_MERGE_NOTHING_UNASKED) ||
+	    image->kind == OP_IMAGE_ANONYMOUS)
+		return true;
+	if (op_image_is_kernel_code(image->kind))
+		return separation & OP_SEPARATE_KERNEL;
+	return separation & (OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL);
+}
+
+static struct op_origin_key merged_origin(unsigned merge, const struct op_context *context)
+{
+	struct op_origin_key origin = { .flags = context->flags, .application = OP_NO_APPLICATION };
+
+	if (merge & OP_MERGE_CPU)
+		origin.flags &= ~(uint32_t)OP_CONTEXT_HAS_CPU;
+	else
+		origin.cpu = context->cpu;
+	if (merge & OP_MERGE_TGID)
+		origin.flags &= ~(uint32_t)OP_CONTEXT_HAS_THREAD;
+	else
+		origin.tgid = context->tgid;
+	if (!(merge & OP_MERGE_TID))
+		origin.tid = context->tid;
+	return origin;
+}
+
+static void judge(struct selector *selector, uint32_t image_id, struct verdict *verdict)
+{
+	struct op_profile *profile = selector->profile;
+	const struct op_query *query = selector->query;
+	const struct op_segment *segment = selector->segment;
+	const struct op_image *image = &segment->images.items[image_id];
+	const struct op_context *context = &segment->contexts.items[verdict->key.context];
+	bool under_application = counts_under_application(selector, image);
+	const char *application =
+		under_application ? segment->strings.items[context->application] : image->path;
+	struct op_origin_key origin = merged_origin(query->merge, context);
+
+	verdict->is_known = true;
+	verdict->origin = NOT_SELECTED;
+	origin.event = intern_event(selector, &segment->run.events.items[verdict->key.event]);
+	op_string_pool_add(&profile->recorded_applications, application);
+	if (!profile->events.items[origin.event].is_selected ||
+	    !op_spec_allows_context(&query->spec, context) ||
+	    !op_spec_allows_images(&query->spec, application, image->path) ||
+	    (query->exclude_dependent && strcmp(application, image->path) != 0))
+		return;
+	if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
+		origin.application = op_string_pool_add(&profile->strings, application);
+	verdict->origin = op_table_intern(&profile->origins, &origin);
+	verdict->image = intern_image(selector, image);
+}
+
+static void add_entries(struct selector *selector)
+{
+	struct op_profile *profile = selector->profile;
+
+	op_each (entry, &selector->entries) {
+		struct verdict_key asked = { entry->key.event, entry->key.context };
+		struct verdict *verdict = op_table_get(&selector->verdicts, &asked);
+
+		if (!verdict->is_known)
+			judge(selector, entry->key.image, verdict);
+		if (verdict->origin == NOT_SELECTED) {
+			profile->left_out += entry->count;
+			continue;
+		}
+
+		struct op_location_key location = { entry->key.offset, verdict->image };
+		struct op_sample_key key = { verdict->origin,
+					     op_table_intern(&profile->locations, &location) };
+		struct op_amount amount = { entry->count, entry->weight };
+		uint32_t event = profile->origins.items[verdict->origin].key.event;
+
+		op_amount_add(&op_table_get(&selector->samples, &key)->amount, amount);
+		op_amount_add(&profile->events.items[event].selected, amount);
+	}
+}
+
+static bool is_fatal(const struct op_error *err)
+{
+	return err->code == ENOTSUP || err->code == EACCES;
+}
+
+static int read_parts(struct selector *selector, struct op_error *err)
+{
+	struct op_segment *segment = selector->segment;
+
+	op_each (part, &segment->parts) {
+		if (part == segment->parts.items || part[-1].image != part->image)
+			op_table_clear(&selector->verdicts);
+		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
+			add_entries(selector);
+		else if (is_fatal(err))
+			return -1;
+		else
+			selector->profile->unreadable += part->samples;
+	}
+	return 0;
+}
+
+/* Returns the samples that the segment's windows say they hold. */
+static uint64_t count_windows(struct op_profile *profile, const struct op_segment *segment)
+{
+	uint64_t stored = 0;
+
+	op_each (window, &segment->windows) {
+		op_ledger_add(&profile->ledger, &window->ledger);
+		stored += window->ledger.counts[OP_STORED];
+		if (!profile->window_count++ || window->start_ns < profile->start_ns)
+			profile->start_ns = window->start_ns;
+		profile->end_ns = OP_MAX(profile->end_ns, window->end_ns);
+	}
+	return stored;
+}
+
+static int read_segment(struct selector *selector, const struct op_segment_info *info,
+			struct op_error *err)
+{
+	struct op_profile *profile = selector->profile;
+	const struct op_open_session *session = selector->session;
+	auto_segment struct op_segment *segment = op_segment_open(
+		session->fd, info->number, op_manifest_run(&session->manifest, info->run), err);
+	uint64_t unreadable_before = profile->unreadable;
+	uint64_t stored = 0;
+
+	selector->segment = segment;
+	if (segment ? read_parts(selector, err) < 0 : is_fatal(err))
+		return op_fail_within(err, "%s/%s", session->path,
+				      op_segment_name(info->number).text);
+	if (segment)
+		stored = count_windows(profile, segment);
+
+	/* The manifest knows what a closed segment held, even where its windows are gone. */
+	if (info->samples > stored) {
+		profile->unreadable += info->samples - stored;
+		profile->ledger.counts[OP_RECEIVED] += info->samples - stored;
+		profile->ledger.counts[OP_STORED] += info->samples - stored;
+	}
+	if (!segment || segment->damaged_blocks || profile->unreadable > unreadable_before)
+		op_profile_warn(profile, "%s/%s is damaged, and %s%s samples cannot be read",
+				session->path, op_segment_name(info->number).text,
+				info->next_sequence ? "" : "at least ",
+				op_show_count(profile->unreadable - unreadable_before).text);
+	return 0;
+}
+
+static int read_session(struct selector *selector, struct op_error *err)
+{
+	const struct op_manifest *manifest = &selector->session->manifest;
+
+	op_each (run, &manifest->runs) {
+		op_each (event, &run->events)
+			intern_event(selector, event);
+	}
+	op_each (info, &manifest->segments) {
+		if (read_segment(selector, info, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int op_select_samples(struct op_profile *profile, const struct op_query *query,
+		      struct op_error *err)
+{
+	struct selector selector = { .profile = profile, .query = query };
+	int result = 0;
+
+	for (size_t i = 0; i < profile->sessions.count && result == 0; i++) {
+		selector.session = &profile->sessions.items[i];
+		result = read_session(&selector, err);
+	}
+	profile->samples.count = selector.samples.count;
+	profile->samples.capacity = selector.samples.count;
+	profile->samples.items = op_take(&selector.samples.items);
+	op_table_deinit(&selector.samples);
+	op_table_deinit(&selector.verdicts);
+	op_vector_deinit(&selector.entries);
+	return result;
+}

@@ -1,0 +1,124 @@
+#include "pp/sessions.h"
+
+#include "libop/session/directory.h"
+#include "libutil/file.h"
+
+static char *choose_directory(const struct op_query *query)
+{
+	struct stat status;
+
+	if (query->session_dir)
+		return op_strdup(query->session_dir);
+
+	bool is_local = stat(OP_LOCAL_SESSION_DIR, &status) == 0 && S_ISDIR(status.st_mode);
+	char *chosen = op_absolute_path(is_local ? OP_LOCAL_SESSION_DIR : OP_SYSTEM_SESSION_DIR);
+
+	fputs("Using ", stderr);
+	op_print_escaped(stderr, chosen);
+	fputs("/" OP_SAMPLES_DIR "/ for samples directory.\n", stderr);
+	return chosen;
+}
+
+static char *list_sessions(const char *directory)
+{
+	auto_free char *samples = op_format("%s/" OP_SAMPLES_DIR, directory);
+	auto_words struct op_words names = { 0 };
+	auto_words struct op_words found = { 0 };
+
+	op_list_directory(AT_FDCWD, samples, &names);
+	op_words_sort(&names);
+	op_each (name, &names) {
+		auto_free char *manifest = op_format("%s/%s/" OP_MANIFEST_FILE, samples, *name);
+
+		if (**name != '.' && access(manifest, F_OK) == 0)
+			op_vector_push(&found, op_format("session:%s", *name));
+	}
+	return op_words_join(&found, ", ");
+}
+
+static int explain_failure(const char *directory, const char *name, const char *path,
+			   struct op_error *err)
+{
+	if (err->code == EACCES)
+		return op_fail(
+			err,
+			"permission denied: %s is private to the user who recorded it. Report "
+			"as that user or with sudo, or record with --group",
+			path);
+	if (err->code != ENOENT && err->code != ENOTDIR)
+		return op_fail_within(err, "cannot read the session %s", path);
+	if (access(path, F_OK) == 0)
+		return op_fail(err, "%s is not an opscope session: it has no manifest", path);
+
+	auto_free char *others = list_sessions(directory);
+
+	if (*others)
+		return op_fail(err, "there is no session \"%s\" in %s; it has %s", name, directory,
+			       others);
+	return op_fail(err,
+		       "there is no session \"%s\" in %s; record one with operf or opcontrol, or "
+		       "give --session-dir",
+		       name, directory);
+}
+
+static int open_session(struct op_open_session *session, const char *directory, const char *name,
+			struct op_error *err)
+{
+	bool is_path = name[0] == '.' || name[0] == '/';
+	pid_t writer;
+
+	session->path =
+		is_path ? op_strdup(name) : op_format("%s/" OP_SAMPLES_DIR "/%s", directory, name);
+	session->images_fd = -1;
+	session->fd = open(session->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	/* Before the manifest is read, so that a run ending meanwhile is not taken for killed. */
+	auto_free char *home = op_format("%s/../..", session->path);
+	auto_free char *real_path = op_absolute_path(session->path);
+
+	session->is_recording = strcmp(op_base_name(real_path), OP_CURRENT_SESSION) == 0 &&
+				op_session_dir_is_locked(home, &writer);
+	if (session->fd < 0)
+		op_error_set(err, errno, "cannot open it");
+	if (session->fd < 0 || op_manifest_read(session->fd, &session->manifest, err) < 0)
+		return explain_failure(directory, name, session->path, err);
+
+	auto_free char *own_images = op_format("%s/" OP_IMAGES_DIR, home);
+	auto_free char *shared_images = op_format("%s/" OP_IMAGES_DIR, directory);
+
+	session->images_fd = open(own_images, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (session->images_fd < 0)
+		session->images_fd = open(shared_images, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return 0;
+}
+
+int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
+		     struct op_error *err)
+{
+	const struct op_words *wanted = &query->spec.lists[OP_TAG_SESSION];
+	auto_free char *directory = choose_directory(query);
+
+	for (size_t i = 0; i < OP_MAX(wanted->count, 1); i++) {
+		const char *name = wanted->count ? wanted->items[i] : OP_CURRENT_SESSION;
+		const struct op_words earlier = { .items = wanted->items, .count = i };
+
+		if (op_words_contain(&query->spec.lists[OP_TAG_SESSION_EXCLUDE], name) ||
+		    op_words_contain(&earlier, name))
+			continue;
+		if (open_session(op_vector_add(sessions), directory, name, err) < 0)
+			return -1;
+	}
+	return sessions->count ? 0 :
+				 op_fail(err, "session-exclude: leaves no session to report on");
+}
+
+void op_sessions_deinit(struct op_sessions *sessions)
+{
+	op_each (session, sessions) {
+		free(session->path);
+		op_close(&session->fd);
+		op_close(&session->images_fd);
+		op_manifest_deinit(&session->manifest);
+	}
+	op_vector_deinit(sessions);
+}

@@ -1,0 +1,156 @@
+#include "pp/spec.h"
+
+#include <fnmatch.h>
+#include <strings.h>
+
+#include "libutil/file.h"
+#include "libutil/units.h"
+
+enum value_kind { NAMES, PATHS, NUMBERS };
+
+static const struct {
+	const char *prefix;
+	enum value_kind kind;
+} tags[OP_TAGS] = {
+	[OP_TAG_SESSION] = { "session:", NAMES },
+	[OP_TAG_SESSION_EXCLUDE] = { "session-exclude:", NAMES },
+	[OP_TAG_IMAGE] = { "image:", PATHS },
+	[OP_TAG_LIB_IMAGE] = { "lib-image:", PATHS },
+	[OP_TAG_IMAGE_EXCLUDE] = { "image-exclude:", PATHS },
+	[OP_TAG_EVENT] = { "event:", NAMES },
+	[OP_TAG_COUNT] = { "count:", NUMBERS },
+	[OP_TAG_UNIT_MASK] = { "unit-mask:", NUMBERS },
+	[OP_TAG_CPU] = { "cpu:", NUMBERS },
+	[OP_TAG_TID] = { "tid:", NUMBERS },
+	[OP_TAG_TGID] = { "tgid:", NUMBERS },
+	[OP_TAG_ANY_IMAGE] = { "", PATHS },
+};
+
+static const char *const unavailable[] = { "archive:", "since:", "until:", "comm:", "cgroup:",
+					   "host:",    "label:", "{",	   "}" };
+
+void op_spec_deinit(struct op_spec *spec)
+{
+	for (size_t tag = 0; tag < OP_TAGS; tag++)
+		op_words_deinit(&spec->lists[tag]);
+}
+
+static int add_value(struct op_words *list, enum value_kind kind, const char *value,
+		     struct op_error *err)
+{
+	uint64_t number;
+
+	/* A task that has finished exiting has the id -1. */
+	if (kind == NUMBERS && strcasecmp(value, "all") != 0 && strcmp(value, "-1") != 0 &&
+	    op_parse_number(value, 0, INT64_MAX, &number, err) < 0)
+		return op_fail(err, "\"%s\" is neither a number nor \"all\"", value);
+	op_words_add(list, value);
+
+	/* The file may be gone by now, and then its path still has to match. */
+	if (kind == PATHS && (access(value, F_OK) == 0 || op_after_prefix(value, "./")))
+		op_vector_push(list, op_absolute_path(op_after_prefix(value, "./") ?: value));
+	return 0;
+}
+
+static int parse_word(struct op_spec *spec, const char *word, struct op_error *err)
+{
+	auto_words struct op_words values = { 0 };
+	size_t tag = 0;
+
+	for (size_t i = 0; i < OP_COUNT_OF(unavailable); i++) {
+		if (op_after_prefix(word, unavailable[i]))
+			return op_fail(err, "it is not available in this version");
+	}
+	while (!op_after_prefix(word, tags[tag].prefix))
+		tag++;
+	op_words_add_list(&values, word + strlen(tags[tag].prefix));
+	if (!values.count)
+		return op_fail(err, "it needs a value");
+	if (tag != OP_TAG_ANY_IMAGE)
+		op_words_deinit(&spec->lists[tag]);
+	op_each (value, &values) {
+		if (add_value(&spec->lists[tag], tags[tag].kind, *value, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int op_spec_parse(struct op_spec *spec, const struct op_words *words, struct op_error *err)
+{
+	for (size_t i = 0; i < words->count; i++) {
+		const struct op_words earlier = { .items = words->items, .count = i };
+		const char *word = words->items[i];
+
+		if (op_words_contain(&earlier, word))
+			return op_fail(err, "\"%s\" is given twice", word);
+		if (parse_word(spec, word, err) < 0)
+			return op_fail_within(err, "\"%s\"", word);
+	}
+	return 0;
+}
+
+/* A number never matches a field that was not recorded. */
+static bool allows_number(const struct op_words *list, bool recorded, int64_t number)
+{
+	op_each (value, list) {
+		if (strcasecmp(*value, "all") == 0 ||
+		    (recorded && strtoll(*value, NULL, 0) == number))
+			return true;
+	}
+	return !list->count;
+}
+
+bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event)
+{
+	const struct op_words *names = &spec->lists[OP_TAG_EVENT];
+	const struct op_words *counts = &spec->lists[OP_TAG_COUNT];
+	bool named = !names->count;
+
+	/* A script that asked for cycles will ask for them again, whatever stood in. */
+	op_each (name, names)
+		named |=
+			op_event_names_match(*name, event->name) ||
+			(event->replaced_name && op_event_names_match(*name, event->replaced_name));
+	return named &&
+	       (allows_number(counts, true, (int64_t)event->period) ||
+		allows_number(counts, event->replaced_name, (int64_t)event->replaced_count)) &&
+	       allows_number(&spec->lists[OP_TAG_UNIT_MASK], true, (int64_t)event->unit_mask);
+}
+
+bool op_spec_allows_context(const struct op_spec *spec, const struct op_context *context)
+{
+	bool has_thread = context->flags & OP_CONTEXT_HAS_THREAD;
+
+	return allows_number(&spec->lists[OP_TAG_CPU], context->flags & OP_CONTEXT_HAS_CPU,
+			     context->cpu) &&
+	       allows_number(&spec->lists[OP_TAG_TID], has_thread, context->tid) &&
+	       allows_number(&spec->lists[OP_TAG_TGID], has_thread, context->tgid);
+}
+
+static bool matches(const char *glob, const char *name)
+{
+	return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+}
+
+/* Reports print base names, so those match too. */
+static bool matches_any(const struct op_words *globs, const char *path)
+{
+	op_each (glob, globs) {
+		if (matches(*glob, path) || matches(*glob, op_base_name(path)))
+			return true;
+	}
+	return false;
+}
+
+bool op_spec_allows_images(const struct op_spec *spec, const char *application, const char *image)
+{
+	const struct op_words *applications = &spec->lists[OP_TAG_IMAGE];
+	const struct op_words *images = &spec->lists[OP_TAG_LIB_IMAGE];
+	const struct op_words *either = &spec->lists[OP_TAG_ANY_IMAGE];
+	const struct op_words *excluded = &spec->lists[OP_TAG_IMAGE_EXCLUDE];
+
+	return (!applications->count || matches_any(applications, application)) &&
+	       (!images->count || matches_any(images, image)) &&
+	       (!either->count || matches_any(either, application) || matches_any(either, image)) &&
+	       !matches_any(excluded, application) && !matches_any(excluded, image);
+}

@@ -1,0 +1,37 @@
+/* The profile specification: the words on a report's command line that choose samples. */
+#ifndef PP_SPEC_H
+#define PP_SPEC_H
+
+#include "libop/event/event.h"
+#include "libop/session/window.h"
+#include "libutil/text.h"
+
+enum op_tag {
+	OP_TAG_SESSION,
+	OP_TAG_SESSION_EXCLUDE,
+	OP_TAG_IMAGE,
+	OP_TAG_LIB_IMAGE,
+	OP_TAG_IMAGE_EXCLUDE,
+	OP_TAG_EVENT,
+	OP_TAG_COUNT,
+	OP_TAG_UNIT_MASK,
+	OP_TAG_CPU,
+	OP_TAG_TID,
+	OP_TAG_TGID,
+	OP_TAG_ANY_IMAGE, /* the words without a tag */
+	OP_TAGS,
+};
+
+/* An empty list allows everything. */
+struct op_spec {
+	struct op_words lists[OP_TAGS];
+};
+
+int op_spec_parse(struct op_spec *spec, const struct op_words *words, struct op_error *err);
+void op_spec_deinit(struct op_spec *spec);
+
+bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event);
+bool op_spec_allows_context(const struct op_spec *spec, const struct op_context *context);
+bool op_spec_allows_images(const struct op_spec *spec, const char *application, const char *image);
+
+#endif

@@ -1,0 +1,11 @@
+/* --include-symbols and --exclude-symbols. */
+#ifndef PP_SYMBOL_FILTER_H
+#define PP_SYMBOL_FILTER_H
+
+#include "pp/profile.h"
+
+/* Takes the other samples out of the profile. It is an error if nothing to include is there. */
+int op_filter_symbols(struct op_profile *profile, const struct op_query *query,
+		      struct op_error *err);
+
+#endif

@@ -1,0 +1,138 @@
+/* --stats: what was recorded, and what became of every sample. */
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "pp/view/layout.h"
+
+OP_PRINTF(2) static void print_line(FILE *out, const char *format, ...)
+{
+	char text[4096];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	op_print_escaped(out, text);
+	fputc('\n', out);
+}
+
+static void print_run(const struct op_run *run, bool is_recording, FILE *out)
+{
+	print_line(out, "Run %u: %s", run->number, run->command_line);
+	if (run->end_ns)
+		print_line(out, "  Time: %s, for %s", op_show_date(run->start_ns).text,
+			   op_show_time(run->end_ns - OP_MIN(run->end_ns, run->start_ns)).text);
+	else
+		print_line(out, "  Time: %s, %s", op_show_date(run->start_ns).text,
+			   is_recording ? "still recording" : "cut off");
+	print_line(out, "  Host: %s, Linux %s, %s, %u x %s", run->host, run->kernel_release,
+		   run->architecture, run->cpu_count, run->cpu_name);
+	op_each (event, &run->events) {
+		auto_free char *summary = op_event_summary(event);
+
+		print_line(out, "  Event: %s%s%s", summary, event->kernel ? "" : ", user code only",
+			   event->user ? "" : ", kernel code only");
+	}
+	if (run->command_cpu_ns)
+		print_line(out, "  CPU time of the command: %s",
+			   op_show_time(run->command_cpu_ns).text);
+	op_each (notice, &run->notices)
+		print_line(out, "  Notice: %s", notice->text);
+}
+
+static void print_session(const struct op_open_session *session, FILE *out)
+{
+	const struct op_manifest *manifest = &session->manifest;
+
+	print_line(out, "Session: %s", session->path);
+	fputs("UUID: ", out);
+	for (size_t i = 0; i < OP_UUID_SIZE; i++)
+		fprintf(out, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+			manifest->uuid[i]);
+	fputc('\n', out);
+	for (size_t i = 0; i < manifest->runs.count; i++)
+		print_run(&manifest->runs.items[i],
+			  session->is_recording && i + 1 == manifest->runs.count, out);
+	fputc('\n', out);
+}
+
+static void print_count(FILE *out, const char *label, uint64_t count)
+{
+	fprintf(out, "%-28s%12" PRIu64 "\n", label, count);
+}
+
+static void print_ledger(const struct op_profile *profile, FILE *out)
+{
+	const uint64_t *counts = profile->ledger.counts;
+	uint64_t reported = 0;
+	uint64_t idle = 0;
+
+	op_each (sample, &profile->samples)
+		reported += sample->amount.count;
+	op_each (event, &profile->events)
+		idle += event->idle.count;
+
+	if (profile->window_count)
+		fprintf(out, "Span: %s to %s\n", op_show_date(profile->start_ns).text,
+			op_show_date(profile->end_ns).text);
+	print_count(out, "Windows:", profile->window_count);
+	print_count(out, "Samples received:", counts[OP_RECEIVED]);
+	print_count(out, "  stored:", counts[OP_STORED]);
+	print_count(out, "    reported:", reported);
+	print_count(out, "    idle:", idle);
+	print_count(out, "    not selected:", profile->left_out);
+	print_count(out, "    unreadable:", profile->unreadable);
+	print_count(out, "  filtered:", counts[OP_FILTERED]);
+	print_count(out, "  dropped:", counts[OP_DROPPED]);
+	print_count(out, "  not written:", counts[OP_UNWRITTEN]);
+	print_count(out, "Samples lost by the kernel:", counts[OP_LOST]);
+	print_count(out, "Task records lost:", counts[OP_LOST_TASK_RECORDS]);
+	print_count(out, "Throttled, in ms:", counts[OP_THROTTLED_NS] / OP_MILLISECOND);
+}
+
+struct unnamed {
+	const struct op_profile_image *image;
+	uint64_t count;
+};
+
+static int compare_unnamed(const void *left, const void *right)
+{
+	const struct unnamed *a = left;
+	const struct unnamed *b = right;
+
+	return a->count != b->count ? OP_COMPARE(b->count, a->count) :
+				      OP_COMPARE(a->image, b->image);
+}
+
+static void print_unnamed(const struct op_profile *profile, FILE *out)
+{
+	auto_vector OP_VECTOR(struct unnamed) images = { 0 };
+
+	op_each (image, &profile->images)
+		op_vector_add(&images)->image = image;
+	op_each (sample, &profile->samples) {
+		const struct op_symbol_key *symbol = &op_sample_symbol(profile, sample)->key;
+
+		if (!symbol->is_named && symbol->image < images.count)
+			images.items[symbol->image].count += sample->amount.count;
+	}
+	op_vector_sort(&images, compare_unnamed);
+	op_each (unnamed, &images) {
+		if (!unnamed->count)
+			break;
+		if (unnamed == images.items)
+			fputs("\nSamples without a name:\n", out);
+		print_line(out, "%9" PRIu64 " %s: %s", unnamed->count, unnamed->image->label,
+			   unnamed->image->why_unnamed);
+	}
+}
+
+void op_view_stats(const struct op_profile *profile, const struct op_view_options *options,
+		   FILE *out)
+{
+	(void)options;
+	op_each (session, &profile->sessions)
+		print_session(session, out);
+	print_ledger(profile, out);
+	print_unnamed(profile, out);
+}
