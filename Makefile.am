@@ -127,3 +127,43 @@ uninstall-local:
 
 distclean-local:
 	test ! -L events || rm events
+
+dist_doc_DATA = \
+	README \
+	doc/architecture.md \
+	doc/contributing.md \
+	doc/events.md \
+	doc/from-oprofile.md \
+	doc/performance.md \
+	doc/recording.md \
+	doc/reports.md \
+	doc/session-format.md
+
+EXTRA_DIST = dev events tests/bench tests/cli tests/workloads .clang-format .clang-tidy .flake8
+
+if HAVE_CMOCKA
+check_PROGRAMS = tests/unit/unit-tests
+endif
+
+tests_unit_unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DOP_SOURCE_DIR='"$(abs_top_srcdir)"'
+tests_unit_unit_tests_LDADD = libdaemon.a $(report_libraries) $(CMOCKA_LIBS)
+tests_unit_unit_tests_SOURCES = \
+	tests/unit/aggregator_test.c \
+	tests/unit/event_test.c \
+	tests/unit/main.c \
+	tests/unit/pipeline.c tests/unit/pipeline.h \
+	tests/unit/report_test.c \
+	tests/unit/ring_test.c \
+	tests/unit/session_test.c \
+	tests/unit/symtab_test.c \
+	tests/unit/unit.h \
+	tests/unit/util_test.c
+
+check-local: $(check_PROGRAMS)
+if HAVE_CMOCKA
+	tests/unit/unit-tests
+else
+	@echo "SKIPPED: the unit tests, because configure found no cmocka"
+endif
+	OPSCOPE_BUILD=$(abs_builddir) PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTEST) -q -rs -p no:cacheprovider $(srcdir)/tests/cli $(PYTEST_ARGS)

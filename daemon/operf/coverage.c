@@ -22,10 +22,12 @@ static const char *find_cause(const struct op_plan *plan, const struct op_child 
 	    op_percent(ledger->counts[OP_THROTTLED_NS], used_ns) > 5)
 		return "samples were lost or held back. Lower --frequency";
 	if (plan->kernel_refused &&
-	    op_percent(sampled_ns, child->user_ns) >= ENOUGH_PERCENT / 2.0 &&
-	    child->system_ns >= (used_ns - sampled_ns) / 2)
+	    op_percent(sampled_ns + child->system_ns, used_ns) >= ENOUGH_PERCENT)
 		return "the rest was spent in the kernel. Run as root, or run: sudo sysctl "
 		       "kernel.perf_event_paranoid=1";
+	if (plan->kernel_refused)
+		return "the kernel is left out, and short-lived processes are missed. Run as root, "
+		       "with --system-wide before the command";
 	return "each new process starts on a fresh period, so short-lived ones are missed. Put "
 	       "--system-wide before the command, as root";
 }

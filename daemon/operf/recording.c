@@ -9,8 +9,9 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 
-/* A new session has this name until the command has started, so a failure keeps the last one. */
+/* Sessions on their way in and out. They let a failed start leave all as it was. */
 #define UNPUBLISHED_SESSION ".new"
+#define OUTGOING_SESSION ".old"
 
 #define TICK (250 * OP_MILLISECOND)
 
@@ -50,6 +51,13 @@ static bool find_sudo_caller(struct op_ownership *caller)
 	return true;
 }
 
+static int remove_temporary_sessions(const struct op_session_dir *dir, struct op_error *err)
+{
+	if (op_session_remove(dir, UNPUBLISHED_SESSION, err) < 0)
+		return -1;
+	return op_session_remove(dir, OUTGOING_SESSION, err);
+}
+
 static int open_directory(struct recording *recording, struct op_error *err)
 {
 	const struct op_recording_request *request = recording->request;
@@ -68,7 +76,7 @@ static int open_directory(struct recording *recording, struct op_error *err)
 		op_log("the command runs as root; to run it as yourself, put \"runuser -u %s --\" "
 		       "before it",
 		       getenv("SUDO_USER") ?: "USER");
-	return op_session_remove(recording->dir, UNPUBLISHED_SESSION, err);
+	return remove_temporary_sessions(recording->dir, err);
 }
 
 static struct op_target choose_target(const struct recording *recording)
@@ -119,20 +127,30 @@ static int prepare(struct recording *recording, struct op_error *err)
 	return recording->collector ? 0 : -1;
 }
 
-static int publish_session(const struct op_session_dir *dir, struct op_error *err)
+/* Moves each session one name along the line, from the end that is free. */
+static int shift_sessions(const struct op_session_dir *dir, bool back, struct op_error *err)
 {
-	if (!op_session_exists(dir, UNPUBLISHED_SESSION))
-		return 0;
-	if (op_session_exists(dir, OP_CURRENT_SESSION) &&
-	    (op_session_remove(dir, OP_PREVIOUS_SESSION, err) < 0 ||
-	     op_session_rename(dir, OP_CURRENT_SESSION, OP_PREVIOUS_SESSION, err) < 0))
-		return -1;
-	return op_session_rename(dir, UNPUBLISHED_SESSION, OP_CURRENT_SESSION, err);
+	static const char *const line[] = { OUTGOING_SESSION, OP_PREVIOUS_SESSION,
+					    OP_CURRENT_SESSION, UNPUBLISHED_SESSION };
+	const size_t last = OP_COUNT_OF(line) - 1;
+
+	for (size_t step = 0; step < last; step++) {
+		const char *to = line[back ? last - step : step];
+		const char *from = line[back ? last - step - 1 : step + 1];
+
+		if (op_session_exists(dir, from) && op_session_rename(dir, from, to, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int start(struct recording *recording, struct op_error *err)
 {
 	const struct op_recording_request *request = recording->request;
+	const struct op_session_dir *dir = recording->dir;
+	bool is_new = op_session_exists(dir, UNPUBLISHED_SESSION);
+	bool rotates = is_new && op_session_exists(dir, OP_CURRENT_SESSION);
+	struct op_error ignored;
 
 	op_collector_track(recording->collector);
 	if (!request->delay_ns)
@@ -141,16 +159,20 @@ static int start(struct recording *recording, struct op_error *err)
 	recording->sample_until = request->duration_ns ?
 					  recording->sample_from + request->duration_ns :
 					  OP_NO_DEADLINE;
-	if (!request->command.count) {
-		if (publish_session(recording->dir, err) < 0)
-			return -1;
-		op_log("Profiler started");
-		return 0;
-	}
-	op_log("Profiler started");
-	if (op_child_release(&recording->child, request->command.items[0], err) < 0)
+	if (rotates ? shift_sessions(dir, false, err) < 0 :
+		      is_new && op_session_rename(dir, UNPUBLISHED_SESSION, OP_CURRENT_SESSION,
+						  err) < 0)
 		return -1;
-	return publish_session(recording->dir, err);
+	op_log("Profiler started");
+	if (!request->command.count ||
+	    op_child_release(&recording->child, request->command.items[0], err) == 0)
+		return 0;
+
+	if (rotates)
+		shift_sessions(dir, true, &ignored);
+	else if (is_new)
+		op_session_remove(dir, OP_CURRENT_SESSION, &ignored);
+	return -1;
 }
 
 /* Returns true if the signal ends the recording now. */
@@ -328,7 +350,7 @@ static void release_session(struct recording *recording)
 
 	op_collector_destroy(op_take(&recording->collector));
 	if (recording->dir)
-		op_session_remove(recording->dir, UNPUBLISHED_SESSION, &ignored);
+		remove_temporary_sessions(recording->dir, &ignored);
 	op_session_dir_close(op_take(&recording->dir));
 }
 

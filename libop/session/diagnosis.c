@@ -62,6 +62,10 @@ char *op_explain_no_samples(const struct op_event_list *events, uint64_t elapsed
 			"the run was too short (%s); run it for longer or in a loop, or raise "
 			"--frequency",
 			op_show_time(elapsed_ns).text);
+	if (command_cpu_ns >= TOO_SHORT && events->count && !events->items[0].kernel)
+		return op_format(
+			"the command used %s of CPU time, but only its user code could be sampled",
+			op_show_time(command_cpu_ns).text);
 	if (command_cpu_ns >= TOO_SHORT)
 		return op_format(
 			"the command used %s of CPU time, none of it sampled; try a higher "

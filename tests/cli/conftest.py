@@ -1,0 +1,118 @@
+"""Every test uses an installed copy of the tools, from a directory and a home of its own."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, WORKLOADS, run
+
+
+@pytest.fixture(scope="session")
+def public():
+    """A directory that other users can reach, unlike pytest's own."""
+    path = Path(tempfile.mkdtemp(prefix="opscope-test-")).resolve()
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture(scope="session")
+def prefix(public):
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
+    run("make", "-s", "-C", BUILD, "install", f"prefix={public / 'prefix'}", env=environment,
+        umask=0o022)
+    return public / "prefix"
+
+
+@pytest.fixture(autouse=True)
+def here(public, prefix, monkeypatch):
+    path = Path(tempfile.mkdtemp(dir=public))
+    path.chmod(0o777)
+    monkeypatch.chdir(path)
+    monkeypatch.setenv("HOME", str(path))
+    monkeypatch.setenv("PATH", f"{prefix / 'bin'}:{os.environ['PATH']}")
+    monkeypatch.setenv("LC_ALL", "C")
+    for name in ("SUDO_UID", "SUDO_GID", "OPROFILE_EVENTS_DIR", "DEBUGINFOD_URLS"):
+        monkeypatch.delenv(name, raising=False)
+    yield path
+    os.chdir(public)
+    shutil.rmtree(path)
+
+
+@pytest.fixture(scope="session")
+def build(public):
+    """build(NAME, SOURCES AND FLAGS...) compiles a workload, once."""
+    directory = public / "programs"
+    directory.mkdir()
+    directory.chmod(0o755)
+
+    def compile_once(name, *arguments, compiler=None):
+        target = directory / name
+        words = [WORKLOADS / word if str(word).endswith((".c", ".cc", ".S")) else word
+                 for word in arguments]
+        is_cxx = any(str(word).endswith(".cc") for word in words)
+        if not target.exists():
+            run(compiler or ("g++" if is_cxx else "gcc"), "-O2", "-g", "-pthread", "-o", target,
+                *words, umask=0o022)
+        return target
+
+    return compile_once
+
+
+@pytest.fixture(scope="session")
+def split(build):
+    return build("split", "split.c", "heavy.c")
+
+
+@pytest.fixture(scope="session")
+def tasks(build):
+    return build("tasks", "tasks.c", "-ldl")
+
+
+@pytest.fixture
+def spawn():
+    """Starts a process in a group of its own, which is ended with the test."""
+    started = []
+
+    def start(*command, **options):
+        started.append(subprocess.Popen([str(word) for word in command], text=True,
+                                        start_new_session=True, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        try:
+            os.killpg(process.pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+        with process:
+            pass
+
+
+@pytest.fixture
+def start_operf(spawn):
+    """Starts operf and returns once it is sampling."""
+    def start(*arguments, **options):
+        process = spawn("operf", *arguments, stderr=subprocess.PIPE, **options)
+        seen = ""
+        while "Profiler started" not in seen:
+            line = process.stderr.readline()
+            assert line, seen
+            seen += line
+        return process
+
+    return start
+
+
+@pytest.fixture
+def daemon_dir(here):
+    """Points opcontrol at ./oprofile_data, and ends the daemon with the test."""
+    path = here / "oprofile_data"
+    run("opcontrol", f"--session-dir={path}")
+    yield path
+    run("opcontrol", "--shutdown", f"--session-dir={path}", status=None)

@@ -1,0 +1,106 @@
+"""Runs the tools and reads their reports."""
+
+import os
+import re
+import subprocess
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+TOP = Path(__file__).resolve().parents[2]
+WORKLOADS = TOP / "tests" / "workloads"
+BUILD = Path(os.environ.get("OPSCOPE_BUILD", TOP / "build" / "default")).resolve()
+NOBODY = 65534
+AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+PARANOIA = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+IS_ROOT = os.geteuid() == 0
+SANITIZED = "-fsanitize" in (BUILD / "Makefile").read_text()
+
+needs_root = pytest.mark.skipif(not IS_ROOT, reason="it needs root")
+needs_sampling = pytest.mark.skipif(not IS_ROOT and PARANOIA > 2,
+                                    reason="perf_event_paranoid lets only root sample")
+needs_ordinary_user = pytest.mark.skipif(
+    not IS_ROOT or PARANOIA != 2, reason="it needs root, to change user, and perf_event_paranoid 2")
+
+
+def run(*command, status=0, **options):
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                            errors="surrogateescape", timeout=options.pop("timeout", 180),
+                            **options)
+    assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, result.stderr
+    assert status is None or result.returncode == status, result.stderr
+    return result
+
+
+def fails(*command, status=1, **options):
+    """The error message of a command that must fail."""
+    return run(*command, status=status, **options).stderr
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+@dataclass
+class Row:
+    samples: int
+    percent: float
+    image: str
+    application: str
+    symbol: str
+
+
+def rows(*arguments):
+    """The rows of opreport -l, for paths without spaces. Columns that are left out are ""."""
+    lines = run("opreport", "-l", *arguments).stdout.splitlines()
+    start = next(i for i, line in enumerate(lines) if line.startswith("samples "))
+    has_image, has_application = "image name" in lines[start], "app name" in lines[start]
+    result = []
+    for line in lines[start + 1:]:
+        line = line.replace("anon (tgid:", "anon(tgid:")
+        fields = line.split(None, 2 + has_image + has_application)
+        result.append(Row(int(fields[0]), float(fields[1]), fields[2] if has_image else "",
+                          fields[-2] if has_application else "", fields[-1]))
+    return result
+
+
+def samples_by_symbol(*arguments):
+    counts = Counter()
+    for row in rows(*arguments):
+        counts[row.symbol] += row.samples
+    return counts
+
+
+def ledger(*arguments):
+    """The numbers of opreport --stats, having checked that they balance."""
+    text = run("opreport", "--stats", *arguments).stdout
+    counts = {label.strip(): int(number)
+              for label, number in re.findall(r"^([A-Za-z, ]+):\s+(\d+)$", text, re.MULTILINE)}
+    assert counts["Samples received"] == sum(
+        counts[part] for part in ("stored", "filtered", "dropped", "not written"))
+    assert counts["stored"] == sum(
+        counts[part] for part in ("reported", "idle", "not selected", "unreadable"))
+    return counts
+
+
+def has_samples(*arguments):
+    return run("opreport", *arguments, status=None).returncode == 0
+
+
+def assert_split(*arguments, heavy="heavy"):
+    """With 4,000 samples or more, 3 points are over 4 standard deviations."""
+    found = rows(*arguments)
+    shares = {row.symbol: row.percent for row in found}
+    assert sum(row.samples for row in found) > 4000
+    assert shares[heavy] == pytest.approx(75, abs=3)
+    assert shares["light"] == pytest.approx(25, abs=3)
+
+
+def cpu_seconds(pid):
+    return time.clock_gettime((~pid << 3) | 2)

@@ -1,0 +1,164 @@
+#include "libutil/units.h"
+#include "tests/unit/pipeline.h"
+
+#define SHELL_MAPS                                    \
+	"1000-2000 r--p 00000000 08:01 5   /bin/sh\n" \
+	"2000-3000 r-xp 00001000 08:01 5   /bin/sh\n"
+
+static struct pipeline *start_with_shell(void)
+{
+	fake_process(10, "sh", "/bin/sh", SHELL_MAPS);
+	return pipeline_start();
+}
+
+TEST(proc_is_read_with_odd_names_and_seven_digit_pids)
+{
+	fake_process(4194303, "a) S (b", "/my app (deleted)",
+		     "2000-3000 r-xp 00005000 fe:01 7   /my app (deleted)\n"
+		     "garbage\n"
+		     "4000-5000 rwxp 00000000 00:00 0 \n"
+		     "6000-7000 r-xp 00000000 fe:01 8   /new\\012line\n");
+	fake_process(2, "kthreadd", NULL, "");
+
+	struct pipeline *pipeline = pipeline_start();
+
+	feed_sample(pipeline, 4194303, 4194303, 0x2010);
+	feed_sample(pipeline, 4194303, 4194303, 0x4010);
+	feed_sample(pipeline, 4194303, 4194303, 0x6010);
+	feed_sample(pipeline, 2, 2, KERNEL_TEXT + 0x20);
+	pipeline_expect(pipeline, "2 kthreadd vmlinux vmlinux+20\n"
+				  "4194303 a) S (b /my app /my app+5010\n"
+				  "4194303 a) S (b /my app /new\nline+10\n"
+				  "4194303 a) S (b /my app anon (tgid:4194303)+4010\n");
+}
+
+TEST(a_fork_copies_mappings_and_a_thread_shares_them)
+{
+	struct pipeline *pipeline = start_with_shell();
+
+	feed_fork(pipeline, 10, 11, 11);
+	feed_fork(pipeline, 10, 10, 12);
+	feed_mapping(pipeline, 10, 0x5000, 0x6000, 0, "/lib/late");
+	feed_sample(pipeline, 11, 11, 0x2000);
+	feed_sample(pipeline, 11, 11, 0x5000);
+	feed_sample(pipeline, 10, 12, 0x5000);
+	pipeline_expect(pipeline, "11 sh /bin/sh /bin/sh+1000\n"
+				  "11 sh /bin/sh [unknown]+5000\n"
+				  "12 sh /bin/sh /lib/late+0\n");
+}
+
+TEST(only_an_exec_clears_mappings_and_its_samples_go_to_the_new_program)
+{
+	struct pipeline *pipeline = start_with_shell();
+
+	feed(pipeline, (struct op_record){ OP_RECORD_RENAME, .pid = 10, .tid = 10, .comm = "new" });
+	feed_sample(pipeline, 10, 10, 0x2001);
+	feed_exec(pipeline, 10, "ls");
+	feed_sample(pipeline, 10, 10, KERNEL_TEXT);
+	feed_mapping(pipeline, 10, 0x8000, 0x9000, 0, "/bin/ls");
+	feed_mapping(pipeline, 10, 0xa000, 0xb000, 0, "/lib/ld.so");
+	feed_sample(pipeline, 10, 10, KERNEL_TEXT);
+	feed_sample(pipeline, 10, 10, 0x2002);
+	pipeline_expect(pipeline, "10 ls /bin/ls [unknown]+2002\n"
+				  "10 ls /bin/ls vmlinux+0\n"
+				  "10 ls /bin/ls vmlinux+0\n"
+				  "10 new /bin/sh /bin/sh+1001\n");
+}
+
+TEST(a_new_mapping_splits_an_old_one_from_then_on)
+{
+	struct pipeline *pipeline = start_with_shell();
+
+	feed_sample(pipeline, 10, 10, 0x2500);
+	feed_mapping(pipeline, 10, 0x2400, 0x2800, 0x70, "/lib/b");
+	feed_sample(pipeline, 10, 10, 0x23ff);
+	feed_sample(pipeline, 10, 10, 0x2500);
+	feed_sample(pipeline, 10, 10, 0x2800);
+	feed_mapping(pipeline, 10, 0x1000, 0x2fff, 0, "//anon");
+	feed_sample(pipeline, 10, 10, 0x2500);
+	feed_sample(pipeline, 10, 10, 0x2fff);
+	pipeline_expect(pipeline, "10 sh /bin/sh /bin/sh+13ff\n"
+				  "10 sh /bin/sh /bin/sh+1500\n"
+				  "10 sh /bin/sh /bin/sh+1800\n"
+				  "10 sh /bin/sh /bin/sh+1fff\n"
+				  "10 sh /bin/sh /lib/b+170\n"
+				  "10 sh /bin/sh anon (tgid:10)+2500\n");
+}
+
+TEST(a_task_outlasts_its_exit_and_a_reused_pid_starts_clean)
+{
+	struct pipeline *pipeline = start_with_shell();
+
+	feed_fork(pipeline, 10, 11, 11);
+	feed_exec(pipeline, 11, "ls");
+	feed_mapping(pipeline, 11, 0x8000, 0x9000, 0, "/bin/ls");
+	feed(pipeline, (struct op_record){ OP_RECORD_EXIT, .pid = 11, .tid = 11 });
+	feed_sample(pipeline, 11, 11, KERNEL_TEXT + 1);
+	feed_fork(pipeline, 10, 11, 11);
+	feed_sample(pipeline, 11, 11, 0x8000);
+	pipeline_expect(pipeline, "11 ls /bin/ls vmlinux+1\n"
+				  "11 sh /bin/sh [unknown]+8000\n");
+}
+
+TEST(odd_pids_each_get_a_label)
+{
+	struct pipeline *pipeline = start_with_shell();
+
+	feed_sample(pipeline, 0, 0, KERNEL_TEXT);
+	feed_sample(pipeline, -1, -1, KERNEL_TEXT);
+	feed_sample(pipeline, 10, -1, KERNEL_TEXT);
+	feed_sample(pipeline, 99, 99, 0x2000);
+	pipeline_expect(pipeline, "-1 [exiting] [exiting] vmlinux+0\n"
+				  "0 swapper vmlinux vmlinux+0\n"
+				  "10 sh /bin/sh vmlinux+0\n"
+				  "99 [unknown] [unknown] [unknown]+2000\n");
+}
+
+TEST(pid_0_in_a_pid_namespace_is_not_called_the_kernel)
+{
+	write_link("proc/self/ns/pid", "pid:[4026532999]");
+
+	struct pipeline *pipeline = pipeline_start();
+
+	feed_sample(pipeline, 0, 0, 0x2000);
+	pipeline_expect(pipeline, "0 [outside] [outside this pid namespace] [unknown]+2000\n");
+}
+
+TEST(after_a_gap_only_what_has_not_changed_names_earlier_samples)
+{
+	fake_process(11, "sh", "/bin/sh", SHELL_MAPS);
+
+	struct pipeline *pipeline = start_with_shell();
+
+	fake_process(10, "sh", "/bin/sh", SHELL_MAPS "5000-6000 r-xp 0 08:01 6 /lib/new\n");
+	fake_process(11, "cc", "/bin/cc", "2000-3000 r-xp 0 08:01 7 /bin/cc\n");
+	feed(pipeline, (struct op_record){ .kind = OP_RECORD_GAP });
+	for (uint64_t round = 0; round < 2; round++) {
+		feed_sample(pipeline, 10, 10, 0x2000 + round);
+		feed_sample(pipeline, 10, 10, 0x5000 + round);
+		feed_sample(pipeline, 11, 11, 0x2000 + round);
+		pipeline->time = op_record_clock();
+	}
+	pipeline_expect(pipeline, "10 sh /bin/sh /bin/sh+1000\n"
+				  "10 sh /bin/sh /bin/sh+1001\n"
+				  "10 sh /bin/sh /lib/new+1\n"
+				  "10 sh /bin/sh [unknown]+5000\n"
+				  "11 [unknown] [unknown] [unknown]+2000\n"
+				  "11 cc /bin/cc /bin/cc+1\n");
+}
+
+TEST(loss_and_throttling_reach_the_ledger)
+{
+	struct pipeline *pipeline = pipeline_start();
+
+	feed(pipeline, (struct op_record){ OP_RECORD_LOST_SAMPLES, .lost = 7 });
+	feed(pipeline, (struct op_record){ OP_RECORD_THROTTLE, .cpu = 1 });
+	pipeline->time += 2 * OP_MILLISECOND - 2;
+	feed(pipeline, (struct op_record){ OP_RECORD_UNTHROTTLE, .cpu = 0 });
+	feed(pipeline, (struct op_record){ OP_RECORD_UNTHROTTLE, .cpu = 1 });
+
+	struct op_ledger ledger = pipeline_expect(pipeline, "");
+
+	assert_int_equal(ledger.counts[OP_LOST], 7);
+	assert_int_equal(ledger.counts[OP_THROTTLED_NS], 2 * OP_MILLISECOND);
+}

@@ -1,0 +1,143 @@
+#include "tests/unit/pipeline.h"
+
+#include <inttypes.h>
+
+#include "libop/session/segment.h"
+#include "libutil/units.h"
+
+struct pipeline *pipeline_start(void)
+{
+	struct pipeline *pipeline = op_new(struct pipeline);
+	struct op_event event = { .name = "e", .description = "", .period = 1, .kernel = true };
+	struct op_run run = { .events = { &event, 1, 1 } };
+	struct op_error err;
+
+	if (access("proc/kallsyms", F_OK) < 0)
+		write_text("proc/kallsyms",
+			   "ffffffff81000000 T _stext\nffffffff81001000 T _etext\n");
+	pipeline->notices = (struct op_notices)OP_NOTICES_INIT;
+	pipeline->dir = op_session_dir_open("data", NULL, &err);
+	pipeline->recorder = op_recorder_create(".", pipeline->dir, OP_CURRENT_SESSION, &run,
+						&pipeline->notices, &err);
+
+	struct op_aggregator_options options = {
+		.root = ".",
+		.recorder = pipeline->recorder,
+		.notices = &pipeline->notices,
+		.window_ns = OP_HOUR,
+		.separation = OP_SEPARATE_THREAD,
+		.kernel = op_keep_kernel(".", pipeline->dir, &pipeline->notices),
+	};
+
+	pipeline->aggregator = op_aggregator_create(&options, &err);
+	op_aggregator_start(pipeline->aggregator, op_record_clock());
+	pipeline->time = op_record_clock();
+	return pipeline;
+}
+
+void feed(struct pipeline *pipeline, struct op_record record)
+{
+	record.time = pipeline->time++;
+	op_aggregator_handle(pipeline->aggregator, &record);
+}
+
+void feed_fork(struct pipeline *pipeline, int32_t parent, int32_t pid, int32_t tid)
+{
+	feed(pipeline, (struct op_record){ OP_RECORD_FORK, .pid = pid, .tid = tid,
+					   .parent = { parent, parent } });
+}
+
+void feed_exec(struct pipeline *pipeline, int32_t pid, const char *comm)
+{
+	feed(pipeline, (struct op_record){ OP_RECORD_EXEC, .pid = pid, .tid = pid, .comm = comm });
+}
+
+void feed_mapping(struct pipeline *pipeline, int32_t pid, uint64_t start, uint64_t end,
+		  uint64_t offset, const char *path)
+{
+	feed(pipeline,
+	     (struct op_record){
+		     OP_RECORD_MAPPING, .pid = pid, .tid = pid,
+		     .mapping = { .start = start, .end = end, .offset = offset, .path = path } });
+}
+
+void feed_sample(struct pipeline *pipeline, int32_t pid, int32_t tid, uint64_t address)
+{
+	struct op_sample sample = { .address = address,
+				    .period = 1,
+				    .mode = address >> 63 ? OP_MODE_KERNEL : OP_MODE_USER };
+
+	feed(pipeline,
+	     (struct op_record){ OP_RECORD_SAMPLE, .pid = pid, .tid = tid, .sample = sample });
+}
+
+static void describe_segment(struct op_segment *segment, struct op_words *lines,
+			     struct op_ledger *ledger)
+{
+	auto_vector struct op_entries entries = { 0 };
+	struct op_error err;
+
+	op_each (window, &segment->windows)
+		op_ledger_add(ledger, &window->ledger);
+	op_each (part, &segment->parts) {
+		assert_ok(op_segment_read_part(segment, part, &entries, &err));
+		op_each (entry, &entries) {
+			const struct op_context *context =
+				&segment->contexts.items[entry->key.context];
+
+			for (uint64_t i = 0; i < entry->count; i++)
+				op_vector_push(
+					lines,
+					op_format("%d %s %s %s+%" PRIx64 "\n", context->tid,
+						  segment->strings.items[context->comm],
+						  segment->strings.items[context->application],
+						  segment->images.items[part->image].path,
+						  entry->key.offset));
+		}
+	}
+}
+
+struct op_ledger pipeline_expect(struct pipeline *pipeline, const char *expected)
+{
+	op_auto(op_manifest_deinit) struct op_manifest manifest = { 0 };
+	auto_close int fd = open("data/samples/current", O_RDONLY);
+	auto_words struct op_words lines = { 0 };
+	struct op_ledger ledger = { 0 };
+	struct op_error err;
+
+	op_aggregator_stop(pipeline->aggregator, pipeline->time);
+	assert_ok(op_recorder_finish(pipeline->recorder, 0, &err));
+	op_aggregator_destroy(pipeline->aggregator);
+	op_recorder_destroy(pipeline->recorder);
+	op_session_dir_close(pipeline->dir);
+	op_notices_deinit(&pipeline->notices);
+	free(pipeline);
+
+	assert_ok(op_manifest_read(fd, &manifest, &err));
+	op_each (info, &manifest.segments) {
+		auto_segment struct op_segment *segment =
+			op_segment_open(fd, info->number, NULL, &err);
+
+		describe_segment(segment, &lines, &ledger);
+	}
+	op_words_sort(&lines);
+
+	auto_free char *found = op_words_join(&lines, "");
+
+	assert_string_equal(found, expected);
+	return ledger;
+}
+
+void fake_process(int32_t pid, const char *comm, const char *program, const char *maps)
+{
+	auto_free char *stat_path = op_format("proc/%d/task/%d/stat", pid, pid);
+	auto_free char *maps_path = op_format("proc/%d/task/%d/maps", pid, pid);
+	auto_free char *exe_path = op_format("proc/%d/task/%d/exe", pid, pid);
+	auto_free char *stat =
+		op_format("%d (%s) S 1 1 1 0 -1 %u 0\n", pid, comm, program ? 0 : 0x200000);
+
+	write_text(stat_path, stat);
+	write_text(maps_path, maps);
+	if (program)
+		write_link(exe_path, program);
+}

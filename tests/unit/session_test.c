@@ -1,0 +1,257 @@
+/* The session format: what is written is read back, whatever happens to the files. */
+#include "libop/session/segment.h"
+#include "libop/session/writer.h"
+#include "libutil/units.h"
+#include "tests/unit/unit.h"
+
+#define INDEX "s/00000001/index"
+
+enum { WINDOWS = 4, SAMPLES_EACH = 300 };
+
+static struct op_session_writer *open_writer(void)
+{
+	struct op_event event = { .name = "e", .description = "", .frequency = 1, .user = true };
+	struct op_run run = { .events = { &event, 1, 1 } };
+	struct op_ownership ownership = op_own_files();
+	struct op_error err;
+	struct op_session_writer *writer =
+		op_session_writer_open(AT_FDCWD, "s", &run, &ownership, &err);
+
+	assert_non_null(writer);
+	return writer;
+}
+
+static uint32_t add_context(struct op_window *window, const char *application)
+{
+	struct op_context context = { .application =
+					      op_string_pool_add(&window->strings, application) };
+
+	return op_table_intern(&window->contexts, &context);
+}
+
+static int add_random_window(struct op_session_writer *writer, uint64_t start_ns)
+{
+	op_auto(op_window_deinit) struct op_window window = { .start_ns = start_ns,
+							      .end_ns = start_ns + 1 };
+	auto_free char *name = op_format("/bin/%u", (unsigned)start_ns);
+	struct op_error err;
+
+	op_window_add_image(&window, &(struct op_image){ .path = "/lib/c" });
+	op_window_add_image(&window, &(struct op_image){ .path = name });
+	for (int i = 0; i < SAMPLES_EACH; i++) {
+		struct op_entry_key key = { next_random() % 1000, (uint32_t)i % 2, 0,
+					    add_context(&window, name), 0 };
+
+		op_window_add_samples(&window, &key, 1, next_random() % 100000);
+	}
+	return op_session_writer_add(writer, &window, &err);
+}
+
+static void write_session(void)
+{
+	struct op_session_writer *writer = open_writer();
+
+	for (uint64_t i = 1; i <= WINDOWS; i++)
+		assert_int_equal(add_random_window(writer, i), 0);
+	op_session_writer_destroy(writer);
+}
+
+static struct op_segment *open_segment(uint32_t number, struct op_error *err)
+{
+	auto_close int fd = open("s", O_RDONLY);
+
+	return op_segment_open(fd, number, NULL, err);
+}
+
+static uint64_t readable_samples(struct op_segment *segment)
+{
+	auto_vector struct op_entries entries = { 0 };
+	struct op_error err;
+	uint64_t total = 0;
+
+	op_each (part, &segment->parts) {
+		if (op_segment_read_part(segment, part, &entries, &err) < 0)
+			continue;
+		op_each (entry, &entries) {
+			assert_non_null(
+				segment->strings
+					.items[segment->contexts.items[entry->key.context].comm]);
+			assert_non_null(segment->images.items[entry->key.image].path);
+			total += entry->count;
+		}
+	}
+	return total;
+}
+
+TEST(stacks_and_64_bit_weights_are_read_back_across_windows)
+{
+	struct op_session_writer *writer = open_writer();
+	auto_vector struct op_entries entries = { 0 };
+	struct op_error err;
+
+	for (uint32_t i = 0; i < 2; i++) {
+		op_auto(op_window_deinit) struct op_window window = { 0 };
+
+		/* The two windows number their images differently. */
+		op_window_add_image(&window, &(struct op_image){ .path = i ? "leaf" : "root" });
+		op_window_add_image(&window, &(struct op_image){ .path = i ? "root" : "leaf" });
+
+		uint32_t outer =
+			op_window_add_node(&window, &(struct op_node){ 7, OP_ROOT_WHOLE, i, 1 });
+		uint32_t inner = op_window_add_node(&window, &(struct op_node){ 8, outer, !i, 0 });
+		struct op_entry_key key = { UINT64_MAX, !i, inner, add_context(&window, "a"), 0 };
+
+		op_window_add_samples(&window, &key, 1ULL << 40, (1ULL << 62) + 1);
+		assert_ok(op_session_writer_add(writer, &window, &err));
+	}
+	op_session_writer_destroy(writer);
+
+	auto_segment struct op_segment *segment = open_segment(1, &err);
+
+	assert_ok(op_segment_read_stacks(segment, &err));
+	assert_int_equal(segment->nodes.count, OP_FIRST_NODE + 2);
+	assert_int_equal(segment->parts.count, 2);
+	op_each (part, &segment->parts) {
+		assert_ok(op_segment_read_part(segment, part, &entries, &err));
+
+		const struct op_node *inner = &segment->nodes.items[entries.items[0].key.caller];
+		const struct op_node *outer = &segment->nodes.items[inner->caller];
+
+		assert_int_equal(entries.items[0].key.offset, UINT64_MAX);
+		assert_int_equal(entries.items[0].count, 1ULL << 40);
+		assert_int_equal(entries.items[0].weight, (1ULL << 62) + 1);
+		assert_string_equal(segment->images.items[inner->image].path, "leaf");
+		assert_string_equal(segment->images.items[outer->image].path, "root");
+		assert_true(outer->is_return_address && outer->caller == OP_ROOT_WHOLE);
+	}
+}
+
+TEST(an_index_cut_anywhere_holds_whole_windows_and_no_damage)
+{
+	struct op_error err;
+	struct stat status;
+
+	write_session();
+	assert_return_code(stat(INDEX, &status), errno);
+	for (size_t windows = WINDOWS; windows; status.st_size--) {
+		assert_return_code(truncate(INDEX, status.st_size), errno);
+
+		auto_segment struct op_segment *segment = open_segment(1, &err);
+
+		assert_in_range(segment->windows.count, windows - 1, windows);
+		windows = segment->windows.count;
+		assert_int_equal(segment->damaged_blocks, 0);
+		assert_int_equal(readable_samples(segment), windows * SAMPLES_EACH);
+	}
+}
+
+static void flip_byte(const char *path, off_t offset)
+{
+	auto_close int fd = open(path, O_RDWR);
+	uint8_t byte;
+
+	assert_return_code(op_read_at(fd, &byte, 1, (uint64_t)offset), errno);
+	byte ^= 0x55;
+	assert_int_equal(pwrite(fd, &byte, 1, offset), 1);
+}
+
+TEST(a_damaged_byte_costs_at_most_its_window)
+{
+	static const char *const paths[] = { INDEX, "s/00000001/0.samples" };
+	struct op_error err;
+	struct stat status;
+
+	write_session();
+	for (size_t i = 0; i < OP_COUNT_OF(paths); i++) {
+		assert_return_code(stat(paths[i], &status), errno);
+		for (off_t offset = OP_FILE_HEADER_SIZE; offset < status.st_size; offset++) {
+			flip_byte(paths[i], offset);
+
+			auto_segment struct op_segment *segment = open_segment(1, &err);
+
+			if (segment)
+				assert_in_range(readable_samples(segment),
+						(WINDOWS - 1) * SAMPLES_EACH,
+						WINDOWS * SAMPLES_EACH);
+			else
+				assert_contains(err.message, "the list of its events");
+			flip_byte(paths[i], offset);
+		}
+	}
+}
+
+TEST(an_unknown_block_is_skipped_if_optional_and_refused_if_required)
+{
+	/* Empty blocks of type 200, with their checksums. */
+	static const uint8_t optional[] = {
+		0x0c, 0xb1, 200, 0, 0, 0, 0, 0, 0xeb, 0x12, 0x34, 0x49
+	};
+	static const uint8_t required[] = {
+		0x0c, 0xb1, 200, 1, 0, 0, 0, 0, 0x5b, 0x3b, 0x54, 0x74
+	};
+	struct op_error err;
+
+	write_session();
+
+	auto_close int fd = open(INDEX, O_WRONLY | O_APPEND);
+
+	assert_return_code(op_write_all(fd, optional, sizeof(optional)), errno);
+
+	auto_segment struct op_segment *segment = open_segment(1, &err);
+
+	assert_int_equal(segment->damaged_blocks, 0);
+	assert_int_equal(readable_samples(segment), WINDOWS * SAMPLES_EACH);
+	assert_return_code(op_write_all(fd, required, sizeof(required)), errno);
+	assert_null(open_segment(1, &err));
+	assert_contains(err.message, "needs a later opscope");
+}
+
+TEST(a_later_format_version_is_refused)
+{
+	struct op_error err;
+
+	write_session();
+	flip_byte(INDEX, 9);
+	assert_null(open_segment(1, &err));
+	assert_int_equal(err.code, ENOTSUP);
+}
+
+TEST(window_numbers_go_on_after_a_kill_and_across_segments)
+{
+	struct op_error err;
+
+	write_session();
+
+	struct op_session_writer *writer = open_writer();
+
+	assert_int_equal(add_random_window(writer, 10), 0);
+	assert_int_equal(add_random_window(writer, OP_HOUR), 0);
+	assert_ok(op_session_writer_finish(writer, OP_HOUR + 1, &err));
+	op_session_writer_destroy(writer);
+
+	auto_segment struct op_segment *third = open_segment(3, &err);
+
+	assert_int_equal(third->run.number, 2);
+	assert_int_equal(third->windows.items[0].first_sequence, WINDOWS + 2);
+}
+
+TEST(a_window_that_could_not_be_written_is_owned_up_to_in_the_next)
+{
+	struct op_session_writer *writer = open_writer();
+	struct op_error err;
+
+	assert_int_equal(add_random_window(writer, 1), 0);
+	assert_return_code(mkdir("s/00000001/2.samples", 0700), errno);
+	assert_int_equal(add_random_window(writer, 2), -1);
+	assert_int_equal(add_random_window(writer, 3), 0);
+	op_session_writer_destroy(writer);
+
+	auto_segment struct op_segment *first = open_segment(1, &err);
+	auto_segment struct op_segment *second = open_segment(2, &err);
+	const uint64_t *counts = second->windows.items[0].ledger.counts;
+
+	assert_int_equal(readable_samples(first), SAMPLES_EACH);
+	assert_int_equal(counts[OP_RECEIVED], 2 * SAMPLES_EACH);
+	assert_int_equal(counts[OP_UNWRITTEN], SAMPLES_EACH);
+	assert_int_equal(counts[OP_STORED], readable_samples(second));
+}
