@@ -37,8 +37,8 @@ void op_aggregator_start(struct op_aggregator *aggregator, uint64_t now);
 /* Closes the window and forgets the processes, whose files it would otherwise hold on to. */
 void op_aggregator_stop(struct op_aggregator *aggregator, uint64_t now);
 
-/* An op_record_handler. */
-void op_aggregator_handle(void *aggregator, const struct op_record *record);
+/* An op_record_handler, whose context is the aggregator. */
+void op_aggregator_handle(void *context, const struct op_record *record);
 
 /* All records up to now have been handled: closes the window if it is over, and tidies up. */
 void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now);

@@ -178,10 +178,9 @@ enum op_parse_result op_command_parse(const struct op_command *command, int argc
 	enum op_parse_result result = read_options(context, &options, &given, err);
 
 	op_each (option, &given) {
-		const struct poptOption *row = &options.items[option->row];
-
-		if (result == OP_PARSE_RUN)
-			result = apply_option(command, row, option->value, state, err);
+		if (result == OP_PARSE_RUN && option->row < options.count)
+			result = apply_option(command, &options.items[option->row], option->value,
+					      state, err);
 		free(option->value);
 	}
 	for (const char *word; result == OP_PARSE_RUN && (word = poptGetArg(context));) {

@@ -126,8 +126,8 @@ static inline struct op_cursor op_cursor_bytes(struct op_cursor *cursor)
 	uint64_t size = op_cursor_varint(cursor);
 	const uint8_t *bytes = op_cursor_take(cursor, size);
 
-	if (cursor->failed)
-		return (struct op_cursor){ .failed = true };
+	if (!bytes || cursor->failed)
+		return (struct op_cursor){ .at = cursor->at, .failed = true };
 	return op_cursor_over(bytes, (size_t)size);
 }
 

@@ -72,7 +72,7 @@ static bool parse_mapping(const struct op_record_layout *layout, unsigned misc,
 	mapping->end = mapping->start + op_cursor_native64(body);
 	mapping->offset = op_cursor_native64(body);
 
-	/* The kernel can leave this flag set from another profiler's copy of the record. */
+	/* Even when asked, the kernel gives a build-id only if it finds one in memory. */
 	if (layout->has_build_ids && (misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
 		size_t size = (uint8_t)op_cursor_fixed(body, 4);
 		const uint8_t *bytes = op_cursor_take(body, KERNEL_BUILD_ID_SIZE);

@@ -25,7 +25,7 @@ void op_address_space_release(struct op_address_space *space);
  * Takes over the reference to the mapping's image. The kernel does not report munmap, so a new
  * mapping trims or splits whatever was there.
  */
-void op_address_space_map(struct op_address_space **space, const struct op_mapping *mapping);
+void op_address_space_map(struct op_address_space **slot, const struct op_mapping *mapping);
 
 static inline const struct op_mapping *op_address_space_find(const struct op_address_space *space,
 							     uint64_t address)

@@ -6,7 +6,7 @@
 #include "libop/session/window.h"
 
 /* The order in which entries are encoded: by image first. */
-int op_entry_compare(const void *a, const void *b);
+int op_entry_compare(const void *left, const void *right);
 
 /* The entries must be of one image, sorted, and distinct. */
 void op_entries_encode(const struct op_entry *entries, size_t count, struct op_buffer *payload);

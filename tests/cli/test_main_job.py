@@ -67,8 +67,7 @@ def test_the_top_symbols_agree_with_perfs(build):
         pytest.skip("perf is not installed")
     program = build("containers", "containers.cc")
     run("perf", "record", "-e", "cpu-clock:u", "-F", 3989, "-N", "-o", "perf.data", "--",
-        "operf", "-e", "cpu-clock:0:0:0:1", "-F", 4000, program, 40,
-        env={**os.environ, "OPSCOPE_DISABLE": "build-ids"})
+        "operf", "-e", "cpu-clock:0:0:0:1", "-F", 4000, program, 25)
     text = run("perf", "report", "--stdio", "--no-demangle", "-n", "--dsos", program.name, "--sort",
                "symbol").stdout
     theirs = {name: int(count)

@@ -75,10 +75,10 @@ TEST(escaping_keeps_text_and_disarms_the_rest)
 {
 	auto_buffer struct op_buffer out = { 0 };
 
-	op_escape_for_terminal(&out, "caf\xc3\xa9 \x1b[1m\n\xc2\x9b\xe2\x80\xae\xc0\xaf\xe2\x82");
+	op_escape_for_terminal(&out, "caf\xc3\xa9 \x1b[1m\n\xc2\x9b\xe2\x80\xa8\xc0\xaf\xe2\x82");
 	assert_string_equal(
 		op_buffer_text(&out),
-		"caf\xc3\xa9 \\x1b[1m\\x0a\\xc2\\x9b\\xe2\\x80\\xae\\xc0\\xaf\\xe2\\x82");
+		"caf\xc3\xa9 \\x1b[1m\\x0a\\xc2\\x9b\\xe2\\x80\\xa8\\xc0\\xaf\\xe2\\x82");
 }
 
 TEST(lists_split_at_commas_that_are_not_escaped)

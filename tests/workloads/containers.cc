@@ -30,8 +30,9 @@ template <typename Map> static size_t count_distinct(const std::vector<std::stri
 
 	for (const auto &word : words)
 		counts[word]++;
-	return std::accumulate(counts.begin(), counts.end(), size_t(0),
-			       [](size_t sum, const auto &pair) { return sum + (pair.second > 1); });
+	return std::accumulate(
+		counts.begin(), counts.end(), size_t(0),
+		[](size_t sum, const auto &pair) { return sum + (pair.second > 1); });
 }
 
 int main(int argc, char **argv)

@@ -5,7 +5,8 @@
 
 namespace geometry
 {
-template <int N, typename T> __attribute__((noinline)) uint64_t blend(const std::vector<T> &values, int rounds, bool)
+template <int N, typename T>
+__attribute__((noinline)) uint64_t blend(const std::vector<T> &values, int rounds, bool)
 {
 	uint64_t value = values.size() + N;
 

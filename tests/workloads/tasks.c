@@ -1,5 +1,5 @@
 /* tasks SCENARIO [ARGS]: things that processes do which confuse profilers. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
