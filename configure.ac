@@ -10,7 +10,8 @@ AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
-AC_PROG_RANLIB
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+LT_INIT([disable-static])
 AC_PROG_LN_S
 PKG_PROG_PKG_CONFIG
 
@@ -22,10 +23,20 @@ AC_ARG_ENABLE([static-collector],
 	[AS_HELP_STRING([--enable-static-collector],
 		[link operf, opcontrol and oprofiled statically, to copy onto another system])])
 
-PKG_CHECK_MODULES([BASE], [libelf popt zlib])
+libraries="libdw libelf popt zlib"
+PKG_CHECK_EXISTS([liblzma], [libraries="$libraries liblzma"
+	AC_DEFINE([HAVE_LZMA], [1], [MiniDebugInfo and .ko.xz can be read.])])
+PKG_CHECK_EXISTS([libzstd], [libraries="$libraries libzstd"
+	AC_DEFINE([HAVE_ZSTD], [1], [.ko.zst can be read.])])
+PKG_CHECK_MODULES([BASE], [$libraries])
+AC_CHECK_HEADERS([elfutils/debuginfod.h])
+AC_SEARCH_LIBS([dlopen], [dl])
+
 AS_IF([test "$enable_static_collector" = yes],
-	[COLLECTOR_LIBS="-static $($PKG_CONFIG --static --libs libelf popt zlib)"],
+	[COLLECTOR_LDFLAGS=-all-static
+	 COLLECTOR_LIBS=$($PKG_CONFIG --static --libs $libraries)],
 	[COLLECTOR_LIBS=$BASE_LIBS])
+AC_SUBST([COLLECTOR_LDFLAGS])
 AC_SUBST([COLLECTOR_LIBS])
 
 AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing (Debian: libxxhash-dev)])])

@@ -3,6 +3,9 @@
 #include <fnmatch.h>
 
 #include "daemon/contexts.h"
+#include "daemon/images/jit_files.h"
+#include "daemon/images/runtimes.h"
+#include "daemon/kernel/kernel_code.h"
 #include "daemon/tasks/scan.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -24,8 +27,8 @@ struct op_aggregator {
 	struct op_aggregator_options options;
 	struct op_tasks tasks;
 	struct op_contexts contexts;
+	struct op_kernel_code kernel;
 	struct op_live_image *unknown;
-	struct op_live_image *other_kernel_code;
 	struct op_live_image *guest;
 	OP_TABLE(struct throttle) throttles;
 	struct op_totals totals; /* its ledger lacks the open window */
@@ -33,15 +36,7 @@ struct op_aggregator {
 
 	struct op_batch *batch;
 	uint64_t window_serial;
-	uint64_t window_start; /* on the records' clock */
-	uint64_t window_end;
-};
-
-/* Where an address lies. */
-struct place {
-	struct op_live_image *image;
-	uint64_t offset;
-	const struct op_mapping *mapping; /* NULL outside a process */
+	uint64_t window_end; /* on the records' clock */
 };
 
 static void schedule_window_end(struct op_aggregator *aggregator, uint64_t now)
@@ -58,7 +53,7 @@ static void schedule_window_end(struct op_aggregator *aggregator, uint64_t now)
 
 static void open_window(struct op_aggregator *aggregator, uint64_t now)
 {
-	aggregator->window_start = now;
+	aggregator->batch->window.monotonic_start = now;
 	aggregator->batch->window.start_ns = op_record_wall_time(now);
 	schedule_window_end(aggregator, now);
 }
@@ -75,8 +70,8 @@ void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
 {
 	struct op_window *window = &aggregator->batch->window;
 
-	now = OP_MAX(now, aggregator->window_start);
-	window->end_ns = window->start_ns + (now - aggregator->window_start);
+	now = OP_MAX(now, window->monotonic_start);
+	window->end_ns = window->start_ns + (now - window->monotonic_start);
 	op_contexts_end_window(&aggregator->contexts);
 	op_ledger_add(&aggregator->totals.ledger, &window->ledger);
 	op_recorder_submit(aggregator->options.recorder, aggregator->batch);
@@ -122,8 +117,7 @@ struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *o
 	op_contexts_init(&aggregator->contexts, options->root, options->separation);
 	aggregator->unknown = op_live_image_named(OP_IMAGE_UNKNOWN, OP_UNKNOWN_NAME);
 	aggregator->guest = op_live_image_named(OP_IMAGE_UNKNOWN, "[guest]");
-	aggregator->other_kernel_code =
-		op_live_image_named(OP_IMAGE_OTHER_KERNEL_CODE, "[other kernel code]");
+	op_kernel_code_init(&aggregator->kernel, options->root, options->kernel, options->recorder);
 	begin_batch(aggregator);
 	open_window(aggregator, op_record_clock());
 	return aggregator;
@@ -137,10 +131,9 @@ void op_aggregator_destroy(struct op_aggregator *aggregator)
 	op_tasks_deinit(&aggregator->tasks);
 	op_image_table_destroy(aggregator->tasks.images);
 	op_contexts_deinit(&aggregator->contexts);
-	op_live_image_release(aggregator->options.kernel.image);
+	op_kernel_code_deinit(&aggregator->kernel);
 	op_live_image_release(aggregator->unknown);
 	op_live_image_release(aggregator->guest);
-	op_live_image_release(aggregator->other_kernel_code);
 	op_table_deinit(&aggregator->throttles);
 	free(aggregator);
 }
@@ -150,6 +143,8 @@ void op_aggregator_start(struct op_aggregator *aggregator, uint64_t now)
 	struct op_tasks *tasks = &aggregator->tasks;
 	pid_t pid = aggregator->options.pid;
 
+	op_kernel_code_forget_functions(&aggregator->kernel);
+	op_kernel_code_check_modules(&aggregator->kernel);
 	if (aggregator->options.target == OP_TARGET_SYSTEM)
 		op_scan_system(tasks, OP_SCAN_AT_START);
 	else if (aggregator->options.target == OP_TARGET_PROCESS)
@@ -166,18 +161,8 @@ void op_aggregator_stop(struct op_aggregator *aggregator, uint64_t now)
 	op_tasks_deinit(&aggregator->tasks);
 }
 
-static struct op_live_image *anonymous_image(struct op_process *process)
-{
-	if (!process->anonymous) {
-		auto_free char *name = op_format("anon (tgid:%d)", process->pid);
-
-		process->anonymous = op_live_image_named(OP_IMAGE_ANONYMOUS, name);
-	}
-	return process->anonymous;
-}
-
-static struct place find_user_place(const struct op_aggregator *aggregator,
-				    struct op_process *process, uint64_t address, uint64_t time)
+static struct op_place find_user_place(const struct op_aggregator *aggregator,
+				       struct op_process *process, uint64_t address, uint64_t time)
 {
 	const struct op_mapping *mapping = op_address_space_find(process->space, address);
 
@@ -189,39 +174,28 @@ static struct place find_user_place(const struct op_aggregator *aggregator,
 			  "; that takes root with all capabilities, or starting them later");
 	}
 	if (!mapping || time < mapping->known_since)
-		return (struct place){ aggregator->unknown, address, NULL };
-	return (struct place){ mapping->image ?: anonymous_image(process),
-			       address - mapping->start + mapping->offset, mapping };
+		return (struct op_place){ aggregator->unknown, address, NULL };
+	return (struct op_place){ mapping->image ?: op_process_anonymous_image(process),
+				  address - mapping->start + mapping->offset, mapping };
 }
 
-static struct place find_kernel_place(const struct op_aggregator *aggregator, uint64_t address)
-{
-	const struct op_kernel_text *kernel = &aggregator->options.kernel;
-
-	if (!kernel->size)
-		return (struct place){ kernel->image, 0, NULL };
-	if (address - kernel->start < kernel->size)
-		return (struct place){ kernel->image, address - kernel->start, NULL };
-	return (struct place){ aggregator->other_kernel_code, address, NULL };
-}
-
-static struct place find_place(const struct op_aggregator *aggregator, struct op_task *task,
-			       const struct op_record *record)
+static struct op_place find_place(struct op_aggregator *aggregator, struct op_task *task,
+				  const struct op_record *record)
 {
 	const struct op_sample *sample = &record->sample;
 
 	if (sample->mode == OP_MODE_USER)
 		return find_user_place(aggregator, task->process, sample->address, record->time);
 	if (sample->mode == OP_MODE_KERNEL)
-		return find_kernel_place(aggregator, sample->address);
-	return (struct place){ sample->mode == OP_MODE_GUEST ? aggregator->guest :
-							       aggregator->unknown,
-			       0, NULL };
+		return op_kernel_code_find(&aggregator->kernel, sample->address, record->time);
+	return (struct op_place){ sample->mode == OP_MODE_GUEST ? aggregator->guest :
+								  aggregator->unknown,
+				  0, NULL };
 }
 
 /* The image's id in the open window. Its first sample there has it kept, if it is not yet. */
 static uint32_t window_image(struct op_aggregator *aggregator, const struct op_task *task,
-			     const struct place *place)
+			     const struct op_place *place)
 {
 	struct op_live_image *image = place->image;
 
@@ -235,6 +209,8 @@ static uint32_t window_image(struct op_aggregator *aggregator, const struct op_t
 		struct op_image_user user = { task->process->pid, task->tid, task->process->parent,
 					      place->mapping->start, place->mapping->end };
 
+		if (image->jit)
+			image->advice = op_jit_advice(task->process->space);
 		op_recorder_keep(aggregator->options.recorder, image, &user);
 	}
 	return image->window_image;
@@ -280,6 +256,13 @@ static void set_aside(struct op_window *window, enum op_ledger_item reason)
 	window->ledger.counts[reason]++;
 }
 
+static uint32_t moment_in(const struct op_window *window, uint64_t time)
+{
+	uint64_t moment = (time - window->monotonic_start) / OP_MILLISECOND + 1;
+
+	return moment <= OP_LAST_MOMENT ? (uint32_t)moment : 0;
+}
+
 static void add_sample(struct op_aggregator *aggregator, const struct op_record *record)
 {
 	close_window_if_due(aggregator, record->time);
@@ -287,7 +270,7 @@ static void add_sample(struct op_aggregator *aggregator, const struct op_record 
 	struct op_window *window = &aggregator->batch->window;
 	struct op_task *task =
 		op_tasks_get(&aggregator->tasks, record->pid, record->tid, record->time);
-	struct place place = find_place(aggregator, task, record);
+	struct op_place place = find_place(aggregator, task, record);
 
 	if ((aggregator->options.may_duplicate && is_duplicate(task, record)) ||
 	    !passes_filter(aggregator, task->process, place.image)) {
@@ -305,6 +288,7 @@ static void add_sample(struct op_aggregator *aggregator, const struct op_record 
 		.caller = OP_NO_STACK,
 		.context = op_contexts_of_sample(&aggregator->contexts, task, record),
 		.event = record->event,
+		.moment = op_jit_image_has_dump(place.image) ? moment_in(window, record->time) : 0,
 	};
 
 	op_window_add_samples(window, &key, 1, record->sample.period);
@@ -324,8 +308,24 @@ static void track_throttle(struct op_aggregator *aggregator, const struct op_rec
 	throttle->since = record->kind == OP_RECORD_THROTTLE ? record->time : 0;
 }
 
+/* A runtime's last words are read at once, before anything tidies them away. */
+static void apply_task_record(struct op_aggregator *aggregator, const struct op_record *record)
+{
+	struct op_task *task = op_tasks_apply(&aggregator->tasks, record);
+	struct op_live_image *code =
+		task && !task->process->living_threads ? task->process->anonymous : NULL;
+
+	op_contexts_task_changed(&aggregator->contexts, task);
+	if (!code || record->kind != OP_RECORD_EXIT || code->keep_state == OP_KEEP_WANTED)
+		return;
+	code->has_ended = true;
+	op_recorder_keep(aggregator->options.recorder, code,
+			 &(struct op_image_user){ .pid = record->pid, .tid = record->tid });
+}
+
 static void recover_from_gap(struct op_aggregator *aggregator)
 {
+	op_kernel_code_forget_functions(&aggregator->kernel);
 	op_debug("task records may be missing; reading /proc again");
 	if (aggregator->options.target == OP_TARGET_SYSTEM)
 		op_scan_system(&aggregator->tasks, OP_SCAN_AFTER_GAP);
@@ -359,9 +359,14 @@ void op_aggregator_handle(void *context, const struct op_record *record)
 	case OP_RECORD_GAP:
 		recover_from_gap(aggregator);
 		break;
+	case OP_RECORD_KERNEL_FUNCTION:
+		op_kernel_code_apply(&aggregator->kernel, &record->mapping);
+		break;
+	case OP_RECORD_MODULES:
+		op_kernel_code_check_modules(&aggregator->kernel);
+		break;
 	default:
-		op_contexts_task_changed(&aggregator->contexts,
-					 op_tasks_apply(&aggregator->tasks, record));
+		apply_task_record(aggregator, record);
 	}
 }
 

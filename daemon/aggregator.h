@@ -2,7 +2,7 @@
 #ifndef DAEMON_AGGREGATOR_H
 #define DAEMON_AGGREGATOR_H
 
-#include "daemon/images/keeper.h"
+#include "daemon/kernel/text.h"
 #include "daemon/recorder.h"
 
 struct op_aggregator;

@@ -1,5 +1,9 @@
 #include "daemon/collector.h"
 
+#include <malloc.h>
+
+#include "daemon/kernel/bpf.h"
+#include "daemon/kernel/uevents.h"
 #include "daemon/perf/sampler.h"
 #include "libutil/units.h"
 
@@ -22,7 +26,9 @@ struct op_collector {
 	struct op_sampler sampler;
 	struct op_recorder *recorder;
 	struct op_aggregator *aggregator;
+	int uevent_fd;
 	bool tracking;
+	bool knows_bpf_programs;
 	struct loss_count losses[OP_RING_ROLES];
 	uint64_t tasks_held_off_until;
 	uint64_t hotplug_checked_at;
@@ -30,7 +36,8 @@ struct op_collector {
 	struct op_merger merger;
 };
 
-static int create_recorder(struct op_collector *collector, struct op_error *err)
+static int create_recorder(struct op_collector *collector, const char *vmlinux,
+			   struct op_error *err)
 {
 	const struct op_collector_options *options = &collector->options;
 	op_auto(op_run_deinit) struct op_run run = {
@@ -38,6 +45,7 @@ static int create_recorder(struct op_collector *collector, struct op_error *err)
 		.separation = options->settings->separation,
 		.window_ns = options->settings->window_ns,
 		.command_line = op_strdup(options->command_line),
+		.vmlinux = op_strdup(vmlinux),
 	};
 
 	op_run_describe_machine(&run);
@@ -48,24 +56,22 @@ static int create_recorder(struct op_collector *collector, struct op_error *err)
 	return collector->recorder ? 0 : -1;
 }
 
-static struct op_kernel_text describe_kernel(const struct op_collector_options *options)
-{
-	op_each (event, &options->plan->events) {
-		if (event->kernel)
-			return op_keep_kernel("", options->dir, options->notices);
-	}
-
-	/* A PMU's interrupt can arrive just after a system call has begun. */
-	struct op_kernel_text text = { .image = op_live_image_named(OP_IMAGE_KERNEL,
-								    OP_KERNEL_IMAGE) };
-
-	text.image->problem = op_strdup("only user code was to be sampled");
-	return text;
-}
-
-static int create_aggregator(struct op_collector *collector, struct op_error *err)
+static int create_pipeline(struct op_collector *collector, struct op_error *err)
 {
 	const struct op_collector_options *options = &collector->options;
+	const char *vmlinux = options->settings->vmlinux;
+	struct op_kernel_text kernel =
+		op_plan_samples_kernel(options->plan) ?
+			op_keep_kernel("", options->dir, vmlinux, options->notices) :
+			op_ignore_kernel();
+
+	if (kernel.size)
+		collector->uevent_fd = op_uevents_open();
+	if (create_recorder(collector, kernel.vmlinux_matches ? vmlinux : "", err) < 0) {
+		op_live_image_release(kernel.image);
+		return -1;
+	}
+
 	struct op_aggregator_options aggregation = {
 		.root = "",
 		.recorder = collector->recorder,
@@ -75,7 +81,7 @@ static int create_aggregator(struct op_collector *collector, struct op_error *er
 		.window_ns = options->settings->window_ns,
 		.separation = options->settings->separation,
 		.image_filter = &options->settings->images,
-		.kernel = describe_kernel(options),
+		.kernel = kernel,
 		.may_duplicate = collector->sampler.may_duplicate,
 	};
 
@@ -88,10 +94,14 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 {
 	struct op_collector *collector = op_new(struct op_collector);
 
+	/* Else the memory that reading a large symbol table takes would stay ours for good. */
+	mallopt(M_MMAP_THRESHOLD, 256 * OP_KIB);
+
 	collector->options = *options;
+	collector->uevent_fd = -1;
 	if (op_sampler_init(&collector->sampler, options->plan, options->sample_at_exec,
 			    options->notices, err) < 0 ||
-	    create_recorder(collector, err) < 0 || create_aggregator(collector, err) < 0) {
+	    create_pipeline(collector, err) < 0) {
 		op_collector_destroy(collector);
 		return NULL;
 	}
@@ -105,6 +115,7 @@ void op_collector_destroy(struct op_collector *collector)
 	op_sampler_deinit(&collector->sampler);
 	op_aggregator_destroy(collector->aggregator);
 	op_recorder_destroy(collector->recorder);
+	op_close(&collector->uevent_fd);
 	op_merger_deinit(&collector->merger);
 	op_vector_deinit(&collector->polled);
 	free(collector);
@@ -125,9 +136,23 @@ static void pass_on_loss(struct op_collector *collector, enum op_ring_role role,
 	op_aggregator_handle(collector->aggregator, &record);
 }
 
+/* Without records of their comings and goings, a list of them would soon name the wrong one. */
+static void learn_bpf_programs(struct op_collector *collector)
+{
+	const struct op_plan *plan = collector->options.plan;
+
+	if (!collector->knows_bpf_programs && (plan->features & OP_FEATURE_KERNEL_FUNCTIONS) &&
+	    op_plan_samples_kernel(plan))
+		op_bpf_list_programs(op_aggregator_handle, collector->aggregator);
+	collector->knows_bpf_programs = true;
+}
+
 static void handle_record(void *context, const struct op_record *record)
 {
 	struct op_collector *collector = context;
+
+	if (record->kind == OP_RECORD_GAP)
+		collector->knows_bpf_programs = false;
 
 	if (record->kind != OP_RECORD_LOST_SAMPLES && record->kind != OP_RECORD_LOST_TASK_RECORDS) {
 		op_aggregator_handle(collector->aggregator, record);
@@ -149,6 +174,7 @@ static uint64_t drain(struct op_collector *collector)
 
 	op_merge(&collector->merger, &sampler->rings.feeds, &sampler->layout, now, handle_record,
 		 collector);
+	learn_bpf_programs(collector);
 	if (!collector->merger.saw_full_ring)
 		return now;
 
@@ -171,6 +197,8 @@ void op_collector_track(struct op_collector *collector)
 	op_sampler_follow_hotplug(&collector->sampler, collector->options.notices);
 	collector->hotplug_checked_at = op_record_clock();
 	op_aggregator_start(collector->aggregator, collector->hotplug_checked_at);
+	collector->knows_bpf_programs = false;
+	learn_bpf_programs(collector);
 }
 
 void op_collector_start(struct op_collector *collector)
@@ -201,8 +229,7 @@ static void follow_hotplug(struct op_collector *collector, uint64_t now)
 		return;
 	collector->hotplug_checked_at = now;
 	if (op_sampler_follow_hotplug(&collector->sampler, collector->options.notices))
-		op_aggregator_handle(collector->aggregator,
-				     &(struct op_record){ .kind = OP_RECORD_GAP, .time = now });
+		handle_record(collector, &(struct op_record){ .kind = OP_RECORD_GAP, .time = now });
 }
 
 /* Adds the rings worth waking up for, and returns when to wake up anyway. */
@@ -212,6 +239,7 @@ static uint64_t watch_rings(struct op_collector *collector, uint64_t now)
 
 	if (!collector->tracking)
 		return OP_NO_DEADLINE;
+	op_vector_push(&collector->polled, ((struct pollfd){ collector->uevent_fd, POLLIN, 0 }));
 	op_each (feed, &collector->sampler.rings.feeds) {
 		bool watched = feed->role == OP_SAMPLE_RING || !held_off;
 
@@ -233,6 +261,9 @@ static void sleep_until(struct op_collector *collector, uint64_t now, uint64_t w
 
 static void serve_rings(struct op_collector *collector, const struct pollfd *results)
 {
+	if ((results++)->revents && op_uevents_mention_modules(collector->uevent_fd))
+		handle_record(collector, &(struct op_record){ .kind = OP_RECORD_MODULES });
+
 	uint64_t now = drain(collector);
 
 	op_each (feed, &collector->sampler.rings.feeds) {

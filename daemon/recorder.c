@@ -56,7 +56,7 @@ struct op_recorder *op_recorder_create(const char *root, const struct op_session
 	recorder->dir = dir;
 	recorder->notices = notices;
 	recorder->run = op_run_copy(run);
-	recorder->keeper = (struct op_keeper){ .root = root, .dir = dir };
+	recorder->keeper = (struct op_keeper){ .files = { .root = root, .dir = dir } };
 	recorder->synced_at = op_clock_ns(CLOCK_MONOTONIC);
 	pthread_mutex_init(&recorder->health_lock, NULL);
 	recorder->worker = op_worker_create("recorder", recorder, err);
@@ -152,6 +152,7 @@ static void write_batch(void *context, void *argument)
 	struct op_recorder *recorder = context;
 	struct op_batch *batch = argument;
 
+	op_keeper_catch_up(&recorder->keeper);
 	op_each (slot, &batch->images) {
 		struct op_live_image *live = *slot;
 		struct op_image image = { live->kind, live->id, live->path, live->problem };

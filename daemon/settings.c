@@ -60,6 +60,17 @@ static void set_images(struct op_settings *settings, const char *list)
 	}
 }
 
+static int set_vmlinux(struct op_settings *settings, const char *path, struct op_error *err)
+{
+	op_replace_string(&settings->vmlinux, NULL);
+	if (strcasecmp(path, "none") == 0)
+		return 0;
+	if (!*path)
+		return op_fail(err, "the path is empty");
+	settings->vmlinux = op_absolute_path(path);
+	return 0;
+}
+
 static int set_verbose(const char *list, struct op_error *err)
 {
 	static const char *const topics[] = { "all",	"debug", "record", "convert",
@@ -97,6 +108,8 @@ int op_settings_apply(struct op_settings *settings, int id, const char *value, s
 			value = NULL;
 		op_replace_string(&settings->group, value);
 		return value ? find_group(value, &gid, err) : 0;
+	case OP_OPTION_VMLINUX:
+		return set_vmlinux(settings, value, err);
 	case OP_OPTION_IMAGES:
 		set_images(settings, value);
 		return 0;
@@ -109,6 +122,7 @@ void op_settings_deinit(struct op_settings *settings)
 {
 	op_words_deinit(&settings->events);
 	op_words_deinit(&settings->images);
+	free(settings->vmlinux);
 	free(settings->cgroup);
 	free(settings->group);
 	*settings = (struct op_settings){ 0 };

@@ -14,6 +14,7 @@ struct op_settings {
 	uint64_t window_ns;
 	unsigned separation; /* enum op_separation */
 	struct op_words images; /* globs: record only these */
+	char *vmlinux;
 	char *cgroup;
 	char *group;
 };
@@ -25,6 +26,7 @@ enum {
 	OP_OPTION_CGROUP,
 	OP_OPTION_GROUP,
 	OP_OPTION_IMAGES,
+	OP_OPTION_VMLINUX,
 	OP_OPTION_VERBOSE,
 	OP_OPTION_AFTER_SETTINGS,
 };

@@ -1,6 +1,10 @@
 #include "libutil/file.h"
 
 #include <limits.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+enum { COPY_CHUNK_SIZE = 128 * 1024 };
 
 static int check_regular(int fd, struct stat *status)
 {
@@ -134,6 +138,22 @@ int op_write_all(int fd, const void *bytes, size_t size)
 		if (written >= 0)
 			done += (size_t)written;
 		else if (errno != EINTR)
+			return -1;
+	}
+	return 0;
+}
+
+int op_copy_file(int from, int to, uint64_t size)
+{
+	auto_free char *chunk = op_alloc(COPY_CHUNK_SIZE, 1);
+
+	/* Cloning refuses a file that is open for appending. */
+	if (fcntl(to, F_SETFL, 0) == 0 && ioctl(to, FICLONE, from) == 0)
+		return 0;
+	for (uint64_t at = 0; at < size; at += COPY_CHUNK_SIZE) {
+		size_t length = (size_t)OP_MIN(size - at, COPY_CHUNK_SIZE);
+
+		if (op_read_at(from, chunk, length, at) < 0 || op_write_all(to, chunk, length) < 0)
 			return -1;
 	}
 	return 0;

@@ -34,6 +34,9 @@ int64_t op_read_number(const char *root, const char *path, int64_t fallback);
 int op_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 int op_write_all(int fd, const void *bytes, size_t size);
 
+/* The first size bytes, into an empty file. Shares the blocks where the file system can. */
+int op_copy_file(int from, int to, uint64_t size);
+
 /* The target of a symlink, or NULL. The caller frees it. */
 char *op_read_link(int dir_fd, const char *path);
 

@@ -43,6 +43,7 @@ static void warn_about_runs(struct op_profile *profile, const struct op_open_ses
 
 int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)
 {
+	profile->grouped_by = query->grouped_by;
 	if (op_sessions_open(&profile->sessions, query, err) < 0 ||
 	    op_select_samples(profile, query, err) < 0)
 		return -1;
@@ -61,6 +62,11 @@ void op_profile_deinit(struct op_profile *profile)
 	op_each (event, &profile->events)
 		op_event_deinit(&event->event);
 	op_vector_deinit(&profile->events);
+	op_each (image, &profile->images) {
+		if (image->jit)
+			op_jit_code_deinit(image->jit);
+		free(image->jit);
+	}
 	op_table_deinit(&profile->images);
 	op_table_deinit(&profile->symbols);
 	op_table_deinit(&profile->locations);

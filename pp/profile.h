@@ -5,6 +5,7 @@
 #ifndef PP_PROFILE_H
 #define PP_PROFILE_H
 
+#include "libop/image/jit_code.h"
 #include "pp/sessions.h"
 
 struct op_amount {
@@ -29,32 +30,53 @@ struct op_profile_image {
 	struct op_digest key; /* of its kind, id and path */
 	struct op_image image;
 	const char *label; /* the path, and more if two builds share it */
-	int images_fd; /* of the first session that had it */
+	/* From the first run that had it. */
+	int images_fd;
+	const char *kernel_release;
+	const char *vmlinux;
+
+	struct op_jit_code *jit; /* only for anonymous code */
 	const char *why_unnamed; /* or NULL */
 	bool lacks_all_names; /* through a fault, not because it has none */
 };
 
+enum op_symbol_kind {
+	OP_SYMBOL_NONE, /* holds whatever its image knows nothing about */
+	OP_SYMBOL_BOUNDED, /* a function whose name was stripped */
+	OP_SYMBOL_NAMED,
+};
+
+/* file is NULL if unknown, or if the query did not want lines. */
+struct op_source_line {
+	const char *file;
+	unsigned number;
+};
+
 struct op_symbol_key {
-	uint64_t address;
+	uint64_t identity; /* its address; in JIT code, its name's string id */
 	uint32_t image;
-	uint32_t is_named; /* if not, it holds whatever the image has no name for */
+	uint32_t kind;
 };
 
 struct op_symbol {
 	struct op_symbol_key key;
+	uint64_t address;
 	const char *raw_name;
 	const char *name; /* as shown */
+	struct op_source_line line;
 };
 
 struct op_location_key {
 	uint64_t offset;
-	uint64_t image;
+	uint32_t image;
+	uint32_t load; /* in JIT code: the index, plus one, of what was there at the time */
 };
 
 struct op_location {
 	struct op_location_key key;
 	uint64_t address; /* as linked */
 	uint32_t symbol;
+	struct op_source_line line;
 };
 
 /* As an application: the samples count under their image. */
@@ -63,7 +85,7 @@ struct op_location {
 /* What is left of a context and an event after merging. */
 struct op_origin_key {
 	uint32_t event;
-	uint32_t application; /* a string id */
+	uint32_t application; /* a string id; with --by, that of the command name or the cgroup */
 	uint32_t flags; /* enum op_context_flag */
 	int32_t tgid;
 	int32_t tid;
@@ -96,6 +118,7 @@ struct op_column {
 
 struct op_profile {
 	struct op_sessions sessions;
+	enum op_grouped_by grouped_by;
 	struct op_string_pool strings;
 	OP_VECTOR(struct op_profile_event) events;
 	OP_TABLE(struct op_profile_image) images;

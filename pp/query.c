@@ -7,6 +7,7 @@
 
 enum {
 	MERGE = OP_OPTION_FIRST,
+	GROUP_BY,
 	EXCLUDE_DEPENDENT,
 	INCLUDE_SYMBOLS,
 	EXCLUDE_SYMBOLS,
@@ -25,6 +26,8 @@ const struct poptOption op_selection_options[] = {
 	OP_VALUE("merge", 'm', MERGE, "LIST",
 		 "add up over cpu, lib, tid, tgid, unitmask or all; \"none\" shows applications "
 		 "even if the daemon ran without --separate"),
+	OP_VALUE("by", 0, GROUP_BY, "comm|cgroup",
+		 "group by command name or cgroup, not by application"),
 	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal", "how to show C++ and Rust names"),
 	POPT_TABLEEND
 };
@@ -33,7 +36,7 @@ const struct poptOption op_location_options[] = {
 	OP_VALUE("session-dir", 0, SESSION_DIR, "DIR",
 		 "default ./" OP_LOCAL_SESSION_DIR " if it exists, else " OP_SYSTEM_SESSION_DIR),
 	OP_VALUE("image-path", 'p', IMAGE_PATH, "DIRS",
-		 "also look for binaries anywhere below these"),
+		 "also look for binaries, debug files, modules and vmlinux anywhere below these"),
 	OP_VALUE("root", 'R', ROOT, "DIR", "also look for binaries at their paths under DIR"),
 	OP_VALUE("verbose", 'V', VERBOSE, "all", "say where names come from"),
 	OP_FLAG("version", 'v', OP_OPTION_VERSION, "print the version"),
@@ -73,6 +76,17 @@ static int set_demangling(struct op_query *query, const char *value, struct op_e
 	return style < 0 ? -1 : 0;
 }
 
+static int set_grouping(struct op_query *query, const char *value, struct op_error *err)
+{
+	static const char *const words[] = { "application", "comm", "cgroup", NULL };
+	int choice = op_parse_choice(value, words, err);
+
+	if (choice < 0)
+		return -1;
+	query->grouped_by = (enum op_grouped_by)choice;
+	return 0;
+}
+
 int op_query_option(struct op_query *query, int id, const char *value, struct op_error *err)
 {
 	static const char *const topics[] = { "all",   "debug", "bfd", "level1",
@@ -82,6 +96,8 @@ int op_query_option(struct op_query *query, int id, const char *value, struct op
 	switch (id) {
 	case MERGE:
 		return add_merges(query, value, err);
+	case GROUP_BY:
+		return set_grouping(query, value, err);
 	case EXCLUDE_DEPENDENT:
 		query->exclude_dependent = true;
 		return 0;

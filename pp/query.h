@@ -14,7 +14,12 @@ enum op_merge {
 	OP_MERGE_NOTHING_UNASKED = 32, /* show applications whatever --separate was */
 };
 
+/* What stands in the place of the application. */
+enum op_grouped_by { OP_GROUPED_BY_APPLICATION, OP_GROUPED_BY_COMM, OP_GROUPED_BY_CGROUP };
+
 struct op_query {
+	enum op_grouped_by grouped_by;
+	bool wants_lines;
 	struct op_spec spec;
 	char *session_dir; /* or NULL */
 	char *root; /* or NULL */

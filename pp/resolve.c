@@ -1,10 +1,37 @@
 #include "pp/resolve.h"
 
+#include <inttypes.h>
+
 #include "libop/image/demangle.h"
-#include "libop/image/elf_symbols.h"
-#include "libop/session/image_store.h"
-#include "libutil/log.h"
-#include "pp/image_finder.h"
+#include "libutil/file.h"
+#include "pp/names/source.h"
+
+/* The kinds that have no source here need no symbol table. */
+static const struct image_kind {
+	op_name_source *find_names;
+	const char *why_unnamed;
+	const char *why_no_lines;
+} kinds[] = {
+	[OP_IMAGE_UNKNOWN] = { NULL, "no mapping is known at these addresses", NULL },
+	[OP_IMAGE_FILE] = { op_names_of_file, NULL,
+			    "build it with -g, or install its debug package" },
+	[OP_IMAGE_KERNEL] = { op_names_of_kernel, NULL,
+			      "install the kernel's debug package, or give vmlinux with "
+			      "--image-path" },
+	[OP_IMAGE_ANONYMOUS] = { NULL,
+				 "its runtime's map does not cover this code, or the code changed "
+				 "just then",
+				 NULL },
+	[OP_IMAGE_VDSO] = { op_names_of_file, NULL, NULL },
+	[OP_IMAGE_OTHER_KERNEL_CODE] = { NULL,
+					 "it is in no module or BPF program that we could see; "
+					 "record as root",
+					 NULL },
+	[OP_IMAGE_MODULE] = { op_names_of_module, NULL,
+			      "install the kernel's debug package, or give the module with "
+			      "--image-path" },
+	[OP_IMAGE_KERNEL_FUNCTION] = { NULL, NULL, NULL },
+};
 
 /* The locations in one image. */
 struct image_work {
@@ -15,124 +42,199 @@ struct image_work {
 struct resolver {
 	struct op_profile *profile;
 	const struct op_query *query;
-	struct op_image_finder finder;
+	struct op_finder finder;
+	struct op_source_frames frames;
+
+	/* Of the image in hand. */
+	uint32_t image;
+	struct op_debug_info *debug_info; /* or NULL */
 };
 
-/* Replaces symtab with the symbols of a file on this machine, if one has more. */
-static void look_for_richer_file(struct resolver *resolver, const struct op_image *image,
-				 struct op_symtab *symtab)
+static const char *keep(const struct resolver *resolver, const char *text)
 {
-	auto_words struct op_words paths = { 0 };
-	struct op_error ignored;
-
-	op_image_candidates(&resolver->finder, image, &paths);
-	op_each (path, &paths) {
-		auto_close int fd = op_open_if_image(*path, &image->id);
-		auto_elf Elf *elf = fd < 0 ? NULL : op_elf_open(fd, &ignored);
-		auto_symtab struct op_symtab found = { 0 };
-
-		if (!elf ||
-		    (symtab->segments.count && op_elf_symbol_source(elf) <= symtab->source) ||
-		    op_elf_read_symbols(elf, &found, &ignored) < 0)
-			continue;
-		op_debug("%s: names from %s", image->path, *path);
-		op_symtab_deinit(symtab);
-		*symtab = found;
-		found = (struct op_symtab){ 0 };
-	}
+	return text ? op_string_pool_keep(&resolver->profile->strings, text) : NULL;
 }
 
-static const char *reason_without_file(enum op_image_kind kind)
+/* A new symbol has no name yet. */
+static struct op_symbol *find_symbol(struct resolver *resolver, struct op_location *location,
+				     enum op_symbol_kind kind, uint64_t identity)
 {
-	switch (kind) {
-	case OP_IMAGE_ANONYMOUS:
-		return "it is code made at run time";
-	case OP_IMAGE_VDSO:
-		return "the kernel's own library is not read in this version";
-	case OP_IMAGE_OTHER_KERNEL_CODE:
-		return "modules and BPF programs are not named in this version";
-	default:
-		return "no mapping is known at these addresses";
-	}
+	struct op_profile *profile = resolver->profile;
+	struct op_symbol_key key = { identity, resolver->image, kind };
+
+	location->symbol = op_table_intern(&profile->symbols, &key);
+	return &profile->symbols.items[location->symbol];
 }
 
-static void load_symbols(struct resolver *resolver, struct op_profile_image *known,
-			 const struct image_work *work, struct op_symtab *symtab)
+static void name_symbol(const struct resolver *resolver, struct op_symbol *symbol,
+			const char *raw_name)
 {
-	const struct op_image *image = &known->image;
+	auto_free char *demangled = resolver->query->mangled ? NULL : op_demangle(raw_name);
+
+	symbol->raw_name = keep(resolver, raw_name);
+	symbol->name = demangled ? keep(resolver, demangled) : symbol->raw_name;
+}
+
+/* For an image that is one function, or has no name for this. */
+static void name_as_whole(struct resolver *resolver, struct op_location *location)
+{
+	const struct op_image *image = &resolver->profile->images.items[resolver->image].image;
+	bool is_function = image->kind == OP_IMAGE_KERNEL_FUNCTION;
+	bool is_hidden = image->kind == OP_IMAGE_KERNEL && image->id.kind == OP_ID_NONE;
+	struct op_symbol *symbol =
+		find_symbol(resolver, location, is_function ? OP_SYMBOL_NAMED : OP_SYMBOL_NONE, 0);
+
+	if (!symbol->name)
+		name_symbol(resolver, symbol,
+			    is_function ? image->path :
+			    is_hidden	? "(kernel addresses hidden)" :
+					  OP_NO_SYMBOL);
+}
+
+static struct op_source_line jit_line(const struct resolver *resolver,
+				      const struct op_jit_code *code,
+				      const struct op_jit_load *load, uint64_t address)
+{
+	const struct op_jit_line *line = op_jit_code_line(code, load, address);
+
+	return line ? (struct op_source_line){ keep(resolver, line->file), line->line } :
+		      (struct op_source_line){ 0 };
+}
+
+/* A function that is compiled again stays one function. */
+static void name_in_jit_code(struct resolver *resolver, struct op_location *location,
+			     const struct op_jit_code *code)
+{
+	const struct op_jit_load *load = &code->loads.items[location->key.load - 1];
+	struct op_symbol *symbol =
+		find_symbol(resolver, location, OP_SYMBOL_NAMED,
+			    op_string_pool_add(&resolver->profile->strings, load->name));
+
+	if (resolver->query->wants_lines)
+		location->line = jit_line(resolver, code, load, location->address);
+	if (symbol->name)
+		return;
+	name_symbol(resolver, symbol, load->name);
+	symbol->address = load->start;
+	if (load->line_count)
+		symbol->line = jit_line(resolver, code, load,
+					load->start + code->lines.items[load->first_line].offset);
+}
+
+/* Its own line, even if the first thing it does was inlined from elsewhere. */
+static struct op_source_line first_line(struct resolver *resolver, uint64_t address)
+{
+	op_debug_info_frames(resolver->debug_info, address, &resolver->frames);
+
+	const struct op_source_frame *outermost =
+		&resolver->frames.items[resolver->frames.count - 1];
+
+	return (struct op_source_line){ keep(resolver, outermost->file), outermost->line };
+}
+
+static void name_in_symtab(struct resolver *resolver, struct op_location *location,
+			   const struct op_naming *naming)
+{
+	const struct op_symtab *symtab = &naming->symtab;
+	const struct op_symbol_range *range = NULL;
+
+	if (op_symtab_address(symtab, location->key.offset, &location->address)) {
+		range = op_symtab_find(symtab, location->address);
+		location->address += naming->address_shift;
+		if (resolver->debug_info) {
+			struct op_source_frame frame =
+				op_debug_info_line(resolver->debug_info, location->address);
+
+			location->line =
+				(struct op_source_line){ keep(resolver, frame.file), frame.line };
+		}
+	}
+	if (!range) {
+		name_as_whole(resolver, location);
+		return;
+	}
+
+	const char *name = op_symtab_name(symtab, range);
+	struct op_symbol *symbol = find_symbol(
+		resolver, location, *name ? OP_SYMBOL_NAMED : OP_SYMBOL_BOUNDED, range->entry);
+
+	if (symbol->name)
+		return;
+
+	auto_free char *place =
+		*name ? NULL :
+			op_format("%s+0x%" PRIx64, op_base_name(naming->image->image.path),
+				  range->entry);
+
+	name_symbol(resolver, symbol, place ?: name);
+	symbol->address = range->entry + naming->address_shift;
+	if (resolver->debug_info)
+		symbol->line = first_line(resolver, symbol->address);
+}
+
+static void open_debug_info(struct resolver *resolver, const struct op_naming *naming,
+			    const struct image_kind *kind)
+{
 	struct op_error err;
 
-	if (image->kind != OP_IMAGE_FILE && image->kind != OP_IMAGE_KERNEL) {
-		known->why_unnamed =
-			*image->problem ? image->problem : reason_without_file(image->kind);
-		return;
-	}
-
-	bool is_kept =
-		op_image_store_load_symbols(known->images_fd, &image->id, work->offsets.items,
-					    work->offsets.count, symtab, &err) == 0;
-
-	op_debug("%s: %s", image->path, is_kept ? "names from the image store" : err.message);
-	if (image->kind == OP_IMAGE_FILE && symtab->source < OP_SYMBOLS_FULL)
-		look_for_richer_file(resolver, image, symtab);
-
-	if (symtab->segments.count) {
-		known->why_unnamed =
-			symtab->source == OP_SYMBOLS_FULL ?
-				"no symbol covers these addresses" :
-				"it is stripped; give its unstripped twin with --image-path";
-		return;
-	}
-
-	auto_free char *reason =
-		op_format("%s%s", *image->problem || is_kept ? image->problem : err.message,
-			  image->kind == OP_IMAGE_FILE && image->id.kind != OP_ID_NONE ?
-				  "; give a copy of this build with --image-path" :
-				  "");
-
-	known->why_unnamed = op_string_pool_keep(&resolver->profile->strings, reason);
-	known->lacks_all_names = true;
+	resolver->debug_info =
+		naming->dwarf_fd < 0 ? NULL : op_debug_info_open(naming->dwarf_fd, &err);
+	if (naming->dwarf_fd >= 0 && !resolver->debug_info)
+		op_profile_warn(resolver->profile, "no lines for %s: %s", naming->image->label,
+				err.message);
+	else if (naming->wants_lines && !resolver->debug_info && kind->why_no_lines)
+		op_profile_warn(resolver->profile, "no debug information for %s; %s",
+				naming->image->label, kind->why_no_lines);
 }
 
-/* raw_name is NULL for the image's unnamed symbol. */
-static uint32_t intern_symbol(struct resolver *resolver, uint32_t image, uint64_t address,
-			      const char *raw_name)
+static void close_debug_info(struct resolver *resolver, const struct op_naming *naming)
 {
-	struct op_profile *profile = resolver->profile;
-	struct op_symbol_key key = { address, image, raw_name != NULL };
-	struct op_symbol *symbol = op_table_get(&profile->symbols, &key);
-
-	if (!symbol->name) {
-		auto_free char *demangled =
-			raw_name && !resolver->query->mangled ? op_demangle(raw_name) : NULL;
-
-		symbol->raw_name = op_string_pool_keep(&profile->strings, raw_name ?: OP_NO_SYMBOL);
-		symbol->name = demangled ? op_string_pool_keep(&profile->strings, demangled) :
-					   symbol->raw_name;
-	}
-	return (uint32_t)(symbol - profile->symbols.items);
+	if (resolver->debug_info && op_debug_info_shortcoming(resolver->debug_info))
+		op_profile_warn(resolver->profile, "no inlined calls for some of %s: %s",
+				naming->image->label,
+				op_debug_info_shortcoming(resolver->debug_info));
+	op_debug_info_close(op_take(&resolver->debug_info));
 }
 
-static void resolve_image(struct resolver *resolver, uint32_t index, const struct image_work *work)
+static void resolve_image(struct resolver *resolver, const struct image_work *work)
 {
 	struct op_profile *profile = resolver->profile;
-	struct op_profile_image *image = &profile->images.items[index];
-	auto_symtab struct op_symtab symtab = { 0 };
+	struct op_profile_image *image = &profile->images.items[resolver->image];
+	const struct image_kind *kind =
+		&kinds[image->image.kind < OP_COUNT_OF(kinds) ? image->image.kind :
+								OP_IMAGE_UNKNOWN];
+	struct op_naming naming = { profile,
+				    &resolver->finder,
+				    image,
+				    work->offsets.items,
+				    work->offsets.count,
+				    resolver->query->wants_lines,
+				    .dwarf_fd = -1 };
 
-	load_symbols(resolver, image, work, &symtab);
+	image->why_unnamed = *image->image.problem ? image->image.problem : kind->why_unnamed;
+	if (kind->find_names) {
+		kind->find_names(&naming);
+		image->lacks_all_names = !naming.symtab.segments.count;
+	} else if (image->image.kind == OP_IMAGE_ANONYMOUS) {
+		image->lacks_all_names = !image->jit->loads.count;
+	}
 	if (image->lacks_all_names)
 		op_profile_warn(profile, "no names for %s: %s", image->label, image->why_unnamed);
+	else
+		open_debug_info(resolver, &naming, kind);
+
 	op_each (id, &work->locations) {
 		struct op_location *location = &profile->locations.items[*id];
-		const struct op_symbol_range *range = NULL;
 
 		location->address = location->key.offset;
-		if (op_symtab_address(&symtab, location->key.offset, &location->address))
-			range = op_symtab_find(&symtab, location->address);
-		location->symbol = range ? intern_symbol(resolver, index, range->entry,
-							 op_symtab_name(&symtab, range)) :
-					   intern_symbol(resolver, index, 0, NULL);
+		if (location->key.load)
+			name_in_jit_code(resolver, location, image->jit);
+		else
+			name_in_symtab(resolver, location, &naming);
 	}
+	close_debug_info(resolver, &naming);
+	op_close(&naming.dwarf_fd);
+	op_symtab_deinit(&naming.symtab);
 }
 
 /* Two builds at one path are told apart by the start of their ids. */
@@ -148,9 +250,7 @@ static void label_images(struct op_profile *profile)
 		if (builds[op_string_pool_add(&profile->strings, image->path)] < 2)
 			continue;
 
-		auto_free char *label =
-			op_format("%s@%.*s", image->path, image->id.kind == OP_ID_HASH ? 13 : 8,
-				  image->id.kind ? op_image_id_show(&image->id).text : "unknown");
+		auto_free char *label = op_build_label(image);
 
 		known->label = op_string_pool_keep(&profile->strings, label);
 	}
@@ -158,7 +258,7 @@ static void label_images(struct op_profile *profile)
 
 void op_resolve_names(struct op_profile *profile, const struct op_query *query)
 {
-	struct resolver resolver = { profile, query, { .query = query } };
+	struct resolver resolver = { .profile = profile, .query = query, .finder.query = query };
 	auto_free struct image_work *work = op_alloc(profile->images.count, sizeof(*work));
 
 	label_images(profile);
@@ -168,10 +268,11 @@ void op_resolve_names(struct op_profile *profile, const struct op_query *query)
 		op_vector_push(&work[location->image].offsets, location->offset);
 		op_vector_push(&work[location->image].locations, id);
 	}
-	for (uint32_t image = 0; image < profile->images.count; image++) {
-		resolve_image(&resolver, image, &work[image]);
-		op_vector_deinit(&work[image].offsets);
-		op_vector_deinit(&work[image].locations);
+	for (; resolver.image < profile->images.count; resolver.image++) {
+		resolve_image(&resolver, &work[resolver.image]);
+		op_vector_deinit(&work[resolver.image].offsets);
+		op_vector_deinit(&work[resolver.image].locations);
 	}
-	op_image_finder_deinit(&resolver.finder);
+	op_finder_deinit(&resolver.finder);
+	op_vector_deinit(&resolver.frames);
 }

@@ -1,4 +1,4 @@
-/* Gives every location of a profile its address and symbol, and every image its label. */
+/* Gives every location of a profile its address, symbol and line, and every image its label. */
 #ifndef PP_RESOLVE_H
 #define PP_RESOLVE_H
 
@@ -6,7 +6,7 @@
 
 #define OP_NO_SYMBOL "(no symbol)"
 
-/* What cannot be named goes to its image's unnamed symbol, and the image says why. */
+/* What cannot be named goes to unnamed symbols of its image, and the image says why. */
 void op_resolve_names(struct op_profile *profile, const struct op_query *query);
 
 #endif

@@ -47,19 +47,21 @@ void op_rows_build(struct op_rows *rows, const struct op_profile *profile, unsig
 		const struct op_profile_sample *sample = &profile->samples.items[i];
 		const struct op_location *location = op_sample_location(profile, sample);
 		struct op_row_key whole = { .application = op_sample_application(profile, sample),
-					    .image = (uint32_t)location->key.image,
+					    .image = location->key.image,
 					    .symbol = location->symbol,
 					    .address = location->address };
 		struct op_row_key key = cut_to(whole, grouping);
 
 		row_of[i] = op_table_intern(&table, &key);
+		table.items[row_of[i]].location = sample->key.location;
 	}
 
 	*rows = (struct op_rows){ .grouping = grouping };
 	rows->storage = op_alloc(table.count, columns * sizeof(*rows->storage));
 	for (size_t i = 0; i < table.count; i++)
-		op_vector_push(
-			rows, ((struct op_row){ table.items[i].key, rows->storage + i * columns }));
+		op_vector_push(rows,
+			       ((struct op_row){ table.items[i].key, rows->storage + i * columns,
+						 table.items[i].location }));
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_profile_sample *sample = &profile->samples.items[i];
 
@@ -119,8 +121,6 @@ int op_ordering_add(struct op_ordering *ordering, const char *list, struct op_er
 
 		if (key < 0)
 			return -1;
-		if (key == OP_SORT_LINE)
-			return op_fail(err, "\"debug\" is not available in this version");
 		if (ordering->first_count < OP_SORT_KEYS)
 			ordering->first[ordering->first_count++] = (enum op_sort_key)key;
 	}
@@ -160,10 +160,11 @@ static int compare_by(const struct sorter *sorter, enum op_sort_key key, const s
 		return compare_paths(sorter, a->key.application, b->key.application);
 	case OP_SORT_SYMBOL:
 		return strcmp(a_symbol->name, b_symbol->name);
-	case OP_SORT_ADDRESS:
-		return OP_COMPARE(a_symbol->key.address, b_symbol->key.address);
+	case OP_SORT_LINE:
+		return compare_paths(sorter, a_symbol->line.file ?: "", b_symbol->line.file ?: "") ?:
+			       OP_COMPARE(a_symbol->line.number, b_symbol->line.number);
 	default:
-		return 0;
+		return OP_COMPARE(a_symbol->address, b_symbol->address);
 	}
 }
 

@@ -26,6 +26,7 @@ struct op_row_key {
 struct op_row {
 	struct op_row_key key;
 	struct op_amount *amounts; /* by column */
+	uint32_t location; /* one of those in it */
 };
 
 struct op_rows {

@@ -1,5 +1,6 @@
 #include "pp/select.h"
 
+#include "libop/session/jit_store.h"
 #include "libop/session/segment.h"
 #include "libutil/units.h"
 
@@ -53,9 +54,25 @@ static uint32_t intern_event(struct selector *selector, const struct op_event *e
 	return (uint32_t)profile->events.count - 1;
 }
 
+static void load_jit_code(struct op_profile *profile, struct op_profile_image *image)
+{
+	struct op_error err;
+
+	image->jit = op_new(struct op_jit_code);
+	if (op_jit_store_load(image->images_fd, &image->image.id, image->jit, &err) < 0 &&
+	    err.code != ENOENT)
+		op_profile_warn(profile, "the JIT map of %s is not used: %s", image->label,
+				err.message);
+	else if (image->jit->is_damaged)
+		op_profile_warn(profile,
+				"the JIT map of %s is damaged in part; some names may be missing",
+				image->label);
+}
+
 static uint32_t intern_image(struct selector *selector, const struct op_image *image)
 {
 	struct op_profile *profile = selector->profile;
+	const struct op_run *run = &selector->segment->run;
 	auto_buffer struct op_buffer identity = { 0 };
 
 	op_buffer_put_varint(&identity, image->kind);
@@ -69,8 +86,13 @@ static uint32_t intern_image(struct selector *selector, const struct op_image *i
 		known->label = op_string_pool_keep(&profile->strings, image->path);
 		known->image = (struct op_image){ image->kind, image->id, known->label, "" };
 		known->images_fd = selector->session->images_fd;
+		known->kernel_release = op_string_pool_keep(&profile->strings, run->kernel_release);
+		known->vmlinux = op_string_pool_keep(&profile->strings, run->vmlinux);
+		if (image->kind == OP_IMAGE_ANONYMOUS)
+			load_jit_code(profile, known);
 	}
-	if (*image->problem)
+	/* What is missing at first, such as a JIT map, may turn up later. */
+	if (*image->problem || image->kind == OP_IMAGE_ANONYMOUS)
 		known->image.problem = op_string_pool_keep(&profile->strings, image->problem);
 	return (uint32_t)(known - profile->images.items);
 }
@@ -115,6 +137,9 @@ static void judge(struct selector *selector, uint32_t image_id, struct verdict *
 	bool under_application = counts_under_application(selector, image);
 	const char *application =
 		under_application ? segment->strings.items[context->application] : image->path;
+	auto_free char *label = op_build_label(image);
+	const char *comm = segment->strings.items[context->comm];
+	const char *cgroup = segment->strings.items[context->cgroup];
 	struct op_origin_key origin = merged_origin(query->merge, context);
 
 	verdict->is_known = true;
@@ -123,16 +148,39 @@ static void judge(struct selector *selector, uint32_t image_id, struct verdict *
 	op_string_pool_add(&profile->recorded_applications, application);
 	if (!profile->events.items[origin.event].is_selected ||
 	    !op_spec_allows_context(&query->spec, context) ||
-	    !op_spec_allows_images(&query->spec, application, image->path) ||
+	    !op_spec_allows_task(&query->spec, comm, cgroup) ||
+	    !op_spec_allows_images(&query->spec, application, image->path, label) ||
 	    (query->exclude_dependent && strcmp(application, image->path) != 0))
 		return;
-	if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
+	if (query->grouped_by != OP_GROUPED_BY_APPLICATION)
+		origin.application = op_string_pool_add(
+			&profile->strings, query->grouped_by == OP_GROUPED_BY_COMM ? comm : cgroup);
+	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
 		origin.application = op_string_pool_add(&profile->strings, application);
 	verdict->origin = op_table_intern(&profile->origins, &origin);
 	verdict->image = intern_image(selector, image);
 }
 
-static void add_entries(struct selector *selector)
+/* In JIT code, what an address means depends on when it was sampled. moment may be 0. */
+static uint32_t intern_location(struct op_profile *profile, uint32_t image, uint64_t offset,
+				const struct op_window_info *window, uint32_t moment)
+{
+	const struct op_jit_code *code = profile->images.items[image].jit;
+	struct op_location_key location = { offset, image, 0 };
+
+	if (code) {
+		uint64_t from =
+			window->monotonic_start + (moment ? (moment - 1) * OP_MILLISECOND : 0);
+		uint64_t until =
+			from + (moment ? OP_MILLISECOND : window->end_ns - window->start_ns);
+		const struct op_jit_load *load = op_jit_code_find(code, offset, from, until);
+
+		location.load = load ? (uint32_t)(load - code->loads.items) + 1 : 0;
+	}
+	return op_table_intern(&profile->locations, &location);
+}
+
+static void add_entries(struct selector *selector, const struct op_window_info *window)
 {
 	struct op_profile *profile = selector->profile;
 
@@ -147,9 +195,10 @@ static void add_entries(struct selector *selector)
 			continue;
 		}
 
-		struct op_location_key location = { entry->key.offset, verdict->image };
-		struct op_sample_key key = { verdict->origin,
-					     op_table_intern(&profile->locations, &location) };
+		struct op_sample_key key = {
+			verdict->origin, intern_location(profile, verdict->image, entry->key.offset,
+							 window, entry->key.moment)
+		};
 		struct op_amount amount = { entry->count, entry->weight };
 		uint32_t event = profile->origins.items[verdict->origin].key.event;
 
@@ -171,7 +220,7 @@ static int read_parts(struct selector *selector, struct op_error *err)
 		if (part == segment->parts.items || part[-1].image != part->image)
 			op_table_clear(&selector->verdicts);
 		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
-			add_entries(selector);
+			add_entries(selector, &segment->windows.items[part->window]);
 		else if (is_fatal(err))
 			return -1;
 		else

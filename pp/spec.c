@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "libop/image/module.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 
@@ -23,11 +24,13 @@ static const struct {
 	[OP_TAG_CPU] = { "cpu:", NUMBERS },
 	[OP_TAG_TID] = { "tid:", NUMBERS },
 	[OP_TAG_TGID] = { "tgid:", NUMBERS },
+	[OP_TAG_COMM] = { "comm:", NAMES },
+	[OP_TAG_CGROUP] = { "cgroup:", NAMES },
 	[OP_TAG_ANY_IMAGE] = { "", PATHS },
 };
 
-static const char *const unavailable[] = { "archive:", "since:", "until:", "comm:", "cgroup:",
-					   "host:",    "label:", "{",	   "}" };
+static const char *const unavailable[] = { "archive:", "since:", "until:", "host:",
+					   "label:",   "{",	 "}" };
 
 void op_spec_deinit(struct op_spec *spec)
 {
@@ -45,6 +48,15 @@ static int add_value(struct op_words *list, enum value_kind kind, const char *va
 	    op_parse_number(value, 0, INT64_MAX, &number, err) < 0)
 		return op_fail(err, "\"%s\" is neither a number nor \"all\"", value);
 	op_words_add(list, value);
+
+	/* OProfile calls the kernel by its file's path, and a module by its bare name. */
+	if (kind == PATHS && op_after_prefix(op_base_name(value), OP_KERNEL_IMAGE))
+		op_words_add(list, OP_KERNEL_IMAGE);
+	else if (kind == PATHS && !strpbrk(value, "*?["))
+		op_vector_push(
+			list,
+			op_format("%s%s", op_base_name(value),
+				  op_has_suffix(value, OP_MODULE_SUFFIX) ? "" : OP_MODULE_SUFFIX));
 
 	/* The file may be gone by now, and then its path still has to match. */
 	if (kind == PATHS && (access(value, F_OK) == 0 || op_after_prefix(value, "./")))
@@ -132,6 +144,22 @@ static bool matches(const char *glob, const char *name)
 	return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
 }
 
+bool op_spec_allows_task(const struct op_spec *spec, const char *comm, const char *cgroup)
+{
+	bool comm_matches = !spec->lists[OP_TAG_COMM].count;
+	bool cgroup_matches = !spec->lists[OP_TAG_CGROUP].count;
+
+	op_each (glob, &spec->lists[OP_TAG_COMM])
+		comm_matches |= matches(*glob, comm);
+
+	/* As when recording, a cgroup takes in those below it. */
+	op_each (glob, &spec->lists[OP_TAG_CGROUP])
+		cgroup_matches |= strcmp(*glob, "/") == 0 || matches(*glob, cgroup) ||
+				  matches(*glob, op_base_name(cgroup)) ||
+				  fnmatch(*glob, cgroup, FNM_LEADING_DIR) == 0;
+	return comm_matches && cgroup_matches;
+}
+
 /* Reports print base names, so those match too. */
 static bool matches_any(const struct op_words *globs, const char *path)
 {
@@ -142,15 +170,33 @@ static bool matches_any(const struct op_words *globs, const char *path)
 	return false;
 }
 
-bool op_spec_allows_images(const struct op_spec *spec, const char *application, const char *image)
+static bool matches_image(const struct op_words *globs, const char *path, const char *build)
+{
+	return matches_any(globs, path) || op_words_contain(globs, build) ||
+	       op_words_contain(globs, op_base_name(build));
+}
+
+bool op_spec_allows_images(const struct op_spec *spec, const char *application, const char *image,
+			   const char *build)
 {
 	const struct op_words *applications = &spec->lists[OP_TAG_IMAGE];
 	const struct op_words *images = &spec->lists[OP_TAG_LIB_IMAGE];
 	const struct op_words *either = &spec->lists[OP_TAG_ANY_IMAGE];
 	const struct op_words *excluded = &spec->lists[OP_TAG_IMAGE_EXCLUDE];
+	const char *application_build = strcmp(application, image) == 0 ? build : "";
 
-	return (!applications->count || matches_any(applications, application)) &&
-	       (!images->count || matches_any(images, image)) &&
-	       (!either->count || matches_any(either, application) || matches_any(either, image)) &&
-	       !matches_any(excluded, application) && !matches_any(excluded, image);
+	return (!applications->count ||
+		matches_image(applications, application, application_build)) &&
+	       (!images->count || matches_image(images, image, build)) &&
+	       (!either->count || matches_any(either, application) ||
+		matches_image(either, image, build)) &&
+	       !matches_any(excluded, application) && !matches_image(excluded, image, build);
+}
+
+char *op_build_label(const struct op_image *image)
+{
+	struct op_image_id_text id = op_image_id_show(&image->id);
+
+	return op_format("%s@%.8s", image->path,
+			 image->id.kind ? op_after_prefix(id.text, "hash-") ?: id.text : "unknown");
 }

@@ -18,6 +18,8 @@ enum op_tag {
 	OP_TAG_CPU,
 	OP_TAG_TID,
 	OP_TAG_TGID,
+	OP_TAG_COMM,
+	OP_TAG_CGROUP,
 	OP_TAG_ANY_IMAGE, /* the words without a tag */
 	OP_TAGS,
 };
@@ -32,6 +34,12 @@ void op_spec_deinit(struct op_spec *spec);
 
 bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event);
 bool op_spec_allows_context(const struct op_spec *spec, const struct op_context *context);
-bool op_spec_allows_images(const struct op_spec *spec, const char *application, const char *image);
+bool op_spec_allows_task(const struct op_spec *spec, const char *comm, const char *cgroup);
+/* build is the image's other name: see op_build_label. */
+bool op_spec_allows_images(const struct op_spec *spec, const char *application, const char *image,
+			   const char *build);
+
+/* PATH@ID, which tells two builds at one path apart. The caller frees it. */
+char *op_build_label(const struct op_image *image);
 
 #endif

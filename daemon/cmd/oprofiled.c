@@ -26,8 +26,10 @@ static const struct poptOption sampling_options[] = {
 	OP_VALUE("separate-kernel", 0, SEPARATE_KERNEL, "0|1", "report the kernel under it too"),
 	OP_VALUE("separate-thread", 0, SEPARATE_THREAD, "0|1", "keep processes and threads apart"),
 	OP_VALUE("separate-cpu", 0, SEPARATE_CPU, "0|1", "keep CPUs apart"),
-	OP_FLAG("no-vmlinux", 0, NO_VMLINUX, "name kernel samples from kallsyms (the default)"),
-	OP_VALUE("vmlinux", 'k', OP_OPTION_UNAVAILABLE, "FILE", NULL),
+	OP_VALUE("vmlinux", 'k', OP_OPTION_VMLINUX, "FILE",
+		 "the kernel's ELF file, for source lines"),
+	OP_FLAG("no-vmlinux", 0, NO_VMLINUX,
+		"do without it (the default); names come from kallsyms"),
 	OP_VALUE("kernel-range", 'r', OP_OPTION_OBSOLETE, "START,END", NULL),
 	OP_VALUE("xen-image", 0, OP_OPTION_OBSOLETE, "FILE", NULL),
 	OP_VALUE("xen-range", 0, OP_OPTION_OBSOLETE, "START,END", NULL),
@@ -77,7 +79,7 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 		request->paused = true;
 		return 0;
 	case NO_VMLINUX:
-		return 0;
+		return op_settings_apply(&request->settings, OP_OPTION_VMLINUX, "none", err);
 	case SEPARATE_LIBRARY:
 		return set_separation(&request->settings, OP_SEPARATE_LIBRARY, value, err);
 	case SEPARATE_KERNEL:

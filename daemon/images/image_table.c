@@ -20,6 +20,7 @@ struct op_image_table {
 	const char *root;
 	struct op_worker *opener;
 	struct op_live_image *vdso;
+	struct op_live_image *vdso32; /* of 32-bit programs on a 64-bit kernel */
 	OP_TABLE(struct known_image) known;
 	struct op_buffer key;
 	bool scanning;
@@ -40,7 +41,10 @@ struct op_image_table *op_image_table_create(const char *root, struct op_error *
 		free(table);
 		return NULL;
 	}
-	table->vdso = op_live_image_named(OP_IMAGE_VDSO, "[vdso]");
+	table->vdso = op_live_image_named(OP_IMAGE_VDSO, OP_VDSO_IMAGE);
+	table->vdso32 = op_live_image_named(OP_IMAGE_VDSO, "[vdso32]");
+	table->vdso->keep_state = OP_KEEP_WANTED;
+	table->vdso32->keep_state = OP_KEEP_WANTED;
 	return table;
 }
 
@@ -53,6 +57,7 @@ void op_image_table_destroy(struct op_image_table *table)
 		op_live_image_release(known->image);
 	op_table_deinit(&table->known);
 	op_live_image_release(table->vdso);
+	op_live_image_release(table->vdso32);
 	op_buffer_deinit(&table->key);
 	free(table);
 }
@@ -68,8 +73,8 @@ static void open_early(void *context, void *argument)
 	op_live_image_release(request->image);
 }
 
-static void request_open(struct op_image_table *table, struct op_live_image *image,
-			 const struct op_image_user *user)
+void op_image_table_open_early(struct op_image_table *table, struct op_live_image *image,
+			       const struct op_image_user *user)
 {
 	if (op_worker_backlog(table->opener) >= MAX_OPEN_BACKLOG)
 		return;
@@ -82,9 +87,17 @@ static void request_open(struct op_image_table *table, struct op_live_image *ima
 
 static bool is_anonymous(const char *path)
 {
-	return path[0] != '/' || op_after_prefix(path, "//anon") ||
-	       op_after_prefix(path, "/anon_hugepage") || op_after_prefix(path, "/dev/zero") ||
-	       op_after_prefix(path, "/SYSV");
+	/* Some runtimes map their code twice, to write and to run, which takes a memfd. */
+	static const char *const prefixes[] = { "//anon",      "/anon_hugepage",
+						"/dev/zero",   "/SYSV",
+						"/dev/ashmem", "/memfd:doublemapper",
+						"/memfd:jit-", "/memfd:vmem" };
+
+	for (size_t i = 0; i < OP_COUNT_OF(prefixes); i++) {
+		if (op_after_prefix(path, prefixes[i]))
+			return true;
+	}
+	return path[0] != '/';
 }
 
 static struct known_image *look_up(struct op_image_table *table,
@@ -105,8 +118,10 @@ struct op_live_image *op_image_table_get(struct op_image_table *table,
 					 const struct op_mapping_record *mapping,
 					 const struct op_image_user *user, uint64_t time)
 {
-	if (strcmp(mapping->path, "[vdso]") == 0)
-		return op_live_image_hold(table->vdso);
+	if (strcmp(mapping->path, OP_VDSO_IMAGE) == 0)
+		return op_live_image_hold(sizeof(void *) == 8 && mapping->end <= UINT32_MAX ?
+						  table->vdso32 :
+						  table->vdso);
 	if (is_anonymous(mapping->path))
 		return NULL;
 
@@ -117,7 +132,7 @@ struct op_live_image *op_image_table_get(struct op_image_table *table,
 
 	if (!image) {
 		image = op_live_image_of_file(mapping, op_record_wall_time(time));
-		request_open(table, image, user);
+		op_image_table_open_early(table, image, user);
 	}
 	if (known && !known->image)
 		known->image = op_live_image_hold(image);

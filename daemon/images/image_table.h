@@ -14,6 +14,10 @@ struct op_live_image *op_image_table_get(struct op_image_table *table,
 					 const struct op_mapping_record *mapping,
 					 const struct op_image_user *user, uint64_t time);
 
+/* Has an image that the caller made opened ahead of need. */
+void op_image_table_open_early(struct op_image_table *table, struct op_live_image *image,
+			       const struct op_image_user *user);
+
 /* Between these two, mappings of one inode share an image even without a build-id. */
 void op_image_table_begin_scan(struct op_image_table *table);
 void op_image_table_end_scan(struct op_image_table *table);

@@ -1,157 +1,126 @@
 #include "daemon/images/keeper.h"
 
-#include "libop/image/elf_symbols.h"
-#include "libop/image/kallsyms.h"
+#include "daemon/images/jit_files.h"
+#include "daemon/kernel/modules.h"
+#include "libop/image/module.h"
 #include "libop/session/image_store.h"
-#include "libutil/file.h"
 #include "libutil/log.h"
+#include "libutil/text.h"
 #include "libutil/units.h"
-
-enum { MAX_REMEMBERED_FILES = 8192 };
-
-enum outcome { KEPT, NEVER, TRY_AGAIN };
 
 void op_keeper_deinit(struct op_keeper *keeper)
 {
-	op_table_deinit(&keeper->kept);
+	op_table_deinit(&keeper->files.kept);
+	op_each (image, &keeper->jit_images)
+		op_live_image_release(*image);
+	op_vector_deinit(&keeper->jit_images);
+	op_module_symbols_deinit(&keeper->module_symbols);
 }
 
-static bool stamp_file(int fd, struct op_file_stamp *stamp)
+static void build_module_symbols(const struct op_module_symbols *all,
+				 const struct op_live_image *image, struct op_symtab *symtab)
 {
-	struct stat status;
+	auto_vector struct op_raw_symbols symbols = { 0 };
 
-	if (fstat(fd, &status) < 0)
-		return false;
-	*stamp = (struct op_file_stamp){ status.st_dev, status.st_ino, (uint64_t)status.st_size,
-					 op_timespec_ns(status.st_ctim) };
-	return true;
+	op_each (symbol, all) {
+		const char *suffix = op_after_prefix(image->path, symbol->module);
+		const char *name = (const char *)all->names.items + symbol->name;
+
+		if (!suffix || strcmp(suffix, OP_MODULE_SUFFIX) != 0)
+			continue;
+		op_each (section, &image->sections) {
+			uint64_t into = symbol->address - section->address;
+
+			if (into < section->size)
+				op_vector_push(&symbols, ((struct op_raw_symbol){
+								 section->offset + into,
+								 section->offset + section->size,
+								 op_symtab_add_name(symtab, name,
+										    strlen(name)),
+								 symbol->binding, true }));
+		}
+	}
+	symtab->source = OP_SYMBOLS_FULL;
+	op_vector_push(&symtab->segments, ((struct op_code_segment){ .size = UINT64_MAX }));
+	op_symtab_build(symtab, &symbols);
 }
 
-/* A stripped file and its unstripped twin have the same id. The richer one wins. */
-static bool store_has_as_much(const struct op_keeper *keeper, const struct op_image_id *id,
-			      Elf *elf)
+static enum op_keep_outcome keep_module(struct op_keeper *keeper, struct op_live_image *image,
+					struct op_error *err)
 {
-	auto_symtab struct op_symtab kept = { 0 };
-	struct op_error ignored;
-
-	return op_image_store_load_symbols(keeper->dir->images_fd, id, NULL, 0, &kept, &ignored) ==
-		       0 &&
-	       kept.source >= op_elf_symbol_source(elf);
-}
-
-/* Whether it was written to while we read it. Removing it changes the stamp too, but no byte. */
-static bool was_rewritten(int fd, const struct op_file_stamp *before, const struct op_image_id *id)
-{
-	struct op_file_stamp after = { 0 };
-	struct op_image_id id_now;
-
-	if (stamp_file(fd, &after) && memcmp(before, &after, sizeof(after)) == 0)
-		return false;
-	return after.size != before->size || op_image_id_of_file(fd, &id_now) < 0 ||
-	       !op_image_id_equal(id, &id_now);
-}
-
-static enum outcome keep_file(struct op_keeper *keeper, struct op_live_image *image, int fd,
-			      const struct op_file_stamp *stamp, struct op_error *err)
-{
+	const struct op_session_dir *dir = keeper->files.dir;
 	auto_symtab struct op_symtab symtab = { 0 };
-	auto_elf Elf *elf = op_elf_open(fd, err);
 
-	if (!elf)
-		return NEVER;
-	if (image->id.kind == OP_ID_NONE && op_image_id_of_file(fd, &image->id) < 0) {
-		op_error_set(err, errno, "it has no build-id, and cannot be hashed");
-		return NEVER;
+	if (op_image_store_load_symbols(dir->images_fd, &image->id, NULL, 0, &symtab, err) == 0)
+		return OP_KEPT;
+	if (keeper->module_symbols_read_at <= image->seen_at) {
+		op_module_symbols_deinit(&keeper->module_symbols);
+		keeper->module_symbols_read_at = op_clock_ns(CLOCK_REALTIME);
+		if (op_kallsyms_read_modules(keeper->files.root, &keeper->module_symbols, err) < 0)
+			return OP_NEVER_KEPT;
 	}
-	if (store_has_as_much(keeper, &image->id, elf))
-		return KEPT;
-	if (op_elf_read_symbols(elf, &symtab, err) < 0)
-		return NEVER;
-	if (was_rewritten(fd, stamp, &image->id)) {
-		image->id = image->seen_as.build_id;
-		op_error_set(err, 0, "it was rewritten while it was being read");
-		return NEVER;
+	/* Else kallsyms may have told of its successor, or of only a part of it. */
+	if (op_module_is_loaded(keeper->files.root, image))
+		build_module_symbols(&keeper->module_symbols, image, &symtab);
+	if (!symtab.ranges.count) {
+		op_error_set(err, 0, "it was unloaded before its symbols could be read");
+		return OP_NEVER_KEPT;
 	}
-	op_debug("keeping %zu symbols of %s", symtab.ranges.count, image->path);
-	if (op_image_store_keep_symbols(keeper->dir->images_fd, &image->id, &symtab,
-					&keeper->dir->ownership, err) < 0)
-		return TRY_AGAIN;
-	return KEPT;
+	return op_image_store_keep_symbols(dir->images_fd, &image->id, &symtab, &dir->ownership,
+					   err) < 0 ?
+		       OP_NOT_KEPT_YET :
+		       OP_KEPT;
 }
 
-static enum outcome keep(struct op_keeper *keeper, struct op_live_image *image,
-			 const struct op_image_user *user, struct op_error *err)
+static void follow_jit(struct op_keeper *keeper, struct op_live_image *image,
+		       const struct op_image_user *user)
 {
-	auto_close int fd = op_live_image_take_file(image, keeper->root, user, err);
-	struct op_file_stamp stamp;
+	bool is_followed = false;
 
-	if (fd < 0)
-		return TRY_AGAIN;
-	if (!stamp_file(fd, &stamp)) {
-		op_error_set(err, errno, "it could not be read");
-		return TRY_AGAIN;
-	}
-
-	const struct op_kept_file *known = op_table_find(&keeper->kept, &stamp);
-
-	if (known && (image->id.kind == OP_ID_NONE || op_image_id_equal(&image->id, &known->id))) {
-		image->id = known->id;
-		return KEPT;
-	}
-
-	enum outcome outcome = keep_file(keeper, image, fd, &stamp, err);
-
-	if (keeper->kept.count >= MAX_REMEMBERED_FILES)
-		op_table_clear(&keeper->kept);
-	if (outcome == KEPT)
-		op_table_get(&keeper->kept, &stamp)->id = image->id;
-	return outcome;
+	op_each (followed, &keeper->jit_images)
+		is_followed |= *followed == image;
+	if (!is_followed)
+		op_vector_push(&keeper->jit_images, op_live_image_hold(image));
+	op_jit_image_prepare(image, keeper->files.root, user);
+	op_jit_image_catch_up(image, keeper->files.root, keeper->files.dir);
 }
 
 void op_keeper_keep(struct op_keeper *keeper, struct op_live_image *image,
 		    const struct op_image_user *user)
 {
 	struct op_error err;
-	enum outcome outcome = keep(keeper, image, user, &err);
 
-	if (outcome != KEPT)
-		op_debug("no symbols kept for %s: %s", image->path, err.message);
-	op_replace_string(&image->problem, outcome == KEPT ? NULL : err.message);
-	image->keep_state = outcome == TRY_AGAIN ? OP_KEEP_WANTED : OP_KEEP_DONE;
-}
-
-static int keep_kernel(const char *root, const struct op_session_dir *dir,
-		       struct op_kernel_text *text, struct op_error *err)
-{
-	auto_symtab struct op_symtab symtab = { 0 };
-
-	if (op_kallsyms_text_start(root, &text->start, err) < 0)
-		return -1;
-
-	struct op_image_id id = op_kernel_id(root);
-	bool is_kept =
-		op_image_store_load_symbols(dir->images_fd, &id, NULL, 0, &symtab, err) == 0 &&
-		symtab.segments.count;
-
-	if (!is_kept && op_kallsyms_read_kernel(root, &symtab, err) < 0)
-		return -1;
-	text->size = symtab.segments.items[0].size;
-	text->image->id = id;
-	return is_kept ? 0 :
-			 op_image_store_keep_symbols(dir->images_fd, &id, &symtab, &dir->ownership,
-						     err);
-}
-
-struct op_kernel_text op_keep_kernel(const char *root, const struct op_session_dir *dir,
-				     struct op_notices *notices)
-{
-	struct op_kernel_text text = { .image = op_live_image_named(OP_IMAGE_KERNEL,
-								    OP_KERNEL_IMAGE) };
-	struct op_error err;
-
-	if (keep_kernel(root, dir, &text, &err) < 0) {
-		text.image->problem = op_strdup(err.message);
-		op_notify(notices, OP_NOTE, "kernel samples will have no names: %s", err.message);
+	if (image->kind == OP_IMAGE_ANONYMOUS) {
+		follow_jit(keeper, image, user);
+		image->keep_state = OP_KEEP_DONE;
+		return;
 	}
-	return text;
+
+	enum op_keep_outcome outcome = image->kind == OP_IMAGE_MODULE ?
+					       keep_module(keeper, image, &err) :
+					       op_keep_file(&keeper->files, image, user, &err);
+
+	if (outcome != OP_KEPT)
+		op_debug("no symbols kept for %s: %s", image->path, err.message);
+	op_replace_string(&image->problem, outcome == OP_KEPT ? NULL : err.message);
+	image->keep_state = outcome == OP_NOT_KEPT_YET ? OP_KEEP_WANTED : OP_KEEP_DONE;
+}
+
+void op_keeper_catch_up(struct op_keeper *keeper)
+{
+	size_t kept = 0;
+
+	op_each (slot, &keeper->jit_images) {
+		struct op_live_image *image = *slot;
+
+		/* If its process has ended, its files were read then. The pid may be another's now.
+		 */
+		if (!image->has_ended)
+			op_jit_image_catch_up(image, keeper->files.root, keeper->files.dir);
+		if (image->references == 1)
+			op_live_image_release(image);
+		else
+			keeper->jit_images.items[kept++] = image;
+	}
+	keeper->jit_images.count = kept;
 }

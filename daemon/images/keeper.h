@@ -1,28 +1,18 @@
-/* Identifies sampled images and saves their symbols in the image store. For one thread. */
+/* Puts what reports will need of each sampled image into the image store. For one thread. */
 #ifndef DAEMON_IMAGES_KEEPER_H
 #define DAEMON_IMAGES_KEEPER_H
 
-#include "daemon/images/live_image.h"
-#include "daemon/notices.h"
-#include "libop/session/directory.h"
-
-/* A file as fstat sees it. While this stays the same, so does its content. */
-struct op_file_stamp {
-	uint64_t device;
-	uint64_t inode;
-	uint64_t size;
-	uint64_t changed;
-};
-
-struct op_kept_file {
-	struct op_file_stamp key;
-	struct op_image_id id;
-};
+#include "daemon/images/keep_file.h"
+#include "libop/image/kallsyms.h"
 
 struct op_keeper {
-	const char *root; /* "" except in tests */
-	const struct op_session_dir *dir;
-	OP_TABLE(struct op_kept_file) kept;
+	struct op_file_keeper files;
+	OP_VECTOR(struct op_live_image *) jit_images;
+
+	/* Reading kallsyms is slow, so one reading serves all modules that were loaded before it.
+	 */
+	struct op_module_symbols module_symbols;
+	uint64_t module_symbols_read_at;
 };
 
 void op_keeper_deinit(struct op_keeper *keeper);
@@ -31,15 +21,7 @@ void op_keeper_deinit(struct op_keeper *keeper);
 void op_keeper_keep(struct op_keeper *keeper, struct op_live_image *image,
 		    const struct op_image_user *user);
 
-/* The kernel's own code. Its size is 0 if its addresses are hidden. */
-struct op_kernel_text {
-	struct op_live_image *image;
-	uint64_t start;
-	uint64_t size;
-};
-
-/* Reads all of kallsyms only if the store does not have this kernel yet. */
-struct op_kernel_text op_keep_kernel(const char *root, const struct op_session_dir *dir,
-				     struct op_notices *notices);
+/* Copies what JIT runtimes have written since the last call. Call before writing a window. */
+void op_keeper_catch_up(struct op_keeper *keeper);
 
 #endif

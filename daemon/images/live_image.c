@@ -1,5 +1,6 @@
 #include "daemon/images/live_image.h"
 
+#include "daemon/images/jit_files.h"
 #include "daemon/images/locate.h"
 #include "daemon/tasks/proc.h"
 
@@ -56,6 +57,8 @@ void op_live_image_release(struct op_live_image *image)
 
 	op_close(&fd);
 	pthread_mutex_destroy(&image->lock);
+	op_jit_files_destroy(image->jit);
+	op_vector_deinit(&image->sections);
 	free(image->path);
 	free(image->problem);
 	free(image);
@@ -65,6 +68,11 @@ void op_live_image_open_early(struct op_live_image *image, const char *root,
 			      const struct op_image_user *user)
 {
 	struct op_error ignored;
+
+	if (image->jit) {
+		op_jit_image_prepare(image, root, user);
+		return;
+	}
 
 	pthread_mutex_lock(&image->lock);
 	if (image->fd < 0 && image->keep_state == OP_KEEP_WANTED &&

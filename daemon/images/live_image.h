@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "daemon/perf/record.h"
+#include "libop/image/symtab.h"
 
 enum op_keep_state {
 	OP_KEEP_WANTED, /* once it has a sample */
@@ -25,6 +26,8 @@ struct op_image_user {
 	uint64_t end;
 };
 
+struct op_jit_files;
+
 struct op_live_image {
 	atomic_uint references;
 	_Atomic enum op_keep_state keep_state;
@@ -34,6 +37,12 @@ struct op_live_image {
 	char *path;
 	struct op_mapping_record seen_as; /* its path is the one above */
 	uint64_t seen_at; /* since the epoch */
+	OP_VECTOR(struct op_code_segment) sections; /* of a module: where each is loaded */
+
+	/* For anonymous code. */
+	struct op_jit_files *jit;
+	_Atomic(const char *) advice; /* on how to get names for it */
+	atomic_bool has_ended; /* its process */
 
 	/* For the thread that drains the rings. */
 	uint64_t window_serial;

@@ -2,7 +2,11 @@
 
 #include <inttypes.h>
 #include <linux/fs.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "daemon/images/jit_files.h"
 
 #include "libop/image/elf_file.h"
 #include "libutil/file.h"
@@ -23,6 +27,9 @@ bool op_file_is_unchanged(const struct op_live_image *image, int fd)
 
 		return op_image_id_equal(&id, &image->seen_as.build_id);
 	}
+	/* It is meant to grow. */
+	if (op_is_jitdump_path(image->path))
+		return true;
 	if (fstat(fd, &status) < 0)
 		return false;
 
@@ -65,9 +72,31 @@ static int try_candidate(const struct op_live_image *image, const struct candida
 	return -1;
 }
 
+/* It has no file. Ours is the same as that of every process of our word size. */
+static int copy_vdso(const struct op_live_image *image, const char *root,
+		     const struct op_image_user *user, struct op_error *err)
+{
+	bool is_like_ours = strcmp(image->path, OP_VDSO_IMAGE) == 0;
+	size_t size = (size_t)OP_MIN(user->end - user->start, OP_MIB);
+	auto_free char *path = op_format("%s/proc/%d/mem", root, user->tid);
+	auto_free char *bytes = op_alloc(size, 1);
+	auto_close int memory = is_like_ours ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+	auto_close int fd = memfd_create("vdso", MFD_CLOEXEC);
+	const void *ours =
+		(const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
+
+	if (fd < 0 || (!is_like_ours && op_read_at(memory, bytes, size, user->start) < 0) ||
+	    op_write_all(fd, is_like_ours ? ours : bytes, size) < 0)
+		return op_fail_os(err, errno, "it could not be read");
+	return op_take_fd(&fd);
+}
+
 int op_locate_image(const struct op_live_image *image, const char *root,
 		    const struct op_image_user *user, struct op_error *err)
 {
+	if (image->kind == OP_IMAGE_VDSO)
+		return copy_vdso(image, root, user, err);
+
 	const struct candidate candidates[] = {
 		{ op_format("%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64, root, user->tid,
 			    user->start, user->end),

@@ -7,6 +7,7 @@
 #include "daemon/service/control.h"
 #include "libop/event/catalogue.h"
 #include "libop/image/kallsyms.h"
+#include "libop/session/image_sweep.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 
@@ -196,6 +197,7 @@ static int retire_session(const struct controller *controller, struct op_error *
 	int result = name ? op_session_rename(dir, OP_CURRENT_SESSION, name, err) :
 			    op_session_remove(dir, OP_CURRENT_SESSION, err);
 
+	op_sweep_images(dir);
 	op_session_dir_close(dir);
 	return result;
 }

@@ -17,7 +17,6 @@ enum {
 	SEPARATE,
 	CALLGRAPH,
 	NO_VMLINUX,
-	VMLINUX,
 	KERNEL_RANGE,
 	BUFFER_SIZE,
 	BUFFER_WATERSHED,
@@ -38,8 +37,10 @@ const struct poptOption op_setup_options[] = {
 	OP_VALUE("image", 'i', OP_OPTION_IMAGES, "PATHS",
 		 "record only these programs and libraries, or \"all\""),
 	OP_VALUE("callgraph", 'c', CALLGRAPH, "0", "record no call stacks"),
-	OP_FLAG("no-vmlinux", 0, NO_VMLINUX, "name kernel samples from kallsyms (the default)"),
-	OP_VALUE("vmlinux", 0, OP_OPTION_UNAVAILABLE, "FILE", NULL),
+	OP_VALUE("vmlinux", 0, OP_OPTION_VMLINUX, "FILE",
+		 "the kernel's ELF file, for source lines"),
+	OP_FLAG("no-vmlinux", 0, NO_VMLINUX,
+		"do without it (the default); names come from kallsyms"),
 	OP_VALUE("session-dir", 0, SESSION_DIR, "DIR",
 		 "where to record (default " OP_SYSTEM_SESSION_DIR
 		 "). With an action other than the two starts, it holds for that call only"),
@@ -71,7 +72,7 @@ static const struct key {
 	const char *unset; /* what --status shows then, or NULL to leave the line out */
 } keys[] = {
 	{ OP_KEY_SESSION_DIR, SESSION_DIR, OWN, "session-dir", NULL, NULL },
-	{ "VMLINUX", VMLINUX, OWN, "vmlinux", "vmlinux file", "none" },
+	{ "VMLINUX", OP_OPTION_VMLINUX, SHARED, "vmlinux", "vmlinux file", "none" },
 	{ "IMAGE_FILTER", OP_OPTION_IMAGES, SHARED, "image", "Image filter", "none" },
 	{ "CALLGRAPH", CALLGRAPH, OWN, "callgraph", "Call-graph depth", "0" },
 	{ "BUF_SIZE", BUFFER_SIZE, OBSOLETE_NUMBER, "buffer-size", "Buffer size", NULL },
@@ -120,9 +121,6 @@ static int apply_value(const struct key *key, const char *value, struct op_setti
 
 	if (key->kind == SHARED)
 		return op_settings_apply(settings, key->id, value, err);
-	if (key->id == VMLINUX && strcasecmp(value, "none") != 0)
-		return op_fail(err,
-			       "a vmlinux file is not available in this version; use --no-vmlinux");
 	if (key->kind != OBSOLETE_NUMBER && key->id != CALLGRAPH)
 		return 0;
 	if (op_parse_number(value, 0, UINT32_MAX, &number, err) < 0)
@@ -154,7 +152,7 @@ static char *value_to_save(int id, const char *value, const struct op_settings *
 {
 	auto_words struct op_words escaped = { 0 };
 
-	if (id == SESSION_DIR)
+	if (id == SESSION_DIR || parsed->vmlinux)
 		return op_absolute_path(value);
 	if ((id == OP_OPTION_CGROUP && !parsed->cgroup) ||
 	    (id == OP_OPTION_GROUP && !parsed->group))
@@ -183,7 +181,7 @@ int op_setup_option(struct op_setup_changes *changes, int id, const char *value,
 	if (id == SEPARATE)
 		return set_separation(&changes->values, value, err);
 	if (id == NO_VMLINUX) {
-		id = VMLINUX;
+		id = OP_OPTION_VMLINUX;
 		value = "none";
 	}
 	if (id == SESSION_DIR && !*value)
@@ -193,6 +191,8 @@ int op_setup_option(struct op_setup_changes *changes, int id, const char *value,
 
 	if (apply_value(key, value, &parsed, err) < 0)
 		return -1;
+	if (parsed.vmlinux && access(parsed.vmlinux, F_OK) < 0)
+		return op_fail_os(err, errno, "%s", value);
 	if (key->kind == OBSOLETE || key->kind == OBSOLETE_NUMBER)
 		op_note_obsolete_option(key->option);
 

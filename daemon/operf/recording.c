@@ -5,6 +5,7 @@
 #include "daemon/signals.h"
 #include "daemon/tasks/proc.h"
 #include "libop/session/diagnosis.h"
+#include "libop/session/image_sweep.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -349,8 +350,8 @@ static void release_session(struct recording *recording)
 	struct op_error ignored;
 
 	op_collector_destroy(op_take(&recording->collector));
-	if (recording->dir)
-		remove_temporary_sessions(recording->dir, &ignored);
+	if (recording->dir && remove_temporary_sessions(recording->dir, &ignored) == 0)
+		op_sweep_images(recording->dir);
 	op_session_dir_close(op_take(&recording->dir));
 }
 

@@ -24,6 +24,7 @@ static const struct {
 	{ OP_FEATURE_BUILD_IDS, "build-ids" },
 	{ OP_FEATURE_CGROUP_IDS, "cgroup-ids" },
 	{ OP_FEATURE_LOST_COUNTS, "lost-counts" },
+	{ OP_FEATURE_KERNEL_FUNCTIONS, "kernel-functions" },
 };
 
 struct prober {
@@ -91,6 +92,24 @@ struct perf_event_attr op_plan_task_attr(const struct op_plan *plan)
 	return attr;
 }
 
+struct perf_event_attr op_plan_kernel_function_attr(const struct op_plan *plan)
+{
+	struct perf_event_attr attr = target_attr(plan);
+
+	attr.inherit = 0;
+	attr.ksymbol = 1;
+	return attr;
+}
+
+bool op_plan_samples_kernel(const struct op_plan *plan)
+{
+	op_each (event, &plan->events) {
+		if (event->kernel)
+			return true;
+	}
+	return false;
+}
+
 struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event)
 {
 	struct perf_event_attr attr = target_attr(plan);
@@ -137,12 +156,14 @@ static void probe_features(const struct prober *prober)
 	op_words_add_list(&unwanted, getenv("OPSCOPE_DISABLE") ?: "");
 	for (size_t i = 0; i < OP_COUNT_OF(known_features); i++) {
 		struct op_plan trial = { .features = known_features[i].feature };
-		struct perf_event_attr attr = op_plan_task_attr(&trial);
+		bool is_global = trial.features == OP_FEATURE_KERNEL_FUNCTIONS;
+		struct perf_event_attr attr = is_global ? op_plan_kernel_function_attr(&trial) :
+							  op_plan_task_attr(&trial);
 
 		if (attr.cgroup)
 			attr.sample_type |= PERF_SAMPLE_CGROUP;
 		if (!op_words_contain(&unwanted, known_features[i].name) &&
-		    try_attr(attr, 0, prober->cpu, -1) == 0)
+		    try_attr(attr, is_global ? -1 : 0, prober->cpu, -1) == 0)
 			found |= trial.features;
 		op_debug("%s: %s", known_features[i].name, found & trial.features ? "yes" : "no");
 	}

@@ -16,6 +16,7 @@ enum op_feature {
 	OP_FEATURE_BUILD_IDS = 1,
 	OP_FEATURE_CGROUP_IDS = 2,
 	OP_FEATURE_LOST_COUNTS = 4,
+	OP_FEATURE_KERNEL_FUNCTIONS = 8, /* and we may hear of everyone's */
 };
 
 struct op_plan {
@@ -32,7 +33,10 @@ int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struc
 /* Safe after a failed init. */
 void op_plan_deinit(struct op_plan *plan);
 
-/* All three describe events that start disabled. */
+bool op_plan_samples_kernel(const struct op_plan *plan);
+
+/* These describe events that start disabled. */
+struct perf_event_attr op_plan_kernel_function_attr(const struct op_plan *plan);
 struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan,
 					   const struct op_event *event);
 struct perf_event_attr op_plan_task_attr(const struct op_plan *plan);

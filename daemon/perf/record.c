@@ -92,6 +92,24 @@ static bool parse_mapping(const struct op_record_layout *layout, unsigned misc,
 	return mapping->end > mapping->start;
 }
 
+static bool parse_kernel_function(struct op_cursor *body, struct op_record *record)
+{
+	struct {
+		uint64_t address;
+		uint32_t size;
+		uint16_t type;
+		uint16_t flags;
+	} symbol;
+
+	op_cursor_copy(body, &symbol, sizeof(symbol));
+	record->kind = OP_RECORD_KERNEL_FUNCTION;
+	record->mapping = (struct op_mapping_record){ .start = symbol.address,
+						      .end = symbol.address + symbol.size };
+	if (!(symbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+		record->mapping.path = op_cursor_string(body);
+	return record->mapping.end > record->mapping.start;
+}
+
 static bool parse_other(const struct op_record_layout *layout,
 			const struct perf_event_header *header, struct op_cursor *body,
 			struct op_record *record)
@@ -113,6 +131,8 @@ static bool parse_other(const struct op_record_layout *layout,
 		record->tid = (int32_t)op_cursor_native32(body);
 		record->parent.tid = (int32_t)op_cursor_native32(body);
 		return true;
+	case PERF_RECORD_KSYMBOL:
+		return parse_kernel_function(body, record);
 	case PERF_RECORD_CGROUP:
 		record->kind = OP_RECORD_CGROUP;
 		record->cgroup.id = op_cursor_native64(body);

@@ -16,6 +16,8 @@ enum op_record_kind {
 	OP_RECORD_RENAME,
 	OP_RECORD_EXIT,
 	OP_RECORD_CGROUP,
+	OP_RECORD_KERNEL_FUNCTION, /* a mapping, whose path is its name, or NULL if it has gone */
+	OP_RECORD_MODULES, /* some may have come or gone */
 	OP_RECORD_THROTTLE,
 	OP_RECORD_UNTHROTTLE,
 	OP_RECORD_LOST_SAMPLES,

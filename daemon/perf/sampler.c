@@ -22,18 +22,25 @@ static void raise_descriptor_limit(void)
 	}
 }
 
+static struct perf_event_attr attr_for(const struct op_plan *plan,
+				       const struct op_open_event *opened)
+{
+	if (opened->role == OP_SAMPLE_RING)
+		return op_plan_sample_attr(plan, &plan->events.items[opened->event]);
+	return opened->for_kernel_functions ? op_plan_kernel_function_attr(plan) :
+					      op_plan_task_attr(plan);
+}
+
 /* 0, or the errno. */
 static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event opened)
 {
 	const struct op_plan *plan = sampler->plan;
 	bool samples = opened.role == OP_SAMPLE_RING;
-	struct perf_event_attr attr =
-		samples ? op_plan_sample_attr(plan, &plan->events.items[opened.event]) :
-			  op_plan_task_attr(plan);
+	struct perf_event_attr attr = attr_for(plan, &opened);
 	uint64_t id;
 
 	attr.enable_on_exec =
-		plan->target.kind == OP_TARGET_COMMAND && sampler->enabled[opened.role];
+		plan->target.kind == OP_TARGET_COMMAND && tid >= 0 && sampler->enabled[opened.role];
 
 	/* Task records come from all cgroups: a process may be moved into ours at any time. */
 	auto_close int fd = op_open_event(&attr, tid, opened.cpu, samples ? plan->cgroup_fd : -1);
@@ -49,6 +56,16 @@ static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event 
 	opened.fd = op_take_fd(&fd);
 	op_vector_push(&sampler->events, opened);
 	return 0;
+}
+
+/* From all tasks, whatever the target: anyone's BPF program can run in it. */
+static void watch_kernel_functions(struct op_sampler *sampler, int cpu)
+{
+	if ((sampler->plan->features & OP_FEATURE_KERNEL_FUNCTIONS) &&
+	    op_plan_samples_kernel(sampler->plan))
+		open_one(sampler, -1,
+			 (struct op_open_event){
+				 .cpu = cpu, .role = OP_TASK_RING, .for_kernel_functions = true });
 }
 
 static int open_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
@@ -140,16 +157,24 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, bool
 	if (op_cpu_list_read("", kind == OP_TARGET_SYSTEM ? "online" : "present", &cpus, err) < 0 ||
 	    op_ring_set_init(&sampler->rings, plan, &cpus, notices, err) < 0)
 		return -1;
-	if (kind == OP_TARGET_PROCESS)
-		return attach_to_threads(sampler, err);
 	if (kind == OP_TARGET_COMMAND) {
 		sampler->enabled[OP_TASK_RING] = true;
 		sampler->enabled[OP_SAMPLE_RING] = sample_at_exec;
 	}
 
-	int code = open_on_all_cpus(sampler, kind == OP_TARGET_SYSTEM ? -1 : plan->target.pid);
+	if (kind == OP_TARGET_PROCESS && attach_to_threads(sampler, err) < 0)
+		return -1;
 
-	return code ? fail_to_open(sampler, code, 1, err) : 0;
+	int code =
+		kind == OP_TARGET_PROCESS ?
+			0 :
+			open_on_all_cpus(sampler, kind == OP_TARGET_SYSTEM ? -1 : plan->target.pid);
+
+	if (code)
+		return fail_to_open(sampler, code, 1, err);
+	op_each (cpu, &cpus)
+		watch_kernel_functions(sampler, *cpu);
+	return 0;
 }
 
 void op_sampler_deinit(struct op_sampler *sampler)
@@ -247,6 +272,7 @@ bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *no
 
 		if (!code) {
 			reopened = true;
+			watch_kernel_functions(sampler, *cpu);
 			op_notify(notices, OP_NOTE,
 				  "CPU %d came online, and is sampled from then on", *cpu);
 			continue;

@@ -9,6 +9,7 @@ struct op_open_event {
 	int cpu;
 	enum op_ring_role role;
 	uint32_t event;
+	bool for_kernel_functions; /* among the task records */
 	uint64_t last_enabled_ns;
 };
 

@@ -8,6 +8,7 @@
 #include "daemon/collector.h"
 #include "daemon/service/control.h"
 #include "daemon/signals.h"
+#include "libop/session/image_sweep.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -256,8 +257,10 @@ static int run_daemon(const struct op_service_request *request, int ready_fd)
 	if (failed)
 		op_log("%s", err.message);
 	op_collector_destroy(service.collector);
-	if (service.dir)
+	if (service.dir) {
 		op_control_remove(service.dir);
+		op_sweep_images(service.dir);
+	}
 	op_session_dir_close(service.dir);
 	if (service.ended_by >= 0)
 		op_control_conclude(service.ended_by, failed ? &err : NULL);

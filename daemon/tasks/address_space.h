@@ -12,6 +12,13 @@ struct op_mapping {
 	struct op_live_image *image; /* NULL for anonymous memory */
 };
 
+/* Where an address lies. */
+struct op_place {
+	struct op_live_image *image;
+	uint64_t offset;
+	const struct op_mapping *mapping; /* NULL if it is in none */
+};
+
 /* A NULL pointer is an empty address space. */
 struct op_address_space {
 	OP_VECTOR_FIELDS(struct op_mapping); /* sorted, and never overlapping */

@@ -10,7 +10,12 @@
 #define INITIAL_PID_NAMESPACE "pid:[4026531836]"
 #define MAX_MAPS_SIZE (256 * OP_MIB)
 
-enum { KERNEL_THREAD_FLAG = 0x00200000, STAT_PARENT_FIELD = 1, STAT_FLAGS_FIELD = 6 };
+enum {
+	KERNEL_THREAD_FLAG = 0x00200000,
+	STAT_PARENT_FIELD = 1,
+	STAT_FLAGS_FIELD = 6,
+	STAT_START_FIELD = 19
+};
 
 /* By thread, because the process's own files go blank when its first thread ends. */
 static char *thread_file(const char *root, int32_t pid, int32_t tid, const char *name)
@@ -32,13 +37,15 @@ bool op_proc_read_stat(const char *root, int32_t pid, int32_t tid, struct op_pro
 	*rest++ = '\0';
 	*stat = (struct op_proc_stat){ 0 };
 	snprintf(stat->comm, sizeof(stat->comm), "%s", name + 1);
-	for (int field = 0; field <= STAT_FLAGS_FIELD && (word = op_next_word(&rest)); field++) {
+	for (int field = 0; field <= STAT_START_FIELD && (word = op_next_word(&rest)); field++) {
 		if (field == 0)
 			stat->is_dead = *word == 'Z' || *word == 'X';
 		else if (field == STAT_PARENT_FIELD)
 			stat->parent = (int32_t)strtol(word, NULL, 10);
 		else if (field == STAT_FLAGS_FIELD)
 			stat->is_kernel_thread = strtoul(word, NULL, 10) & KERNEL_THREAD_FLAG;
+		else if (field == STAT_START_FIELD)
+			stat->start_ticks = strtoull(word, NULL, 10);
 	}
 	return true;
 }
@@ -51,6 +58,35 @@ uint64_t op_proc_status_number(const char *root, const char *process, const char
 	const char *line = text ? strstr(text, label) : NULL;
 
 	return line ? strtoull(line + strlen(label), NULL, base) : 0;
+}
+
+/* The last number on a line of the status file, or fallback. */
+static int64_t last_number(const char *status, const char *label, int64_t fallback)
+{
+	const char *line = strstr(status, label);
+	const char *at = line ? strchrnul(line + 1, '\n') : NULL;
+
+	while (at && isdigit((unsigned char)at[-1]))
+		at--;
+	return at ? strtoll(at, NULL, 10) : fallback;
+}
+
+bool op_proc_read_identity(const char *root, int32_t pid, struct op_proc_identity *identity)
+{
+	auto_free char *path = op_format("/proc/%d/status", pid);
+	auto_free char *status = op_read_setting(root, path);
+	uint64_t booted_at = op_clock_ns(CLOCK_REALTIME) - op_clock_ns(CLOCK_BOOTTIME);
+	struct op_proc_stat stat;
+
+	if (!status || !op_proc_read_stat(root, pid, pid, &stat))
+		return false;
+
+	/* The last pid is that of the innermost namespace, and the last uid the one files get. */
+	identity->own_pid = (int32_t)last_number(status, "\nNSpid:", pid);
+	identity->user = (uint32_t)last_number(status, "\nUid:", 0);
+	identity->started_at =
+		booted_at + stat.start_ticks * (OP_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+	return true;
 }
 
 static void list_numbers(const char *path, struct op_pids *pids)

@@ -10,6 +10,7 @@ enum { OP_COMM_SIZE = 16 };
 struct op_proc_stat {
 	char comm[OP_COMM_SIZE];
 	int32_t parent;
+	uint64_t start_ticks; /* since boot */
 	bool is_kernel_thread;
 	bool is_dead; /* a zombie */
 };
@@ -19,6 +20,14 @@ bool op_proc_read_stat(const char *root, int32_t pid, int32_t tid, struct op_pro
 
 /* The first number of a line of /proc/PROCESS/status, or 0. process may be "self". */
 uint64_t op_proc_status_number(const char *root, const char *process, const char *field, int base);
+
+struct op_proc_identity {
+	int32_t own_pid; /* as it sees it, in its pid namespace */
+	uint32_t user;
+	uint64_t started_at; /* since the epoch */
+};
+
+bool op_proc_read_identity(const char *root, int32_t pid, struct op_proc_identity *identity);
 
 /* The numbered entries of /proc, or of /proc/PID/task. */
 struct op_pids {

@@ -90,6 +90,7 @@ bool op_scan_process(struct op_tasks *tasks, int32_t pid, enum op_scan_reason re
 	if (before &&
 	    (!before->application || strcmp(before->application, process->application) != 0))
 		before = NULL;
+	process->anonymous = before ? op_live_image_hold(before->anonymous) : NULL;
 	process->parent = living->stat.parent;
 	process->scanned_at = now;
 	process->known_since = before ? before->known_since : known_since;

@@ -1,5 +1,6 @@
 #include "daemon/tasks/tasks.h"
 
+#include "daemon/images/jit_files.h"
 #include "daemon/tasks/scan.h"
 #include "libutil/units.h"
 
@@ -188,6 +189,26 @@ static struct op_task *apply_exec(struct op_tasks *tasks, const struct op_record
 	return task;
 }
 
+struct op_live_image *op_process_anonymous_image(struct op_process *process)
+{
+	if (!process->anonymous)
+		process->anonymous = op_jit_image_create(process->pid);
+	return process->anonymous;
+}
+
+/* A runtime's files must be got hold of while it lives, and it may end before its first sample. */
+static void watch_for_jit(struct op_tasks *tasks, struct op_process *process, const char *path,
+			  struct op_live_image *image, const struct op_image_user *user)
+{
+	bool is_dump = image && op_is_jitdump_path(image->path);
+	bool is_fresh_code = !image && (path[0] != '[' || op_after_prefix(path, "[anon"));
+
+	if (!process->anonymous && (is_dump || is_fresh_code))
+		op_image_table_open_early(tasks->images, op_process_anonymous_image(process), user);
+	if (is_dump)
+		op_jit_image_set_dump(process->anonymous, image, user);
+}
+
 void op_process_map(struct op_tasks *tasks, struct op_process *process, int32_t tid,
 		    const struct op_mapping_record *record, uint64_t time, uint64_t known_since)
 {
@@ -204,6 +225,8 @@ void op_process_map(struct op_tasks *tasks, struct op_process *process, int32_t 
 		mapping.offset = record->start;
 	else if (mapping.image->kind == OP_IMAGE_FILE)
 		mapping.offset = record->offset;
+
+	watch_for_jit(tasks, process, record->path, mapping.image, &user);
 
 	/* The kernel maps the program first, and then its loader. */
 	if (!process->application && mapping.image && mapping.image->kind == OP_IMAGE_FILE)

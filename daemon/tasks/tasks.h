@@ -75,6 +75,8 @@ struct op_task *op_tasks_get(struct op_tasks *tasks, int32_t pid, int32_t tid, u
 /* Drops the tasks that ended a while ago. They linger because they are sampled while ending. */
 void op_tasks_sweep(struct op_tasks *tasks, uint64_t now);
 
+struct op_live_image *op_process_anonymous_image(struct op_process *process);
+
 /* The building blocks, for scan.c. */
 struct op_task *op_tasks_find(const struct op_tasks *tasks, int32_t tid);
 struct op_process *op_process_create(int32_t pid, const char *application);

@@ -97,6 +97,59 @@ struct op_image_id op_build_id_in_notes(const void *notes, size_t size)
 	return (struct op_image_id){ 0 };
 }
 
+const char *op_elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t names;
+
+	*header = (GElf_Shdr){ 0 };
+	if (!gelf_getshdr(section, header) || elf_getshdrstrndx(elf, &names) < 0)
+		return "";
+	return elf_strptr(elf, names, header->sh_name) ?: "";
+}
+
+Elf_Scn *op_elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (strcmp(op_elf_section_name(elf, section, header), name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+bool op_elf_is_module(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) && header.e_type == ET_REL;
+}
+
+bool op_elf_has_dwarf(Elf *elf)
+{
+	GElf_Shdr header;
+
+	return (op_elf_section_named(elf, ".debug_info", &header) ||
+		op_elf_section_named(elf, ".zdebug_info", &header)) &&
+	       header.sh_type != SHT_NOBITS;
+}
+
+bool op_elf_is_whole(Elf *elf)
+{
+	GElf_Ehdr header;
+	GElf_Shdr first;
+
+	return gelf_getehdr(elf, &header) &&
+	       (!header.e_shoff || gelf_getshdr(elf_nextscn(elf, NULL), &first));
+}
+
+bool op_elf_segment_of_type(Elf *elf, GElf_Word type, GElf_Phdr *header)
+{
+	for (int i = 0; i < PN_XNUM && gelf_getphdr(elf, i, header); i++) {
+		if (header->p_type == type)
+			return true;
+	}
+	return false;
+}
+
 Elf_Scn *op_elf_section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {

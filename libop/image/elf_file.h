@@ -26,7 +26,19 @@ struct op_image_id op_elf_build_id_of_fd(int fd);
 /* From bare notes in this machine's byte order, as in /sys/kernel/notes. */
 struct op_image_id op_build_id_in_notes(const void *notes, size_t size);
 
-/* The first section of this type, or NULL. */
+/* "" if it has none; then header may be zeroed too. */
+const char *op_elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
+
+bool op_elf_is_module(Elf *elf);
+bool op_elf_has_dwarf(Elf *elf);
+
+/* The section headers are there, if the file says that it has any. */
+bool op_elf_is_whole(Elf *elf);
+
+bool op_elf_segment_of_type(Elf *elf, GElf_Word type, GElf_Phdr *header);
+
+/* The first such section, or NULL. */
+Elf_Scn *op_elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *op_elf_section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header);
 
 /* A section's content, or NULL if it is damaged or larger than any real one. */

@@ -1,10 +1,19 @@
 #include "libop/image/elf_symbols.h"
 
+#include "libop/image/eh_frame.h"
+#include "libop/image/module.h"
+#include "libop/image/plt.h"
+#include "libop/image/unpack.h"
+
+#define MINI_DEBUG_INFO ".gnu_debugdata"
+
 enum { MAX_NAME_LENGTH = 64 * 1024, MAX_NAME_BYTES = 512 * 1024 * 1024 };
 
 struct symbol_reader {
 	Elf *elf;
 	GElf_Half machine;
+	bool is_module;
+	const struct op_symtab *bounds;
 	struct op_symtab *symtab;
 	struct op_raw_symbols symbols;
 };
@@ -14,6 +23,8 @@ enum op_symbol_source op_elf_symbol_source(Elf *elf)
 	GElf_Shdr header;
 
 	if (op_elf_section_of_type(elf, SHT_SYMTAB, &header))
+		return op_elf_has_dwarf(elf) ? OP_SYMBOLS_DEBUG : OP_SYMBOLS_FULL;
+	if (op_elf_section_named(elf, MINI_DEBUG_INFO, &header))
 		return OP_SYMBOLS_FULL;
 	if (op_elf_section_of_type(elf, SHT_DYNSYM, &header))
 		return OP_SYMBOLS_EXPORTED;
@@ -24,6 +35,8 @@ static void read_segments(Elf *elf, struct op_symtab *symtab)
 {
 	GElf_Phdr header;
 
+	if (op_elf_is_module(elf))
+		op_vector_push(&symtab->segments, ((struct op_code_segment){ .size = UINT64_MAX }));
 	for (int i = 0; i < PN_XNUM && gelf_getphdr(elf, i, &header); i++) {
 		struct op_code_segment segment = { header.p_offset, header.p_filesz,
 						   header.p_vaddr };
@@ -50,6 +63,16 @@ static enum op_binding binding_of(const GElf_Sym *symbol)
 	return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? OP_BIND_WEAK : OP_BIND_GLOBAL;
 }
 
+/* A sizeless symbol must not swallow the stripped functions that follow it. */
+static uint64_t next_boundary(const struct op_symtab *bounds, uint64_t address)
+{
+	size_t before = op_vector_count_up_to(&bounds->ranges, start, address);
+
+	if (before && address < bounds->ranges.items[before - 1].end)
+		return bounds->ranges.items[before - 1].end;
+	return before < bounds->ranges.count ? bounds->ranges.items[before].start : UINT64_MAX;
+}
+
 static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, size_t section_index,
 		       const char *name, bool every_function_listed)
 {
@@ -61,25 +84,32 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, siz
 	/* Only where all functions are listed does the next symbol show where this one ends. */
 	if (!*name || is_internal_label(name, type) || (!symbol->st_size && !every_function_listed))
 		return;
-	if (!gelf_getshdr(elf_getscn(reader->elf, section_index), &section) ||
-	    !(section.sh_flags & SHF_EXECINSTR))
+	Elf_Scn *holder = elf_getscn(reader->elf, section_index);
+	uint64_t address = symbol->st_value;
+
+	if (!gelf_getshdr(holder, &section) || !(section.sh_flags & SHF_EXECINSTR))
 		return;
+	if (reader->is_module) {
+		const char *section_name = op_elf_section_name(reader->elf, holder, &section);
+
+		section.sh_addr = op_module_section_start(section_name);
+		address += section.sh_addr;
+	}
 
 	uint64_t section_end = section.sh_addr + section.sh_size;
-	uint64_t address = symbol->st_value;
 
 	if (reader->machine == EM_ARM && type != STT_NOTYPE)
 		address &= ~UINT64_C(1); /* the Thumb bit */
 	if (address < section.sh_addr || address >= section_end)
 		return;
 
-	uint64_t room = section_end - address;
+	uint64_t size = symbol->st_size ?: next_boundary(reader->bounds, address) - address;
 	/* In .symtab a name may carry its version, as in memcpy@@GLIBC_2.14. */
 	size_t length = strnlen(name, MAX_NAME_LENGTH);
 	const char *version = memchr(name + 1, '@', length - 1);
 	struct op_raw_symbol raw = {
 		.address = address,
-		.end = address + (symbol->st_size ? OP_MIN(symbol->st_size, room) : room),
+		.end = address + OP_MIN(size, section_end - address),
 		.name = op_symtab_add_name(reader->symtab, name,
 					   version ? (size_t)(version - name) : length),
 		.binding = binding_of(symbol),
@@ -124,23 +154,101 @@ static int read_table(struct symbol_reader *reader, GElf_Word type, struct op_er
 	return 0;
 }
 
-int op_elf_read_symbols(Elf *elf, struct op_symtab *symtab, struct op_error *err)
+/* An ELF file within the file, with the symbols that .dynsym lacks. */
+static int read_mini_debug_info(struct symbol_reader *reader, struct op_error *err)
 {
-	struct symbol_reader reader = { .elf = elf, .symtab = symtab };
+	Elf *outer = reader->elf;
+	GElf_Shdr header;
+	const Elf_Data *packed =
+		op_elf_section_data(op_elf_section_named(outer, MINI_DEBUG_INFO, &header));
+
+	if (!packed)
+		return 0;
+
+	auto_close int fd = op_unpack(packed->d_buf, packed->d_size, err);
+	auto_elf Elf *inner = fd < 0 ? NULL : op_elf_open(fd, err);
+
+	reader->elf = inner;
+
+	int result = inner ? read_table(reader, SHT_SYMTAB, err) : -1;
+
+	reader->elf = outer;
+	return result;
+}
+
+static int read_named_functions(Elf *elf, const struct op_symtab *bounds, struct op_symtab *symtab,
+				struct op_error *err)
+{
+	struct symbol_reader reader = {
+		.elf = elf, .is_module = op_elf_is_module(elf), .bounds = bounds, .symtab = symtab
+	};
 	GElf_Ehdr header;
 
-	if (!gelf_getehdr(elf, &header))
-		return op_fail(err, "its ELF header is damaged");
+	if (!gelf_getehdr(elf, &header) || !op_elf_is_whole(elf))
+		return op_fail(err, "it is cut short, or its headers are damaged");
 	reader.machine = header.e_machine;
-	symtab->source = op_elf_symbol_source(elf);
-	read_segments(elf, symtab);
+	if (read_mini_debug_info(&reader, err) < 0)
+		symtab->source = OP_SYMBOLS_EXPORTED;
 
-	int result = read_table(&reader, SHT_SYMTAB, err);
+	bool is_read = read_table(&reader, SHT_SYMTAB, err) == 0 &&
+		       read_table(&reader, SHT_DYNSYM, err) == 0;
 
-	if (result == 0)
-		result = read_table(&reader, SHT_DYNSYM, err);
-	if (result == 0)
+	if (is_read)
 		op_symtab_build(symtab, &reader.symbols);
 	op_vector_deinit(&reader.symbols);
-	return result;
+	return is_read ? 0 : -1;
+}
+
+int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err)
+{
+	auto_symtab struct op_symtab bounds = { 0 };
+	auto_symtab struct op_symtab stubs = { 0 };
+
+	symtab->source = op_elf_symbol_source(elf);
+	if (!op_elf_is_module(elf))
+		op_eh_frame_read_bounds(elf, fd, &bounds);
+	if (read_named_functions(elf, &bounds, symtab, err) < 0) {
+		op_symtab_deinit(symtab);
+		return -1;
+	}
+	read_segments(elf, symtab);
+	op_plt_read_stubs(elf, symtab, &stubs);
+	op_symtab_fill_gaps(symtab, &stubs);
+	op_symtab_fill_gaps(symtab, &bounds);
+	return 0;
+}
+
+int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err)
+{
+	auto_symtab struct op_symtab better = { .source = op_elf_symbol_source(elf) };
+	struct op_symtab poorer = *symtab;
+
+	if (!symtab->segments.count)
+		return op_elf_read_symbols(elf, fd, symtab, err);
+	if (read_named_functions(elf, symtab, &better, err) < 0)
+		return -1;
+	op_symtab_fill_gaps(&better, symtab);
+	better.segments = poorer.segments;
+	memset(&poorer.segments, 0, sizeof(poorer.segments));
+	*symtab = better;
+	better = poorer;
+	return 0;
+}
+
+bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value)
+{
+	GElf_Shdr header;
+	Elf_Data *table = op_elf_section_data(op_elf_section_of_type(elf, SHT_SYMTAB, &header));
+	GElf_Sym symbol;
+
+	/* From the end, where the global ones are. */
+	for (int i = table && header.sh_entsize ? (int)(table->d_size / header.sh_entsize) : 0;
+	     i-- > 0;) {
+		if (gelf_getsym(table, i, &symbol) &&
+		    strcmp(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", name) == 0) {
+			*value = symbol.st_value;
+			return true;
+		}
+	}
+	return false;
 }

@@ -1,4 +1,4 @@
-/* Functions from an ELF file's .symtab and .dynsym. */
+/* Functions from ELF files: symbol tables, MiniDebugInfo, PLT stubs, and bounds without names. */
 #ifndef LIBOP_IMAGE_ELF_SYMBOLS_H
 #define LIBOP_IMAGE_ELF_SYMBOLS_H
 
@@ -8,6 +8,16 @@
 /* What op_elf_read_symbols would find, at the cost of reading the section headers. */
 enum op_symbol_source op_elf_symbol_source(Elf *elf);
 
-int op_elf_read_symbols(Elf *elf, struct op_symtab *symtab, struct op_error *err);
+/*
+ * Reads a program, a library, a module, or the debug file of one. fd is the file behind elf. A
+ * function that has bounds but no name gets an empty one.
+ */
+int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err);
+
+/* Lets a richer file of the same build name what it can. The segments stay. */
+int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err);
+
+/* The value of a symbol in .symtab. */
+bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value);
 
 #endif

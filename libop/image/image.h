@@ -14,11 +14,14 @@ enum op_image_kind {
 	OP_IMAGE_ANONYMOUS = 3, /* offsets are addresses in one process */
 	OP_IMAGE_VDSO = 4, /* offsets are from the start of the mapping */
 	OP_IMAGE_OTHER_KERNEL_CODE = 5, /* offsets are addresses */
+	OP_IMAGE_MODULE = 6, /* offsets are as in module.h */
+	OP_IMAGE_KERNEL_FUNCTION = 7, /* one BPF program or trampoline; the path is its name */
 };
 
 static inline bool op_image_is_kernel_code(enum op_image_kind kind)
 {
-	return kind == OP_IMAGE_KERNEL || kind == OP_IMAGE_OTHER_KERNEL_CODE;
+	return kind == OP_IMAGE_KERNEL || kind == OP_IMAGE_OTHER_KERNEL_CODE ||
+	       kind == OP_IMAGE_MODULE || kind == OP_IMAGE_KERNEL_FUNCTION;
 }
 
 enum op_id_kind { OP_ID_NONE = 0, OP_ID_BUILD_ID = 1, OP_ID_HASH = 2 };
@@ -42,6 +45,7 @@ struct op_image {
 };
 
 #define OP_KERNEL_IMAGE "vmlinux"
+#define OP_VDSO_IMAGE "[vdso]"
 #define OP_UNKNOWN_NAME "[unknown]"
 
 /* A longer id is cut to OP_MAX_ID_SIZE bytes. */

@@ -118,6 +118,43 @@ static enum op_binding binding_of(const struct kernel_symbol *symbol)
 	return symbol->type == 'T' ? OP_BIND_GLOBAL : OP_BIND_WEAK;
 }
 
+static bool is_function(const struct kernel_symbol *symbol)
+{
+	return strchr("tTwW", symbol->type) && symbol->name[0] != '$' &&
+	       !op_after_prefix(symbol->name, ".L");
+}
+
+int op_kallsyms_read_modules(const char *root, struct op_module_symbols *symbols,
+			     struct op_error *err)
+{
+	op_auto(kallsyms_close) struct kallsyms kallsyms = { 0 };
+	struct kernel_symbol symbol;
+
+	if (kallsyms_open(&kallsyms, root, err) < 0)
+		return -1;
+	while (kallsyms_next(&kallsyms, &symbol)) {
+		if (!symbol.module || symbol.module[0] != '[' || !is_function(&symbol))
+			continue;
+
+		auto_free char *module =
+			op_strndup(symbol.module + 1, strcspn(symbol.module + 1, "]"));
+		struct op_module_symbol found = { op_string_pool_keep(&symbols->modules, module),
+						  symbol.address, symbols->names.count,
+						  binding_of(&symbol) };
+
+		op_buffer_put_string(&symbols->names, symbol.name);
+		op_vector_push(symbols, found);
+	}
+	return 0;
+}
+
+void op_module_symbols_deinit(struct op_module_symbols *symbols)
+{
+	op_string_pool_deinit(&symbols->modules);
+	op_buffer_deinit(&symbols->names);
+	op_vector_deinit(symbols);
+}
+
 int op_kallsyms_read_kernel(const char *root, struct op_symtab *symtab, struct op_error *err)
 {
 	op_auto(kallsyms_close) struct kallsyms kallsyms = { 0 };
@@ -134,7 +171,7 @@ int op_kallsyms_read_kernel(const char *root, struct op_symtab *symtab, struct o
 			continue;
 		if (strcmp(symbol.name, "_etext") == 0)
 			end = symbol.address;
-		if (!strchr("tTwW", symbol.type) || symbol.name[0] == '$')
+		if (!is_function(&symbol))
 			continue;
 
 		struct op_raw_symbol raw = {

@@ -3,12 +3,31 @@
 #define LIBOP_IMAGE_KALLSYMS_H
 
 #include "libop/image/symtab.h"
+#include "libutil/string_pool.h"
 
 /* Its build-id; failing that, an id that lasts for this boot. */
 struct op_image_id op_kernel_id(const char *root);
 
 /* The address of _stext. Reads little. If addresses are hidden, the error names the setting. */
 int op_kallsyms_text_start(const char *root, uint64_t *address, struct op_error *err);
+
+/* The functions of the modules that are loaded now. */
+struct op_module_symbol {
+	const char *module; /* pooled */
+	uint64_t address;
+	size_t name; /* offset into names */
+	enum op_binding binding;
+};
+
+struct op_module_symbols {
+	OP_VECTOR_FIELDS(struct op_module_symbol);
+	struct op_string_pool modules;
+	struct op_buffer names;
+};
+
+int op_kallsyms_read_modules(const char *root, struct op_module_symbols *symbols,
+			     struct op_error *err);
+void op_module_symbols_deinit(struct op_module_symbols *symbols);
 
 /* The kernel's own functions, at offsets from _stext, with one segment up to _etext. */
 int op_kallsyms_read_kernel(const char *root, struct op_symtab *symtab, struct op_error *err);

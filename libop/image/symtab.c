@@ -37,6 +37,36 @@ size_t op_symtab_add_name(struct op_symtab *symtab, const char *name, size_t len
 	return offset;
 }
 
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct op_symbol_range *a = left;
+	const struct op_symbol_range *b = right;
+
+	return OP_COMPARE(a->start, b->start);
+}
+
+void op_symtab_fill_gaps(struct op_symtab *symtab, const struct op_symtab *filler)
+{
+	size_t own_count = symtab->ranges.count;
+	size_t next = 0;
+
+	op_each (range, &filler->ranges) {
+		struct op_symbol_range piece = *range;
+		const char *name = op_symtab_name(filler, range);
+
+		while (next < own_count && symtab->ranges.items[next].end <= range->start)
+			next++;
+		if (next < own_count)
+			piece.end = OP_MIN(piece.end, symtab->ranges.items[next].start);
+		if (piece.end <= piece.start)
+			continue;
+		piece.name = op_symtab_add_name(symtab, name, strlen(name));
+		op_vector_push(&symtab->ranges, piece);
+	}
+	if (symtab->ranges.count > own_count)
+		op_vector_sort(&symtab->ranges, compare_ranges);
+}
+
 /* Lower is better: exported, then the fewest leading underscores, then not weak. */
 static size_t alias_rank(const struct op_raw_symbol *symbol, const char *name)
 {

@@ -9,7 +9,8 @@
 enum op_symbol_source {
 	OP_SYMBOLS_NONE = 0,
 	OP_SYMBOLS_EXPORTED = 1, /* .dynsym */
-	OP_SYMBOLS_FULL = 2, /* .symtab or kallsyms */
+	OP_SYMBOLS_FULL = 2, /* .symtab, MiniDebugInfo or kallsyms */
+	OP_SYMBOLS_DEBUG = 3, /* .symtab of a file with DWARF, which no other can improve on */
 };
 
 /* Code that lies at an offset of the image and is linked to run at an address. */
@@ -23,7 +24,7 @@ struct op_symbol_range {
 	uint64_t start;
 	uint64_t end;
 	uint64_t entry; /* the function's address: below start if another one interrupts it */
-	size_t name; /* offset into names */
+	size_t name; /* offset into names; the name is empty if only the bounds are known */
 };
 
 struct op_symtab {
@@ -66,6 +67,9 @@ struct op_raw_symbols {
 
 /* Stores a name and gives its offset, for op_raw_symbol. */
 size_t op_symtab_add_name(struct op_symtab *symtab, const char *name, size_t length);
+
+/* Adds the ranges of filler that start in a gap of symtab, each up to the end of its gap. */
+void op_symtab_fill_gaps(struct op_symtab *symtab, const struct op_symtab *filler);
 
 /* Makes the ranges. Reorders symbols. */
 void op_symtab_build(struct op_symtab *symtab, struct op_raw_symbols *symbols);

@@ -18,6 +18,7 @@ enum op_file_kind {
 	OP_FILE_STACKS = 3,
 	OP_FILE_SAMPLES = 4,
 	OP_FILE_SYMBOLS = 5,
+	OP_FILE_JIT = 6,
 };
 
 enum op_block_type {
@@ -32,6 +33,7 @@ enum op_block_type {
 	OP_BLOCK_ENTRIES = 9,
 	OP_BLOCK_SYMBOL_INDEX = 10,
 	OP_BLOCK_SYMBOLS = 11,
+	OP_BLOCK_JIT_PIECE = 12,
 	OP_BLOCK_TYPE_END,
 };
 

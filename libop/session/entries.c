@@ -1,6 +1,6 @@
 #include "libop/session/entries.h"
 
-enum { HAS_CALLERS = 1, HAS_WEIGHTS = 2 };
+enum { HAS_CALLERS = 1, HAS_WEIGHTS = 2, HAS_MOMENTS = 4, ALL_COLUMNS = 7 };
 
 int op_entry_compare(const void *left, const void *right)
 {
@@ -15,7 +15,8 @@ int op_entry_compare(const void *left, const void *right)
 		return OP_COMPARE(a->context, b->context);
 	if (a->offset != b->offset)
 		return OP_COMPARE(a->offset, b->offset);
-	return OP_COMPARE(a->caller, b->caller);
+	return a->caller != b->caller ? OP_COMPARE(a->caller, b->caller) :
+					OP_COMPARE(a->moment, b->moment);
 }
 
 /* Column by column, because like numbers side by side compress best. */
@@ -25,6 +26,7 @@ static void encode_group(const struct op_entry *first, const struct op_entry *en
 	uint64_t period = first->count ? first->weight / first->count : 0;
 	uint64_t offset = 0;
 	int64_t caller = 0;
+	int64_t moment = 0;
 	unsigned columns = 0;
 
 	for (const struct op_entry *entry = first; entry < end; entry++) {
@@ -32,6 +34,8 @@ static void encode_group(const struct op_entry *first, const struct op_entry *en
 			columns |= HAS_CALLERS;
 		if (entry->weight != entry->count * period)
 			columns |= HAS_WEIGHTS;
+		if (entry->key.moment)
+			columns |= HAS_MOMENTS;
 	}
 	op_buffer_put_varint(payload, first->key.event);
 	op_buffer_put_varint(payload, first->key.context);
@@ -52,6 +56,11 @@ static void encode_group(const struct op_entry *first, const struct op_entry *en
 	}
 	for (const struct op_entry *entry = first; (columns & HAS_WEIGHTS) && entry < end; entry++)
 		op_buffer_put_signed(payload, (int64_t)(entry->weight - entry->count * period));
+	for (const struct op_entry *entry = first; (columns & HAS_MOMENTS) && entry < end;
+	     entry++) {
+		op_buffer_put_signed(payload, entry->key.moment - moment);
+		moment = entry->key.moment;
+	}
 }
 
 void op_entries_encode(const struct op_entry *entries, size_t count, struct op_buffer *payload)
@@ -71,13 +80,14 @@ static void decode_group(struct op_cursor *payload, uint32_t image, struct op_en
 {
 	struct op_entry_key key = { .image = image };
 
-	key.event = op_cursor_below(payload, UINT32_MAX);
+	key.event = op_cursor_below(payload, UINT8_MAX);
 	key.context = op_cursor_below(payload, UINT32_MAX);
 
 	uint64_t period = op_cursor_varint(payload);
-	uint32_t columns = op_cursor_below(payload, (HAS_CALLERS | HAS_WEIGHTS) + 1);
+	uint32_t columns = op_cursor_below(payload, ALL_COLUMNS + 1);
 	uint32_t count = op_cursor_count(payload);
 	uint32_t caller = 0;
+	uint32_t moment = 0;
 
 	if (!count)
 		return;
@@ -100,6 +110,10 @@ static void decode_group(struct op_cursor *payload, uint32_t image, struct op_en
 	}
 	for (uint32_t i = 0; (columns & HAS_WEIGHTS) && i < count; i++)
 		group[i].weight += (uint64_t)op_cursor_signed(payload);
+	for (uint32_t i = 0; (columns & HAS_MOMENTS) && i < count; i++) {
+		moment += (uint32_t)op_cursor_signed(payload);
+		group[i].key.moment = moment;
+	}
 }
 
 bool op_entries_decode(struct op_cursor *payload, uint32_t image, struct op_entries *entries)

@@ -15,9 +15,41 @@ struct block_places {
 	OP_VECTOR_FIELDS(struct block_place);
 };
 
-static char *symbol_file_name(const struct op_image_id *id)
+char *op_image_store_name(const struct op_image_id *id, const char *suffix)
 {
-	return op_format("%s.symbols", op_image_id_show(id).text);
+	return op_format("%s%s", op_image_id_show(id).text, suffix);
+}
+
+int op_image_store_open(int images_fd, const struct op_image_id *id, const char *suffix)
+{
+	auto_free char *name = op_image_store_name(id, suffix);
+
+	errno = ENOENT;
+	return images_fd < 0 ? -1 : op_open_regular(images_fd, name, 0, NULL);
+}
+
+int op_image_store_keep_file(int images_fd, const struct op_image_id *id, const char *suffix,
+			     int fd, const struct op_ownership *ownership, struct op_error *err)
+{
+	auto_free char *name = op_image_store_name(id, suffix);
+	op_auto(op_draft_deinit) struct op_draft draft = { 0 };
+	struct stat before;
+	struct stat after;
+	struct stat kept;
+
+	if (fstat(fd, &before) < 0 || before.st_size > OP_LARGEST_KEPT_FILE ||
+	    (fstatat(images_fd, name, &kept, AT_SYMLINK_NOFOLLOW) == 0 &&
+	     kept.st_size >= before.st_size))
+		return 0;
+	if (op_draft_begin(&draft, images_fd, ownership) < 0 ||
+	    op_copy_file(fd, draft.fd, (uint64_t)before.st_size) < 0)
+		return op_fail_os(err, errno, "cannot keep a copy of it");
+	if (fstat(fd, &after) < 0 ||
+	    memcmp(&before.st_mtim, &after.st_mtim, sizeof(after.st_mtim)) != 0)
+		return op_fail(err, "it was rewritten while it was being copied");
+	return op_draft_commit(&draft, name) < 0 ?
+		       op_fail_os(err, errno, "cannot keep a copy of it") :
+		       0;
 }
 
 static void encode_ranges(const struct op_symtab *symtab, size_t first, size_t end,
@@ -63,7 +95,7 @@ int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 				const struct op_symtab *symtab,
 				const struct op_ownership *ownership, struct op_error *err)
 {
-	auto_free char *name = symbol_file_name(id);
+	auto_free char *name = op_image_store_name(id, OP_KEPT_SYMBOLS);
 	auto_buffer struct op_buffer index = { 0 };
 	auto_buffer struct op_buffer payload = { 0 };
 	auto_buffer struct op_buffer blocks = { 0 };
@@ -169,12 +201,11 @@ int op_image_store_load_symbols(int images_fd, const struct op_image_id *id,
 				const uint64_t *offsets, size_t offset_count,
 				struct op_symtab *symtab, struct op_error *err)
 {
-	auto_free char *name = symbol_file_name(id);
-	auto_close int fd = op_open_regular(images_fd, name, 0, NULL);
+	auto_free char *name = op_image_store_name(id, OP_KEPT_SYMBOLS);
+	auto_close int fd = op_image_store_open(images_fd, id, OP_KEPT_SYMBOLS);
 
 	if (fd < 0)
-		return op_fail_os(err, images_fd < 0 ? ENOENT : errno, "cannot read images/%s",
-				  name);
+		return op_fail_os(err, errno, "cannot read images/%s", name);
 	if (load_symbols(fd, offsets, offset_count, symtab, err) == 0)
 		return 0;
 	op_symtab_deinit(symtab);

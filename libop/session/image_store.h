@@ -5,6 +5,24 @@
 #include "libop/image/symtab.h"
 #include "libutil/private_file.h"
 
+/* What the store may hold of an image, as suffixes to its id. */
+#define OP_KEPT_SYMBOLS ".symbols"
+#define OP_KEPT_BINARY ".elf"
+#define OP_KEPT_DEBUG_FILE ".debug"
+#define OP_KEPT_JIT ".jit"
+
+enum { OP_LARGEST_KEPT_FILE = 256 * 1024 * 1024 };
+
+/* The caller frees it. */
+char *op_image_store_name(const struct op_image_id *id, const char *suffix);
+
+/* Fails with -1 and errno. */
+int op_image_store_open(int images_fd, const struct op_image_id *id, const char *suffix);
+
+/* Copies a file, unless it is too large, or a larger twin of it is there. */
+int op_image_store_keep_file(int images_fd, const struct op_image_id *id, const char *suffix,
+			     int fd, const struct op_ownership *ownership, struct op_error *err);
+
 int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 				const struct op_symtab *symtab,
 				const struct op_ownership *ownership, struct op_error *err);

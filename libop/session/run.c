@@ -42,6 +42,7 @@ void op_run_deinit(struct op_run *run)
 	free(run->boot_id);
 	free(run->cpu_name);
 	free(run->command_line);
+	free(run->vmlinux);
 	op_event_list_deinit(&run->events);
 	op_notice_list_deinit(&run->notices);
 	*run = (struct op_run){ 0 };
@@ -106,6 +107,7 @@ void op_run_encode(const struct op_run *run, struct op_buffer *payload)
 	op_buffer_put_string(payload, run->boot_id);
 	op_buffer_put_string(payload, run->cpu_name);
 	op_buffer_put_string(payload, run->command_line);
+	op_buffer_put_string(payload, run->vmlinux);
 	op_buffer_put_varint(payload, run->events.count);
 	op_each (event, &run->events)
 		encode_event(event, payload);
@@ -135,6 +137,7 @@ bool op_run_decode(struct op_cursor *payload, struct op_run *run)
 	run->boot_id = op_strdup(op_cursor_string(payload));
 	run->cpu_name = op_strdup(op_cursor_string(payload));
 	run->command_line = op_strdup(op_cursor_string(payload));
+	run->vmlinux = op_strdup(op_cursor_string(payload));
 	for (uint32_t left = op_cursor_count(payload); left && !payload->failed; left--)
 		decode_event(payload, op_vector_add(&run->events));
 	for (uint32_t left = op_cursor_count(payload); left && !payload->failed; left--) {

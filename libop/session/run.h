@@ -51,6 +51,7 @@ struct op_run {
 	char *boot_id;
 	char *cpu_name;
 	char *command_line;
+	char *vmlinux; /* the path given with --vmlinux if it was the right file, or empty */
 	struct op_event_list events;
 	struct op_notice_list notices;
 };

@@ -120,6 +120,7 @@ static void decode_window(struct op_segment *segment, struct op_cursor *payload)
 		part->offset = op_cursor_varint(payload);
 		part->samples = op_cursor_varint(payload);
 	}
+	window.monotonic_start = op_cursor_varint(payload);
 	if (payload->failed)
 		segment->parts.count = earlier_parts;
 	else

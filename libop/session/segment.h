@@ -11,6 +11,7 @@ struct op_window_info {
 	uint64_t last_sequence;
 	uint64_t start_ns;
 	uint64_t end_ns;
+	uint64_t monotonic_start;
 	struct op_ledger ledger;
 };
 

@@ -311,6 +311,7 @@ int op_segment_writer_add(struct op_segment_writer *writer, const struct op_wind
 		op_buffer_put_varint(&payload, window->ledger.counts[item]);
 	op_buffer_put_varint(&payload, part_count);
 	op_buffer_append(&payload, parts.items, parts.count);
+	op_buffer_put_varint(&payload, window->monotonic_start);
 	op_put_block(&blocks, OP_BLOCK_WINDOW, &payload);
 	writer->window_count++;
 	return append(writer, OP_INDEX_FILE, OP_FILE_INDEX, &writer->index, &blocks, NULL, err);

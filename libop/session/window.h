@@ -74,8 +74,16 @@ struct op_entry_key {
 	uint32_t image;
 	uint32_t caller;
 	uint32_t context;
-	uint32_t event;
+	uint32_t event : 8;
+
+	/*
+	 * For code whose address may be reused within the window: the millisecond of the window in
+	 * which it was sampled, from 1. Otherwise 0.
+	 */
+	uint32_t moment : 24;
 };
+
+enum { OP_LAST_MOMENT = (1 << 24) - 1 };
 
 struct op_entry {
 	struct op_entry_key key;
@@ -99,6 +107,7 @@ struct op_node_item {
 struct op_window {
 	uint64_t start_ns; /* since the epoch */
 	uint64_t end_ns;
+	uint64_t monotonic_start; /* the start again, on the clock that JIT compilers use */
 	struct op_ledger ledger;
 	struct op_string_pool strings;
 	OP_VECTOR(struct op_image) images; /* their strings belong to the pool */

@@ -8,6 +8,7 @@ enum {
 	STATS,
 	ACCUMULATED,
 	SHOW_ADDRESS,
+	DEBUG_INFO,
 	LONG_FILENAMES,
 	THRESHOLD,
 	SORT,
@@ -27,7 +28,6 @@ static const struct poptOption view_options[] = {
 	OP_FLAG("no-inline", 0, OP_OPTION_UNAVAILABLE, NULL),
 	OP_FLAG("no-source", 0, OP_OPTION_UNAVAILABLE, NULL),
 	OP_FLAG("sessions", 0, OP_OPTION_UNAVAILABLE, NULL),
-	OP_VALUE("by", 0, OP_OPTION_UNAVAILABLE, "WHAT", NULL),
 	OP_VALUE("fleet", 0, OP_OPTION_UNAVAILABLE, "URL", NULL),
 	OP_VALUE("format", 0, FORMAT, "text", NULL),
 	POPT_TABLEEND
@@ -36,11 +36,12 @@ static const struct poptOption view_options[] = {
 static const struct poptOption layout_options[] = {
 	OP_FLAG("accumulated", 'a', ACCUMULATED, "add running totals"),
 	OP_FLAG("show-address", 'w', SHOW_ADDRESS, "add each function's address"),
-	OP_FLAG("debug-info", 'g', OP_OPTION_UNAVAILABLE, NULL),
+	OP_FLAG("debug-info", 'g', DEBUG_INFO, "add source files and lines"),
 	OP_FLAG("global-percent", '%', OP_OPTION_UNAVAILABLE, NULL),
 	OP_FLAG("long-filenames", 'f', LONG_FILENAMES, "show whole paths"),
 	OP_VALUE("threshold", 't', THRESHOLD, "PERCENT", "hide the rows below this"),
-	OP_VALUE("sort", 's', SORT, "KEYS", "sample (the default), image, app-name, symbol, vma"),
+	OP_VALUE("sort", 's', SORT, "KEYS",
+		 "sample (the default), image, app-name, symbol, debug, vma"),
 	OP_FLAG("reverse-sort", 'r', REVERSE_SORT, "turn the order round"),
 	OP_FLAG("no-header", 'n', NO_HEADER, "print only the rows"),
 	OP_VALUE("output-file", 'o', OUTPUT_FILE, "FILE", "write there instead of to stdout"),
@@ -77,6 +78,8 @@ static bool *flag_for(struct op_report_request *request, int id)
 		return &request->view.accumulated;
 	case SHOW_ADDRESS:
 		return &request->view.show_address;
+	case DEBUG_INFO:
+		return &request->view.show_lines;
 	case LONG_FILENAMES:
 		return &request->view.ordering.whole_paths;
 	case REVERSE_SORT:
@@ -127,6 +130,7 @@ static const struct op_command opreport = {
 		    "  image:GLOBS                            by application\n"
 		    "  lib-image:GLOBS                        by the binary that holds the code\n"
 		    "  GLOBS  image-exclude:GLOBS             by either\n"
+		    "  comm:GLOBS  cgroup:GLOBS               by command name; by cgroup\n"
 		    "  event:NAMES  count:N  unit-mask:N\n"
 		    "  cpu:N  tid:N  tgid:N                   if they were kept apart\n"
 		    "\n"
@@ -141,17 +145,20 @@ static const struct op_command opreport = {
 static int check_request(struct op_report_request *request, struct op_error *err)
 {
 	struct op_view_options *view = &request->view;
-	const struct op_query *query = &request->query;
+	struct op_query *query = &request->query;
 
 	request->symbols |= view->details;
 	view->show_address |= view->details;
+	query->wants_lines = view->show_lines;
+	for (size_t i = 0; i < view->ordering.first_count; i++)
+		query->wants_lines |= view->ordering.first[i] == OP_SORT_LINE;
 	if (request->stats && (request->symbols || view->threshold > 0 || view->no_header ||
 			       view->ordering.first_count || view->ordering.reverse))
 		return op_fail(err,
 			       "--stats is a view of its own, and takes no options for tables");
-	if (!request->symbols && (view->accumulated || view->show_address ||
+	if (!request->symbols && (view->accumulated || view->show_address || view->show_lines ||
 				  query->include_symbols.count || query->exclude_symbols.count))
-		return op_fail(err, "-a, -w, -i and -e are about functions; add -l");
+		return op_fail(err, "-a, -g, -w, -i and -e are about functions; add -l");
 	return 0;
 }
 

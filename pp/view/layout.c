@@ -25,6 +25,14 @@ const char *op_shown_path(const struct op_view_options *options, const char *pat
 	return options->ordering.whole_paths ? path : op_base_name(path);
 }
 
+const char *op_shown_application(const struct op_profile *profile,
+				 const struct op_view_options *options, const char *application)
+{
+	return profile->grouped_by == OP_GROUPED_BY_APPLICATION ?
+		       op_shown_path(options, application) :
+		       application;
+}
+
 bool op_reaches_threshold(const struct op_view_options *options, uint64_t weight, uint64_t whole)
 {
 	return 100 * (double)weight >= options->threshold * (double)whole;

@@ -11,6 +11,10 @@ struct op_shown op_show_percent(uint64_t part, uint64_t whole);
 /* The path or its base name, as the options have it. */
 const char *op_shown_path(const struct op_view_options *options, const char *path);
 
+/* The same for an application. What stands in its place with --by is never shortened. */
+const char *op_shown_application(const struct op_profile *profile,
+				 const struct op_view_options *options, const char *application);
+
 /* Whether the threshold lets a row of this weight, out of the whole, be shown. */
 bool op_reaches_threshold(const struct op_view_options *options, uint64_t weight, uint64_t whole);
 

@@ -113,7 +113,7 @@ static void print_unnamed(const struct op_profile *profile, FILE *out)
 	op_each (sample, &profile->samples) {
 		const struct op_symbol_key *symbol = &op_sample_symbol(profile, sample)->key;
 
-		if (!symbol->is_named && symbol->image < images.count)
+		if (symbol->kind != OP_SYMBOL_NAMED && symbol->image < images.count)
 			images.items[symbol->image].count += sample->amount.count;
 	}
 	op_vector_sort(&images, compare_unnamed);

@@ -42,7 +42,7 @@ static void print_heading(const struct summary *summary, const char *indent)
 
 /* Percentages are of the parent row, or of everything if there is none. */
 static bool print_row(const struct summary *summary, const struct op_row *row,
-		      const struct op_row *parent, const char *path)
+		      const struct op_row *parent, const char *name)
 {
 	const struct op_profile *profile = summary->profile;
 
@@ -56,7 +56,7 @@ static bool print_row(const struct summary *summary, const struct op_row *row,
 		fprintf(summary->out, "%s%9" PRIu64 " %s ", parent && i == 0 ? "\t" : "",
 			row->amounts[i].count, op_show_percent(row->amounts[i].weight, whole).text);
 	}
-	op_print_escaped(summary->out, op_shown_path(summary->options, path));
+	op_print_escaped(summary->out, name);
 	fputc('\n', summary->out);
 	return true;
 }
@@ -73,7 +73,8 @@ static void print_images(const struct summary *summary, const struct op_row *app
 	print_heading(summary, "\t");
 	op_each (image, &images)
 		print_row(summary, image, application,
-			  profile->images.items[image->key.image].label);
+			  op_shown_path(summary->options,
+					profile->images.items[image->key.image].label));
 }
 
 void op_view_summary(const struct op_profile *profile, const struct op_view_options *options,
@@ -90,7 +91,8 @@ void op_view_summary(const struct op_profile *profile, const struct op_view_opti
 		op_print_preamble(profile, out);
 	print_heading(&summary, "");
 	op_each (application, &applications) {
-		if (print_row(&summary, application, NULL, application->key.application))
+		if (print_row(&summary, application, NULL,
+			      op_shown_application(profile, options, application->key.application)))
 			print_images(&summary, application,
 				     op_rows_within(&images, application, applications.grouping));
 	}

@@ -9,6 +9,7 @@ enum {
 	SUM_OF_SAMPLES_WIDTH = 14,
 	PERCENT_WIDTH = 9,
 	SUM_OF_PERCENT_WIDTH = 11,
+	LINE_WIDTH = 28,
 	PATH_WIDTH = 25,
 };
 
@@ -23,6 +24,15 @@ struct symbol_table {
 	bool shows_application;
 };
 
+/* In a module, the section's number is of no interest. */
+static uint64_t shown_address(const struct symbol_table *table, const struct op_row *row,
+			      uint64_t address)
+{
+	return table->profile->images.items[row->key.image].image.kind == OP_IMAGE_MODULE ?
+		       (uint32_t)address :
+		       address;
+}
+
 static void choose_cells(struct symbol_table *table, const struct op_rows *symbols,
 			 const struct op_rows *addresses)
 {
@@ -34,15 +44,18 @@ static void choose_cells(struct symbol_table *table, const struct op_rows *symbo
 			profile->images.items[row->key.image].label != row->key.application;
 		table->shows_application |=
 			row->key.application != symbols->items[0].key.application;
-		highest = OP_MAX(highest, profile->symbols.items[row->key.symbol].key.address);
+		highest |=
+			shown_address(table, row, profile->symbols.items[row->key.symbol].address);
 	}
 	op_each (row, addresses)
-		highest = OP_MAX(highest, row->key.address);
+		highest |= shown_address(table, row, row->key.address);
+	table->shows_application |= profile->grouped_by != OP_GROUPED_BY_APPLICATION;
 	table->address_digits = highest > UINT32_MAX ? 16 : 8;
 }
 
 static void print_heading(struct symbol_table *table)
 {
+	static const char *const group_headings[] = { "app name", "comm", "cgroup" };
 	struct op_line *line = &table->line;
 
 	if (table->options->show_address)
@@ -55,10 +68,12 @@ static void print_heading(struct symbol_table *table)
 		if (table->options->accumulated)
 			op_line_cell(line, "cum. %", SUM_OF_PERCENT_WIDTH);
 	}
+	if (table->options->show_lines)
+		op_line_cell(line, "linenr info", LINE_WIDTH);
 	if (table->shows_image)
 		op_line_cell(line, "image name", PATH_WIDTH);
 	if (table->shows_application)
-		op_line_cell(line, "app name", PATH_WIDTH);
+		op_line_cell(line, group_headings[table->profile->grouped_by], PATH_WIDTH);
 	op_line_cell(line, "symbol name", 0);
 	op_line_end(line);
 }
@@ -80,7 +95,8 @@ static void print_numbers(struct symbol_table *table, uint64_t address, const st
 	char text[24];
 
 	if (table->options->show_address) {
-		snprintf(text, sizeof(text), "%0*" PRIx64, table->address_digits, address);
+		snprintf(text, sizeof(text), "%0*" PRIx64, table->address_digits,
+			 shown_address(table, row, address));
 		op_line_cell(line, text, ADDRESS_WIDTH);
 	}
 	for (size_t i = 0; i < profile->columns.count; i++) {
@@ -99,6 +115,19 @@ static void print_numbers(struct symbol_table *table, uint64_t address, const st
 	}
 }
 
+static void print_source_line(struct symbol_table *table, struct op_source_line line)
+{
+	if (!table->options->show_lines)
+		return;
+
+	auto_free char *text =
+		line.file ?
+			op_format("%s:%u", op_shown_path(table->options, line.file), line.number) :
+			NULL;
+
+	op_line_cell(&table->line, text ?: "(no location information)", LINE_WIDTH);
+}
+
 static void print_symbol(struct symbol_table *table, const struct op_row *row,
 			 struct op_amount *sums)
 {
@@ -106,14 +135,17 @@ static void print_symbol(struct symbol_table *table, const struct op_row *row,
 	const struct op_symbol *symbol = &profile->symbols.items[row->key.symbol];
 	struct op_line *line = &table->line;
 
-	print_numbers(table, symbol->key.address, row, NULL, sums);
+	print_numbers(table, symbol->address, row, NULL, sums);
+	print_source_line(table, symbol->line);
 	if (table->shows_image)
 		op_line_cell(
 			line,
 			op_shown_path(table->options, profile->images.items[row->key.image].label),
 			PATH_WIDTH);
 	if (table->shows_application)
-		op_line_cell(line, op_shown_path(table->options, row->key.application), PATH_WIDTH);
+		op_line_cell(line,
+			     op_shown_application(profile, table->options, row->key.application),
+			     PATH_WIDTH);
 	op_line_cell(line, symbol->name, 0);
 	op_line_end(line);
 }
@@ -126,6 +158,7 @@ static void print_details(struct symbol_table *table, const struct op_row *symbo
 	op_each (row, &addresses) {
 		fputs("  ", table->line.out);
 		print_numbers(table, row->key.address, row, symbol, sums);
+		print_source_line(table, table->profile->locations.items[row->location].line);
 		op_line_end(&table->line);
 	}
 }

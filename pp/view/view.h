@@ -10,6 +10,7 @@ struct op_view_options {
 	bool details;
 	bool accumulated;
 	bool show_address;
+	bool show_lines;
 	bool no_header;
 };
 

@@ -1,6 +1,7 @@
 """Every test uses an installed copy of the tools, from a directory and a home of its own."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, WORKLOADS, run
+from support import BUILD, WORKLOADS, run, wait_until
 
 
 @pytest.fixture(scope="session")
@@ -116,3 +117,15 @@ def daemon_dir(here):
     run("opcontrol", f"--session-dir={path}")
     yield path
     run("opcontrol", "--shutdown", f"--session-dir={path}", status=None)
+
+
+@pytest.fixture
+def cgroup():
+    mounts = re.findall(r"^\S+ (\S+) cgroup2 rw", Path("/proc/mounts").read_text(), re.MULTILINE)
+    if not mounts or "perf_event" in Path("/proc/self/cgroup").read_text():
+        pytest.skip("the perf_event controller is not on a writable cgroup2 hierarchy")
+    path = Path(mounts[0]) / f"opscope-test-{os.getpid()}"
+    path.mkdir()
+    yield path
+    wait_until(lambda: not (path / "cgroup.procs").read_text())
+    path.rmdir()

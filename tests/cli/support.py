@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import time
 from collections import Counter
@@ -24,6 +25,12 @@ needs_sampling = pytest.mark.skipif(not IS_ROOT and PARANOIA > 2,
                                     reason="perf_event_paranoid lets only root sample")
 needs_ordinary_user = pytest.mark.skipif(
     not IS_ROOT or PARANOIA != 2, reason="it needs root, to change user, and perf_event_paranoid 2")
+
+
+def needs(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
 
 
 def run(*command, status=0, **options):
@@ -93,13 +100,13 @@ def has_samples(*arguments):
     return run("opreport", *arguments, status=None).returncode == 0
 
 
-def assert_split(*arguments, heavy="heavy"):
+def assert_split(*arguments, heavy="heavy", light="light"):
     """With 4,000 samples or more, 3 points are over 4 standard deviations."""
     found = rows(*arguments)
     shares = {row.symbol: row.percent for row in found}
     assert sum(row.samples for row in found) > 4000
     assert shares[heavy] == pytest.approx(75, abs=3)
-    assert shares["light"] == pytest.approx(25, abs=3)
+    assert shares[light] == pytest.approx(25, abs=3)
 
 
 def cpu_seconds(pid):

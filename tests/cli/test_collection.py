@@ -19,7 +19,7 @@ pytestmark = needs_sampling
 @pytest.fixture(params=["this kernel", "Linux 4.1"])
 def any_kernel(request, monkeypatch):
     if request.param == "Linux 4.1":
-        monkeypatch.setenv("OPSCOPE_DISABLE", "build-ids,cgroup-ids,lost-counts")
+        monkeypatch.setenv("OPSCOPE_DISABLE", "build-ids,cgroup-ids,lost-counts,kernel-functions")
 
 
 def test_libraries_that_take_turns_at_one_address(any_kernel, build, tasks):
@@ -169,18 +169,6 @@ def test_a_rate_above_the_kernels_limit_is_lowered(split):
     said = run("operf", "-F", 2000000, split, 0.05).stderr
     assert "perf_event_max_sample_rate" in said
     assert "perf_event_max_sample_rate" in run("opreport", "--stats").stdout
-
-
-@pytest.fixture
-def cgroup():
-    mounts = re.findall(r"^\S+ (\S+) cgroup2 rw", Path("/proc/mounts").read_text(), re.MULTILINE)
-    if not mounts or "perf_event" in Path("/proc/self/cgroup").read_text():
-        pytest.skip("the perf_event controller is not on a writable cgroup2 hierarchy")
-    path = Path(mounts[0]) / f"opscope-test-{os.getpid()}"
-    path.mkdir()
-    yield path
-    wait_until(lambda: not (path / "cgroup.procs").read_text())
-    path.rmdir()
 
 
 @needs_root

@@ -26,7 +26,7 @@ struct pipeline *pipeline_start(void)
 		.notices = &pipeline->notices,
 		.window_ns = OP_HOUR,
 		.separation = OP_SEPARATE_THREAD,
-		.kernel = op_keep_kernel(".", pipeline->dir, &pipeline->notices),
+		.kernel = op_keep_kernel(".", pipeline->dir, NULL, &pipeline->notices),
 	};
 
 	pipeline->aggregator = op_aggregator_create(&options, &err);

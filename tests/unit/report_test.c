@@ -70,9 +70,12 @@ static void record(unsigned flags, const struct fake_sample *samples)
 			.tid = flags & OP_CONTEXT_HAS_THREAD ? samples->tid : 0,
 			.cpu = samples->cpu,
 		};
-		struct op_entry_key key = { samples->offset, samples->image, 0,
+		struct op_entry_key key = { samples->offset,
+					    samples->image,
+					    0,
 					    op_table_intern(&window.contexts, &context),
-					    samples->event };
+					    samples->event,
+					    0 };
 
 		run.events.count = OP_MAX(run.events.count, samples->event + 1);
 		op_window_add_samples(&window, &key, samples->count,

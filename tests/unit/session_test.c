@@ -39,8 +39,9 @@ static int add_random_window(struct op_session_writer *writer, uint64_t start_ns
 	op_window_add_image(&window, &(struct op_image){ .path = "/lib/c" });
 	op_window_add_image(&window, &(struct op_image){ .path = name });
 	for (int i = 0; i < SAMPLES_EACH; i++) {
-		struct op_entry_key key = { next_random() % 1000, (uint32_t)i % 2, 0,
-					    add_context(&window, name), 0 };
+		struct op_entry_key key = {
+			next_random() % 1000, (uint32_t)i % 2, 0, add_context(&window, name), 0, 0
+		};
 
 		op_window_add_samples(&window, &key, 1, next_random() % 100000);
 	}
@@ -99,7 +100,9 @@ TEST(stacks_and_64_bit_weights_are_read_back_across_windows)
 		uint32_t outer =
 			op_window_add_node(&window, &(struct op_node){ 7, OP_ROOT_WHOLE, i, 1 });
 		uint32_t inner = op_window_add_node(&window, &(struct op_node){ 8, outer, !i, 0 });
-		struct op_entry_key key = { UINT64_MAX, !i, inner, add_context(&window, "a"), 0 };
+		struct op_entry_key key = {
+			UINT64_MAX, !i, inner, add_context(&window, "a"), 0, 0
+		};
 
 		op_window_add_samples(&window, &key, 1ULL << 40, (1ULL << 62) + 1);
 		assert_ok(op_session_writer_add(writer, &window, &err));

@@ -1,0 +1,10 @@
+/* The BPF programs that are loaded already. Later ones are announced in records. */
+#ifndef DAEMON_KERNEL_BPF_H
+#define DAEMON_KERNEL_BPF_H
+
+#include "daemon/perf/merge.h"
+
+/* Hands over an OP_RECORD_KERNEL_FUNCTION for each of their functions. It takes CAP_SYS_ADMIN. */
+void op_bpf_list_programs(op_record_handler *handle, void *context);
+
+#endif

@@ -1,0 +1,97 @@
+#include "daemon/kernel/kernel_code.h"
+
+#include "libutil/units.h"
+
+/* Where uevents do not reach us, the list of modules is trusted for this long. */
+#define MODULES_TRUSTED_FOR OP_SECOND
+
+void op_kernel_code_init(struct op_kernel_code *code, const char *root, struct op_kernel_text text,
+			 struct op_recorder *recorder)
+{
+	*code = (struct op_kernel_code){
+		.root = root,
+		.recorder = recorder,
+		.text = { .start = text.start, .end = text.start + text.size, .image = text.image },
+		.other = op_live_image_named(OP_IMAGE_OTHER_KERNEL_CODE, "[other kernel code]"),
+	};
+}
+
+void op_kernel_code_deinit(struct op_kernel_code *code)
+{
+	op_live_image_release(code->text.image);
+	op_live_image_release(code->other);
+	op_address_space_release(code->functions);
+	op_address_space_release(code->module_code);
+	op_address_space_release(code->module_code_before);
+	op_modules_deinit(&code->modules);
+}
+
+void op_kernel_code_check_modules(struct op_kernel_code *code)
+{
+	bool is_first_look = !code->checked_at;
+
+	if (code->text.start == code->text.end)
+		return;
+	code->checked_at = op_record_clock();
+	if (!op_modules_update(&code->modules, code->root))
+		return;
+	op_address_space_release(code->module_code_before);
+	code->module_code_before = code->module_code;
+	code->module_code = op_modules_map(&code->modules);
+	code->changed_at = code->checked_at;
+
+	/* A module that has just come may go again before its first sample reaches us. */
+	op_each (module, &code->modules) {
+		if (module->is_new && !is_first_look)
+			op_recorder_keep(code->recorder, module->image,
+					 &(struct op_image_user){ 0 });
+	}
+}
+
+void op_kernel_code_apply(struct op_kernel_code *code, const struct op_mapping_record *function)
+{
+	struct op_mapping mapping = { .start = function->start, .end = function->end };
+
+	if (function->path)
+		mapping.image = op_live_image_named(OP_IMAGE_KERNEL_FUNCTION, function->path);
+	op_address_space_map(&code->functions, &mapping);
+}
+
+void op_kernel_code_forget_functions(struct op_kernel_code *code)
+{
+	op_address_space_release(op_take(&code->functions));
+}
+
+static const struct op_mapping *find_module(struct op_kernel_code *code, uint64_t address,
+					    uint64_t time)
+{
+	if (time > code->checked_at + MODULES_TRUSTED_FOR)
+		op_kernel_code_check_modules(code);
+
+	const struct op_mapping *now = op_address_space_find(code->module_code, address);
+	const struct op_mapping *before =
+		time < code->changed_at ? op_address_space_find(code->module_code_before, address) :
+					  NULL;
+
+	/* One took the other's place at some time since the look before: no telling which it was.
+	 */
+	if (now && before && now->image != before->image)
+		return NULL;
+	return now ?: before;
+}
+
+struct op_place op_kernel_code_find(struct op_kernel_code *code, uint64_t address, uint64_t time)
+{
+	const struct op_mapping *mapping = &code->text;
+
+	if (mapping->start == mapping->end)
+		return (struct op_place){ mapping->image, 0, NULL };
+	if (address < mapping->start || address >= mapping->end)
+		mapping = op_address_space_find(code->functions, address);
+	if (!mapping || !mapping->image)
+		mapping = find_module(code, address, time);
+	if (!mapping)
+		return (struct op_place){ code->other, address, NULL };
+	return (struct op_place){ mapping->image, address - mapping->start + mapping->offset,
+				  mapping };
+}

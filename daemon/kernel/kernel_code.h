@@ -1,0 +1,36 @@
+/* The kernel's address space: its own text, modules, and code that it makes at run time. */
+#ifndef DAEMON_KERNEL_KERNEL_CODE_H
+#define DAEMON_KERNEL_KERNEL_CODE_H
+
+#include "daemon/kernel/modules.h"
+#include "daemon/kernel/text.h"
+#include "daemon/recorder.h"
+
+struct op_kernel_code {
+	const char *root; /* "" except in tests */
+	struct op_recorder *recorder;
+	struct op_mapping text; /* empty if addresses are hidden */
+	struct op_live_image *other;
+	struct op_address_space *functions;
+
+	struct op_modules modules;
+	struct op_address_space *module_code;
+	struct op_address_space *module_code_before; /* the last change */
+	uint64_t changed_at;
+	uint64_t checked_at;
+};
+
+/* Takes over the text's image. */
+void op_kernel_code_init(struct op_kernel_code *code, const char *root, struct op_kernel_text text,
+			 struct op_recorder *recorder);
+void op_kernel_code_deinit(struct op_kernel_code *code);
+
+void op_kernel_code_check_modules(struct op_kernel_code *code);
+
+/* Takes an OP_RECORD_KERNEL_FUNCTION. */
+void op_kernel_code_apply(struct op_kernel_code *code, const struct op_mapping_record *function);
+void op_kernel_code_forget_functions(struct op_kernel_code *code);
+
+struct op_place op_kernel_code_find(struct op_kernel_code *code, uint64_t address, uint64_t time);
+
+#endif

@@ -1,0 +1,27 @@
+/* The kernel's own code: where it is, and its symbols into the image store. */
+#ifndef DAEMON_KERNEL_TEXT_H
+#define DAEMON_KERNEL_TEXT_H
+
+#include "daemon/images/live_image.h"
+#include "daemon/notices.h"
+#include "libop/session/directory.h"
+
+/* Its size is 0 if its addresses are hidden. */
+struct op_kernel_text {
+	struct op_live_image *image;
+	uint64_t start;
+	uint64_t size;
+	bool vmlinux_matches;
+};
+
+/*
+ * Reads all of kallsyms only if the store does not have this kernel yet. vmlinux may be NULL.
+ * "root" is "" except in tests.
+ */
+struct op_kernel_text op_keep_kernel(const char *root, const struct op_session_dir *dir,
+				     const char *vmlinux, struct op_notices *notices);
+
+/* For when kernel samples are not wanted. A PMU's interrupt can still arrive a little late. */
+struct op_kernel_text op_ignore_kernel(void);
+
+#endif

@@ -1,0 +1,88 @@
+/* The kernel: names from kallsyms as it was while recording, and lines from vmlinux. */
+#include "libop/image/debug_file.h"
+#include "libop/image/elf_symbols.h"
+#include "libop/image/vmlinux.h"
+#include "libutil/file.h"
+#include "pp/names/debuginfod.h"
+#include "pp/names/source.h"
+
+/* A wrong file is worth a warning only if the user pointed to it. */
+static bool try_vmlinux(struct op_naming *naming, const char *path, bool was_asked_for)
+{
+	struct op_error err;
+	auto_close int fd = op_vmlinux_open(path, &naming->image->image.id, &err);
+	auto_elf Elf *elf = fd < 0 ? NULL : op_elf_open(fd, &err);
+	uint64_t text_start;
+
+	if (elf && !op_elf_find_symbol(elf, "_stext", &text_start))
+		op_error_set(&err, 0, "%s is stripped or damaged", path);
+	else if (elf)
+		naming->address_shift = text_start;
+	if (!naming->address_shift) {
+		if (was_asked_for)
+			op_profile_warn(naming->profile,
+					"%s; kernel samples get their names from kallsyms",
+					err.message);
+		return false;
+	}
+	if (!naming->symtab.segments.count &&
+	    op_elf_read_symbols(elf, fd, &naming->symtab, &err) == 0) {
+		/* Its symbols are at link addresses, and the samples at offsets from _stext. */
+		naming->symtab.segments.count = 0;
+		op_vector_push(&naming->symtab.segments,
+			       ((struct op_code_segment){ 0, UINT64_MAX, text_start }));
+		naming->address_shift = 0;
+	}
+	if (naming->wants_lines && op_elf_has_dwarf(elf))
+		naming->dwarf_fd = op_take_fd(&fd);
+	return true;
+}
+
+static void find_vmlinux(struct op_naming *naming)
+{
+	const struct op_profile_image *image = naming->image;
+	const char *roots[] = { naming->finder->query->root, "" };
+	struct op_debug_link link = op_debug_link_of(&image->image.id, NULL);
+	auto_words struct op_words paths = { 0 };
+
+	const struct op_words *listed = op_finder_listing(naming->finder);
+
+	op_each (path, listed) {
+		if (op_after_prefix(op_base_name(*path), "vmlinu") && !op_has_suffix(*path, ".o"))
+			op_words_add(&paths, *path);
+	}
+
+	size_t asked_for = paths.count;
+
+	for (size_t i = 0; i < OP_COUNT_OF(roots); i++) {
+		if (roots[i]) {
+			op_vmlinux_candidates(roots[i], image->kernel_release, &paths);
+			op_debug_file_candidates(&link, roots[i], "", &paths);
+		}
+	}
+	for (size_t i = 0; i < paths.count; i++) {
+		if (try_vmlinux(naming, paths.items[i], i + 1 == asked_for))
+			return;
+	}
+
+	auto_free char *fetched = op_debuginfod_find(&image->image.id, OP_KERNEL_IMAGE);
+
+	if (fetched)
+		try_vmlinux(naming, fetched, false);
+}
+
+void op_names_of_kernel(struct op_naming *naming)
+{
+	const struct op_profile_image *image = naming->image;
+
+	op_naming_load_kept(naming);
+	if (image->image.id.kind == OP_ID_NONE)
+		return;
+
+	bool has_vmlinux = *image->vmlinux && try_vmlinux(naming, image->vmlinux, true);
+
+	if (!has_vmlinux && (naming->wants_lines || !naming->symtab.segments.count))
+		find_vmlinux(naming);
+	if (naming->symtab.segments.count)
+		op_naming_explain(naming, "no symbol covers this code");
+}

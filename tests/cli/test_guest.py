@@ -1,0 +1,124 @@
+"""What needs a kernel of our own to break: modules, sysctls and CPU hotplug, under QEMU."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import TOP, rows, run, samples_by_symbol
+
+RUN_GUEST = TOP / "tests" / "guest" / "run-guest"
+WANTED = os.environ.get("OPSCOPE_GUEST", "")
+
+pytestmark = pytest.mark.skipif(not WANTED, reason="guests run under ./dev test guest")
+
+# The guests' cache is in the real home, which each test replaces with its own.
+GUEST_ENVIRONMENT = {**os.environ, "GUEST_TIMEOUT": "600"}
+
+
+def sysroot(architecture):
+    return Path(run(RUN_GUEST, "--sysroot", architecture, env=GUEST_ENVIRONMENT,
+                    timeout=900).stdout.strip())
+
+
+def boot(public, prefix, name, script, architecture="amd64"):
+    """Runs a script of tests/guest in an empty directory, and returns that."""
+    directory = public / name
+    directory.mkdir()
+    shutil.copy(TOP / "tests" / "guest" / script, directory)
+    run(RUN_GUEST, architecture, public,
+        f"cd {directory} && PATH={prefix}/bin:{public}/programs:$PATH bash {script}",
+        env=GUEST_ENVIRONMENT, timeout=1500)
+    return directory
+
+
+@pytest.fixture(scope="module")
+def guest(public, prefix, build, split):
+    build("kernel_hash", "kernel_hash.c")
+    return boot(public, prefix, "kernel", "kernel.sh")
+
+
+def session(guest, name):
+    return f"--session-dir={guest / name}"
+
+
+def test_modules_loaded_and_unloaded_during_the_run(guest):
+    first, second = rows(session(guest, "modules"), "wp512")[0], \
+        rows(session(guest, "modules"), "lib-image:rmd160.ko")[0]
+    assert first.symbol == "wp512_process_buffer" and first.samples > 200
+    assert second.symbol == "rmd160_transform" and second.samples > 200
+    assert "[other kernel code]" not in run("opreport", "-t", 1, session(guest, "modules")).stdout
+
+
+def test_the_session_reports_the_same_on_the_host(guest):
+    kernel = ["-l", "-w", "lib-image:vmlinux,*.ko", session(guest, "modules")]
+    assert run("opreport", *kernel).stdout == (guest / "modules.txt").read_text()
+
+
+@pytest.mark.parametrize("packer", [None, "gzip", "xz", "zstd"])
+def test_a_modules_file_gives_the_same_names_packed_or_not(guest, packer):
+    expected = samples_by_symbol(session(guest, "modules"), "wp512")
+    shutil.copytree(guest / "modules", "oprofile_data")
+    shutil.rmtree("oprofile_data/images")
+    assert set(samples_by_symbol("wp512")) == {"(no symbol)"}
+
+    os.mkdir("found")
+    shutil.copy(next(sysroot("amd64").glob("lib/modules/*/kernel/crypto/wp512.ko")), "found")
+    if packer:
+        run(packer, "found/wp512.ko")
+        Path("found/wp512.ko").unlink(missing_ok=True)
+    assert samples_by_symbol("wp512", "--image-path=found") == expected
+
+
+def test_modules_are_found_under_lib_modules(guest):
+    shutil.copytree(guest / "modules", "oprofile_data")
+    shutil.rmtree("oprofile_data/images")
+    assert rows("wp512", f"--root={sysroot('amd64')}")[0].symbol == "wp512_process_buffer"
+
+
+def test_hidden_kernel_addresses_give_one_row_and_the_fix(guest):
+    assert set(samples_by_symbol(session(guest, "hidden"), "lib-image:vmlinux")) == {
+        "(kernel addresses hidden)"}
+    assert "sysctl kernel.kptr_restrict=1" in run("opreport", session(guest, "hidden")).stderr
+    assert rows(session(guest, "unhidden"), "lib-image:vmlinux")[0].symbol[0] != "("
+
+
+def test_debians_paranoid_3_is_explained(guest):
+    said = (guest / "paranoid.txt").read_text()
+    assert "perf_event_paranoid is 3" in said and "perf_event_paranoid=2" in said
+
+
+@pytest.mark.parametrize("name", ["came-online", "came-back"])
+def test_a_cpu_is_sampled_after_hotplug(guest, name):
+    assert samples_by_symbol(session(guest, "hotplug"), f"session:{name}", "cpu:1")["heavy"] > 200
+
+
+@pytest.mark.skipif(WANTED != "debug", reason="it downloads 860 MB; see ./dev test guest-debug")
+def test_lines_in_vmlinux_and_a_module(public, prefix, build):
+    release = next(sysroot("amd64").glob("lib/modules/*")).name
+    debug = public / "debug"
+    debug.mkdir()
+    run("apt-get", "download", f"linux-image-{release}-dbg", timeout=1500)
+    run("bash", "-c", f"dpkg-deb --fsys-tarfile *.deb | tar -x -C {debug} --occurrence "
+        f"./usr/lib/debug/boot/vmlinux-{release} "
+        f"./usr/lib/debug/lib/modules/{release}/kernel/crypto/wp512.ko", timeout=600)
+    build("kernel_hash", "kernel_hash.c")
+    guest = boot(public, prefix, "vmlinux", "vmlinux.sh")
+
+    modules = f"--image-path={debug}/usr/lib/debug/lib/modules/{release}/kernel"
+    report = run("opreport", "-l", "-g", "-w", session(guest, "right"), modules).stdout
+    assert re.search(r"wp512\.c:\d+ +wp512\.ko .*wp512_process_buffer", report)
+    vmlinux = debug / f"usr/lib/debug/boot/vmlinux-{release}"
+    found = re.findall(r"^(ffff\w+) .* (\S+\.[chS]):\d+ +vmlinux +(\S+)$", report, re.MULTILINE)
+    linked = run("nm", vmlinux).stdout
+    assert len(found) > 10
+    for address, _, name in found:
+        assert re.search(rf"^{address} \w {re.escape(name)}$", linked, re.MULTILINE)
+
+    wrong = run("opreport", "-l", "-g", session(guest, "wrong"))
+    assert "does not match the kernel" in wrong.stderr and "wp512_process_buffer" in wrong.stdout
+    assert rows(session(guest, "wrong"), "vmlinux")[0].symbol in linked
+    assert re.search(r"\.c:\d+ +vmlinux", run("opreport", "-l", "-g", session(guest, "wrong"),
+                                              f"--root={debug}").stdout)

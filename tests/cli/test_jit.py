@@ -1,0 +1,140 @@
+"""Code made at run time: perf maps, jitdump and libopagent."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import (NOBODY, SANITIZED, TOP, WORKLOADS, needs, needs_root, needs_sampling, rows,
+                     run, samples_by_symbol)
+
+pytestmark = needs_sampling
+
+ANONYMOUS = "lib-image:anon*"
+
+
+@pytest.fixture(scope="session")
+def jit(build, prefix):
+    """Built as a user would build it, unless the installed library needs a sanitizer's runtime."""
+    if SANITIZED:
+        agent = TOP / "libop" / "agent"
+        return build("jit", "jit.c", agent / "opagent.c", "-D_GNU_SOURCE", f"-I{agent}", f"-I{TOP}")
+    flags = run("pkg-config", "--cflags", "--libs", prefix / "lib/pkgconfig/opagent.pc").stdout
+    return build("jit", "jit.c", *flags.split(), f"-Wl,-rpath,{prefix}/lib")
+
+
+def record(*command, **options):
+    """Profiles a command that prints its pid, and removes the files that it leaves in /tmp."""
+    result = run("operf", *command, **options)
+    pid = result.stdout.split()[0]
+    for name in (f"perf-{pid}.map", f"jit-{pid}.dump"):
+        Path("/tmp", name).unlink(missing_ok=True)
+    return result
+
+
+def test_libopagent_exports_oprofiles_interface_and_nothing_else(prefix):
+    exported = run("nm", "-D", "--defined-only", prefix / "lib/libopagent.so.1").stdout
+    assert set(re.findall(r" T (\S+)", exported)) == {f"op_{name}@@OPAGENT_1.0" for name in (
+        "open_agent", "close_agent", "write_native_code", "write_debug_line_info",
+        "unload_native_code", "major_version", "minor_version")}
+
+
+def test_a_reused_address_is_resolved_by_time_within_one_window(jit):
+    record("--window=1h", jit, "agent")
+    counts = samples_by_symbol(ANONYMOUS)
+    assert counts["early"] == pytest.approx(300, rel=0.15)
+    assert counts["late"] == pytest.approx(600, rel=0.15)
+    assert counts["(no symbol)"] <= 2
+    assert re.search(r"script.txt:9 .* late\n", run("opreport", "-l", "-g").stdout)
+
+
+def test_in_a_map_the_last_line_written_by_then_wins(jit):
+    record("--window=1h", jit, "map")
+    assert samples_by_symbol(ANONYMOUS)["late"] > 500
+    record("--window=20ms", jit, "map")
+    counts = samples_by_symbol(ANONYMOUS)
+    assert counts["early"] > 150 and counts["late"] > 500
+
+
+def test_a_map_written_only_at_the_exit(jit):
+    record("--window=100ms", jit, "map-at-exit")
+    assert set(samples_by_symbol(ANONYMOUS)) == {"late"}
+    assert "no names" not in run("opreport", "-l").stderr
+
+
+def planted(jit, preparation):
+    return ["sh", "-c", f"map=/tmp/perf-$$.map; {preparation}; exec {jit} nothing"]
+
+
+EVERYTHING = "0 7fffffffffffffff"
+
+
+@pytest.mark.parametrize("preparation, reason", [
+    (f"echo '{EVERYTHING} stale' >$map; touch -d '1 hour ago' $map", "older than the process"),
+    (f"echo '{EVERYTHING} stale' >real; ln -s $PWD/real $map", "cannot be read as a plain file"),
+    ("mkfifo $map", "cannot be read as a plain file"),
+    pytest.param(f"echo '{EVERYTHING} stale' >$map; chown {NOBODY} $map", "another user",
+                 marks=needs_root),
+    (":", "have its runtime write /tmp/perf-PID.map"),
+])
+def test_a_map_that_is_not_this_processs_gives_no_names(jit, preparation, reason):
+    record(*planted(jit, preparation))
+    assert set(samples_by_symbol(ANONYMOUS)) == {"(no symbol)"}
+    assert reason in run("opreport", "-l").stderr
+    assert reason in run("opreport", "--stats").stdout
+
+
+def test_bad_lines_and_a_torn_tail_cost_only_themselves(jit):
+    Path("map").write_bytes(b"junk\n\n0x0 0x7fffffffffffffff good name\r\n\0\xff\n"
+                            b"0 7fffffffffffffff to")
+    record(*planted(jit, "cat map >$map"))
+    assert set(samples_by_symbol(ANONYMOUS)) == {"good name"}
+    assert "is damaged in part" in run("opreport", "-l").stderr
+
+
+def test_node_without_a_map_is_told_its_flag():
+    needs("node")
+    record("node", WORKLOADS / "busy.js", 0.5)
+    assert "start node with --perf-basic-prof" in run("opreport", "-l").stderr
+
+
+def assert_mostly(name):
+    top = rows(ANONYMOUS)[0]
+    assert name in top.symbol and top.percent > 80 and top.samples > 300
+
+
+def test_node_with_a_jitdump():
+    needs("node")
+    record("node", "--perf-prof", "--no-turbo-inlining", WORKLOADS / "busy.js", 1)
+    os.remove(next(Path().glob("jit-*.dump")))
+    assert_mostly("scramble")
+    assert re.search(r"busy\.js:\d+ .*scramble", run("opreport", "-l", "-g").stdout)
+
+
+@needs_root
+def test_node_in_a_container_that_has_gone():
+    needs("node")
+    script = "mount -t tmpfs none /tmp; exec node --perf-basic-prof --no-turbo-inlining - 1"
+    run("operf", "unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script,
+        input=(WORKLOADS / "busy.js").read_text())
+    assert_mostly("scramble")
+
+
+@pytest.fixture
+def java():
+    needs("javac")
+    shutil.copy(WORKLOADS / "Busy.java", ".")
+    run("javac", "Busy.java")
+    return ["java", "-XX:-Inline", "-XX:-UsePerfData"]
+
+
+def test_java_with_a_perf_map(java):
+    record(*java, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Busy", 1.5)
+    assert_mostly("Busy.scramble(int)")
+
+
+def test_java_without_one_is_told_its_flag(java):
+    record(*java, "Busy", 0.3)
+    assert "-XX:+DumpPerfMapAtExit" in run("opreport", "-l").stderr

@@ -1,0 +1,29 @@
+/* symbolize FILE: for each address on stdin, the function and FILE:LINE of each frame, and a blank
+ * line.
+ */
+#include <fcntl.h>
+
+#include "libop/image/debug_info.h"
+
+int main(int argc, char **argv)
+{
+	auto_close int fd = argc == 2 ? open(argv[1], O_RDONLY) : -1;
+	auto_vector struct op_source_frames frames = { 0 };
+	struct op_error err;
+	struct op_debug_info *info = op_debug_info_open(fd, &err);
+	char line[32];
+
+	if (!info) {
+		fprintf(stderr, "%s\n", err.message);
+		return EXIT_FAILURE;
+	}
+	while (fgets(line, sizeof(line), stdin)) {
+		op_debug_info_frames(info, strtoull(line, NULL, 16), &frames);
+		op_each (frame, &frames)
+			printf("%s\n%s:%u\n", frame->function ?: "??", frame->file ?: "??",
+			       frame->line);
+		putchar('\n');
+	}
+	op_debug_info_close(info);
+	return EXIT_SUCCESS;
+}
