@@ -174,6 +174,7 @@ dist_doc_DATA = \
 	doc/contributing.md \
 	doc/events.md \
 	doc/from-oprofile.md \
+	doc/names.md \
 	doc/performance.md \
 	doc/recording.md \
 	doc/reports.md \

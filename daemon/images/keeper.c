@@ -1,8 +1,12 @@
 #include "daemon/images/keeper.h"
 
+#include <sys/utsname.h>
+
 #include "daemon/images/jit_files.h"
 #include "daemon/kernel/modules.h"
+#include "libop/image/elf_symbols.h"
 #include "libop/image/module.h"
+#include "libop/image/unpack.h"
 #include "libop/session/image_store.h"
 #include "libutil/log.h"
 #include "libutil/text.h"
@@ -45,6 +49,26 @@ static void build_module_symbols(const struct op_module_symbols *all,
 	op_symtab_build(symtab, &symbols);
 }
 
+/* For a module that has gone already: its installed file, if that is the same build. */
+static void read_installed_module(const char *root, const struct op_live_image *image,
+				  struct op_symtab *symtab)
+{
+	struct utsname system = { 0 };
+	struct op_error ignored;
+
+	uname(&system);
+
+	auto_free char *directory = op_format("%s/lib/modules/%s", root, system.release);
+	auto_free char *path = op_module_installed_path(directory, image->path);
+	auto_close int fd = path ? op_open_unpacked(path, &ignored) : -1;
+	auto_elf Elf *elf = fd < 0 ? NULL : op_elf_open(fd, &ignored);
+	struct op_image_id id = elf ? op_elf_build_id(elf) : (struct op_image_id){ 0 };
+
+	op_symtab_deinit(symtab);
+	if (op_image_id_equal(&id, &image->id))
+		op_elf_read_symbols(elf, fd, symtab, &ignored);
+}
+
 static enum op_keep_outcome keep_module(struct op_keeper *keeper, struct op_live_image *image,
 					struct op_error *err)
 {
@@ -62,6 +86,8 @@ static enum op_keep_outcome keep_module(struct op_keeper *keeper, struct op_live
 	/* Else kallsyms may have told of its successor, or of only a part of it. */
 	if (op_module_is_loaded(keeper->files.root, image))
 		build_module_symbols(&keeper->module_symbols, image, &symtab);
+	if (!symtab.ranges.count)
+		read_installed_module(keeper->files.root, image, &symtab);
 	if (!symtab.ranges.count) {
 		op_error_set(err, 0, "it was unloaded before its symbols could be read");
 		return OP_NEVER_KEPT;

@@ -1,6 +1,10 @@
 #include "libop/agent/jitdump_format.h"
 #include "libop/image/jit_code.h"
 
+/* V8 signs its header's padding, and adds the size of an ELF header to the address of each line. */
+#define V8_PADDING 0xdeadbeef
+enum { V8_LINE_SHIFT = 0x40, RECORD_ALIGNMENT = 8 };
+
 struct live_code {
 	uint64_t key; /* its address */
 	size_t load; /* index plus one */
@@ -10,6 +14,7 @@ struct dump_reader {
 	struct op_jit_code *code;
 	OP_TABLE(struct live_code) live;
 	bool has_times;
+	uint64_t line_shift;
 	uint64_t time;
 
 	/* Lines that wait for their load. */
@@ -66,10 +71,16 @@ static void read_lines(struct dump_reader *reader, struct op_cursor *body)
 		/* 0xff stands for the same file as before. */
 		if (strcmp(name, "\xff") != 0)
 			file = op_string_pool_keep(&code->strings, name);
-		op_vector_push(&code->lines, ((struct op_jit_line){ line.address - header.address,
-								    file, line.line }));
+		op_vector_push(
+			&code->lines,
+			((struct op_jit_line){ line.address - reader->line_shift - header.address,
+					       file, line.line }));
 	}
-	reader->line_count = body->failed ? 0 : code->lines.count - reader->first_line;
+	/* Node 20 writes stray memory for long file names. NULs in it put the fields out of step.
+	 */
+	if (body->failed || body->left >= RECORD_ALIGNMENT)
+		code->lines.count = reader->first_line;
+	reader->line_count = code->lines.count - reader->first_line;
 }
 
 static void read_load(struct dump_reader *reader, struct op_cursor *body)
@@ -145,6 +156,7 @@ void op_jitdump_parse(struct op_jit_code *code, struct op_cursor *file)
 		return;
 	}
 	op_cursor_take(file, header.size - sizeof(header));
+	reader.line_shift = header.padding == V8_PADDING ? V8_LINE_SHIFT : 0;
 	reader.has_times = !(header.flags & OP_JITDUMP_CYCLE_TIMES);
 
 	while (file->left >= sizeof(record)) {

@@ -9,10 +9,11 @@ import tempfile
 from pathlib import Path
 
 import flat
+import lines
 import steady
 from setting import Setting
 
-SUITES = {"flat": flat.run, "steady": steady.run}
+SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run}
 
 
 def main() -> int:

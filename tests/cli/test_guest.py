@@ -104,13 +104,17 @@ def test_lines_in_vmlinux_and_a_module(public, prefix, build):
     run("bash", "-c", f"dpkg-deb --fsys-tarfile *.deb | tar -x -C {debug} --occurrence "
         f"./usr/lib/debug/boot/vmlinux-{release} "
         f"./usr/lib/debug/lib/modules/{release}/kernel/crypto/wp512.ko", timeout=600)
+    vmlinux = debug / f"usr/lib/debug/boot/vmlinux-{release}"
+
+    # Another kernel, as far as anyone can tell: the same file under another build-id.
+    identity = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "-n", vmlinux).stdout)[1])
+    (debug / "vmlinux-other").write_bytes(vmlinux.read_bytes().replace(identity, identity[::-1]))
     build("kernel_hash", "kernel_hash.c")
     guest = boot(public, prefix, "vmlinux", "vmlinux.sh")
 
     modules = f"--image-path={debug}/usr/lib/debug/lib/modules/{release}/kernel"
     report = run("opreport", "-l", "-g", "-w", session(guest, "right"), modules).stdout
     assert re.search(r"wp512\.c:\d+ +wp512\.ko .*wp512_process_buffer", report)
-    vmlinux = debug / f"usr/lib/debug/boot/vmlinux-{release}"
     found = re.findall(r"^(ffff\w+) .* (\S+\.[chS]):\d+ +vmlinux +(\S+)$", report, re.MULTILINE)
     linked = run("nm", vmlinux).stdout
     assert len(found) > 10

@@ -110,7 +110,8 @@ def test_node_with_a_jitdump():
     record("node", "--perf-prof", "--no-turbo-inlining", WORKLOADS / "busy.js", 1)
     os.remove(next(Path().glob("jit-*.dump")))
     assert_mostly("scramble")
-    assert re.search(r"busy\.js:\d+ .*scramble", run("opreport", "-l", "-g").stdout)
+    top = run("opreport", "-n", "-l", "-g", ANONYMOUS).stdout.split(None, 2)[2]
+    assert top.startswith(("busy.js:3 ", "(no location information)"))
 
 
 @needs_root

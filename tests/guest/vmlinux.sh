@@ -15,11 +15,5 @@ record() {
     mv /var/lib/oprofile "$2"
 }
 
-vmlinux=../debug/usr/lib/debug/boot/vmlinux-$(uname -r)
-record "$vmlinux" right
-
-# Another kernel's: the same file with a build-id that differs in one byte.
-head -c 40M "$vmlinux" >vmlinux-other
-id_at=$(LC_ALL=C /busybox/busybox strings -t d -n 3 vmlinux-other | grep -m1 ' GNU$')
-printf '\125\125' | dd of=vmlinux-other bs=1 seek=$((${id_at% GNU} + 4)) conv=notrunc
-record vmlinux-other wrong
+record "../debug/usr/lib/debug/boot/vmlinux-$(uname -r)" right
+record ../debug/vmlinux-other wrong

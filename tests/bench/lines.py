@@ -1,0 +1,28 @@
+"""Source lines for every sampled address of an optimised C++ program."""
+
+import shutil
+import subprocess
+from shlex import quote
+
+import flat
+import measure
+import workloads
+from setting import Setting
+from table import Table, milliseconds
+
+
+def run(setting: Setting) -> int:
+    table = Table("Source lines: `opreport -d -g` beside `perf report --sort srcline`")
+    for compiler in filter(shutil.which, ("g++", "clang++")):
+        program = setting.scratch / "containers"
+        subprocess.run([compiler, "-O2", "-g", "-o", program, workloads.SOURCES / "containers.cc"],
+                       check=True)
+        workload = workloads.Workload(f"C++ built by {compiler}", quote(str(program)))
+        measure.record(flat.operf(setting, workload), workload.script(setting.seconds))
+        measure.record(flat.perf_record(setting, workload), workload.script(setting.seconds))
+        ours = [measure.run([setting.bin / "opreport", "-d", "-g", "--session-dir",
+                             setting.session]).cpu for _ in range(setting.rounds)]
+        theirs = measure.run([*setting.perf, "report", "--stdio", "--sort", "srcline", "-i",
+                              setting.perf_data]).cpu
+        table.compare("report CPU", workload.name, ours, [theirs], milliseconds, 1 / 20)
+    return table.missed
