@@ -82,7 +82,12 @@ libop_a_SOURCES = \
 	libop/session/segment_files.h \
 	libop/session/segment_writer.c libop/session/segment_writer.h \
 	libop/session/window.c libop/session/window.h \
-	libop/session/writer.c libop/session/writer.h
+	libop/session/writer.c libop/session/writer.h \
+	libop/unwind/cfi.c libop/unwind/cfi.h \
+	libop/unwind/expression.c \
+	libop/unwind/state.h \
+	libop/unwind/step.c libop/unwind/step.h \
+	libop/unwind/table.c libop/unwind/table.h
 
 libdaemon_a_SOURCES = \
 	daemon/aggregator.c daemon/aggregator.h \
@@ -120,6 +125,8 @@ libdaemon_a_SOURCES = \
 	daemon/service/service.c daemon/service/service.h \
 	daemon/settings.c daemon/settings.h \
 	daemon/signals.c daemon/signals.h \
+	daemon/stacks/tables.c daemon/stacks/tables.h \
+	daemon/stacks/walker.c daemon/stacks/walker.h \
 	daemon/tasks/address_space.c daemon/tasks/address_space.h \
 	daemon/tasks/cgroups.c daemon/tasks/cgroups.h \
 	daemon/tasks/proc.c daemon/tasks/proc.h \
@@ -127,6 +134,7 @@ libdaemon_a_SOURCES = \
 	daemon/tasks/tasks.c daemon/tasks/tasks.h
 
 libpp_a_SOURCES = \
+	pp/call_tree.c pp/call_tree.h \
 	pp/columns.c pp/columns.h \
 	pp/idle.c pp/idle.h \
 	pp/names/debuginfod.c pp/names/debuginfod.h \
@@ -145,9 +153,13 @@ libpp_a_SOURCES = \
 	pp/sessions.c pp/sessions.h \
 	pp/spec.c pp/spec.h \
 	pp/symbol_filter.c pp/symbol_filter.h \
+	pp/view/call_graph.c \
+	pp/view/folded.c \
+	pp/view/inclusive.c \
 	pp/view/layout.c pp/view/layout.h \
 	pp/view/stats.c \
 	pp/view/summary.c \
+	pp/view/symbol_table.c pp/view/symbol_table.h \
 	pp/view/symbols.c \
 	pp/view/view.h
 
@@ -207,6 +219,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/session_test.c \
 	tests/unit/symtab_test.c \
 	tests/unit/unit.h \
+	tests/unit/unwind_test.c \
 	tests/unit/util_test.c
 
 check-local: $(check_PROGRAMS)

@@ -6,6 +6,7 @@
 #include "daemon/images/jit_files.h"
 #include "daemon/images/runtimes.h"
 #include "daemon/kernel/kernel_code.h"
+#include "daemon/stacks/walker.h"
 #include "daemon/tasks/scan.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -15,7 +16,7 @@
 /* The kernel lifts a throttle at its next tick. A longer one means that the task slept. */
 #define LONGEST_THROTTLE (10 * OP_MILLISECOND)
 
-/* A window closes early at the first size. If it cannot, samples are dropped at the second. */
+/* A window closes early at the first size. If it cannot, it takes no more stacks, or samples. */
 enum { LARGE_WINDOW = 256 * 1024, LARGEST_WINDOW = 1024 * 1024 };
 
 struct throttle {
@@ -28,6 +29,7 @@ struct op_aggregator {
 	struct op_tasks tasks;
 	struct op_contexts contexts;
 	struct op_kernel_code kernel;
+	struct op_walker *walker; /* NULL without stacks */
 	struct op_live_image *unknown;
 	struct op_live_image *guest;
 	OP_TABLE(struct throttle) throttles;
@@ -84,7 +86,9 @@ static void close_window_if_due(struct op_aggregator *aggregator, uint64_t now)
 {
 	bool is_over = now >= aggregator->window_end;
 
-	if (!is_over && aggregator->batch->window.entries.count < LARGE_WINDOW)
+	if (!is_over &&
+	    aggregator->batch->window.entries.count + aggregator->batch->window.nodes.count <
+		    LARGE_WINDOW)
 		return;
 	if (op_recorder_is_behind(aggregator->options.recorder)) {
 		if (is_over)
@@ -120,6 +124,15 @@ struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *o
 	op_kernel_code_init(&aggregator->kernel, options->root, options->kernel, options->recorder);
 	begin_batch(aggregator);
 	open_window(aggregator, op_record_clock());
+	if (!options->longest_chain)
+		return aggregator;
+
+	aggregator->walker = op_new(struct op_walker);
+	aggregator->walker->kernel = &aggregator->kernel;
+	aggregator->walker->longest_chain = options->longest_chain;
+	aggregator->walker->tables = op_unwind_tables_create(options->root, err);
+	if (!aggregator->walker->tables)
+		op_aggregator_destroy(op_take(&aggregator));
 	return aggregator;
 }
 
@@ -127,6 +140,9 @@ void op_aggregator_destroy(struct op_aggregator *aggregator)
 {
 	if (!aggregator)
 		return;
+	if (aggregator->walker)
+		op_unwind_tables_destroy(aggregator->walker->tables);
+	free(aggregator->walker);
 	op_batch_destroy(aggregator->batch);
 	op_tasks_deinit(&aggregator->tasks);
 	op_image_table_destroy(aggregator->tasks.images);
@@ -164,19 +180,16 @@ void op_aggregator_stop(struct op_aggregator *aggregator, uint64_t now)
 static struct op_place find_user_place(const struct op_aggregator *aggregator,
 				       struct op_process *process, uint64_t address, uint64_t time)
 {
-	const struct op_mapping *mapping = op_address_space_find(process->space, address);
+	struct op_place place = op_process_find(process, address, time);
 
-	if (!mapping && process->is_unreadable) {
+	if (!place.mapping && process->is_unreadable) {
 		process->is_unreadable = false;
 		op_notify(aggregator->options.notices, OP_WARNING,
 			  "some processes do not let us read their mappings, so their samples go "
 			  "under " OP_UNKNOWN_NAME
 			  "; that takes root with all capabilities, or starting them later");
 	}
-	if (!mapping || time < mapping->known_since)
-		return (struct op_place){ aggregator->unknown, address, NULL };
-	return (struct op_place){ mapping->image ?: op_process_anonymous_image(process),
-				  address - mapping->start + mapping->offset, mapping };
+	return place.mapping ? place : (struct op_place){ aggregator->unknown, address, NULL };
 }
 
 static struct op_place find_place(struct op_aggregator *aggregator, struct op_task *task,
@@ -206,8 +219,7 @@ static uint32_t window_image(struct op_aggregator *aggregator, const struct op_t
 	image->window_image = (uint32_t)aggregator->batch->images.count;
 	op_vector_push(&aggregator->batch->images, op_live_image_hold(image));
 	if (place->mapping && image->keep_state == OP_KEEP_WANTED) {
-		struct op_image_user user = { task->process->pid, task->tid, task->process->parent,
-					      place->mapping->start, place->mapping->end };
+		struct op_image_user user = op_task_as_user(task, place->mapping);
 
 		if (image->jit)
 			image->advice = op_jit_advice(task->process->space);
@@ -263,6 +275,30 @@ static uint32_t moment_in(const struct op_window *window, uint64_t time)
 	return moment <= OP_LAST_MOMENT ? (uint32_t)moment : 0;
 }
 
+/* Returns the id of the sample's callers. Under overload, they are the first thing to go. */
+static uint32_t add_stack(struct op_aggregator *aggregator, const struct op_task *task,
+			  const struct op_record *record, bool *has_dump)
+{
+	struct op_window *window = &aggregator->batch->window;
+	struct op_walker *walker = aggregator->walker;
+
+	if (record->sample.is_urgent || window->nodes.count >= LARGEST_WINDOW)
+		return OP_ROOT_SKIPPED;
+
+	uint32_t stack = op_walk_stack(walker, task, record);
+
+	for (size_t i = walker->frame_count; i-- > 0;) {
+		const struct op_frame *frame = &walker->frames[i];
+		struct op_node node = { frame->place.offset, stack,
+					window_image(aggregator, task, &frame->place),
+					frame->is_return_address };
+
+		*has_dump |= frame->place.image->jit && op_jit_image_has_dump(frame->place.image);
+		stack = op_window_add_node(window, &node);
+	}
+	return stack;
+}
+
 static void add_sample(struct op_aggregator *aggregator, const struct op_record *record)
 {
 	close_window_if_due(aggregator, record->time);
@@ -282,13 +318,17 @@ static void add_sample(struct op_aggregator *aggregator, const struct op_record 
 		return;
 	}
 
+	/* The stack comes first: keeping an image closes the file that its table is read from. */
+	bool has_dump = op_jit_image_has_dump(place.image);
+	uint32_t caller =
+		aggregator->walker ? add_stack(aggregator, task, record, &has_dump) : OP_NO_STACK;
 	struct op_entry_key key = {
 		.offset = place.offset,
 		.image = window_image(aggregator, task, &place),
-		.caller = OP_NO_STACK,
+		.caller = caller,
 		.context = op_contexts_of_sample(&aggregator->contexts, task, record),
 		.event = record->event,
-		.moment = op_jit_image_has_dump(place.image) ? moment_in(window, record->time) : 0,
+		.moment = has_dump ? moment_in(window, record->time) : 0,
 	};
 
 	op_window_add_samples(window, &key, 1, record->sample.period);
@@ -377,6 +417,8 @@ void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now)
 		return;
 	aggregator->swept_at = now;
 	op_tasks_sweep(&aggregator->tasks, now);
+	if (aggregator->walker)
+		op_unwind_tables_sweep(aggregator->walker->tables, now);
 	op_image_table_sweep(aggregator->tasks.images, now);
 	op_cgroups_prune(&aggregator->contexts.cgroups);
 }

@@ -18,6 +18,7 @@ struct op_aggregator_options {
 	unsigned separation;
 	const struct op_words *image_filter; /* globs; NULL or empty for everything */
 	struct op_kernel_text kernel;
+	size_t longest_chain; /* of the kernel's; 0 if stacks are not recorded */
 	bool may_duplicate; /* a thread may have two copies of an event */
 };
 

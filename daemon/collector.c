@@ -1,6 +1,7 @@
 #include "daemon/collector.h"
 
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include "daemon/kernel/bpf.h"
 #include "daemon/kernel/uevents.h"
@@ -14,6 +15,8 @@
 #define TASK_HOLD_OFF (20 * OP_MILLISECOND)
 
 #define HOTPLUG_INTERVAL (2 * OP_SECOND)
+
+enum { DRAINING_NICENESS = -10 };
 
 /* Losses are told twice: in records, which may never come, and in totals that can be read. */
 struct loss_count {
@@ -82,6 +85,7 @@ static int create_pipeline(struct op_collector *collector, struct op_error *err)
 		.separation = options->settings->separation,
 		.image_filter = &options->settings->images,
 		.kernel = kernel,
+		.longest_chain = options->plan->longest_chain,
 		.may_duplicate = collector->sampler.may_duplicate,
 	};
 
@@ -105,6 +109,10 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 		op_collector_destroy(collector);
 		return NULL;
 	}
+	/* The rings hold only milliseconds of stacks. This is for our own thread, if we are
+	 * allowed. */
+	if (options->plan->stack_size && getpriority(PRIO_PROCESS, 0) == 0)
+		setpriority(PRIO_PROCESS, 0, DRAINING_NICENESS);
 	return collector;
 }
 

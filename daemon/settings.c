@@ -19,8 +19,10 @@ const struct poptOption op_recording_options[] = {
 		 "sample only this cgroup and those below it, or \"all\""),
 	OP_VALUE("group", 0, OP_OPTION_GROUP, "NAME",
 		 "let this group read the session directory, or \"none\""),
-	OP_VALUE("unwind", 0, OP_OPTION_UNAVAILABLE, "HOW", NULL),
-	OP_VALUE("stack-size", 0, OP_OPTION_UNAVAILABLE, "SIZE", NULL),
+	OP_VALUE("unwind", 0, OP_OPTION_UNWIND, "auto|fp",
+		 "fp: let the kernel walk stacks, by frame pointers only"),
+	OP_VALUE("stack-size", 0, OP_OPTION_STACK_SIZE, "SIZE",
+		 "how much stack to copy with each sample (default 32K, at most 63K)"),
 	OP_VALUE("keep", 0, OP_OPTION_UNAVAILABLE, "TIME", NULL),
 	OP_VALUE("max-size", 0, OP_OPTION_UNAVAILABLE, "SIZE", NULL),
 	POPT_TABLEEND
@@ -71,6 +73,32 @@ static int set_vmlinux(struct op_settings *settings, const char *path, struct op
 	return 0;
 }
 
+static int set_stacks(struct op_settings *settings, int id, const char *value, struct op_error *err)
+{
+	static const char *const methods[] = { "auto", "fp", NULL };
+	uint64_t depth = 1;
+	int method;
+
+	switch (id) {
+	case OP_OPTION_CALLGRAPH:
+		if (value && op_parse_number(value, 0, UINT32_MAX, &depth, err) < 0)
+			return -1;
+		settings->stacks = depth;
+		return 0;
+	case OP_OPTION_UNWIND:
+		method = op_parse_choice(value, methods, err);
+		settings->frame_pointers_only = method == 1;
+		return method < 0 ? -1 : 0;
+	default:
+		if (op_parse_size(value, &settings->stack_size, err) < 0)
+			return -1;
+		if (settings->stack_size < OP_KIB || settings->stack_size > 64 * OP_KIB)
+			return op_fail(err, "the kernel copies from 1K to 63K");
+		settings->stack_size = OP_MIN(settings->stack_size, 63 * OP_KIB) & ~UINT64_C(7);
+		return 0;
+	}
+}
+
 static int set_verbose(const char *list, struct op_error *err)
 {
 	static const char *const topics[] = { "all",	"debug", "record", "convert",
@@ -108,6 +136,10 @@ int op_settings_apply(struct op_settings *settings, int id, const char *value, s
 			value = NULL;
 		op_replace_string(&settings->group, value);
 		return value ? find_group(value, &gid, err) : 0;
+	case OP_OPTION_CALLGRAPH:
+	case OP_OPTION_UNWIND:
+	case OP_OPTION_STACK_SIZE:
+		return set_stacks(settings, id, value, err);
 	case OP_OPTION_VMLINUX:
 		return set_vmlinux(settings, value, err);
 	case OP_OPTION_IMAGES:

@@ -14,6 +14,9 @@ struct op_settings {
 	uint64_t window_ns;
 	unsigned separation; /* enum op_separation */
 	struct op_words images; /* globs: record only these */
+	bool stacks;
+	bool frame_pointers_only;
+	uint64_t stack_size;
 	char *vmlinux;
 	char *cgroup;
 	char *group;
@@ -27,6 +30,9 @@ enum {
 	OP_OPTION_GROUP,
 	OP_OPTION_IMAGES,
 	OP_OPTION_VMLINUX,
+	OP_OPTION_CALLGRAPH, /* its value is a depth, or NULL */
+	OP_OPTION_UNWIND,
+	OP_OPTION_STACK_SIZE,
 	OP_OPTION_VERBOSE,
 	OP_OPTION_AFTER_SETTINGS,
 };

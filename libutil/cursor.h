@@ -120,6 +120,18 @@ static inline int64_t op_cursor_signed(struct op_cursor *cursor)
 	return (int64_t)((value >> 1) ^ (0 - (value & 1)));
 }
 
+/* Signed LEB128, as in DWARF. */
+static inline int64_t op_cursor_sleb128(struct op_cursor *cursor)
+{
+	size_t before = cursor->left;
+	uint64_t value = op_cursor_varint(cursor);
+	size_t bits = 7 * (before - cursor->left);
+
+	if (bits && bits < 64 && value >> (bits - 1))
+		value |= UINT64_MAX << bits;
+	return (int64_t)value;
+}
+
 /* A cursor over a run of bytes that follows its varint length. */
 static inline struct op_cursor op_cursor_bytes(struct op_cursor *cursor)
 {

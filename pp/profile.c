@@ -70,6 +70,8 @@ void op_profile_deinit(struct op_profile *profile)
 	op_table_deinit(&profile->images);
 	op_table_deinit(&profile->symbols);
 	op_table_deinit(&profile->locations);
+	op_vector_deinit(&profile->inlined);
+	op_table_deinit(&profile->stacks);
 	op_table_deinit(&profile->origins);
 	op_vector_deinit(&profile->samples);
 	op_vector_deinit(&profile->columns);

@@ -44,6 +44,7 @@ enum op_symbol_kind {
 	OP_SYMBOL_NONE, /* holds whatever its image knows nothing about */
 	OP_SYMBOL_BOUNDED, /* a function whose name was stripped */
 	OP_SYMBOL_NAMED,
+	OP_SYMBOL_INLINED,
 };
 
 /* file is NULL if unknown, or if the query did not want lines. */
@@ -53,7 +54,7 @@ struct op_source_line {
 };
 
 struct op_symbol_key {
-	uint64_t identity; /* its address; in JIT code, its name's string id */
+	uint64_t identity; /* its address; if inlined or in JIT code, its name's string id */
 	uint32_t image;
 	uint32_t kind;
 };
@@ -63,6 +64,9 @@ struct op_symbol {
 	uint64_t address;
 	const char *raw_name;
 	const char *name; /* as shown */
+	uint32_t stands_for; /* itself; if inlined, the same function's own code if it has any */
+	bool is_included;
+	bool is_excluded;
 	struct op_source_line line;
 };
 
@@ -77,6 +81,20 @@ struct op_location {
 	uint64_t address; /* as linked */
 	uint32_t symbol;
 	struct op_source_line line;
+	uint32_t first_inlined; /* the functions inlined here, outermost first */
+	uint32_t inlined_count;
+};
+
+struct op_stack_key {
+	uint32_t caller; /* a stack's id, or an enum op_stack_root */
+	uint32_t location; /* within the call instruction */
+};
+
+struct op_stack {
+	struct op_stack_key key;
+
+	/* In the kernel, plus one: where it is if it turns out to have been interrupted instead. */
+	uint32_t uncalled_location;
 };
 
 /* As an application: the samples count under their image. */
@@ -100,6 +118,8 @@ struct op_origin {
 struct op_sample_key {
 	uint32_t origin;
 	uint32_t location;
+	uint32_t stack; /* of its callers */
+	uint32_t padding;
 };
 
 struct op_profile_sample {
@@ -124,6 +144,8 @@ struct op_profile {
 	OP_TABLE(struct op_profile_image) images;
 	OP_TABLE(struct op_symbol) symbols;
 	OP_TABLE(struct op_location) locations;
+	OP_VECTOR(uint32_t) inlined; /* symbols */
+	OP_TABLE(struct op_stack) stacks; /* their ids start at OP_FIRST_NODE */
 	OP_TABLE(struct op_origin) origins;
 	OP_VECTOR(struct op_profile_sample) samples;
 
@@ -173,6 +195,11 @@ static inline const struct op_symbol *op_sample_symbol(const struct op_profile *
 						       const struct op_profile_sample *sample)
 {
 	return &profile->symbols.items[op_sample_location(profile, sample)->symbol];
+}
+
+static inline const struct op_stack *op_profile_stack(const struct op_profile *profile, uint32_t id)
+{
+	return &profile->stacks.items[id - OP_FIRST_NODE];
 }
 
 const char *op_sample_application(const struct op_profile *profile,

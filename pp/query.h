@@ -20,6 +20,11 @@ enum op_grouped_by { OP_GROUPED_BY_APPLICATION, OP_GROUPED_BY_COMM, OP_GROUPED_B
 struct op_query {
 	enum op_grouped_by grouped_by;
 	bool wants_lines;
+	bool wants_stacks;
+	bool wants_inlined;
+
+	/* Callers count too: samples always go by application, and -i and -e only mark symbols. */
+	bool follows_calls;
 	struct op_spec spec;
 	char *session_dir; /* or NULL */
 	char *root; /* or NULL */

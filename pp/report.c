@@ -1,6 +1,7 @@
 #include "pp/report.h"
 
 #include "libutil/log.h"
+#include "pp/call_tree.h"
 #include "pp/columns.h"
 #include "pp/nothing.h"
 #include "pp/view/layout.h"
@@ -36,6 +37,12 @@ static op_view *choose_view(const struct op_report_request *request)
 {
 	if (request->stats)
 		return op_view_stats;
+	if (request->folded)
+		return op_view_folded;
+	if (request->inclusive)
+		return op_view_inclusive;
+	if (request->call_graph)
+		return op_view_call_graph;
 	return request->symbols ? op_view_symbols : op_view_summary;
 }
 
@@ -50,8 +57,13 @@ int op_report(const struct op_report_request *request, struct op_error *err)
 	if (!request->stats) {
 		if (!profile.samples.count)
 			return op_explain_empty_profile(&profile, err);
-		if (op_assign_columns(&profile, err) < 0)
+		if ((request->query.follows_calls && op_call_tree_check(&profile, err) < 0) ||
+		    op_assign_columns(&profile, err) < 0)
 			return -1;
+		if (request->folded && profile.columns.count > 1)
+			return op_fail(
+				err,
+				"folded stacks can show only one event; choose it with event:NAME");
 		print_omissions(&profile, &request->view);
 	}
 

@@ -9,6 +9,10 @@ struct op_report_request {
 	struct op_view_options view;
 	bool symbols;
 	bool stats;
+	bool call_graph;
+	bool inclusive;
+	bool folded;
+	bool no_inline;
 	char *output_path; /* or NULL for stdout */
 };
 

@@ -56,14 +56,16 @@ static const char *keep(const struct resolver *resolver, const char *text)
 }
 
 /* A new symbol has no name yet. */
-static struct op_symbol *find_symbol(struct resolver *resolver, struct op_location *location,
+static struct op_symbol *find_symbol(struct resolver *resolver, uint32_t *index,
 				     enum op_symbol_kind kind, uint64_t identity)
 {
 	struct op_profile *profile = resolver->profile;
 	struct op_symbol_key key = { identity, resolver->image, kind };
 
-	location->symbol = op_table_intern(&profile->symbols, &key);
-	return &profile->symbols.items[location->symbol];
+	*index = op_table_intern(&profile->symbols, &key);
+	profile->symbols.items[*index].stands_for = *index;
+	profile->symbols.items[*index].is_included = true;
+	return &profile->symbols.items[*index];
 }
 
 static void name_symbol(const struct resolver *resolver, struct op_symbol *symbol,
@@ -81,8 +83,8 @@ static void name_as_whole(struct resolver *resolver, struct op_location *locatio
 	const struct op_image *image = &resolver->profile->images.items[resolver->image].image;
 	bool is_function = image->kind == OP_IMAGE_KERNEL_FUNCTION;
 	bool is_hidden = image->kind == OP_IMAGE_KERNEL && image->id.kind == OP_ID_NONE;
-	struct op_symbol *symbol =
-		find_symbol(resolver, location, is_function ? OP_SYMBOL_NAMED : OP_SYMBOL_NONE, 0);
+	struct op_symbol *symbol = find_symbol(resolver, &location->symbol,
+					       is_function ? OP_SYMBOL_NAMED : OP_SYMBOL_NONE, 0);
 
 	if (!symbol->name)
 		name_symbol(resolver, symbol,
@@ -107,7 +109,7 @@ static void name_in_jit_code(struct resolver *resolver, struct op_location *loca
 {
 	const struct op_jit_load *load = &code->loads.items[location->key.load - 1];
 	struct op_symbol *symbol =
-		find_symbol(resolver, location, OP_SYMBOL_NAMED,
+		find_symbol(resolver, &location->symbol, OP_SYMBOL_NAMED,
 			    op_string_pool_add(&resolver->profile->strings, load->name));
 
 	if (resolver->query->wants_lines)
@@ -132,6 +134,49 @@ static struct op_source_line first_line(struct resolver *resolver, uint64_t addr
 	return (struct op_source_line){ keep(resolver, outermost->file), outermost->line };
 }
 
+static void find_inlined(struct resolver *resolver, struct op_location *location)
+{
+	struct op_profile *profile = resolver->profile;
+
+	op_debug_info_frames(resolver->debug_info, location->address, &resolver->frames);
+	location->first_inlined = (uint32_t)profile->inlined.count;
+	for (size_t i = resolver->frames.count - 1; i-- > 0;) {
+		const struct op_source_frame *frame = &resolver->frames.items[i];
+
+		if (!frame->function)
+			continue;
+
+		struct op_symbol *symbol =
+			find_symbol(resolver, op_vector_add(&profile->inlined), OP_SYMBOL_INLINED,
+				    op_string_pool_add(&profile->strings, frame->function));
+
+		location->inlined_count++;
+		if (symbol->name)
+			continue;
+		name_symbol(resolver, symbol, frame->function);
+		symbol->line = (struct op_source_line){ keep(resolver, frame->file), frame->line };
+	}
+}
+
+/* A function that is inlined here and called there is one function. */
+static void join_inlined(struct resolver *resolver, size_t first_symbol)
+{
+	struct op_profile *profile = resolver->profile;
+
+	for (size_t i = first_symbol; i < profile->symbols.count; i++) {
+		const struct op_symbol *symbol = &profile->symbols.items[i];
+		struct op_symbol_key key = { op_string_pool_add(&profile->strings,
+								symbol->raw_name),
+					     resolver->image, OP_SYMBOL_INLINED };
+		struct op_symbol *inlined = symbol->key.kind == OP_SYMBOL_NAMED ?
+						    op_table_find(&profile->symbols, &key) :
+						    NULL;
+
+		if (inlined)
+			inlined->stands_for = (uint32_t)i;
+	}
+}
+
 static void name_in_symtab(struct resolver *resolver, struct op_location *location,
 			   const struct op_naming *naming)
 {
@@ -141,7 +186,9 @@ static void name_in_symtab(struct resolver *resolver, struct op_location *locati
 	if (op_symtab_address(symtab, location->key.offset, &location->address)) {
 		range = op_symtab_find(symtab, location->address);
 		location->address += naming->address_shift;
-		if (resolver->debug_info) {
+		if (resolver->debug_info && resolver->query->wants_inlined)
+			find_inlined(resolver, location);
+		if (resolver->debug_info && resolver->query->wants_lines) {
 			struct op_source_frame frame =
 				op_debug_info_line(resolver->debug_info, location->address);
 
@@ -155,8 +202,9 @@ static void name_in_symtab(struct resolver *resolver, struct op_location *locati
 	}
 
 	const char *name = op_symtab_name(symtab, range);
-	struct op_symbol *symbol = find_symbol(
-		resolver, location, *name ? OP_SYMBOL_NAMED : OP_SYMBOL_BOUNDED, range->entry);
+	struct op_symbol *symbol =
+		find_symbol(resolver, &location->symbol,
+			    *name ? OP_SYMBOL_NAMED : OP_SYMBOL_BOUNDED, range->entry);
 
 	if (symbol->name)
 		return;
@@ -168,7 +216,7 @@ static void name_in_symtab(struct resolver *resolver, struct op_location *locati
 
 	name_symbol(resolver, symbol, place ?: name);
 	symbol->address = range->entry + naming->address_shift;
-	if (resolver->debug_info)
+	if (resolver->debug_info && resolver->query->wants_lines)
 		symbol->line = first_line(resolver, symbol->address);
 }
 
@@ -182,7 +230,7 @@ static void open_debug_info(struct resolver *resolver, const struct op_naming *n
 	if (naming->dwarf_fd >= 0 && !resolver->debug_info)
 		op_profile_warn(resolver->profile, "no lines for %s: %s", naming->image->label,
 				err.message);
-	else if (naming->wants_lines && !resolver->debug_info && kind->why_no_lines)
+	else if (resolver->query->wants_lines && !resolver->debug_info && kind->why_no_lines)
 		op_profile_warn(resolver->profile, "no debug information for %s; %s",
 				naming->image->label, kind->why_no_lines);
 }
@@ -208,8 +256,9 @@ static void resolve_image(struct resolver *resolver, const struct image_work *wo
 				    image,
 				    work->offsets.items,
 				    work->offsets.count,
-				    resolver->query->wants_lines,
+				    resolver->query->wants_lines || resolver->query->wants_inlined,
 				    .dwarf_fd = -1 };
+	size_t first_symbol = profile->symbols.count;
 
 	image->why_unnamed = *image->image.problem ? image->image.problem : kind->why_unnamed;
 	if (kind->find_names) {
@@ -232,6 +281,8 @@ static void resolve_image(struct resolver *resolver, const struct image_work *wo
 		else
 			name_in_symtab(resolver, location, &naming);
 	}
+	if (resolver->debug_info && resolver->query->wants_inlined)
+		join_inlined(resolver, first_symbol);
 	close_debug_info(resolver, &naming);
 	op_close(&naming.dwarf_fd);
 	op_symtab_deinit(&naming.symtab);

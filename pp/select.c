@@ -19,6 +19,14 @@ struct verdict {
 	uint32_t image;
 };
 
+/* The profile's id for one of a segment's stacks. With JIT code in it, it holds for one time only.
+ */
+struct imported_stack {
+	uint32_t id; /* 0 until known */
+	bool depends_on_time;
+	uint64_t time;
+};
+
 struct selector {
 	struct op_profile *profile;
 	const struct op_query *query;
@@ -28,6 +36,10 @@ struct selector {
 	const struct op_open_session *session;
 	struct op_segment *segment;
 	OP_TABLE(struct verdict) verdicts;
+	struct imported_stack *stacks; /* by the segment's ids */
+	uint32_t *images; /* the profile's id, plus one, for each of the segment's that a stack has
+			     met */
+	OP_VECTOR(uint32_t) pending;
 };
 
 static uint32_t intern_event(struct selector *selector, const struct op_event *event)
@@ -102,7 +114,7 @@ static bool counts_under_application(const struct selector *selector, const stru
 {
 	unsigned separation = selector->segment->run.separation;
 
-	if ((selector->query->merge & OP_MERGE_NOTHING_UNASKED) ||
+	if ((selector->query->merge & OP_MERGE_NOTHING_UNASKED) || selector->query->follows_calls ||
 	    image->kind == OP_IMAGE_ANONYMOUS)
 		return true;
 	if (op_image_is_kernel_code(image->kind))
@@ -180,6 +192,56 @@ static uint32_t intern_location(struct op_profile *profile, uint32_t image, uint
 	return op_table_intern(&profile->locations, &location);
 }
 
+static void import_node(struct selector *selector, uint32_t id, const struct op_window_info *window,
+			uint32_t moment)
+{
+	struct op_profile *profile = selector->profile;
+	const struct op_node *node = &selector->segment->nodes.items[id];
+	const struct op_image *image = &selector->segment->images.items[node->image];
+	const struct imported_stack *caller = &selector->stacks[node->caller];
+
+	if (!selector->images[node->image])
+		selector->images[node->image] = intern_image(selector, image) + 1;
+
+	uint32_t known_image = selector->images[node->image] - 1;
+	struct op_stack_key key = {
+		node->caller < OP_FIRST_NODE ? node->caller : caller->id,
+		intern_location(profile, known_image, node->offset - node->is_return_address,
+				window, moment),
+	};
+	uint32_t index = op_table_intern(&profile->stacks, &key);
+
+	if (node->is_return_address && op_image_is_kernel_code(image->kind))
+		profile->stacks.items[index].uncalled_location =
+			intern_location(profile, known_image, node->offset, window, moment) + 1;
+	selector->stacks[id].id = OP_FIRST_NODE + index;
+	selector->stacks[id].depends_on_time =
+		caller->depends_on_time || image->kind == OP_IMAGE_ANONYMOUS;
+}
+
+static uint32_t import_stack(struct selector *selector, uint32_t id,
+			     const struct op_window_info *window, uint32_t moment)
+{
+	uint64_t time = window->first_sequence * (OP_LAST_MOMENT + 1) + moment;
+
+	if (!selector->stacks || id < OP_FIRST_NODE)
+		return selector->stacks ? id : OP_NO_STACK;
+	selector->pending.count = 0;
+	for (uint32_t at = id; at >= OP_FIRST_NODE;
+	     at = selector->segment->nodes.items[at].caller) {
+		const struct imported_stack *known = &selector->stacks[at];
+
+		if (known->id && (!known->depends_on_time || known->time == time))
+			break;
+		op_vector_push(&selector->pending, at);
+	}
+	for (size_t i = selector->pending.count; i-- > 0;) {
+		import_node(selector, selector->pending.items[i], window, moment);
+		selector->stacks[selector->pending.items[i]].time = time;
+	}
+	return selector->stacks[id].id;
+}
+
 static void add_entries(struct selector *selector, const struct op_window_info *window)
 {
 	struct op_profile *profile = selector->profile;
@@ -196,8 +258,10 @@ static void add_entries(struct selector *selector, const struct op_window_info *
 		}
 
 		struct op_sample_key key = {
-			verdict->origin, intern_location(profile, verdict->image, entry->key.offset,
-							 window, entry->key.moment)
+			verdict->origin,
+			intern_location(profile, verdict->image, entry->key.offset, window,
+					entry->key.moment),
+			import_stack(selector, entry->key.caller, window, entry->key.moment), 0
 		};
 		struct op_amount amount = { entry->count, entry->weight };
 		uint32_t event = profile->origins.items[verdict->origin].key.event;
@@ -216,6 +280,15 @@ static int read_parts(struct selector *selector, struct op_error *err)
 {
 	struct op_segment *segment = selector->segment;
 
+	if (selector->query->wants_stacks && op_segment_read_stacks(segment, err) < 0)
+		return -1;
+
+	auto_free struct imported_stack *stacks =
+		segment->nodes.count ? op_alloc(segment->nodes.count, sizeof(*stacks)) : NULL;
+	auto_free uint32_t *images = op_alloc(segment->images.count, sizeof(*images));
+
+	selector->stacks = stacks;
+	selector->images = images;
 	op_each (part, &segment->parts) {
 		if (part == segment->parts.items || part[-1].image != part->image)
 			op_table_clear(&selector->verdicts);
@@ -305,6 +378,7 @@ int op_select_samples(struct op_profile *profile, const struct op_query *query,
 	profile->samples.items = op_take(&selector.samples.items);
 	op_table_deinit(&selector.samples);
 	op_table_deinit(&selector.verdicts);
+	op_vector_deinit(&selector.pending);
 	op_vector_deinit(&selector.entries);
 	return result;
 }

@@ -144,6 +144,13 @@ int op_filter_symbols(struct op_profile *profile, const struct op_query *query,
 	op_each (miss, &misses)
 		op_profile_warn(profile, "%s", *miss);
 
+	for (size_t i = 0; i < count; i++) {
+		profile->symbols.items[i].is_included = included[i] || !includes_any;
+		profile->symbols.items[i].is_excluded = excluded[i];
+	}
+	if (query->follows_calls)
+		return 0;
+
 	op_each (sample, &profile->samples) {
 		uint32_t symbol = op_sample_location(profile, sample)->symbol;
 

@@ -27,6 +27,7 @@ static const struct poptOption target_options[] = {
 static const struct poptOption sampling_options[] = {
 	OP_VALUE("events", 'e', OP_OPTION_EVENTS, "SPECS",
 		 "NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]], separated by commas (default cycles)"),
+	OP_FLAG("callgraph", 'g', OP_OPTION_CALLGRAPH, "record whole call stacks"),
 	OP_GROUP(NULL, op_recording_options),
 	OP_FLAG("separate-thread", 't', SEPARATE_THREAD, "keep processes and threads apart"),
 	OP_FLAG("separate-cpu", 'c', SEPARATE_CPU, "keep CPUs apart"),
@@ -35,7 +36,6 @@ static const struct poptOption sampling_options[] = {
 	OP_FLAG("append", 'a', APPEND,
 		"add to the current session, instead of renaming it to \"previous\""),
 	OP_FLAG("lazy-conversion", 'l', LAZY_CONVERSION, "no effect: there is nothing to convert"),
-	OP_FLAG("callgraph", 'g', OP_OPTION_UNAVAILABLE, NULL),
 	OP_VALUE("vmlinux", 'k', OP_OPTION_VMLINUX, "FILE",
 		 "the kernel's ELF file, for source lines"),
 	OP_VALUE("trigger-code-start", 0, OP_OPTION_UNAVAILABLE, "SYMBOL", NULL),
@@ -106,6 +106,7 @@ static const struct op_command operf = {
 		"\n"
 		"Examples:\n"
 		"  operf ./program input.txt && opreport -l\n"
+		"  operf -g ./program && opreport --inclusive\n"
 		"  operf --pid=1234 --duration=30s\n"
 		"  sudo operf --system-wide make -j8\n"
 		"  operf -e cycles,page-faults:10 ./program\n",

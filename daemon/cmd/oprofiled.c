@@ -19,6 +19,8 @@ enum {
 static const struct poptOption sampling_options[] = {
 	OP_VALUE("events", 'e', OP_OPTION_EVENTS, "SPECS",
 		 "as for operf, or NAME:CODE:COUNTER:COUNT:UNITMASK:KERNEL:USER (default cycles)"),
+	OP_VALUE("callgraph", 0, OP_OPTION_CALLGRAPH, "N",
+		 "any N above 0 records whole call stacks"),
 	OP_GROUP(NULL, op_recording_options),
 	OP_VALUE("image", 0, OP_OPTION_IMAGES, "PATHS", "record only these programs and libraries"),
 	OP_VALUE("separate-lib", 0, SEPARATE_LIBRARY, "0|1",

@@ -1,5 +1,7 @@
 #include "daemon/images/live_image.h"
 
+#include <fcntl.h>
+
 #include "daemon/images/jit_files.h"
 #include "daemon/images/locate.h"
 #include "daemon/tasks/proc.h"
@@ -83,6 +85,26 @@ void op_live_image_open_early(struct op_live_image *image, const char *root,
 	pthread_mutex_unlock(&image->lock);
 }
 
+static int verify_or_locate(const struct op_live_image *image, int *held, const char *root,
+			    const struct op_image_user *user, struct op_error *err)
+{
+	if (*held >= 0 && op_file_is_unchanged(image, *held))
+		return op_take_fd(held);
+	return op_locate_image(image, root, user, err);
+}
+
+int op_live_image_share_file(struct op_live_image *image, const char *root,
+			     const struct op_image_user *user)
+{
+	struct op_error ignored;
+
+	pthread_mutex_lock(&image->lock);
+	auto_close int fd = image->fd < 0 ? -1 : fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
+	pthread_mutex_unlock(&image->lock);
+
+	return verify_or_locate(image, &fd, root, user, &ignored);
+}
+
 int op_live_image_take_file(struct op_live_image *image, const char *root,
 			    const struct op_image_user *user, struct op_error *err)
 {
@@ -90,7 +112,5 @@ int op_live_image_take_file(struct op_live_image *image, const char *root,
 	auto_close int fd = take_held_file(image);
 	pthread_mutex_unlock(&image->lock);
 
-	if (fd >= 0 && op_file_is_unchanged(image, fd))
-		return op_take_fd(&fd);
-	return op_locate_image(image, root, user, err);
+	return verify_or_locate(image, &fd, root, user, err);
 }

@@ -26,7 +26,10 @@ struct op_image_user {
 	uint64_t end;
 };
 
+enum op_table_state { OP_TABLE_ABSENT, OP_TABLE_REQUESTED, OP_TABLE_READ };
+
 struct op_jit_files;
+struct op_unwind_table;
 
 struct op_live_image {
 	atomic_uint references;
@@ -49,6 +52,11 @@ struct op_live_image {
 	uint32_t window_image;
 	signed char passes_filter; /* 0 until asked, then 1 or -1 */
 
+	/* For the same thread, once it has been read. It stays NULL if that failed. */
+	struct op_unwind_table *unwind_table;
+	_Atomic enum op_table_state table_state;
+	uint64_t table_used_at;
+
 	/* Held open from its first mapping to its first sample. Under the lock. */
 	pthread_mutex_t lock;
 	int fd;
@@ -70,6 +78,10 @@ void op_live_image_release(struct op_live_image *image);
 /* Opens the file ahead of need, unless too many are held open already. */
 void op_live_image_open_early(struct op_live_image *image, const char *root,
 			      const struct op_image_user *user);
+
+/* Like the next, but leaves it held. -1 if it is not to be had. */
+int op_live_image_share_file(struct op_live_image *image, const char *root,
+			     const struct op_image_user *user);
 
 /* The image's file, for the caller to close. */
 int op_live_image_take_file(struct op_live_image *image, const char *root,

@@ -15,7 +15,6 @@
 enum {
 	SESSION_DIR = OP_OPTION_FIRST_SETTING,
 	SEPARATE,
-	CALLGRAPH,
 	NO_VMLINUX,
 	KERNEL_RANGE,
 	BUFFER_SIZE,
@@ -36,7 +35,8 @@ const struct poptOption op_setup_options[] = {
 		 "thread and cpu (keep them apart)"),
 	OP_VALUE("image", 'i', OP_OPTION_IMAGES, "PATHS",
 		 "record only these programs and libraries, or \"all\""),
-	OP_VALUE("callgraph", 'c', CALLGRAPH, "0", "record no call stacks"),
+	OP_VALUE("callgraph", 'c', OP_OPTION_CALLGRAPH, "N",
+		 "any N above 0 records whole call stacks"),
 	OP_VALUE("vmlinux", 0, OP_OPTION_VMLINUX, "FILE",
 		 "the kernel's ELF file, for source lines"),
 	OP_FLAG("no-vmlinux", 0, NO_VMLINUX,
@@ -74,7 +74,7 @@ static const struct key {
 	{ OP_KEY_SESSION_DIR, SESSION_DIR, OWN, "session-dir", NULL, NULL },
 	{ "VMLINUX", OP_OPTION_VMLINUX, SHARED, "vmlinux", "vmlinux file", "none" },
 	{ "IMAGE_FILTER", OP_OPTION_IMAGES, SHARED, "image", "Image filter", "none" },
-	{ "CALLGRAPH", CALLGRAPH, OWN, "callgraph", "Call-graph depth", "0" },
+	{ "CALLGRAPH", OP_OPTION_CALLGRAPH, SHARED, "callgraph", "Call-graph depth", "0" },
 	{ "BUF_SIZE", BUFFER_SIZE, OBSOLETE_NUMBER, "buffer-size", "Buffer size", NULL },
 	{ "BUF_WATERSHED", BUFFER_WATERSHED, OBSOLETE_NUMBER, "buffer-watershed",
 	  "CPU buffer watershed", NULL },
@@ -82,6 +82,8 @@ static const struct key {
 	  NULL },
 	{ "FREQUENCY", OP_OPTION_FREQUENCY, SHARED, "frequency", "Frequency", NULL },
 	{ "WINDOW", OP_OPTION_WINDOW, SHARED, "window", "Window", NULL },
+	{ "UNWIND", OP_OPTION_UNWIND, SHARED, "unwind", "Unwind", NULL },
+	{ "STACK_SIZE", OP_OPTION_STACK_SIZE, SHARED, "stack-size", "Stack size", NULL },
 	{ "CGROUP", OP_OPTION_CGROUP, SHARED, "cgroup", "Cgroup", NULL },
 	{ "GROUP", OP_OPTION_GROUP, SHARED, "group", "Group", NULL },
 	{ "NOTE_SIZE", NOTE_TABLE_SIZE, OBSOLETE_NUMBER, "note-table-size", NULL, NULL },
@@ -121,14 +123,8 @@ static int apply_value(const struct key *key, const char *value, struct op_setti
 
 	if (key->kind == SHARED)
 		return op_settings_apply(settings, key->id, value, err);
-	if (key->kind != OBSOLETE_NUMBER && key->id != CALLGRAPH)
-		return 0;
-	if (op_parse_number(value, 0, UINT32_MAX, &number, err) < 0)
-		return -1;
-	if (key->id == CALLGRAPH && number)
-		return op_fail(err,
-			       "call stacks are not available in this version; use --callgraph=0");
-	return 0;
+	return key->kind == OBSOLETE_NUMBER ? op_parse_number(value, 0, UINT32_MAX, &number, err) :
+					      0;
 }
 
 static int set_separation(struct op_daemonrc *values, const char *list, struct op_error *err)

@@ -287,7 +287,8 @@ static void print_summary(const struct recording *recording, const struct op_led
 
 	auto_free char *event_text = op_words_join(&events, ", ");
 	auto_free char *option = op_format("--session-dir=%s", request->session_dir ?: "");
-	const char *next[] = { "opreport", "-l", option };
+	const char *next[] = { "opreport", request->settings.stacks ? "--inclusive" : "-l",
+			       option };
 	auto_free char *next_line = op_shell_line(next, request->session_dir ? 3 : 2);
 
 	if (ledger->counts[OP_STORED]) {

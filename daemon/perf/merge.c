@@ -53,6 +53,9 @@ static void deliver_next(const struct merge_pass *pass, const struct op_merge_he
 	if (op_record_parse(pass->layout, bytes, size, &record)) {
 		if (record.kind == OP_RECORD_LOST_SAMPLES && feed->role == OP_TASK_RING)
 			record.kind = OP_RECORD_LOST_TASK_RECORDS;
+		if (record.kind == OP_RECORD_SAMPLE)
+			record.sample.is_urgent =
+				feed->ring.head - feed->ring.tail > feed->ring.size / 8 * 7;
 		pass->handle(pass->context, &record);
 	}
 	if (feed->role == OP_SAMPLE_RING)

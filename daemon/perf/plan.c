@@ -7,6 +7,7 @@
 #include "daemon/tasks/cgroups.h"
 #include "libop/event/cpu.h"
 #include "libop/event/spec.h"
+#include "libop/unwind/step.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -16,6 +17,8 @@
 
 /* The kernel's timers for the clock events fire no faster than this. */
 #define FASTEST_TIMER_HZ 100000
+
+#define DEFAULT_STACK_SIZE (32 * OP_KIB)
 
 static const struct {
 	enum op_feature feature;
@@ -118,10 +121,20 @@ struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const str
 	attr.config = event->config;
 	attr.exclude_kernel = !event->kernel;
 	attr.exclude_hv = !event->kernel;
+	attr.exclude_callchain_kernel = !event->kernel;
 	attr.exclude_user = !event->user;
 	attr.sample_type |= PERF_SAMPLE_IP;
 	if (plan->features & OP_FEATURE_CGROUP_IDS)
 		attr.sample_type |= PERF_SAMPLE_CGROUP;
+
+	if (plan->longest_chain)
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (plan->stack_size) {
+		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr.sample_regs_user = op_unwind_register_mask();
+		attr.sample_stack_user = plan->stack_size;
+		attr.exclude_callchain_user = 1;
+	}
 
 	/* Asking for the period of a software event with a fixed one would sample every event. */
 	if (event->period) {
@@ -237,6 +250,28 @@ static int probe_event(const struct prober *prober, struct op_event *event, stru
 	return 0;
 }
 
+static void plan_stacks(struct op_plan *plan, const struct op_settings *settings,
+			struct op_notices *notices)
+{
+	bool copies = !settings->frame_pointers_only && op_unwind_is_supported();
+
+	if (!settings->stacks) {
+		if (settings->stack_size || settings->frame_pointers_only)
+			op_log("--unwind and --stack-size have no effect without --callgraph");
+		return;
+	}
+	plan->longest_chain =
+		(size_t)op_read_number("", "/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH) ?:
+			1;
+	if (copies)
+		plan->stack_size = (uint32_t)(settings->stack_size ?: DEFAULT_STACK_SIZE);
+	else if (settings->stack_size)
+		op_log("--stack-size has no effect when the kernel walks the stacks");
+	if (!op_unwind_is_supported())
+		op_notify(notices, OP_NOTE,
+			  "on this architecture, stacks are walked by frame pointers only");
+}
+
 /* A process whose first thread has ended can be reached only through another. */
 static pid_t living_thread(const struct op_plan *plan, int cpu)
 {
@@ -270,6 +305,7 @@ int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struc
 
 	if (target.kind != OP_TARGET_SYSTEM)
 		prober.tid = living_thread(plan, prober.cpu);
+	plan_stacks(plan, settings, notices);
 	probe_features(&prober);
 	op_each (event, &plan->events) {
 		if (probe_event(&prober, event, err) < 0)

@@ -24,6 +24,8 @@ struct op_plan {
 	int cgroup_fd; /* or -1 */
 	struct op_event_list events;
 	unsigned features;
+	size_t longest_chain; /* of the kernel's; 0 if stacks are not recorded */
+	uint32_t stack_size; /* to copy with each sample; 0 if the kernel does the walking */
 	bool kernel_refused; /* the events were cut down to user code */
 };
 

@@ -43,13 +43,39 @@ static void take_task(struct op_cursor *body, struct op_record *record)
 	record->tid = (int32_t)op_cursor_native32(body);
 }
 
+static void parse_stack(const struct op_record_layout *layout, struct op_cursor *body,
+			struct op_sample *sample)
+{
+	uint64_t length = op_cursor_native64(body);
+	size_t chain_size = (size_t)OP_MIN(length, UINT16_MAX) * sizeof(uint64_t);
+
+	sample->chain = op_cursor_over(op_cursor_take(body, chain_size), chain_size);
+	if (!layout->register_count)
+		return;
+
+	uint64_t abi = op_cursor_native64(body);
+
+	sample->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+	if (abi != PERF_SAMPLE_REGS_ABI_NONE)
+		sample->registers = op_cursor_take(body, layout->register_count * sizeof(uint64_t));
+
+	/* The room for the copy is always the same. How much of it is filled follows it. */
+	uint64_t room = op_cursor_native64(body);
+
+	sample->stack = op_cursor_take(body, room);
+
+	uint64_t filled = room ? op_cursor_native64(body) : 0;
+
+	sample->stack_size = (size_t)OP_MIN(filled, room);
+}
+
 static bool parse_sample(const struct op_record_layout *layout, unsigned misc,
 			 struct op_cursor *body, struct op_record *record)
 {
 	struct op_sample *sample = &record->sample;
 
 	record->kind = OP_RECORD_SAMPLE;
-	sample->mode = mode_of(misc);
+	*sample = (struct op_sample){ .mode = mode_of(misc) };
 	sample->source = op_cursor_native64(body);
 	sample->address = op_cursor_native64(body);
 	take_task(body, record);
@@ -57,6 +83,8 @@ static bool parse_sample(const struct op_record_layout *layout, unsigned misc,
 	if (!find_event(layout, sample->source, record))
 		return false;
 	sample->period = layout->periods[record->event] ?: op_cursor_native64(body);
+	if (layout->has_chain)
+		parse_stack(layout, body, sample);
 	sample->cgroup = layout->has_cgroup ? op_cursor_native64(body) : 0;
 	return true;
 }

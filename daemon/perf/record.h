@@ -6,6 +6,7 @@
 
 #include "libop/event/event.h"
 #include "libop/image/image.h"
+#include "libutil/cursor.h"
 #include "libutil/table.h"
 
 enum op_record_kind {
@@ -33,6 +34,14 @@ struct op_sample {
 	uint64_t cgroup; /* an id; 0 if the kernel gives none */
 	uint64_t source; /* which of the opened events took it */
 	enum op_cpu_mode mode;
+
+	/* With stacks. These point into the ring. */
+	struct op_cursor chain; /* the kernel's, with its context markers */
+	const void *registers; /* the user's; NULL if there are none */
+	const void *stack;
+	size_t stack_size;
+	bool is_32_bit;
+	bool is_urgent; /* its ring is nearly full */
 };
 
 struct op_mapping_record {
@@ -81,6 +90,8 @@ struct op_event_source {
 struct op_record_layout {
 	bool has_cgroup;
 	bool has_build_ids;
+	bool has_chain;
+	size_t register_count; /* 0 if there is no copy of the stack */
 	size_t event_count;
 	uint64_t periods[OP_MAX_EVENTS]; /* 0 where each sample carries its own */
 	OP_TABLE(struct op_event_source) sources;

@@ -1,21 +1,20 @@
 #include "daemon/perf/ring.h"
 
-#include <limits.h>
 #include <sys/mman.h>
 
 #include "daemon/perf/record.h"
 
-/* A mapping with the longest path. With less room than this, a record may not have fitted. */
-enum { LARGEST_TASK_RECORD = PATH_MAX + 256 };
-
-int op_ring_map(struct op_ring *ring, int fd, size_t size)
+int op_ring_map(struct op_ring *ring, int fd, size_t size, size_t largest_record)
 {
 	size_t page = (size_t)getpagesize();
 	void *base = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (base == MAP_FAILED)
 		return -1;
-	*ring = (struct op_ring){ .control = base, .data = (uint8_t *)base + page, .size = size };
+	*ring = (struct op_ring){ .control = base,
+				  .data = (uint8_t *)base + page,
+				  .size = size,
+				  .largest_record = largest_record };
 	return 0;
 }
 
@@ -35,7 +34,7 @@ void op_ring_refresh(struct op_ring *ring)
 	size_t room = ring->size - ((uint32_t)ring->head - released);
 
 	ring->head = ring->tail + ((uint32_t)ring->head - (uint32_t)ring->tail);
-	if (!ring->was_full && room < OP_MIN((size_t)LARGEST_TASK_RECORD, ring->size / 2)) {
+	if (!ring->was_full && room < OP_MIN(ring->largest_record, ring->size / 2)) {
 		ring->was_full = true;
 		ring->full_at = ring->head;
 	}

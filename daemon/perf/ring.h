@@ -19,10 +19,11 @@ struct op_ring {
 	/* The ring was seen full, so whatever came after the record ending here may be lost. */
 	bool was_full;
 	uint64_t full_at;
+	size_t largest_record; /* that the kernel may want to write */
 };
 
 /* Fails with -1 and errno. */
-int op_ring_map(struct op_ring *ring, int fd, size_t size);
+int op_ring_map(struct op_ring *ring, int fd, size_t size, size_t largest_record);
 void op_ring_unmap(struct op_ring *ring);
 
 /* Looks for new records. */

@@ -9,14 +9,18 @@ enum {
 	SMALLEST_WANTED_RING = 256 * 1024,
 	LARGEST_RING = 4 * 1024 * 1024,
 	TASK_RING_SIZE = 512 * 1024,
+	SMALL_TASK_RING = 128 * 1024,
+	LARGEST_RING_FOR_STACKS = 32 * 1024 * 1024,
+	LARGEST_WITHOUT_STACK = 4096 + 256, /* a mapping with the longest path */
 	FLAT_SAMPLE_SIZE = 56,
+	SAMPLE_WITH_CHAIN_SIZE = 320,
 	ASSUMED_RATE = 20000, /* for an event whose rate depends on the program */
 
 	/* Less than an exec writes. Each wake-up also costs the profiled program an interrupt. */
 	TASK_WAKEUP_BYTES = 384,
 };
 
-/* Room for a second of samples. */
+/* Room for a second of samples. With copies of stacks, 25 ms may have to do. */
 static size_t wanted_sample_ring(const struct op_plan *plan)
 {
 	uint64_t rate = 0;
@@ -28,7 +32,12 @@ static size_t wanted_sample_ring(const struct op_plan *plan)
 		else
 			rate += event->frequency ?: ASSUMED_RATE;
 	}
-	while (size < rate * FLAT_SAMPLE_SIZE && size < LARGEST_RING)
+	uint64_t bytes_a_second =
+		rate * (plan->longest_chain ? SAMPLE_WITH_CHAIN_SIZE + plan->stack_size :
+					      FLAT_SAMPLE_SIZE);
+
+	while ((size < bytes_a_second && size < LARGEST_RING) ||
+	       (size < bytes_a_second / 40 && size < LARGEST_RING_FOR_STACKS))
 		size *= 2;
 	return size;
 }
@@ -45,7 +54,9 @@ static int add_feed(struct op_ring_set *set, int cpu, enum op_ring_role role)
 	auto_close int fd = op_open_event(&attr, 0, cpu, -1);
 	struct op_feed feed = { .role = role, .cpu = cpu };
 
-	if (fd < 0 || op_ring_map(&feed.ring, fd, size) < 0)
+	if (fd < 0 ||
+	    op_ring_map(&feed.ring, fd, size,
+			LARGEST_WITHOUT_STACK + (role == OP_SAMPLE_RING ? set->stack_size : 0)) < 0)
 		return -1;
 	feed.fd = op_take_fd(&fd);
 	op_vector_push(&set->feeds, feed);
@@ -71,13 +82,17 @@ static int add_all(struct op_ring_set *set, const struct op_cpu_list *cpus)
 	return 0;
 }
 
-/* Halves the larger ring; false when both are down to a page. */
+/* Halves the task rings first, and then the larger kind. False when none can be smaller. */
 static bool shrink(struct op_ring_set *set)
 {
-	bool tasks_larger = set->sizes[OP_TASK_RING] >= set->sizes[OP_SAMPLE_RING];
-	size_t *size = &set->sizes[tasks_larger ? OP_TASK_RING : OP_SAMPLE_RING];
+	size_t page = (size_t)getpagesize();
+	size_t *tasks = &set->sizes[OP_TASK_RING];
+	size_t *samples = &set->sizes[OP_SAMPLE_RING];
+	bool samples_can = *samples > OP_MAX(page, 4 * set->stack_size);
+	size_t *size =
+		*tasks > SMALL_TASK_RING || *tasks >= *samples || !samples_can ? tasks : samples;
 
-	if (*size <= (size_t)getpagesize())
+	if (*size <= page)
 		return false;
 	*size /= 2;
 	return true;
@@ -92,7 +107,8 @@ int op_ring_set_init(struct op_ring_set *set, const struct op_plan *plan,
 	size_t wanted = wanted_sample_ring(plan);
 	int code;
 
-	*set = (struct op_ring_set){ .sizes = { wanted, TASK_RING_SIZE } };
+	*set = (struct op_ring_set){ .sizes = { wanted, TASK_RING_SIZE },
+				     .stack_size = plan->stack_size };
 	while ((code = add_all(set, cpus)) == EPERM || code == ENOMEM) {
 		op_ring_set_deinit(set);
 		if (!shrink(set))

@@ -13,6 +13,7 @@
 struct op_ring_set {
 	struct op_feeds feeds;
 	size_t sizes[OP_RING_ROLES];
+	size_t stack_size; /* in each sample */
 };
 
 /* If the locked-memory limits are in the way, shrinks all rings alike and says so. */

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "daemon/perf/refusal.h"
+#include "libop/unwind/step.h"
 #include "libutil/file.h"
 
 enum { MAX_ATTACH_PASSES = 16, SPARE_DESCRIPTORS = 32 };
@@ -149,6 +150,9 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, bool
 	*sampler = (struct op_sampler){ .plan = plan };
 	sampler->layout.has_cgroup = plan->features & OP_FEATURE_CGROUP_IDS;
 	sampler->layout.has_build_ids = plan->features & OP_FEATURE_BUILD_IDS;
+	sampler->layout.has_chain = plan->longest_chain;
+	sampler->layout.register_count =
+		plan->stack_size ? (size_t)__builtin_popcountll(op_unwind_register_mask()) : 0;
 	op_each (event, &plan->events)
 		sampler->layout.periods[sampler->layout.event_count++] = event->period;
 	raise_descriptor_limit();

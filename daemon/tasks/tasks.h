@@ -77,6 +77,25 @@ void op_tasks_sweep(struct op_tasks *tasks, uint64_t now);
 
 struct op_live_image *op_process_anonymous_image(struct op_process *process);
 
+/* The place is all zeros if no mapping is known to have been there at that time. */
+static inline struct op_place op_process_find(struct op_process *process, uint64_t address,
+					      uint64_t time)
+{
+	const struct op_mapping *mapping = op_address_space_find(process->space, address);
+
+	if (!mapping || time < mapping->known_since)
+		return (struct op_place){ 0 };
+	return (struct op_place){ mapping->image ?: op_process_anonymous_image(process),
+				  address - mapping->start + mapping->offset, mapping };
+}
+
+static inline struct op_image_user op_task_as_user(const struct op_task *task,
+						   const struct op_mapping *mapping)
+{
+	return (struct op_image_user){ task->process->pid, task->tid, task->process->parent,
+				       mapping->start, mapping->end };
+}
+
 /* The building blocks, for scan.c. */
 struct op_task *op_tasks_find(const struct op_tasks *tasks, int32_t tid);
 struct op_process *op_process_create(int32_t pid, const char *application);

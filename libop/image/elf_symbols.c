@@ -31,7 +31,7 @@ enum op_symbol_source op_elf_symbol_source(Elf *elf)
 	return OP_SYMBOLS_NONE;
 }
 
-static void read_segments(Elf *elf, struct op_symtab *symtab)
+void op_elf_read_segments(Elf *elf, struct op_symtab *symtab)
 {
 	GElf_Phdr header;
 
@@ -211,7 +211,7 @@ int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_er
 		op_symtab_deinit(symtab);
 		return -1;
 	}
-	read_segments(elf, symtab);
+	op_elf_read_segments(elf, symtab);
 	op_plt_read_stubs(elf, symtab, &stubs);
 	op_symtab_fill_gaps(symtab, &stubs);
 	op_symtab_fill_gaps(symtab, &bounds);

@@ -14,6 +14,9 @@ enum op_symbol_source op_elf_symbol_source(Elf *elf);
  */
 int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err);
 
+/* Only the segments, which turn offsets into addresses. */
+void op_elf_read_segments(Elf *elf, struct op_symtab *symtab);
+
 /* Lets a richer file of the same build name what it can. The segments stay. */
 int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err);
 

@@ -171,7 +171,7 @@ int op_kallsyms_read_kernel(const char *root, struct op_symtab *symtab, struct o
 			continue;
 		if (strcmp(symbol.name, "_etext") == 0)
 			end = symbol.address;
-		if (!is_function(&symbol))
+		if (!is_function(&symbol) || (end && symbol.address >= end))
 			continue;
 
 		struct op_raw_symbol raw = {

@@ -188,6 +188,11 @@ static void read_stubs(const struct stub_reader *reader, const struct architectu
 	}
 }
 
+bool op_is_plt_section(const char *name)
+{
+	return op_after_prefix(name, ".plt") || strcmp(name, ".iplt") == 0;
+}
+
 void op_plt_read_stubs(Elf *elf, const struct op_symtab *known, struct op_symtab *stubs)
 {
 	const struct architecture *architecture = NULL;
@@ -216,8 +221,7 @@ void op_plt_read_stubs(Elf *elf, const struct op_symtab *known, struct op_symtab
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		const char *name = op_elf_section_name(elf, section, &header);
 
-		if ((op_after_prefix(name, ".plt") || strcmp(name, ".iplt") == 0) &&
-		    (header.sh_flags & SHF_EXECINSTR))
+		if (op_is_plt_section(name) && (header.sh_flags & SHF_EXECINSTR))
 			read_stubs(&reader, architecture, section, known, stubs, &found);
 	}
 	op_table_deinit(&reader.slots);

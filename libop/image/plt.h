@@ -5,6 +5,8 @@
 #include "libop/image/elf_file.h"
 #include "libop/image/symtab.h"
 
+bool op_is_plt_section(const char *name);
+
 /*
  * Decodes each stub to find the slot it jumps through, since linkers lay stubs out as they please.
  * known names the targets of indirect functions.

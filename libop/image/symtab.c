@@ -37,34 +37,31 @@ size_t op_symtab_add_name(struct op_symtab *symtab, const char *name, size_t len
 	return offset;
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct op_symbol_range *a = left;
-	const struct op_symbol_range *b = right;
-
-	return OP_COMPARE(a->start, b->start);
-}
-
 void op_symtab_fill_gaps(struct op_symtab *symtab, const struct op_symtab *filler)
 {
-	size_t own_count = symtab->ranges.count;
+	typeof(symtab->ranges) merged = { 0 };
 	size_t next = 0;
 
+	if (!filler->ranges.count)
+		return;
 	op_each (range, &filler->ranges) {
 		struct op_symbol_range piece = *range;
 		const char *name = op_symtab_name(filler, range);
 
-		while (next < own_count && symtab->ranges.items[next].end <= range->start)
-			next++;
-		if (next < own_count)
+		while (next < symtab->ranges.count &&
+		       symtab->ranges.items[next].end <= range->start)
+			op_vector_push(&merged, symtab->ranges.items[next++]);
+		if (next < symtab->ranges.count)
 			piece.end = OP_MIN(piece.end, symtab->ranges.items[next].start);
 		if (piece.end <= piece.start)
 			continue;
 		piece.name = op_symtab_add_name(symtab, name, strlen(name));
-		op_vector_push(&symtab->ranges, piece);
+		op_vector_push(&merged, piece);
 	}
-	if (symtab->ranges.count > own_count)
-		op_vector_sort(&symtab->ranges, compare_ranges);
+	while (next < symtab->ranges.count)
+		op_vector_push(&merged, symtab->ranges.items[next++]);
+	op_vector_deinit(&symtab->ranges);
+	symtab->ranges = merged;
 }
 
 /* Lower is better: exported, then the fewest leading underscores, then not weak. */
@@ -102,6 +99,26 @@ static int compare_symbols(const void *left, const void *right, void *context)
 	return strcmp(a_name, b_name);
 }
 
+/* kallsyms comes sorted by address. Then only the names of each address need putting in order. */
+static void sort_symbols(struct op_symtab *symtab, struct op_raw_symbols *symbols)
+{
+	struct op_raw_symbol *items = symbols->items;
+
+	for (size_t i = 1; i < symbols->count; i++) {
+		if (items[i - 1].address > items[i].address) {
+			op_vector_sort_with(symbols, compare_symbols, symtab);
+			return;
+		}
+	}
+	for (size_t first = 0, end = 0; first < symbols->count; first = end) {
+		while (end < symbols->count && items[end].address == items[first].address)
+			end++;
+		if (end - first > 1)
+			qsort_r(&items[first], end - first, sizeof(*items), compare_symbols,
+				symtab);
+	}
+}
+
 struct sweep {
 	struct op_symtab *symtab;
 	struct op_raw_symbols open; /* symbols that have begun, the innermost last */
@@ -133,7 +150,7 @@ void op_symtab_build(struct op_symtab *symtab, struct op_raw_symbols *symbols)
 {
 	struct sweep sweep = { .symtab = symtab };
 
-	op_vector_sort_with(symbols, compare_symbols, symtab);
+	sort_symbols(symtab, symbols);
 	symtab->ranges.count = 0;
 	op_vector_reserve(&symtab->ranges, symbols->count);
 	op_each (symbol, symbols) {

@@ -79,8 +79,11 @@ static uint32_t block_checksum(const uint8_t *header, const uint8_t *body, size_
 void op_put_block(struct op_buffer *file, enum op_block_type type, struct op_buffer *payload)
 {
 	auto_buffer struct op_buffer deflated = { 0 };
-	/* Entries are differences of sorted numbers: searching them for repeats gains nothing. */
-	bool is_deflated = payload->count >= WORTH_COMPRESSING &&
+	/*
+	 * Entries are differences of sorted numbers: searching them for repeats gains nothing.
+	 * Compressing symbols would be a third of the collector's work on a first run.
+	 */
+	bool is_deflated = payload->count >= WORTH_COMPRESSING && type != OP_BLOCK_SYMBOLS &&
 			   deflate_payload(payload, type != OP_BLOCK_ENTRIES, &deflated);
 	const struct op_buffer *body = is_deflated ? &deflated : payload;
 	size_t start = file->count;

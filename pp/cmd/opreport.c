@@ -6,6 +6,9 @@ enum {
 	SYMBOLS = OP_OPTION_AFTER_QUERY,
 	DETAILS,
 	STATS,
+	CALL_GRAPH,
+	INCLUSIVE,
+	NO_INLINE,
 	ACCUMULATED,
 	SHOW_ADDRESS,
 	DEBUG_INFO,
@@ -22,14 +25,15 @@ static const struct poptOption view_options[] = {
 	OP_FLAG("symbols", 'l', SYMBOLS, "by function, instead of by application and image"),
 	OP_FLAG("details", 'd', DETAILS, "by address within each function"),
 	OP_FLAG("stats", 0, STATS, "what was recorded, and what became of every sample"),
-	OP_FLAG("callgraph", 'c', OP_OPTION_UNAVAILABLE, NULL),
+	OP_FLAG("callgraph", 'c', CALL_GRAPH, "each function between its callers and callees"),
+	OP_FLAG("inclusive", 0, INCLUSIVE, "each function with all that it calls"),
+	OP_VALUE("format", 0, FORMAT, "text|folded",
+		 "folded: one line for each stack, for flame graphs"),
+	OP_FLAG("no-inline", 0, NO_INLINE, "in the last two, leave inlined functions out"),
 	OP_FLAG("xml", 'X', OP_OPTION_UNAVAILABLE, NULL),
-	OP_FLAG("inclusive", 0, OP_OPTION_UNAVAILABLE, NULL),
-	OP_FLAG("no-inline", 0, OP_OPTION_UNAVAILABLE, NULL),
 	OP_FLAG("no-source", 0, OP_OPTION_UNAVAILABLE, NULL),
 	OP_FLAG("sessions", 0, OP_OPTION_UNAVAILABLE, NULL),
 	OP_VALUE("fleet", 0, OP_OPTION_UNAVAILABLE, "URL", NULL),
-	OP_VALUE("format", 0, FORMAT, "text", NULL),
 	POPT_TABLEEND
 };
 
@@ -74,6 +78,12 @@ static bool *flag_for(struct op_report_request *request, int id)
 		return &request->view.details;
 	case STATS:
 		return &request->stats;
+	case CALL_GRAPH:
+		return &request->call_graph;
+	case INCLUSIVE:
+		return &request->inclusive;
+	case NO_INLINE:
+		return &request->no_inline;
 	case ACCUMULATED:
 		return &request->view.accumulated;
 	case SHOW_ADDRESS:
@@ -113,9 +123,10 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 		op_replace_string(&request->output_path, value);
 		return 0;
 	case FORMAT:
-		return strcmp(value, "text") == 0 ?
-			       0 :
-			       op_fail(err, "only \"text\" is available in this version");
+		request->folded = strcmp(value, "folded") == 0;
+		if (!request->folded && strcmp(value, "text") != 0)
+			return op_fail(err, "only text and folded are available in this version");
+		return 0;
 	default:
 		return op_query_option(&request->query, id, value, err);
 	}
@@ -137,16 +148,49 @@ static const struct op_command opreport = {
 		    "Examples:\n"
 		    "  opreport\n"
 		    "  opreport -l -t 1 ./program\n"
+		    "  opreport --inclusive -t 5\n"
 		    "  opreport -d -i parse_line session:previous\n"
 		    "  opreport -l lib-image:vmlinux --merge=all\n",
 	.handle = handle_option,
 };
+
+static int check_call_views(struct op_report_request *request, struct op_error *err)
+{
+	struct op_view_options *view = &request->view;
+	struct op_query *query = &request->query;
+
+	query->follows_calls = request->call_graph || request->inclusive || request->folded;
+	query->wants_stacks = query->follows_calls || request->stats;
+	query->wants_inlined = (request->inclusive || request->folded) && !request->no_inline;
+	if (request->call_graph + request->inclusive + request->folded + view->details +
+		    request->stats >
+	    1)
+		return op_fail(err,
+			       "give only one of -c, -d, --inclusive, --format=folded and --stats");
+	if (request->no_inline && !request->inclusive && !request->folded)
+		op_log("--no-inline has no effect: this view shows no inlined functions");
+	if (query->follows_calls && view->accumulated)
+		return op_fail(err, "running totals (-a) make no sense where a sample counts for "
+				    "many functions");
+	if (request->folded && (view->show_address || view->show_lines ||
+				view->ordering.first_count || view->ordering.reverse))
+		return op_fail(err, "folded stacks take none of -g, -w, -s and -r");
+	request->symbols |= query->follows_calls;
+	if (request->folded) {
+		view->no_header = true;
+		query->merge |= OP_MERGE_CPU | OP_MERGE_TID | OP_MERGE_TGID;
+		query->grouped_by = query->grouped_by ?: OP_GROUPED_BY_COMM;
+	}
+	return 0;
+}
 
 static int check_request(struct op_report_request *request, struct op_error *err)
 {
 	struct op_view_options *view = &request->view;
 	struct op_query *query = &request->query;
 
+	if (check_call_views(request, err) < 0)
+		return -1;
 	request->symbols |= view->details;
 	view->show_address |= view->details;
 	query->wants_lines = view->show_lines;

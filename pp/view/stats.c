@@ -90,33 +90,92 @@ static void print_ledger(const struct op_profile *profile, FILE *out)
 	print_count(out, "Throttled, in ms:", counts[OP_THROTTLED_NS] / OP_MILLISECOND);
 }
 
-struct unnamed {
+struct image_count {
 	const struct op_profile_image *image;
 	uint64_t count;
 };
 
-static int compare_unnamed(const void *left, const void *right)
+struct image_counts {
+	OP_VECTOR_FIELDS(struct image_count);
+};
+
+static struct image_counts zero_for_each_image(const struct op_profile *profile)
 {
-	const struct unnamed *a = left;
-	const struct unnamed *b = right;
+	struct image_counts counts = { 0 };
+
+	op_each (image, &profile->images)
+		op_vector_add(&counts)->image = image;
+	return counts;
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+	const struct image_count *a = left;
+	const struct image_count *b = right;
 
 	return a->count != b->count ? OP_COMPARE(b->count, a->count) :
 				      OP_COMPARE(a->image, b->image);
 }
 
+/* Counts each sample by why its stack ends, and for those cut short, by where. */
+static void count_stack_ends(const struct op_profile *profile, uint64_t ends[OP_FIRST_NODE],
+			     struct image_counts *stops)
+{
+	op_each (sample, &profile->samples) {
+		uint32_t outermost = sample->key.location;
+		uint32_t id = sample->key.stack;
+
+		for (; id >= OP_FIRST_NODE; id = op_profile_stack(profile, id)->key.caller)
+			outermost = op_profile_stack(profile, id)->key.location;
+		ends[id] += sample->amount.count;
+
+		uint32_t image = profile->locations.items[outermost].key.image;
+
+		if ((id == OP_ROOT_TOO_DEEP || id == OP_ROOT_NO_WAY_ON) && image < stops->count)
+			stops->items[image].count += sample->amount.count;
+	}
+}
+
+static void print_stacks(const struct op_profile *profile, FILE *out)
+{
+	auto_vector struct image_counts stops = zero_for_each_image(profile);
+	uint64_t ends[OP_FIRST_NODE] = { 0 };
+
+	count_stack_ends(profile, ends, &stops);
+
+	uint64_t walked = ends[OP_ROOT_WHOLE] + ends[OP_ROOT_TOO_DEEP] + ends[OP_ROOT_NO_WAY_ON] +
+			  ends[OP_ROOT_SKIPPED];
+
+	if (!walked && !ends[OP_ROOT_NO_USER_CONTEXT])
+		return;
+	fprintf(out, "\n%.2f%% of stacks reach their root\n",
+		op_percent(ends[OP_ROOT_WHOLE], walked));
+	print_count(out, "  whole:", ends[OP_ROOT_WHOLE]);
+	print_count(out, "  too deep:", ends[OP_ROOT_TOO_DEEP]);
+	print_count(out, "  caller not found:", ends[OP_ROOT_NO_WAY_ON]);
+	print_count(out, "  not walked, for overload:", ends[OP_ROOT_SKIPPED]);
+	print_count(out, "Apart, in exec or exit:", ends[OP_ROOT_NO_USER_CONTEXT]);
+	op_vector_sort(&stops, compare_counts);
+	op_each (stop, &stops) {
+		if (!stop->count)
+			break;
+		if (stop == stops.items)
+			fputs("\nWhere the others stop:\n", out);
+		print_line(out, "%9" PRIu64 " %s", stop->count, stop->image->label);
+	}
+}
+
 static void print_unnamed(const struct op_profile *profile, FILE *out)
 {
-	auto_vector OP_VECTOR(struct unnamed) images = { 0 };
+	auto_vector struct image_counts images = zero_for_each_image(profile);
 
-	op_each (image, &profile->images)
-		op_vector_add(&images)->image = image;
 	op_each (sample, &profile->samples) {
 		const struct op_symbol_key *symbol = &op_sample_symbol(profile, sample)->key;
 
 		if (symbol->kind != OP_SYMBOL_NAMED && symbol->image < images.count)
 			images.items[symbol->image].count += sample->amount.count;
 	}
-	op_vector_sort(&images, compare_unnamed);
+	op_vector_sort(&images, compare_counts);
 	op_each (unnamed, &images) {
 		if (!unnamed->count)
 			break;
@@ -134,5 +193,6 @@ void op_view_stats(const struct op_profile *profile, const struct op_view_option
 	op_each (session, &profile->sessions)
 		print_session(session, out);
 	print_ledger(profile, out);
+	print_stacks(profile, out);
 	print_unnamed(profile, out);
 }

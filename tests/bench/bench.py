@@ -10,10 +10,12 @@ from pathlib import Path
 
 import flat
 import lines
+import stacks
 import steady
 from setting import Setting
 
-SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run}
+SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
+          "long-stacks": stacks.run_long}
 
 
 def main() -> int:

@@ -1,5 +1,6 @@
 """Real programs to profile, as bash scripts that run for about a given time."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
@@ -30,3 +31,13 @@ PIPE = Workload("pipe", "dd if=/dev/zero bs=512 count=500000 status=none | cat >
 FORKS = Workload("fork storm", "for _ in {1..200}; do /bin/true; done", system_wide=True)
 
 ALL = [COMPILE, PYTHON, SQLITE, PIPE, FORKS]
+
+ALL_CPUS_COMPILING = Workload(
+    "g++ on every CPU", f"for _ in $(seq $(nproc)); do {COMPILE.step} & done; wait")
+
+
+def runtimes() -> list[Workload]:
+    """Those that are installed."""
+    both = [Workload("node", f"node {source('busy.js')} 5"),
+            Workload("java", f"java -XX:+PreserveFramePointer {source('Busy.java')} 4")]
+    return [workload for workload in both if shutil.which(workload.name)]

@@ -6,7 +6,7 @@ from collections import Counter, namedtuple
 
 Context = namedtuple("Context", "application comm cgroup flags tgid tid cpu")
 Image = namedtuple("Image", "kind id path")
-Entry = namedtuple("Entry", "window window_start event context image offset caller count weight")
+Entry = namedtuple("Entry", "window window_start event context image offset callers count weight")
 
 SEGMENTS, STRINGS, IMAGES, CONTEXTS, WINDOW = 3, 4, 5, 6, 7
 
@@ -73,14 +73,26 @@ def groups(payload):
         steps, counts = payload.numbers(count), payload.numbers(count)
         callers = [payload.signed() if columns & 1 else 0 for _ in range(count)]
         extras = [payload.signed() if columns & 2 else 0 for _ in range(count)]
+        payload.numbers(count if columns & 4 else 0)
         offset = caller = 0
         for i in range(count):
             offset, caller = offset + steps[i], caller + callers[i]
             yield event, context, offset, caller, counts[i], counts[i] * period + extras[i]
 
 
+def read_stacks(segment):
+    """For each stack id, the offsets of its frames from the innermost outwards."""
+    stacks = [()] * 16
+    for _, payload in blocks(segment / "stacks") if (segment / "stacks").exists() else ():
+        assert payload.number() == len(stacks)
+        while payload:
+            distance, _, offset = payload.numbers(3)
+            stacks.append((offset, *stacks[-distance]))
+    return stacks
+
+
 def segment_entries(segment):
-    strings, images, contexts = [], [], []
+    strings, images, contexts, stacks = [], [], [], read_stacks(segment)
     for kind, payload in blocks(segment / "index"):
         if kind in (STRINGS, IMAGES, CONTEXTS):
             payload.number()
@@ -100,8 +112,9 @@ def segment_entries(segment):
             for _ in range(payload.number()):
                 image, offset, _ = payload.numbers(3)
                 _, part, _ = block_at((segment / f"{image}.samples").read_bytes(), offset)
-                for event, context, *rest in groups(part):
-                    yield Entry(sequence, start, event, contexts[context], images[image], *rest)
+                for event, context, leaf, caller, *amounts in groups(part):
+                    yield Entry(sequence, start, event, contexts[context], images[image], leaf,
+                                stacks[caller], *amounts)
 
 
 def entries(directory, name="current"):

@@ -1,4 +1,4 @@
-"""What needs a kernel of our own to break: modules, sysctls and CPU hotplug, under QEMU."""
+"""What needs a kernel of our own: modules, sysctls, hotplug and arm64, under QEMU."""
 
 import os
 import re
@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support import TOP, rows, run, samples_by_symbol
+from chains import CHAINS, assert_chain, assert_inlining, assert_system_call
+from support import TOP, WORKLOADS, ledger, rows, run, samples_by_symbol
 
 RUN_GUEST = TOP / "tests" / "guest" / "run-guest"
 WANTED = os.environ.get("OPSCOPE_GUEST", "")
@@ -126,3 +127,35 @@ def test_lines_in_vmlinux_and_a_module(public, prefix, build):
     assert rows(session(guest, "wrong"), "vmlinux")[0].symbol in linked
     assert re.search(r"\.c:\d+ +vmlinux", run("opreport", "-l", "-g", session(guest, "wrong"),
                                               f"--root={debug}").stdout)
+
+
+@pytest.fixture(scope="module")
+def arm64(public):
+    """Sessions with stacks, from the tools that ./dev has cross-built."""
+    prefix, programs = public / "prefix-arm64", public / "arm64"
+    shutil.copytree(TOP / "events", prefix / "bin" / "events")
+    shutil.copy(TOP / "build" / "arm64" / "operf", prefix / "bin")
+    programs.mkdir()
+    compilers = {"gcc": ["aarch64-linux-gnu-gcc"],
+                 "clang": ["clang", "--target=aarch64-linux-gnu"]}
+    for name, compiler in compilers.items():
+        flags = [*compiler, "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-o"]
+        run(*flags, programs / f"shapes-{name}", WORKLOADS / "shapes.c")
+        run(*flags, programs / f"inlined-{name}", "-fno-exceptions", WORKLOADS / "inlined.cc")
+    run(*flags, programs / "libcall_back.so", "-shared", "-fPIC", WORKLOADS / "call_back.c")
+    return boot(public, prefix, "stacks", "stacks.sh", "arm64")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("shape", [*CHAINS, "system-call", "inlined", "clock"])
+def test_stacks_on_arm64(arm64, compiler, shape):
+    chosen = [session(arm64, "data"), f"session:{compiler}-{shape}"]
+    if shape == "system-call":
+        assert_system_call(*chosen)
+    elif shape == "inlined":
+        assert_inlining(*chosen)
+    elif shape == "clock":
+        counts = ledger(*chosen, "lib-image:[vdso]")
+        assert counts["whole"] > 20 and counts["caller not found"] == 0
+    else:
+        assert_chain(shape, *chosen)

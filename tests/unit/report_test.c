@@ -20,6 +20,7 @@ struct fake_sample {
 	int32_t tid; /* 0 for the idle task; 1 and 2 belong to one process */
 	int32_t cpu;
 	uint32_t event;
+	uint32_t callers[3]; /* return addresses in the program, from the root; then 0 */
 };
 
 static void add_image(const struct op_session_dir *dir, struct op_window *window,
@@ -77,6 +78,10 @@ static void record(unsigned flags, const struct fake_sample *samples)
 					    samples->event,
 					    0 };
 
+		for (const uint32_t *caller = samples->callers; *caller; caller++)
+			key.caller = op_window_add_node(
+				&window, &(struct op_node){ *caller, key.caller ?: OP_ROOT_WHOLE,
+							    PROGRAM, true });
 		run.events.count = OP_MAX(run.events.count, samples->event + 1);
 		op_window_add_samples(&window, &key, samples->count,
 				      samples->weight ?: 1000 * samples->count);
@@ -243,4 +248,48 @@ TEST(percentages_are_always_seven_characters)
 	assert_string_equal(op_show_percent(1, 1000000).text, "1.0e-04");
 	assert_string_equal(op_show_percent(1, 3).text, "33.3333");
 	assert_string_equal(op_show_percent(99999999, 100000000).text, "100.000");
+}
+
+/* light calls heavy, which calls work; and light calls itself and then work. */
+static void record_calls(void)
+{
+	record(0, (const struct fake_sample[]){
+			  { LIBRARY, 0x100, 6, .tid = 1, .callers = { 0x210, 0x110 } },
+			  { PROGRAM, 0x100, 3, .tid = 1, .callers = { 0x210 } },
+			  { LIBRARY, 0x100, 1, .tid = 1, .callers = { 0x220, 0x300 } },
+			  { 0 } });
+}
+
+#define CALLS(...) REQUEST(.query = { .wants_stacks = true, .follows_calls = true }, __VA_ARGS__)
+#define RULE "-------------------------------------------------------------------------------\n"
+
+TEST(the_call_graph_has_oprofiles_layout)
+{
+	record_calls();
+	expect(CALLS(.call_graph = true),
+	       PREAMBLE "samples  %        image name               symbol name\n" RULE
+			"  1        14.2857  demo                     light\n"
+			"  6        85.7143  demo                     heavy\n"
+			"7        70.0000  libdemo.so               work(int, int)\n"
+			"  7        100.000  libdemo.so               work(int, int) [self]\n" RULE
+			"  9        100.000  demo                     light\n"
+			"3        30.0000  demo                     heavy\n"
+			"  6        66.6667  libdemo.so               work(int, int)\n"
+			"  3        33.3333  demo                     heavy [self]\n" RULE
+			"  1        100.000  demo                     light\n"
+			"0              0  demo                     light\n"
+			"  9        81.8182  demo                     heavy\n"
+			"  1         9.0909  demo                     light\n"
+			"  1         9.0909  libdemo.so               work(int, int)\n"
+			"  0              0  demo                     light [self]\n" RULE);
+}
+
+TEST(inclusive_totals_count_recursion_once)
+{
+	record_calls();
+	expect(CALLS(.inclusive = true), PREAMBLE
+	       "samples  %        total    total %  image name               symbol name\n"
+	       "0              0  10       100.000  demo                     light\n"
+	       "3        30.0000  9        90.0000  demo                     heavy\n"
+	       "7        70.0000  7        70.0000  libdemo.so               work(int, int)\n");
 }

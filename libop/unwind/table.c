@@ -1,0 +1,201 @@
+#include "libop/unwind/table.h"
+
+#include "libop/image/elf_symbols.h"
+#include "libop/image/plt.h"
+#include "libutil/hash.h"
+#include "libutil/table.h"
+
+enum { MAX_CACHED = 256 * 1024, ENTRY_CODE_SIZE = 256, LARGEST_VDSO = 64 * 1024 };
+
+struct cached_offset {
+	uint64_t key;
+	uint32_t step;
+};
+
+/* Most functions leave their frames in one of a few ways, so those stay in the CPU's cache. */
+struct distinct_step {
+	struct op_digest key;
+	struct op_step step;
+};
+
+struct address_range {
+	uint64_t start;
+	uint64_t size;
+};
+
+struct op_unwind_table {
+	struct op_eh_frame eh_frame;
+	struct op_fde_index index;
+	struct op_symtab layout; /* only its segments */
+	uint64_t entry;
+	uint64_t signal_return; /* a file offset, or 0 */
+	OP_VECTOR(struct address_range) stubs;
+
+	OP_TABLE(struct cached_offset) cache;
+	OP_TABLE(struct distinct_step) steps;
+	OP_VECTOR(struct op_rule) rules;
+};
+
+/* In the vDSO, or a C library: mov x8, #__NR_rt_sigreturn; svc #0 */
+static uint64_t find_arm64_signal_return(int fd)
+{
+	static const uint8_t code[] = { 0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4 };
+	auto_free uint8_t *bytes = op_alloc(LARGEST_VDSO, 1);
+	ssize_t size = pread(fd, bytes, LARGEST_VDSO, 0);
+	const uint8_t *found = size > 0 ? memmem(bytes, (size_t)size, code, sizeof(code)) : NULL;
+
+	return found ? (uint64_t)(found - bytes) : 0;
+}
+
+struct op_unwind_table *op_unwind_table_load(int fd)
+{
+	struct op_error ignored;
+	auto_elf Elf *elf = op_elf_open(fd, &ignored);
+	GElf_Ehdr file_header;
+	GElf_Shdr header;
+
+	if (!elf || !gelf_getehdr(elf, &file_header))
+		return NULL;
+
+	struct op_unwind_table *table = op_new(struct op_unwind_table);
+
+	table->entry = file_header.e_entry;
+	op_elf_read_segments(elf, &table->layout);
+	if (op_eh_frame_load(&table->eh_frame, elf, fd))
+		op_eh_frame_index(&table->eh_frame, elf, fd, &table->index);
+	if (file_header.e_machine == EM_AARCH64)
+		table->signal_return = find_arm64_signal_return(fd);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (op_is_plt_section(op_elf_section_name(elf, section, &header)))
+			op_vector_push(&table->stubs,
+				       ((struct address_range){ header.sh_addr, header.sh_size }));
+	}
+	return table;
+}
+
+void op_unwind_table_destroy(struct op_unwind_table *table)
+{
+	if (!table)
+		return;
+	op_buffer_deinit(&table->eh_frame.bytes);
+	op_vector_deinit(&table->index);
+	op_symtab_deinit(&table->layout);
+	op_vector_deinit(&table->stubs);
+	op_table_deinit(&table->cache);
+	op_table_deinit(&table->steps);
+	op_vector_deinit(&table->rules);
+	free(table);
+}
+
+size_t op_unwind_table_size(const struct op_unwind_table *table)
+{
+	return sizeof(*table) + table->eh_frame.bytes.count +
+	       table->index.count * sizeof(*table->index.items) +
+	       table->cache.raw.capacity * 2 * sizeof(*table->cache.items) +
+	       table->steps.raw.capacity * 2 * sizeof(*table->steps.items) +
+	       table->rules.count * sizeof(*table->rules.items);
+}
+
+/* described_up_to is where the last function before the address starts. */
+static enum op_step_kind without_information(const struct op_unwind_table *table, uint64_t address,
+					     uint64_t described_up_to)
+{
+	op_each (stubs, &table->stubs) {
+		if (address - stubs->start < stubs->size)
+			return OP_STEP_STUB;
+	}
+	if (table->entry && address - table->entry < ENTRY_CODE_SIZE &&
+	    described_up_to < table->entry)
+		return OP_STEP_NEAR_ENTRY;
+	return OP_STEP_UNDESCRIBED;
+}
+
+static struct op_step describe(const struct op_unwind_table *table, uint64_t offset,
+			       struct op_cfi_row *row)
+{
+	struct op_fde fde;
+	uint64_t address;
+	uint64_t next;
+
+	/* A return address is looked up less one. */
+	if (table->signal_return && offset + 1 - table->signal_return <= 8)
+		return (struct op_step){ .kind = OP_STEP_SIGNAL_RETURN };
+	if (!op_symtab_address(&table->layout, offset, &address))
+		return (struct op_step){ .kind = OP_STEP_DAMAGED };
+
+	size_t before = op_vector_count_up_to(&table->index, start, address);
+	const struct op_fde_place *place = before ? &table->index.items[before - 1] : NULL;
+
+	if (place && (!op_eh_frame_entry(&table->eh_frame, place->offset, &fde, &next) ||
+		      fde.start != place->start))
+		return (struct op_step){ .kind = OP_STEP_DAMAGED };
+	if (!place || address >= fde.end)
+		return (struct op_step){ .kind = without_information(table, address,
+								     place ? place->start : 0) };
+	if (!op_cfi_find_row(&table->eh_frame, &fde, address, row))
+		return (struct op_step){ .kind = OP_STEP_DAMAGED };
+	if (row->is_outermost)
+		return (struct op_step){ .kind = OP_STEP_ROOT };
+	return (struct op_step){ OP_STEP_RULES, fde.is_signal_frame,
+				 (uint8_t)OP_MIN(fde.return_register, UINT8_MAX),
+				 .frame = row->frame };
+}
+
+static uint32_t intern_step(struct op_unwind_table *table, uint64_t offset)
+{
+	struct op_cfi_row row;
+	struct {
+		struct op_step step;
+		struct op_rule rules[OP_UNWIND_REGISTERS];
+	} found;
+
+	found.step = describe(table, offset, &row);
+	for (size_t i = 0; found.step.kind == OP_STEP_RULES && i < OP_UNWIND_REGISTERS; i++) {
+		if (row.registers[i].kind != OP_RULE_SAME)
+			found.rules[found.step.rule_count++] = row.registers[i];
+	}
+
+	struct op_digest digest = op_digest_bytes(
+		&found, sizeof(found.step) + found.step.rule_count * sizeof(*found.rules));
+	size_t known = table->steps.count;
+	uint32_t index = op_table_intern(&table->steps, &digest);
+
+	if (index == known) {
+		found.step.first_rule = (uint32_t)table->rules.count;
+		table->steps.items[index].step = found.step;
+		for (size_t i = 0; i < found.step.rule_count; i++)
+			op_vector_push(&table->rules, found.rules[i]);
+	}
+	return index;
+}
+
+const struct op_step *op_unwind_table_step(struct op_unwind_table *table, uint64_t offset)
+{
+	const struct cached_offset *cached = op_table_find(&table->cache, &offset);
+
+	if (cached)
+		return &table->steps.items[cached->step].step;
+	if (table->cache.count >= MAX_CACHED)
+		op_table_clear(&table->cache);
+
+	uint32_t step = intern_step(table, offset);
+
+	op_table_get(&table->cache, &offset)->step = step;
+	return &table->steps.items[step].step;
+}
+
+const struct op_rule *op_unwind_table_rules(const struct op_unwind_table *table,
+					    const struct op_step *step)
+{
+	return step->rule_count ? &table->rules.items[step->first_rule] : NULL;
+}
+
+struct op_cursor op_unwind_table_expression(const struct op_unwind_table *table,
+					    const struct op_rule *rule)
+{
+	struct op_cursor bytes =
+		op_cursor_over(table->eh_frame.bytes.items, table->eh_frame.bytes.count);
+
+	op_cursor_take(&bytes, (uint32_t)rule->value);
+	return op_cursor_bytes(&bytes);
+}

@@ -1,0 +1,43 @@
+/* How to leave a frame at each offset of one image. Found on demand and cached. For one thread. */
+#ifndef LIBOP_UNWIND_TABLE_H
+#define LIBOP_UNWIND_TABLE_H
+
+#include "libop/unwind/cfi.h"
+
+enum op_step_kind {
+	OP_STEP_RULES,
+	OP_STEP_ROOT, /* the information says that there is no caller */
+	OP_STEP_NEAR_ENTRY, /* there is none, but this is the code at the file's entry point */
+	OP_STEP_STUB, /* a PLT stub without information: it has no frame */
+	OP_STEP_SIGNAL_RETURN, /* arm64's trampoline, which has none either */
+	OP_STEP_UNDESCRIBED,
+	OP_STEP_DAMAGED,
+};
+
+struct op_step {
+	uint8_t kind;
+	uint8_t is_signal_frame;
+	uint8_t return_register;
+	uint8_t rule_count;
+	uint32_t first_rule;
+	struct op_rule frame;
+};
+
+struct op_unwind_table;
+
+/* Reads what it needs, so fd may be closed afterwards. NULL if it is not an ELF file. */
+struct op_unwind_table *op_unwind_table_load(int fd);
+void op_unwind_table_destroy(struct op_unwind_table *table);
+
+/* Roughly, in bytes. */
+size_t op_unwind_table_size(const struct op_unwind_table *table);
+
+/* Both are valid until the next call of the first. */
+const struct op_step *op_unwind_table_step(struct op_unwind_table *table, uint64_t offset);
+const struct op_rule *op_unwind_table_rules(const struct op_unwind_table *table,
+					    const struct op_step *step);
+
+struct op_cursor op_unwind_table_expression(const struct op_unwind_table *table,
+					    const struct op_rule *rule);
+
+#endif

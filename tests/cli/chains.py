@@ -1,0 +1,61 @@
+"""The stacks that tests/workloads/shapes.c and inlined.cc must give, on any architecture."""
+
+import re
+from collections import Counter
+
+from support import ledger, run
+
+# What the C library's functions are called depends on its version, and on its debug package.
+LIBC = r"(?:(?:libc\.so\.6\+0x\w+|_\w+|clone3?|start_thread|thread_start|qsort\w*|msort[\w.]*);)+"
+START = rf"_start;{LIBC}main;"
+
+CHAINS = {
+    "qsort": rf"{START}through_qsort;{LIBC}compare;leaf",
+    "signal": rf"{START}through_signal;kill;[^;]+;handler;leaf",
+    "noreturn": rf"{START}through_noreturn;never_returns;leaf",
+    "recursion": rf"{START}through_recursion;(?:recurse;){{40}}leaf",
+    "thread": rf"{LIBC}in_thread;leaf",
+    "dlopen": rf"{START}through_dlopen;call_back;leaf",
+    "odd-frame": rf"{START}odd_frame;leaf",
+}
+
+
+def folded(*arguments):
+    """The weight of each stack, without the command name."""
+    stacks = Counter()
+    for line in run("opreport", "--format=folded", *arguments).stdout.splitlines():
+        stack, weight = line.rsplit(" ", 1)
+        stacks[stack.split(";", 1)[1]] += int(weight)
+    return stacks
+
+
+def in_leaf(*arguments):
+    stacks = {stack: weight for stack, weight in folded("--no-inline", *arguments).items()
+              if stack.endswith(";leaf")}
+    assert sum(stacks.values()) > 30
+    return stacks
+
+
+def assert_chain(shape, *arguments):
+    """A sample that came while a table was still being read has the end of the same chain."""
+    stacks = in_leaf(*arguments)
+    whole = [stack for stack in stacks if not stack.startswith("[truncated]")]
+    assert len(whole) == 1 and re.fullmatch(CHAINS[shape], whole[0]), stacks
+    assert all(f";{whole[0]}".endswith(stack.removeprefix("[truncated]")) for stack in stacks)
+    counts = ledger(*arguments)
+    assert sum(stacks.values()) - stacks[whole[0]] <= counts["not walked, for overload"]
+
+
+def assert_system_call(*arguments):
+    stack, _ = folded("--no-inline", *arguments).most_common(1)[0]
+    frames = stack.split(";")
+    assert re.match(rf"{START}system_call;read;.*;vfs_read;", stack), stack
+    assert frames[-1] != frames[-2] and not any(name.startswith("[") for name in frames)
+
+
+def assert_inlining(*arguments):
+    outer = r"demo::outer\(unsigned long\)"
+    assert re.fullmatch(rf"{START}{outer};demo::middle\(unsigned long\);"
+                        r"demo::innermost\(unsigned long\)",
+                        folded(*arguments).most_common(1)[0][0])
+    assert re.fullmatch(START + outer, folded("--no-inline", *arguments).most_common(1)[0][0])
