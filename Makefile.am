@@ -183,6 +183,7 @@ distclean-local:
 dist_doc_DATA = \
 	README \
 	doc/architecture.md \
+	doc/call-stacks.md \
 	doc/contributing.md \
 	doc/events.md \
 	doc/from-oprofile.md \

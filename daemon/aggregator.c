@@ -24,6 +24,14 @@ struct throttle {
 	uint64_t since;
 };
 
+/* The outer frames of a stack are mostly those of the one before it on the same CPU. */
+enum { REMEMBERED_STACKS = 8, REMEMBERED_FRAMES = 128 };
+
+struct remembered_node {
+	struct op_node node;
+	uint32_t id;
+};
+
 struct op_aggregator {
 	struct op_aggregator_options options;
 	struct op_tasks tasks;
@@ -37,6 +45,7 @@ struct op_aggregator {
 	uint64_t swept_at;
 
 	struct op_batch *batch;
+	struct remembered_node last_stacks[REMEMBERED_STACKS][REMEMBERED_FRAMES];
 	uint64_t window_serial;
 	uint64_t window_end; /* on the records' clock */
 };
@@ -64,6 +73,7 @@ static void begin_batch(struct op_aggregator *aggregator)
 {
 	aggregator->batch = op_recorder_new_batch(aggregator->options.recorder);
 	aggregator->window_serial++;
+	memset(aggregator->last_stacks, 0, sizeof(aggregator->last_stacks));
 	op_contexts_begin_window(&aggregator->contexts, &aggregator->batch->window,
 				 aggregator->window_serial);
 }
@@ -130,7 +140,8 @@ struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *o
 	aggregator->walker = op_new(struct op_walker);
 	aggregator->walker->kernel = &aggregator->kernel;
 	aggregator->walker->longest_chain = options->longest_chain;
-	aggregator->walker->tables = op_unwind_tables_create(options->root, err);
+	aggregator->walker->tables =
+		op_unwind_tables_create(options->root, options->ring_span_ns, err);
 	if (!aggregator->walker->tables)
 		op_aggregator_destroy(op_take(&aggregator));
 	return aggregator;
@@ -286,15 +297,20 @@ static uint32_t add_stack(struct op_aggregator *aggregator, const struct op_task
 		return OP_ROOT_SKIPPED;
 
 	uint32_t stack = op_walk_stack(walker, task, record);
+	struct remembered_node *last = aggregator->last_stacks[record->cpu % REMEMBERED_STACKS];
 
-	for (size_t i = walker->frame_count; i-- > 0;) {
-		const struct op_frame *frame = &walker->frames[i];
+	for (size_t depth = 0; depth < walker->frame_count; depth++) {
+		const struct op_frame *frame = &walker->frames[walker->frame_count - 1 - depth];
+		struct remembered_node *remembered = &last[depth % REMEMBERED_FRAMES];
 		struct op_node node = { frame->place.offset, stack,
 					window_image(aggregator, task, &frame->place),
 					frame->is_return_address };
 
 		*has_dump |= frame->place.image->jit && op_jit_image_has_dump(frame->place.image);
-		stack = op_window_add_node(window, &node);
+		if (memcmp(&remembered->node, &node, sizeof(node)) != 0)
+			*remembered =
+				(struct remembered_node){ node, op_window_add_node(window, &node) };
+		stack = remembered->id;
 	}
 	return stack;
 }

@@ -19,6 +19,7 @@ struct op_aggregator_options {
 	const struct op_words *image_filter; /* globs; NULL or empty for everything */
 	struct op_kernel_text kernel;
 	size_t longest_chain; /* of the kernel's; 0 if stacks are not recorded */
+	uint64_t ring_span_ns; /* how long a sample ring takes to fill */
 	bool may_duplicate; /* a thread may have two copies of an event */
 };
 

@@ -86,6 +86,7 @@ static int create_pipeline(struct op_collector *collector, struct op_error *err)
 		.image_filter = &options->settings->images,
 		.kernel = kernel,
 		.longest_chain = options->plan->longest_chain,
+		.ring_span_ns = op_ring_set_span(&collector->sampler.rings, options->plan),
 		.may_duplicate = collector->sampler.may_duplicate,
 	};
 

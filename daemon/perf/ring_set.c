@@ -20,11 +20,10 @@ enum {
 	TASK_WAKEUP_BYTES = 384,
 };
 
-/* Room for a second of samples. With copies of stacks, 25 ms may have to do. */
-static size_t wanted_sample_ring(const struct op_plan *plan)
+/* On one busy CPU. Never 0. */
+static uint64_t expected_bytes_a_second(const struct op_plan *plan)
 {
-	uint64_t rate = 0;
-	size_t size = SMALLEST_WANTED_RING;
+	uint64_t rate = 1;
 
 	op_each (event, &plan->events) {
 		if (op_event_is_clock(event))
@@ -32,9 +31,20 @@ static size_t wanted_sample_ring(const struct op_plan *plan)
 		else
 			rate += event->frequency ?: ASSUMED_RATE;
 	}
-	uint64_t bytes_a_second =
-		rate * (plan->longest_chain ? SAMPLE_WITH_CHAIN_SIZE + plan->stack_size :
-					      FLAT_SAMPLE_SIZE);
+	return rate *
+	       (plan->longest_chain ? SAMPLE_WITH_CHAIN_SIZE + plan->stack_size : FLAT_SAMPLE_SIZE);
+}
+
+uint64_t op_ring_set_span(const struct op_ring_set *set, const struct op_plan *plan)
+{
+	return set->sizes[OP_SAMPLE_RING] * OP_SECOND / expected_bytes_a_second(plan);
+}
+
+/* Room for a second of samples. With copies of stacks, 25 ms may have to do. */
+static size_t wanted_sample_ring(const struct op_plan *plan)
+{
+	uint64_t bytes_a_second = expected_bytes_a_second(plan);
+	size_t size = SMALLEST_WANTED_RING;
 
 	while ((size < bytes_a_second && size < LARGEST_RING) ||
 	       (size < bytes_a_second / 40 && size < LARGEST_RING_FOR_STACKS))
@@ -49,8 +59,8 @@ static size_t wanted_sample_ring(const struct op_plan *plan)
 static int add_feed(struct op_ring_set *set, int cpu, enum op_ring_role role)
 {
 	size_t size = set->sizes[role];
-	struct perf_event_attr attr =
-		op_ring_owner_attr(role == OP_TASK_RING ? TASK_WAKEUP_BYTES : (uint32_t)size / 4);
+	struct perf_event_attr attr = op_ring_owner_attr(
+		role == OP_TASK_RING ? TASK_WAKEUP_BYTES : (uint32_t)size / 8 * 3);
 	auto_close int fd = op_open_event(&attr, 0, cpu, -1);
 	struct op_feed feed = { .role = role, .cpu = cpu };
 

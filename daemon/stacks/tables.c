@@ -6,11 +6,11 @@
 #define BUDGET (40 * OP_MIB)
 #define KEPT_UNUSED_FOR (30 * OP_SECOND)
 
-/* Long enough for a large table in the page cache, and short of what the rings hold. */
-#define LONGEST_WAIT (10 * OP_MILLISECOND)
+#define LONGEST_WAIT (250 * OP_MILLISECOND)
 
 struct op_unwind_tables {
 	const char *root;
+	uint64_t patience_ns;
 	struct op_worker *reader;
 	pthread_mutex_t lock;
 	pthread_cond_t has_read;
@@ -22,12 +22,14 @@ struct request {
 	struct op_image_user user;
 };
 
-struct op_unwind_tables *op_unwind_tables_create(const char *root, struct op_error *err)
+struct op_unwind_tables *op_unwind_tables_create(const char *root, uint64_t ring_span_ns,
+						 struct op_error *err)
 {
 	struct op_unwind_tables *tables = op_new(struct op_unwind_tables);
 	pthread_condattr_t monotonic;
 
 	tables->root = root;
+	tables->patience_ns = OP_MIN(ring_span_ns / 3, LONGEST_WAIT);
 	pthread_mutex_init(&tables->lock, NULL);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -76,7 +78,7 @@ void op_unwind_tables_request(struct op_unwind_tables *tables, struct op_live_im
 			      const struct op_image_user *user)
 {
 	struct request *request = op_new(struct request);
-	uint64_t until = op_clock_ns(CLOCK_MONOTONIC) + LONGEST_WAIT;
+	uint64_t until = op_clock_ns(CLOCK_MONOTONIC) + tables->patience_ns;
 	struct timespec deadline = { (time_t)(until / OP_SECOND), (long)(until % OP_SECOND) };
 	bool is_stuck = false;
 

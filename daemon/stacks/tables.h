@@ -7,10 +7,12 @@
 
 struct op_unwind_tables;
 
-struct op_unwind_tables *op_unwind_tables_create(const char *root, struct op_error *err);
+/* ring_span_ns is how long the rings take to fill. */
+struct op_unwind_tables *op_unwind_tables_create(const char *root, uint64_t ring_span_ns,
+						 struct op_error *err);
 void op_unwind_tables_destroy(struct op_unwind_tables *tables);
 
-/* Has the image's table read, and waits a few milliseconds for that, but only once. */
+/* Has the image's table read, and waits for as long as the rings allow, but only once. */
 void op_unwind_tables_request(struct op_unwind_tables *tables, struct op_live_image *image,
 			      const struct op_image_user *user);
 

@@ -2,7 +2,7 @@
 
 #define BIT(number) (UINT32_C(1) << (number))
 
-enum { NO_REGISTER = 0xff };
+enum { NO_REGISTER = 0xff, CACHE_LINE = 64, PREFETCHED = 2048 };
 
 #if defined(__x86_64__)
 
@@ -70,6 +70,9 @@ void op_unwind_begin(struct op_unwind_state *state, const void *registers, const
 		else
 			set_register(state, sampled_registers[i], op_cursor_native64(&values));
 	}
+	/* Another CPU wrote it, and each frame would otherwise wait for its own line. */
+	for (size_t at = 0; at < OP_MIN(stack_size, PREFETCHED); at += CACHE_LINE)
+		__builtin_prefetch((const char *)stack + at);
 	state->stack = stack;
 	state->stack_size = stack_size;
 	state->stack_start = state->registers[SP];
@@ -155,6 +158,13 @@ static enum op_step_result step_by_rules(struct op_unwind_state *state,
 		if (known & BIT(rules[i].number))
 			state->registers[rules[i].number] = values[i];
 	}
+	/* glibc's lazy binding on arm64 leaves out of its frame the pair that the PLT pushed. */
+	for (size_t i = 0; has_link_register && !step->is_signal_frame && i < step->rule_count;
+	     i++) {
+		if (rules[i].number == LINK && rules[i].kind == OP_RULE_AT_OFFSET &&
+		    rules[i].value == 8)
+			state->registers[SP] += 16;
+	}
 	if (!op_unwind_register(state, step->return_register, &state->pc))
 		return OP_STEP_FAILED;
 	state->known &= ~return_bit;
@@ -186,13 +196,30 @@ static enum op_step_result step_by_frame_pointer(struct op_unwind_state *state)
 
 static enum op_step_result step_out_of_stub(struct op_unwind_state *state)
 {
-	if (has_link_register)
-		return op_unwind_register(state, LINK, &state->pc) ? OP_STEPPED_TO_CALLER :
-								     OP_STEP_FAILED;
+	if (has_link_register) {
+		if (!op_unwind_register(state, LINK, &state->pc))
+			return OP_STEP_FAILED;
+		state->pc &= ADDRESS_BITS;
+		return OP_STEPPED_TO_CALLER;
+	}
 	if (!op_unwind_load(state, state->registers[SP], &state->pc))
 		return OP_STEP_FAILED;
 	state->registers[SP] += sizeof(state->pc);
 	return OP_STEPPED_TO_CALLER;
+}
+
+/* A function has set up a frame if the latest frame record holds its own return address. */
+static bool is_frameless(struct op_unwind_state *state)
+{
+	uint64_t record;
+	uint64_t saved;
+	uint64_t link;
+
+	if (!op_unwind_register(state, LINK, &link))
+		return false;
+	return !op_unwind_register(state, FP, &record) ||
+	       !op_unwind_load(state, record + sizeof(record), &saved) ||
+	       ((saved ^ link) & ADDRESS_BITS);
 }
 
 static enum op_step_result step_out_of_arm64_signal(struct op_unwind_state *state)
@@ -220,6 +247,9 @@ enum op_step_result op_unwind_step(struct op_unwind_state *state,
 		return step_by_rules(state, table, step, was_called);
 	case OP_STEP_STUB:
 		return was_called ? OP_STEP_FAILED : step_out_of_stub(state);
+	case OP_STEP_MAYBE_FRAMELESS:
+		return !was_called && is_frameless(state) ? step_out_of_stub(state) :
+							    step_by_frame_pointer(state);
 	case OP_STEP_SIGNAL_RETURN:
 		return step_out_of_arm64_signal(state);
 	case OP_STEP_UNDESCRIBED:

@@ -5,11 +5,19 @@
 #include "libutil/hash.h"
 #include "libutil/table.h"
 
-enum { MAX_CACHED = 256 * 1024, ENTRY_CODE_SIZE = 256, LARGEST_VDSO = 64 * 1024 };
+enum { ENTRY_CODE_SIZE = 256, LARGEST_VDSO = 64 * 1024 };
 
-struct cached_offset {
-	uint64_t key;
-	uint32_t step;
+/*
+ * The cache is what a walk spends its time in, waiting for memory. So a slot is one word, an offset
+ * above a step's number, and a lookup touches one cache line.
+ */
+enum { STEP_BITS = 24, SMALLEST_CACHE = 256, LARGEST_CACHE = 512 * 1024, MAX_STEPS = 64 * 1024 };
+#define STEP_MASK ((UINT64_C(1) << STEP_BITS) - 1)
+
+struct step_cache {
+	uint64_t *slots; /* 0 if free: steps are numbered from 1 */
+	size_t size; /* a power of two */
+	size_t used;
 };
 
 /* Most functions leave their frames in one of a few ways, so those stay in the CPU's cache. */
@@ -31,7 +39,7 @@ struct op_unwind_table {
 	uint64_t signal_return; /* a file offset, or 0 */
 	OP_VECTOR(struct address_range) stubs;
 
-	OP_TABLE(struct cached_offset) cache;
+	struct step_cache cache;
 	OP_TABLE(struct distinct_step) steps;
 	OP_VECTOR(struct op_rule) rules;
 };
@@ -59,6 +67,8 @@ struct op_unwind_table *op_unwind_table_load(int fd)
 
 	struct op_unwind_table *table = op_new(struct op_unwind_table);
 
+	table->cache = (struct step_cache){ op_alloc(SMALLEST_CACHE, sizeof(uint64_t)),
+					    SMALLEST_CACHE, 0 };
 	table->entry = file_header.e_entry;
 	op_elf_read_segments(elf, &table->layout);
 	if (op_eh_frame_load(&table->eh_frame, elf, fd))
@@ -81,7 +91,7 @@ void op_unwind_table_destroy(struct op_unwind_table *table)
 	op_vector_deinit(&table->index);
 	op_symtab_deinit(&table->layout);
 	op_vector_deinit(&table->stubs);
-	op_table_deinit(&table->cache);
+	free(table->cache.slots);
 	op_table_deinit(&table->steps);
 	op_vector_deinit(&table->rules);
 	free(table);
@@ -91,7 +101,7 @@ size_t op_unwind_table_size(const struct op_unwind_table *table)
 {
 	return sizeof(*table) + table->eh_frame.bytes.count +
 	       table->index.count * sizeof(*table->index.items) +
-	       table->cache.raw.capacity * 2 * sizeof(*table->cache.items) +
+	       table->cache.size * sizeof(*table->cache.slots) +
 	       table->steps.raw.capacity * 2 * sizeof(*table->steps.items) +
 	       table->rules.count * sizeof(*table->rules.items);
 }
@@ -104,6 +114,8 @@ static enum op_step_kind without_information(const struct op_unwind_table *table
 		if (address - stubs->start < stubs->size)
 			return OP_STEP_STUB;
 	}
+	if (table->signal_return && !table->index.count)
+		return OP_STEP_MAYBE_FRAMELESS;
 	if (table->entry && address - table->entry < ENTRY_CODE_SIZE &&
 	    described_up_to < table->entry)
 		return OP_STEP_NEAR_ENTRY;
@@ -169,19 +181,53 @@ static uint32_t intern_step(struct op_unwind_table *table, uint64_t offset)
 	return index;
 }
 
+/* The slot that holds the offset, or the free one where it belongs. */
+static uint64_t *find_slot(const struct step_cache *cache, uint64_t offset)
+{
+	for (size_t at = (offset * 0x9e3779b97f4a7c15ULL) >> 40;; at++) {
+		uint64_t *slot = &cache->slots[at & (cache->size - 1)];
+
+		if (!*slot || *slot >> STEP_BITS == offset)
+			return slot;
+	}
+}
+
+/* Doubles the cache or, once it is as large as it may be, starts again. */
+static void make_room(struct op_unwind_table *table)
+{
+	struct step_cache old = table->cache;
+	bool starts_again = old.size == LARGEST_CACHE || table->steps.count >= MAX_STEPS;
+	size_t size = starts_again ? old.size : 2 * old.size;
+
+	table->cache = (struct step_cache){ op_alloc(size, sizeof(*old.slots)), size,
+					    starts_again ? 0 : old.used };
+	for (size_t i = 0; !starts_again && i < old.size; i++) {
+		if (old.slots[i])
+			*find_slot(&table->cache, old.slots[i] >> STEP_BITS) = old.slots[i];
+	}
+	free(old.slots);
+	if (starts_again) {
+		op_table_clear(&table->steps);
+		table->rules.count = 0;
+	}
+}
+
 const struct op_step *op_unwind_table_step(struct op_unwind_table *table, uint64_t offset)
 {
-	const struct cached_offset *cached = op_table_find(&table->cache, &offset);
+	static const struct op_step beyond_any_file = { .kind = OP_STEP_DAMAGED };
 
-	if (cached)
-		return &table->steps.items[cached->step].step;
-	if (table->cache.count >= MAX_CACHED)
-		op_table_clear(&table->cache);
+	if (offset >> (64 - STEP_BITS))
+		return &beyond_any_file;
+	if (2 * table->cache.used >= table->cache.size)
+		make_room(table);
 
-	uint32_t step = intern_step(table, offset);
+	uint64_t *slot = find_slot(&table->cache, offset);
 
-	op_table_get(&table->cache, &offset)->step = step;
-	return &table->steps.items[step].step;
+	if (!*slot) {
+		*slot = offset << STEP_BITS | (intern_step(table, offset) + 1);
+		table->cache.used++;
+	}
+	return &table->steps.items[(*slot & STEP_MASK) - 1].step;
 }
 
 const struct op_rule *op_unwind_table_rules(const struct op_unwind_table *table,

@@ -9,6 +9,7 @@ enum op_step_kind {
 	OP_STEP_ROOT, /* the information says that there is no caller */
 	OP_STEP_NEAR_ENTRY, /* there is none, but this is the code at the file's entry point */
 	OP_STEP_STUB, /* a PLT stub without information: it has no frame */
+	OP_STEP_MAYBE_FRAMELESS, /* arm64's vDSO has none, and mostly needs no frame */
 	OP_STEP_SIGNAL_RETURN, /* arm64's trampoline, which has none either */
 	OP_STEP_UNDESCRIBED,
 	OP_STEP_DAMAGED,

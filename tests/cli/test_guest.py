@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from chains import CHAINS, assert_chain, assert_inlining, assert_system_call
-from support import TOP, WORKLOADS, ledger, rows, run, samples_by_symbol
+from chains import CHAINS, START, assert_chain, assert_inlining, assert_system_call, folded
+from support import TOP, WORKLOADS, rows, run, samples_by_symbol
 
 RUN_GUEST = TOP / "tests" / "guest" / "run-guest"
 WANTED = os.environ.get("OPSCOPE_GUEST", "")
@@ -155,7 +155,8 @@ def test_stacks_on_arm64(arm64, compiler, shape):
     elif shape == "inlined":
         assert_inlining(*chosen)
     elif shape == "clock":
-        counts = ledger(*chosen, "lib-image:[vdso]")
-        assert counts["whole"] > 20 and counts["caller not found"] == 0
+        stack, weight = folded("--no-inline", *chosen, "lib-image:[vdso]").most_common(1)[0]
+        assert re.fullmatch(rf"{START}read_clock;clock_gettime;__kernel_clock_gettime", stack)
+        assert weight > 20
     else:
         assert_chain(shape, *chosen)
