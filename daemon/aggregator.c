@@ -24,14 +24,6 @@ struct throttle {
 	uint64_t since;
 };
 
-/* The outer frames of a stack are mostly those of the one before it on the same CPU. */
-enum { REMEMBERED_STACKS = 8, REMEMBERED_FRAMES = 128 };
-
-struct remembered_node {
-	struct op_node node;
-	uint32_t id;
-};
-
 struct op_aggregator {
 	struct op_aggregator_options options;
 	struct op_tasks tasks;
@@ -45,7 +37,8 @@ struct op_aggregator {
 	uint64_t swept_at;
 
 	struct op_batch *batch;
-	struct remembered_node last_stacks[REMEMBERED_STACKS][REMEMBERED_FRAMES];
+	struct op_node nodes[OP_MAX_FRAMES]; /* of the sample in hand */
+	uint32_t node_hashes[OP_MAX_FRAMES];
 	uint64_t window_serial;
 	uint64_t window_end; /* on the records' clock */
 };
@@ -73,7 +66,6 @@ static void begin_batch(struct op_aggregator *aggregator)
 {
 	aggregator->batch = op_recorder_new_batch(aggregator->options.recorder);
 	aggregator->window_serial++;
-	memset(aggregator->last_stacks, 0, sizeof(aggregator->last_stacks));
 	op_contexts_begin_window(&aggregator->contexts, &aggregator->batch->window,
 				 aggregator->window_serial);
 }
@@ -296,23 +288,19 @@ static uint32_t add_stack(struct op_aggregator *aggregator, const struct op_task
 	if (record->sample.is_urgent || window->nodes.count >= LARGEST_WINDOW)
 		return OP_ROOT_SKIPPED;
 
-	uint32_t stack = op_walk_stack(walker, task, record);
-	struct remembered_node *last = aggregator->last_stacks[record->cpu % REMEMBERED_STACKS];
+	enum op_stack_root root = op_walk_stack(walker, task, record);
 
 	for (size_t depth = 0; depth < walker->frame_count; depth++) {
 		const struct op_frame *frame = &walker->frames[walker->frame_count - 1 - depth];
-		struct remembered_node *remembered = &last[depth % REMEMBERED_FRAMES];
-		struct op_node node = { frame->place.offset, stack,
-					window_image(aggregator, task, &frame->place),
-					frame->is_return_address };
 
+		aggregator->nodes[depth] =
+			(struct op_node){ frame->place.offset, 0,
+					  window_image(aggregator, task, &frame->place),
+					  frame->is_return_address };
 		*has_dump |= frame->place.image->jit && op_jit_image_has_dump(frame->place.image);
-		if (memcmp(&remembered->node, &node, sizeof(node)) != 0)
-			*remembered =
-				(struct remembered_node){ node, op_window_add_node(window, &node) };
-		stack = remembered->id;
 	}
-	return stack;
+	return op_window_add_stack(window, root, aggregator->nodes, walker->frame_count,
+				   aggregator->node_hashes);
 }
 
 static void add_sample(struct op_aggregator *aggregator, const struct op_record *record)

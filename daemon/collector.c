@@ -35,6 +35,10 @@ struct op_collector {
 	struct loss_count losses[OP_RING_ROLES];
 	uint64_t tasks_held_off_until;
 	uint64_t hotplug_checked_at;
+
+	/* While samples stream in at a known rate, a timer is cheaper than being woken. Else 0. */
+	uint64_t pace_ns;
+	uint64_t drained_at;
 	OP_VECTOR(struct pollfd) polled;
 	struct op_merger merger;
 };
@@ -94,6 +98,18 @@ static int create_pipeline(struct op_collector *collector, struct op_error *err)
 	return collector->aggregator ? 0 : -1;
 }
 
+static uint64_t choose_pace(const struct op_collector *collector)
+{
+	const struct op_plan *plan = collector->options.plan;
+	uint64_t pace = op_ring_set_span(&collector->sampler.rings, plan) / 2;
+
+	op_each (event, &plan->events) {
+		if (!op_event_is_clock(event) && !event->frequency)
+			return 0;
+	}
+	return pace <= TASK_HOLD_OFF ? pace : 0;
+}
+
 struct op_collector *op_collector_create(const struct op_collector_options *options,
 					 struct op_error *err)
 {
@@ -110,6 +126,8 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 		op_collector_destroy(collector);
 		return NULL;
 	}
+	collector->pace_ns = choose_pace(collector);
+
 	/* The rings hold only milliseconds of stacks. This is for our own thread, if we are
 	 * allowed. */
 	if (options->plan->stack_size && getpriority(PRIO_PROCESS, 0) == 0)
@@ -181,6 +199,7 @@ static uint64_t drain(struct op_collector *collector)
 	struct op_sampler *sampler = &collector->sampler;
 	uint64_t now = op_record_clock();
 
+	collector->drained_at = now;
 	op_merge(&collector->merger, &sampler->rings.feeds, &sampler->layout, now, handle_record,
 		 collector);
 	learn_bpf_programs(collector);
@@ -245,16 +264,19 @@ static void follow_hotplug(struct op_collector *collector, uint64_t now)
 static uint64_t watch_rings(struct op_collector *collector, uint64_t now)
 {
 	bool held_off = now < collector->tasks_held_off_until;
+	bool is_paced = collector->pace_ns && collector->merger.saw_busy_ring;
 
 	if (!collector->tracking)
 		return OP_NO_DEADLINE;
 	op_vector_push(&collector->polled, ((struct pollfd){ collector->uevent_fd, POLLIN, 0 }));
 	op_each (feed, &collector->sampler.rings.feeds) {
-		bool watched = feed->role == OP_SAMPLE_RING || !held_off;
+		bool watched = !is_paced && (feed->role == OP_SAMPLE_RING || !held_off);
 
 		op_vector_push(&collector->polled,
 			       ((struct pollfd){ watched ? feed->fd : -1, POLLIN, 0 }));
 	}
+	if (is_paced)
+		return collector->drained_at + collector->pace_ns;
 	return OP_MIN(held_off ? collector->tasks_held_off_until : now + LONGEST_SLEEP,
 		      op_aggregator_window_end(collector->aggregator));
 }

@@ -116,13 +116,20 @@ OP_INLINE void *op_raw_table_find(const struct op_table *table, const void *key,
 	return slot->number ? op_raw_table_item(table, slot->number, item_size) : NULL;
 }
 
-OP_INLINE void *op_raw_table_get(struct op_table *table, const void *key, size_t key_size,
-				 size_t item_size)
+/* Starts fetching the slot of a key that is about to be looked up. */
+OP_INLINE void op_raw_table_prefetch(const struct op_table *table, uint32_t hash)
+{
+	if (table->capacity)
+		__builtin_prefetch(&table->slots[hash & (2 * table->capacity - 1)]);
+}
+
+/* With a hash of the caller's, which must then be used for every key of the table. */
+OP_INLINE void *op_raw_table_get_hashed(struct op_table *table, const void *key, uint32_t hash,
+					size_t key_size, size_t item_size)
 {
 	if (table->count == table->capacity)
 		op_raw_table_grow(table, item_size);
 
-	uint32_t hash = op_hash_key(key, key_size);
 	struct op_table_slot *slot = op_raw_table_probe(table, key, hash, key_size, item_size);
 
 	if (slot->number)
@@ -135,6 +142,12 @@ OP_INLINE void *op_raw_table_get(struct op_table *table, const void *key, size_t
 	memset(item, 0, item_size);
 	memcpy(item, key, key_size);
 	return item;
+}
+
+OP_INLINE void *op_raw_table_get(struct op_table *table, const void *key, size_t key_size,
+				 size_t item_size)
+{
+	return op_raw_table_get_hashed(table, key, op_hash_key(key, key_size), key_size, item_size);
 }
 
 #endif

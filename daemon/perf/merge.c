@@ -69,10 +69,14 @@ void op_merge(struct op_merger *merger, struct op_feeds *feeds,
 {
 	const struct merge_pass pass = { merger, layout, handle, context };
 
+	merger->saw_busy_ring = false;
 	op_each (feed, feeds) {
 		struct op_merge_head head = { .feed = feed };
 
 		op_ring_refresh(&feed->ring);
+		if (feed->role == OP_SAMPLE_RING &&
+		    feed->ring.head - feed->ring.tail >= feed->ring.size / 4)
+			merger->saw_busy_ring = true;
 		if (op_ring_peek(&feed->ring, &head.time) && head.time <= limit)
 			op_vector_push(&merger->heap, head);
 	}

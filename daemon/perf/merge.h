@@ -25,6 +25,7 @@ struct op_merge_head {
 
 struct op_merger {
 	OP_VECTOR(struct op_merge_head) heap;
+	bool saw_busy_ring; /* in the last pass, a quarter of a sample ring or more was waiting */
 	bool saw_full_ring; /* for the caller to clear */
 	uint64_t scratch[OP_MAX_RECORD_SIZE / sizeof(uint64_t)];
 };

@@ -62,6 +62,10 @@ bool op_ring_peek(struct op_ring *ring, uint64_t *time)
 		return false;
 	}
 
+	/* With stacks, the end of this record and the start of the next are far from here. */
+	__builtin_prefetch(word_at(ring, header->size - 2 * sizeof(uint64_t)));
+	__builtin_prefetch(word_at(ring, header->size));
+
 	size_t offset = header->type == PERF_RECORD_SAMPLE ?
 				OP_SAMPLE_TIME_OFFSET :
 				(size_t)header->size - OP_TRAILER_TIME_OFFSET;

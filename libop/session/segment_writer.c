@@ -196,6 +196,39 @@ static uint32_t segment_stack(const struct op_segment_writer *writer, uint32_t i
 	return id < OP_FIRST_NODE ? id : writer->node_ids.items[id - OP_FIRST_NODE];
 }
 
+/* A node always comes after its caller, so one pass is enough for the hashes and one for the ids.
+ */
+static void translate_nodes(struct op_segment_writer *writer, const struct op_window *window)
+{
+	enum { FETCHED_AHEAD = 16 };
+	size_t count = window->nodes.count;
+	auto_free uint32_t *hashes = op_alloc(count + FETCHED_AHEAD, sizeof(*hashes));
+
+	for (size_t i = 0; i < count; i++) {
+		struct op_node node = window->nodes.items[i].key;
+
+		node.image = writer->image_ids.items[node.image];
+		hashes[i] = op_node_hash(node.caller < OP_FIRST_NODE ?
+						 node.caller :
+						 hashes[node.caller - OP_FIRST_NODE],
+					 &node);
+	}
+	writer->node_ids.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct op_node node = window->nodes.items[i].key;
+
+		node.caller = segment_stack(writer, node.caller);
+		node.image = writer->image_ids.items[node.image];
+		op_raw_table_prefetch(&writer->nodes.raw, hashes[i + FETCHED_AHEAD]);
+
+		const struct op_node_item *item = op_raw_table_get_hashed(
+			&writer->nodes.raw, &node, hashes[i], sizeof(node), sizeof(*item));
+
+		op_vector_push(&writer->node_ids,
+			       OP_FIRST_NODE + (uint32_t)(item - writer->nodes.items));
+	}
+}
+
 static int write_nodes(struct op_segment_writer *writer, const struct op_window *window,
 		       struct op_error *err)
 {
@@ -203,16 +236,7 @@ static int write_nodes(struct op_segment_writer *writer, const struct op_window 
 	auto_buffer struct op_buffer blocks = { 0 };
 	size_t first = writer->nodes.count;
 
-	/* A node always comes after its caller, so one pass is enough. */
-	writer->node_ids.count = 0;
-	op_each (item, &window->nodes) {
-		struct op_node node = item->key;
-
-		node.caller = segment_stack(writer, node.caller);
-		node.image = writer->image_ids.items[node.image];
-		op_vector_push(&writer->node_ids,
-			       OP_FIRST_NODE + op_table_intern(&writer->nodes, &node));
-	}
+	translate_nodes(writer, window);
 	if (writer->nodes.count == first)
 		return 0;
 

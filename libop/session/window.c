@@ -39,6 +39,26 @@ void op_window_clear(struct op_window *window)
 	op_table_clear(&window->entries);
 }
 
+uint32_t op_window_add_stack(struct op_window *window, enum op_stack_root root,
+			     struct op_node *frames, size_t count, uint32_t *hashes)
+{
+	uint32_t stack = root;
+
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = op_node_hash(i ? hashes[i - 1] : root, &frames[i]);
+		op_raw_table_prefetch(&window->nodes.raw, hashes[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		frames[i].caller = stack;
+
+		const struct op_node_item *item = op_raw_table_get_hashed(
+			&window->nodes.raw, &frames[i], hashes[i], sizeof(*frames), sizeof(*item));
+
+		stack = OP_FIRST_NODE + (uint32_t)(item - window->nodes.items);
+	}
+	return stack;
+}
+
 uint32_t op_window_add_image(struct op_window *window, const struct op_image *image)
 {
 	struct op_image *added = op_vector_add(&window->images);

@@ -95,6 +95,17 @@ struct op_entries {
 	OP_VECTOR_FIELDS(struct op_entry);
 };
 
+/*
+ * Nodes are hashed by their whole path, not by their caller's id. So all of a stack's hashes are
+ * known before the first lookup, and the memory that they need can be fetched at once.
+ */
+static inline uint32_t op_node_hash(uint32_t caller_hash, const struct op_node *node)
+{
+	uint64_t words[] = { node->offset, (uint64_t)caller_hash << 32 | node->image };
+
+	return op_hash_key(words, sizeof(words));
+}
+
 struct op_context_item {
 	struct op_context key;
 };
@@ -124,11 +135,12 @@ void op_window_clear(struct op_window *window);
 /* Copies the image's strings. Equal images become one when the window is written. */
 uint32_t op_window_add_image(struct op_window *window, const struct op_image *image);
 
-/* The id of the stack that ends in this frame. */
-static inline uint32_t op_window_add_node(struct op_window *window, const struct op_node *node)
-{
-	return OP_FIRST_NODE + op_table_intern(&window->nodes, node);
-}
+/*
+ * Adds frames, the outermost first, below a root, and gives the id of the stack. Their callers are
+ * filled in. hashes is room for as many numbers.
+ */
+uint32_t op_window_add_stack(struct op_window *window, enum op_stack_root root,
+			     struct op_node *frames, size_t count, uint32_t *hashes);
 
 static inline void op_window_add_samples(struct op_window *window, const struct op_entry_key *key,
 					 uint64_t count, uint64_t weight)

@@ -5,7 +5,7 @@
 #include "libutil/hash.h"
 #include "libutil/table.h"
 
-enum { ENTRY_CODE_SIZE = 256, LARGEST_VDSO = 64 * 1024 };
+enum { ENTRY_CODE_SIZE = 256, LARGEST_VDSO = 64 * 1024, SIGNPOST_SPACING = 32 };
 
 /*
  * The cache is what a walk spends its time in, waiting for memory. So a slot is one word, an offset
@@ -34,6 +34,8 @@ struct address_range {
 struct op_unwind_table {
 	struct op_eh_frame eh_frame;
 	struct op_fde_index index;
+	struct op_fde_index
+		signposts; /* every so-manyth of the index: small enough to stay cached */
 	struct op_symtab layout; /* only its segments */
 	uint64_t entry;
 	uint64_t signal_return; /* a file offset, or 0 */
@@ -73,6 +75,8 @@ struct op_unwind_table *op_unwind_table_load(int fd)
 	op_elf_read_segments(elf, &table->layout);
 	if (op_eh_frame_load(&table->eh_frame, elf, fd))
 		op_eh_frame_index(&table->eh_frame, elf, fd, &table->index);
+	for (size_t i = 0; i < table->index.count; i += SIGNPOST_SPACING)
+		op_vector_push(&table->signposts, table->index.items[i]);
 	if (file_header.e_machine == EM_AARCH64)
 		table->signal_return = find_arm64_signal_return(fd);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -89,6 +93,7 @@ void op_unwind_table_destroy(struct op_unwind_table *table)
 		return;
 	op_buffer_deinit(&table->eh_frame.bytes);
 	op_vector_deinit(&table->index);
+	op_vector_deinit(&table->signposts);
 	op_symtab_deinit(&table->layout);
 	op_vector_deinit(&table->stubs);
 	free(table->cache.slots);
@@ -122,6 +127,26 @@ static enum op_step_kind without_information(const struct op_unwind_table *table
 	return OP_STEP_UNDESCRIBED;
 }
 
+/* The last function that starts at or before the address, or NULL. */
+static const struct op_fde_place *find_function(const struct op_unwind_table *table,
+						uint64_t address)
+{
+	size_t runs = op_vector_count_up_to(&table->signposts, start, address);
+
+	if (!runs)
+		return NULL;
+
+	size_t first = (runs - 1) * SIGNPOST_SPACING;
+	const struct op_fde_index run = { table->index.items + first,
+					  OP_MIN(table->index.count - first, SIGNPOST_SPACING), 0 };
+	size_t before = 1;
+
+	/* Neighbours in memory: reading them all is quicker than jumping among them. */
+	for (size_t i = 1; i < run.count; i++)
+		before += run.items[i].start <= address;
+	return &run.items[before - 1];
+}
+
 static struct op_step describe(const struct op_unwind_table *table, uint64_t offset,
 			       struct op_cfi_row *row)
 {
@@ -135,8 +160,7 @@ static struct op_step describe(const struct op_unwind_table *table, uint64_t off
 	if (!op_symtab_address(&table->layout, offset, &address))
 		return (struct op_step){ .kind = OP_STEP_DAMAGED };
 
-	size_t before = op_vector_count_up_to(&table->index, start, address);
-	const struct op_fde_place *place = before ? &table->index.items[before - 1] : NULL;
+	const struct op_fde_place *place = find_function(table, address);
 
 	if (place && (!op_eh_frame_entry(&table->eh_frame, place->offset, &fde, &next) ||
 		      fde.start != place->start))

@@ -20,7 +20,7 @@ struct fake_sample {
 	int32_t tid; /* 0 for the idle task; 1 and 2 belong to one process */
 	int32_t cpu;
 	uint32_t event;
-	uint32_t callers[3]; /* return addresses in the program, from the root; then 0 */
+	uint32_t callers[2]; /* return addresses in the program, from the root, or 0 */
 };
 
 static void add_image(const struct op_session_dir *dir, struct op_window *window,
@@ -78,10 +78,13 @@ static void record(unsigned flags, const struct fake_sample *samples)
 					    samples->event,
 					    0 };
 
-		for (const uint32_t *caller = samples->callers; *caller; caller++)
-			key.caller = op_window_add_node(
-				&window, &(struct op_node){ *caller, key.caller ?: OP_ROOT_WHOLE,
-							    PROGRAM, true });
+		struct op_node frames[] = { { samples->callers[0], 0, PROGRAM, true },
+					    { samples->callers[1], 0, PROGRAM, true } };
+
+		if (samples->callers[0])
+			key.caller = op_window_add_stack(&window, OP_ROOT_WHOLE, frames,
+							 samples->callers[1] ? 2 : 1,
+							 (uint32_t[2]){ 0 });
 		run.events.count = OP_MAX(run.events.count, samples->event + 1);
 		op_window_add_samples(&window, &key, samples->count,
 				      samples->weight ?: 1000 * samples->count);

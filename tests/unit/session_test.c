@@ -97,9 +97,9 @@ TEST(stacks_and_64_bit_weights_are_read_back_across_windows)
 		op_window_add_image(&window, &(struct op_image){ .path = i ? "leaf" : "root" });
 		op_window_add_image(&window, &(struct op_image){ .path = i ? "root" : "leaf" });
 
-		uint32_t outer =
-			op_window_add_node(&window, &(struct op_node){ 7, OP_ROOT_WHOLE, i, 1 });
-		uint32_t inner = op_window_add_node(&window, &(struct op_node){ 8, outer, !i, 0 });
+		struct op_node frames[] = { { 7, 0, i, 1 }, { 8, 0, !i, 0 } };
+		uint32_t inner =
+			op_window_add_stack(&window, OP_ROOT_WHOLE, frames, 2, (uint32_t[2]){ 0 });
 		struct op_entry_key key = {
 			UINT64_MAX, !i, inner, add_context(&window, "a"), 0, 0
 		};
