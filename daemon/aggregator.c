@@ -48,7 +48,8 @@ static void schedule_window_end(struct op_aggregator *aggregator, uint64_t now)
 	uint64_t length = aggregator->options.window_ns;
 	uint64_t remaining = length - op_record_wall_time(now) % length;
 
-	/* Two readings of the clocks differ a little, so "now" may fall just short of a boundary.
+	/*
+	 * Two readings of the clocks differ a little, so "now" may fall just short of a boundary.
 	 */
 	if (remaining < OP_MILLISECOND)
 		remaining += length;

@@ -128,8 +128,10 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 	}
 	collector->pace_ns = choose_pace(collector);
 
-	/* The rings hold only milliseconds of stacks. This is for our own thread, if we are
-	 * allowed. */
+	/*
+	 * The rings hold only milliseconds of stacks. This is for our own thread, if we are
+	 * allowed.
+	 */
 	if (options->plan->stack_size && getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, DRAINING_NICENESS);
 	return collector;

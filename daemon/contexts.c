@@ -79,7 +79,8 @@ static const char *cgroup_path(struct op_contexts *contexts, struct op_task *tas
 	if (task->tid == 0)
 		return "/";
 
-	/* A kernel without cgroup ids: ask once a window. A task that is gone keeps its last one.
+	/*
+	 * A kernel without cgroup ids: ask once a window. A task that is gone keeps its last one.
 	 */
 	char *current = task->exited ? NULL : op_cgroup_of_task(contexts->cgroups.root, task->tid);
 

@@ -12,15 +12,18 @@ static const struct image_kind {
 	const char *why_unnamed;
 	const char *why_no_lines;
 } kinds[] = {
-	[OP_IMAGE_UNKNOWN] = { NULL, "no mapping is known at these addresses", NULL },
+	[OP_IMAGE_UNKNOWN] = { NULL,
+			       "no mapping is known here; record as root, and at a rate that loses "
+			       "no task records",
+			       NULL },
 	[OP_IMAGE_FILE] = { op_names_of_file, NULL,
 			    "build it with -g, or install its debug package" },
 	[OP_IMAGE_KERNEL] = { op_names_of_kernel, NULL,
 			      "install the kernel's debug package, or give vmlinux with "
 			      "--image-path" },
 	[OP_IMAGE_ANONYMOUS] = { NULL,
-				 "its runtime's map does not cover this code, or the code changed "
-				 "just then",
+				 "its runtime did not name this code, or it changed just then; a "
+				 "shorter --window narrows that down",
 				 NULL },
 	[OP_IMAGE_VDSO] = { op_names_of_file, NULL, NULL },
 	[OP_IMAGE_OTHER_KERNEL_CODE] = { NULL,

@@ -19,7 +19,8 @@ struct verdict {
 	uint32_t image;
 };
 
-/* The profile's id for one of a segment's stacks. With JIT code in it, it holds for one time only.
+/*
+ * The profile's id for one of a segment's stacks. With JIT code in it, it holds for one time only.
  */
 struct imported_stack {
 	uint32_t id; /* 0 until known */
@@ -37,8 +38,7 @@ struct selector {
 	struct op_segment *segment;
 	OP_TABLE(struct verdict) verdicts;
 	struct imported_stack *stacks; /* by the segment's ids */
-	uint32_t *images; /* the profile's id, plus one, for each of the segment's that a stack has
-			     met */
+	uint32_t *images; /* by the segment's ids: the profile's, plus one, once it is known */
 	OP_VECTOR(uint32_t) pending;
 };
 

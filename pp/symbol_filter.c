@@ -95,7 +95,8 @@ static bool mark_lists(const struct filter *filter, const struct op_words *lists
 	op_each (list, lists) {
 		auto_words struct op_words names = { 0 };
 
-		/* An operator's name has brackets that do not pair up. A pointer type is no glob.
+		/*
+		 * An operator's name has brackets that do not pair up. A pointer type is no glob.
 		 */
 		if (mark_matches(filter, *list, false, marks)) {
 			found = true;

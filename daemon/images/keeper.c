@@ -139,7 +139,8 @@ void op_keeper_catch_up(struct op_keeper *keeper)
 	op_each (slot, &keeper->jit_images) {
 		struct op_live_image *image = *slot;
 
-		/* If its process has ended, its files were read then. The pid may be another's now.
+		/*
+		 * If its process has ended, its files were read then. The pid may be another's now.
 		 */
 		if (!image->has_ended)
 			op_jit_image_catch_up(image, keeper->files.root, keeper->files.dir);

@@ -9,7 +9,8 @@ struct op_keeper {
 	struct op_file_keeper files;
 	OP_VECTOR(struct op_live_image *) jit_images;
 
-	/* Reading kallsyms is slow, so one reading serves all modules that were loaded before it.
+	/*
+	 * Reading kallsyms is slow, so one reading serves all modules that were loaded before it.
 	 */
 	struct op_module_symbols module_symbols;
 	uint64_t module_symbols_read_at;

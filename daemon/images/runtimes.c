@@ -11,7 +11,8 @@ static const struct {
 	{ { "libjvm.so" },
 	  NO_MAP "start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, "
 		 "or run \"jcmd PID Compiler.perfmap\" before the recording ends" },
-	{ { "node", "libnode.so" }, NO_MAP "start node with --perf-basic-prof" },
+	{ { "node", "libnode.so" },
+	  NO_MAP "start node with --perf-basic-prof --interpreted-frames-native-stack" },
 	{ { "deno" }, NO_MAP "start deno with --v8-flags=--perf-basic-prof" },
 	{ { "chrom", "electron" },
 	  NO_MAP "start it with --no-sandbox --js-flags=--perf-basic-prof" },

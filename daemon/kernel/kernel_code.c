@@ -73,7 +73,8 @@ static const struct op_mapping *find_module(struct op_kernel_code *code, uint64_
 		time < code->changed_at ? op_address_space_find(code->module_code_before, address) :
 					  NULL;
 
-	/* One took the other's place at some time since the look before: no telling which it was.
+	/*
+	 * One took the other's place at some time since the look before: no telling which it was.
 	 */
 	if (now && before && now->image != before->image)
 		return NULL;

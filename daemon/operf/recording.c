@@ -197,8 +197,10 @@ static bool handle_signal(struct recording *recording, const struct signalfd_sig
 		return recording->abandoned_by;
 	}
 	recording->asked_at = now;
-	/* A shell starts background jobs with SIGINT ignored. The terminal signals the child
-	 * itself. */
+	/*
+	 * A shell starts background jobs with SIGINT ignored. The terminal signals the child
+	 * itself.
+	 */
 	if (sigismember(&child->ignored, number))
 		kill(child->pid, SIGTERM);
 	else if (info->ssi_code != SI_KERNEL)

@@ -82,8 +82,10 @@ void op_unwind_tables_request(struct op_unwind_tables *tables, struct op_live_im
 	struct timespec deadline = { (time_t)(until / OP_SECOND), (long)(until % OP_SECOND) };
 	bool is_stuck = false;
 
-	/* If an earlier one is taking long, waiting behind it for each new image would lose
-	 * samples. */
+	/*
+	 * If an earlier one is taking long, waiting behind it for each new image would lose
+	 * samples.
+	 */
 	op_each (earlier, &tables->images)
 		is_stuck |= (*earlier)->table_state == OP_TABLE_REQUESTED;
 	*request = (struct request){ image, *user };

@@ -95,7 +95,8 @@ static enum op_stack_root walk_copy(struct walk *walk)
 		if (is_root(walk, step))
 			return OP_ROOT_WHOLE;
 
-		/* A handler "returns" to the very start of its trampoline, which no call precedes.
+		/*
+		 * A handler "returns" to the very start of its trampoline, which no call precedes.
 		 */
 		if (step && (step->is_signal_frame || step->kind == OP_STEP_SIGNAL_RETURN) &&
 		    walk->walker->frame_count)

@@ -175,7 +175,8 @@ static struct op_task *apply_exec(struct op_tasks *tasks, const struct op_record
 	char *cgroup = NULL;
 
 	if (before) {
-		/* The thread that called exec takes over the leader's tid, and never exits its own.
+		/*
+		 * The thread that called exec takes over the leader's tid, and never exits its own.
 		 */
 		before->process->superseded = true;
 		process->parent = before->process->parent;

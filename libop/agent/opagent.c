@@ -85,7 +85,8 @@ static int open_dump(void)
 	dump.pid = getpid();
 	fwrite(&header, sizeof(header), 1, file);
 
-	/* Profilers learn of the file from this mapping. If it is refused, opscope looks in /tmp.
+	/*
+	 * Profilers learn of the file from this mapping. If it is refused, opscope looks in /tmp.
 	 */
 	(void)mmap(NULL, (size_t)getpagesize(), PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
 	return fflush(file) == 0 ? 0 : -1;

@@ -32,7 +32,8 @@ struct op_cpu_info op_cpu_identify(const char *root)
 		else if (strcasecmp(key, "cpu MHz") == 0)
 			info.khz = (uint64_t)(OP_MAX(strtod(value, NULL), 0) * 1000 + 0.5);
 	}
-	/* "cpu MHz" is the speed of the moment, which on an idle CPU is far below the working one.
+	/*
+	 * "cpu MHz" is the speed of the moment, which on an idle CPU is far below the working one.
 	 */
 	info.khz = (uint64_t)op_read_number(
 		root, "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", (int64_t)info.khz);

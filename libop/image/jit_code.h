@@ -17,8 +17,7 @@ struct op_jit_line {
 struct op_jit_load {
 	uint64_t start;
 	uint64_t end;
-	uint64_t time; /* from a jitdump, when it was loaded; from a map, the earliest it can have
-			  been */
+	uint64_t time; /* when it was loaded; from a map, the earliest that can have been */
 	uint64_t reach; /* the highest end so far, once sorted */
 	size_t order;
 	const char *name; /* NULL where code was taken away */

@@ -76,7 +76,8 @@ static void read_lines(struct dump_reader *reader, struct op_cursor *body)
 			((struct op_jit_line){ line.address - reader->line_shift - header.address,
 					       file, line.line }));
 	}
-	/* Node 20 writes stray memory for long file names. NULs in it put the fields out of step.
+	/*
+	 * Node 20 writes stray memory for long file names. NULs in it put the fields out of step.
 	 */
 	if (body->failed || body->left >= RECORD_ALIGNMENT)
 		code->lines.count = reader->first_line;

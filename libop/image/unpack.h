@@ -1,4 +1,5 @@
-/* Packed files: compressed modules, and the MiniDebugInfo inside binaries. At most 1 GB unpacked.
+/*
+ * Packed files: compressed modules, and the MiniDebugInfo inside binaries. At most 1 GB unpacked.
  */
 #ifndef LIBOP_IMAGE_UNPACK_H
 #define LIBOP_IMAGE_UNPACK_H

@@ -196,7 +196,8 @@ static uint32_t segment_stack(const struct op_segment_writer *writer, uint32_t i
 	return id < OP_FIRST_NODE ? id : writer->node_ids.items[id - OP_FIRST_NODE];
 }
 
-/* A node always comes after its caller, so one pass is enough for the hashes and one for the ids.
+/*
+ * A node always comes after its caller, so one pass is enough for the hashes and one for the ids.
  */
 static void translate_nodes(struct op_segment_writer *writer, const struct op_window *window)
 {

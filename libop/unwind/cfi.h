@@ -14,8 +14,7 @@ enum op_rule_kind {
 	OP_RULE_SAME = 0,
 	OP_RULE_UNDEFINED,
 	OP_RULE_AT_OFFSET, /* saved at the frame's address plus value */
-	OP_RULE_IS_OFFSET, /* is that address; for the frame's address itself, a register plus value
-			    */
+	OP_RULE_IS_OFFSET, /* is that address; for the frame itself, a register plus value */
 	OP_RULE_IN_REGISTER,
 	OP_RULE_AT_EXPRESSION, /* value is where the expression's length stands in .eh_frame */
 	OP_RULE_IS_EXPRESSION,

@@ -94,8 +94,10 @@ static bool find_frame_address(struct op_unwind_state *state, const struct op_un
 		return true;
 	}
 
-	/* On arm64 a frame pointer does not give the caller's sp. But it points at the caller's
-	 * own. */
+	/*
+	 * On arm64 a frame pointer does not give the caller's sp. But it points at the caller's
+	 * own.
+	 */
 	for (size_t i = 0; step->frame.number == SP && i < step->rule_count; i++) {
 		if (rules[i].number == FP && rules[i].kind == OP_RULE_AT_OFFSET &&
 		    op_unwind_register(state, FP, frame)) {
@@ -170,7 +172,8 @@ static enum op_step_result step_by_rules(struct op_unwind_state *state,
 	state->known &= ~return_bit;
 	state->pc &= ADDRESS_BITS;
 
-	/* Only a function that has called nothing can have no frame. This is what ends every walk.
+	/*
+	 * Only a function that has called nothing can have no frame. This is what ends every walk.
 	 */
 	if (state->registers[SP] < old_sp + was_called)
 		return OP_STEP_FAILED;

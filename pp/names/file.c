@@ -93,8 +93,12 @@ void op_names_of_file(struct op_naming *naming)
 		use_debug_files(naming, &link, &binaries);
 	op_naming_ask_debuginfod(naming);
 
-	if (naming->symtab.source >= OP_SYMBOLS_FULL)
-		op_naming_explain(naming, "no symbol covers this code");
+	if (naming->symtab.source >= OP_SYMBOLS_DEBUG)
+		op_naming_explain(naming, "no symbol covers this code; in assembly, give it one "
+					  "with .type and .size");
+	else if (naming->symtab.source == OP_SYMBOLS_FULL)
+		op_naming_explain(naming,
+				  "no symbol covers this code; its debug file may have one");
 	else if (image->kind == OP_IMAGE_VDSO)
 		op_naming_explain(naming, "it is stripped; install the kernel's debug package");
 	else

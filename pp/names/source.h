@@ -21,8 +21,7 @@ struct op_naming {
 
 	/* What the source finds. */
 	struct op_symtab symtab;
-	uint64_t address_shift; /* from the symtab's addresses to those of the DWARF, and of reports
-				 */
+	uint64_t address_shift; /* from the symtab's addresses to those of the DWARF */
 	int dwarf_fd; /* or -1 */
 };
 

@@ -20,7 +20,8 @@ typedef void op_view(const struct op_profile *profile, const struct op_view_opti
 op_view op_view_summary;
 op_view op_view_symbols;
 
-/* These need stacks. The last needs the command name in place of the application, and one column.
+/*
+ * These need stacks. The last needs the command name in place of the application, and one column.
  */
 op_view op_view_call_graph;
 op_view op_view_inclusive;

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (NOBODY, SANITIZED, TOP, WORKLOADS, needs, needs_root, needs_sampling, rows,
-                     run, samples_by_symbol)
+from support import (NOBODY, SANITIZED, TOP, WORKLOADS, cpu_seconds, needs, needs_root,
+                     needs_sampling, rows, run, samples_by_symbol, wait_until)
 
 pytestmark = needs_sampling
 
@@ -133,6 +133,23 @@ def java():
 
 def test_java_with_a_perf_map(java):
     record(*java, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Busy", 1.5)
+    assert_mostly("Busy.scramble(int)")
+
+
+def test_attaching_to_a_jvm_that_is_then_asked_for_its_map(java, spawn, start_operf):
+    needs("jcmd")
+    jvm = spawn("java", "-XX:-Inline", "Busy", 60)
+    wait_until(lambda: cpu_seconds(jvm.pid) > 1)
+    operf = start_operf("--pid", jvm.pid)
+    try:
+        for _ in range(2):
+            start = cpu_seconds(jvm.pid)
+            wait_until(lambda: cpu_seconds(jvm.pid) > start + 0.5)
+            run("jcmd", jvm.pid, "Compiler.perfmap")
+        jvm.terminate()
+        operf.wait()
+    finally:
+        Path(f"/tmp/perf-{jvm.pid}.map").unlink(missing_ok=True)
     assert_mostly("Busy.scramble(int)")
 
 

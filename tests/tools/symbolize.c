@@ -1,4 +1,5 @@
-/* symbolize FILE: for each address on stdin, the function and FILE:LINE of each frame, and a blank
+/*
+ * symbolize FILE: for each address on stdin, the function and FILE:LINE of each frame, and a blank
  * line.
  */
 #include <fcntl.h>

@@ -85,6 +85,22 @@ TEST(a_new_mapping_splits_an_old_one_from_then_on)
 				  "10 sh /bin/sh anon (tgid:10)+2500\n");
 }
 
+TEST(anonymous_code_is_one_image_under_all_its_names)
+{
+	static const char *const names[] = { "//anon", "", "[anon:v8]",
+					     "/anon_hugepage (deleted)" };
+	struct pipeline *pipeline = start_with_shell();
+
+	for (uint64_t i = 0; i < OP_COUNT_OF(names); i++) {
+		feed_mapping(pipeline, 10, 0x5000 + i, 0x5001 + i, 0x700, names[i]);
+		feed_sample(pipeline, 10, 10, 0x5000 + i);
+	}
+	pipeline_expect(pipeline, "10 sh /bin/sh anon (tgid:10)+5000\n"
+				  "10 sh /bin/sh anon (tgid:10)+5001\n"
+				  "10 sh /bin/sh anon (tgid:10)+5002\n"
+				  "10 sh /bin/sh anon (tgid:10)+5003\n");
+}
+
 TEST(a_task_outlasts_its_exit_and_a_reused_pid_starts_clean)
 {
 	struct pipeline *pipeline = start_with_shell();
