@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "libutil/memory.h"
+
 struct op_cursor {
 	const uint8_t *at;
 	size_t left;
@@ -18,7 +20,7 @@ struct op_cursor {
 
 static inline struct op_cursor op_cursor_over(const void *bytes, size_t size)
 {
-	return (struct op_cursor){ .at = bytes, .left = size };
+	return (struct op_cursor){ .at = bytes ?: (const void *)"", .left = bytes ? size : 0 };
 }
 
 static inline void op_cursor_fail(struct op_cursor *cursor)
@@ -80,6 +82,14 @@ static inline uint64_t op_cursor_fixed(struct op_cursor *cursor, size_t size)
 	return value;
 }
 
+/* Of a number that is so many bits wide, from 1 to 64. */
+static inline uint64_t op_sign_extend(uint64_t value, unsigned bits)
+{
+	unsigned unused = (64 - bits) % 64;
+
+	return (uint64_t)((int64_t)(value << unused) >> unused);
+}
+
 static inline uint64_t op_cursor_varint(struct op_cursor *cursor)
 {
 	uint64_t value = 0;
@@ -127,9 +137,7 @@ static inline int64_t op_cursor_sleb128(struct op_cursor *cursor)
 	uint64_t value = op_cursor_varint(cursor);
 	size_t bits = 7 * (before - cursor->left);
 
-	if (bits && bits < 64 && value >> (bits - 1))
-		value |= UINT64_MAX << bits;
-	return (int64_t)value;
+	return (int64_t)op_sign_extend(value, (unsigned)OP_MIN(bits, 64));
 }
 
 /* A cursor over a run of bytes that follows its varint length. */
@@ -137,10 +145,10 @@ static inline struct op_cursor op_cursor_bytes(struct op_cursor *cursor)
 {
 	uint64_t size = op_cursor_varint(cursor);
 	const uint8_t *bytes = op_cursor_take(cursor, size);
+	struct op_cursor inner = op_cursor_over(bytes, (size_t)size);
 
-	if (!bytes || cursor->failed)
-		return (struct op_cursor){ .at = cursor->at, .failed = true };
-	return op_cursor_over(bytes, (size_t)size);
+	inner.failed = cursor->failed;
+	return inner;
 }
 
 /* A NUL-terminated string, in place. Never NULL. */

@@ -229,7 +229,9 @@ static void open_debug_info(struct resolver *resolver, const struct op_naming *n
 	struct op_error err;
 
 	resolver->debug_info =
-		naming->dwarf_fd < 0 ? NULL : op_debug_info_open(naming->dwarf_fd, &err);
+		naming->dwarf_fd < 0 ?
+			NULL :
+			op_debug_info_open(naming->dwarf_fd, resolver->query->wants_lines, &err);
 	if (naming->dwarf_fd >= 0 && !resolver->debug_info)
 		op_profile_warn(resolver->profile, "no lines for %s: %s", naming->image->label,
 				err.message);

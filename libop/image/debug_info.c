@@ -7,6 +7,7 @@
 
 #include "libop/image/module.h"
 #include "libutil/string_pool.h"
+#include "libutil/text.h"
 
 enum { MAX_NESTING = 256, COMPRESSED_WITH_ZSTD = 2 };
 
@@ -42,7 +43,9 @@ struct module_section {
 };
 
 struct op_debug_info {
+	Elf *elf;
 	Dwarf *dwarf;
+	bool with_lines;
 	Dwfl *module; /* only for a module, whose DWARF it relocates */
 	OP_VECTOR(struct module_section) sections;
 	OP_VECTOR(struct unit) units;
@@ -168,9 +171,28 @@ static void explain_unreadable(Elf *elf, struct op_error *err)
 		op_error_set(err, 0, "its debug information is damaged");
 }
 
-struct op_debug_info *op_debug_info_open(int fd, struct op_error *err)
+/* libdw inflates every section that it knows. This changes the headers in our memory only. */
+static void hide_unneeded_sections(Elf *elf, bool with_lines)
 {
-	auto_elf Elf *elf = op_elf_open(fd, err);
+	static const char *const unneeded[] = { ".debug_loc", ".debug_mac", ".debug_frame",
+						".debug_pub", ".debug_aranges" };
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = op_elf_section_name(elf, section, &header);
+		bool is_hidden = !with_lines && strcmp(name, ".debug_line") == 0;
+
+		for (size_t i = 0; i < OP_COUNT_OF(unneeded); i++)
+			is_hidden |= op_after_prefix(name, unneeded[i]) != NULL;
+		header.sh_type = SHT_NOBITS;
+		if (is_hidden)
+			gelf_update_shdr(section, &header);
+	}
+}
+
+struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_error *err)
+{
+	Elf *elf = op_elf_open(fd, err);
 
 	if (!elf)
 		return NULL;
@@ -179,10 +201,13 @@ struct op_debug_info *op_debug_info_open(int fd, struct op_error *err)
 	const char *shared_name;
 	const void *shared_id;
 
+	info->elf = elf;
+	info->with_lines = with_lines;
+	hide_unneeded_sections(elf, with_lines);
 	if (op_elf_is_module(elf))
 		open_module(info, fd);
 	else
-		info->dwarf = dwarf_begin(fd, DWARF_C_READ);
+		info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	if (info->dwarf)
 		index_units(info);
 	if (!info->unit_ranges.count) {
@@ -204,6 +229,7 @@ void op_debug_info_close(struct op_debug_info *info)
 		dwfl_end(info->module);
 	else
 		dwarf_end(info->dwarf);
+	elf_end(info->elf);
 	op_each (unit, &info->units)
 		op_vector_deinit(&unit->functions);
 	op_each (scope, &info->scopes)
@@ -263,7 +289,7 @@ static const char *whole_path(struct op_debug_info *info, struct unit *unit, con
 static struct op_source_frame line_in(struct op_debug_info *info, struct unit *unit,
 				      uint64_t address)
 {
-	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+	Dwarf_Line *row = unit && info->with_lines ? dwarf_getsrc_die(&unit->die, address) : NULL;
 	int line = 0;
 
 	if (!row || dwarf_lineno(row, &line) < 0)
@@ -366,6 +392,8 @@ static struct op_source_frame call_site(struct op_debug_info *info, struct unit 
 	Dwarf_Files *files;
 	Dwarf_Word number;
 
+	if (!info->with_lines)
+		return frame;
 	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number) == 0)
 		frame.line = (unsigned)number;
 	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) == 0 &&

@@ -18,8 +18,11 @@ struct op_source_frames {
 	OP_VECTOR_FIELDS(struct op_source_frame);
 };
 
-/* Borrows fd for as long as it is open. A module's addresses are those of module.h. */
-struct op_debug_info *op_debug_info_open(int fd, struct op_error *err);
+/*
+ * Borrows fd for as long as it is open. A module's addresses are those of module.h. Without lines,
+ * frames have only their functions, which takes less reading.
+ */
+struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_error *err);
 void op_debug_info_close(struct op_debug_info *info);
 
 /* The line of the instruction itself; function is left NULL. Cheaper than the frames. */

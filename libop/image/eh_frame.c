@@ -17,11 +17,11 @@ uint64_t op_eh_frame_take_fixed(const struct op_eh_frame *table, struct op_curso
 				size_t size, bool is_signed)
 {
 	uint64_t value = op_cursor_fixed(cursor, size);
-	unsigned unused_bits = 64 - 8 * (unsigned)size;
+	unsigned bits = 8 * (unsigned)size;
 
-	value = table->ident[EI_DATA] == ELFDATA2MSB ? __builtin_bswap64(value) :
-						       value << unused_bits;
-	return is_signed ? (uint64_t)((int64_t)value >> unused_bits) : value >> unused_bits;
+	if (table->ident[EI_DATA] == ELFDATA2MSB)
+		value = __builtin_bswap64(value) >> ((64 - bits) % 64);
+	return is_signed ? op_sign_extend(value, bits) : value;
 }
 
 static uint64_t take_encoded(const struct op_eh_frame *table, struct op_cursor *cursor,

@@ -28,18 +28,13 @@ static uint32_t next_word(struct op_cursor *code)
 	return (uint32_t)op_cursor_fixed(code, 4);
 }
 
-static int64_t sign_extend(uint64_t value, unsigned bits)
-{
-	return (int64_t)(value << (64 - bits)) >> (64 - bits);
-}
-
 /* Some form of "jmp *slot", perhaps after endbr, a bnd prefix, or mold's "mov $index". */
 static uint64_t decode_x86(const struct stub_reader *reader, struct op_cursor code,
 			   uint64_t address)
 {
 	for (size_t at = 0; at + 6 <= code.left; at++) {
 		struct op_cursor operand = op_cursor_over(code.at + at + 2, 4);
-		uint64_t slot = (uint64_t)sign_extend(next_word(&operand), 32);
+		uint64_t slot = op_sign_extend(next_word(&operand), 32);
 
 		if (code.at[at] != 0xff || (code.at[at + 1] != 0x25 && code.at[at + 1] != 0xa3))
 			continue;
@@ -66,11 +61,11 @@ static uint64_t decode_arm64(const struct stub_reader *reader, struct op_cursor 
 	}
 
 	uint32_t ldr = next_word(&code);
-	int64_t pages = sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
+	uint64_t pages = op_sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
 
 	if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
 		return 0;
-	return (address & ~UINT64_C(0xfff)) + (uint64_t)pages * 4096 + (ldr >> 10 & 0xfff) * 8;
+	return (address & ~UINT64_C(0xfff)) + pages * 4096 + (ldr >> 10 & 0xfff) * 8;
 }
 
 /* add ip, pc, #a; add ip, ip, #b...; ldr pc, [ip, #c]! */

@@ -65,10 +65,9 @@ static void run_binary(struct evaluation *evaluation, uint8_t opcode)
 static uint64_t take_constant(struct op_cursor *code, unsigned form)
 {
 	unsigned size = 1U << (form / 2);
-	unsigned unused_bits = 64 - 8 * size;
 	uint64_t value = op_cursor_fixed(code, size);
 
-	return form % 2 ? (uint64_t)((int64_t)(value << unused_bits) >> unused_bits) : value;
+	return form % 2 ? op_sign_extend(value, 8 * size) : value;
 }
 
 static bool run_one(struct evaluation *evaluation, struct op_unwind_state *state,

@@ -179,7 +179,7 @@ static struct op_step describe(const struct op_unwind_table *table, uint64_t off
 
 static uint32_t intern_step(struct op_unwind_table *table, uint64_t offset)
 {
-	struct op_cfi_row row;
+	struct op_cfi_row row = { 0 };
 	struct {
 		struct op_step step;
 		struct op_rule rules[OP_UNWIND_REGISTERS];

@@ -34,8 +34,8 @@ def test_symbols_stubs_bounds_and_lines(target):
         assert [name for name in found.values() if "@" in name] == ["first@plt", "second@plt"]
 
     local = max(expected, key=expected.get)
-    assert re.match(r"local\n.*:3\n", run(BUILD / "tests/tools/symbolize", "lib.so",
-                                         input=f"{local:x}\n").stdout)
+    frames = run(BUILD / "tests/tools/symbolize", "lib.so", input=f"{local:x}\n").stdout
+    assert re.match(r"local\n.*:3\n", frames)
     if "v7" not in target:
         run("llvm-strip", "lib.so")
         assert functions("lib.so")[local] == ""

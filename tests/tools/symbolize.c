@@ -11,7 +11,7 @@ int main(int argc, char **argv)
 	auto_close int fd = argc == 2 ? open(argv[1], O_RDONLY) : -1;
 	auto_vector struct op_source_frames frames = { 0 };
 	struct op_error err;
-	struct op_debug_info *info = op_debug_info_open(fd, &err);
+	struct op_debug_info *info = op_debug_info_open(fd, true, &err);
 	char line[32];
 
 	if (!info) {

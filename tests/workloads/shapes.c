@@ -61,13 +61,13 @@ FRAME void through_qsort(void)
 FRAME void handler(int number)
 {
 	(void)number;
-	leaf(); // NOLINT(bugprone-signal-handler)
+	leaf();
 	STAY();
 }
 
 FRAME void through_signal(void)
 {
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
 	kill(getpid(), SIGUSR1);
 	STAY();
 }
