@@ -1,5 +1,6 @@
 #include <dwarf.h>
 
+#include "libop/image/elf_symbols.h"
 #include "libop/unwind/step.h"
 #include "tests/unit/unit.h"
 
@@ -72,10 +73,22 @@ TEST(random_instructions_and_expressions_stay_within_bounds)
 	assert_in_range(understood, 1000, 300000);
 }
 
+static struct op_code_segment own_code(int fd)
+{
+	auto_symtab struct op_symtab layout = { 0 };
+	struct op_error err;
+	auto_elf Elf *elf = op_elf_open(fd, &err);
+
+	op_elf_read_segments(elf, &layout);
+	return layout.segments.count ? layout.segments.items[0] :
+				       (struct op_code_segment){ .size = 1 };
+}
+
 TEST(a_walk_over_random_bytes_always_ends)
 {
 	auto_close int fd = open("/proc/self/exe", O_RDONLY);
 	struct op_unwind_table *table = op_unwind_table_load(fd);
+	struct op_code_segment code = own_code(fd);
 	uint64_t registers[OP_UNWIND_REGISTERS + 1];
 	uint64_t stack[256];
 	size_t longest = 0;
@@ -89,11 +102,12 @@ TEST(a_walk_over_random_bytes_always_ends)
 
 		/* Small numbers, so that they often point into the stack and into code. */
 		for (size_t i = 0; i < OP_COUNT_OF(stack); i++)
-			stack[i] = next_random() % (i % 2 ? 0x60000 : sizeof(stack)) & ~UINT64_C(7);
+			stack[i] = i % 2 ? code.offset + next_random() % code.size :
+					   next_random() % OP_COUNT_OF(stack) * 8;
 		for (size_t i = 0; i < OP_COUNT_OF(registers); i++)
 			registers[i] = next_random() % 8 * 8;
 		op_unwind_begin(&walk, registers, stack, sizeof(stack));
-		for (walk.pc = next_random() % 0x60000; result != OP_STEP_FAILED; frames++) {
+		for (walk.pc = stack[1]; result != OP_STEP_FAILED; frames++) {
 			const struct op_step *step =
 				frames % 3 == 2 ? NULL : op_unwind_table_step(table, walk.pc);
 
