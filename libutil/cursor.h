@@ -20,7 +20,7 @@ struct op_cursor {
 
 static inline struct op_cursor op_cursor_over(const void *bytes, size_t size)
 {
-	return (struct op_cursor){ .at = bytes ?: (const void *)"", .left = bytes ? size : 0 };
+	return (struct op_cursor){ .at = bytes, .left = bytes ? size : 0 };
 }
 
 static inline void op_cursor_fail(struct op_cursor *cursor)
@@ -94,7 +94,7 @@ static inline uint64_t op_cursor_varint(struct op_cursor *cursor)
 {
 	uint64_t value = 0;
 
-	for (unsigned shift = 0; shift < 64 && cursor->left; shift += 7) {
+	for (unsigned shift = 0; shift < 64 && cursor->left && cursor->at; shift += 7) {
 		uint8_t byte = *cursor->at++;
 
 		cursor->left--;
@@ -155,7 +155,7 @@ static inline struct op_cursor op_cursor_bytes(struct op_cursor *cursor)
 static inline const char *op_cursor_string(struct op_cursor *cursor)
 {
 	const char *text = (const char *)cursor->at;
-	const char *end = cursor->left ? memchr(text, 0, cursor->left) : NULL;
+	const char *end = text ? memchr(text, 0, cursor->left) : NULL;
 
 	if (!end) {
 		op_cursor_fail(cursor);
