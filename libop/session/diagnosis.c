@@ -4,6 +4,9 @@
 
 #define TOO_SHORT (50 * OP_MILLISECOND)
 
+/* A run's own start and end, with their syncs, can take this long. */
+#define BRIEF_RUN (250 * OP_MILLISECOND)
+
 static const struct {
 	enum op_ledger_item item;
 	const char *what_happened;
@@ -57,7 +60,7 @@ char *op_explain_no_samples(const struct op_event_list *events, uint64_t elapsed
 	if (!measures_time && events->count)
 		return op_format("%s did not occur often enough; lower its count",
 				 events->items[0].name);
-	if (elapsed_ns < TOO_SHORT)
+	if (elapsed_ns < BRIEF_RUN && command_cpu_ns < TOO_SHORT)
 		return op_format(
 			"the run was too short (%s); run it for longer or in a loop, or raise "
 			"--frequency",

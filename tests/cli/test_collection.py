@@ -62,7 +62,8 @@ def test_an_exec_from_a_second_thread(tasks, split):
 
 
 def test_no_sample_is_filed_under_operf_itself(split):
-    run("operf", "-F", 20000, "sh", "-c", f"for i in 1 2 3 4 5 6 7 8; do {split} 0.01; done")
+    run("operf", "-F", 20000, "--window=1h", "sh", "-c",
+        f"for i in 1 2 3 4 5 6 7 8; do {split} 0.01; done")
     applications = session_reader.total_by(
         Path("oprofile_data"), lambda entry: os.path.basename(entry.context.application))
     assert "operf" not in applications and "[unknown]" not in applications

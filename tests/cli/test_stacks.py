@@ -58,10 +58,11 @@ def whole_share(*arguments):
 def test_through_the_vdso_stubs_prologues_and_epilogues(shapes):
     run("operf", "-g", "-F", 4000, "-e", "cpu-clock:0:0:0:1", shapes, "clock")
     in_clock = {stack: weight for stack, weight in folded("--no-inline").items()
-                if "clock_gettime" in stack or "vdso" in stack}
+                if re.search(r"clock_gettime(@plt)?(;|$)|\[vdso\]", stack)}
     good = sum(weight for stack, weight in in_clock.items()
                if re.match(rf"{START}read_clock;", stack))
-    assert good > 200 and ledger()["caller not found"] == 0
+    assert good > 200
+    assert sum(in_clock.values()) - good <= ledger()["not walked, for overload"]
 
 
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
