@@ -139,7 +139,7 @@ def arm64(public):
     compilers = {"gcc": ["aarch64-linux-gnu-gcc"],
                  "clang": ["clang", "--target=aarch64-linux-gnu"]}
     for name, compiler in compilers.items():
-        flags = [*compiler, "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-o"]
+        flags = [*compiler, "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-DSLOWDOWN=6", "-o"]
         run(*flags, programs / f"shapes-{name}", WORKLOADS / "shapes.c")
         run(*flags, programs / f"inlined-{name}", "-fno-exceptions", WORKLOADS / "inlined.cc")
     run(*flags, programs / "libcall_back.so", "-shared", "-fPIC", WORKLOADS / "call_back.c")

@@ -21,12 +21,17 @@ typedef uint64_t spin_function(uint64_t rounds);
 
 enum { SPIN_UNIT = 100000 };
 
+/* Under emulation a workload has to run for longer, to outlast the collector's start. */
+#ifndef SLOWDOWN
+#define SLOWDOWN 1
+#endif
+
 static inline double thread_seconds(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+	return ((double)now.tv_sec + (double)now.tv_nsec / 1e9) / SLOWDOWN;
 }
 
 static inline __attribute__((always_inline)) void spin_for(spin_function *function, double seconds)
