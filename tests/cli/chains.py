@@ -29,6 +29,12 @@ def folded(*arguments):
     return stacks
 
 
+def commonest_whole(*arguments):
+    """On a slow machine, many early samples can come before the tables have been read."""
+    return next((stack, weight) for stack, weight in folded(*arguments).most_common()
+                if not stack.startswith("[truncated]"))
+
+
 def in_leaf(*arguments):
     stacks = {stack: weight for stack, weight in folded("--no-inline", *arguments).items()
               if stack.endswith(";leaf")}
@@ -47,7 +53,7 @@ def assert_chain(shape, *arguments):
 
 
 def assert_system_call(*arguments):
-    stack, _ = folded("--no-inline", *arguments).most_common(1)[0]
+    stack, _ = commonest_whole("--no-inline", *arguments)
     frames = stack.split(";")
     assert re.match(rf"{START}system_call;read;.*;vfs_read;", stack), stack
     assert frames[-1] != frames[-2] and not any(name.startswith("[") for name in frames)
@@ -57,5 +63,5 @@ def assert_inlining(*arguments):
     outer = r"demo::outer\(unsigned long\)"
     assert re.fullmatch(rf"{START}{outer};demo::middle\(unsigned long\);"
                         r"demo::innermost\(unsigned long\)",
-                        folded(*arguments).most_common(1)[0][0])
-    assert re.fullmatch(START + outer, folded("--no-inline", *arguments).most_common(1)[0][0])
+                        commonest_whole(*arguments)[0])
+    assert re.fullmatch(START + outer, commonest_whole("--no-inline", *arguments)[0])

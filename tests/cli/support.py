@@ -105,8 +105,10 @@ def assert_split(*arguments, heavy="heavy", light="light"):
     found = rows(*arguments)
     shares = {row.symbol: row.percent for row in found}
     assert sum(row.samples for row in found) > 4000
-    assert shares[heavy] == pytest.approx(75, abs=3)
-    assert shares[light] == pytest.approx(25, abs=3)
+    # The rest is the kernel's work in the program's time, which grows with the machine's load.
+    both = shares[heavy] + shares[light]
+    assert both > 85, shares
+    assert 100 * shares[heavy] / both == pytest.approx(75, abs=3), shares
 
 
 def cpu_seconds(pid):

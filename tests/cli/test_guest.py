@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from chains import CHAINS, START, assert_chain, assert_inlining, assert_system_call, folded
+from chains import (CHAINS, START, assert_chain, assert_inlining, assert_system_call,
+                    commonest_whole)
 from support import TOP, WORKLOADS, rows, run, samples_by_symbol
 
 RUN_GUEST = TOP / "tests" / "guest" / "run-guest"
@@ -155,7 +156,7 @@ def test_stacks_on_arm64(arm64, compiler, shape):
     elif shape == "inlined":
         assert_inlining(*chosen)
     elif shape == "clock":
-        stack, weight = folded("--no-inline", *chosen, "lib-image:[vdso]").most_common(1)[0]
+        stack, weight = commonest_whole("--no-inline", *chosen, "lib-image:[vdso]")
         assert re.fullmatch(rf"{START}read_clock;clock_gettime;__kernel_clock_gettime", stack)
         assert weight > 20
     else:
