@@ -1,7 +1,5 @@
 #include "daemon/notices.h"
 
-#include <stdarg.h>
-
 #include "libutil/log.h"
 
 enum { MAX_NOTICES = 100 };
@@ -22,16 +20,11 @@ static bool was_given(const struct op_notice_list *list, const char *text)
 
 void op_notify(struct op_notices *notices, enum op_notice_level level, const char *format, ...)
 {
-	char text[2048];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	auto_free char *text = op_format_arguments(format);
 
 	pthread_mutex_lock(&notices->lock);
 	if (notices->list.count == MAX_NOTICES - 1)
-		snprintf(text, sizeof(text), "there were more notices than these");
+		op_replace_string(&text, "there were more notices than these");
 	if (notices->list.count < MAX_NOTICES && !was_given(&notices->list, text)) {
 		op_vector_push(&notices->list, ((struct op_notice){ level, op_strdup(text) }));
 		op_log("%s", text);

@@ -1,6 +1,5 @@
 #include "libutil/log.h"
 
-#include <stdarg.h>
 #include <stdatomic.h>
 
 #include "libutil/text.h"
@@ -10,12 +9,10 @@ static atomic_bool log_verbose;
 static atomic_bool log_timestamps;
 static atomic_bool log_wiping;
 
-__attribute__((format(printf, 1, 0))) static void write_line(const char *format, va_list args)
+static void write_line(const char *message)
 {
 	auto_buffer struct op_buffer line = { 0 };
-	char message[4096];
 
-	vsnprintf(message, sizeof(message), format, args);
 	if (log_wiping)
 		op_buffer_printf(&line, "\r\033[K");
 	if (log_timestamps)
@@ -28,22 +25,17 @@ __attribute__((format(printf, 1, 0))) static void write_line(const char *format,
 
 void op_log(const char *format, ...)
 {
-	va_list args;
+	auto_free char *message = op_format_arguments(format);
 
-	va_start(args, format);
-	write_line(format, args);
-	va_end(args);
+	write_line(message);
 }
 
 void op_debug(const char *format, ...)
 {
-	va_list args;
+	auto_free char *message = log_verbose ? op_format_arguments(format) : NULL;
 
-	if (!log_verbose)
-		return;
-	va_start(args, format);
-	write_line(format, args);
-	va_end(args);
+	if (message)
+		write_line(message);
 }
 
 void op_log_set_verbose(bool verbose)

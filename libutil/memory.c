@@ -1,6 +1,5 @@
 #include "libutil/memory.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 static void *checked(void *memory)
@@ -36,16 +35,16 @@ char *op_strndup(const char *text, size_t length)
 	return checked(strndup(text, length));
 }
 
-char *op_format(const char *format, ...)
+char *op_vformat(const char *format, va_list args)
 {
-	va_list args;
 	char *text;
 
-	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
-	return checked(text);
+	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *op_format(const char *format, ...)
+{
+	return op_format_arguments(format);
 }
 
 void op_replace_string(char **slot, const char *text)

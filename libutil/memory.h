@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,6 +27,18 @@ void *op_resize(void *memory, size_t count, size_t size) OP_NEVER_NULL;
 char *op_strdup(const char *text) OP_NEVER_NULL;
 char *op_strndup(const char *text, size_t length) OP_NEVER_NULL;
 char *op_format(const char *format, ...) OP_PRINTF(1) OP_NEVER_NULL;
+char *op_vformat(const char *format, va_list args)
+	__attribute__((format(printf, 1, 0))) OP_NEVER_NULL;
+
+/* In a function whose last parameters are "format, ...": the text that they make. */
+#define op_format_arguments(format)                      \
+	({                                               \
+		va_list args_;                           \
+		va_start(args_, format);                 \
+		char *text_ = op_vformat(format, args_); \
+		va_end(args_);                           \
+		text_;                                   \
+	})
 
 /* Frees *slot and stores a copy of text, which may be NULL. */
 void op_replace_string(char **slot, const char *text);

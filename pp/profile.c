@@ -1,7 +1,5 @@
 #include "pp/profile.h"
 
-#include <stdarg.h>
-
 #include "libop/session/diagnosis.h"
 #include "libutil/units.h"
 #include "pp/idle.h"
@@ -11,12 +9,8 @@
 
 void op_profile_warn(struct op_profile *profile, const char *format, ...)
 {
-	char text[2048];
-	va_list args;
+	auto_free char *text = op_format_arguments(format);
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
 	if (!op_words_contain(&profile->warnings, text))
 		op_words_add(&profile->warnings, text);
 }

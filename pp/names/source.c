@@ -1,7 +1,5 @@
 #include "pp/names/source.h"
 
-#include <stdarg.h>
-
 #include "libop/image/elf_symbols.h"
 #include "libop/session/image_store.h"
 #include "libutil/log.h"
@@ -9,12 +7,8 @@
 
 void op_naming_explain(struct op_naming *naming, const char *format, ...)
 {
-	char text[2048];
-	va_list args;
+	auto_free char *text = op_format_arguments(format);
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
 	naming->image->why_unnamed = op_string_pool_keep(&naming->profile->strings, text);
 }
 

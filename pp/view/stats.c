@@ -1,17 +1,11 @@
 /* --stats: what was recorded, and what became of every sample. */
-#include <inttypes.h>
-#include <stdarg.h>
-
 #include "pp/view/layout.h"
+#include <inttypes.h>
 
 OP_PRINTF(2) static void print_line(FILE *out, const char *format, ...)
 {
-	char text[4096];
-	va_list args;
+	auto_free char *text = op_format_arguments(format);
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
 	op_print_escaped(out, text);
 	fputc('\n', out);
 }
