@@ -42,6 +42,15 @@ struct op_cpu_info op_cpu_identify(const char *root)
 	return info;
 }
 
+bool op_cpu_list_contains(const struct op_cpu_list *cpus, int cpu)
+{
+	op_each (listed, cpus) {
+		if (*listed == cpu)
+			return true;
+	}
+	return false;
+}
+
 int op_cpu_list_parse(const char *text, struct op_cpu_list *cpus, struct op_error *err)
 {
 	auto_words struct op_words ranges = { 0 };

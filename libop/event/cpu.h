@@ -2,6 +2,7 @@
 #ifndef LIBOP_EVENT_CPU_H
 #define LIBOP_EVENT_CPU_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "libutil/vector.h"
@@ -17,6 +18,8 @@ struct op_cpu_info op_cpu_identify(const char *root);
 struct op_cpu_list {
 	OP_VECTOR_FIELDS(int);
 };
+
+bool op_cpu_list_contains(const struct op_cpu_list *cpus, int cpu);
 
 /* "0,2-5" */
 int op_cpu_list_parse(const char *text, struct op_cpu_list *cpus, struct op_error *err);

@@ -2,20 +2,33 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <linux/perf_event.h>
 
 #include "libutil/units.h"
 
 #define FASTEST_STAND_IN_PERIOD (OP_SECOND / 4000)
 #define ASSUMED_CPU_KHZ 1000000
 
+static char *copy_of(const char *text)
+{
+	return text ? op_strdup(text) : NULL;
+}
+
 struct op_event op_event_copy(const struct op_event *event)
 {
 	struct op_event copy = *event;
 
-	copy.name = op_strdup(event->name);
-	copy.description = op_strdup(event->description);
-	copy.replaced_name = event->replaced_name ? op_strdup(event->replaced_name) : NULL;
+	copy.name = copy_of(event->name);
+	copy.description = copy_of(event->description);
+	copy.mask_name = copy_of(event->mask_name);
+	copy.mask_description = copy_of(event->mask_description);
+	copy.replaced_name = copy_of(event->replaced_name);
+	copy.setup.label = copy_of(event->setup.label);
+	copy.setup.listed_name = copy_of(event->setup.listed_name);
+	copy.setup.misses_of = copy_of(event->setup.misses_of);
+	copy.setup.unit = copy_of(event->setup.unit);
+	copy.setup.encodings = (struct op_encodings){ 0 };
+	op_each (encoding, &event->setup.encodings)
+		op_encodings_add(&copy.setup.encodings, encoding);
 	return copy;
 }
 
@@ -23,7 +36,14 @@ void op_event_deinit(struct op_event *event)
 {
 	free(event->name);
 	free(event->description);
+	free(event->mask_name);
+	free(event->mask_description);
 	free(event->replaced_name);
+	free(event->setup.label);
+	free(event->setup.listed_name);
+	free(event->setup.misses_of);
+	free(event->setup.unit);
+	op_encodings_deinit(&event->setup.encodings);
 	*event = (struct op_event){ 0 };
 }
 
@@ -55,6 +75,21 @@ int op_event_compare(const struct op_event *a, const struct op_event *b)
 	return 0;
 }
 
+void op_event_fill_attr(const struct op_event *event, const struct op_encoding *encoding,
+			struct perf_event_attr *attr)
+{
+	bool tells_levels = encoding->scope != OP_UNCORE && !event->setup.counts_both_levels;
+
+	attr->size = sizeof(*attr);
+	attr->type = encoding->type;
+	attr->config = encoding->config[0];
+	attr->config1 = encoding->config[1];
+	attr->config2 = encoding->config[2];
+	attr->exclude_kernel = tells_levels && !event->kernel;
+	attr->exclude_hv = attr->exclude_kernel;
+	attr->exclude_user = tells_levels && !event->user;
+}
+
 bool op_event_is_clock(const struct op_event *event)
 {
 	return event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CPU_CLOCK ||
@@ -63,7 +98,8 @@ bool op_event_is_clock(const struct op_event *event)
 
 bool op_event_is_cycles(const struct op_event *event)
 {
-	return event->type == PERF_TYPE_HARDWARE && event->config == PERF_COUNT_HW_CPU_CYCLES;
+	return event->meaning == OP_MEANS_CYCLES ||
+	       (event->type == PERF_TYPE_HARDWARE && event->config == PERF_COUNT_HW_CPU_CYCLES);
 }
 
 static int fold(char letter)
@@ -82,13 +118,26 @@ bool op_event_names_match(const char *a, const char *b)
 
 void op_event_replace_with_clock(struct op_event *event, uint64_t cpu_khz)
 {
-	free(event->replaced_name);
-	event->replaced_name = event->name;
-	event->replaced_count = event->period;
-	event->name = op_strdup("cpu-clock");
-	op_replace_string(&event->description, "CPU time in nanoseconds");
-	event->type = PERF_TYPE_SOFTWARE;
-	event->config = PERF_COUNT_SW_CPU_CLOCK;
+	struct op_encoding clock = { .type = PERF_TYPE_SOFTWARE,
+				     .config = { PERF_COUNT_SW_CPU_CLOCK } };
+	struct op_event cycles = *event;
+
+	*event = (struct op_event){
+		.name = op_strdup("cpu-clock"),
+		.description = op_strdup("CPU time in nanoseconds"),
+		.type = clock.type,
+		.config = clock.config[0],
+		.period = cycles.period,
+		.frequency = cycles.frequency,
+		.kernel = cycles.kernel,
+		.user = cycles.user,
+		.replaced_name = op_take(&cycles.name),
+		.replaced_count = cycles.period,
+		.setup.label = op_strdup("cpu-clock"),
+		.setup.listed_name = op_strdup("cpu-clock"),
+	};
+	op_event_deinit(&cycles);
+	op_encodings_add(&event->setup.encodings, &clock);
 	if (event->period) {
 		double ns = (double)event->period * 1e6 / (double)(cpu_khz ?: ASSUMED_CPU_KHZ);
 

@@ -2,19 +2,41 @@
 #ifndef LIBOP_EVENT_EVENT_H
 #define LIBOP_EVENT_EVENT_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <linux/perf_event.h>
 
-#include "libutil/vector.h"
+#include "libop/event/encoding.h"
 
 enum { OP_MAX_EVENTS = 24, OP_DEFAULT_FREQUENCY = 997 };
+
+/* What an event counts, under whatever name and code. The numbers are stored in sessions. */
+enum op_event_meaning { OP_MEANS_OTHER, OP_MEANS_CYCLES, OP_MEANS_INSTRUCTIONS };
+
+/* What it takes to open an event on this machine. A session does not keep it. */
+struct op_event_setup {
+	struct op_encodings encodings; /* one for each kind of core that has the event */
+	bool misses_cores; /* some kind of core lacks it */
+	unsigned precise; /* as perf_event_attr's precise_ip */
+	bool counts_both_levels; /* the PMU cannot tell kernel from user code */
+
+	char *label; /* for ocount: the name, with the unit mask and flags only if they were given
+		      */
+	char *listed_name; /* its first name in the catalogue; NULL for a raw code */
+	char *misses_of; /* the listed name of the event whose misses it counts, or NULL */
+
+	/* Some PMUs count in fractions of a unit, such as Joules. Otherwise NULL and 0. */
+	char *unit;
+	double scale;
+};
 
 struct op_event {
 	char *name;
 	char *description;
-	uint32_t type; /* type and config as in perf_event_attr */
+	uint32_t type; /* type and config of the first encoding */
 	uint64_t config;
 	uint64_t unit_mask;
+	char *mask_name; /* these two may be NULL */
+	char *mask_description;
+	enum op_event_meaning meaning;
 	uint64_t period; /* events for each sample, or 0 if... */
 	uint64_t frequency; /* ...the kernel adjusts the period to give this many a second */
 	bool kernel;
@@ -23,6 +45,12 @@ struct op_event {
 	/* If this stands in for an event that the machine lacks: what was asked for. */
 	char *replaced_name;
 	uint64_t replaced_count;
+
+	/* With more events than counters: for how long it was wanted, and had a counter. Else 0. */
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+
+	struct op_event_setup setup;
 };
 
 struct op_event_list {
@@ -35,6 +63,10 @@ void op_event_list_deinit(struct op_event_list *events);
 
 /* Orders events; 0 means that their samples may be added up. */
 int op_event_compare(const struct op_event *a, const struct op_event *b);
+
+/* Sets the fields of attr that say what to count: size, type, configs and levels. */
+void op_event_fill_attr(const struct op_event *event, const struct op_encoding *encoding,
+			struct perf_event_attr *attr);
 
 /* Its unit is the nanosecond. */
 bool op_event_is_clock(const struct op_event *event);

@@ -47,6 +47,11 @@ static int parse_spec(const struct op_catalogue *catalogue, char *spec, uint64_t
 	if (split_fields(spec, fields, err) < 0)
 		return -1;
 
+	if (frequency == OP_COUNTING) {
+		memmove(&fields[UNIT_MASK], &fields[COUNT], 3 * sizeof(*fields));
+		fields[COUNT] = NULL;
+	}
+
 	const char *name = strcasecmp(fields[NAME], "default") == 0 ? "cycles" : fields[NAME];
 	const struct op_event_description *known =
 		op_catalogue_find(catalogue, name, &spelling, err);
@@ -72,7 +77,11 @@ static int parse_spec(const struct op_catalogue *catalogue, char *spec, uint64_t
 		.frequency = count ? 0 : frequency,
 		.kernel = kernel,
 		.user = user,
+		.setup.label = op_strdup(spelling),
+		.setup.listed_name = op_strdup(known->name),
 	};
+	op_encodings_add(&event->setup.encodings,
+			 &(struct op_encoding){ .type = known->type, .config = { known->code } });
 	return 0;
 }
 

@@ -5,6 +5,12 @@
 #include "libop/event/catalogue.h"
 #include "libop/event/event.h"
 
+/* In place of a frequency: the specifications are ocount's, which have no COUNT. */
+enum { OP_COUNTING = 0 };
+
+/* Adds the items of a comma list of specifications. */
+#define op_event_split_list op_words_add_list
+
 /*
  * Also takes "default", and oprofiled's NAME:CODE:COUNTER:COUNT:UNITMASK:KERNEL:USER. An event
  * with no count, or a count of 0, is sampled at the given frequency.

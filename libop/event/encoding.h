@@ -1,0 +1,38 @@
+/* How to ask one PMU for an event. */
+#ifndef LIBOP_EVENT_ENCODING_H
+#define LIBOP_EVENT_ENCODING_H
+
+#include <stdbool.h>
+
+#include "libop/event/cpu.h"
+
+enum op_pmu_scope {
+	OP_ALL_CORES,
+	OP_SOME_CORES, /* one kind of core, of several */
+	OP_UNCORE, /* it counts for a whole package, on one of its CPUs, and knows no tasks */
+};
+
+enum { OP_CONFIG_WORDS = 3, OP_PMU_NAME_SIZE = 64 };
+
+struct op_encoding {
+	uint32_t type; /* these two as in perf_event_attr: config, config1 and config2 */
+	uint64_t config[OP_CONFIG_WORDS];
+	enum op_pmu_scope scope;
+
+	/* Unless the scope is OP_ALL_CORES: the PMU's name in sysfs, and where to open it. */
+	char pmu[OP_PMU_NAME_SIZE];
+	struct op_cpu_list cpus;
+};
+
+struct op_encodings {
+	OP_VECTOR_FIELDS(struct op_encoding);
+};
+
+/* Adds a copy, and gives its address. */
+struct op_encoding *op_encodings_add(struct op_encodings *list, const struct op_encoding *encoding);
+void op_encodings_deinit(struct op_encodings *list);
+
+/* The one to open on this CPU, or NULL if that kind of core lacks the event. */
+const struct op_encoding *op_encoding_for_cpu(const struct op_encodings *list, int cpu);
+
+#endif
