@@ -22,6 +22,7 @@ enum { LARGE_WINDOW = 256 * 1024, LARGEST_WINDOW = 1024 * 1024 };
 struct throttle {
 	uint64_t key; /* CPU and event */
 	uint64_t since;
+	bool while_idle;
 };
 
 struct op_aggregator {
@@ -34,6 +35,7 @@ struct op_aggregator {
 	struct op_live_image *guest;
 	OP_TABLE(struct throttle) throttles;
 	struct op_totals totals; /* its ledger lacks the open window */
+	struct op_event_time measured[OP_MAX_EVENTS]; /* when the open window began */
 	uint64_t swept_at;
 
 	struct op_batch *batch;
@@ -71,12 +73,38 @@ static void begin_batch(struct op_aggregator *aggregator)
 				 aggregator->window_serial);
 }
 
+static void allow_for_multiplexing(struct op_aggregator *aggregator, struct op_window *window)
+{
+	const struct op_aggregator_options *options = &aggregator->options;
+	bool was_multiplexed = false;
+
+	for (size_t event = 0; options->measure && event < options->events->count; event++) {
+		struct op_event_time before = aggregator->measured[event];
+		struct op_event_time now = options->measure(options->context, event);
+		struct op_event_time *spent = &window->event_times[event];
+
+		aggregator->measured[event] = now;
+
+		/* The times fall when a CPU's events are reopened. */
+		if (now.enabled_ns < before.enabled_ns || now.running_ns < before.running_ns)
+			continue;
+		spent->enabled_ns = now.enabled_ns - before.enabled_ns;
+		spent->running_ns = OP_MIN(now.running_ns - before.running_ns, spent->enabled_ns);
+		aggregator->totals.times[event].enabled_ns += spent->enabled_ns;
+		aggregator->totals.times[event].running_ns += spent->running_ns;
+		was_multiplexed |= op_was_multiplexed(*spent);
+	}
+	if (was_multiplexed)
+		op_window_scale_weights(window);
+}
+
 void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
 {
 	struct op_window *window = &aggregator->batch->window;
 
 	now = OP_MAX(now, window->monotonic_start);
 	window->end_ns = window->start_ns + (now - window->monotonic_start);
+	allow_for_multiplexing(aggregator, window);
 	op_contexts_end_window(&aggregator->contexts);
 	op_ledger_add(&aggregator->totals.ledger, &window->ledger);
 	op_recorder_submit(aggregator->options.recorder, aggregator->batch);
@@ -266,6 +294,16 @@ static bool is_duplicate(struct op_task *task, const struct op_record *record)
 	return task->sources.items[slot] != record->sample.source;
 }
 
+/* Where the PMU cannot leave kernel or user code out, it is done here. */
+static bool is_at_unwanted_level(const struct op_aggregator *aggregator,
+				 const struct op_record *record)
+{
+	const struct op_event *event = &aggregator->options.events->items[record->event];
+
+	return event->setup.counts_both_levels &&
+	       !(record->sample.mode == OP_MODE_USER ? event->user : event->kernel);
+}
+
 static void set_aside(struct op_window *window, enum op_ledger_item reason)
 {
 	window->ledger.counts[OP_RECEIVED]++;
@@ -314,6 +352,7 @@ static void add_sample(struct op_aggregator *aggregator, const struct op_record 
 	struct op_place place = find_place(aggregator, task, record);
 
 	if ((aggregator->options.may_duplicate && is_duplicate(task, record)) ||
+	    is_at_unwanted_level(aggregator, record) ||
 	    !passes_filter(aggregator, task->process, place.image)) {
 		set_aside(window, OP_FILTERED);
 		return;
@@ -345,12 +384,21 @@ static void track_throttle(struct op_aggregator *aggregator, const struct op_rec
 {
 	uint64_t key = (uint64_t)record->cpu * OP_MAX_EVENTS + record->event;
 	struct throttle *throttle = op_table_get(&aggregator->throttles, &key);
+	uint64_t *ledger = aggregator->batch->window.ledger.counts;
+	bool ends = record->kind == OP_RECORD_UNTHROTTLE && throttle->since &&
+		    record->time > throttle->since;
+	uint64_t length = ends ? record->time - throttle->since : 0;
 
-	if (record->kind == OP_RECORD_UNTHROTTLE && throttle->since &&
-	    record->time > throttle->since)
-		aggregator->batch->window.ledger.counts[OP_THROTTLED_NS] +=
-			OP_MIN(record->time - throttle->since, LONGEST_THROTTLE);
+	if (throttle->while_idle) {
+		ledger[OP_IDLE_THROTTLED_NS] += length;
+	} else {
+		ledger[OP_THROTTLED_NS] += OP_MIN(length, LONGEST_THROTTLE);
+		aggregator->totals.throttled_ns[record->event] += OP_MIN(length, LONGEST_THROTTLE);
+	}
 	throttle->since = record->kind == OP_RECORD_THROTTLE ? record->time : 0;
+
+	/* An idle CPU has no ticks to reset the kernel's allowance, so any rate uses it up. */
+	throttle->while_idle = record->pid == 0;
 }
 
 /* A runtime's last words are read at once, before anything tidies them away. */

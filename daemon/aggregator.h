@@ -21,12 +21,19 @@ struct op_aggregator_options {
 	size_t longest_chain; /* of the kernel's; 0 if stacks are not recorded */
 	uint64_t ring_span_ns; /* how long a sample ring takes to fill */
 	bool may_duplicate; /* a thread may have two copies of an event */
+	const struct op_event_list *events;
+
+	/* May be NULL. Gives an event's times since it was opened. */
+	struct op_event_time (*measure)(void *context, size_t event);
+	void *context;
 };
 
 struct op_totals {
 	struct op_ledger ledger;
 	uint64_t samples[OP_MAX_EVENTS];
-	uint64_t weights[OP_MAX_EVENTS];
+	uint64_t weights[OP_MAX_EVENTS]; /* not scaled for multiplexing */
+	uint64_t throttled_ns[OP_MAX_EVENTS];
+	struct op_event_time times[OP_MAX_EVENTS]; /* of the closed windows */
 };
 
 struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *options,

@@ -6,6 +6,7 @@
 #include "daemon/kernel/bpf.h"
 #include "daemon/kernel/uevents.h"
 #include "daemon/perf/sampler.h"
+#include "daemon/perf/shortfall.h"
 #include "libutil/units.h"
 
 /* The rings are drained at least this often, which bounds how stale /proc is when we need it. */
@@ -35,6 +36,8 @@ struct op_collector {
 	struct loss_count losses[OP_RING_ROLES];
 	uint64_t tasks_held_off_until;
 	uint64_t hotplug_checked_at;
+	uint64_t explained_limits[OP_MAX_EVENTS]; /* the rate limit when throttling was last told of
+						   */
 
 	/* While samples stream in at a known rate, a timer is cheaper than being woken. Else 0. */
 	uint64_t pace_ns;
@@ -61,6 +64,13 @@ static int create_recorder(struct op_collector *collector, const char *vmlinux,
 	collector->recorder =
 		op_recorder_create("", options->dir, options->session, &run, options->notices, err);
 	return collector->recorder ? 0 : -1;
+}
+
+static struct op_event_time measure_event(void *context, size_t event)
+{
+	const struct op_collector *collector = context;
+
+	return op_sampler_event_time(&collector->sampler, event);
 }
 
 static int create_pipeline(struct op_collector *collector, struct op_error *err)
@@ -92,6 +102,9 @@ static int create_pipeline(struct op_collector *collector, struct op_error *err)
 		.longest_chain = options->plan->longest_chain,
 		.ring_span_ns = op_ring_set_span(&collector->sampler.rings, options->plan),
 		.may_duplicate = collector->sampler.may_duplicate,
+		.events = &options->plan->events,
+		.measure = measure_event,
+		.context = collector,
 	};
 
 	collector->aggregator = op_aggregator_create(&aggregation, err);
@@ -331,9 +344,32 @@ void op_collector_run(struct op_collector *collector, struct pollfd *fds, size_t
 	}
 }
 
+/* A daemon is dumped again and again, so this speaks only when the kernel's limit has moved. */
+static void explain_shortfalls(struct op_collector *collector, bool is_the_end)
+{
+	const struct op_event_list *events = &collector->options.plan->events;
+	struct op_totals totals = op_aggregator_totals(collector->aggregator);
+	uint64_t limit = op_sample_rate_limit();
+
+	for (size_t i = 0; i < events->count; i++) {
+		struct op_shortfall shortfall = { totals.times[i], totals.throttled_ns[i],
+						  totals.weights[i], limit };
+
+		if (is_the_end || !shortfall.time.running_ns)
+			op_explain_multiplexing(&events->items[i], &shortfall,
+						collector->options.notices);
+		if (!shortfall.throttled_ns || collector->explained_limits[i] == limit)
+			continue;
+		collector->explained_limits[i] = limit;
+		op_explain_throttling(&events->items[i], &shortfall, collector->options.notices);
+	}
+}
+
 void op_collector_request(struct op_collector *collector, const struct op_recorder_request *request)
 {
 	op_aggregator_flush(collector->aggregator, drain(collector));
+	if (request->action != OP_RECORDER_RESET)
+		explain_shortfalls(collector, false);
 	if (request->action != OP_RECORDER_SYNC)
 		op_aggregator_clear_totals(collector->aggregator);
 	op_recorder_request(collector->recorder, request);
@@ -372,7 +408,8 @@ bool op_collector_sampled_time(const struct op_collector *collector, uint64_t *n
 		double share =
 			counter.value ? (double)totals.weights[i] / (double)counter.value : 0;
 
-		*ns = (uint64_t)(share * (double)counter.running_ns);
+		*ns = (uint64_t)(share *
+				 (double)OP_MAX(counter.running_ns, totals.times[i].enabled_ns));
 		return true;
 	}
 	return false;
@@ -382,5 +419,6 @@ int op_collector_finish(struct op_collector *collector, uint64_t command_cpu_ns,
 			struct op_error *err)
 {
 	op_collector_stop(collector);
+	explain_shortfalls(collector, true);
 	return op_recorder_finish(collector->recorder, command_cpu_ns, err);
 }

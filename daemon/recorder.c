@@ -230,7 +230,9 @@ static int carry_out(struct op_recorder *recorder, const struct op_recorder_requ
 		return -1;
 	if (request->action == OP_RECORDER_SYNC) {
 		*err = recorder->health.failure;
-		return recorder->health.failing ? -1 : sync_session(recorder, err);
+		if (recorder->health.failing || save_notices(recorder, err) < 0)
+			return -1;
+		return sync_session(recorder, err);
 	}
 	if (op_session_rename(recorder->dir, OP_CURRENT_SESSION, request->name, err) < 0)
 		return -1;

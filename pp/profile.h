@@ -24,6 +24,7 @@ struct op_profile_event {
 	bool is_selected;
 	struct op_amount selected; /* before idle samples and symbols are left out */
 	struct op_amount idle;
+	struct op_event_time time;
 };
 
 struct op_profile_image {

@@ -317,6 +317,21 @@ static uint64_t count_windows(struct op_profile *profile, const struct op_segmen
 	return stored;
 }
 
+static void add_event_times(struct selector *selector, const struct op_window_info *window)
+{
+	const struct op_segment *segment = selector->segment;
+
+	for (size_t i = 0; i < OP_MIN(window->event_time_count, segment->run.events.count); i++) {
+		uint32_t event = intern_event(selector, &segment->run.events.items[i]);
+		struct op_event_time *total = &selector->profile->events.items[event].time;
+		struct op_event_time part =
+			segment->event_times.items[window->first_event_time + i];
+
+		total->enabled_ns += part.enabled_ns;
+		total->running_ns += part.running_ns;
+	}
+}
+
 static int read_segment(struct selector *selector, const struct op_segment_info *info,
 			struct op_error *err)
 {
@@ -331,8 +346,11 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 	if (segment ? read_parts(selector, err) < 0 : is_fatal(err))
 		return op_fail_within(err, "%s/%s", session->path,
 				      op_segment_name(info->number).text);
-	if (segment)
+	if (segment) {
 		stored = count_windows(profile, segment);
+		op_each (window, &segment->windows)
+			add_event_times(selector, window);
+	}
 
 	/* The manifest knows what a closed segment held, even where its windows are gone. */
 	if (info->samples > stored) {

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "daemon/perf/refusal.h"
+#include "daemon/perf/shortfall.h"
 #include "daemon/tasks/cgroups.h"
 #include "libop/event/cpu.h"
 #include "libop/event/spec.h"
@@ -113,16 +114,14 @@ bool op_plan_samples_kernel(const struct op_plan *plan)
 	return false;
 }
 
-struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event)
+struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event,
+					   const struct op_encoding *encoding)
 {
 	struct perf_event_attr attr = target_attr(plan);
 
-	attr.type = event->type;
-	attr.config = event->config;
-	attr.exclude_kernel = !event->kernel;
-	attr.exclude_hv = !event->kernel;
+	op_event_fill_attr(event, encoding, &attr);
+	attr.precise_ip = event->setup.precise;
 	attr.exclude_callchain_kernel = !event->kernel;
-	attr.exclude_user = !event->user;
 	attr.sample_type |= PERF_SAMPLE_IP;
 	if (plan->features & OP_FEATURE_CGROUP_IDS)
 		attr.sample_type |= PERF_SAMPLE_CGROUP;
@@ -157,8 +156,15 @@ static int try_attr(struct perf_event_attr attr, pid_t tid, int cpu, int cgroup_
 
 static int try_event(const struct prober *prober, const struct op_event *event)
 {
-	return try_attr(op_plan_sample_attr(prober->plan, event), prober->tid, prober->cpu,
-			prober->plan->cgroup_fd);
+	op_each (encoding, &event->setup.encodings) {
+		int cpu = encoding->cpus.count ? encoding->cpus.items[0] : prober->cpu;
+		int code = try_attr(op_plan_sample_attr(prober->plan, event, encoding), prober->tid,
+				    cpu, prober->plan->cgroup_fd);
+
+		if (code)
+			return code;
+	}
+	return 0;
 }
 
 static void probe_features(const struct prober *prober)
@@ -185,14 +191,13 @@ static void probe_features(const struct prober *prober)
 
 static void limit_rate(struct op_event *event, struct op_notices *notices)
 {
-	uint64_t limit = (uint64_t)op_read_number("", "/proc/sys/kernel/perf_event_max_sample_rate",
-						  FASTEST_TIMER_HZ);
+	uint64_t limit = op_sample_rate_limit();
 	uint64_t wanted = event->frequency;
 	bool is_clock = op_event_is_clock(event);
 
 	if (is_clock && event->period)
 		wanted = OP_SECOND / event->period;
-	limit = OP_MAX(is_clock ? OP_MIN(limit, FASTEST_TIMER_HZ) : limit, 1);
+	limit = is_clock ? OP_MIN(limit, FASTEST_TIMER_HZ) : limit;
 	if (wanted > limit) {
 		op_notify(notices, OP_NOTE,
 			  "%" PRIu64 " Hz is more than the kernel allows "
@@ -218,19 +223,80 @@ static void fall_back_to_clock(const struct prober *prober, struct op_event *eve
 	limit_rate(event, prober->notices);
 }
 
+/* Gives up precision, and then the PMU's own filter on levels. Keeps them if that is no help. */
+static int try_with_less(const struct prober *prober, struct op_event *event)
+{
+	struct op_event_setup *setup = &event->setup;
+	unsigned wanted = setup->precise;
+	int first_code = try_event(prober, event);
+	int code = first_code;
+
+	while (code && setup->precise) {
+		setup->precise--;
+		code = try_event(prober, event);
+	}
+	if (code && event->kernel != event->user && event->type != PERF_TYPE_SOFTWARE) {
+		setup->counts_both_levels = true;
+		code = try_event(prober, event);
+	}
+	if (!code)
+		return 0;
+	setup->precise = wanted;
+	setup->counts_both_levels = false;
+	return first_code;
+}
+
+static void tell_what_is_sampled(const struct op_event *event, unsigned wanted_precision,
+				 struct op_notices *notices)
+{
+	const struct op_event_setup *setup = &event->setup;
+	auto_free char *summary = op_event_summary(event);
+	auto_free char *cores = op_encodings_describe_cores(&setup->encodings);
+
+	if (event->replaced_name)
+		op_notify(notices, OP_NOTE,
+			  "this machine has no counter to sample %s with; using %s instead",
+			  event->replaced_name, summary);
+	else if (setup->precise < wanted_precision && wanted_precision != OP_MOST_PRECISE)
+		op_notify(notices, OP_WARNING,
+			  "the PMU gives %s a precision of %u, not %u: samples may land some "
+			  "instructions after their cause",
+			  event->name, setup->precise, wanted_precision);
+	if (setup->counts_both_levels)
+		op_notify(
+			notices, OP_NOTE,
+			"the PMU cannot tell kernel from user code; %s samples of %s are filtered "
+			"out afterwards",
+			event->user ? "kernel" : "user", event->name);
+	if (setup->misses_cores)
+		op_notify(notices, OP_WARNING,
+			  "%s is sampled only on %s; what runs on the other CPUs is missed",
+			  event->name, cores);
+	else if (*cores)
+		op_notify(notices, OP_NOTE, "%s is sampled on %s; --separate-cpu keeps them apart",
+			  event->name, cores);
+}
+
 static int probe_event(const struct prober *prober, struct op_event *event, struct op_error *err)
 {
 	struct op_plan *plan = prober->plan;
+	unsigned wanted_precision = event->setup.precise;
 	bool cut_down = false;
 
+	if (event->setup.encodings.items[0].scope == OP_UNCORE)
+		return op_fail(err,
+			       "%s belongs to a whole package, not to any code; count it with "
+			       "ocount --system-wide",
+			       event->name);
+	event->setup.precise = OP_MIN(wanted_precision, OP_MOST_PRECISE - 1U);
 	limit_rate(event, prober->notices);
 
-	int code = try_event(prober, event);
+	int code = try_with_less(prober, event);
 
 	if ((code == EACCES || code == EPERM) && event->kernel && event->user) {
 		event->kernel = false;
 		cut_down = true;
-		code = try_event(prober, event);
+		code = try_with_less(prober, event);
 	}
 	if (means_no_counter(code) && op_event_is_cycles(event)) {
 		fall_back_to_clock(prober, event);
@@ -240,13 +306,7 @@ static int probe_event(const struct prober *prober, struct op_event *event, stru
 		return op_explain_refusal("", code, event, plan->target, err);
 
 	plan->kernel_refused |= cut_down;
-	if (event->replaced_name) {
-		auto_free char *summary = op_event_summary(event);
-
-		op_notify(prober->notices, OP_NOTE,
-			  "this machine has no counter to sample %s with; using %s instead",
-			  event->replaced_name, summary);
-	}
+	tell_what_is_sampled(event, wanted_precision, prober->notices);
 	return 0;
 }
 

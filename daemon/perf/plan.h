@@ -39,8 +39,8 @@ bool op_plan_samples_kernel(const struct op_plan *plan);
 
 /* These describe events that start disabled. */
 struct perf_event_attr op_plan_kernel_function_attr(const struct op_plan *plan);
-struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan,
-					   const struct op_event *event);
+struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event,
+					   const struct op_encoding *encoding);
 struct perf_event_attr op_plan_task_attr(const struct op_plan *plan);
 struct perf_event_attr op_ring_owner_attr(uint32_t wakeup_bytes);
 

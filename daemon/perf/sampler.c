@@ -26,8 +26,11 @@ static void raise_descriptor_limit(void)
 static struct perf_event_attr attr_for(const struct op_plan *plan,
 				       const struct op_open_event *opened)
 {
+	const struct op_event *event = &plan->events.items[opened->event];
+
 	if (opened->role == OP_SAMPLE_RING)
-		return op_plan_sample_attr(plan, &plan->events.items[opened->event]);
+		return op_plan_sample_attr(
+			plan, event, op_encoding_for_cpu(&event->setup.encodings, opened->cpu));
 	return opened->for_kernel_functions ? op_plan_kernel_function_attr(plan) :
 					      op_plan_task_attr(plan);
 }
@@ -74,10 +77,14 @@ static int open_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
 	int code =
 		open_one(sampler, tid, (struct op_open_event){ .cpu = cpu, .role = OP_TASK_RING });
 
-	for (uint32_t event = 0; !code && event < sampler->plan->events.count; event++)
-		code = open_one(sampler, tid,
-				(struct op_open_event){
-					.cpu = cpu, .role = OP_SAMPLE_RING, .event = event });
+	for (uint32_t event = 0; !code && event < sampler->plan->events.count; event++) {
+		struct op_open_event opened = { .cpu = cpu,
+						.role = OP_SAMPLE_RING,
+						.event = event };
+
+		if (op_encoding_for_cpu(&sampler->plan->events.items[event].setup.encodings, cpu))
+			code = open_one(sampler, tid, opened);
+	}
 	return code;
 }
 
@@ -226,6 +233,26 @@ struct op_counter op_sampler_read(const struct op_sampler *sampler, enum op_ring
 		total.lost += counter.lost;
 	}
 	return total;
+}
+
+struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, size_t index)
+{
+	const struct op_event *event = &sampler->plan->events.items[index];
+	bool follows_tasks = sampler->plan->target.kind != OP_TARGET_SYSTEM;
+	size_t cpus = 0;
+
+	/* A task's time on cores that lack the event cannot be told from time without a counter. */
+	if (event->type == PERF_TYPE_SOFTWARE || (follows_tasks && event->setup.misses_cores))
+		return (struct op_event_time){ 0 };
+
+	struct op_counter total = op_sampler_read(sampler, OP_SAMPLE_RING, (int)index);
+
+	/* A task's event for one CPU counts as enabled wherever the task runs. */
+	op_each (feed, &sampler->rings.feeds)
+		cpus += feed->role == OP_SAMPLE_RING &&
+			op_encoding_for_cpu(&event->setup.encodings, feed->cpu);
+	return (struct op_event_time){ total.enabled_ns / (follows_tasks && cpus ? cpus : 1),
+				       total.running_ns };
 }
 
 /* Events stay silent for good once their CPU has been offline. Then their clock stands still. */

@@ -3,6 +3,7 @@
 #define DAEMON_PERF_SAMPLER_H
 
 #include "daemon/perf/ring_set.h"
+#include "libop/session/window.h"
 
 struct op_open_event {
 	int fd;
@@ -46,5 +47,8 @@ enum { OP_ALL_EVENTS = -1 };
 /* Summed over CPUs and threads. */
 struct op_counter op_sampler_read(const struct op_sampler *sampler, enum op_ring_role role,
 				  int event);
+
+/* Since it was opened. Zero for an event that needs no counter. */
+struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, size_t index);
 
 #endif

@@ -71,6 +71,21 @@ int op_cpu_list_parse(const char *text, struct op_cpu_list *cpus, struct op_erro
 	return cpus->count ? 0 : op_fail(err, "the CPU list is empty");
 }
 
+char *op_cpu_list_show(const struct op_cpu_list *cpus)
+{
+	struct op_buffer text = { 0 };
+
+	for (size_t first = 0, last; first < cpus->count; first = last + 1) {
+		last = first;
+		while (last + 1 < cpus->count && cpus->items[last + 1] == cpus->items[last] + 1)
+			last++;
+		op_buffer_printf(&text, "%s%d", first ? "," : "", cpus->items[first]);
+		if (last > first)
+			op_buffer_printf(&text, "-%d", cpus->items[last]);
+	}
+	return op_buffer_text(&text);
+}
+
 int op_cpu_list_read(const char *root, const char *which, struct op_cpu_list *cpus,
 		     struct op_error *err)
 {

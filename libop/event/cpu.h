@@ -24,6 +24,9 @@ bool op_cpu_list_contains(const struct op_cpu_list *cpus, int cpu);
 /* "0,2-5" */
 int op_cpu_list_parse(const char *text, struct op_cpu_list *cpus, struct op_error *err);
 
+/* In the same form. The caller frees it. */
+char *op_cpu_list_show(const struct op_cpu_list *cpus);
+
 /* which is "online" or "present". */
 int op_cpu_list_read(const char *root, const char *which, struct op_cpu_list *cpus,
 		     struct op_error *err);

@@ -1,5 +1,7 @@
 #include "libop/event/encoding.h"
 
+#include "libutil/text.h"
+
 struct op_encoding *op_encodings_add(struct op_encodings *list, const struct op_encoding *encoding)
 {
 	struct op_encoding copy = *encoding;
@@ -25,4 +27,17 @@ const struct op_encoding *op_encoding_for_cpu(const struct op_encodings *list, i
 			return encoding;
 	}
 	return NULL;
+}
+
+char *op_encodings_describe_cores(const struct op_encodings *list)
+{
+	auto_words struct op_words kinds = { 0 };
+
+	op_each (encoding, list) {
+		auto_free char *cpus = op_cpu_list_show(&encoding->cpus);
+
+		if (encoding->scope != OP_ALL_CORES)
+			op_vector_push(&kinds, op_format("%s (CPUs %s)", encoding->pmu, cpus));
+	}
+	return op_words_join(&kinds, " and ");
 }

@@ -35,4 +35,7 @@ void op_encodings_deinit(struct op_encodings *list);
 /* The one to open on this CPU, or NULL if that kind of core lacks the event. */
 const struct op_encoding *op_encoding_for_cpu(const struct op_encodings *list, int cpu);
 
+/* "cpu_core (CPUs 0-7) and cpu_atom (CPUs 8-15)", or "" for all cores. The caller frees it. */
+char *op_encodings_describe_cores(const struct op_encodings *list);
+
 #endif

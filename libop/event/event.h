@@ -8,6 +8,9 @@
 
 enum { OP_MAX_EVENTS = 24, OP_DEFAULT_FREQUENCY = 997 };
 
+/* As a precision: whatever the PMU can do. */
+enum { OP_MOST_PRECISE = 4 };
+
 /* What an event counts, under whatever name and code. The numbers are stored in sessions. */
 enum op_event_meaning { OP_MEANS_OTHER, OP_MEANS_CYCLES, OP_MEANS_INSTRUCTIONS };
 
@@ -45,10 +48,6 @@ struct op_event {
 	/* If this stands in for an event that the machine lacks: what was asked for. */
 	char *replaced_name;
 	uint64_t replaced_count;
-
-	/* With more events than counters: for how long it was wanted, and had a counter. Else 0. */
-	uint64_t enabled_ns;
-	uint64_t running_ns;
 
 	struct op_event_setup setup;
 };

@@ -63,7 +63,17 @@ static void encode_event(const struct op_event *event, struct op_buffer *payload
 			     (event->kernel ? LEVEL_KERNEL : 0) | (event->user ? LEVEL_USER : 0));
 	op_buffer_put_string(&record, event->replaced_name);
 	op_buffer_put_varint(&record, event->replaced_count);
+	op_buffer_put_string(&record, event->mask_name);
+	op_buffer_put_string(&record, event->mask_description);
+	op_buffer_put_varint(&record, event->meaning);
 	op_buffer_put_bytes(payload, record.items, record.count);
+}
+
+static char *decode_optional_string(struct op_cursor *record)
+{
+	const char *text = op_cursor_string(record);
+
+	return *text ? op_strdup(text) : NULL;
 }
 
 static void decode_event(struct op_cursor *payload, struct op_event *event)
@@ -79,12 +89,16 @@ static void decode_event(struct op_cursor *payload, struct op_event *event)
 	event->frequency = op_cursor_varint(&record);
 
 	uint64_t levels = op_cursor_varint(&record);
-	const char *replaced_name = op_cursor_string(&record);
 
 	event->kernel = levels & LEVEL_KERNEL;
 	event->user = levels & LEVEL_USER;
-	event->replaced_name = *replaced_name ? op_strdup(replaced_name) : NULL;
+	event->replaced_name = decode_optional_string(&record);
 	event->replaced_count = op_cursor_varint(&record);
+	if (record.left) {
+		event->mask_name = decode_optional_string(&record);
+		event->mask_description = decode_optional_string(&record);
+		event->meaning = op_cursor_below(&record, UINT8_MAX);
+	}
 	if (record.failed)
 		op_cursor_fail(payload);
 }

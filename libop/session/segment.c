@@ -121,6 +121,15 @@ static void decode_window(struct op_segment *segment, struct op_cursor *payload)
 		part->samples = op_cursor_varint(payload);
 	}
 	window.monotonic_start = op_cursor_varint(payload);
+	window.first_event_time = (uint32_t)segment->event_times.count;
+	if (payload->left)
+		window.event_time_count = op_cursor_below(payload, OP_MAX_EVENTS + 1);
+	for (uint32_t event = 0; event < window.event_time_count; event++) {
+		struct op_event_time *time = op_vector_add(&segment->event_times);
+
+		time->enabled_ns = op_cursor_varint(payload);
+		time->running_ns = op_cursor_varint(payload);
+	}
 	if (payload->failed)
 		segment->parts.count = earlier_parts;
 	else
@@ -218,6 +227,7 @@ void op_segment_close(struct op_segment *segment)
 	op_vector_deinit(&segment->nodes);
 	op_vector_deinit(&segment->windows);
 	op_vector_deinit(&segment->parts);
+	op_vector_deinit(&segment->event_times);
 	op_string_pool_deinit(&segment->text);
 	op_buffer_deinit(&segment->content);
 	op_block_reader_deinit(&segment->reader);

@@ -13,6 +13,8 @@ struct op_window_info {
 	uint64_t end_ns;
 	uint64_t monotonic_start;
 	struct op_ledger ledger;
+	uint32_t first_event_time; /* in the segment's event_times, by event from 0 */
+	uint32_t event_time_count;
 };
 
 /* One image's samples in one window. */
@@ -32,6 +34,7 @@ struct op_segment {
 	OP_VECTOR(struct op_node) nodes; /* by stack id; see op_segment_read_stacks */
 	OP_VECTOR(struct op_window_info) windows;
 	OP_VECTOR(struct op_part) parts; /* by image, then window */
+	OP_VECTOR(struct op_event_time) event_times;
 	unsigned damaged_blocks;
 
 	/* Private. */

@@ -311,6 +311,19 @@ static int write_entries(struct op_segment_writer *writer, struct op_buffer *par
 	return 0;
 }
 
+static void put_event_times(const struct op_window *window, struct op_buffer *payload)
+{
+	size_t count = OP_MAX_EVENTS;
+
+	while (count && !window->event_times[count - 1].enabled_ns)
+		count--;
+	op_buffer_put_varint(payload, count);
+	for (size_t event = 0; event < count; event++) {
+		op_buffer_put_varint(payload, window->event_times[event].enabled_ns);
+		op_buffer_put_varint(payload, window->event_times[event].running_ns);
+	}
+}
+
 int op_segment_writer_add(struct op_segment_writer *writer, const struct op_window *window,
 			  uint64_t first_sequence, uint64_t last_sequence, struct op_error *err)
 {
@@ -337,6 +350,7 @@ int op_segment_writer_add(struct op_segment_writer *writer, const struct op_wind
 	op_buffer_put_varint(&payload, part_count);
 	op_buffer_append(&payload, parts.items, parts.count);
 	op_buffer_put_varint(&payload, window->monotonic_start);
+	put_event_times(window, &payload);
 	op_put_block(&blocks, OP_BLOCK_WINDOW, &payload);
 	writer->window_count++;
 	return append(writer, OP_INDEX_FILE, OP_FILE_INDEX, &writer->index, &blocks, NULL, err);

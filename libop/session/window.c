@@ -32,11 +32,23 @@ void op_window_clear(struct op_window *window)
 	window->start_ns = 0;
 	window->end_ns = 0;
 	window->ledger = (struct op_ledger){ 0 };
+	memset(window->event_times, 0, sizeof(window->event_times));
 	op_string_pool_deinit(&window->strings);
 	window->images.count = 0;
 	op_table_clear(&window->contexts);
 	op_table_clear(&window->nodes);
 	op_table_clear(&window->entries);
+}
+
+void op_window_scale_weights(struct op_window *window)
+{
+	op_each (entry, &window->entries) {
+		struct op_event_time time = window->event_times[entry->key.event];
+
+		if (time.running_ns && op_was_multiplexed(time))
+			entry->weight = (uint64_t)((double)entry->weight * (double)time.enabled_ns /
+						   (double)time.running_ns);
+	}
 }
 
 uint32_t op_window_add_stack(struct op_window *window, enum op_stack_root root,

@@ -2,6 +2,7 @@
 #ifndef LIBOP_SESSION_WINDOW_H
 #define LIBOP_SESSION_WINDOW_H
 
+#include "libop/event/event.h"
 #include "libop/image/image.h"
 #include "libutil/string_pool.h"
 
@@ -17,6 +18,7 @@ enum op_ledger_item {
 	OP_LOST, /* never received: a ring was full */
 	OP_LOST_TASK_RECORDS, /* forks, execs, mappings and exits, likewise */
 	OP_THROTTLED_NS, /* the kernel held sampling back, summed over events and CPUs */
+	OP_IDLE_THROTTLED_NS, /* the same on an idle CPU, which no rate avoids */
 	OP_LEDGER_ITEMS,
 };
 
@@ -29,6 +31,18 @@ bool op_ledger_is_empty(const struct op_ledger *ledger);
 
 /* Samples that the kernel took and the session does not hold, though they were wanted. */
 uint64_t op_ledger_missing(const struct op_ledger *ledger);
+
+/* For how long an event was wanted, and for how much of that it had a hardware counter. */
+struct op_event_time {
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+};
+
+/* The two times are not read at one instant, so they differ a little even without sharing. */
+static inline bool op_was_multiplexed(struct op_event_time time)
+{
+	return time.running_ns < time.enabled_ns - time.enabled_ns / 100;
+}
 
 enum op_context_flag {
 	OP_CONTEXT_HAS_THREAD = 1, /* tgid and tid */
@@ -120,6 +134,7 @@ struct op_window {
 	uint64_t end_ns;
 	uint64_t monotonic_start; /* the start again, on the clock that JIT compilers use */
 	struct op_ledger ledger;
+	struct op_event_time event_times[OP_MAX_EVENTS]; /* zero if it needs no counter */
 	struct op_string_pool strings;
 	OP_VECTOR(struct op_image) images; /* their strings belong to the pool */
 	OP_TABLE(struct op_context_item) contexts;
@@ -131,6 +146,9 @@ void op_window_deinit(struct op_window *window);
 
 /* Empties the window, keeping the memory of its large tables. */
 void op_window_clear(struct op_window *window);
+
+/* Makes the weights of multiplexed events stand for the whole window. */
+void op_window_scale_weights(struct op_window *window);
 
 /* Copies the image's strings. Equal images become one when the window is written. */
 uint32_t op_window_add_image(struct op_window *window, const struct op_image *image);

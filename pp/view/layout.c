@@ -82,9 +82,12 @@ static void print_event(const struct op_profile_event *known, FILE *out)
 	if (event->frequency)
 		op_buffer_printf(&line, "; at %" PRIu64 " Hz, so the count is a mean",
 				 event->frequency);
-	op_buffer_printf(&line,
-			 ") with a unit mask of 0x%02" PRIx64 " (No unit mask) count %" PRIu64,
-			 event->unit_mask, op_mean_period(known));
+	if (op_was_multiplexed(known->time))
+		op_buffer_printf(&line, "; on a counter %.1f%% of the time",
+				 op_percent(known->time.running_ns, known->time.enabled_ns));
+	op_buffer_printf(&line, ") with a unit mask of 0x%02" PRIx64 " (%s) count %" PRIu64,
+			 event->unit_mask, event->mask_description ?: "No unit mask",
+			 op_mean_period(known));
 	op_print_escaped(out, op_buffer_text(&line));
 	fputc('\n', out);
 }

@@ -1,6 +1,7 @@
 /* --stats: what was recorded, and what became of every sample. */
-#include "pp/view/layout.h"
 #include <inttypes.h>
+
+#include "pp/view/layout.h"
 
 OP_PRINTF(2) static void print_line(FILE *out, const char *format, ...)
 {
@@ -82,6 +83,16 @@ static void print_ledger(const struct op_profile *profile, FILE *out)
 	print_count(out, "Samples lost by the kernel:", counts[OP_LOST]);
 	print_count(out, "Task records lost:", counts[OP_LOST_TASK_RECORDS]);
 	print_count(out, "Throttled, in ms:", counts[OP_THROTTLED_NS] / OP_MILLISECOND);
+	print_count(out,
+		    "Throttled while idle, in ms:", counts[OP_IDLE_THROTTLED_NS] / OP_MILLISECOND);
+	op_each (event, &profile->events) {
+		if (op_was_multiplexed(event->time))
+			print_line(out,
+				   "%s had a counter for %.1f%% of the time; scaled up, %s events",
+				   event->event.name,
+				   op_percent(event->time.running_ns, event->time.enabled_ns),
+				   op_show_count(event->selected.weight).text);
+	}
 }
 
 struct image_count {

@@ -168,7 +168,10 @@ TEST(loss_and_throttling_reach_the_ledger)
 	struct pipeline *pipeline = pipeline_start();
 
 	feed(pipeline, (struct op_record){ OP_RECORD_LOST_SAMPLES, .lost = 7 });
-	feed(pipeline, (struct op_record){ OP_RECORD_THROTTLE, .cpu = 1 });
+	feed(pipeline, (struct op_record){ OP_RECORD_THROTTLE, .cpu = 2, .pid = 0 });
+	pipeline->time += OP_SECOND - 1;
+	feed(pipeline, (struct op_record){ OP_RECORD_UNTHROTTLE, .cpu = 2, .pid = 7 });
+	feed(pipeline, (struct op_record){ OP_RECORD_THROTTLE, .cpu = 1, .pid = 7 });
 	pipeline->time += 2 * OP_MILLISECOND - 2;
 	feed(pipeline, (struct op_record){ OP_RECORD_UNTHROTTLE, .cpu = 0 });
 	feed(pipeline, (struct op_record){ OP_RECORD_UNTHROTTLE, .cpu = 1 });
@@ -177,4 +180,18 @@ TEST(loss_and_throttling_reach_the_ledger)
 
 	assert_int_equal(ledger.counts[OP_LOST], 7);
 	assert_int_equal(ledger.counts[OP_THROTTLED_NS], 2 * OP_MILLISECOND);
+	assert_int_equal(ledger.counts[OP_IDLE_THROTTLED_NS], OP_SECOND);
+}
+
+TEST(a_level_that_the_pmu_cannot_exclude_is_filtered_out)
+{
+	struct pipeline *pipeline = pipeline_start();
+
+	pipeline->event.setup.counts_both_levels = true;
+	feed_sample(pipeline, 10, 10, 0x1000);
+	feed_sample(pipeline, 10, 10, KERNEL_TEXT + 1);
+
+	struct op_ledger ledger = pipeline_expect(pipeline, "10 [unknown] [unknown] vmlinux+1\n");
+
+	assert_int_equal(ledger.counts[OP_FILTERED], 1);
 }

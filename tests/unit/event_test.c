@@ -61,7 +61,8 @@ TEST(a_count_wins_over_the_frequency_and_reaches_the_attr)
 {
 	auto_event struct op_event event = parse("CPU_CYCLES:255:0:150000:0:0:1");
 	struct op_plan plan = { .target.kind = OP_TARGET_COMMAND };
-	struct perf_event_attr attr = op_plan_sample_attr(&plan, &event);
+	struct perf_event_attr attr =
+		op_plan_sample_attr(&plan, &event, event.setup.encodings.items);
 
 	assert_int_equal(attr.sample_period, 150000);
 	assert_true(attr.exclude_kernel && !attr.exclude_user && attr.inherit && !attr.freq);

@@ -5,13 +5,23 @@
 #include "libop/session/segment.h"
 #include "libutil/units.h"
 
+static struct op_event_time measure(void *context, size_t event)
+{
+	const struct pipeline *pipeline = context;
+
+	(void)event;
+	return pipeline->event_time;
+}
+
 struct pipeline *pipeline_start(void)
 {
 	struct pipeline *pipeline = op_new(struct pipeline);
-	struct op_event event = { .name = "e", .description = "", .period = 1, .kernel = true };
-	struct op_run run = { .events = { &event, 1, 1 } };
+	struct op_run run = { .events = { &pipeline->event, 1, 1 } };
 	struct op_error err;
 
+	pipeline->event =
+		(struct op_event){ .name = "e", .description = "", .period = 1, .kernel = true };
+	pipeline->events = run.events;
 	if (access("proc/kallsyms", F_OK) < 0)
 		write_text("proc/kallsyms",
 			   "ffffffff81000000 T _stext\nffffffff81001000 T _etext\n");
@@ -27,6 +37,9 @@ struct pipeline *pipeline_start(void)
 		.window_ns = OP_HOUR,
 		.separation = OP_SEPARATE_THREAD,
 		.kernel = op_keep_kernel(".", pipeline->dir, NULL, &pipeline->notices),
+		.events = &pipeline->events,
+		.measure = measure,
+		.context = pipeline,
 	};
 
 	pipeline->aggregator = op_aggregator_create(&options, &err);

@@ -12,6 +12,9 @@ struct pipeline {
 	struct op_notices notices;
 	struct op_recorder *recorder;
 	struct op_aggregator *aggregator;
+	struct op_event event; /* the only one */
+	struct op_event_list events;
+	struct op_event_time event_time; /* what the kernel would say of it */
 	uint64_t time; /* of the next record */
 };
 
