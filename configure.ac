@@ -39,6 +39,13 @@ AS_IF([test "$enable_static_collector" = yes],
 AC_SUBST([COLLECTOR_LDFLAGS])
 AC_SUBST([COLLECTOR_LIBS])
 
+AC_ARG_WITH([libpfm],
+	[AS_HELP_STRING([--without-libpfm], [do without the vendors' full lists of events])])
+AS_IF([test "$with_libpfm" != no],
+	[AC_CHECK_HEADER([perfmon/pfmlib.h],
+		[AC_SEARCH_LIBS([pfm_initialize], [pfm],
+			[AC_DEFINE([HAVE_LIBPFM], [1], [libpfm4 lists the vendors' events.])])])])
+
 AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing (Debian: libxxhash-dev)])])
 AC_CHECK_HEADER([libiberty/demangle.h], [],
 	[AC_MSG_ERROR([libiberty/demangle.h is missing (Debian: libiberty-dev)])],

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <strings.h>
 
+#include "libop/event/event.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -118,7 +119,7 @@ int op_settings_apply(struct op_settings *settings, int id, const char *value, s
 
 	switch (id) {
 	case OP_OPTION_EVENTS:
-		op_words_add_list(&settings->events, value);
+		op_event_split_list(&settings->events, value);
 		return 0;
 	case OP_OPTION_FREQUENCY:
 		return op_parse_number(value, 1, OP_SECOND, &settings->frequency, err);

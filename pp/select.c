@@ -52,6 +52,7 @@ static uint32_t intern_event(struct selector *selector, const struct op_event *e
 
 		if (selector->query->merge & OP_MERGE_UNIT_MASK) {
 			other.unit_mask = known->event.unit_mask;
+			other.mask_name = known->event.mask_name;
 			other.config = known->event.config;
 		}
 		if (known->is_selected == is_selected &&

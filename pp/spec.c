@@ -75,7 +75,10 @@ static int parse_word(struct op_spec *spec, const char *word, struct op_error *e
 	}
 	while (!op_after_prefix(word, tags[tag].prefix))
 		tag++;
-	op_words_add_list(&values, word + strlen(tags[tag].prefix));
+	if (tag == OP_TAG_EVENT)
+		op_event_split_list(&values, word + strlen(tags[tag].prefix));
+	else
+		op_words_add_list(&values, word + strlen(tags[tag].prefix));
 	if (!values.count)
 		return op_fail(err, "it needs a value");
 	if (tag != OP_TAG_ANY_IMAGE)
@@ -112,6 +115,13 @@ static bool allows_number(const struct op_words *list, bool recorded, int64_t nu
 	return !list->count;
 }
 
+/* The default event is recorded as "cycles", and OProfile's scripts know it by its other names. */
+static bool names_cycles(const char *name)
+{
+	return op_event_names_match(name, "cycles") || op_event_names_match(name, "CPU_CYCLES") ||
+	       op_event_names_match(name, "CPU_CLK_UNHALTED");
+}
+
 bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event)
 {
 	const struct op_words *names = &spec->lists[OP_TAG_EVENT];
@@ -120,9 +130,11 @@ bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *eve
 
 	/* A script that asked for cycles will ask for them again, whatever stood in. */
 	op_each (name, names)
-		named |=
-			op_event_names_match(*name, event->name) ||
-			(event->replaced_name && op_event_names_match(*name, event->replaced_name));
+		named |= op_event_names_match(*name, event->name) ||
+			 (event->replaced_name &&
+			  op_event_names_match(*name, event->replaced_name)) ||
+			 ((event->replaced_name || op_event_is_cycles(event)) &&
+			  names_cycles(*name));
 	return named &&
 	       (allows_number(counts, true, (int64_t)event->period) ||
 		allows_number(counts, event->replaced_name, (int64_t)event->replaced_count)) &&

@@ -5,7 +5,15 @@
 #include "libop/session/directory.h"
 #include "libutil/log.h"
 
-enum { SETUP = OP_OPTION_AFTER_SETTINGS, STATUS, ACTION };
+enum { SETUP = OP_OPTION_AFTER_SETTINGS, STATUS, QUICK, TIMER, ACTION };
+
+/* Android's choices. */
+#if defined(__x86_64__) || defined(__i386__)
+#define QUICK_EVENT "CPU_CLK_UNHALTED:60000"
+#else
+#define QUICK_EVENT "CPU_CYCLES:150000"
+#endif
+#define TIMER_EVENT "cpu-clock"
 
 static_assert(ACTION + OP_ACTION_END <= OP_OPTION_FIRST_SETTING, "option ids overlap");
 
@@ -22,8 +30,8 @@ static const struct poptOption action_options[] = {
 	OP_VALUE("save", 0, ACTION + OP_ACTION_SAVE, "NAME",
 		 "rename the current session, and begin a new one"),
 	OP_FLAG("list-events", 'l', ACTION + OP_ACTION_LIST_EVENTS, "list the events"),
-	OP_FLAG("quick", 0, OP_OPTION_UNAVAILABLE, NULL),
-	OP_FLAG("timer", 0, OP_OPTION_UNAVAILABLE, NULL),
+	OP_FLAG("quick", 0, QUICK, "--start-daemon, with the event " QUICK_EVENT),
+	OP_FLAG("timer", 0, TIMER, "--start-daemon, with the event " TIMER_EVENT),
 	POPT_TABLEEND
 };
 
@@ -31,7 +39,7 @@ static const struct poptOption other_options[] = {
 	OP_FLAG("status", 0, STATUS, "show the daemon's state, the settings and live counts"),
 	OP_FLAG("setup", 0, SETUP, "may stand before settings"),
 	OP_OPTIONAL_VALUE("verbose", 'V', OP_OPTION_VERBOSE, "all",
-			  "have the daemon log what it is doing"),
+			  "say what is done, and have a daemon that is started log it too"),
 	OP_FLAG("version", 'v', OP_OPTION_VERSION, "print the version"),
 	OP_FLAG("help", '?', OP_OPTION_HELP, "print this help"),
 	POPT_TABLEEND
@@ -63,6 +71,11 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	case SETUP:
 		command->setup = true;
 		return 0;
+	case QUICK:
+	case TIMER:
+		command->needs_daemon = true;
+		return op_setup_option(&command->changes, OP_OPTION_EVENTS,
+				       id == QUICK ? QUICK_EVENT : TIMER_EVENT, err);
 	case STATUS:
 		command->status = true;
 		return 0;
@@ -95,6 +108,8 @@ int main(int argc, char **argv)
 	struct op_error err;
 	int result = op_command_parse(&opcontrol, argc, argv, &command, NULL, &err);
 
+	if (command.needs_daemon && !command.action)
+		command.action = OP_ACTION_START_DAEMON;
 	if (argc == 1)
 		op_command_print_help(&opcontrol, stdout);
 	else if (result == OP_PARSE_RUN)

@@ -5,7 +5,7 @@
 
 #include "daemon/perf/sampler.h"
 #include "daemon/service/control.h"
-#include "libop/event/catalogue.h"
+#include "libop/event/listing.h"
 #include "libop/image/kallsyms.h"
 #include "libop/session/image_sweep.h"
 #include "libutil/file.h"
@@ -204,11 +204,13 @@ static int retire_session(const struct controller *controller, struct op_error *
 
 static int list_events(struct op_error *err)
 {
-	op_auto(op_catalogue_deinit) struct op_catalogue catalogue = { 0 };
+	auto_catalogue struct op_catalogue catalogue = { 0 };
+	op_auto(op_listing_deinit) struct op_listing listing = { 0 };
 
-	if (op_catalogue_load(&catalogue, err) < 0)
+	if (op_catalogue_load(&catalogue, "", err) < 0)
 		return -1;
-	op_catalogue_print(&catalogue, op_cpu_identify("").name, stdout);
+	op_listing_init(&listing, &catalogue, &(struct op_words){ 0 });
+	op_listing_print(&listing, stdout);
 	return 0;
 }
 

@@ -23,6 +23,7 @@ struct op_control_command {
 	enum op_action action;
 	char *save_name;
 	bool setup;
+	bool needs_daemon; /* --quick or --timer */
 	bool status;
 	bool verbose;
 	struct op_setup_changes changes;

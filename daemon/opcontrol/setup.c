@@ -171,7 +171,7 @@ int op_setup_option(struct op_setup_changes *changes, int id, const char *value,
 	op_auto(op_settings_deinit) struct op_settings parsed = { 0 };
 
 	if (id == OP_OPTION_EVENTS) {
-		op_words_add_list(&changes->events, value);
+		op_event_split_list(&changes->events, value);
 		return changes->events.count ? 0 : op_fail(err, "name an event, or \"default\"");
 	}
 	if (id == SEPARATE)
@@ -241,7 +241,7 @@ void op_setup_list_events(const struct op_daemonrc *rc, struct op_words *specs)
 	for (size_t i = 0; i < OP_MIN(limit, (size_t)OP_MAX_EVENTS); i++) {
 		auto_free char *key = op_format(KEY_EVENT_PREFIX "%zu", i);
 
-		op_words_add_list(specs, op_daemonrc_get(rc, key, ""));
+		op_event_split_list(specs, op_daemonrc_get(rc, key, ""));
 	}
 }
 

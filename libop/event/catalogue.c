@@ -1,205 +1,317 @@
 #include "libop/event/catalogue.h"
 
-#include <inttypes.h>
 #include <linux/perf_event.h>
-#include <strings.h>
 
-#include "libop/event/event.h"
-#include "libutil/file.h"
+#include "libop/event/event_file.h"
+#include "libop/event/libpfm.h"
+#include "libutil/nearest.h"
 #include "libutil/units.h"
 
-enum { MAX_INCLUDE_DEPTH = 16, LIST_WIDTH = 99, LIST_INDENT = 8 };
-#define MAX_FILE_SIZE (4 * OP_MIB)
+enum { ASSUMED_COUNTERS = 4, USUAL_MINIMUM = 500 };
 
-struct loader {
-	struct op_catalogue *catalogue;
-	const char *root;
-	struct op_words finished; /* CPU types read to the end */
-	struct op_words open; /* the chain of includes being read */
-};
-
-static void description_deinit(struct op_event_description *event)
+static enum op_built_in_format format_for(const char *directory)
 {
-	free(event->name);
-	free(event->description);
-	op_words_deinit(&event->aliases);
+	if (op_after_prefix(directory, "x86-64/") || strcmp(directory, "i386/athlon") == 0)
+		return OP_FORMAT_AMD;
+	return op_after_prefix(directory, "i386/") ? OP_FORMAT_INTEL : OP_FORMAT_PLAIN;
+}
+
+static int read_files(struct op_catalogue *catalogue, const char *directory,
+		      struct op_descriptions *events, struct op_error *err)
+{
+	op_auto(op_descriptions_deinit) struct op_descriptions found = { 0 };
+	uint32_t absent = catalogue->is_this_machine ? op_cpu_describe_counters().absent_events : 0;
+	size_t earlier = events->count;
+
+	if (op_read_event_files(&catalogue->tree, directory, &catalogue->strings, &found,
+				&catalogue->remarks, err) < 0)
+		return -1;
+	op_each (event, &found) {
+		if (event->absence_bits & absent)
+			continue;
+		for (size_t i = 0; i < earlier; i++)
+			event->is_hidden |=
+				op_event_names_match(events->items[i].name, event->name);
+		op_vector_push(events, *event);
+		*event = (struct op_event_description){ 0 };
+	}
+	return 0;
+}
+
+static int add_kind(struct op_catalogue *catalogue, const struct op_cpu_type *type,
+		    const char *files, const struct op_pmu *pmu, struct op_error *err)
+{
+	static const struct op_pmu made_up = { .name = "cpu", .type = PERF_TYPE_RAW };
+	struct op_core_kind *kind = op_vector_add(&catalogue->kinds);
+
+	kind->type = *type;
+	kind->files = files;
+	kind->pmu = pmu ? *pmu : made_up;
+	kind->pmu.format = format_for(type->directory);
+	kind->libpfm_name = type->libpfm_name;
+	kind->uses_libpfm = type->libpfm_name;
+	if (strcmp(files, OP_GENERIC_CPU_TYPE) != 0 &&
+	    read_files(catalogue, files, &kind->events, err) < 0)
+		return -1;
+	return read_files(catalogue, OP_GENERIC_CPU_TYPE, &kind->events, err);
+}
+
+static int add_detected_kind(struct op_catalogue *catalogue, const char *root,
+			     const struct op_pmu *pmu, struct op_error *err)
+{
+	struct op_cpu_id id = op_cpu_read_id(root, pmu && pmu->cpus.count ? pmu->cpus.items[0] : 0);
+
+	return add_kind(catalogue, op_cpu_type_of(&catalogue->types, &id),
+			op_cpu_type_files(&catalogue->types, &catalogue->tree, &id), pmu, err);
+}
+
+static int compare_first_cpus(const void *left, const void *right)
+{
+	const struct op_cpu_list *a = &((const struct op_core_kind *)left)->pmu.cpus;
+	const struct op_cpu_list *b = &((const struct op_core_kind *)right)->pmu.cpus;
+
+	return OP_COMPARE(a->count ? a->items[0] : 0, b->count ? b->items[0] : 0);
+}
+
+/* Kinds of core that say the same of themselves, as Intel's do, still differ in their events. */
+static void choose_libpfm_tables(struct op_catalogue *catalogue)
+{
+	struct op_core_kind *first = catalogue->kinds.items;
+
+	if (catalogue->kinds.count == 1 && catalogue->is_this_machine) {
+		first->uses_libpfm = true;
+		first->libpfm_name = NULL;
+	}
+	for (size_t i = 1; i < catalogue->kinds.count; i++) {
+		if (first[i].pmu.format != OP_FORMAT_PLAIN)
+			first->uses_libpfm = first[i].uses_libpfm = false;
+	}
+}
+
+static int load_tables(struct op_catalogue *catalogue, struct op_error *err)
+{
+	if (op_event_tree_init(&catalogue->tree, err) < 0)
+		return -1;
+	return op_cpu_types_load(&catalogue->types, &catalogue->tree, err);
+}
+
+int op_catalogue_load(struct op_catalogue *catalogue, const char *root, struct op_error *err)
+{
+	struct op_error ignored;
+
+	catalogue->is_this_machine = !*root;
+	if (load_tables(catalogue, err) < 0)
+		return -1;
+	op_cpu_list_read(root, "online", &catalogue->online, &ignored);
+	op_pmus_read(root, &catalogue->pmus);
+	op_each (pmu, &catalogue->pmus) {
+		/* It lists no CPUs while all of its own are offline, or if the kernel is old. */
+		if (pmu->role == OP_PMU_CORE && pmu->cpus.count &&
+		    add_detected_kind(catalogue, root, pmu, err) < 0)
+			return -1;
+	}
+	if (!catalogue->kinds.count) {
+		const struct op_pmu *core = NULL;
+
+		op_each (pmu, &catalogue->pmus)
+			core = core ?: pmu->role == OP_PMU_CORE ? pmu : NULL;
+		if (add_detected_kind(catalogue, root, core, err) < 0)
+			return -1;
+	}
+	op_vector_sort(&catalogue->kinds, compare_first_cpus);
+	choose_libpfm_tables(catalogue);
+	return 0;
+}
+
+static int refuse_type(const struct op_catalogue *catalogue, const char *cpu_type,
+		       struct op_error *err)
+{
+	op_auto(op_nearest_deinit) struct op_nearest nearest = { .wanted = cpu_type };
+
+	op_each (rule, &catalogue->types)
+		op_nearest_offer(&nearest, rule->type.directory);
+	op_error_set(err, 0, "no CPU type is called \"%s\"", cpu_type);
+	op_nearest_suggest(&nearest, err);
+	op_error_append(err, "; %s/cpus lists them", catalogue->tree.ours);
+	return -1;
+}
+
+int op_catalogue_load_type(struct op_catalogue *catalogue, const char *cpu_type,
+			   struct op_error *err)
+{
+	struct op_error ignored;
+	uint64_t number;
+
+	if (load_tables(catalogue, err) < 0)
+		return -1;
+
+	const struct op_cpu_type *listed =
+		op_parse_number(cpu_type, 0, INT32_MAX, &number, &ignored) == 0 ?
+			op_cpu_type_by_id(&catalogue->types, (int)number, false) :
+			op_cpu_type_by_directory(&catalogue->types, cpu_type);
+	struct op_cpu_type type =
+		*(listed ?: op_cpu_type_by_directory(&catalogue->types, OP_GENERIC_CPU_TYPE));
+
+	if (!listed)
+		type.name = type.directory = op_string_pool_keep(&catalogue->strings, cpu_type);
+	if (op_event_tree_root_of(&catalogue->tree, type.directory))
+		return add_kind(catalogue, &type, type.directory, NULL, err);
+	if (!listed)
+		return refuse_type(catalogue, cpu_type, err);
+
+	struct op_cpu_id id = op_cpu_type_example(&catalogue->types, listed);
+
+	return add_kind(catalogue, &type,
+			op_cpu_type_files(&catalogue->types, &catalogue->tree, &id), NULL, err);
+}
+
+static void add_sysfs_events(struct op_catalogue *catalogue, const struct op_pmu *pmu,
+			     struct op_descriptions *events)
+{
+	auto_words struct op_words names = { 0 };
+
+	op_pmu_list_events(pmu, &names);
+	op_each (name, &names) {
+		bool is_core = pmu->role == OP_PMU_CORE;
+		auto_free char *whole_name = op_format("%s/%s/", pmu->name, *name);
+		auto_free char *terms = op_pmu_read_event(pmu, *name, "");
+		auto_free char *description =
+			op_format("The kernel's %s/%s/", pmu->name, terms ?: "");
+		uint64_t config[OP_CONFIG_WORDS] = { 0 };
+		struct op_error ignored;
+
+		if ((is_core && op_descriptions_find(events, *name)) ||
+		    op_pmu_apply_event(pmu, *name, &(struct op_words){ 0 }, config, &ignored) < 0)
+			continue;
+		*op_vector_add(events) = (struct op_event_description){
+			.name = op_string_pool_keep(&catalogue->strings,
+						    is_core ? *name : whole_name),
+			.description = op_string_pool_keep(&catalogue->strings, description),
+			.origin = OP_FROM_SYSFS,
+			.type = pmu->type,
+			.code = config[0],
+			.minimum = is_core ? USUAL_MINIMUM : 1,
+		};
+	}
+}
+
+static void add_missing_masks(struct op_mask_set *masks, const struct op_mask_set *more)
+{
+	op_each (mask, more) {
+		if (op_mask_find(masks, mask->name))
+			continue;
+		op_vector_push(masks, *mask);
+		masks->type = OP_MAX(masks->type, OP_MASK_EXCLUSIVE);
+	}
+}
+
+static void add_libpfm_events(struct op_catalogue *catalogue, struct op_core_kind *kind)
+{
+	op_auto(op_descriptions_deinit) struct op_descriptions found = { 0 };
+
+	op_libpfm_list(kind->libpfm_name, &catalogue->strings, &found);
+	op_each (event, &found) {
+		struct op_event_description *known =
+			op_descriptions_find(&kind->events, event->name);
+
+		/* perf's dTLB-load-misses and Intel's DTLB_LOAD_MISSES are not one event. */
+		if (known && op_description_is_generic(known)) {
+			if (!op_event_names_match(known->name, event->name))
+				continue;
+			known->is_hidden = true;
+			known = NULL;
+		}
+		if (!known) {
+			op_vector_push(&kind->events, *event);
+			*event = (struct op_event_description){ 0 };
+		} else if (!known->libpfm_name) {
+			known->libpfm_name = event->libpfm_name;
+			add_missing_masks(&known->masks, &event->masks);
+		}
+	}
+}
+
+void op_catalogue_complete(struct op_catalogue *catalogue)
+{
+	if (catalogue->is_complete)
+		return;
+	catalogue->is_complete = true;
+	op_each (kind, &catalogue->kinds) {
+		if (kind->uses_libpfm)
+			add_libpfm_events(catalogue, kind);
+		add_sysfs_events(catalogue, &kind->pmu, &kind->events);
+	}
+	op_each (pmu, &catalogue->pmus) {
+		if (pmu->role != OP_PMU_CORE)
+			add_sysfs_events(catalogue, pmu, &catalogue->others);
+	}
 }
 
 void op_catalogue_deinit(struct op_catalogue *catalogue)
 {
-	op_each (event, catalogue)
-		description_deinit(event);
-	op_vector_deinit(catalogue);
+	op_each (kind, &catalogue->kinds)
+		op_descriptions_deinit(&kind->events);
+	op_vector_deinit(&catalogue->kinds);
+	op_descriptions_deinit(&catalogue->others);
+	op_pmus_deinit(&catalogue->pmus);
+	op_vector_deinit(&catalogue->online);
+	op_words_deinit(&catalogue->remarks);
+	op_event_tree_deinit(&catalogue->tree);
+	op_cpu_types_deinit(&catalogue->types);
+	op_string_pool_deinit(&catalogue->strings);
+	*catalogue = (struct op_catalogue){ 0 };
 }
 
-static int parse_tag(char *word, struct op_event_description *event, struct op_error *err)
+char *op_catalogue_cpu_name(const struct op_catalogue *catalogue)
 {
-	static const char *const pmus[] = { "hardware", "software", NULL };
-	static const uint32_t types[] = { PERF_TYPE_HARDWARE, PERF_TYPE_SOFTWARE };
-	static const char *const tags[] = { "event", "name", "alias", "minimum", "pmu", NULL };
-	enum { TAG_EVENT, TAG_NAME, TAG_ALIAS, TAG_MINIMUM, TAG_PMU };
-	char *value = strchr(word, ':');
+	auto_words struct op_words names = { 0 };
 
-	if (!value || !value[1])
-		return op_fail(err, "\"%s\" is not TAG:VALUE; a lone \":\" starts the description",
-			       word);
-	*value++ = '\0';
-
-	switch (op_parse_choice(word, tags, err)) {
-	case TAG_EVENT:
-		return op_parse_number(value, 0, UINT64_MAX - 1, &event->code, err);
-	case TAG_NAME:
-		op_replace_string(&event->name, value);
-		return 0;
-	case TAG_ALIAS:
-		op_words_add_list(&event->aliases, value);
-		return 0;
-	case TAG_MINIMUM:
-		return op_parse_number(value, 0, INT64_MAX, &event->minimum, err);
-	case TAG_PMU: {
-		int pmu = op_parse_choice(value, pmus, err);
-
-		if (pmu < 0)
-			return -1;
-		event->type = types[pmu];
-		return 0;
+	op_each (kind, &catalogue->kinds) {
+		if (!op_words_contain(&names, kind->type.name))
+			op_words_add(&names, kind->type.name);
 	}
-	default:
-		return -1;
-	}
+	return op_words_join(&names, " + ");
 }
 
-static int parse_event(char *line, struct op_catalogue *catalogue, struct op_error *err)
+unsigned op_catalogue_counters(const struct op_catalogue *catalogue)
 {
-	struct op_event_description *event = op_vector_add(catalogue);
+	unsigned reported = catalogue->is_this_machine ? op_cpu_describe_counters().count : 0;
 
-	event->type = PERF_TYPE_RAW;
-	event->code = UINT64_MAX;
-	for (char *word; (word = op_next_word(&line)) && strcmp(word, ":") != 0;) {
-		if (parse_tag(word, event, err) < 0)
-			return -1;
-	}
-	event->description = op_strdup(op_trim(line));
-	if (!event->name || event->code == UINT64_MAX)
-		return op_fail(err, "an event needs both event:CODE and name:NAME");
-	return 0;
-}
-
-static int load_file(struct loader *loader, const char *cpu_type, struct op_error *err)
-{
-	auto_free char *path = op_format("%s/%s/events", loader->root, cpu_type);
-	auto_buffer struct op_buffer text = { 0 };
-	struct op_lines lines;
-
-	if (op_words_contain(&loader->finished, cpu_type))
-		return 0;
-	if (op_words_contain(&loader->open, cpu_type) || loader->open.count > MAX_INCLUDE_DEPTH)
-		return op_fail(err, "%s includes itself", cpu_type);
-	if (op_read_file(AT_FDCWD, path, MAX_FILE_SIZE, &text) < 0)
-		return op_fail_os(err, errno, "cannot read the event file %s", path);
-	if (op_lines_init(&lines, &text, err) < 0)
-		return op_fail_within(err, "%s", path);
-
-	op_words_add(&loader->open, cpu_type);
-	for (char *line; (line = op_lines_next(&lines));) {
-		size_t keyword = strlen("include:");
-		int result = strncasecmp(line, "include:", keyword) == 0 ?
-				     load_file(loader, op_trim(line + keyword), err) :
-				     parse_event(line, loader->catalogue, err);
-
-		if (result < 0)
-			return op_fail_within(err, "%s:%u", path, lines.number);
-	}
-	op_vector_push(&loader->finished, loader->open.items[--loader->open.count]);
-	return 0;
-}
-
-int op_catalogue_load_from(struct op_catalogue *catalogue, const char *root, const char *cpu_type,
-			   struct op_error *err)
-{
-	struct loader loader = { .catalogue = catalogue, .root = root };
-	int result = load_file(&loader, cpu_type, err);
-
-	op_words_deinit(&loader.finished);
-	op_words_deinit(&loader.open);
-	return result;
-}
-
-static char *find_events_directory(void)
-{
-	static const char *const near_program[] = { "events", "../share/" PACKAGE "/events" };
-	const char *chosen = getenv("OPROFILE_EVENTS_DIR");
-	auto_free char *program_directory = op_program_directory();
-
-	if (chosen && *chosen)
-		return op_strdup(chosen);
-	for (size_t i = 0; i < OP_COUNT_OF(near_program); i++) {
-		auto_free char *root = op_format("%s/%s", program_directory, near_program[i]);
-		auto_free char *probe = op_format("%s/generic/events", root);
-
-		if (access(probe, R_OK) == 0)
-			return op_take(&root);
-	}
-	return op_strdup(OP_EVENTS_DIR);
-}
-
-int op_catalogue_load(struct op_catalogue *catalogue, struct op_error *err)
-{
-	auto_free char *root = find_events_directory();
-
-	if (op_catalogue_load_from(catalogue, root, "generic", err) == 0)
-		return 0;
-	if (err->code == ENOENT)
-		op_error_append(err, "; set OPROFILE_EVENTS_DIR to opscope's events directory");
-	return -1;
-}
-
-/* Index 0 is the name; the aliases follow. */
-static const char *spelling_at(const struct op_event_description *event, size_t index)
-{
-	return index ? event->aliases.items[index - 1] : event->name;
+	return reported ?: catalogue->kinds.items[0].type.counters ?: ASSUMED_COUNTERS;
 }
 
 const struct op_event_description *op_catalogue_find(const struct op_catalogue *catalogue,
-						     const char *name, const char **spelling,
-						     struct op_error *err)
+						     const char *name)
 {
-	size_t nearest_distance = strlen(name) / 3 + 2;
-	const char *nearest = NULL;
+	op_each (kind, &catalogue->kinds) {
+		const struct op_event_description *event =
+			op_descriptions_find(&kind->events, name);
 
-	op_each (event, catalogue) {
-		for (size_t i = 0; i <= event->aliases.count; i++) {
-			*spelling = spelling_at(event, i);
-			if (op_event_names_match(name, *spelling))
-				return event;
-
-			size_t distance = op_edit_distance(name, *spelling);
-
-			if (distance < nearest_distance) {
-				nearest_distance = distance;
-				nearest = *spelling;
-			}
-		}
+		if (event)
+			return event;
 	}
-	op_error_set(err, 0, "no event is called \"%s\"", name);
-	if (nearest)
-		op_error_append(err, " (did you mean %s?)", nearest);
-	op_error_append(err, "; opcontrol --list-events shows them all");
-	return NULL;
+	return op_descriptions_find(&catalogue->others, name);
 }
 
-void op_catalogue_print(const struct op_catalogue *catalogue, const char *cpu_name, FILE *out)
+static void offer_names(struct op_nearest *nearest, const struct op_descriptions *events)
 {
-	fprintf(out, "oprofile: available events for CPU type \"%s\"\n\n", cpu_name);
-	fprintf(out, "These are the kernel's generic events. Names match in any letter case.\n\n");
-	op_each (event, catalogue) {
-		auto_free char *aliases = op_words_join(&event->aliases, ", ");
-		auto_free char *text =
-			op_format("%s%s%s (min count: %" PRIu64 ")", event->description,
-				  *aliases ? "; also called " : "", aliases, event->minimum);
-
-		op_print_escaped(out, event->name);
-		fprintf(out, ": (counter: all)\n\t");
-		op_print_wrapped(out, text, LIST_INDENT, LIST_INDENT, LIST_WIDTH);
+	op_each (event, events) {
+		op_nearest_offer(nearest, event->name);
+		op_each (alias, &event->aliases)
+			op_nearest_offer(nearest, *alias);
 	}
+}
+
+int op_catalogue_refuse_name(const struct op_catalogue *catalogue, const char *name,
+			     struct op_error *err)
+{
+	op_auto(op_nearest_deinit) struct op_nearest nearest = { .wanted = name };
+
+	op_each (kind, &catalogue->kinds)
+		offer_names(&nearest, &kind->events);
+	offer_names(&nearest, &catalogue->others);
+	op_error_set(err, 0, "no event is called \"%s\"", name);
+	op_nearest_suggest(&nearest, err);
+	op_error_append(err, "; ophelp lists them, and ophelp --search=WORD finds them");
+	return -1;
 }

@@ -2,6 +2,9 @@
 
 #include <strings.h>
 #include <sys/utsname.h>
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
 
 #include "libutil/file.h"
 #include "libutil/units.h"
@@ -40,6 +43,64 @@ struct op_cpu_info op_cpu_identify(const char *root)
 	if (!*info.name && uname(&system) == 0)
 		snprintf(info.name, sizeof(info.name), "%s", system.machine);
 	return info;
+}
+
+/* Returns true at the last field of an id. */
+static bool take_id_field(struct op_cpu_id *id, const char *key, const char *value)
+{
+	enum { FIRST_64_BIT_ARM = 8 };
+	const char *architecture = NULL;
+
+	if (strcmp(key, "vendor_id") == 0 || strcmp(key, "CPU implementer") == 0)
+		snprintf(id->vendor, sizeof(id->vendor), "%s", value);
+	else if (strcmp(key, "cpu family") == 0 || strcmp(key, "CPU architecture") == 0)
+		id->family = strcmp(value, "AArch64") == 0 ? FIRST_64_BIT_ARM :
+							     strtoull(value, NULL, 10);
+	else if (strcmp(key, "model") == 0 && id->family)
+		architecture = "x86";
+	else if (strcmp(key, "CPU part") == 0)
+		architecture = "arm";
+	else if (strcmp(key, "isa") == 0 && op_after_prefix(value, "rv"))
+		architecture = "riscv";
+	if (!architecture)
+		return false;
+	id->model = strtoull(value, NULL, 0);
+	snprintf(id->architecture, sizeof(id->architecture), "%s", architecture);
+	return true;
+}
+
+/* Old ARM kernels list all the processors first, and then one id for them all. */
+struct op_cpu_id op_cpu_read_id(const char *root, int cpu)
+{
+	auto_free char *path = op_format("%s/proc/cpuinfo", root);
+	auto_fclose FILE *cpuinfo = fopen(path, "re");
+	auto_free char *line = NULL;
+	struct op_cpu_id id = { 0 };
+	size_t capacity = 0;
+	long current = 0;
+
+	while (cpuinfo && getline(&line, &capacity, cpuinfo) >= 0) {
+		char *value = line;
+		const char *key = op_trim(strsep(&value, ":"));
+
+		if (value && strcmp(key, "processor") == 0)
+			current = strtol(value, NULL, 10);
+		else if (value && take_id_field(&id, key, op_trim(value)) && current >= cpu)
+			break;
+	}
+	return id;
+}
+
+struct op_cpu_counters op_cpu_describe_counters(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	enum { PERFORMANCE_LEAF = 0xa };
+	unsigned eax, ebx, ecx, edx;
+
+	if (__get_cpuid(PERFORMANCE_LEAF, &eax, &ebx, &ecx, &edx) && (eax & 0xff))
+		return (struct op_cpu_counters){ eax >> 8 & 0xff, ebx };
+#endif
+	return (struct op_cpu_counters){ 0 };
 }
 
 bool op_cpu_list_contains(const struct op_cpu_list *cpus, int cpu)

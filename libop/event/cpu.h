@@ -14,6 +14,24 @@ struct op_cpu_info {
 
 struct op_cpu_info op_cpu_identify(const char *root);
 
+/* What a CPU says of itself. Fields that it does not give are empty or 0. */
+struct op_cpu_id {
+	char architecture[16]; /* "x86", "arm" or "riscv", of either word size */
+	char vendor[32]; /* on ARM, the implementer's number */
+	uint64_t family; /* on ARM, the architecture's version */
+	uint64_t model; /* on ARM, the part */
+};
+
+struct op_cpu_id op_cpu_read_id(const char *root, int cpu);
+
+/* From an Intel CPU's CPUID leaf 0xa. Zero on any other. */
+struct op_cpu_counters {
+	unsigned count;
+	uint32_t absent_events;
+};
+
+struct op_cpu_counters op_cpu_describe_counters(void);
+
 /* CPU numbers. They may have gaps. */
 struct op_cpu_list {
 	OP_VECTOR_FIELDS(int);

@@ -1,6 +1,5 @@
 #include "libop/event/event.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "libutil/units.h"
@@ -61,6 +60,7 @@ int op_event_compare(const struct op_event *a, const struct op_event *b)
 		OP_COMPARE(a->period, b->period),
 		OP_COMPARE(a->frequency, b->frequency),
 		OP_COMPARE(a->unit_mask, b->unit_mask),
+		strcmp(a->mask_name ?: "", b->mask_name ?: ""),
 		OP_COMPARE(a->type, b->type),
 		OP_COMPARE(a->config, b->config),
 		OP_COMPARE(a->kernel, b->kernel),
@@ -102,20 +102,6 @@ bool op_event_is_cycles(const struct op_event *event)
 	       (event->type == PERF_TYPE_HARDWARE && event->config == PERF_COUNT_HW_CPU_CYCLES);
 }
 
-static int fold(char letter)
-{
-	return letter == '_' ? '-' : tolower((unsigned char)letter);
-}
-
-bool op_event_names_match(const char *a, const char *b)
-{
-	for (; fold(*a) == fold(*b); a++, b++) {
-		if (!*a)
-			return true;
-	}
-	return false;
-}
-
 void op_event_replace_with_clock(struct op_event *event, uint64_t cpu_khz)
 {
 	struct op_encoding clock = { .type = PERF_TYPE_SOFTWARE,
@@ -155,4 +141,18 @@ char *op_event_summary(const struct op_event *event)
 	if (frequency)
 		return op_format("%s at %" PRIu64 " Hz", event->name, frequency);
 	return op_format("%s every %" PRIu64, event->name, event->period);
+}
+
+void op_event_split_list(struct op_words *specs, const char *list)
+{
+	auto_buffer struct op_buffer escaped = { 0 };
+	bool in_terms = false;
+
+	for (; *list; list++) {
+		in_terms ^= *list == '/';
+		if (in_terms && *list == ',')
+			op_buffer_append(&escaped, "\\", 1);
+		op_buffer_append(&escaped, list, 1);
+	}
+	op_words_add_list(specs, op_buffer_text(&escaped));
 }

@@ -4,7 +4,9 @@
 
 #include <linux/perf_event.h>
 
+#include "libop/event/description.h"
 #include "libop/event/encoding.h"
+#include "libutil/text.h"
 
 enum { OP_MAX_EVENTS = 24, OP_DEFAULT_FREQUENCY = 997 };
 
@@ -18,12 +20,13 @@ enum op_event_meaning { OP_MEANS_OTHER, OP_MEANS_CYCLES, OP_MEANS_INSTRUCTIONS }
 struct op_event_setup {
 	struct op_encodings encodings; /* one for each kind of core that has the event */
 	bool misses_cores; /* some kind of core lacks it */
+	bool may_count_nothing; /* the PMU takes it, but does not say that it has it */
 	unsigned precise; /* as perf_event_attr's precise_ip */
 	bool counts_both_levels; /* the PMU cannot tell kernel from user code */
 
 	char *label; /* for ocount: the name, with the unit mask and flags only if they were given
 		      */
-	char *listed_name; /* its first name in the catalogue; NULL for a raw code */
+	char *listed_name; /* its first name in the catalogue; NULL if it is not just that */
 	char *misses_of; /* the listed name of the event whose misses it counts, or NULL */
 
 	/* Some PMUs count in fractions of a unit, such as Joules. Otherwise NULL and 0. */
@@ -71,13 +74,13 @@ void op_event_fill_attr(const struct op_event *event, const struct op_encoding *
 bool op_event_is_clock(const struct op_event *event);
 bool op_event_is_cycles(const struct op_event *event);
 
-/* Event names match in any letter case, and with "-" for "_". */
-bool op_event_names_match(const char *a, const char *b);
-
 /* Turns a cycles event into cpu-clock, at a like rate but no more than 4 kHz. */
 void op_event_replace_with_clock(struct op_event *event, uint64_t cpu_khz);
 
 /* "cpu-clock at 997 Hz", "page-faults every 10". The caller frees it. */
 char *op_event_summary(const struct op_event *event);
+
+/* Adds the items of a comma list of specifications. Commas inside PMU/TERMS/ do not split it. */
+void op_event_split_list(struct op_words *specs, const char *list);
 
 #endif

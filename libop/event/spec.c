@@ -3,127 +3,113 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "libutil/units.h"
+#include "libop/event/resolve.h"
+#include "libutil/log.h"
 
-enum field { NAME, COUNT, UNIT_MASK, KERNEL, USER, SHORT_FORM_FIELDS };
-enum { DAEMON_FORM_FIELDS = 7, MAX_SPEC_LENGTH = 512 };
+enum { MAX_SPEC_LENGTH = 512 };
 
-static int split_fields(char *spec, const char *fields[DAEMON_FORM_FIELDS], struct op_error *err)
+static char *make_label(const struct op_event *event, const struct op_event_request *request)
 {
-	size_t count = 0;
+	struct op_buffer label = { 0 };
+	bool names_mask = event->mask_name && (request->words.count || strchr(request->head, '.'));
 
-	while (spec && count < DAEMON_FORM_FIELDS)
-		fields[count++] = op_trim(strsep(&spec, ":"));
-	if (!spec && count == DAEMON_FORM_FIELDS) {
-		/* The name says all that the code and the counter do. */
-		memmove(&fields[COUNT], &fields[COUNT + 2], 4 * sizeof(*fields));
-		return 0;
+	op_buffer_printf(&label, "%s", event->name);
+	if (names_mask)
+		op_buffer_printf(&label, ":%s", event->mask_name);
+	else if (request->has_mask_number || request->has_level_numbers)
+		op_buffer_printf(&label, ":0x%" PRIx64, request->mask);
+	if (request->has_level_numbers)
+		op_buffer_printf(&label, ":%d:%d", request->kernel, request->user);
+	else if (request->has_level_letters)
+		op_buffer_printf(&label, ":%s%s", request->user ? "u" : "",
+				 request->kernel ? "k" : "");
+	return op_buffer_text(&label);
+}
+
+/* ocount's readers look for OProfile's name of it. Samplers use the one that is the same anywhere.
+ */
+static const char *default_name(const struct op_catalogue *catalogue, uint64_t frequency)
+{
+	const char *name = catalogue->kinds.items[0].type.default_event;
+
+	op_each (kind, &catalogue->kinds) {
+		if (frequency != OP_COUNTING || !op_descriptions_find(&kind->events, name))
+			return "cycles";
 	}
-	if (count > SHORT_FORM_FIELDS)
-		return op_fail(err,
-			       "too many fields; write NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]");
-	return 0;
+	return name;
 }
 
-/* Leaves *value as it is if the field is missing or empty. */
-static int parse_field(const char *text, const char *what, uint64_t max, uint64_t *value,
-		       struct op_error *err)
-{
-	if (text && *text && op_parse_number(text, 0, max, value, err) < 0)
-		return op_fail_within(err, "%s", what);
-	return 0;
-}
-
-static int parse_spec(const struct op_catalogue *catalogue, char *spec, uint64_t frequency,
-		      struct op_event *event, struct op_error *err)
-{
-	const char *fields[DAEMON_FORM_FIELDS] = { "" };
-	uint64_t count = 0;
-	uint64_t unit_mask = 0;
-	uint64_t kernel = 1;
-	uint64_t user = 1;
-	const char *spelling;
-
-	if (split_fields(spec, fields, err) < 0)
-		return -1;
-
-	if (frequency == OP_COUNTING) {
-		memmove(&fields[UNIT_MASK], &fields[COUNT], 3 * sizeof(*fields));
-		fields[COUNT] = NULL;
-	}
-
-	const char *name = strcasecmp(fields[NAME], "default") == 0 ? "cycles" : fields[NAME];
-	const struct op_event_description *known =
-		op_catalogue_find(catalogue, name, &spelling, err);
-
-	if (!known || parse_field(fields[COUNT], "the count", INT64_MAX, &count, err) < 0 ||
-	    parse_field(fields[UNIT_MASK], "the unit mask", UINT32_MAX, &unit_mask, err) < 0 ||
-	    parse_field(fields[KERNEL], "the kernel flag", 1, &kernel, err) < 0 ||
-	    parse_field(fields[USER], "the user flag", 1, &user, err) < 0)
-		return -1;
-	if (count && count < known->minimum)
-		return op_fail(err, "the count must be at least %" PRIu64, known->minimum);
-	if (unit_mask)
-		return op_fail(err, "%s has no unit masks; use 0", spelling);
-	if (!kernel && !user)
-		return op_fail(err, "it samples neither kernel nor user code; set one flag to 1");
-
-	*event = (struct op_event){
-		.name = op_strdup(spelling),
-		.description = op_strdup(known->description),
-		.type = known->type,
-		.config = known->code,
-		.period = count,
-		.frequency = count ? 0 : frequency,
-		.kernel = kernel,
-		.user = user,
-		.setup.label = op_strdup(spelling),
-		.setup.listed_name = op_strdup(known->name),
-	};
-	op_encodings_add(&event->setup.encodings,
-			 &(struct op_encoding){ .type = known->type, .config = { known->code } });
-	return 0;
-}
-
-int op_event_parse(const struct op_catalogue *catalogue, const char *spec, uint64_t frequency,
+static int resolve(struct op_catalogue *catalogue, const struct op_event_request *request,
 		   struct op_event *event, struct op_error *err)
 {
+	if (op_event_resolve(catalogue, request, event, err) == 0)
+		return 0;
+	op_event_deinit(event);
+	if (catalogue->is_complete)
+		return -1;
+	op_catalogue_complete(catalogue);
+	return resolve(catalogue, request, event, err);
+}
+
+int op_event_parse(struct op_catalogue *catalogue, const char *spec, uint64_t frequency,
+		   struct op_event *event, struct op_error *err)
+{
+	op_auto(op_event_request_deinit) struct op_event_request request = { 0 };
+
+	*event = (struct op_event){ 0 };
 	if (strlen(spec) > MAX_SPEC_LENGTH)
 		return op_fail(err, "an event is longer than %d characters", MAX_SPEC_LENGTH);
-
-	auto_free char *copy = op_strdup(spec);
-
-	if (parse_spec(catalogue, copy, frequency, event, err) < 0)
+	if (op_event_request_parse(&request, spec, frequency != OP_COUNTING, err) < 0)
 		return op_fail_within(err, "event %s", spec);
+	if (strcasecmp(request.head, "default") == 0)
+		op_replace_string(&request.head, default_name(catalogue, frequency));
+	if (resolve(catalogue, &request, event, err) < 0) {
+		if (frequency == OP_COUNTING && request.mask > UINT8_MAX)
+			op_error_append(err, "; counting takes no COUNT, so leave that field out");
+		return op_fail_within(err, "event %s", spec);
+	}
+	if (frequency == OP_COUNTING && (event->period || event->frequency))
+		op_log("the rate in %s has no effect on counting", spec);
+
+	event->period = request.count ?: event->period;
+	event->frequency = event->period ? 0 : event->frequency ?: frequency;
+	event->kernel = request.kernel;
+	event->user = request.user;
+	event->setup.precise = request.precise ?: event->setup.precise;
+	if (!event->setup.label)
+		event->setup.label = make_label(event, &request);
 	return 0;
 }
 
 /* Whether two events are the same, by whatever names. */
 static bool is_repeat(const struct op_event *a, const struct op_event *b)
 {
-	struct op_event renamed = *b;
+	const struct op_encodings *first = &a->setup.encodings;
+	const struct op_encodings *second = &b->setup.encodings;
+	bool same_bits = a->type == b->type && memcmp(first->items->config, second->items->config,
+						      sizeof(first->items->config)) == 0;
+	bool same_cores =
+		first->count == second->count && !strcmp(first->items->pmu, second->items->pmu);
 
-	renamed.name = a->name;
-	return op_event_compare(a, &renamed) == 0;
+	return (same_bits || (a->meaning && a->meaning == b->meaning)) && same_cores &&
+	       a->period == b->period && a->frequency == b->frequency && a->kernel == b->kernel &&
+	       a->user == b->user;
 }
 
-int op_event_parse_all(const struct op_words *specs, uint64_t frequency,
-		       struct op_event_list *events, struct op_error *err)
+int op_event_parse_list(struct op_catalogue *catalogue, const struct op_words *specs,
+			uint64_t frequency, struct op_event_list *events, struct op_error *err)
 {
-	op_auto(op_catalogue_deinit) struct op_catalogue catalogue = { 0 };
-
 	if (specs->count > OP_MAX_EVENTS)
-		return op_fail(err, "%zu events are too many; the limit is %d", specs->count,
-			       OP_MAX_EVENTS);
-	if (op_catalogue_load(&catalogue, err) < 0)
-		return -1;
+		return op_fail(err,
+			       "%zu events are more than the limit of %d; split them over two runs",
+			       specs->count, OP_MAX_EVENTS);
 	for (size_t i = 0; i < OP_MAX(specs->count, 1); i++) {
 		const char *spec = specs->count ? specs->items[i] : "default";
 		struct op_event *event = op_vector_add(events);
 
-		if (op_event_parse(&catalogue, spec, frequency, event, err) < 0)
+		if (op_event_parse(catalogue, spec, frequency, event, err) < 0)
 			return -1;
-		for (size_t earlier = 0; earlier < i; earlier++) {
+		for (size_t earlier = 0; earlier < i && frequency != OP_COUNTING; earlier++) {
 			if (is_repeat(&events->items[earlier], event))
 				return op_fail(err, "%s and %s are the same event; give it once",
 					       specs->items[earlier], spec);
@@ -132,8 +118,32 @@ int op_event_parse_all(const struct op_words *specs, uint64_t frequency,
 	return 0;
 }
 
+int op_event_parse_all(const struct op_words *specs, uint64_t frequency,
+		       struct op_event_list *events, struct op_error *err)
+{
+	auto_catalogue struct op_catalogue catalogue = { 0 };
+
+	if (op_catalogue_load(&catalogue, "", err) < 0 ||
+	    op_event_parse_list(&catalogue, specs, frequency, events, err) < 0)
+		return -1;
+	op_each (event, events) {
+		if (event->setup.may_count_nothing)
+			op_log("this CPU does not say that it has %s, so that may count nothing",
+			       event->name);
+	}
+	return 0;
+}
+
 char *op_event_spec(const struct op_event *event)
 {
-	return op_format("%s:%" PRIu64 ":%" PRIu64 ":%d:%d", event->name, event->period,
-			 event->unit_mask, event->kernel, event->user);
+	static const char *const precisions[OP_MOST_PRECISE + 1] = { "", ":p", ":pp", ":ppp",
+								     ":P" };
+	auto_free char *number = op_format("%" PRIu64, event->unit_mask);
+	bool is_whole = strchr(event->name, '/');
+
+	return op_format("%s:%" PRIu64 ":%s:%d:%d%s", event->name, event->period,
+			 is_whole	  ? "0" :
+			 event->mask_name ?:
+					    number,
+			 event->kernel, event->user, precisions[event->setup.precise]);
 }

@@ -1,4 +1,4 @@
-/* Event specifications: NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]. */
+/* Event specifications, in all their forms. doc/events.md lists those. */
 #ifndef LIBOP_EVENT_SPEC_H
 #define LIBOP_EVENT_SPEC_H
 
@@ -8,17 +8,18 @@
 /* In place of a frequency: the specifications are ocount's, which have no COUNT. */
 enum { OP_COUNTING = 0 };
 
-/* Adds the items of a comma list of specifications. */
-#define op_event_split_list op_words_add_list
-
 /*
- * Also takes "default", and oprofiled's NAME:CODE:COUNTER:COUNT:UNITMASK:KERNEL:USER. An event
- * with no count, or a count of 0, is sampled at the given frequency.
+ * An event with no count, or a count of 0, is sampled at the given frequency. The catalogue is
+ * completed if need be.
  */
-int op_event_parse(const struct op_catalogue *catalogue, const char *spec, uint64_t frequency,
+int op_event_parse(struct op_catalogue *catalogue, const char *spec, uint64_t frequency,
 		   struct op_event *event, struct op_error *err);
 
-/* Loads the catalogue and parses every spec; none means the default event. Refuses repeats. */
+/* None means the default event. Sampling the same event twice is refused. */
+int op_event_parse_list(struct op_catalogue *catalogue, const struct op_words *specs,
+			uint64_t frequency, struct op_event_list *events, struct op_error *err);
+
+/* The same with this machine's catalogue. */
 int op_event_parse_all(const struct op_words *specs, uint64_t frequency,
 		       struct op_event_list *events, struct op_error *err);
 

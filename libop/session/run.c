@@ -2,10 +2,22 @@
 
 #include <sys/utsname.h>
 
-#include "libop/event/cpu.h"
+#include "libop/event/catalogue.h"
 #include "libutil/file.h"
 
 enum { LEVEL_KERNEL = 1, LEVEL_USER = 2 };
+
+/* ARM's /proc/cpuinfo has numbers where others have a name. */
+static char *name_cpu(const char *model_name)
+{
+	auto_catalogue struct op_catalogue catalogue = { 0 };
+	struct op_error ignored;
+
+	if (strcmp(op_cpu_read_id("", 0).architecture, "arm") == 0 &&
+	    op_catalogue_load(&catalogue, "", &ignored) == 0)
+		return op_catalogue_cpu_name(&catalogue);
+	return op_strdup(model_name);
+}
 
 void op_run_describe_machine(struct op_run *run)
 {
@@ -21,7 +33,7 @@ void op_run_describe_machine(struct op_run *run)
 	run->architecture = op_strdup(system.machine);
 	run->kernel_release = op_strdup(system.release);
 	run->boot_id = op_read_setting("", "/proc/sys/kernel/random/boot_id");
-	run->cpu_name = op_strdup(cpu.name);
+	run->cpu_name = name_cpu(cpu.name);
 	run->cpu_khz = cpu.khz;
 	run->cpu_count = (uint32_t)online.count;
 }

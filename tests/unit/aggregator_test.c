@@ -195,3 +195,20 @@ TEST(a_level_that_the_pmu_cannot_exclude_is_filtered_out)
 
 	assert_int_equal(ledger.counts[OP_FILTERED], 1);
 }
+
+TEST(each_window_takes_its_own_part_of_an_events_time)
+{
+	struct pipeline *pipeline = pipeline_start();
+
+	pipeline->event_time = (struct op_event_time){ 1000, 250 };
+	op_aggregator_flush(pipeline->aggregator, pipeline->time);
+	op_aggregator_clear_totals(pipeline->aggregator);
+	pipeline->event_time = (struct op_event_time){ 1600, 550 };
+	op_aggregator_flush(pipeline->aggregator, pipeline->time);
+
+	struct op_event_time second = op_aggregator_totals(pipeline->aggregator).times[0];
+
+	assert_int_equal(second.enabled_ns, 600);
+	assert_int_equal(second.running_ns, 300);
+	pipeline_expect(pipeline, "");
+}

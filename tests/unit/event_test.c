@@ -1,20 +1,14 @@
 #include "daemon/perf/refusal.h"
-#include "libop/event/cpu.h"
-#include "libop/event/spec.h"
-#include "tests/unit/unit.h"
-
-#define auto_catalogue op_auto(op_catalogue_deinit)
-#define auto_event op_auto(op_event_deinit)
+#include "daemon/perf/shortfall.h"
+#include "libutil/units.h"
+#include "tests/unit/machine.h"
 
 static struct op_event parse(const char *spec)
 {
 	auto_catalogue struct op_catalogue catalogue = { 0 };
-	struct op_event event = { 0 };
-	struct op_error err;
 
-	assert_ok(op_catalogue_load_from(&catalogue, OP_SOURCE_DIR "/events", "generic", &err));
-	assert_ok(op_event_parse(&catalogue, spec, 997, &event, &err));
-	return event;
+	load_type(&catalogue, "generic");
+	return parse_event(&catalogue, spec);
 }
 
 TEST(generic_events_have_the_kernels_codes)
@@ -36,6 +30,11 @@ TEST(generic_events_have_the_kernels_codes)
 		  PERF_COUNT_HW_STALLED_CYCLES_FRONTEND },
 		{ "stalled-cycles-backend", PERF_TYPE_HARDWARE,
 		  PERF_COUNT_HW_STALLED_CYCLES_BACKEND },
+		{ "L1-dcache-load-misses", PERF_TYPE_HW_CACHE,
+		  PERF_COUNT_HW_CACHE_L1D | PERF_COUNT_HW_CACHE_RESULT_MISS << 16 },
+		{ "LLC-stores", PERF_TYPE_HW_CACHE,
+		  PERF_COUNT_HW_CACHE_LL | PERF_COUNT_HW_CACHE_OP_WRITE << 8 },
+		{ "iTLB-loads", PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_ITLB },
 		{ "ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES },
 		{ "cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
 		{ "task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK },
@@ -82,22 +81,62 @@ TEST(cycles_become_the_like_period_but_at_most_4_khz)
 	assert_true(op_event_is_clock(&fast));
 }
 
-TEST(event_files_are_read_as_people_save_them)
+static const char *advice_for(const char *spec, struct op_shortfall shortfall, char *text,
+			      size_t size)
 {
-	auto_catalogue struct op_catalogue catalogue = { 0 };
-	struct op_error err;
+	auto_event struct op_event event = parse(spec);
+	op_auto(op_notices_deinit) struct op_notices notices = OP_NOTICES_INIT;
 
-	write_text("top/events", "\xef\xbb\xbf# mine\r\n\r\nINCLUDE: a\r\ninclude:a\r\n");
-	write_text("a/events", "  Name:one\tEVENT:0X1f  : the first: really \r\nname:two event:2");
-	assert_ok(op_catalogue_load_from(&catalogue, ".", "top", &err));
-	assert_int_equal(catalogue.count, 2);
-	assert_int_equal(catalogue.items[0].code, 0x1f);
-	assert_string_equal(catalogue.items[0].description, "the first: really");
+	op_explain_throttling(&event, &shortfall, &notices);
+	op_explain_multiplexing(&event, &shortfall, &notices);
+	snprintf(text, size, "%s", notices.list.count ? notices.list.items[0].text : "");
+	return text;
+}
 
-	write_text("a/events", "\nname:one event:zero");
-	assert_fails(op_catalogue_load_from(&catalogue, ".", "top", &err), "a/events:2: \"zero\"");
-	write_text("a/events", "include:top");
-	assert_fails(op_catalogue_load_from(&catalogue, ".", "top", &err), "top includes itself");
+TEST(throttling_is_told_with_a_rate_that_avoids_it)
+{
+	/* Half of the second was sampled, at 10,000 samples a second. */
+	struct op_shortfall throttled = {
+		{ OP_SECOND, OP_SECOND }, OP_SECOND / 2, 500000000, 1250
+	};
+	char text[256];
+
+	assert_contains(
+		advice_for("cycles:100000", throttled, text, sizeof(text)),
+		"allows 1250 samples a second (kernel.perf_event_max_sample_rate); a count of "
+		"1600000 would");
+	assert_contains(advice_for("cycles", throttled, text, sizeof(text)),
+			"--frequency=490 would");
+	assert_contains(advice_for("cpu-clock:100000", throttled, text, sizeof(text)),
+			"--frequency=620 would");
+}
+
+TEST(time_without_a_counter_is_told)
+{
+	char text[256];
+
+	assert_string_equal(advice_for("cycles", (struct op_shortfall){ .time = { 1000, 995 } },
+				       text, sizeof(text)),
+			    "");
+	assert_contains(advice_for("cycles", (struct op_shortfall){ .time = { 1000, 570 } }, text,
+				   sizeof(text)),
+			"had one for 57% of the time");
+	assert_contains(advice_for("cycles", (struct op_shortfall){ .time = { 1000, 0 } }, text,
+				   sizeof(text)),
+			"never got a counter");
+}
+
+TEST(weights_are_scaled_by_each_windows_time_on_a_counter)
+{
+	op_auto(op_window_deinit) struct op_window window = { .event_times = { { 400, 100 },
+									       { 400, 399 } } };
+
+	op_window_add_samples(&window, &(struct op_entry_key){ .event = 0 }, 3, 3000);
+	op_window_add_samples(&window, &(struct op_entry_key){ .event = 1 }, 3, 3000);
+	op_window_scale_weights(&window);
+	assert_int_equal(window.entries.items[0].count, 3);
+	assert_int_equal(window.entries.items[0].weight, 12000);
+	assert_int_equal(window.entries.items[1].weight, 3000);
 }
 
 TEST(cpu_numbers_may_have_gaps)

@@ -9,6 +9,7 @@ static int enter_scratch(void **state)
 	char *path = op_format("%s/opscope-unit-XXXXXX", getenv("TMPDIR") ?: "/tmp");
 
 	*state = path;
+	setenv("OPROFILE_EVENTS_DIR", OP_SOURCE_DIR "/events", true);
 	random_state = 88172645463325252ULL;
 	return mkdtemp(path) ? chdir(path) : -1;
 }

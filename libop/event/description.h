@@ -1,0 +1,79 @@
+/* An event as the catalogue lists it. Its strings belong to the catalogue's pool. */
+#ifndef LIBOP_EVENT_DESCRIPTION_H
+#define LIBOP_EVENT_DESCRIPTION_H
+
+#include "libutil/string_pool.h"
+
+/* What x86 counters can do besides choosing an event. */
+struct op_mask_flags {
+	bool edge;
+	bool invert;
+	bool any_thread;
+	bool precise;
+	uint8_t threshold;
+};
+
+struct op_unit_mask {
+	uint64_t value;
+	const char *name; /* or NULL */
+	const char *description;
+	struct op_mask_flags flags;
+	bool needs_libpfm; /* only it knows how to encode this one */
+};
+
+enum op_mask_type { OP_MASK_MANDATORY, OP_MASK_EXCLUSIVE, OP_MASK_BITMASK };
+
+/* By enum op_mask_type, and then NULL. */
+extern const char *const op_mask_type_names[];
+
+/* Empty for an event that has no unit masks. */
+struct op_mask_set {
+	OP_VECTOR_FIELDS(struct op_unit_mask);
+	enum op_mask_type type;
+	uint64_t default_value;
+	const char *default_name; /* or NULL; it wins over the value */
+	bool lacks_default;
+};
+
+const struct op_unit_mask *op_mask_find(const struct op_mask_set *masks, const char *name);
+
+enum op_event_origin { OP_FROM_FILE, OP_FROM_LIBPFM, OP_FROM_SYSFS };
+
+struct op_event_description {
+	const char *name;
+	OP_VECTOR(const char *) aliases;
+	const char *description;
+	const char *misses_of; /* or NULL */
+	const char *libpfm_name; /* PMU::NAME, or NULL */
+	const char *extension; /* OProfile's "ext:", or NULL */
+	enum op_event_origin origin;
+	uint32_t type; /* as in perf_event_attr */
+	uint64_t code;
+	uint64_t minimum;
+	uint32_t counters; /* bits; 0 for any */
+	uint32_t absence_bits; /* any of these in CPUID leaf 0xa's EBX: the CPU lacks the event */
+	struct op_mask_set masks;
+	bool is_hidden; /* another has its name, so only its exact spelling and aliases reach it */
+};
+
+struct op_descriptions {
+	OP_VECTOR_FIELDS(struct op_event_description);
+};
+
+void op_description_deinit(struct op_event_description *event);
+void op_descriptions_deinit(struct op_descriptions *events);
+
+/* Event names match in any letter case, and with "-" for "_". */
+bool op_event_names_match(const char *a, const char *b);
+
+/* Whether it is one of those that the kernel names the same way on every CPU. */
+bool op_description_is_generic(const struct op_event_description *event);
+
+/* The event's name or alias that matches, or NULL. */
+const char *op_description_spelling(const struct op_event_description *event, const char *name);
+
+/* A name spelled exactly so wins; then the first event that answers to it. */
+struct op_event_description *op_descriptions_find(const struct op_descriptions *events,
+						  const char *name);
+
+#endif

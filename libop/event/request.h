@@ -1,0 +1,29 @@
+/* The syntax of an event specification, before any name in it is looked up. */
+#ifndef LIBOP_EVENT_REQUEST_H
+#define LIBOP_EVENT_REQUEST_H
+
+#include <stdint.h>
+
+#include "libutil/text.h"
+
+struct op_event_request {
+	char *head; /* NAME, rCODE, PMU/TERMS/ or libpfm's PMU::NAME */
+	uint64_t count; /* or 0 */
+	uint64_t mask; /* 0 for the event's default */
+	struct op_words words; /* unit masks and modifiers */
+	bool kernel;
+	bool user;
+	unsigned precise;
+
+	/* How they were given. */
+	bool has_mask_number;
+	bool has_level_numbers;
+	bool has_level_letters;
+};
+
+/* ocount's specifications have no count. */
+int op_event_request_parse(struct op_event_request *request, const char *spec, bool has_count,
+			   struct op_error *err);
+void op_event_request_deinit(struct op_event_request *request);
+
+#endif

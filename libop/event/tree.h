@@ -1,0 +1,36 @@
+/* The directories of event files, and the line format that their files share. */
+#ifndef LIBOP_EVENT_TREE_H
+#define LIBOP_EVENT_TREE_H
+
+#include "libutil/text.h"
+
+struct op_event_tree {
+	char *users; /* $OPROFILE_EVENTS_DIR, or NULL */
+	char *ours; /* beside the program, else where it was installed */
+};
+
+int op_event_tree_init(struct op_event_tree *tree, struct op_error *err);
+void op_event_tree_deinit(struct op_event_tree *tree);
+
+/* The root that has this CPU type's directory, the user's first; or NULL. */
+const char *op_event_tree_root_of(const struct op_event_tree *tree, const char *cpu_type);
+
+typedef int op_line_handler(void *context, char *line, struct op_error *err);
+
+/* Hands over each line that is not blank or a comment. An error gets its file and line. */
+int op_read_event_lines(const char *path, op_line_handler *handle, void *context,
+			struct op_error *err);
+
+typedef int op_tag_handler(void *context, int tag, char *value, struct op_error *err);
+
+/*
+ * Reads "TAG:VALUE ... : TEXT", giving the handler each tag's index in tags, which ends with NULL.
+ * Returns the text, which may be empty, or NULL on an error.
+ */
+const char *op_parse_tags(char *line, const char *const tags[], op_tag_handler *handle,
+			  void *context, struct op_error *err);
+
+/* A code or a mask. It needs its "0x" wherever leaving that out would change its value. */
+int op_parse_code(const char *text, uint64_t *code, struct op_error *err);
+
+#endif

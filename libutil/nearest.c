@@ -1,0 +1,66 @@
+#include "libutil/nearest.h"
+
+#include <stdint.h>
+
+#include "libutil/text.h"
+
+enum { LONGEST_COMPARED = 200, SHORTEST_PART = 3, LONGEST_SHOWN = 400 };
+
+/* A slip of one letter is nearest. Then come the names that hold the wanted one, shortest first. */
+static size_t distance_to(const char *wanted, const char *name)
+{
+	enum { STEP = 1000 };
+	size_t wanted_length = strlen(wanted);
+	size_t length = strlen(name);
+	size_t allowed = wanted_length / 3 + 1;
+	size_t distance = SIZE_MAX;
+
+	if (OP_MAX(length, wanted_length) < LONGEST_COMPARED &&
+	    OP_MAX(length, wanted_length) - OP_MIN(length, wanted_length) <= allowed) {
+		size_t edits = op_edit_distance(wanted, name);
+
+		distance = edits <= allowed ? edits * STEP : SIZE_MAX;
+	}
+	if (wanted_length >= SHORTEST_PART && strcasestr(name, wanted))
+		distance = OP_MIN(distance, STEP + OP_MIN(length, (size_t)STEP - 1));
+	return distance;
+}
+
+void op_nearest_offer(struct op_nearest *nearest, const char *name)
+{
+	size_t distance = distance_to(nearest->wanted, name);
+	size_t place = 0;
+
+	for (size_t i = 0; i < nearest->count; i++) {
+		if (strcmp(nearest->found[i].name, name) == 0)
+			return;
+		place += nearest->found[i].distance <= distance;
+	}
+	if (distance == SIZE_MAX || place == OP_NEAREST_KEPT)
+		return;
+	if (nearest->count == OP_NEAREST_KEPT)
+		free(nearest->found[--nearest->count].name);
+	for (size_t i = nearest->count++; i > place; i--)
+		nearest->found[i] = nearest->found[i - 1];
+	nearest->found[place].name = op_strdup(name);
+	nearest->found[place].distance = distance;
+}
+
+void op_nearest_suggest(const struct op_nearest *nearest, struct op_error *err)
+{
+	for (size_t i = 0; i < nearest->count; i++) {
+		const char *name = nearest->found[i].name;
+		const char *joint = i + 1 == nearest->count ? " or " : ", ";
+
+		op_error_append(err, "%s%.*s%s", i ? joint : " (did you mean ", LONGEST_SHOWN, name,
+				strlen(name) > LONGEST_SHOWN ? "..." : "");
+	}
+	if (nearest->count)
+		op_error_append(err, "?)");
+}
+
+void op_nearest_deinit(struct op_nearest *nearest)
+{
+	while (nearest->count)
+		free(nearest->found[--nearest->count].name);
+}
