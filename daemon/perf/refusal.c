@@ -70,6 +70,20 @@ static void explain_permission(const char *root, int code, const struct op_event
 				"The kernel's audit log names the rule");
 }
 
+static bool is_counted(const struct op_event *event)
+{
+	return event && !event->period && !event->frequency;
+}
+
+static const char *remedy_for_invalid(const struct op_event *event)
+{
+	if (!event || event->type == PERF_TYPE_SOFTWARE)
+		return "opscope needs Linux 4.1 or later";
+	if (is_counted(event))
+		return "the PMU does not take this event. ophelp marks those that open here";
+	return "the PMU does not take this event or this count. Try a larger count";
+}
+
 static const char *remedy(int code, const struct op_event *event)
 {
 	switch (code) {
@@ -81,6 +95,8 @@ static const char *remedy(int code, const struct op_event *event)
 		return "this machine has no counter for it, as is usual in virtual machines. "
 		       "cpu-clock works everywhere";
 	case EOPNOTSUPP:
+		if (is_counted(event))
+			return "this PMU cannot count it. cpu-clock works everywhere";
 		return "this PMU cannot interrupt, or cannot tell kernel from user code. "
 		       "cpu-clock works everywhere";
 	case ESRCH:
@@ -92,10 +108,7 @@ static const char *remedy(int code, const struct op_event *event)
 		return "another program has the PMU to itself. Stop it, or use cpu-clock";
 	case EINVAL:
 	case E2BIG:
-		return event && event->type != PERF_TYPE_SOFTWARE ?
-			       "the PMU does not take this event or this count. Try a larger "
-			       "count" :
-			       "opscope needs Linux 4.1 or later";
+		return remedy_for_invalid(event);
 	default:
 		return "the kernel's log (dmesg) may say more";
 	}
@@ -110,9 +123,11 @@ int op_explain_refusal(const char *root, int code, const struct op_event *event,
 	if (target.kind == OP_TARGET_SYSTEM)
 		whom = "the whole system";
 	if (event && code != EACCES && code != EPERM && code != ESRCH)
-		op_error_set(err, code, "cannot sample %s", event->name);
+		op_error_set(err, code, "cannot %s %s", is_counted(event) ? "count" : "sample",
+			     event->name);
 	else
-		op_error_set(err, code, "cannot profile %s", whom);
+		op_error_set(err, code, "cannot %s %s",
+			     is_counted(event) ? "count events in" : "profile", whom);
 
 	if (code == EACCES || code == EPERM)
 		explain_permission(root, code, event, target, err);

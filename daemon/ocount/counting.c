@@ -1,0 +1,245 @@
+#include "daemon/ocount/counting.h"
+
+#include "daemon/ocount/attach.h"
+#include "daemon/ocount/gaps.h"
+#include "daemon/ocount/probe.h"
+#include "daemon/ocount/watch.h"
+#include "daemon/operf/recording.h"
+#include "libop/event/spec.h"
+#include "libutil/file.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+
+/* How often to look whether the processes or threads that we attached to have ended. */
+#define TICK (50 * OP_MILLISECOND)
+
+struct counting {
+	const struct op_counting_request *request;
+	struct op_event_list events;
+	struct op_notices notices;
+	struct op_child child;
+	struct op_watch watch;
+	struct op_counter_set counters;
+	FILE *out;
+
+	uint64_t started_at; /* on the monotonic clock, and before any delay */
+	uint64_t block_began_at;
+	bool ended_in_delay;
+	bool killed_command;
+};
+
+static uint64_t now(void)
+{
+	return op_clock_ns(CLOCK_MONOTONIC);
+}
+
+static int open_output(struct counting *counting, struct op_error *err)
+{
+	const char *path = counting->request->output_path;
+
+	counting->out = path ? fopen(path, "we") : stdout;
+	return counting->out ? 0 : op_fail_os(err, errno, "cannot write %s", path);
+}
+
+static int prepare(struct counting *counting, struct op_error *err)
+{
+	const struct op_counting_request *request = counting->request;
+	const struct op_count_target *target = &request->target;
+
+	if (target->kind == OP_COUNT_COMMAND &&
+	    op_child_fork(&counting->child, &target->command, err) < 0)
+		return -1;
+	if (op_watch_init(&counting->watch, &counting->child, err) < 0 ||
+	    op_event_parse_all(&request->events, OP_COUNTING, &counting->events, err) < 0 ||
+	    op_probe_counted_events(&counting->events, target, &counting->notices, err) < 0 ||
+	    op_attach_counters(&counting->counters, &counting->events, target, counting->child.pid,
+			       &counting->notices, err) < 0)
+		return -1;
+	if (request->separated && counting->counters.inherits)
+		op_notify(&counting->notices, OP_NOTE,
+			  "a thread's row includes any threads and processes that it starts from "
+			  "now on; --thread-list leaves them out");
+	return open_output(counting, err);
+}
+
+/* Counters run from when they are opened. What they gained before the first block is dropped. */
+static int begin_first_block(struct counting *counting, struct op_error *err)
+{
+	op_auto(op_readings_deinit) struct op_readings dropped = { 0 };
+
+	counting->block_began_at = now();
+	return op_counter_set_take(&counting->counters, &dropped, err);
+}
+
+static int start(struct counting *counting, struct op_error *err)
+{
+	const struct op_counting_request *request = counting->request;
+
+	if (begin_first_block(counting, err) < 0)
+		return -1;
+	counting->started_at = counting->block_began_at;
+	if (request->target.kind == OP_COUNT_COMMAND)
+		return op_child_release(&counting->child, request->target.command.items[0], err);
+	if (!request->duration_ns && !request->interval_limit)
+		op_log("counting; Ctrl-C or \"kill -INT %d\" stops it", getpid());
+	return 0;
+}
+
+/* Returns false if the counting was stopped, or its target ended, before the deadline. */
+static bool wait_until(struct counting *counting, uint64_t deadline)
+{
+	const struct op_count_target *target = &counting->request->target;
+
+	do {
+		uint64_t wake_at = target->tasks.count ? OP_MIN(deadline, now() + TICK) : deadline;
+
+		if (op_watch_wait(&counting->watch, wake_at) || op_count_target_has_ended(target))
+			return false;
+	} while (now() < deadline);
+	return true;
+}
+
+/* Returns true if nothing was counted, though the counters read as if their threads had slept. */
+static bool check_gaps(struct counting *counting, uint64_t ended_at)
+{
+	const struct op_count_target *target = &counting->request->target;
+
+	if (counting->ended_in_delay) {
+		op_notify(&counting->notices, OP_WARNING,
+			  "nothing was counted: it was over before --delay had passed");
+		return true;
+	}
+	if (op_count_target_is_cpus(target))
+		op_check_cpu_gaps(&counting->counters, target, ended_at - counting->started_at,
+				  &counting->notices);
+	return target->kind == OP_COUNT_COMMAND &&
+	       op_check_command_gaps(&counting->counters, &counting->child,
+				     target->command.items[0], &counting->notices);
+}
+
+static int write_block(struct counting *counting, const struct op_count_block *block,
+		       struct op_error *err)
+{
+	auto_buffer struct op_buffer text = { 0 };
+
+	counting->request->format(&text, block);
+
+	/* In one piece and at once: the command may share the output, and a reader may be waiting.
+	 */
+	if (op_write_all(fileno(counting->out), text.items, text.count) < 0)
+		return op_fail_os(err, errno, "cannot write %s",
+				  counting->request->output_path ?: "the output");
+	return 0;
+}
+
+static int end_block(struct counting *counting, uint64_t ended_at, struct op_error *err)
+{
+	const struct op_counting_request *request = counting->request;
+	op_auto(op_readings_deinit) struct op_readings readings = { 0 };
+	op_auto(op_tally_deinit) struct op_tally tally = { 0 };
+	struct op_count_block block = {
+		.target = &request->target,
+		.tally = &tally,
+		.notices = &counting->notices.list,
+		.ended_at = op_clock_ns(CLOCK_REALTIME),
+		.elapsed_ns = counting->ended_in_delay ? 0 : ended_at - counting->block_began_at,
+		.interval_ns = request->interval_ns,
+	};
+
+	counting->block_began_at = ended_at;
+	if (op_counter_set_take(&counting->counters, &readings, err) < 0)
+		return -1;
+	readings.missed_all = check_gaps(counting, ended_at);
+	op_tally_init(&tally, &counting->events, &readings, request->separated);
+	return write_block(counting, &block, err);
+}
+
+static void stop_counters(const struct counting *counting)
+{
+	op_each (site, &counting->counters.sites)
+		op_counter_site_switch(site, false);
+}
+
+/* Intervals keep to their grid. If we were held up, one block covers several of them. */
+static uint64_t next_block_end(const struct counting *counting, uint64_t origin)
+{
+	uint64_t interval_ns = counting->request->interval_ns;
+
+	if (!interval_ns)
+		return OP_NEVER;
+	return origin + ((counting->block_began_at - origin) / interval_ns + 1) * interval_ns;
+}
+
+static int sit_out_delay(struct counting *counting, struct op_error *err)
+{
+	uint64_t delay_ns = counting->request->delay_ns;
+
+	if (!delay_ns)
+		return 0;
+	counting->ended_in_delay = !wait_until(counting, counting->started_at + delay_ns);
+	if (counting->ended_in_delay)
+		stop_counters(counting);
+	return begin_first_block(counting, err);
+}
+
+static int count_blocks(struct counting *counting, struct op_error *err)
+{
+	const struct op_counting_request *request = counting->request;
+	uint64_t origin = counting->block_began_at;
+	uint64_t end = request->duration_ns ? origin + request->duration_ns : OP_NEVER;
+
+	for (uint64_t block = 1;; block++) {
+		uint64_t block_end = next_block_end(counting, origin);
+		bool was_stopped =
+			counting->ended_in_delay || !wait_until(counting, OP_MIN(block_end, end));
+		uint64_t ended_at = now();
+		bool reached_limit = !was_stopped && block == request->interval_limit;
+		bool is_last = was_stopped || reached_limit || ended_at >= end;
+
+		if (is_last)
+			stop_counters(counting);
+		if (end_block(counting, ended_at, err) < 0)
+			return -1;
+		if (reached_limit && !op_child_reap(&counting->child, false))
+			counting->killed_command = kill(counting->child.pid, SIGKILL) == 0;
+		if (is_last)
+			return 0;
+	}
+}
+
+static int run(struct counting *counting, struct op_error *err)
+{
+	if (sit_out_delay(counting, err) < 0 || count_blocks(counting, err) < 0)
+		return -1;
+	return op_finish_output(op_take(&counting->out), err);
+}
+
+int op_count(const struct op_counting_request *request)
+{
+	struct counting counting = {
+		.request = request,
+		.notices = OP_NOTICES_INIT,
+		.watch = { .child = &counting.child, .signal_fd = -1 },
+	};
+	struct op_error err;
+	bool started = prepare(&counting, &err) == 0 && start(&counting, &err) == 0;
+	bool cannot_run_command = !started && counting.child.released;
+	bool failed = !started || run(&counting, &err) < 0;
+
+	if (failed)
+		op_log("%s", err.message);
+	if (counting.out && counting.out != stdout)
+		fclose(counting.out);
+	op_counter_set_deinit(&counting.counters);
+	op_event_list_deinit(&counting.events);
+	op_notices_deinit(&counting.notices);
+	op_child_deinit(&counting.child);
+	if (counting.killed_command)
+		op_child_reap(&counting.child, true);
+
+	int status = op_watch_finish(&counting.watch);
+
+	if (failed && !cannot_run_command)
+		return OP_EXIT_OWN_FAILURE;
+	return counting.killed_command ? 0 : status;
+}

@@ -1,0 +1,22 @@
+/* One run of ocount, from setting up to its exit status. */
+#ifndef DAEMON_OCOUNT_COUNTING_H
+#define DAEMON_OCOUNT_COUNTING_H
+
+#include "daemon/ocount/output.h"
+
+struct op_counting_request {
+	struct op_count_target target; /* resolved */
+	struct op_words events;
+	bool separated; /* by CPU or by thread, as fits the target */
+	op_count_format *format;
+	char *output_path; /* or NULL */
+	uint64_t delay_ns;
+	uint64_t duration_ns; /* these three may be 0 */
+	uint64_t interval_ns;
+	uint64_t interval_limit;
+};
+
+/* Returns ocount's exit status. Messages have been printed. */
+int op_count(const struct op_counting_request *request);
+
+#endif

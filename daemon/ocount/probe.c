@@ -1,0 +1,217 @@
+#include "daemon/ocount/probe.h"
+
+#include <inttypes.h>
+
+#include "daemon/ocount/counters.h"
+#include "daemon/perf/refusal.h"
+#include "libutil/log.h"
+
+#define HOW_TO_COUNT_KERNEL "run as root or run: sudo sysctl kernel.perf_event_paranoid=1"
+
+enum { THIS_THREAD = 0, NO_SITE = -1 };
+
+struct prober {
+	const struct op_count_target *target;
+	struct op_notices *notices;
+	struct op_words cut_down; /* the events that were refused the kernel */
+};
+
+static bool is_denial(int code)
+{
+	return code == EACCES || code == EPERM;
+}
+
+static bool means_no_counter(int code)
+{
+	return code == ENOENT || code == ENODEV || code == ENXIO || code == EOPNOTSUPP;
+}
+
+static int site_to_try(const struct op_count_target *target, const struct op_encoding *encoding)
+{
+	if (!op_count_target_is_cpus(target))
+		return encoding->scope == OP_UNCORE ? NO_SITE : THIS_THREAD;
+	op_each (cpu, &target->cpus) {
+		if (encoding->scope == OP_ALL_CORES || op_cpu_list_contains(&encoding->cpus, *cpu))
+			return *cpu;
+	}
+	return NO_SITE;
+}
+
+static int check_reach(const struct op_count_target *target, const struct op_event *event,
+		       struct op_error *err)
+{
+	const struct op_encoding *first = &event->setup.encodings.items[0];
+
+	op_each (encoding, &event->setup.encodings) {
+		if (site_to_try(target, encoding) != NO_SITE)
+			return 0;
+	}
+	if (!op_count_target_is_cpus(target))
+		return op_fail(err,
+			       "%s counts for a whole package and cannot tell tasks apart; use "
+			       "--system-wide or --cpu-list",
+			       event->setup.label);
+	op_error_set(err, 0, "%s cannot be counted on these CPUs; use --system-wide",
+		     event->setup.label);
+	if (first->cpus.count)
+		op_error_append(err, ", or list CPU %d", first->cpus.items[0]);
+	return -1;
+}
+
+/* 0, or the errno. */
+static int try_encoding(const struct op_count_target *target, const struct op_event *event,
+			const struct op_encoding *encoding)
+{
+	struct op_counter_set trial = { .per_cpu = op_count_target_is_cpus(target),
+					.start = OP_START_AT_EXEC };
+	int site = site_to_try(target, encoding);
+
+	if (site == NO_SITE)
+		return 0;
+
+	auto_close int fd = op_counter_open(&trial, event, encoding, site);
+
+	return fd < 0 ? errno : 0;
+}
+
+/* 0, or the errno. A kind of core that lacks the event is left out, if another has it. */
+static int try_event(const struct op_count_target *target, struct op_event *event)
+{
+	op_auto(op_encodings_deinit) struct op_encodings usable = { 0 };
+	bool opened = false;
+	int lack = 0;
+
+	op_each (encoding, &event->setup.encodings) {
+		int code = try_encoding(target, event, encoding);
+
+		if (code == ENOENT && encoding->scope == OP_SOME_CORES) {
+			lack = code;
+			continue;
+		}
+		if (code)
+			return code;
+		opened |= site_to_try(target, encoding) != NO_SITE;
+		op_encodings_add(&usable, encoding);
+	}
+	if (!lack || !opened)
+		return lack;
+	op_encodings_deinit(&event->setup.encodings);
+	event->setup.encodings = usable;
+	event->setup.misses_cores = true;
+	usable = (struct op_encodings){ 0 };
+	return 0;
+}
+
+/* 0, or the errno. Steps down to user code alone, or up to both levels, if it must. */
+static int try_levels(const struct op_count_target *target, struct op_event *event)
+{
+	int code = try_event(target, event);
+
+	if (is_denial(code) && event->kernel && event->user) {
+		event->kernel = false;
+		code = try_event(target, event);
+	}
+	if ((code == EINVAL || code == EOPNOTSUPP) && !(event->kernel && event->user)) {
+		event->setup.counts_both_levels = true;
+		code = try_event(target, event);
+	}
+	return code;
+}
+
+static int explain_failure(const struct op_count_target *target, struct op_event *event, int code,
+			   struct op_error *err)
+{
+	struct op_target whom = { op_count_target_is_cpus(target) ? OP_TARGET_SYSTEM :
+								    OP_TARGET_COMMAND,
+				  0 };
+
+	if (target->tasks.count)
+		whom = (struct op_target){ OP_TARGET_PROCESS, target->tasks.items[0] };
+	event->kernel |= event->setup.counts_both_levels;
+	op_explain_refusal("", code, event, whom, err);
+	if (is_denial(code) && event->setup.counts_both_levels)
+		return op_fail_within(err, "%s cannot be counted in user code alone",
+				      event->setup.label);
+	return -1;
+}
+
+static void give_notices(struct prober *prober, const struct op_event *event, bool was_cut_down)
+{
+	const char *label = event->setup.label;
+	bool per_cpu = op_count_target_is_cpus(prober->target);
+
+	if (event->replaced_name)
+		op_notify(prober->notices, OP_NOTE,
+			  "this machine has no counter for %s; counting cpu-clock instead, in "
+			  "nanoseconds%s",
+			  event->replaced_name, per_cpu ? ", idle time included" : "");
+	if (op_count_is_blind(event))
+		op_notify(prober->notices, OP_WARNING,
+			  "%s is not counted, because it happens only in the kernel; %s", label,
+			  was_cut_down ? HOW_TO_COUNT_KERNEL : "set its kernel flag to 1");
+	else if (was_cut_down && !op_count_ignores_levels(event))
+		op_words_add(&prober->cut_down, label);
+	else if (!was_cut_down && op_count_ignores_levels(event) && !(event->kernel && event->user))
+		op_notify(prober->notices, OP_WARNING,
+			  "%s counts kernel and user code both: its counter cannot tell them apart",
+			  label);
+	if (op_count_misses_cores(event))
+		op_notify(prober->notices, OP_WARNING,
+			  "%s is counted on only some kinds of core, and is not scaled to cover "
+			  "the others",
+			  label);
+}
+
+static void log_encodings(const struct op_event *event)
+{
+	op_each (encoding, &event->setup.encodings) {
+		struct perf_event_attr attr = { 0 };
+
+		op_event_fill_attr(event, encoding, &attr);
+		op_debug("%s: %s%stype=%" PRIu32 " config=0x%" PRIx64 " config1=0x%" PRIx64
+			 " config2=0x%" PRIx64 " exclude_kernel=%d exclude_user=%d",
+			 event->setup.label, encoding->pmu, *encoding->pmu ? " " : "",
+			 encoding->type, encoding->config[0], encoding->config[1],
+			 encoding->config[2], (int)attr.exclude_kernel, (int)attr.exclude_user);
+	}
+}
+
+static int probe_event(struct prober *prober, struct op_event *event, struct op_error *err)
+{
+	bool wanted_kernel = event->kernel;
+
+	if (check_reach(prober->target, event, err) < 0)
+		return -1;
+
+	int code = try_levels(prober->target, event);
+
+	if (means_no_counter(code) && op_event_is_cycles(event)) {
+		op_event_replace_with_clock(event, 0);
+		code = try_levels(prober->target, event);
+	}
+	log_encodings(event);
+	if (code)
+		return explain_failure(prober->target, event, code, err);
+	give_notices(prober, event, wanted_kernel && !event->kernel);
+	return 0;
+}
+
+int op_probe_counted_events(struct op_event_list *events, const struct op_count_target *target,
+			    struct op_notices *notices, struct op_error *err)
+{
+	struct prober prober = { .target = target, .notices = notices };
+	int result = 0;
+
+	for (size_t i = 0; result == 0 && i < events->count; i++)
+		result = probe_event(&prober, &events->items[i], err);
+	if (result == 0 && prober.cut_down.count) {
+		auto_free char *labels = op_words_join(&prober.cut_down, ", ");
+
+		op_notify(notices, OP_WARNING,
+			  "only user code is counted for %s, because kernel.perf_event_paranoid is "
+			  "%d; to count the kernel too, " HOW_TO_COUNT_KERNEL,
+			  labels, op_paranoia(""));
+	}
+	op_words_deinit(&prober.cut_down);
+	return result;
+}

@@ -1,0 +1,36 @@
+/* What ocount watches: a command, CPUs, processes or threads. */
+#ifndef DAEMON_OCOUNT_TARGET_H
+#define DAEMON_OCOUNT_TARGET_H
+
+#include "daemon/tasks/proc.h"
+#include "libop/event/cpu.h"
+
+enum op_count_target_kind {
+	OP_COUNT_COMMAND,
+	OP_COUNT_SYSTEM,
+	OP_COUNT_CPUS,
+	OP_COUNT_PROCESSES,
+	OP_COUNT_THREADS,
+};
+
+struct op_count_target {
+	enum op_count_target_kind kind;
+	struct op_words command;
+	char *path; /* of the command's program */
+	struct op_cpu_list cpus;
+	struct op_pids tasks; /* processes or threads */
+};
+
+static inline bool op_count_target_is_cpus(const struct op_count_target *target)
+{
+	return target->kind == OP_COUNT_SYSTEM || target->kind == OP_COUNT_CPUS;
+}
+
+/* Checks what the user listed, sorts it and drops repeats. Finds the path, or the system's CPUs. */
+int op_count_target_resolve(struct op_count_target *target, struct op_error *err);
+void op_count_target_deinit(struct op_count_target *target);
+
+/* Whether it is processes or threads, and all of them have ended. */
+bool op_count_target_has_ended(const struct op_count_target *target);
+
+#endif

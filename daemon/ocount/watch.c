@@ -1,0 +1,87 @@
+#include "daemon/ocount/watch.h"
+
+#include <poll.h>
+
+#include "daemon/signals.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+
+/* timeout(1) signals both its child and the group. So close together, they are one request. */
+#define ECHO_TIME (250 * OP_MILLISECOND)
+
+enum { KILLED_BY_SIGNAL = 128 };
+
+int op_watch_init(struct op_watch *watch, struct op_child *child, struct op_error *err)
+{
+	static const int wanted[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0 };
+	struct sigaction on_hangup;
+
+	sigaction(SIGHUP, NULL, &on_hangup);
+	*watch = (struct op_watch){
+		.child = child,
+		.signal_fd = op_signals_open(wanted, err),
+		.ignores_hangup = on_hangup.sa_handler == SIG_IGN,
+	};
+	return watch->signal_fd < 0 ? -1 : 0;
+}
+
+static void pass_on(const struct op_child *child, const struct signalfd_siginfo *info)
+{
+	int number = (int)info->ssi_signo;
+	bool came_from_terminal = info->ssi_code == SI_KERNEL;
+
+	/* A shell's background jobs ignore SIGINT. */
+	if (sigismember(&child->ignored, number))
+		kill(child->pid, SIGTERM);
+	else if (!came_from_terminal)
+		kill(child->pid, number);
+}
+
+/* The first request goes to the command, whose end is counted too. A second one leaves it. */
+static bool ask_to_stop(struct op_watch *watch, const struct signalfd_siginfo *info)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	if (!watch->child->pid)
+		return true;
+	if (!watch->first_signal_at) {
+		watch->first_signal_at = now;
+		pass_on(watch->child, info);
+	} else if (now - watch->first_signal_at > ECHO_TIME) {
+		watch->given_up_by = (int)info->ssi_signo;
+	}
+	return watch->given_up_by;
+}
+
+bool op_watch_wait(struct op_watch *watch, uint64_t deadline)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t wait_ns = deadline > now ? OP_MIN(deadline - now, OP_DAY) : 0;
+	struct timespec timeout = { (time_t)(wait_ns / OP_SECOND), (long)(wait_ns % OP_SECOND) };
+	struct signalfd_siginfo info;
+	bool stops = false;
+
+	ppoll(&(struct pollfd){ .fd = watch->signal_fd, .events = POLLIN }, 1, &timeout, NULL);
+	for (int number; (number = op_signals_next(watch->signal_fd, &info));) {
+		if (number == SIGCHLD)
+			stops |= watch->child->released && op_child_reap(watch->child, false);
+		else if (number != SIGHUP || !watch->ignores_hangup)
+			stops |= ask_to_stop(watch, &info);
+	}
+	return stops;
+}
+
+int op_watch_finish(struct op_watch *watch)
+{
+	struct op_child *child = watch->child;
+
+	if (!op_child_reap(child, false) && !watch->given_up_by)
+		op_log("counting is over; waiting for the command (pid %d), which Ctrl-C ends",
+		       child->pid);
+	while (child->pid && !watch->given_up_by)
+		op_watch_wait(watch, OP_NEVER);
+	op_close(&watch->signal_fd);
+	if (child->pid)
+		op_log("the command (pid %d) is still running", child->pid);
+	return child->pid ? KILLED_BY_SIGNAL + watch->given_up_by : child->exit_status;
+}

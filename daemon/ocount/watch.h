@@ -1,0 +1,26 @@
+/* Waits for a deadline, a signal or the end of the command, and passes signals on to it. */
+#ifndef DAEMON_OCOUNT_WATCH_H
+#define DAEMON_OCOUNT_WATCH_H
+
+#include "daemon/operf/child.h"
+
+#define OP_NEVER UINT64_MAX
+
+struct op_watch {
+	struct op_child *child; /* zeroed if there is no command */
+	int signal_fd;
+	bool ignores_hangup; /* under nohup */
+	uint64_t first_signal_at; /* or 0 */
+	int given_up_by; /* the signal that ended the wait for a command that lives on */
+};
+
+/* Call after the fork, since it blocks signals. */
+int op_watch_init(struct op_watch *watch, struct op_child *child, struct op_error *err);
+
+/* Returns true if it is time to stop; it may return false early. The clock is CLOCK_MONOTONIC. */
+bool op_watch_wait(struct op_watch *watch, uint64_t deadline);
+
+/* Waits for the command, if there is one, and returns the status to exit with. */
+int op_watch_finish(struct op_watch *watch);
+
+#endif
