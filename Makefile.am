@@ -42,6 +42,7 @@ dist_doc_DATA = \
 	doc/architecture.md \
 	doc/call-stacks.md \
 	doc/contributing.md \
+	doc/counting.md \
 	doc/events.md \
 	doc/from-oprofile.md \
 	doc/names.md \
