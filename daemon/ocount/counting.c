@@ -20,6 +20,7 @@ struct counting {
 	struct op_child child;
 	struct op_watch watch;
 	struct op_counter_set counters;
+	int exec_witness_fd;
 	FILE *out;
 
 	uint64_t started_at; /* on the monotonic clock, and before any delay */
@@ -55,6 +56,8 @@ static int prepare(struct counting *counting, struct op_error *err)
 	    op_attach_counters(&counting->counters, &counting->events, target, counting->child.pid,
 			       &counting->notices, err) < 0)
 		return -1;
+	if (target->kind == OP_COUNT_COMMAND)
+		counting->exec_witness_fd = op_open_exec_witness(target->path, counting->child.pid);
 	if (request->separated && counting->counters.inherits)
 		op_notify(&counting->notices, OP_NOTE,
 			  "a thread's row includes any threads and processes that it starts from "
@@ -99,7 +102,7 @@ static bool wait_until(struct counting *counting, uint64_t deadline)
 	return true;
 }
 
-/* Returns true if nothing was counted, though the counters read as if their threads had slept. */
+/* Returns true if nothing was counted, whatever the counters read. */
 static bool check_gaps(struct counting *counting, uint64_t ended_at)
 {
 	const struct op_count_target *target = &counting->request->target;
@@ -114,7 +117,7 @@ static bool check_gaps(struct counting *counting, uint64_t ended_at)
 				  &counting->notices);
 	return target->kind == OP_COUNT_COMMAND &&
 	       op_check_command_gaps(&counting->counters, &counting->child,
-				     target->command.items[0], &counting->notices);
+				     counting->exec_witness_fd, &counting->notices);
 }
 
 static int write_block(struct counting *counting, const struct op_count_block *block,
@@ -219,6 +222,7 @@ int op_count(const struct op_counting_request *request)
 	struct counting counting = {
 		.request = request,
 		.notices = OP_NOTICES_INIT,
+		.exec_witness_fd = -1,
 		.watch = { .child = &counting.child, .signal_fd = -1 },
 	};
 	struct op_error err;
@@ -230,6 +234,7 @@ int op_count(const struct op_counting_request *request)
 		op_log("%s", err.message);
 	if (counting.out && counting.out != stdout)
 		fclose(counting.out);
+	op_close(&counting.exec_witness_fd);
 	op_counter_set_deinit(&counting.counters);
 	op_event_list_deinit(&counting.events);
 	op_notices_deinit(&counting.notices);

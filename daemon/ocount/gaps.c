@@ -1,5 +1,8 @@
 #include "daemon/ocount/gaps.h"
 
+#include <sys/xattr.h>
+
+#include "daemon/perf/plan.h"
 #include "libutil/units.h"
 
 #define USE_SYSTEM_WIDE "To take it in, run \"sudo ocount --system-wide\" beside it"
@@ -12,25 +15,48 @@ static bool falls_short(uint64_t counted_ns, uint64_t expected_ns)
 	return counted_ns + OP_MAX(expected_ns / 20, SMALLEST_GAP) < expected_ns;
 }
 
+/*
+ * The counters do run for a moment before they are taken, so their own readings prove nothing. But
+ * no program gets going without a page fault.
+ */
+int op_open_exec_witness(const char *path, pid_t pid)
+{
+	struct perf_event_attr faults = {
+		.size = sizeof(faults),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_PAGE_FAULTS,
+		.exclude_kernel = 1,
+		.disabled = 1,
+		.enable_on_exec = 1,
+	};
+	bool is_at_risk = op_command_changes_identity(path) || access(path, R_OK) < 0 ||
+			  getxattr(path, "security.capability", NULL, 0) > 0;
+
+	return is_at_risk ? op_open_event(&faults, pid, -1, -1) : -1;
+}
+
+static bool saw_nothing(int witness_fd)
+{
+	uint64_t faults;
+
+	return witness_fd >= 0 && read(witness_fd, &faults, sizeof(faults)) == sizeof(faults) &&
+	       !faults;
+}
+
 bool op_check_command_gaps(const struct op_counter_set *set, const struct op_child *child,
-			   const char *name, struct op_notices *notices)
+			   int witness_fd, struct op_notices *notices)
 {
 	uint64_t counted_ns = 0;
 
-	op_each (site, &set->sites)
-		counted_ns += op_counter_site_enabled_ns(site);
-
-	/* While it runs, it may just not have got to the end of its exec. */
-	bool changes_identity = op_command_changes_identity(name);
-
-	if (!counted_ns && (changes_identity || !child->pid)) {
+	if (saw_nothing(witness_fd)) {
 		op_notify(notices, OP_WARNING,
 			  "nothing was counted: the kernel takes the counters from a program that "
-			  "%s. " USE_SYSTEM_WIDE,
-			  changes_identity ? "is setuid or setgid" :
-					     "gains capabilities or cannot be read");
+			  "is setuid or setgid, gains capabilities or cannot be "
+			  "read. " USE_SYSTEM_WIDE);
 		return true;
 	}
+	op_each (site, &set->sites)
+		counted_ns += op_counter_site_enabled_ns(site);
 
 	/* System time is no measure: a process spends some of it after its counters are gone. */
 	if (!child->pid && falls_short(counted_ns, child->user_ns))

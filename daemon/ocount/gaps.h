@@ -7,9 +7,15 @@
 #include "daemon/ocount/target.h"
 #include "daemon/operf/child.h"
 
-/* Returns true if nothing at all of the command was counted. */
+/*
+ * If the kernel may take the counters from this command at its exec, opens a counter that will show
+ * whether it did. Otherwise returns -1.
+ */
+int op_open_exec_witness(const char *path, pid_t pid);
+
+/* Returns true if nothing at all of the command was counted. witness_fd may be -1. */
 bool op_check_command_gaps(const struct op_counter_set *set, const struct op_child *child,
-			   const char *name, struct op_notices *notices);
+			   int witness_fd, struct op_notices *notices);
 
 /* The counters have been enabled for at least open_ns. */
 void op_check_cpu_gaps(const struct op_counter_set *set, const struct op_count_target *target,

@@ -96,10 +96,11 @@ static void sum_sites(struct op_count_row *row, const struct site_group *group, 
 	}
 
 	/* A thread's clock stands still while it sleeps, and then 0 is the true count. */
-	bool slept = !row->raw.enabled_ns && !group->all->per_cpu && !group->all->missed_all;
+	bool slept = !row->raw.enabled_ns && !group->all->per_cpu;
 	double missed = op_percent(row->raw.enabled_ns - total_covered_ns, row->raw.enabled_ns);
 
-	row->counted = (row->raw.running_ns || slept) && !op_count_is_blind(row->event);
+	row->counted = (row->raw.running_ns || slept) && !group->all->missed_all &&
+		       !op_count_is_blind(row->event);
 	row->scaled = row->counted && estimated_ns && missed > NEGLIGIBLE_PERCENT;
 	row->count = row->raw.value;
 	if (row->scaled)

@@ -20,7 +20,7 @@ struct op_site_readings {
 
 struct op_readings {
 	bool per_cpu; /* else the sites are threads */
-	bool missed_all; /* counting never began, so no time enabled does not mean asleep */
+	bool missed_all; /* the target was never counted, whatever the counters read */
 	OP_VECTOR_FIELDS(struct op_site_readings);
 };
 

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_THREADS = 600, STACK_SIZE = 256 * 1024, PAGES_IN_POOL = 200 };
+enum { MAX_THREADS = 300, STACK_SIZE = 256 * 1024, PAGES_IN_POOL = 1000 };
 
 static pthread_t threads[MAX_THREADS];
 static size_t thread_count;
