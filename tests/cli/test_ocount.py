@@ -239,6 +239,15 @@ def test_ocount_counts_on_cpus(counted, start_ocount):
     assert clock["counts"][0]["count"] == pytest.approx(clock["counts"][0]["enabled_ns"], rel=0.1)
 
 
+@needs_root
+def test_ocount_counts_both_levels_where_the_pmu_cannot_tell_them_apart():
+    if not Path("/sys/bus/event_source/devices/msr/events/tsc").exists():
+        pytest.skip("this machine has no msr PMU")
+    report = count("-e", "msr/tsc/u", "true")
+    assert report["counts"][0]["count"] and report["counts"][0]["kernel"]
+    assert "kernel and user code both" in report["notices"][0]
+
+
 @needs_ordinary_user
 def test_ocount_tells_an_ordinary_user_what_is_counted():
     report = count("-e", "page-faults,task-clock,context-switches", "dd", "if=/dev/zero",
