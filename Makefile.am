@@ -43,6 +43,7 @@ dist_doc_DATA = \
 	doc/call-stacks.md \
 	doc/contributing.md \
 	doc/counting.md \
+	doc/event-files.md \
 	doc/events.md \
 	doc/from-oprofile.md \
 	doc/names.md \

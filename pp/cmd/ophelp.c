@@ -167,7 +167,7 @@ static int answer_about_events(const struct request *request, struct op_catalogu
 		if (op_event_parse(catalogue, *spec, frequency, event, err) < 0)
 			return -1;
 		if (request->question == UNIT_MASK)
-			op_print_unit_mask(event);
+			op_print_unit_mask(catalogue, event);
 		else if (request->question == EXTRA_MASK)
 			op_print_extra_mask(catalogue, event);
 		else

@@ -94,11 +94,17 @@ void op_print_default_event(const struct op_catalogue *catalogue)
 	printf(":%d:%" PRIu64 ":1:1\n", DEFAULT_COUNT, is_known ? type->default_mask : 0);
 }
 
-void op_print_unit_mask(const struct op_event *event)
+/* By name if it was chosen by name, by the user or as the default. */
+void op_print_unit_mask(const struct op_catalogue *catalogue, const struct op_event *event)
 {
+	const struct op_event_description *listed = listed_as(catalogue, event);
 	auto_free char *number = op_format("%" PRIu64, event->unit_mask);
+	bool by_name =
+		event->mask_name &&
+		(strstr(event->setup.label + strcspn(event->setup.label, ":"), event->mask_name) ||
+		 (listed && listed->masks.default_name));
 
-	op_print_escaped(stdout, event->mask_name ?: number);
+	op_print_escaped(stdout, by_name ? event->mask_name : number);
 	printf("\n");
 }
 

@@ -9,7 +9,7 @@ void op_print_counters(const struct op_catalogue *catalogue, const struct op_eve
 
 int op_print_code(struct op_catalogue *catalogue, const char *name, struct op_error *err);
 void op_print_default_event(const struct op_catalogue *catalogue);
-void op_print_unit_mask(const struct op_event *event);
+void op_print_unit_mask(const struct op_catalogue *catalogue, const struct op_event *event);
 void op_print_extra_mask(const struct op_catalogue *catalogue, const struct op_event *event);
 void op_print_encodings(const struct op_event *event);
 

@@ -19,7 +19,10 @@ AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-group
 PARANOIA = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 IS_ROOT = os.geteuid() == 0
 SANITIZED = "-fsanitize" in (BUILD / "Makefile").read_text()
+REFERENCE = Path(os.environ.get("OPROFILE_REFERENCE") or "/nonexistent")
 
+needs_reference = pytest.mark.skipif(
+    not REFERENCE.is_dir(), reason="OPROFILE_REFERENCE does not name a copy of OProfile's files")
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="it needs root")
 needs_sampling = pytest.mark.skipif(not IS_ROOT and PARANOIA > 2,
                                     reason="perf_event_paranoid lets only root sample")
@@ -109,6 +112,13 @@ def assert_split(*arguments, heavy="heavy", light="light"):
     both = shares[heavy] + shares[light]
     assert both > 85, shares
     assert 100 * shares[heavy] / both == pytest.approx(75, abs=3), shares
+
+
+def verdicts(text):
+    """From libpfm-check: how many agree for each CPU, and all that do not."""
+    lines = [line.split() for line in text.splitlines()]
+    return (Counter(cpu for cpu, verdict, _ in lines if verdict == "agrees"),
+            {" ".join(line) for line in lines if line[1] != "agrees"})
 
 
 def cpu_seconds(pid):

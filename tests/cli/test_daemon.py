@@ -48,7 +48,7 @@ def test_settings_of_the_old_driver_get_a_notice(option):
     (["--separate=everything"], "is not one of"),
     (["--frequency=0"], "--frequency"),
     (["--save=../x"], "cannot name a session"),
-    (["--quick"], "not available"),
+    (["--quick", "--dump"], "settings go alone"),
     (["start"], "is not an option"),
     (["--dump"], "no daemon is running"),
 ])
@@ -214,3 +214,34 @@ def test_sighup_reopens_the_log(daemon_dir):
     log.rename("rotated")
     os.kill(int((daemon_dir / "lock").read_text()), signal.SIGHUP)
     wait_until(log.exists)
+
+
+@needs_root
+@pytest.mark.parametrize("option, event", [("--quick", "CPU_C"), ("--timer", "cpu-clock:0")])
+def test_androids_spellings_start_the_daemon_and_wipe_nothing(daemon_dir, split, option, event):
+    run("operf", split, 0.2)
+    before = samples_by_symbol(split)
+    assert "Daemon started." in run("opcontrol", "--verbose", option).stdout
+    assert status().startswith("Daemon paused") and f"Event 0: {event}" in status()
+    assert samples_by_symbol(split) == before
+
+    run("opcontrol", "--start", "--verbose")
+    run(split, 0.3)
+    run("opcontrol", "--verbose", "--stop")
+    run("opcontrol", "--shutdown")
+    assert ledger()["stored"] > sum(before.values()) + 200
+
+
+@needs_root
+def test_the_name_wins_over_the_code_in_androids_daemon_line(daemon_dir, split):
+    run("oprofiled", "--events=CPU_CYCLES:255:0:150000:0:1:1", "--no-vmlinux",
+        f"--session-dir={daemon_dir}")
+    run(split, 0.2)
+    run("opcontrol", "--dump")
+    assert rows(split, "event:CPU_CYCLES")[0].symbol == "heavy"
+
+
+def test_events_in_perfs_forms_are_saved_whole():
+    run("opcontrol", "--event=cpu/event=0x3c,period=9000/u,r11:20000:pp,page-faults:k")
+    assert ("Event 0: cpu/event=0x3c,period=9000/:9000:0:0:1\nEvent 1: r11:20000:0:1:1:pp\n"
+            "Event 2: page-faults:0:0:1:0\n") in status()

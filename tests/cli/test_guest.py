@@ -9,31 +9,10 @@ import pytest
 
 from chains import (CHAINS, START, assert_chain, assert_inlining, assert_system_call,
                     commonest_whole)
-from support import TOP, WORKLOADS, rows, run, samples_by_symbol
+from guests import WANTED, boot, cross_prefix, needs_guests, sysroot
+from support import WORKLOADS, rows, run, samples_by_symbol
 
-RUN_GUEST = TOP / "tests" / "guest" / "run-guest"
-WANTED = os.environ.get("OPSCOPE_GUEST", "")
-
-pytestmark = pytest.mark.skipif(not WANTED, reason="guests run under ./dev test guest")
-
-# The guests' cache is in the real home, which each test replaces with its own.
-GUEST_ENVIRONMENT = {**os.environ, "GUEST_TIMEOUT": "600"}
-
-
-def sysroot(architecture):
-    return Path(run(RUN_GUEST, "--sysroot", architecture, env=GUEST_ENVIRONMENT,
-                    timeout=900).stdout.strip())
-
-
-def boot(public, prefix, name, script, architecture="amd64"):
-    """Runs a script of tests/guest in an empty directory, and returns that."""
-    directory = public / name
-    directory.mkdir()
-    shutil.copy(TOP / "tests" / "guest" / script, directory)
-    run(RUN_GUEST, architecture, public,
-        f"cd {directory} && PATH={prefix}/bin:{public}/programs:$PATH bash {script}",
-        env=GUEST_ENVIRONMENT, timeout=1500)
-    return directory
+pytestmark = needs_guests
 
 
 @pytest.fixture(scope="module")
@@ -133,9 +112,7 @@ def test_lines_in_vmlinux_and_a_module(public, prefix, build):
 @pytest.fixture(scope="module")
 def arm64(public):
     """Sessions with stacks, from the tools that ./dev has cross-built."""
-    prefix, programs = public / "prefix-arm64", public / "arm64"
-    shutil.copytree(TOP / "events", prefix / "bin" / "events")
-    shutil.copy(TOP / "build" / "arm64" / "operf", prefix / "bin")
+    prefix, programs = cross_prefix(public, "arm64"), public / "arm64"
     programs.mkdir()
     compilers = {"gcc": ["aarch64-linux-gnu-gcc"],
                  "clang": ["clang", "--target=aarch64-linux-gnu"]}

@@ -1,0 +1,37 @@
+#!/bin/bash
+# Runs in the ARM guests, on their real PMU drivers, for tests/cli/test_guest_pmu.py.
+set -eu
+split=../split-$(uname -m)
+
+ophelp --get-cpu-type >cpu.txt
+ophelp >events.txt
+if [[ $(uname -m) == aarch64 ]]; then
+    libpfm-check arm/armv8-ca53 arm/armv8-ca57
+else
+    libpfm-check arm/armv7-ca7 arm/armv7-ca9 arm/armv7-ca15 arm/armv7-krait
+    LIBPFM_FORCE_PMU=arm_ac7 libpfm-check arm/armv7-ca5
+fi >libpfm.txt
+
+opcontrol --quick
+opcontrol --start
+"$split" 1
+opcontrol --stop
+opreport -l -w "$split" >quick.txt
+opcontrol --shutdown
+cp -r /var/lib/oprofile quick
+
+# The emulator counts little but cycles, so those are asked for twelve times over.
+events=$(printf 'r11:%d,' {1000001..1000012})
+operf -d /tmp/shared -e "$events" "$split" 1 2>shared.txt
+cp -r /tmp/shared shared
+ocount --format=json -e "$(printf 'r11,%.0s' {1..12})task-clock" "$split" 0.3 >shared.json
+ocount -e CPU_CYCLES,INSTRUCTIONS_RETIRED "$split" 0.1 >ipc.txt
+su user -c "$(command -v ophelp) --search CPU_CYCLES" >forbidden.txt
+
+operf -d /tmp/precise -e cycles:pp "$split" 0.3 2>precise.txt
+cp -r /tmp/precise precise
+
+echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
+operf -d /tmp/fast -e cycles:100000 "$split" 0.3 2>throttled.txt
+count=$(sed -n 's/.*a count of \([0-9]*\) would avoid.*/\1/p' throttled.txt)
+operf -d /tmp/fast -e "cycles:$count" "$split" 0.3 2>advised.txt
