@@ -18,6 +18,7 @@ uint64_t op_sample_rate_limit(void)
 void op_explain_multiplexing(const struct op_event *event, const struct op_shortfall *shortfall,
 			     struct op_notices *notices)
 {
+	auto_free char *summary = op_event_summary(event);
 	struct op_event_time time = shortfall->time;
 
 	if (!op_was_multiplexed(time))
@@ -26,12 +27,12 @@ void op_explain_multiplexing(const struct op_event *event, const struct op_short
 		op_notify(notices, OP_NOTE,
 			  "there are more events than counters: %s had one for %.0f%% of the time, "
 			  "and its weights are scaled up",
-			  event->name, op_percent(time.running_ns, time.enabled_ns));
+			  summary, op_percent(time.running_ns, time.enabled_ns));
 	else
 		op_notify(notices, OP_WARNING,
 			  "%s never got a counter, so it has no samples; ask for fewer events, or "
 			  "stop what else is using the PMU",
-			  event->name);
+			  summary);
 }
 
 /* Keeps the first two digits. */

@@ -20,7 +20,8 @@ class Guest:
         run(f"{TRIPLETS[architecture]}-gcc", "-O2", "-g", "-pthread", "-o", self.program,
             WORKLOADS / "split.c", WORKLOADS / "heavy.c")
         self.directory = boot(public, cross_prefix(public, architecture), f"pmu-{architecture}",
-                              "pmu.sh", architecture, GUEST_ICOUNT="2")
+                              "pmu.sh", architecture, GUEST_ICOUNT="2",
+                              GUEST_CPUS="2" if architecture == "arm64" else "1")
 
     def text(self, name):
         return (self.directory / name).read_text()
@@ -47,7 +48,6 @@ def test_the_cpu_is_detected_and_its_events_are_marked(guest):
 
 def test_the_arm_event_files_agree_with_libpfm(guest):
     agreed, others = verdicts(guest.text("libpfm.txt"))
-    print(agreed, sorted(others))
     assert len(agreed) == (2 if guest.machine == "aarch64" else 5) and min(agreed.values()) >= 6
 
     # On ARMv7, 0xff is the dedicated cycle counter, and 0x11 cycles on any other.
@@ -91,12 +91,11 @@ def test_more_events_than_counters_are_counted_in_turn_and_scaled(guest):
 
 def test_instructions_a_cycle(guest):
     """The emulator was told that an instruction takes 4 ns."""
-    assert re.search(r"0\.25\b", guest.text("ipc.txt"))
+    assert "0.25 instructions per cycle" in guest.text("ipc.txt")
 
 
-def test_precision_that_the_pmu_lacks_does_not_stop_sampling(guest):
+def test_asking_for_precision_does_not_stop_sampling(guest):
     assert rows(guest.session("precise"))[0].symbol == "heavy"
-    print(guest.text("precise.txt"))
 
 
 def test_the_advised_count_avoids_throttling(guest):

@@ -3,6 +3,10 @@
 set -eu
 split=../split-$(uname -m)
 
+# A second CPU shares the emulator's clock, and would blur the split. The 32-bit guest has none.
+plug() { [[ ! -e /sys/devices/system/cpu/cpu1 ]] || echo "$1" >/sys/devices/system/cpu/cpu1/online; }
+plug 0
+
 ophelp --get-cpu-type >cpu.txt
 ophelp >events.txt
 if [[ $(uname -m) == aarch64 ]]; then
@@ -21,10 +25,14 @@ opcontrol --shutdown
 cp -r /var/lib/oprofile quick
 
 # The emulator counts little but cycles, so those are asked for twelve times over.
+plug 1
+echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 events=$(printf 'r11:%d,' {1000001..1000012})
 operf -d /tmp/shared -e "$events" "$split" 1 2>shared.txt
 cp -r /tmp/shared shared
 ocount --format=json -e "$(printf 'r11,%.0s' {1..12})task-clock" "$split" 0.3 >shared.json
+echo 25 >/proc/sys/kernel/perf_cpu_time_max_percent
+plug 0
 ocount -e CPU_CYCLES,INSTRUCTIONS_RETIRED "$split" 0.1 >ipc.txt
 su user -c "$(command -v ophelp) --search CPU_CYCLES" >forbidden.txt
 
