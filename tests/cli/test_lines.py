@@ -42,8 +42,9 @@ def test_functions_lines_and_inline_chains_agree_with_llvm(build, compiler):
     needs(compiler, "llvm-symbolizer")
     program = build(f"containers-{compiler}", "containers.cc", compiler=compiler)
     run("operf", "-F", 10000, program, 12)
+    # The linker's code, which includes the PLT's nameless first stub, has no lines.
     ours = {address: found for address, found in sampled_addresses(program).items()
-            if not found[0].endswith("@plt")}
+            if not re.search(r"@plt$|\+0x", found[0]) and "no location" not in found[1]}
     theirs = chains("llvm-symbolizer", "--no-demangle", f"--obj={program}", addresses=ours)
     our_chains = chains(BUILD / "tests/tools/symbolize", program, addresses=ours)
     address_of = {name: address for address, name in
