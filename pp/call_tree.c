@@ -24,6 +24,10 @@ int op_call_tree_check(const struct op_profile *profile, struct op_error *err)
 		if (sample->key.stack != OP_NO_STACK)
 			return 0;
 	}
+	if (profile->arcs.count)
+		return op_fail(err,
+			       "OProfile kept only pairs of caller and callee, not whole stacks; "
+			       "use --callgraph, or record again with \"operf -g\"");
 	return op_fail(err, "this recording has no call stacks; record with \"operf -g\", or set "
 			    "\"opcontrol --callgraph=1\" before starting the daemon");
 }

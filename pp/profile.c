@@ -38,6 +38,8 @@ static void warn_about_runs(struct op_profile *profile, const struct op_open_ses
 int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)
 {
 	profile->grouped_by = query->grouped_by;
+	if (query->archive)
+		profile->archive = op_string_pool_keep(&profile->strings, query->archive);
 	if (op_sessions_open(&profile->sessions, query, err) < 0 ||
 	    op_select_samples(profile, query, err) < 0)
 		return -1;
@@ -68,6 +70,7 @@ void op_profile_deinit(struct op_profile *profile)
 	op_table_deinit(&profile->stacks);
 	op_table_deinit(&profile->origins);
 	op_vector_deinit(&profile->samples);
+	op_vector_deinit(&profile->arcs);
 	op_vector_deinit(&profile->columns);
 	op_words_deinit(&profile->warnings);
 	op_string_pool_deinit(&profile->recorded_applications);

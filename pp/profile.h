@@ -35,8 +35,11 @@ struct op_profile_image {
 	int images_fd;
 	const char *kernel_release;
 	const char *vmlinux;
+	const char *located; /* the file taken for one of OProfile's images, which have no ids; or
+				NULL */
 
 	struct op_jit_code *jit; /* only for anonymous code */
+	uint64_t address_shift; /* in the kernel: _stext as linked, if its addresses are shown so */
 	const char *why_unnamed; /* or NULL */
 	bool lacks_all_names; /* through a fault, not because it has none */
 };
@@ -63,6 +66,7 @@ struct op_symbol_key {
 struct op_symbol {
 	struct op_symbol_key key;
 	uint64_t address;
+	uint64_t size; /* 0 if unknown */
 	const char *raw_name;
 	const char *name; /* as shown */
 	uint32_t stands_for; /* itself; if inlined, the same function's own code if it has any */
@@ -140,6 +144,7 @@ struct op_column {
 struct op_profile {
 	struct op_sessions sessions;
 	enum op_grouped_by grouped_by;
+	const char *archive; /* its absolute path, or NULL */
 	struct op_string_pool strings;
 	OP_VECTOR(struct op_profile_event) events;
 	OP_TABLE(struct op_profile_image) images;
@@ -149,6 +154,12 @@ struct op_profile {
 	OP_TABLE(struct op_stack) stacks; /* their ids start at OP_FIRST_NODE */
 	OP_TABLE(struct op_origin) origins;
 	OP_VECTOR(struct op_profile_sample) samples;
+
+	/*
+	 * OProfile's recordings have these in place of stacks: how often a location was called from
+	 * the one frame of its stack. They are no samples, and are read only for following calls.
+	 */
+	OP_VECTOR(struct op_profile_sample) arcs;
 
 	/* Samples that differ along the axis are shown side by side. */
 	enum op_axis axis;
@@ -201,6 +212,13 @@ static inline const struct op_symbol *op_sample_symbol(const struct op_profile *
 static inline const struct op_stack *op_profile_stack(const struct op_profile *profile, uint32_t id)
 {
 	return &profile->stacks.items[id - OP_FIRST_NODE];
+}
+
+/* The location of the call. */
+static inline uint32_t op_arc_caller(const struct op_profile *profile,
+				     const struct op_profile_sample *arc)
+{
+	return op_profile_stack(profile, arc->key.stack)->key.location;
 }
 
 const char *op_sample_application(const struct op_profile *profile,

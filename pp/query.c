@@ -132,6 +132,22 @@ static void warn_unless_directory(const char *option, const char *path)
 		op_log("warning: --%s: %s is not a directory, and is left out", option, path);
 }
 
+static int find_roots(struct op_query *query, struct op_error *err)
+{
+	const struct op_words *archives = &query->spec.lists[OP_TAG_ARCHIVE];
+
+	if (archives->count) {
+		query->archive = realpath(archives->items[0], NULL);
+		if (!query->archive)
+			return op_fail_os(err, errno, "archive:%s", archives->items[0]);
+		op_words_add(&query->roots, query->archive);
+	}
+	if (query->root)
+		op_words_add(&query->roots, query->root);
+	op_words_add(&query->roots, "");
+	return 0;
+}
+
 int op_query_finish(struct op_query *query, const struct op_words *words, struct op_error *err)
 {
 	if (query->exclude_dependent && (query->merge & OP_MERGE_LIBRARIES))
@@ -143,7 +159,7 @@ int op_query_finish(struct op_query *query, const struct op_words *words, struct
 		warn_unless_directory("image-path", *directory);
 	if (query->root)
 		warn_unless_directory("root", query->root);
-	return 0;
+	return find_roots(query, err);
 }
 
 void op_query_deinit(struct op_query *query)
@@ -151,6 +167,8 @@ void op_query_deinit(struct op_query *query)
 	op_spec_deinit(&query->spec);
 	free(query->session_dir);
 	free(query->root);
+	free(query->archive);
+	op_words_deinit(&query->roots);
 	op_words_deinit(&query->image_path);
 	op_words_deinit(&query->include_symbols);
 	op_words_deinit(&query->exclude_symbols);

@@ -29,6 +29,11 @@ struct op_query {
 	char *session_dir; /* or NULL */
 	char *root; /* or NULL */
 	struct op_words image_path;
+
+	/* Once it is finished. */
+	char *archive; /* absolute, or NULL */
+	struct op_words roots; /* where paths are looked up: the archive, the root, and last "" */
+
 	unsigned merge;
 	bool exclude_dependent;
 	bool mangled;

@@ -1,7 +1,7 @@
 #include "pp/report.h"
 
 #include "libutil/log.h"
-#include "pp/call_tree.h"
+#include "pp/call_graph.h"
 #include "pp/columns.h"
 #include "pp/nothing.h"
 #include "pp/view/layout.h"
@@ -57,7 +57,9 @@ int op_report(const struct op_report_request *request, struct op_error *err)
 	if (!request->stats) {
 		if (!profile.samples.count)
 			return op_explain_empty_profile(&profile, err);
-		if ((request->query.follows_calls && op_call_tree_check(&profile, err) < 0) ||
+		if ((request->call_graph && op_call_graph_check(&profile, err) < 0) ||
+		    ((request->inclusive || request->folded) &&
+		     op_call_tree_check(&profile, err) < 0) ||
 		    op_assign_columns(&profile, err) < 0)
 			return -1;
 		if (request->folded && profile.columns.count > 1)

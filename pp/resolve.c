@@ -6,34 +6,26 @@
 #include "libutil/file.h"
 #include "pp/names/source.h"
 
-/* The kinds that have no source here need no symbol table. */
 static const struct image_kind {
-	op_name_source *find_names;
 	const char *why_unnamed;
 	const char *why_no_lines;
 } kinds[] = {
-	[OP_IMAGE_UNKNOWN] = { NULL,
-			       "no mapping is known here; record as root, and at a rate that loses "
+	[OP_IMAGE_UNKNOWN] = { "no mapping is known here; record as root, and at a rate that loses "
 			       "no task records",
 			       NULL },
-	[OP_IMAGE_FILE] = { op_names_of_file, NULL,
-			    "build it with -g, or install its debug package" },
-	[OP_IMAGE_KERNEL] = { op_names_of_kernel, NULL,
-			      "install the kernel's debug package, or give vmlinux with "
-			      "--image-path" },
-	[OP_IMAGE_ANONYMOUS] = { NULL,
-				 "its runtime did not name this code, or it changed just then; a "
+	[OP_IMAGE_FILE] = { NULL, "build it with -g, or install its debug package" },
+	[OP_IMAGE_KERNEL] = { NULL, "install the kernel's debug package, or give vmlinux with "
+				    "--image-path" },
+	[OP_IMAGE_ANONYMOUS] = { "its runtime did not name this code, or it changed just then; a "
 				 "shorter --window narrows that down",
 				 NULL },
-	[OP_IMAGE_VDSO] = { op_names_of_file, NULL, NULL },
-	[OP_IMAGE_OTHER_KERNEL_CODE] = { NULL,
-					 "it is in no module or BPF program that we could see; "
+	[OP_IMAGE_VDSO] = { NULL, NULL },
+	[OP_IMAGE_OTHER_KERNEL_CODE] = { "it is in no module or BPF program that we could see; "
 					 "record as root",
 					 NULL },
-	[OP_IMAGE_MODULE] = { op_names_of_module, NULL,
-			      "install the kernel's debug package, or give the module with "
-			      "--image-path" },
-	[OP_IMAGE_KERNEL_FUNCTION] = { NULL, NULL, NULL },
+	[OP_IMAGE_MODULE] = { NULL, "install the kernel's debug package, or give the module with "
+				    "--image-path" },
+	[OP_IMAGE_KERNEL_FUNCTION] = { NULL, NULL },
 };
 
 /* The locations in one image. */
@@ -121,6 +113,7 @@ static void name_in_jit_code(struct resolver *resolver, struct op_location *loca
 		return;
 	name_symbol(resolver, symbol, load->name);
 	symbol->address = load->start;
+	symbol->size = load->end - load->start;
 	if (load->line_count)
 		symbol->line = jit_line(resolver, code, load,
 					load->start + code->lines.items[load->first_line].offset);
@@ -209,6 +202,7 @@ static void name_in_symtab(struct resolver *resolver, struct op_location *locati
 		find_symbol(resolver, &location->symbol,
 			    *name ? OP_SYMBOL_NAMED : OP_SYMBOL_BOUNDED, range->entry);
 
+	symbol->size = OP_MAX(symbol->size, range->end - range->entry);
 	if (symbol->name)
 		return;
 
@@ -229,10 +223,10 @@ static void open_debug_info(struct resolver *resolver, const struct op_naming *n
 	struct op_error err;
 
 	resolver->debug_info =
-		naming->dwarf_fd < 0 ?
+		!naming->dwarf.path ?
 			NULL :
-			op_debug_info_open(naming->dwarf_fd, resolver->query->wants_lines, &err);
-	if (naming->dwarf_fd >= 0 && !resolver->debug_info)
+			op_debug_info_open(naming->dwarf.fd, resolver->query->wants_lines, &err);
+	if (naming->dwarf.path && !resolver->debug_info)
 		op_profile_warn(resolver->profile, "no lines for %s: %s", naming->image->label,
 				err.message);
 	else if (resolver->query->wants_lines && !resolver->debug_info && kind->why_no_lines)
@@ -256,18 +250,17 @@ static void resolve_image(struct resolver *resolver, const struct image_work *wo
 	const struct image_kind *kind =
 		&kinds[image->image.kind < OP_COUNT_OF(kinds) ? image->image.kind :
 								OP_IMAGE_UNKNOWN];
-	struct op_naming naming = { profile,
-				    &resolver->finder,
-				    image,
-				    work->offsets.items,
-				    work->offsets.count,
-				    resolver->query->wants_lines || resolver->query->wants_inlined,
-				    .dwarf_fd = -1 };
+	op_name_source *find_names = op_name_source_for(image->image.kind);
+	struct op_naming naming = op_naming_for(profile, &resolver->finder, image);
 	size_t first_symbol = profile->symbols.count;
 
+	naming.offsets = work->offsets.items;
+	naming.offset_count = work->offsets.count;
+	naming.wants_lines = resolver->query->wants_lines || resolver->query->wants_inlined;
 	image->why_unnamed = *image->image.problem ? image->image.problem : kind->why_unnamed;
-	if (kind->find_names) {
-		kind->find_names(&naming);
+	if (find_names) {
+		find_names(&naming);
+		image->address_shift = naming.address_shift;
 		image->lacks_all_names = !naming.symtab.segments.count;
 	} else if (image->image.kind == OP_IMAGE_ANONYMOUS) {
 		image->lacks_all_names = !image->jit->loads.count;
@@ -289,7 +282,7 @@ static void resolve_image(struct resolver *resolver, const struct image_work *wo
 	if (resolver->debug_info && resolver->query->wants_inlined)
 		join_inlined(resolver, first_symbol);
 	close_debug_info(resolver, &naming);
-	op_close(&naming.dwarf_fd);
+	op_found_file_deinit(&naming.dwarf);
 	op_symtab_deinit(&naming.symtab);
 }
 

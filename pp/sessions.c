@@ -3,10 +3,18 @@
 #include "libop/session/directory.h"
 #include "libutil/file.h"
 
-static char *choose_directory(const struct op_query *query)
+char *op_sessions_directory(const struct op_query *query)
 {
 	struct stat status;
 
+	/* OProfile 0.9's archives have their samples wherever they were recorded. */
+	if (query->archive) {
+		auto_free char *usual = op_format("%s" OP_SYSTEM_SESSION_DIR, query->archive);
+
+		if (!query->session_dir || access(usual, F_OK) == 0)
+			return op_take(&usual);
+		return op_format("%s/%s", query->archive, query->session_dir);
+	}
 	if (query->session_dir)
 		return op_strdup(query->session_dir);
 
@@ -96,7 +104,7 @@ int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
 		     struct op_error *err)
 {
 	const struct op_words *wanted = &query->spec.lists[OP_TAG_SESSION];
-	auto_free char *directory = choose_directory(query);
+	auto_free char *directory = op_sessions_directory(query);
 
 	for (size_t i = 0; i < OP_MAX(wanted->count, 1); i++) {
 		const char *name = wanted->count ? wanted->items[i] : OP_CURRENT_SESSION;

@@ -17,6 +17,9 @@ struct op_sessions {
 	OP_VECTOR_FIELDS(struct op_open_session);
 };
 
+/* Says on stderr which it is, if the query did not. The caller frees the result. */
+char *op_sessions_directory(const struct op_query *query);
+
 /* Never falls back on another session than the one asked for. */
 int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
 		     struct op_error *err);

@@ -13,6 +13,7 @@ static const struct {
 	const char *prefix;
 	enum value_kind kind;
 } tags[OP_TAGS] = {
+	[OP_TAG_ARCHIVE] = { "archive:", NAMES },
 	[OP_TAG_SESSION] = { "session:", NAMES },
 	[OP_TAG_SESSION_EXCLUDE] = { "session-exclude:", NAMES },
 	[OP_TAG_IMAGE] = { "image:", PATHS },
@@ -29,8 +30,7 @@ static const struct {
 	[OP_TAG_ANY_IMAGE] = { "", PATHS },
 };
 
-static const char *const unavailable[] = { "archive:", "since:", "until:", "host:",
-					   "label:",   "{",	 "}" };
+static const char *const unavailable[] = { "since:", "until:", "host:", "label:", "{", "}" };
 
 void op_spec_deinit(struct op_spec *spec)
 {
@@ -75,7 +75,9 @@ static int parse_word(struct op_spec *spec, const char *word, struct op_error *e
 	}
 	while (!op_after_prefix(word, tags[tag].prefix))
 		tag++;
-	if (tag == OP_TAG_EVENT)
+	if (tag == OP_TAG_ARCHIVE && word[strlen(tags[tag].prefix)])
+		op_words_add(&values, word + strlen(tags[tag].prefix));
+	else if (tag == OP_TAG_EVENT)
 		op_event_split_list(&values, word + strlen(tags[tag].prefix));
 	else
 		op_words_add_list(&values, word + strlen(tags[tag].prefix));

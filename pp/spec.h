@@ -7,6 +7,7 @@
 #include "libutil/text.h"
 
 enum op_tag {
+	OP_TAG_ARCHIVE,
 	OP_TAG_SESSION,
 	OP_TAG_SESSION_EXCLUDE,
 	OP_TAG_IMAGE,

@@ -132,6 +132,18 @@ bool op_elf_has_dwarf(Elf *elf)
 	       header.sh_type != SHT_NOBITS;
 }
 
+bool op_elf_has_code(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
+		    header.sh_size)
+			return header.sh_type != SHT_NOBITS;
+	}
+	return true;
+}
+
 bool op_elf_is_whole(Elf *elf)
 {
 	GElf_Ehdr header;

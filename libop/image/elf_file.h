@@ -32,6 +32,9 @@ const char *op_elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
 bool op_elf_is_module(Elf *elf);
 bool op_elf_has_dwarf(Elf *elf);
 
+/* False for a debug file, whose code sections are empty. */
+bool op_elf_has_code(Elf *elf);
+
 /* The section headers are there, if the file says that it has any. */
 bool op_elf_is_whole(Elf *elf);
 

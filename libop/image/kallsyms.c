@@ -19,7 +19,7 @@ struct kernel_symbol {
 
 static int kallsyms_open(struct kallsyms *kallsyms, const char *root, struct op_error *err)
 {
-	auto_free char *path = op_format("%s/proc/kallsyms", root);
+	auto_free char *path = op_format("%s" OP_KALLSYMS_PATH, root);
 
 	kallsyms->file = fopen(path, "re");
 	if (!kallsyms->file)

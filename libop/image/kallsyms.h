@@ -5,6 +5,8 @@
 #include "libop/image/symtab.h"
 #include "libutil/string_pool.h"
 
+#define OP_KALLSYMS_PATH "/proc/kallsyms"
+
 /* Its build-id; failing that, an id that lasts for this boot. */
 struct op_image_id op_kernel_id(const char *root);
 

@@ -184,9 +184,10 @@ static int load_symbols(int fd, const uint64_t *offsets, size_t offset_count,
 
 	uint64_t base = OP_FILE_HEADER_SIZE + content.count;
 
-	mark_wanted(symtab, offsets, offset_count, &places);
+	if (offset_count != OP_ALL_SYMBOLS)
+		mark_wanted(symtab, offsets, offset_count, &places);
 	op_each (place, &places) {
-		if (!place->wanted)
+		if (!place->wanted && offset_count != OP_ALL_SYMBOLS)
 			continue;
 		if (op_block_read_at(fd, base + place->offset, OP_BLOCK_SYMBOLS, &content, &reader,
 				     err) < 0)

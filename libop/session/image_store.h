@@ -27,6 +27,9 @@ int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 				const struct op_symtab *symtab,
 				const struct op_ownership *ownership, struct op_error *err);
 
+/* In place of a count of offsets. */
+#define OP_ALL_SYMBOLS SIZE_MAX
+
 /*
  * Loads the source, the segments, and the symbols around the given offsets. Reading only those is
  * what keeps reports fast. The error's code is ENOENT if nothing was kept.

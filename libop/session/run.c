@@ -7,16 +7,21 @@
 
 enum { LEVEL_KERNEL = 1, LEVEL_USER = 2 };
 
-/* ARM's /proc/cpuinfo has numbers where others have a name. */
-static char *name_cpu(const char *model_name)
+static void name_cpu(struct op_run *run, const char *model_name)
 {
 	auto_catalogue struct op_catalogue catalogue = { 0 };
 	struct op_error ignored;
 
-	if (strcmp(op_cpu_read_id("", 0).architecture, "arm") == 0 &&
-	    op_catalogue_load(&catalogue, "", &ignored) == 0)
-		return op_catalogue_cpu_name(&catalogue);
-	return op_strdup(model_name);
+	run->cpu_name = op_strdup(model_name);
+	if (op_catalogue_load(&catalogue, "", &ignored) < 0)
+		return;
+	run->cpu_type = op_strdup(catalogue.kinds.items[0].type.directory);
+
+	/* ARM's /proc/cpuinfo has numbers where others have a name. */
+	if (op_after_prefix(run->cpu_type, "arm/")) {
+		free(run->cpu_name);
+		run->cpu_name = op_catalogue_cpu_name(&catalogue);
+	}
 }
 
 void op_run_describe_machine(struct op_run *run)
@@ -33,7 +38,7 @@ void op_run_describe_machine(struct op_run *run)
 	run->architecture = op_strdup(system.machine);
 	run->kernel_release = op_strdup(system.release);
 	run->boot_id = op_read_setting("", "/proc/sys/kernel/random/boot_id");
-	run->cpu_name = name_cpu(cpu.name);
+	name_cpu(run, cpu.name);
 	run->cpu_khz = cpu.khz;
 	run->cpu_count = (uint32_t)online.count;
 }
@@ -53,6 +58,7 @@ void op_run_deinit(struct op_run *run)
 	free(run->kernel_release);
 	free(run->boot_id);
 	free(run->cpu_name);
+	free(run->cpu_type);
 	free(run->command_line);
 	free(run->vmlinux);
 	op_event_list_deinit(&run->events);
@@ -142,6 +148,7 @@ void op_run_encode(const struct op_run *run, struct op_buffer *payload)
 		op_buffer_put_varint(payload, notice->level);
 		op_buffer_put_string(payload, notice->text);
 	}
+	op_buffer_put_string(payload, run->cpu_type);
 }
 
 bool op_run_decode(struct op_cursor *payload, struct op_run *run)
@@ -172,6 +179,7 @@ bool op_run_decode(struct op_cursor *payload, struct op_run *run)
 		notice->level = op_cursor_varint(payload) ? OP_WARNING : OP_NOTE;
 		notice->text = op_strdup(op_cursor_string(payload));
 	}
+	run->cpu_type = op_strdup(payload->left ? op_cursor_string(payload) : "");
 	if (payload->failed)
 		op_run_deinit(run);
 	return !payload->failed;

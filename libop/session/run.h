@@ -50,6 +50,7 @@ struct op_run {
 	char *kernel_release;
 	char *boot_id;
 	char *cpu_name;
+	char *cpu_type; /* as in events/cpus, such as "i386/ivybridge"; may be empty */
 	char *command_line;
 	char *vmlinux; /* the path given with --vmlinux if it was the right file, or empty */
 	struct op_event_list events;

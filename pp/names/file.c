@@ -29,6 +29,8 @@ static void use_binaries(struct op_naming *naming, struct op_debug_link *link,
 	use_binary(naming,
 		   op_image_store_open(naming->image->images_fd, &image->id, OP_KEPT_BINARY),
 		   kept_name, link);
+	if (naming->image->located)
+		op_words_add(&paths, naming->image->located);
 	op_finder_by_path(naming->finder, image->path, &paths);
 	op_each (path, &paths) {
 		int fd = op_naming_needs_more(naming) ? op_open_if_image(*path, &image->id) : -1;
@@ -48,11 +50,9 @@ static void use_debug_files(struct op_naming *naming, const struct op_debug_link
 	auto_words struct op_words paths = { 0 };
 	int kept = op_image_store_open(naming->image->images_fd, &image->id, OP_KEPT_DEBUG_FILE);
 
-	if (kept >= 0)
-		op_naming_use_file(naming, kept, kept_name);
-	if (naming->finder->query->root)
-		op_debug_file_candidates(link, naming->finder->query->root, image->path, &paths);
-	op_debug_file_candidates(link, "", image->path, &paths);
+	op_naming_use_file(naming, kept, kept_name);
+	op_each (root, &naming->finder->query->roots)
+		op_debug_file_candidates(link, *root, image->path, &paths);
 	op_each (binary, binaries)
 		op_debug_file_candidates(link, "", *binary, &paths);
 	op_finder_by_name(naming->finder, *link->name ? link->name : usual_name, &paths);

@@ -69,8 +69,10 @@ void op_finder_by_name(struct op_finder *finder, const char *name, struct op_wor
 
 void op_finder_by_path(struct op_finder *finder, const char *path, struct op_words *paths)
 {
-	if (finder->query->root)
-		op_vector_push(paths, op_format("%s%s", finder->query->root, path));
+	op_each (root, &finder->query->roots) {
+		if (**root)
+			op_vector_push(paths, op_format("%s%s", *root, path));
+	}
 	op_finder_by_name(finder, op_base_name(path), paths);
 	op_words_add(paths, path);
 }

@@ -28,7 +28,7 @@ const struct op_words *op_finder_tree(struct op_finder *finder, const char *dire
 /* Adds the files of this name below --image-path. */
 void op_finder_by_name(struct op_finder *finder, const char *name, struct op_words *paths);
 
-/* Adds the path under --root, those by name, and the path itself. */
+/* Adds the path under the archive and --root, those by name, and the path itself. */
 void op_finder_by_path(struct op_finder *finder, const char *path, struct op_words *paths);
 
 /* A descriptor, or -1 if the file is missing or is not this image. */

@@ -1,6 +1,7 @@
 /* The kernel: names from kallsyms as it was while recording, and lines from vmlinux. */
 #include "libop/image/debug_file.h"
 #include "libop/image/elf_symbols.h"
+#include "libop/image/kallsyms.h"
 #include "libop/image/vmlinux.h"
 #include "libutil/file.h"
 #include "pp/names/debuginfod.h"
@@ -34,14 +35,15 @@ static bool try_vmlinux(struct op_naming *naming, const char *path, bool was_ask
 		naming->address_shift = 0;
 	}
 	if (naming->wants_lines && op_elf_has_dwarf(elf))
-		naming->dwarf_fd = op_take_fd(&fd);
+		op_found_file_take(&naming->dwarf, fd, path);
+	if (naming->wants_everything && op_elf_has_code(elf))
+		op_found_file_take(&naming->code, fd, path);
 	return true;
 }
 
 static void find_vmlinux(struct op_naming *naming)
 {
 	const struct op_profile_image *image = naming->image;
-	const char *roots[] = { naming->finder->query->root, "" };
 	struct op_debug_link link = op_debug_link_of(&image->image.id, NULL);
 	auto_words struct op_words paths = { 0 };
 
@@ -54,11 +56,9 @@ static void find_vmlinux(struct op_naming *naming)
 
 	size_t asked_for = paths.count;
 
-	for (size_t i = 0; i < OP_COUNT_OF(roots); i++) {
-		if (roots[i]) {
-			op_vmlinux_candidates(roots[i], image->kernel_release, &paths);
-			op_debug_file_candidates(&link, roots[i], "", &paths);
-		}
+	op_each (root, &naming->finder->query->roots) {
+		op_vmlinux_candidates(*root, image->kernel_release, &paths);
+		op_debug_file_candidates(&link, *root, "", &paths);
 	}
 	for (size_t i = 0; i < paths.count; i++) {
 		if (try_vmlinux(naming, paths.items[i], i + 1 == asked_for))
@@ -71,17 +71,38 @@ static void find_vmlinux(struct op_naming *naming)
 		try_vmlinux(naming, fetched, false);
 }
 
+/* OProfile kept no names: they come from a kallsyms file as it is now. */
+static void read_kallsyms(struct op_naming *naming)
+{
+	const char *path = naming->image->located;
+	auto_free char *root = op_strndup(path, strlen(path) - strlen(OP_KALLSYMS_PATH));
+	struct op_error err;
+
+	if (naming->symtab.segments.count ||
+	    op_kallsyms_read_kernel(root, &naming->symtab, &err) == 0)
+		op_naming_explain(naming, "no symbol covers this code");
+	else
+		op_naming_explain(naming, "%s", err.message);
+}
+
 void op_names_of_kernel(struct op_naming *naming)
 {
 	const struct op_profile_image *image = naming->image;
 
 	op_naming_load_kept(naming);
+	if (image->located) {
+		read_kallsyms(naming);
+		return;
+	}
 	if (image->image.id.kind == OP_ID_NONE)
 		return;
 
-	bool has_vmlinux = *image->vmlinux && try_vmlinux(naming, image->vmlinux, true);
+	/* An archive has a copy of its own, in one of the usual places. */
+	bool is_archived = naming->finder->query->archive;
+	bool has_vmlinux = *image->vmlinux && try_vmlinux(naming, image->vmlinux, !is_archived);
 
-	if (!has_vmlinux && (naming->wants_lines || !naming->symtab.segments.count))
+	if (!has_vmlinux &&
+	    (naming->wants_lines || *image->vmlinux || !naming->symtab.segments.count))
 		find_vmlinux(naming);
 	if (naming->symtab.segments.count)
 		op_naming_explain(naming, "no symbol covers this code");

@@ -47,15 +47,19 @@ static void try_usual_places(struct op_naming *naming, const char *root)
 
 void op_names_of_module(struct op_naming *naming)
 {
-	const char *root = naming->finder->query->root;
+	const char *located = naming->image->located;
+	struct op_error ignored;
 
 	op_naming_load_kept(naming);
+	op_naming_use_kept_files(naming);
+	if (located && op_naming_needs_more(naming))
+		op_naming_use_file(naming, op_open_unpacked(located, &ignored), located);
 	if (naming->image->image.id.kind == OP_ID_BUILD_ID && op_naming_needs_more(naming)) {
 		try_listing(naming, op_finder_listing(naming->finder));
-		if (root && op_naming_needs_more(naming))
-			try_usual_places(naming, root);
-		if (op_naming_needs_more(naming))
-			try_usual_places(naming, "");
+		op_each (root, &naming->finder->query->roots) {
+			if (op_naming_needs_more(naming))
+				try_usual_places(naming, *root);
+		}
 		op_naming_ask_debuginfod(naming);
 	}
 	if (naming->symtab.segments.count)

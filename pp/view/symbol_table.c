@@ -143,6 +143,17 @@ static void print_source_line(struct op_symbol_table *table, struct op_source_li
 	op_line_cell(&table->line, text ?: "(no location information)", LINE_WIDTH);
 }
 
+/* Here, unlike in the summary, OProfile shows where an archive's file is now. */
+static void print_path(struct op_symbol_table *table, const char *path)
+{
+	const char *archive = table->profile->archive;
+	auto_free char *archived =
+		archive && *path == '/' ? op_format("%s%s", archive, path) : NULL;
+
+	op_line_cell(&table->line, archived && access(archived, F_OK) == 0 ? archived : path,
+		     PATH_WIDTH);
+}
+
 void op_symbol_table_row(struct op_symbol_table *table, const struct op_row *row,
 			 const struct op_amount *whole, struct op_amount *sums, const char *suffix)
 {
@@ -153,14 +164,11 @@ void op_symbol_table_row(struct op_symbol_table *table, const struct op_row *row
 	print_numbers(table, symbol->address, row, whole, sums);
 	print_source_line(table, symbol->line);
 	if (table->shows_image)
-		op_line_cell(
-			line,
-			op_shown_path(table->options, profile->images.items[row->key.image].label),
-			PATH_WIDTH);
+		print_path(table, op_shown_path(table->options,
+						profile->images.items[row->key.image].label));
 	if (table->shows_application)
-		op_line_cell(line,
-			     op_shown_application(profile, table->options, row->key.application),
-			     PATH_WIDTH);
+		print_path(table,
+			   op_shown_application(profile, table->options, row->key.application));
 	op_line_cell(line, symbol->name, 0);
 	fputs(suffix, line->out);
 	op_line_end(line);
