@@ -182,6 +182,44 @@ int op_list_directory(int dir_fd, const char *path, struct op_words *names)
 	return 0;
 }
 
+/* Returns the errno of the last failure, or 0. */
+static int list_below(const char *directory, const char *prefix, int depth, struct op_words *paths)
+{
+	enum { DEEPEST = 256 };
+	auto_free char *path = op_format("%s/%s", directory, prefix);
+	auto_closedir DIR *dir = depth < DEEPEST ? opendir(path) : NULL;
+	int failure = dir ? 0 : depth < DEEPEST ? errno : ELOOP;
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+		const char *name = entry->d_name;
+		struct stat status;
+
+		if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+			continue;
+
+		bool is_directory = entry->d_type == DT_DIR ||
+				    (entry->d_type == DT_UNKNOWN &&
+				     fstatat(dirfd(dir), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+				     S_ISDIR(status.st_mode));
+		auto_free char *below = op_format("%s%s%s", prefix, name, is_directory ? "/" : "");
+
+		if (is_directory)
+			failure = list_below(directory, below, depth + 1, paths) ?: failure;
+		else
+			op_vector_push(paths, op_take(&below));
+	}
+	return failure;
+}
+
+int op_list_tree(const char *directory, struct op_words *paths)
+{
+	int failure = list_below(directory, "", 0, paths);
+
+	op_words_sort(paths);
+	errno = failure;
+	return failure ? -1 : 0;
+}
+
 int op_remove_tree(int dir_fd, const char *path)
 {
 	if (unlinkat(dir_fd, path, 0) == 0 || errno == ENOENT)

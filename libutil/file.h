@@ -43,6 +43,12 @@ char *op_read_link(int dir_fd, const char *path);
 /* Adds the names in a directory, less "." and "..". */
 int op_list_directory(int dir_fd, const char *path, struct op_words *names);
 
+/*
+ * Adds the paths, from the directory, of all below it that is not a directory, in order. Symlinks
+ * are listed, not entered. It goes on after a failure.
+ */
+int op_list_tree(const char *directory, struct op_words *paths);
+
 /* Follows no symlink. A missing path is no error. */
 int op_remove_tree(int dir_fd, const char *path);
 

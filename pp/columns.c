@@ -25,7 +25,7 @@ const char *op_axis_name(enum op_axis axis)
 
 uint64_t op_mean_period(const struct op_profile_event *event)
 {
-	if (event->event.period || !event->selected.count)
+	if (!event->event.frequency || !event->selected.count)
 		return event->event.period;
 	return event->selected.weight / event->selected.count;
 }
@@ -146,6 +146,19 @@ static void number_columns(struct op_profile *profile, const struct axis_values 
 	}
 }
 
+static void drop_arcs_without_a_column(struct op_profile *profile, struct axis_values *values)
+{
+	size_t kept = 0;
+
+	op_each (arc, &profile->arcs) {
+		int64_t value = value_on(profile->axis, &op_sample_origin(profile, arc)->key);
+
+		if (op_table_find(&values->table, &value))
+			profile->arcs.items[kept++] = *arc;
+	}
+	profile->arcs.count = kept;
+}
+
 int op_assign_columns(struct op_profile *profile, struct op_error *err)
 {
 	struct axis_values values[OP_AXES] = { 0 };
@@ -166,8 +179,10 @@ int op_assign_columns(struct op_profile *profile, struct op_error *err)
 
 	int result = choose_axis(profile, values, threads_are_processes, err);
 
-	if (result == 0)
+	if (result == 0) {
 		number_columns(profile, &values[profile->axis]);
+		drop_arcs_without_a_column(profile, &values[profile->axis]);
+	}
 	for (enum op_axis axis = 0; axis < OP_AXES; axis++)
 		op_table_deinit(&values[axis].table);
 	return result;

@@ -157,7 +157,7 @@ struct op_profile {
 
 	/*
 	 * OProfile's recordings have these in place of stacks: how often a location was called from
-	 * the one frame of its stack. They are no samples, and are read only for following calls.
+	 * the one frame of its stack. They are no samples, and are read only if stacks are wanted.
 	 */
 	OP_VECTOR(struct op_profile_sample) arcs;
 

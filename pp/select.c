@@ -1,7 +1,7 @@
 #include "pp/select.h"
 
+#include "libop/odb/jit_symbols.h"
 #include "libop/session/jit_store.h"
-#include "libop/session/segment.h"
 #include "libutil/units.h"
 
 #define NOT_SELECTED UINT32_MAX
@@ -15,6 +15,7 @@ struct verdict_key {
 struct verdict {
 	struct verdict_key key;
 	bool is_known;
+	bool is_arc;
 	uint32_t origin; /* or NOT_SELECTED */
 	uint32_t image;
 };
@@ -32,6 +33,7 @@ struct selector {
 	struct op_profile *profile;
 	const struct op_query *query;
 	OP_TABLE(struct op_profile_sample) samples;
+	OP_TABLE(struct op_profile_sample) arcs;
 	struct op_entries entries;
 
 	const struct op_open_session *session;
@@ -67,13 +69,28 @@ static uint32_t intern_event(struct selector *selector, const struct op_event *e
 	return (uint32_t)profile->events.count - 1;
 }
 
+static int read_jit_code(struct op_profile_image *image, struct op_error *err)
+{
+	auto_buffer struct op_buffer map = { 0 };
+
+	if (!image->located)
+		return op_jit_store_load(image->images_fd, &image->image.id, image->jit, err);
+	if (op_odb_read_jit_symbols(image->located, &map, err) < 0)
+		return -1;
+
+	struct op_cursor text = op_cursor_over(map.items, map.count);
+
+	op_perf_map_parse(image->jit, &text, 0);
+	op_jit_code_finish(image->jit);
+	return 0;
+}
+
 static void load_jit_code(struct op_profile *profile, struct op_profile_image *image)
 {
 	struct op_error err;
 
 	image->jit = op_new(struct op_jit_code);
-	if (op_jit_store_load(image->images_fd, &image->image.id, image->jit, &err) < 0 &&
-	    err.code != ENOENT)
+	if (read_jit_code(image, &err) < 0 && err.code != ENOENT)
 		op_profile_warn(profile, "the JIT map of %s is not used: %s", image->label,
 				err.message);
 	else if (image->jit->is_damaged)
@@ -82,8 +99,18 @@ static void load_jit_code(struct op_profile *profile, struct op_profile_image *i
 				image->label);
 }
 
-static uint32_t intern_image(struct selector *selector, const struct op_image *image)
+static void take_location(struct op_profile *profile, struct op_profile_image *known,
+			  const struct op_odb_image *image)
 {
+	if (image->located)
+		known->located = op_string_pool_keep(&profile->strings, image->located);
+	if (image->caution)
+		op_profile_warn(profile, "%s", image->caution);
+}
+
+static uint32_t intern_image(struct selector *selector, uint32_t id)
+{
+	const struct op_image *image = &selector->segment->images.items[id];
 	struct op_profile *profile = selector->profile;
 	const struct op_run *run = &selector->segment->run;
 	auto_buffer struct op_buffer identity = { 0 };
@@ -101,6 +128,8 @@ static uint32_t intern_image(struct selector *selector, const struct op_image *i
 		known->images_fd = selector->session->images_fd;
 		known->kernel_release = op_string_pool_keep(&profile->strings, run->kernel_release);
 		known->vmlinux = op_string_pool_keep(&profile->strings, run->vmlinux);
+		if (selector->session->odb)
+			take_location(profile, known, &selector->session->odb->images.items[id]);
 		if (image->kind == OP_IMAGE_ANONYMOUS)
 			load_jit_code(profile, known);
 	}
@@ -111,11 +140,12 @@ static uint32_t intern_image(struct selector *selector, const struct op_image *i
 }
 
 /* What the daemon's --separate setting asks for, since the application is always recorded. */
-static bool counts_under_application(const struct selector *selector, const struct op_image *image)
+static bool counts_under_application(const struct op_query *query, const struct op_segment *segment,
+				     const struct op_image *image)
 {
-	unsigned separation = selector->segment->run.separation;
+	unsigned separation = segment->run.separation;
 
-	if ((selector->query->merge & OP_MERGE_NOTHING_UNASKED) || selector->query->follows_calls ||
+	if ((query->merge & OP_MERGE_NOTHING_UNASKED) || query->follows_calls ||
 	    image->kind == OP_IMAGE_ANONYMOUS)
 		return true;
 	if (op_image_is_kernel_code(image->kind))
@@ -125,7 +155,8 @@ static bool counts_under_application(const struct selector *selector, const stru
 
 static struct op_origin_key merged_origin(unsigned merge, const struct op_context *context)
 {
-	struct op_origin_key origin = { .flags = context->flags, .application = OP_NO_APPLICATION };
+	struct op_origin_key origin = { .flags = context->flags & ~(uint32_t)OP_CONTEXT_ARCS,
+					.application = OP_NO_APPLICATION };
 
 	if (merge & OP_MERGE_CPU)
 		origin.flags &= ~(uint32_t)OP_CONTEXT_HAS_CPU;
@@ -140,30 +171,46 @@ static struct op_origin_key merged_origin(unsigned merge, const struct op_contex
 	return origin;
 }
 
-static void judge(struct selector *selector, uint32_t image_id, struct verdict *verdict)
+bool op_query_selects(const struct op_query *query, const struct op_segment *segment,
+		      const struct op_entry_key *key)
+{
+	const struct op_image *image = &segment->images.items[key->image];
+	const struct op_context *context = &segment->contexts.items[key->context];
+	const char *const *strings = segment->strings.items;
+	const char *application = counts_under_application(query, segment, image) ?
+					  strings[context->application] :
+					  image->path;
+	auto_free char *label = op_build_label(image);
+
+	return op_spec_allows_event(&query->spec, &segment->run.events.items[key->event]) &&
+	       op_spec_allows_context(&query->spec, context) &&
+	       op_spec_allows_task(&query->spec, strings[context->comm],
+				   strings[context->cgroup]) &&
+	       op_spec_allows_images(&query->spec, application, image->path, label) &&
+	       (!query->exclude_dependent || strcmp(application, image->path) == 0);
+}
+
+static void judge(struct selector *selector, const struct op_entry_key *key,
+		  struct verdict *verdict)
 {
 	struct op_profile *profile = selector->profile;
 	const struct op_query *query = selector->query;
 	const struct op_segment *segment = selector->segment;
-	const struct op_image *image = &segment->images.items[image_id];
-	const struct op_context *context = &segment->contexts.items[verdict->key.context];
-	bool under_application = counts_under_application(selector, image);
+	const struct op_image *image = &segment->images.items[key->image];
+	const struct op_context *context = &segment->contexts.items[key->context];
+	bool under_application = counts_under_application(query, segment, image);
 	const char *application =
 		under_application ? segment->strings.items[context->application] : image->path;
-	auto_free char *label = op_build_label(image);
 	const char *comm = segment->strings.items[context->comm];
 	const char *cgroup = segment->strings.items[context->cgroup];
 	struct op_origin_key origin = merged_origin(query->merge, context);
 
 	verdict->is_known = true;
+	verdict->is_arc = context->flags & OP_CONTEXT_ARCS;
 	verdict->origin = NOT_SELECTED;
-	origin.event = intern_event(selector, &segment->run.events.items[verdict->key.event]);
+	origin.event = intern_event(selector, &segment->run.events.items[key->event]);
 	op_string_pool_add(&profile->recorded_applications, application);
-	if (!profile->events.items[origin.event].is_selected ||
-	    !op_spec_allows_context(&query->spec, context) ||
-	    !op_spec_allows_task(&query->spec, comm, cgroup) ||
-	    !op_spec_allows_images(&query->spec, application, image->path, label) ||
-	    (query->exclude_dependent && strcmp(application, image->path) != 0))
+	if ((verdict->is_arc && !selector->stacks) || !op_query_selects(query, segment, key))
 		return;
 	if (query->grouped_by != OP_GROUPED_BY_APPLICATION)
 		origin.application = op_string_pool_add(
@@ -171,7 +218,7 @@ static void judge(struct selector *selector, uint32_t image_id, struct verdict *
 	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
 		origin.application = op_string_pool_add(&profile->strings, application);
 	verdict->origin = op_table_intern(&profile->origins, &origin);
-	verdict->image = intern_image(selector, image);
+	verdict->image = intern_image(selector, key->image);
 }
 
 /* In JIT code, what an address means depends on when it was sampled. moment may be 0. */
@@ -202,7 +249,7 @@ static void import_node(struct selector *selector, uint32_t id, const struct op_
 	const struct imported_stack *caller = &selector->stacks[node->caller];
 
 	if (!selector->images[node->image])
-		selector->images[node->image] = intern_image(selector, image) + 1;
+		selector->images[node->image] = intern_image(selector, node->image) + 1;
 
 	uint32_t known_image = selector->images[node->image] - 1;
 	struct op_stack_key key = {
@@ -252,9 +299,9 @@ static void add_entries(struct selector *selector, const struct op_window_info *
 		struct verdict *verdict = op_table_get(&selector->verdicts, &asked);
 
 		if (!verdict->is_known)
-			judge(selector, entry->key.image, verdict);
+			judge(selector, &entry->key, verdict);
 		if (verdict->origin == NOT_SELECTED) {
-			profile->left_out += entry->count;
+			profile->left_out += verdict->is_arc ? 0 : entry->count;
 			continue;
 		}
 
@@ -267,6 +314,11 @@ static void add_entries(struct selector *selector, const struct op_window_info *
 		struct op_amount amount = { entry->count, entry->weight };
 		uint32_t event = profile->origins.items[verdict->origin].key.event;
 
+		if (verdict->is_arc) {
+			if (key.stack >= OP_FIRST_NODE)
+				op_amount_add(&op_table_get(&selector->arcs, &key)->amount, amount);
+			continue;
+		}
 		op_amount_add(&op_table_get(&selector->samples, &key)->amount, amount);
 		op_amount_add(&profile->events.items[event].selected, amount);
 	}
@@ -285,7 +337,8 @@ static int read_parts(struct selector *selector, struct op_error *err)
 		return -1;
 
 	auto_free struct imported_stack *stacks =
-		segment->nodes.count ? op_alloc(segment->nodes.count, sizeof(*stacks)) : NULL;
+		selector->query->wants_stacks ? op_alloc(segment->nodes.count, sizeof(*stacks)) :
+						NULL;
 	auto_free uint32_t *images = op_alloc(segment->images.count, sizeof(*images));
 
 	selector->stacks = stacks;
@@ -338,8 +391,7 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 {
 	struct op_profile *profile = selector->profile;
 	const struct op_open_session *session = selector->session;
-	auto_segment struct op_segment *segment = op_segment_open(
-		session->fd, info->number, op_manifest_run(&session->manifest, info->run), err);
+	auto_segment struct op_segment *segment = op_session_open_segment(session, info, err);
 	uint64_t unreadable_before = profile->unreadable;
 	uint64_t stored = 0;
 
@@ -396,6 +448,9 @@ int op_select_samples(struct op_profile *profile, const struct op_query *query,
 	profile->samples.capacity = selector.samples.count;
 	profile->samples.items = op_take(&selector.samples.items);
 	op_table_deinit(&selector.samples);
+	op_each (arc, &selector.arcs)
+		op_vector_push(&profile->arcs, *arc);
+	op_table_deinit(&selector.arcs);
 	op_table_deinit(&selector.verdicts);
 	op_vector_deinit(&selector.pending);
 	op_vector_deinit(&selector.entries);

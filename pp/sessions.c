@@ -2,6 +2,9 @@
 
 #include "libop/session/directory.h"
 #include "libutil/file.h"
+#include "libutil/log.h"
+#include "pp/names/finder.h"
+#include "pp/names/odb_locator.h"
 
 char *op_sessions_directory(const struct op_query *query)
 {
@@ -27,21 +30,21 @@ char *op_sessions_directory(const struct op_query *query)
 	return chosen;
 }
 
-static char *list_sessions(const char *directory)
+void op_sessions_list(const char *directory, struct op_words *names)
 {
 	auto_free char *samples = op_format("%s/" OP_SAMPLES_DIR, directory);
-	auto_words struct op_words names = { 0 };
-	auto_words struct op_words found = { 0 };
+	auto_words struct op_words entries = { 0 };
 
-	op_list_directory(AT_FDCWD, samples, &names);
-	op_words_sort(&names);
-	op_each (name, &names) {
-		auto_free char *manifest = op_format("%s/%s/" OP_MANIFEST_FILE, samples, *name);
+	op_list_directory(AT_FDCWD, samples, &entries);
+	op_words_sort(&entries);
+	op_each (name, &entries) {
+		auto_free char *path = op_format("%s/%s", samples, *name);
+		auto_free char *manifest = op_format("%s/" OP_MANIFEST_FILE, path);
 
-		if (**name != '.' && access(manifest, F_OK) == 0)
-			op_vector_push(&found, op_format("session:%s", *name));
+		if (**name != '.' &&
+		    (access(manifest, F_OK) == 0 || errno == EACCES || op_odb_session_exists(path)))
+			op_words_add(names, *name);
 	}
-	return op_words_join(&found, ", ");
 }
 
 static int explain_failure(const char *directory, const char *name, const char *path,
@@ -56,21 +59,66 @@ static int explain_failure(const char *directory, const char *name, const char *
 	if (err->code != ENOENT && err->code != ENOTDIR)
 		return op_fail_within(err, "cannot read the session %s", path);
 	if (access(path, F_OK) == 0)
-		return op_fail(err, "%s is not an opscope session: it has no manifest", path);
+		return op_fail(err,
+			       "%s is empty, or is not a session: it has no manifest, and none of "
+			       "OProfile's sample files",
+			       path);
 
-	auto_free char *others = list_sessions(directory);
+	auto_words struct op_words names = { 0 };
+
+	op_sessions_list(directory, &names);
+
+	auto_free char *others = op_words_join(&names, ", session:");
 
 	if (*others)
-		return op_fail(err, "there is no session \"%s\" in %s; it has %s", name, directory,
-			       others);
+		return op_fail(err, "there is no session \"%s\" in %s; it has session:%s", name,
+			       directory, others);
 	return op_fail(err,
 		       "there is no session \"%s\" in %s; record one with operf or opcontrol, or "
 		       "give --session-dir",
 		       name, directory);
 }
 
-static int open_session(struct op_open_session *session, const char *directory, const char *name,
+static int read_odb_session(struct op_open_session *session, const struct op_query *query,
+			    struct op_error *err)
+{
+	op_auto(op_finder_deinit) struct op_finder finder = { .query = query };
+	struct op_odb_session *odb = op_new(struct op_odb_session);
+
+	session->odb = odb;
+	session->is_recording = false;
+	if (op_odb_session_read(odb, session->path, op_locate_odb_image, &finder, err) < 0)
+		return -1;
+	op_vector_push(&session->manifest.runs, op_run_copy(&odb->run));
+	*op_vector_add(&session->manifest.segments) = (struct op_segment_info){
+		.number = 1,
+		.run = odb->run.number,
+		.first_sequence = 1,
+		.start_ns = odb->run.start_ns,
+		.next_sequence = 2,
+		.end_ns = odb->run.end_ns,
+		.samples = odb->window.ledger.counts[OP_STORED],
+	};
+	return 0;
+}
+
+static int read_session(struct op_open_session *session, const struct op_query *query,
 			struct op_error *err)
+{
+	bool is_odb = op_odb_session_exists(session->path);
+
+	if (op_manifest_read(session->fd, &session->manifest, err) < 0)
+		return is_odb && err->code == ENOENT ? read_odb_session(session, query, err) : -1;
+	if (is_odb)
+		op_log("warning: %s also holds OProfile's sample files, which are left out; move "
+		       "its "
+		       "{root} and {kern} to a session of their own",
+		       session->path);
+	return 0;
+}
+
+int op_session_open(struct op_open_session *session, const struct op_query *query,
+		    const char *directory, const char *name, struct op_error *err)
 {
 	bool is_path = name[0] == '.' || name[0] == '/';
 	pid_t writer;
@@ -88,7 +136,7 @@ static int open_session(struct op_open_session *session, const char *directory, 
 				op_session_dir_is_locked(home, &writer);
 	if (session->fd < 0)
 		op_error_set(err, errno, "cannot open it");
-	if (session->fd < 0 || op_manifest_read(session->fd, &session->manifest, err) < 0)
+	if (session->fd < 0 || read_session(session, query, err) < 0)
 		return explain_failure(directory, name, session->path, err);
 
 	auto_free char *own_images = op_format("%s/" OP_IMAGES_DIR, home);
@@ -98,6 +146,28 @@ static int open_session(struct op_open_session *session, const char *directory, 
 	if (session->images_fd < 0)
 		session->images_fd = open(shared_images, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return 0;
+}
+
+void op_session_close(struct op_open_session *session)
+{
+	if (!session->path)
+		return;
+	free(op_take(&session->path));
+	op_close(&session->fd);
+	op_close(&session->images_fd);
+	op_manifest_deinit(&session->manifest);
+	if (session->odb)
+		op_odb_session_deinit(session->odb);
+	free(op_take(&session->odb));
+}
+
+struct op_segment *op_session_open_segment(const struct op_open_session *session,
+					   const struct op_segment_info *info, struct op_error *err)
+{
+	if (session->odb)
+		return op_segment_of_window(&session->odb->run, &session->odb->window);
+	return op_segment_open(session->fd, info->number,
+			       op_manifest_run(&session->manifest, info->run), err);
 }
 
 int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
@@ -113,7 +183,7 @@ int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
 		if (op_words_contain(&query->spec.lists[OP_TAG_SESSION_EXCLUDE], name) ||
 		    op_words_contain(&earlier, name))
 			continue;
-		if (open_session(op_vector_add(sessions), directory, name, err) < 0)
+		if (op_session_open(op_vector_add(sessions), query, directory, name, err) < 0)
 			return -1;
 	}
 	return sessions->count ? 0 :
@@ -122,11 +192,7 @@ int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
 
 void op_sessions_deinit(struct op_sessions *sessions)
 {
-	op_each (session, sessions) {
-		free(session->path);
-		op_close(&session->fd);
-		op_close(&session->images_fd);
-		op_manifest_deinit(&session->manifest);
-	}
+	op_each (session, sessions)
+		op_session_close(session);
 	op_vector_deinit(sessions);
 }

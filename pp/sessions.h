@@ -2,7 +2,8 @@
 #ifndef PP_SESSIONS_H
 #define PP_SESSIONS_H
 
-#include "libop/session/manifest.h"
+#include "libop/odb/session.h"
+#include "libop/session/segment.h"
 #include "pp/query.h"
 
 struct op_open_session {
@@ -11,6 +12,7 @@ struct op_open_session {
 	int images_fd; /* -1 if its directory has no image store */
 	struct op_manifest manifest;
 	bool is_recording;
+	struct op_odb_session *odb; /* if OProfile recorded it; then the manifest is made up */
 };
 
 struct op_sessions {
@@ -19,6 +21,18 @@ struct op_sessions {
 
 /* Says on stderr which it is, if the query did not. The caller frees the result. */
 char *op_sessions_directory(const struct op_query *query);
+
+/* Adds the names of the directory's sessions, of either kind, in order. */
+void op_sessions_list(const char *directory, struct op_words *names);
+
+/* A name that starts with "." or "/" is a path. The session needs closing after a failure too. */
+int op_session_open(struct op_open_session *session, const struct op_query *query,
+		    const char *directory, const char *name, struct op_error *err);
+void op_session_close(struct op_open_session *session);
+
+struct op_segment *op_session_open_segment(const struct op_open_session *session,
+					   const struct op_segment_info *info,
+					   struct op_error *err);
 
 /* Never falls back on another session than the one asked for. */
 int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,

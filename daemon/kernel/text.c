@@ -18,7 +18,7 @@ static int keep_kallsyms(const char *root, const struct op_session_dir *dir,
 		op_image_store_load_symbols(dir->images_fd, id, NULL, 0, &symtab, err) == 0 &&
 		symtab.segments.count;
 
-	if (!is_kept && op_kallsyms_read_kernel(root, &symtab, err) < 0)
+	if (!is_kept && op_kallsyms_read_kernel(root, OP_PLAINEST_ALIAS, &symtab, err) < 0)
 		return -1;
 	text->size = symtab.segments.items[0].size;
 	return is_kept ? 0 :

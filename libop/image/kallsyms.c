@@ -155,7 +155,8 @@ void op_module_symbols_deinit(struct op_module_symbols *symbols)
 	op_vector_deinit(symbols);
 }
 
-int op_kallsyms_read_kernel(const char *root, struct op_symtab *symtab, struct op_error *err)
+int op_kallsyms_read_kernel(const char *root, enum op_alias_rule rule, struct op_symtab *symtab,
+			    struct op_error *err)
 {
 	op_auto(kallsyms_close) struct kallsyms kallsyms = { 0 };
 	auto_vector struct op_raw_symbols symbols = { 0 };
@@ -181,6 +182,9 @@ int op_kallsyms_read_kernel(const char *root, struct op_symtab *symtab, struct o
 			.sizeless = true,
 		};
 
+		if (rule == OP_LAST_ALIAS && symbols.count &&
+		    symbols.items[symbols.count - 1].address == raw.address)
+			symbols.count--;
 		op_vector_push(&symbols, raw);
 	}
 	if (end <= start)

@@ -31,7 +31,11 @@ int op_kallsyms_read_modules(const char *root, struct op_module_symbols *symbols
 			     struct op_error *err);
 void op_module_symbols_deinit(struct op_module_symbols *symbols);
 
+/* Of several names for one function: the plainest, or as in OProfile's reports the last. */
+enum op_alias_rule { OP_PLAINEST_ALIAS, OP_LAST_ALIAS };
+
 /* The kernel's own functions, at offsets from _stext, with one segment up to _etext. */
-int op_kallsyms_read_kernel(const char *root, struct op_symtab *symtab, struct op_error *err);
+int op_kallsyms_read_kernel(const char *root, enum op_alias_rule rule, struct op_symtab *symtab,
+			    struct op_error *err);
 
 #endif

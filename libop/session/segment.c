@@ -214,6 +214,46 @@ struct op_segment *op_segment_open(int session_fd, uint32_t number, const struct
 	return op_take(&segment);
 }
 
+static void hold_entries(struct op_segment *segment, const struct op_window *window)
+{
+	op_each (entry, &window->entries)
+		op_vector_push(&segment->held, *entry);
+	op_vector_sort(&segment->held, op_entry_compare);
+	for (size_t i = 0; i < segment->held.count; i++) {
+		const struct op_entry *entry = &segment->held.items[i];
+
+		if (!i || entry[-1].key.image != entry->key.image)
+			op_vector_push(
+				&segment->parts,
+				((struct op_part){ .image = entry->key.image, .offset = i }));
+		segment->parts.items[segment->parts.count - 1].samples += entry->count;
+	}
+}
+
+struct op_segment *op_segment_of_window(const struct op_run *run, const struct op_window *window)
+{
+	struct op_segment *segment = op_new(struct op_segment);
+
+	segment->fd = -1;
+	segment->sample_fd = -1;
+	segment->run = op_run_copy(run);
+	op_each (string, &window->strings.table)
+		op_vector_push(&segment->strings, string->text);
+	op_each (image, &window->images)
+		op_vector_push(&segment->images, *image);
+	op_each (context, &window->contexts)
+		op_vector_push(&segment->contexts, context->key);
+	while (segment->nodes.count < OP_FIRST_NODE)
+		op_vector_add(&segment->nodes);
+	op_each (node, &window->nodes)
+		op_vector_push(&segment->nodes, node->key);
+	*op_vector_add(&segment->windows) =
+		(struct op_window_info){ 1, 1, window->start_ns, window->end_ns,
+					 .ledger = window->ledger };
+	hold_entries(segment, window);
+	return segment;
+}
+
 void op_segment_close(struct op_segment *segment)
 {
 	if (!segment)
@@ -228,6 +268,7 @@ void op_segment_close(struct op_segment *segment)
 	op_vector_deinit(&segment->windows);
 	op_vector_deinit(&segment->parts);
 	op_vector_deinit(&segment->event_times);
+	op_vector_deinit(&segment->held);
 	op_string_pool_deinit(&segment->text);
 	op_buffer_deinit(&segment->content);
 	op_block_reader_deinit(&segment->reader);
@@ -270,6 +311,8 @@ int op_segment_read_stacks(struct op_segment *segment, struct op_error *err)
 	auto_block_reader struct op_block_reader reader = { 0 };
 	int found;
 
+	if (segment->fd < 0)
+		return 0;
 	pad_nodes(segment, OP_FIRST_NODE);
 	if (op_block_read_file(segment->fd, OP_STACKS_FILE, OP_FILE_STACKS, &content, &reader,
 			       err) < 0)
@@ -290,6 +333,13 @@ int op_segment_read_part(struct op_segment *segment, const struct op_part *part,
 	uint64_t samples = 0;
 
 	entries->count = 0;
+	if (segment->fd < 0) {
+		for (size_t i = (size_t)part->offset;
+		     i < segment->held.count && segment->held.items[i].key.image == part->image;
+		     i++)
+			op_vector_push(entries, segment->held.items[i]);
+		return 0;
+	}
 	if (segment->sample_fd < 0 || segment->sample_fd_image != part->image) {
 		op_close(&segment->sample_fd);
 		segment->sample_fd = op_open_regular(segment->fd, name.text, 0, NULL);

@@ -44,11 +44,15 @@ struct op_segment {
 	struct op_string_pool text;
 	struct op_buffer content;
 	struct op_block_reader reader;
+	struct op_entries held; /* by image, if it is not on disk */
 };
 
 /* known_run, if not NULL, stands in where the segment's own description is damaged. */
 struct op_segment *op_segment_open(int session_fd, uint32_t number, const struct op_run *known_run,
 				   struct op_error *err);
+
+/* A segment that is only in memory. It borrows the window's strings. */
+struct op_segment *op_segment_of_window(const struct op_run *run, const struct op_window *window);
 void op_segment_close(struct op_segment *segment);
 
 static inline void op_segment_guard(struct op_segment **segment)

@@ -80,3 +80,13 @@ uint32_t op_window_add_image(struct op_window *window, const struct op_image *im
 	added->problem = op_string_pool_keep(&window->strings, image->problem ?: "");
 	return (uint32_t)window->images.count - 1;
 }
+
+void op_window_add_entry(struct op_window *window, const struct op_entry_key *key, uint64_t count,
+			 uint64_t weight)
+{
+	struct op_ledger before = window->ledger;
+
+	op_window_add_samples(window, key, count, weight);
+	if (window->contexts.items[key->context].key.flags & OP_CONTEXT_ARCS)
+		window->ledger = before;
+}

@@ -48,6 +48,7 @@ enum op_context_flag {
 	OP_CONTEXT_HAS_THREAD = 1, /* tgid and tid */
 	OP_CONTEXT_HAS_CPU = 2,
 	OP_CONTEXT_IDLE_TASK = 4,
+	OP_CONTEXT_ARCS = 8, /* its entries count calls from their one caller, and are no samples */
 };
 
 /* Who was running. Fields that the flags do not name are 0. */
@@ -170,5 +171,9 @@ static inline void op_window_add_samples(struct op_window *window, const struct 
 	window->ledger.counts[OP_RECEIVED] += count;
 	window->ledger.counts[OP_STORED] += count;
 }
+
+/* The same, but leaves the ledger alone if the context is one of arcs. */
+void op_window_add_entry(struct op_window *window, const struct op_entry_key *key, uint64_t count,
+			 uint64_t weight);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include "libutil/file.h"
 
-enum { MAX_DEPTH = 32 };
-
 void op_finder_deinit(struct op_finder *finder)
 {
 	op_words_deinit(&finder->listed);
@@ -14,29 +12,20 @@ void op_finder_deinit(struct op_finder *finder)
 	op_vector_deinit(&finder->trees);
 }
 
-/* Symlinks to directories are listed, not entered: /lib/modules has one to a whole source tree. */
-static void list_files(const char *directory, int depth, struct op_words *files)
+static void list_files(const char *directory, struct op_words *files)
 {
-	auto_closedir DIR *dir = depth < MAX_DEPTH ? opendir(directory) : NULL;
+	auto_words struct op_words below = { 0 };
 
-	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-			continue;
-
-		auto_free char *path = op_format("%s/%s", directory, entry->d_name);
-
-		if (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN)
-			list_files(path, depth + 1, files);
-		if (entry->d_type != DT_DIR)
-			op_vector_push(files, op_take(&path));
-	}
+	op_list_tree(directory, &below);
+	op_each (path, &below)
+		op_vector_push(files, op_format("%s/%s", directory, *path));
 }
 
 const struct op_words *op_finder_listing(struct op_finder *finder)
 {
 	if (!finder->has_listed) {
 		op_each (directory, &finder->query->image_path)
-			list_files(*directory, 0, &finder->listed);
+			list_files(*directory, &finder->listed);
 		op_words_sort(&finder->listed);
 		finder->has_listed = true;
 	}
@@ -53,7 +42,7 @@ const struct op_words *op_finder_tree(struct op_finder *finder, const char *dire
 	struct op_listed_tree *tree = op_vector_add(&finder->trees);
 
 	tree->path = op_strdup(directory);
-	list_files(directory, 0, &tree->files);
+	list_files(directory, &tree->files);
 	return &tree->files;
 }
 

@@ -79,7 +79,7 @@ static void read_kallsyms(struct op_naming *naming)
 	struct op_error err;
 
 	if (naming->symtab.segments.count ||
-	    op_kallsyms_read_kernel(root, &naming->symtab, &err) == 0)
+	    op_kallsyms_read_kernel(root, OP_LAST_ALIAS, &naming->symtab, &err) == 0)
 		op_naming_explain(naming, "no symbol covers this code");
 	else
 		op_naming_explain(naming, "%s", err.message);

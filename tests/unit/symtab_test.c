@@ -60,7 +60,7 @@ TEST(kallsyms_may_be_unsorted_and_have_bad_lines)
 				    "ffffffff81000300 T _etext\n"
 				    "ffffffff81000400 t init_only\n"
 				    "ffffffff81000280 t intruder\t[module]\n");
-	assert_ok(op_kallsyms_read_kernel(".", &symtab, &err));
+	assert_ok(op_kallsyms_read_kernel(".", OP_PLAINEST_ALIAS, &symtab, &err));
 	assert_string_equal(name_at(&symtab, 0x1ff), "__schedule");
 	assert_string_equal(name_at(&symtab, 0x2ff), "later");
 	assert_string_equal(name_at(&symtab, 0x400), "-");
@@ -73,7 +73,8 @@ TEST(hidden_kallsyms_give_no_symbols_and_the_fix)
 
 	write_text("proc/kallsyms", "0000000000000000 T _stext\n0000000000000000 T _etext\n");
 	write_text("proc/sys/kernel/kptr_restrict", "2\n");
-	assert_fails(op_kallsyms_read_kernel(".", &symtab, &err), "sysctl kernel.kptr_restrict=1");
+	assert_fails(op_kallsyms_read_kernel(".", OP_PLAINEST_ALIAS, &symtab, &err),
+		     "sysctl kernel.kptr_restrict=1");
 }
 
 TEST(the_store_gives_back_the_symbols_asked_for_and_few_others)
