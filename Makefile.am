@@ -40,6 +40,7 @@ distclean-local:
 dist_doc_DATA = \
 	README \
 	doc/architecture.md \
+	doc/archives.md \
 	doc/call-stacks.md \
 	doc/contributing.md \
 	doc/counting.md \

@@ -279,6 +279,26 @@ const char *op_base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+char *op_normal_path(const char *path)
+{
+	auto_free char *copy = op_strdup(path);
+	struct op_buffer normal = { 0 };
+
+	for (char *rest = copy; rest;) {
+		const char *name = strsep(&rest, "/");
+
+		if (strcmp(name, "..") == 0) {
+			while (normal.count && normal.items[--normal.count] != '/')
+				continue;
+		} else if (*name && strcmp(name, ".") != 0) {
+			op_buffer_printf(&normal, "/%s", name);
+		}
+	}
+	if (!normal.count)
+		op_buffer_printf(&normal, "/");
+	return op_buffer_text(&normal);
+}
+
 char *op_absolute_path(const char *path)
 {
 	char *resolved = realpath(path, NULL);

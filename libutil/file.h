@@ -61,6 +61,9 @@ int op_make_directories(const char *path, mode_t mode);
 /* The part after the last slash. */
 const char *op_base_name(const char *path);
 
+/* As if from the root, without "." and ".."; by its text alone. The caller frees the result. */
+char *op_normal_path(const char *path);
+
 /* These two return strings that the caller frees. The first needs no such file to exist. */
 char *op_absolute_path(const char *path);
 char *op_program_directory(void);

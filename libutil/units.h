@@ -35,6 +35,9 @@ static inline uint64_t op_clock_ns(clockid_t clock)
 int op_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value,
 		    struct op_error *err);
 
+/* From 0 to 100, with or without its sign. */
+int op_parse_percent(const char *text, double *percent, struct op_error *err);
+
 /* "500ms", "1.5s", "10m", "2h", "7d". A bare number is seconds. */
 int op_parse_time(const char *text, uint64_t *ns, struct op_error *err);
 

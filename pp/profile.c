@@ -1,6 +1,7 @@
 #include "pp/profile.h"
 
 #include "libop/session/diagnosis.h"
+#include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/idle.h"
 #include "pp/resolve.h"
@@ -13,6 +14,18 @@ void op_profile_warn(struct op_profile *profile, const char *format, ...)
 
 	if (!op_words_contain(&profile->warnings, text))
 		op_words_add(&profile->warnings, text);
+}
+
+void op_profile_print_warnings(const struct op_profile *profile, bool all)
+{
+	enum { WARNINGS_SHOWN = 12 };
+	size_t count = profile->warnings.count;
+	size_t shown = all ? count : OP_MIN(count, (size_t)WARNINGS_SHOWN);
+
+	for (size_t i = 0; i < shown; i++)
+		op_log("warning: %s", profile->warnings.items[i]);
+	if (shown < count)
+		op_log("%zu more warnings; opreport --stats shows them all", count - shown);
 }
 
 static void warn_about_runs(struct op_profile *profile, const struct op_open_session *session)

@@ -185,6 +185,9 @@ void op_profile_deinit(struct op_profile *profile);
 /* Adds to the warnings, once. */
 void op_profile_warn(struct op_profile *profile, const char *format, ...) OP_PRINTF(2);
 
+/* To stderr; unless all are wanted, only the first dozen. */
+void op_profile_print_warnings(const struct op_profile *profile, bool all);
+
 static inline const struct op_origin *op_sample_origin(const struct op_profile *profile,
 						       const struct op_profile_sample *sample)
 {

@@ -62,3 +62,25 @@ bool op_is_debug_file(const struct op_debug_link *link, int fd)
 
 	return op_image_id_equal(&id, &link->id);
 }
+
+int op_open_shared_debug_file(int fd, const char *name, const struct op_image_id *id)
+{
+	auto_free char *own_link = op_format("/proc/self/fd/%d", fd);
+	auto_free char *tree = realpath(own_link, NULL) ?: op_strdup("/");
+	struct op_debug_link link = op_debug_link_of(id, NULL);
+	auto_words struct op_words paths = { 0 };
+
+	for (char *slash; (slash = strrchr(tree, '/'));) {
+		*slash = '\0';
+		if (*name == '/' || !paths.count)
+			op_vector_push(&paths, op_format("%s/%s", tree, name));
+		op_debug_file_candidates(&link, tree, "", &paths);
+	}
+	op_each (path, &paths) {
+		auto_close int found = op_open_regular(AT_FDCWD, *path, 0, NULL);
+
+		if (found >= 0 && op_is_debug_file(&link, found))
+			return op_take_fd(&found);
+	}
+	return -1;
+}

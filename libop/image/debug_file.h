@@ -22,4 +22,10 @@ void op_debug_file_candidates(const struct op_debug_link *link, const char *root
 /* By build-id, or else by the link's checksum. */
 bool op_is_debug_file(const struct op_debug_link *link, int fd);
 
+/*
+ * Opens the file that dwz made for the debug file behind fd, which gives its name and id; or -1. It
+ * may be in any tree that holds the debug file, such as an archive.
+ */
+int op_open_shared_debug_file(int fd, const char *name, const struct op_image_id *id);
+
 #endif

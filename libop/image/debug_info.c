@@ -5,6 +5,7 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 
+#include "libop/image/debug_file.h"
 #include "libop/image/module.h"
 #include "libutil/string_pool.h"
 #include "libutil/text.h"
@@ -45,6 +46,8 @@ struct module_section {
 struct op_debug_info {
 	Elf *elf;
 	Dwarf *dwarf;
+	int shared_fd; /* of the part that dwz moved out, or -1 */
+	Dwarf *shared;
 	bool with_lines;
 	Dwfl *module; /* only for a module, whose DWARF it relocates */
 	OP_VECTOR(struct module_section) sections;
@@ -190,6 +193,30 @@ static void hide_unneeded_sections(Elf *elf, bool with_lines)
 	}
 }
 
+static void open_shared(struct op_debug_info *info, int fd)
+{
+	const char *name;
+	const void *bytes;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &bytes);
+
+	if (size <= 0)
+		return;
+
+	struct op_image_id id = op_image_id_make(OP_ID_BUILD_ID, bytes, (size_t)size);
+
+	info->shared_fd = op_open_shared_debug_file(fd, name, &id);
+	info->shared = info->shared_fd < 0 ? NULL : dwarf_begin(info->shared_fd, DWARF_C_READ);
+	if (info->shared)
+		dwarf_setalt(info->dwarf, info->shared);
+	else if (!dwarf_getalt(info->dwarf))
+		info->shortcoming = op_format("the dwz file %s is missing", name);
+}
+
+int op_debug_info_shared_fd(const struct op_debug_info *info)
+{
+	return info->shared_fd;
+}
+
 struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_error *err)
 {
 	Elf *elf = op_elf_open(fd, err);
@@ -198,10 +225,9 @@ struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_erro
 		return NULL;
 
 	struct op_debug_info *info = op_new(struct op_debug_info);
-	const char *shared_name;
-	const void *shared_id;
 
 	info->elf = elf;
+	info->shared_fd = -1;
 	info->with_lines = with_lines;
 	hide_unneeded_sections(elf, with_lines);
 	if (op_elf_is_module(elf))
@@ -215,9 +241,7 @@ struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_erro
 		op_debug_info_close(info);
 		return NULL;
 	}
-	if (dwelf_dwarf_gnu_debugaltlink(info->dwarf, &shared_name, &shared_id) > 0 &&
-	    !dwarf_getalt(info->dwarf))
-		info->shortcoming = op_format("the dwz file %s is missing", shared_name);
+	open_shared(info, fd);
 	return info;
 }
 
@@ -229,6 +253,8 @@ void op_debug_info_close(struct op_debug_info *info)
 		dwfl_end(info->module);
 	else
 		dwarf_end(info->dwarf);
+	dwarf_end(info->shared);
+	op_close(&info->shared_fd);
 	elf_end(info->elf);
 	op_each (unit, &info->units)
 		op_vector_deinit(&unit->functions);

@@ -35,6 +35,9 @@ struct op_source_frame op_debug_info_line(struct op_debug_info *info, uint64_t a
 void op_debug_info_frames(struct op_debug_info *info, uint64_t address,
 			  struct op_source_frames *frames);
 
+/* The file that dwz moved a part of it to, for as long as it is open; or -1. */
+int op_debug_info_shared_fd(const struct op_debug_info *info);
+
 /* Why some frames are missing, such as a .dwo file that was not found; or NULL. */
 const char *op_debug_info_shortcoming(const struct op_debug_info *info);
 

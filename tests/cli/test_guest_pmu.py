@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -102,3 +103,16 @@ def test_the_advised_count_avoids_throttling(guest):
     assert "the kernel allows 1000 samples a second" in guest.text("throttled.txt")
     assert "held sampling back" in guest.text("throttled.txt")
     assert "recorded" in guest.text("advised.txt") and "throttled" not in guest.text("advised.txt")
+
+
+def test_an_archive_is_annotated_on_the_host_without_its_binaries(guest):
+    archive = f"archive:{guest.directory / 'archive'}"
+    assert not Path("/tmp/gone").exists()
+    assert run("opreport", "-l", "-n", archive).stdout == guest.text("archived.txt")
+    assert "libc.so.6" in run("opreport", "-c", archive).stdout
+
+    listing = run("opannotate", "-a", "-i", "heavy", archive).stdout
+    counts = re.findall(r"^ +(\d+) +[\d.]+ +: +\w+:\t", listing, re.MULTILINE)
+    assert sum(map(int, counts)) == rows(archive)[0].samples > 100
+    assert re.search(r":\t(madd|umull|umlal)\t", listing)
+    assert "/* heavy total:" in run("opannotate", "-s", "-i", "heavy", archive).stdout

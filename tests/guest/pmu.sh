@@ -36,6 +36,12 @@ plug 0
 ocount -e CPU_CYCLES,INSTRUCTIONS_RETIRED "$split" 0.1 >ipc.txt
 su user -c "$(command -v ophelp) --search CPU_CYCLES" >forbidden.txt
 
+cp "$split" /tmp/gone
+operf -g -d /tmp/archived /tmp/gone 0.3
+oparchive --session-dir=/tmp/archived -o /tmp/archive
+opreport -l -n --session-dir=/tmp/archived >archived.txt
+cp -a /tmp/archive .
+
 operf -d /tmp/precise -e cycles:pp "$split" 0.3 2>precise.txt
 cp -r /tmp/precise precise
 

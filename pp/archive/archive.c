@@ -1,0 +1,206 @@
+#include "pp/archive/archive.h"
+
+#include "libutil/file.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+#include "pp/archive/binaries.h"
+#include "pp/archive/samples.h"
+#include "pp/nothing.h"
+#include "pp/select.h"
+
+#define SAMPLES_PATH OP_SYSTEM_SESSION_DIR "/" OP_SAMPLES_DIR
+
+struct archiver {
+	const struct op_archive_request *request;
+	struct op_profile profile;
+	struct op_finder finder;
+	struct op_archive_tree tree;
+	struct op_session_dir *dir; /* in the tree; NULL if only listing */
+	struct op_string_pool missing_sources;
+};
+
+static int check_sessions(const struct archiver *archiver, struct op_error *err)
+{
+	auto_free char *samples = op_format("%s" SAMPLES_PATH "/", archiver->tree.root);
+	auto_words struct op_words names = { 0 };
+
+	op_each (session, &archiver->profile.sessions) {
+		auto_free char *path = op_absolute_path(session->path);
+		auto_free char *name = op_session_name(session);
+
+		if (op_after_prefix(path, samples))
+			return op_fail(err,
+				       "%s is in that archive already; choose another directory",
+				       session->path);
+		if (op_words_contain(&names, name))
+			return op_fail(err, "two sessions are called %s; archive them apart", name);
+		op_words_add(&names, name);
+	}
+	return 0;
+}
+
+static int open_tree(struct archiver *archiver, struct op_error *err)
+{
+	const char *directory = archiver->request->directory;
+
+	if (op_make_directories(directory, 0777) < 0 ||
+	    !(archiver->tree.root = realpath(directory, NULL)))
+		return op_fail_os(err, errno, "cannot create %s", directory);
+	if (strcmp(archiver->tree.root, "/") == 0)
+		return op_fail(err,
+			       "an archive in / would replace the files that it copies; choose "
+			       "another directory");
+	if (check_sessions(archiver, err) < 0)
+		return -1;
+
+	auto_free char *path = op_format("%s" OP_SYSTEM_SESSION_DIR, archiver->tree.root);
+
+	archiver->dir = op_session_dir_open(path, NULL, err);
+	return archiver->dir ? 0 : -1;
+}
+
+static int add_image(struct archiver *archiver, uint32_t index, struct op_error *err)
+{
+	const struct op_profile *profile = &archiver->profile;
+	const struct op_profile_image *image = &profile->images.items[index];
+	auto_image_files struct op_image_files files = { 0 };
+
+	op_image_files_open(&files, profile, &archiver->finder, index);
+	if (!files.code.path && !image->lacks_all_names &&
+	    (image->image.kind == OP_IMAGE_FILE || image->image.kind == OP_IMAGE_MODULE))
+		op_log("warning: %s was not found, so the archive has its names but not its code; "
+		       "give it with --image-path",
+		       image->label);
+	if (op_archive_binary(&archiver->tree, profile, image, &files, err) < 0 ||
+	    (archiver->dir && !image->located &&
+	     op_copy_names(image, &files, archiver->dir, err) < 0))
+		return -1;
+	if (!archiver->request->with_sources)
+		return 0;
+	return op_archive_sources(&archiver->tree, profile, &archiver->request->query, index,
+				  &files, &archiver->missing_sources, err);
+}
+
+/* The files of one of OProfile's sessions that the query selects, from the session. */
+static void list_odb_files(const struct op_open_session *session, const struct op_query *query,
+			   struct op_words *paths)
+{
+	const struct op_odb_session *odb = session->odb;
+	auto_segment struct op_segment *segment = op_segment_of_window(&odb->run, &odb->window);
+
+	op_each (source, &odb->sources) {
+		struct op_entry_key key = { .image = source->image,
+					    .context = source->context,
+					    .event = source->event };
+		const struct op_odb_image *image = &odb->images.items[source->image];
+
+		if (!op_query_selects(query, segment, &key))
+			continue;
+		op_words_add(paths, source->path);
+		if (image->kind == OP_IMAGE_ANONYMOUS && image->located)
+			op_words_add(paths, image->located + strlen(session->path) + 1);
+	}
+	op_words_sort(paths);
+	op_odb_list_statistics(session->path, paths);
+}
+
+static int add_odb_companions(struct archiver *archiver, const char *session_path,
+			      struct op_error *err)
+{
+	static const char *const companions[] = { "abi", OP_SAMPLES_DIR "/oprofiled.log",
+						  OP_SAMPLES_DIR "/operf.log" };
+
+	for (size_t i = 0; i < OP_COUNT_OF(companions); i++) {
+		auto_free char *relative = op_format("%s/../../%s", session_path, companions[i]);
+		auto_free char *from = realpath(relative, NULL);
+		auto_free char *to = op_format(OP_SYSTEM_SESSION_DIR "/%s", companions[i]);
+
+		if (from && op_archive_tree_add_file(&archiver->tree, from, to, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* OProfile's sessions stay in its format, so that it can read the archive too. */
+static int add_session(struct archiver *archiver, const struct op_open_session *session,
+		       struct op_error *err)
+{
+	auto_free char *home = op_absolute_path(session->path);
+	auto_free char *name = op_session_name(session);
+	auto_words struct op_words paths = { 0 };
+
+	if (!session->odb && archiver->dir)
+		return op_copy_samples(session, &archiver->request->query, archiver->dir, err);
+	if (archiver->dir && op_session_remove(archiver->dir, name, err) < 0)
+		return -1;
+	if (session->odb)
+		list_odb_files(session, &archiver->request->query, &paths);
+	else
+		op_list_tree(home, &paths);
+	op_each (path, &paths) {
+		auto_free char *from = op_format("%s/%s", home, *path);
+		auto_free char *to = op_format(SAMPLES_PATH "/%s/%s", name, *path);
+
+		if (op_archive_tree_add_file(&archiver->tree, from, to, err) < 0)
+			return -1;
+	}
+	return session->odb ? add_odb_companions(archiver, home, err) : 0;
+}
+
+static void print_summary(const struct archiver *archiver)
+{
+	const struct op_string_pool *missing = &archiver->missing_sources;
+	const struct op_sessions *sessions = &archiver->profile.sessions;
+	auto_free char *archive = op_format("archive:%s", archiver->request->directory ?: "");
+	auto_free char *name = op_session_name(&sessions->items[0]);
+	auto_free char *session = op_format("session:%s", name);
+	const char *next[] = { "opreport", "-l", archive, session };
+	auto_free char *next_line = op_shell_line(next, strcmp(name, OP_CURRENT_SESSION) ? 4 : 3);
+
+	op_each (source, &missing->table)
+		op_debug("no source at %s", source->text);
+	if (missing->table.count)
+		op_log("warning: %zu source files were not found, such as %s; --verbose=all names "
+		       "them, and --root looks under another tree",
+		       missing->table.count, op_string_pool_text(missing, 0));
+	if (archiver->dir)
+		op_log("archived %s; next: %s",
+		       op_show_size(op_tree_size(AT_FDCWD, archiver->tree.root)).text, next_line);
+}
+
+static int run(struct archiver *archiver, struct op_error *err)
+{
+	struct op_profile *profile = &archiver->profile;
+	int loaded = op_profile_load(profile, &archiver->request->query, err);
+
+	op_profile_print_warnings(profile, false);
+	if (loaded < 0)
+		return -1;
+	if (!profile->images.count)
+		return op_explain_empty_profile(profile, err);
+	if (!archiver->request->only_lists && open_tree(archiver, err) < 0)
+		return -1;
+	for (uint32_t image = 0; image < profile->images.count; image++) {
+		if (add_image(archiver, image, err) < 0)
+			return -1;
+	}
+	op_each (session, &profile->sessions) {
+		if (add_session(archiver, session, err) < 0)
+			return -1;
+	}
+	print_summary(archiver);
+	return op_finish_output(stdout, err);
+}
+
+int op_archive(const struct op_archive_request *request, struct op_error *err)
+{
+	struct archiver archiver = { .request = request, .finder.query = &request->query };
+	int result = run(&archiver, err);
+
+	op_session_dir_close(archiver.dir);
+	op_archive_tree_deinit(&archiver.tree);
+	op_finder_deinit(&archiver.finder);
+	op_string_pool_deinit(&archiver.missing_sources);
+	op_profile_deinit(&archiver.profile);
+	return result;
+}

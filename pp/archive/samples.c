@@ -1,0 +1,155 @@
+#include "pp/archive/samples.h"
+
+#include "libop/odb/jit_symbols.h"
+#include "libop/session/image_store.h"
+#include "libop/session/jit_store.h"
+#include "libop/session/window_reader.h"
+#include "libop/session/writer.h"
+#include "libutil/file.h"
+#include "libutil/units.h"
+#include "pp/select.h"
+
+#define UNPUBLISHED_SESSION ".copy"
+
+struct copier {
+	const struct op_open_session *session;
+	const struct op_query *query;
+	struct op_session_writer *writer;
+	struct op_window window;
+	uint64_t end_ns;
+};
+
+char *op_session_name(const struct op_open_session *session)
+{
+	auto_free char *path = op_absolute_path(session->path);
+
+	return op_strdup(op_base_name(path));
+}
+
+static bool is_selected(const void *query, const struct op_segment *segment,
+			const struct op_entry_key *key)
+{
+	return op_query_selects(query, segment, key);
+}
+
+static void add_warning(struct copier *copier, char *text)
+{
+	op_vector_push(&op_session_writer_run(copier->writer)->notices,
+		       ((struct op_notice){ OP_WARNING, text }));
+}
+
+static int copy_segment(struct copier *copier, const struct op_segment_info *info,
+			struct op_error *err)
+{
+	auto_segment struct op_segment *segment =
+		op_session_open_segment(copier->session, info, err);
+	op_auto(op_window_reader_deinit) struct op_window_reader reader = { 0 };
+	int found = 0;
+
+	if (!segment && (err->code == ENOTSUP || err->code == EACCES))
+		return -1;
+	if (segment && op_window_reader_init(&reader, segment, is_selected, copier->query, err) < 0)
+		return -1;
+	while (segment && (found = op_window_reader_next(&reader, &copier->window, err)) > 0) {
+		copier->end_ns = OP_MAX(copier->end_ns, copier->window.end_ns);
+		if (op_session_writer_add(copier->writer, &copier->window, err) < 0)
+			return -1;
+	}
+	if (!segment || segment->damaged_blocks || reader.unreadable)
+		add_warning(copier,
+			    op_format("samples from about %s are missing: this is a copy of a "
+				      "damaged session",
+				      op_show_date(info->start_ns).text));
+	return found;
+}
+
+static int copy_run(struct copier *copier, const struct op_run *run, struct op_error *err)
+{
+	const struct op_open_session *session = copier->session;
+	const struct op_manifest *manifest = &session->manifest;
+	bool goes_on =
+		session->is_recording && run == &manifest->runs.items[manifest->runs.count - 1];
+
+	copier->end_ns = run->start_ns;
+	op_each (info, &manifest->segments) {
+		if (info->run == run->number && copy_segment(copier, info, err) < 0)
+			return -1;
+	}
+	for (size_t i = 0; session->odb && i < session->odb->images.count; i++) {
+		if (session->odb->images.items[i].caution)
+			add_warning(copier, op_strdup(session->odb->images.items[i].caution));
+	}
+	return op_session_writer_finish(copier->writer, goes_on ? copier->end_ns : run->end_ns,
+					err);
+}
+
+int op_copy_samples(const struct op_open_session *session, const struct op_query *query,
+		    const struct op_session_dir *dir, struct op_error *err)
+{
+	struct copier copier = { .session = session, .query = query };
+	auto_free char *name = op_session_name(session);
+	struct op_error ignored;
+	int result = op_session_remove(dir, UNPUBLISHED_SESSION, err);
+
+	for (size_t i = 0; result == 0 && i < session->manifest.runs.count; i++) {
+		const struct op_run *run = &session->manifest.runs.items[i];
+
+		copier.writer = op_session_writer_open(dir->samples_fd, UNPUBLISHED_SESSION, run,
+						       &dir->ownership, err);
+		result = copier.writer ? copy_run(&copier, run, err) : -1;
+		op_session_writer_destroy(copier.writer);
+	}
+	op_window_deinit(&copier.window);
+	if (result == 0 && op_session_remove(dir, name, err) == 0 &&
+	    op_session_rename(dir, UNPUBLISHED_SESSION, name, err) == 0)
+		return 0;
+	op_session_remove(dir, UNPUBLISHED_SESSION, &ignored);
+	return op_fail_within(err, "cannot copy %s to %s", session->path, dir->path);
+}
+
+int op_copy_to_store(const struct op_profile_image *image, int fd, const char *suffix,
+		     const struct op_session_dir *dir, struct op_error *err)
+{
+	auto_free char *name = op_image_store_name(&image->image.id, suffix);
+	op_auto(op_draft_deinit) struct op_draft draft = { 0 };
+	struct stat status;
+
+	if (fstat(fd, &status) < 0 || op_draft_begin(&draft, dir->images_fd, &dir->ownership) < 0 ||
+	    op_copy_file(fd, draft.fd, (uint64_t)status.st_size) < 0 ||
+	    op_draft_commit(&draft, name) < 0)
+		return op_fail_os(err, errno, "cannot copy %s to %s", image->label, dir->path);
+	return 0;
+}
+
+static int copy_jit_names(const struct op_profile_image *image, const struct op_session_dir *dir,
+			  struct op_error *err)
+{
+	const struct op_image_id *id = &image->image.id;
+	auto_close int kept = op_image_store_open(image->images_fd, id, OP_KEPT_JIT);
+	auto_buffer struct op_buffer map = { 0 };
+
+	if (kept >= 0)
+		return op_copy_to_store(image, kept, OP_KEPT_JIT, dir, err);
+	if (!image->located || op_odb_read_jit_symbols(image->located, &map, err) < 0)
+		return 0;
+
+	struct op_jit_piece piece = { OP_JIT_PERF_MAP, .bytes = map.items, .size = map.count };
+
+	return op_jit_store_append(dir->images_fd, id, &piece, &dir->ownership, err);
+}
+
+int op_copy_names(const struct op_profile_image *image, const struct op_image_files *files,
+		  const struct op_session_dir *dir, struct op_error *err)
+{
+	const struct op_symtab *symtab = &files->symtab;
+
+	if (image->image.kind == OP_IMAGE_ANONYMOUS)
+		return copy_jit_names(image, dir, err);
+
+	/* The store has the kernel's at offsets. Those from a vmlinux come with that file. */
+	if (!symtab->segments.count ||
+	    (image->image.kind == OP_IMAGE_KERNEL && symtab->segments.items[0].address))
+		return 0;
+	return op_image_store_keep_symbols(dir->images_fd, &image->image.id, symtab,
+					   &dir->ownership, err);
+}

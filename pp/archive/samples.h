@@ -1,0 +1,23 @@
+/* Writes the samples that a query selects, and their names, into another session directory. */
+#ifndef PP_ARCHIVE_SAMPLES_H
+#define PP_ARCHIVE_SAMPLES_H
+
+#include "libop/session/directory.h"
+#include "pp/names/files.h"
+
+/* The name that a session has, or that its path ends in. The caller frees it. */
+char *op_session_name(const struct op_open_session *session);
+
+/* In our format, whatever the session's. One of that name is replaced once the copy is whole. */
+int op_copy_samples(const struct op_open_session *session, const struct op_query *query,
+		    const struct op_session_dir *dir, struct op_error *err);
+
+/* The image's symbols or JIT map, into the image store. */
+int op_copy_names(const struct op_profile_image *image, const struct op_image_files *files,
+		  const struct op_session_dir *dir, struct op_error *err);
+
+/* A file, of any size, into the image store. */
+int op_copy_to_store(const struct op_profile_image *image, int fd, const char *suffix,
+		     const struct op_session_dir *dir, struct op_error *err);
+
+#endif
