@@ -9,7 +9,7 @@ ARFLAGS = cr
 bin_PROGRAMS =
 noinst_LIBRARIES = libutil.a libop.a libdaemon.a libpp.a
 
-collector_libraries = libdaemon.a libop.a libutil.a $(COLLECTOR_LIBS)
+collector_libraries = libdaemon.a libop.a libutil.a $(COLLECTOR_LIBS) -liberty
 report_libraries = libpp.a libop.a libutil.a $(BASE_LIBS) -liberty
 
 include libutil/build.am
@@ -51,7 +51,8 @@ dist_doc_DATA = \
 	doc/performance.md \
 	doc/recording.md \
 	doc/reports.md \
-	doc/session-format.md
+	doc/session-format.md \
+	doc/triggers.md
 
 EXTRA_DIST = dev tests/bench tests/cli tests/workloads .clang-format .clang-tidy .flake8 \
 	tests/guest tests/sessions libop/agent/opagent.map libop/agent/opagent.pc.in libop/agent/COPYING

@@ -5,7 +5,6 @@
 
 #include "daemon/kernel/bpf.h"
 #include "daemon/kernel/uevents.h"
-#include "daemon/perf/sampler.h"
 #include "daemon/perf/shortfall.h"
 #include "libutil/units.h"
 
@@ -44,6 +43,7 @@ struct op_collector {
 	uint64_t drained_at;
 	OP_VECTOR(struct pollfd) polled;
 	struct op_merger merger;
+	struct op_detours *detours; /* or NULL */
 };
 
 static int create_recorder(struct op_collector *collector, const char *vmlinux,
@@ -133,8 +133,8 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 
 	collector->options = *options;
 	collector->uevent_fd = -1;
-	if (op_sampler_init(&collector->sampler, options->plan, options->sample_at_exec,
-			    options->notices, err) < 0 ||
+	if (op_sampler_init(&collector->sampler, options->plan, options->start, options->notices,
+			    err) < 0 ||
 	    create_pipeline(collector, err) < 0) {
 		op_collector_destroy(collector);
 		return NULL;
@@ -189,10 +189,21 @@ static void learn_bpf_programs(struct op_collector *collector)
 	collector->knows_bpf_programs = true;
 }
 
+static void handle_traced_sample(struct op_collector *collector, struct op_record record)
+{
+	op_detours_correct(collector->detours, record.pid, collector->sampler.layout.register_count,
+			   &record.sample);
+	op_aggregator_handle(collector->aggregator, &record);
+}
+
 static void handle_record(void *context, const struct op_record *record)
 {
 	struct op_collector *collector = context;
 
+	if (record->kind == OP_RECORD_SAMPLE && collector->detours) {
+		handle_traced_sample(collector, *record);
+		return;
+	}
 	if (record->kind == OP_RECORD_GAP)
 		collector->knows_bpf_programs = false;
 
@@ -264,6 +275,32 @@ void op_collector_stop(struct op_collector *collector)
 bool op_collector_is_sampling(const struct op_collector *collector)
 {
 	return collector->sampler.enabled[OP_SAMPLE_RING];
+}
+
+static int start_thread(void *sampler, pid_t tid, struct op_error *err)
+{
+	return op_sampler_start_thread(sampler, tid, err);
+}
+
+static void stop_thread(void *sampler, pid_t tid)
+{
+	op_sampler_stop_thread(sampler, tid);
+}
+
+static void forget_thread(void *sampler, pid_t tid)
+{
+	op_sampler_forget_thread(sampler, tid);
+}
+
+struct op_thread_meter op_collector_thread_meter(struct op_collector *collector)
+{
+	return (struct op_thread_meter){ &collector->sampler, start_thread, stop_thread,
+					 forget_thread };
+}
+
+void op_collector_use_detours(struct op_collector *collector, struct op_detours *detours)
+{
+	collector->detours = detours;
 }
 
 static void follow_hotplug(struct op_collector *collector, uint64_t now)

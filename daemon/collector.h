@@ -5,7 +5,8 @@
 #include <poll.h>
 
 #include "daemon/aggregator.h"
-#include "daemon/perf/plan.h"
+#include "daemon/perf/sampler.h"
+#include "daemon/trigger/threads.h"
 
 struct op_collector;
 
@@ -17,7 +18,7 @@ struct op_collector_options {
 	const char *session;
 	const char *command_line;
 	struct op_notices *notices;
-	bool sample_at_exec; /* for a command */
+	enum op_sampling_start start;
 };
 
 /* Opens the events, and only then touches the session. Nothing is sampled yet. */
@@ -34,6 +35,12 @@ void op_collector_start(struct op_collector *collector);
 /* Stops both, and hands all that was collected to the recorder. */
 void op_collector_stop(struct op_collector *collector);
 bool op_collector_is_sampling(const struct op_collector *collector);
+
+/* With OP_SAMPLE_BY_THREAD: the switches of single threads. */
+struct op_thread_meter op_collector_thread_meter(struct op_collector *collector);
+
+/* Samples in these count where their code came from. They must last until the collector stops. */
+void op_collector_use_detours(struct op_collector *collector, struct op_detours *detours);
 
 #define OP_NO_DEADLINE UINT64_MAX
 

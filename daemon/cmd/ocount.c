@@ -48,6 +48,7 @@ static const struct poptOption target_options[] = {
 		 "NAME[:UNITMASK[:KERNEL[:USER]]], separated by commas (default cycles)"),
 	OP_VALUE("delay", 0, DELAY, "TIME", "wait this long before counting"),
 	OP_VALUE("duration", 0, DURATION, "TIME", "stop counting after this long"),
+	OP_GROUP(NULL, op_trigger_options),
 	POPT_TABLEEND
 };
 
@@ -176,6 +177,10 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	case OUTPUT_FILE:
 		op_replace_string(&request->output_path, value);
 		return *value ? 0 : op_fail(err, "the path is empty");
+	case OP_OPTION_TRIGGER_START:
+	case OP_OPTION_TRIGGER_STOP:
+	case OP_OPTION_TRIGGER_REPEAT:
+		return op_triggers_apply(&request->triggers, id, value, err);
 	default:
 		op_log_set_verbose(true);
 		return 0;
@@ -193,6 +198,7 @@ static const struct op_command ocount = {
 		    "Examples:\n"
 		    "  ocount -e cycles,instructions ./program input.txt\n"
 		    "  ocount -e task-clock,page-faults --format=json -f counts.json make\n"
+		    "  ocount --trigger-code-start=main -e task-clock ./program\n"
 		    "  ocount --process-list=1234 --separate-thread --duration=10s\n"
 		    "  sudo ocount --system-wide --separate-cpu -e context-switches -i 1000:5\n",
 	.options_end_at_first_word = true,
@@ -201,8 +207,14 @@ static const struct op_command ocount = {
 
 static int complete_request(struct options *options, struct op_error *err)
 {
+	static const char *const target_names[] = { [OP_COUNT_SYSTEM] = "--system-wide",
+						    [OP_COUNT_CPUS] = "--cpu-list",
+						    [OP_COUNT_PROCESSES] = "--process-list",
+						    [OP_COUNT_THREADS] = "--thread-list" };
 	struct op_counting_request *request = &options->request;
 
+	if (op_triggers_check(&request->triggers, target_names[request->target.kind], err) < 0)
+		return -1;
 	if (request->target.command.count)
 		choose_target(options, OP_COUNT_COMMAND);
 	if (!options->targets)
@@ -240,6 +252,7 @@ int main(int argc, char **argv)
 		status = OP_EXIT_OWN_FAILURE;
 	}
 	op_count_target_deinit(&request->target);
+	op_triggers_deinit(&request->triggers);
 	op_words_deinit(&request->events);
 	free(request->output_path);
 	return status;

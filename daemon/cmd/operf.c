@@ -21,7 +21,9 @@ static const struct poptOption target_options[] = {
 		"all processes and the kernel, until Ctrl-C or the end of COMMAND"),
 	OP_VALUE("pid", 'p', PID, "PID", "a running process, until it ends or Ctrl-C"),
 	OP_VALUE("delay", 0, DELAY, "TIME", "wait this long before sampling"),
-	OP_VALUE("duration", 0, DURATION, "TIME", "stop sampling after this long"), POPT_TABLEEND
+	OP_VALUE("duration", 0, DURATION, "TIME", "stop sampling after this long"),
+	OP_GROUP(NULL, op_trigger_options),
+	POPT_TABLEEND
 };
 
 static const struct poptOption sampling_options[] = {
@@ -38,9 +40,6 @@ static const struct poptOption sampling_options[] = {
 	OP_FLAG("lazy-conversion", 'l', LAZY_CONVERSION, "no effect: there is nothing to convert"),
 	OP_VALUE("vmlinux", 'k', OP_OPTION_VMLINUX, "FILE",
 		 "the kernel's ELF file, for source lines"),
-	OP_VALUE("trigger-code-start", 0, OP_OPTION_UNAVAILABLE, "SYMBOL", NULL),
-	OP_VALUE("trigger-code-stop", 0, OP_OPTION_UNAVAILABLE, "SYMBOL", NULL),
-	OP_FLAG("trigger-code-repeat", 0, OP_OPTION_UNAVAILABLE, NULL),
 	POPT_TABLEEND
 };
 
@@ -91,6 +90,10 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 		op_log("--lazy-conversion has no effect: samples are always stored ready to "
 		       "report");
 		return 0;
+	case OP_OPTION_TRIGGER_START:
+	case OP_OPTION_TRIGGER_STOP:
+	case OP_OPTION_TRIGGER_REPEAT:
+		return op_triggers_apply(&request->triggers, id, value, err);
 	default:
 		return op_settings_apply(&request->settings, id, value, err);
 	}
@@ -108,11 +111,21 @@ static const struct op_command operf = {
 		"  operf ./program input.txt && opreport -l\n"
 		"  operf -g ./program && opreport --inclusive\n"
 		"  operf --pid=1234 --duration=30s\n"
+		"  operf --trigger-code-start=solve --trigger-code-stop=solve ./program\n"
 		"  sudo operf --system-wide make -j8\n"
 		"  operf -e cycles,page-faults:10 ./program\n",
 	.options_end_at_first_word = true,
 	.handle = handle_option,
 };
+
+static const char *other_target_option(const struct op_recording_request *request)
+{
+	if (request->system_wide)
+		return "--system-wide";
+	if (request->settings.cgroup)
+		return "--cgroup";
+	return request->pid ? "--pid" : NULL;
+}
 
 static int check_target(const struct op_recording_request *request, struct op_error *err)
 {
@@ -123,7 +136,7 @@ static int check_target(const struct op_recording_request *request, struct op_er
 		return op_fail(err, "--pid does not go with --system-wide, --cgroup or a command");
 	if (!request->pid && !has_other_target)
 		return op_fail(err, "give a command, --pid or --system-wide; see operf --help");
-	return 0;
+	return op_triggers_check(&request->triggers, other_target_option(request), err);
 }
 
 int main(int argc, char **argv)
@@ -146,6 +159,7 @@ int main(int argc, char **argv)
 		status = op_record(&request);
 	}
 	op_settings_deinit(&request.settings);
+	op_triggers_deinit(&request.triggers);
 	op_words_deinit(&request.command);
 	free(request.session_dir);
 	free(request.command_line);

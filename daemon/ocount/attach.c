@@ -19,7 +19,7 @@ struct attachment {
 	OP_TABLE(struct known_thread) known;
 };
 
-static void allow_many_descriptors(void)
+void op_allow_many_descriptors(void)
 {
 	struct rlimit files;
 
@@ -27,7 +27,7 @@ static void allow_many_descriptors(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
-static int add_site(struct op_counter_set *set, int id, size_t site_count, struct op_error *err)
+int op_attach_site(struct op_counter_set *set, int id, size_t site_count, struct op_error *err)
 {
 	size_t counters = 0;
 
@@ -47,7 +47,7 @@ static int add_site(struct op_counter_set *set, int id, size_t site_count, struc
 static int add_sites(struct op_counter_set *set, const int *ids, size_t count, struct op_error *err)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (add_site(set, ids[i], count, err) < 0)
+		if (op_attach_site(set, ids[i], count, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -115,7 +115,7 @@ static int attach_until_settled(struct attachment *attachment, struct op_notices
 		size_t thread_count = attachment->set->sites.count + pending.count;
 
 		op_each (thread, &pending) {
-			if (add_site(attachment->set, *thread, thread_count, err) < 0 &&
+			if (op_attach_site(attachment->set, *thread, thread_count, err) < 0 &&
 			    err->code != ESRCH)
 				return -1;
 		}
@@ -138,7 +138,7 @@ int op_attach_counters(struct op_counter_set *set, const struct op_event_list *e
 		       const struct op_count_target *target, pid_t command_pid,
 		       struct op_notices *notices, struct op_error *err)
 {
-	allow_many_descriptors();
+	op_allow_many_descriptors();
 	set->events = events;
 	switch (target->kind) {
 	case OP_COUNT_COMMAND:

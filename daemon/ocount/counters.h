@@ -18,7 +18,7 @@ struct op_counter_site {
 	OP_VECTOR_FIELDS(struct op_site_counter);
 };
 
-enum op_counter_start { OP_START_AT_ONCE, OP_START_AT_EXEC };
+enum op_counter_start { OP_START_AT_ONCE, OP_START_AT_EXEC, OP_START_WHEN_SWITCHED };
 
 struct op_counter_set {
 	const struct op_event_list *events;

@@ -3,6 +3,7 @@
 #include "daemon/ocount/attach.h"
 #include "daemon/ocount/gaps.h"
 #include "daemon/ocount/probe.h"
+#include "daemon/ocount/thread_meter.h"
 #include "daemon/ocount/watch.h"
 #include "daemon/operf/recording.h"
 #include "libop/event/spec.h"
@@ -20,6 +21,7 @@ struct counting {
 	struct op_child child;
 	struct op_watch watch;
 	struct op_counter_set counters;
+	struct op_thread_sites thread_sites; /* with triggers */
 	int exec_witness_fd;
 	FILE *out;
 
@@ -42,6 +44,26 @@ static int open_output(struct counting *counting, struct op_error *err)
 	return counting->out ? 0 : op_fail_os(err, errno, "cannot write %s", path);
 }
 
+static int attach(struct counting *counting, struct op_error *err)
+{
+	const struct op_counting_request *request = counting->request;
+	struct op_tracer_options tracing = {
+		.triggers = &request->triggers,
+		.child = &counting->child,
+		.meter = op_thread_sites_meter(&counting->thread_sites),
+		.notices = &counting->notices,
+	};
+
+	if (!op_triggers_given(&request->triggers))
+		return op_attach_counters(&counting->counters, &counting->events, &request->target,
+					  counting->child.pid, &counting->notices, err);
+	if (op_thread_sites_init(&counting->thread_sites, &counting->counters, &counting->events,
+				 counting->child.pid, err) < 0)
+		return -1;
+	counting->watch.tracer = op_tracer_create(&tracing, err);
+	return counting->watch.tracer ? 0 : -1;
+}
+
 static int prepare(struct counting *counting, struct op_error *err)
 {
 	const struct op_counting_request *request = counting->request;
@@ -53,8 +75,7 @@ static int prepare(struct counting *counting, struct op_error *err)
 	if (op_watch_init(&counting->watch, &counting->child, err) < 0 ||
 	    op_event_parse_all(&request->events, OP_COUNTING, &counting->events, err) < 0 ||
 	    op_probe_counted_events(&counting->events, target, &counting->notices, err) < 0 ||
-	    op_attach_counters(&counting->counters, &counting->events, target, counting->child.pid,
-			       &counting->notices, err) < 0)
+	    attach(counting, err) < 0)
 		return -1;
 	if (target->kind == OP_COUNT_COMMAND)
 		counting->exec_witness_fd = op_open_exec_witness(target->path, counting->child.pid);
@@ -81,6 +102,9 @@ static int start(struct counting *counting, struct op_error *err)
 	if (begin_first_block(counting, err) < 0)
 		return -1;
 	counting->started_at = counting->block_began_at;
+	if (counting->watch.tracer)
+		return op_tracer_release(counting->watch.tracer, request->target.command.items[0],
+					 err);
 	if (request->target.kind == OP_COUNT_COMMAND)
 		return op_child_release(&counting->child, request->target.command.items[0], err);
 	if (!request->duration_ns && !request->interval_limit)
@@ -112,6 +136,8 @@ static bool check_gaps(struct counting *counting, uint64_t ended_at)
 			  "nothing was counted: it was over before --delay had passed");
 		return true;
 	}
+	if (counting->watch.tracer)
+		return !op_tracer_has_measured(counting->watch.tracer);
 	if (op_count_target_is_cpus(target))
 		op_check_cpu_gaps(&counting->counters, target, ended_at - counting->started_at,
 				  &counting->notices);
@@ -201,6 +227,8 @@ static int count_blocks(struct counting *counting, struct op_error *err)
 
 		if (is_last)
 			stop_counters(counting);
+		if (is_last && counting->watch.tracer)
+			op_tracer_finish(counting->watch.tracer);
 		if (end_block(counting, ended_at, err) < 0)
 			return -1;
 		if (reached_limit && !op_child_reap(&counting->child, false))
@@ -235,6 +263,8 @@ int op_count(const struct op_counting_request *request)
 	if (counting.out && counting.out != stdout)
 		fclose(counting.out);
 	op_close(&counting.exec_witness_fd);
+	op_tracer_destroy(op_take(&counting.watch.tracer));
+	op_thread_sites_deinit(&counting.thread_sites);
 	op_counter_set_deinit(&counting.counters);
 	op_event_list_deinit(&counting.events);
 	op_notices_deinit(&counting.notices);

@@ -3,6 +3,7 @@
 #define DAEMON_OCOUNT_COUNTING_H
 
 #include "daemon/ocount/output.h"
+#include "daemon/trigger/options.h"
 
 struct op_counting_request {
 	struct op_count_target target; /* resolved */
@@ -10,6 +11,7 @@ struct op_counting_request {
 	bool separated; /* by CPU or by thread, as fits the target */
 	op_count_format *format;
 	char *output_path; /* or NULL */
+	struct op_triggers triggers;
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* these three may be 0 */
 	uint64_t interval_ns;

@@ -59,16 +59,22 @@ bool op_watch_wait(struct op_watch *watch, uint64_t deadline)
 	uint64_t wait_ns = deadline > now ? OP_MIN(deadline - now, OP_DAY) : 0;
 	struct timespec timeout = { (time_t)(wait_ns / OP_SECOND), (long)(wait_ns % OP_SECOND) };
 	struct signalfd_siginfo info;
+	bool heard_from_child = false;
 	bool stops = false;
 
 	ppoll(&(struct pollfd){ .fd = watch->signal_fd, .events = POLLIN }, 1, &timeout, NULL);
 	for (int number; (number = op_signals_next(watch->signal_fd, &info));) {
 		if (number == SIGCHLD)
-			stops |= watch->child->released && op_child_reap(watch->child, false);
+			heard_from_child = true;
 		else if (number != SIGHUP || !watch->ignores_hangup)
 			stops |= ask_to_stop(watch, &info);
 	}
-	return stops;
+
+	/* Only now: each thread that a tracer resumes may soon signal again, without end. */
+	if (heard_from_child && watch->tracer)
+		return op_tracer_serve(watch->tracer) || stops;
+	return (heard_from_child && watch->child->released && op_child_reap(watch->child, false)) ||
+	       stops;
 }
 
 int op_watch_finish(struct op_watch *watch)

@@ -2,12 +2,13 @@
 #ifndef DAEMON_OCOUNT_WATCH_H
 #define DAEMON_OCOUNT_WATCH_H
 
-#include "daemon/operf/child.h"
+#include "daemon/trigger/tracer.h"
 
 #define OP_NEVER UINT64_MAX
 
 struct op_watch {
 	struct op_child *child; /* zeroed if there is no command */
+	struct op_tracer *tracer; /* while triggers trace the command; it then does the waiting */
 	int signal_fd;
 	bool ignores_hangup; /* under nohup */
 	uint64_t first_signal_at; /* or 0 */

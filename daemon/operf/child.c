@@ -1,6 +1,5 @@
 #include "daemon/operf/child.h"
 
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -57,12 +56,18 @@ int op_child_fork(struct op_child *child, const struct op_words *command, struct
 	return 0;
 }
 
+void op_child_open_gate(struct op_child *child)
+{
+	if (!child->released)
+		send(child->gate, "", 1, MSG_NOSIGNAL);
+	child->released = true;
+}
+
 int op_child_release(struct op_child *child, const char *name, struct op_error *err)
 {
 	int code = 0;
 
-	child->released = true;
-	send(child->gate, "", 1, MSG_NOSIGNAL);
+	op_child_open_gate(child);
 
 	bool failed = TEMP_FAILURE_RETRY(read(child->gate, &code, sizeof(code))) == sizeof(code);
 
@@ -81,6 +86,15 @@ static uint64_t timeval_ns(struct timeval time)
 	return (uint64_t)time.tv_sec * OP_SECOND + (uint64_t)time.tv_usec * OP_MICROSECOND;
 }
 
+void op_child_note_end(struct op_child *child, int status, const struct rusage *usage)
+{
+	child->pid = 0;
+	child->exit_status =
+		WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+	child->user_ns = timeval_ns(usage->ru_utime);
+	child->system_ns = timeval_ns(usage->ru_stime);
+}
+
 bool op_child_reap(struct op_child *child, bool wait)
 {
 	struct rusage usage;
@@ -90,11 +104,7 @@ bool op_child_reap(struct op_child *child, bool wait)
 		return true;
 	if (TEMP_FAILURE_RETRY(wait4(child->pid, &status, wait ? 0 : WNOHANG, &usage)) <= 0)
 		return false;
-	child->pid = 0;
-	child->exit_status =
-		WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
-	child->user_ns = timeval_ns(usage.ru_utime);
-	child->system_ns = timeval_ns(usage.ru_stime);
+	op_child_note_end(child, status, &usage);
 	return true;
 }
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/resource.h>
 
 #include "libutil/text.h"
 
@@ -25,6 +26,12 @@ int op_child_fork(struct op_child *child, const struct op_words *command, struct
 
 /* Returns once the exec has happened. If it failed, the child is reaped with 126 or 127. */
 int op_child_release(struct op_child *child, const char *name, struct op_error *err);
+
+/* The first half of that, for a tracer, which has work to do before the exec can happen. */
+void op_child_open_gate(struct op_child *child);
+
+/* For one who has waited for it. */
+void op_child_note_end(struct op_child *child, int status, const struct rusage *usage);
 
 /* True if it has ended. */
 bool op_child_reap(struct op_child *child, bool wait);

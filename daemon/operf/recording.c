@@ -4,6 +4,7 @@
 #include "daemon/operf/status_line.h"
 #include "daemon/signals.h"
 #include "daemon/tasks/proc.h"
+#include "daemon/trigger/tracer.h"
 #include "libop/session/diagnosis.h"
 #include "libop/session/image_sweep.h"
 #include "libutil/file.h"
@@ -16,7 +17,7 @@
 
 #define TICK (250 * OP_MILLISECOND)
 
-enum { KILLED_BY_SIGNAL = 128 };
+enum { KILLED_BY_SIGNAL = 128, SIGNALS_AT_ONCE = 8 };
 
 struct recording {
 	const struct op_recording_request *request;
@@ -26,7 +27,10 @@ struct recording {
 	struct op_plan plan;
 	struct op_session_dir *dir;
 	struct op_collector *collector;
+	struct op_tracer *tracer; /* with triggers, until the recording ends */
+	bool missed_start_trigger;
 	struct op_status_line status_line;
+	uint64_t status_shown_at;
 
 	uint64_t sample_from; /* on the records' clock */
 	uint64_t sample_until;
@@ -97,6 +101,29 @@ static struct op_target choose_target(const struct recording *recording)
 										       request->pid };
 }
 
+static enum op_sampling_start choose_start(const struct op_recording_request *request)
+{
+	if (op_triggers_given(&request->triggers))
+		return OP_SAMPLE_BY_THREAD;
+	return request->delay_ns ? OP_SAMPLE_WHEN_ENABLED : OP_SAMPLE_AT_EXEC;
+}
+
+static int trace_command(struct recording *recording, struct op_error *err)
+{
+	struct op_tracer_options options = {
+		.triggers = &recording->request->triggers,
+		.child = &recording->child,
+		.meter = op_collector_thread_meter(recording->collector),
+		.notices = &recording->notices,
+	};
+
+	recording->tracer = op_tracer_create(&options, err);
+	if (!recording->tracer)
+		return -1;
+	op_collector_use_detours(recording->collector, op_tracer_detours(recording->tracer));
+	return 0;
+}
+
 static int prepare(struct recording *recording, struct op_error *err)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGCHLD, 0 };
@@ -121,11 +148,13 @@ static int prepare(struct recording *recording, struct op_error *err)
 		.session = goes_on ? OP_CURRENT_SESSION : UNPUBLISHED_SESSION,
 		.command_line = request->command_line,
 		.notices = &recording->notices,
-		.sample_at_exec = !request->delay_ns,
+		.start = choose_start(request),
 	};
 
 	recording->collector = op_collector_create(&options, err);
-	return recording->collector ? 0 : -1;
+	if (!recording->collector)
+		return -1;
+	return op_triggers_given(&request->triggers) ? trace_command(recording, err) : 0;
 }
 
 /* Moves each session one name along the line, from the end that is free. */
@@ -143,6 +172,15 @@ static int shift_sessions(const struct op_session_dir *dir, bool back, struct op
 			return -1;
 	}
 	return 0;
+}
+
+static int release_command(struct recording *recording, struct op_error *err)
+{
+	const char *name = recording->request->command.items[0];
+
+	if (recording->tracer)
+		return op_tracer_release(recording->tracer, name, err);
+	return op_child_release(&recording->child, name, err);
 }
 
 static int start(struct recording *recording, struct op_error *err)
@@ -165,8 +203,7 @@ static int start(struct recording *recording, struct op_error *err)
 						  err) < 0)
 		return -1;
 	op_log("Profiler started");
-	if (!request->command.count ||
-	    op_child_release(&recording->child, request->command.items[0], err) == 0)
+	if (!request->command.count || release_command(recording, err) == 0)
 		return 0;
 
 	if (rotates)
@@ -182,6 +219,8 @@ static bool handle_signal(struct recording *recording, const struct signalfd_sig
 	struct op_child *child = &recording->child;
 	int number = (int)info->ssi_signo;
 
+	if (number == SIGCHLD && recording->tracer)
+		return op_tracer_serve(recording->tracer);
 	if (number == SIGCHLD)
 		return child->released && op_child_reap(child, false);
 	if (number == SIGHUP && recording->ignores_hangup)
@@ -213,7 +252,9 @@ static bool handle_signals(struct recording *recording)
 	struct signalfd_siginfo info;
 	bool ends = false;
 
-	while (op_signals_next(recording->signal_fd, &info))
+	/* Not until there are no more: triggers can keep them coming, and the rings must be read.
+	 */
+	for (int i = 0; i < SIGNALS_AT_ONCE && op_signals_next(recording->signal_fd, &info); i++)
 		ends |= handle_signal(recording, &info);
 	return ends;
 }
@@ -232,6 +273,10 @@ static bool process_is_alive(pid_t pid)
 
 static void show_status(struct recording *recording, uint64_t now)
 {
+	if (now < recording->status_shown_at + TICK)
+		return;
+	recording->status_shown_at = now;
+
 	struct op_ledger ledger = op_collector_status(recording->collector).totals.ledger;
 	char text[192];
 
@@ -244,6 +289,14 @@ static void show_status(struct recording *recording, uint64_t now)
 			 op_show_count(ledger.counts[OP_STORED]).text,
 			 op_show_count(op_ledger_missing(&ledger)).text);
 	op_status_line_show(&recording->status_line, text);
+}
+
+static void stop_tracing(struct recording *recording)
+{
+	op_tracer_finish(recording->tracer);
+	recording->missed_start_trigger = !op_tracer_has_measured(recording->tracer);
+	op_collector_use_detours(recording->collector, NULL);
+	op_tracer_destroy(op_take(&recording->tracer));
 }
 
 static void collect(struct recording *recording)
@@ -271,6 +324,8 @@ static void collect(struct recording *recording)
 	op_collector_stop(recording->collector);
 	recording->stopped_at = now;
 	op_status_line_deinit(&recording->status_line);
+	if (recording->tracer)
+		stop_tracing(recording);
 }
 
 static void print_summary(const struct recording *recording, const struct op_ledger *ledger)
@@ -299,6 +354,12 @@ static void print_summary(const struct recording *recording, const struct op_led
 		       op_show_time(elapsed).text, next_line);
 	} else if (!elapsed) {
 		op_log("recorded no samples: it was over before --delay had passed");
+	} else if (recording->missed_start_trigger) {
+		op_log("recorded no samples: sampling never began");
+	} else if (op_triggers_given(&request->triggers) && !op_ledger_missing(ledger)) {
+		op_log("recorded no samples: too little ran between the triggers; raise "
+		       "--frequency%s",
+		       request->triggers.repeat ? "" : ", or see --trigger-code-repeat");
 	} else if (!op_ledger_missing(ledger)) {
 		auto_free char *reason = op_explain_no_samples(&recording->plan.events, elapsed,
 							       recording->command_cpu_ns, ledger);
@@ -312,7 +373,8 @@ static int finish(struct recording *recording, struct op_error *err)
 	const struct op_recording_request *request = recording->request;
 	const struct op_child *child = &recording->child;
 
-	if (recording->plan.target.kind == OP_TARGET_COMMAND && !child->pid && !request->delay_ns) {
+	if (recording->plan.target.kind == OP_TARGET_COMMAND && !child->pid &&
+	    choose_start(request) == OP_SAMPLE_AT_EXEC) {
 		recording->command_cpu_ns = child->user_ns + child->system_ns;
 		op_check_coverage(recording->collector, &recording->plan, child,
 				  request->command.items[0], &recording->notices);
@@ -352,6 +414,7 @@ static void release_session(struct recording *recording)
 {
 	struct op_error ignored;
 
+	op_tracer_destroy(op_take(&recording->tracer));
 	op_collector_destroy(op_take(&recording->collector));
 	if (recording->dir && remove_temporary_sessions(recording->dir, &ignored) == 0)
 		op_sweep_images(recording->dir);

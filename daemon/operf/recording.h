@@ -3,6 +3,7 @@
 #define DAEMON_OPERF_RECORDING_H
 
 #include "daemon/settings.h"
+#include "daemon/trigger/options.h"
 
 enum { OP_EXIT_OWN_FAILURE = 125 };
 
@@ -15,6 +16,7 @@ struct op_recording_request {
 	bool append;
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* or 0 */
+	struct op_triggers triggers;
 	char *command_line;
 };
 

@@ -35,16 +35,25 @@ static struct perf_event_attr attr_for(const struct op_plan *plan,
 					      op_plan_task_attr(plan);
 }
 
+static struct op_sampled_thread *find_thread(struct op_sampler *sampler, pid_t tid)
+{
+	uint64_t key = (uint64_t)tid;
+
+	return op_table_find(&sampler->threads, &key);
+}
+
 /* 0, or the errno. */
 static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event opened)
 {
 	const struct op_plan *plan = sampler->plan;
 	bool samples = opened.role == OP_SAMPLE_RING;
 	struct perf_event_attr attr = attr_for(plan, &opened);
+	struct op_sampled_thread *thread = find_thread(sampler, tid);
+	bool is_enabled = !thread && sampler->enabled[opened.role];
 	uint64_t id;
 
-	attr.enable_on_exec =
-		plan->target.kind == OP_TARGET_COMMAND && tid >= 0 && sampler->enabled[opened.role];
+	attr.inherit &= !thread;
+	attr.enable_on_exec = plan->target.kind == OP_TARGET_COMMAND && tid >= 0 && is_enabled;
 
 	/* Task records come from all cgroups: a process may be moved into ours at any time. */
 	auto_close int fd = op_open_event(&attr, tid, opened.cpu, samples ? plan->cgroup_fd : -1);
@@ -53,12 +62,12 @@ static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event 
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
 		return errno;
-	if (sampler->enabled[opened.role] && !attr.enable_on_exec)
+	if (is_enabled && !attr.enable_on_exec)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	if (samples)
 		op_table_get(&sampler->layout.sources, &id)->event = opened.event;
 	opened.fd = op_take_fd(&fd);
-	op_vector_push(&sampler->events, opened);
+	op_vector_push(thread ? &thread->events : &sampler->events, opened);
 	return 0;
 }
 
@@ -72,10 +81,9 @@ static void watch_kernel_functions(struct op_sampler *sampler, int cpu)
 				 .cpu = cpu, .role = OP_TASK_RING, .for_kernel_functions = true });
 }
 
-static int open_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
+static int open_samples_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
 {
-	int code =
-		open_one(sampler, tid, (struct op_open_event){ .cpu = cpu, .role = OP_TASK_RING });
+	int code = 0;
 
 	for (uint32_t event = 0; !code && event < sampler->plan->events.count; event++) {
 		struct op_open_event opened = { .cpu = cpu,
@@ -86,6 +94,17 @@ static int open_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
 			code = open_one(sampler, tid, opened);
 	}
 	return code;
+}
+
+static int open_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
+{
+	if (find_thread(sampler, tid))
+		return open_samples_on_cpu(sampler, tid, cpu);
+
+	int code =
+		open_one(sampler, tid, (struct op_open_event){ .cpu = cpu, .role = OP_TASK_RING });
+
+	return code || sampler->is_by_thread ? code : open_samples_on_cpu(sampler, tid, cpu);
 }
 
 static int open_on_all_cpus(struct op_sampler *sampler, pid_t tid)
@@ -110,7 +129,9 @@ static int fail_to_open(const struct op_sampler *sampler, int code, size_t threa
 			       "%zu threads on %zu CPUs need about %zu open files, and the hard "
 			       "limit is %ld; raise it (ulimit -n)%s",
 			       threads, rings / OP_RING_ROLES, needed + rings + SPARE_DESCRIPTORS,
-			       sysconf(_SC_OPEN_MAX), threads > 1 ? ", or use --system-wide" : "");
+			       sysconf(_SC_OPEN_MAX),
+			       threads > 1 && !sampler->is_by_thread ? ", or use --system-wide" :
+								       "");
 	return op_explain_refusal("", code, NULL, sampler->plan->target, err);
 }
 
@@ -148,13 +169,14 @@ static int attach_to_threads(struct op_sampler *sampler, struct op_error *err)
 	return code ? fail_to_open(sampler, code, thread_count, err) : 0;
 }
 
-int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, bool sample_at_exec,
-		    struct op_notices *notices, struct op_error *err)
+int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
+		    enum op_sampling_start start, struct op_notices *notices, struct op_error *err)
 {
 	auto_vector struct op_cpu_list cpus = { 0 };
 	enum op_target_kind kind = plan->target.kind;
 
-	*sampler = (struct op_sampler){ .plan = plan };
+	*sampler =
+		(struct op_sampler){ .plan = plan, .is_by_thread = start == OP_SAMPLE_BY_THREAD };
 	sampler->layout.has_cgroup = plan->features & OP_FEATURE_CGROUP_IDS;
 	sampler->layout.has_build_ids = plan->features & OP_FEATURE_BUILD_IDS;
 	sampler->layout.has_chain = plan->longest_chain;
@@ -170,7 +192,7 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, bool
 		return -1;
 	if (kind == OP_TARGET_COMMAND) {
 		sampler->enabled[OP_TASK_RING] = true;
-		sampler->enabled[OP_SAMPLE_RING] = sample_at_exec;
+		sampler->enabled[OP_SAMPLE_RING] = start == OP_SAMPLE_AT_EXEC;
 	}
 
 	if (kind == OP_TARGET_PROCESS && attach_to_threads(sampler, err) < 0)
@@ -188,23 +210,38 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, bool
 	return 0;
 }
 
+static void close_events(struct op_open_events *events)
+{
+	op_each (event, events)
+		op_close(&event->fd);
+	op_vector_deinit(events);
+}
+
 void op_sampler_deinit(struct op_sampler *sampler)
 {
-	op_each (event, &sampler->events)
-		op_close(&event->fd);
-	op_vector_deinit(&sampler->events);
+	close_events(&sampler->events);
+	op_each (thread, &sampler->threads)
+		close_events(&thread->events);
+	op_table_deinit(&sampler->threads);
 	op_table_deinit(&sampler->layout.sources);
 	op_ring_set_deinit(&sampler->rings);
+}
+
+static void enable_events(const struct op_open_events *events, enum op_ring_role role, bool enable)
+{
+	op_each (event, events) {
+		if (event->role == role)
+			ioctl(event->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
+	}
 }
 
 void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool enable)
 {
 	sampler->enabled[role] = enable;
-	op_each (event, &sampler->events) {
-		if (event->role == role)
-			ioctl(event->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-			      0);
-	}
+	enable_events(&sampler->events, role, enable);
+	op_each (thread, &sampler->threads)
+		enable_events(&thread->events, role, enable && thread->is_on);
 }
 
 static struct op_counter read_counter(int fd)
@@ -216,23 +253,74 @@ static struct op_counter read_counter(int fd)
 	return counter;
 }
 
+static void add_counter(struct op_counter *total, struct op_counter counter)
+{
+	total->value += counter.value;
+	total->enabled_ns += counter.enabled_ns;
+	total->running_ns += counter.running_ns;
+	total->lost += counter.lost;
+}
+
+static void add_counters(struct op_counter *total, const struct op_open_events *events,
+			 enum op_ring_role role, int event)
+{
+	op_each (opened, events) {
+		if (opened->role == role && (event == OP_ALL_EVENTS || (int)opened->event == event))
+			add_counter(total, read_counter(opened->fd));
+	}
+}
+
 struct op_counter op_sampler_read(const struct op_sampler *sampler, enum op_ring_role role,
 				  int event)
 {
 	struct op_counter total = { 0 };
 
-	op_each (opened, &sampler->events) {
-		if (opened->role != role || (event != OP_ALL_EVENTS && (int)opened->event != event))
-			continue;
-
-		struct op_counter counter = read_counter(opened->fd);
-
-		total.value += counter.value;
-		total.enabled_ns += counter.enabled_ns;
-		total.running_ns += counter.running_ns;
-		total.lost += counter.lost;
+	add_counters(&total, &sampler->events, role, event);
+	op_each (thread, &sampler->threads)
+		add_counters(&total, &thread->events, role, event);
+	for (int i = 0; role == OP_SAMPLE_RING && i < OP_MAX_EVENTS; i++) {
+		if (event == OP_ALL_EVENTS || i == event)
+			add_counter(&total, sampler->of_ended_threads[i]);
 	}
 	return total;
+}
+
+int op_sampler_start_thread(struct op_sampler *sampler, pid_t tid, struct op_error *err)
+{
+	uint64_t key = (uint64_t)tid;
+	struct op_sampled_thread *thread = op_table_get(&sampler->threads, &key);
+	int code = thread->events.count ? 0 : open_on_all_cpus(sampler, tid);
+
+	if (code) {
+		op_sampler_forget_thread(sampler, tid);
+		return fail_to_open(sampler, code, sampler->threads.count + 1, err);
+	}
+	thread->is_on = true;
+	if (sampler->enabled[OP_SAMPLE_RING])
+		enable_events(&thread->events, OP_SAMPLE_RING, true);
+	return 0;
+}
+
+void op_sampler_stop_thread(struct op_sampler *sampler, pid_t tid)
+{
+	struct op_sampled_thread *thread = find_thread(sampler, tid);
+
+	if (!thread)
+		return;
+	thread->is_on = false;
+	enable_events(&thread->events, OP_SAMPLE_RING, false);
+}
+
+void op_sampler_forget_thread(struct op_sampler *sampler, pid_t tid)
+{
+	struct op_sampled_thread *thread = find_thread(sampler, tid);
+
+	if (!thread)
+		return;
+	op_each (opened, &thread->events)
+		add_counter(&sampler->of_ended_threads[opened->event], read_counter(opened->fd));
+	close_events(&thread->events);
+	op_table_remove(&sampler->threads, thread);
 }
 
 struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, size_t index)

@@ -14,26 +14,16 @@ struct op_open_event {
 	uint64_t last_enabled_ns;
 };
 
-struct op_sampler {
-	const struct op_plan *plan;
-	struct op_ring_set rings;
-	struct op_record_layout layout;
-	OP_VECTOR(struct op_open_event) events;
-	bool enabled[OP_RING_ROLES];
-
-	/* Threads began during the attach, so some may have inherited events and got their own. */
-	bool may_duplicate;
+struct op_open_events {
+	OP_VECTOR_FIELDS(struct op_open_event);
 };
 
-/* For a command, task records begin at its exec, and samples too if sample_at_exec. */
-int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, bool sample_at_exec,
-		    struct op_notices *notices, struct op_error *err);
-void op_sampler_deinit(struct op_sampler *sampler);
-
-void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool enable);
-
-/* Reopens the events of CPUs that have come online. True if there were any. */
-bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *notices);
+/* The sampling events of one thread, which no other inherits. */
+struct op_sampled_thread {
+	uint64_t key;
+	struct op_open_events events;
+	bool is_on;
+};
 
 struct op_counter {
 	uint64_t value;
@@ -41,6 +31,43 @@ struct op_counter {
 	uint64_t running_ns;
 	uint64_t lost; /* 0 without OP_FEATURE_LOST_COUNTS */
 };
+
+/* For a command. */
+enum op_sampling_start {
+	OP_SAMPLE_WHEN_ENABLED,
+	OP_SAMPLE_AT_EXEC,
+	OP_SAMPLE_BY_THREAD, /* when enabled, and then only the threads that are switched on */
+};
+
+struct op_sampler {
+	const struct op_plan *plan;
+	struct op_ring_set rings;
+	struct op_record_layout layout;
+	struct op_open_events events;
+	bool enabled[OP_RING_ROLES];
+
+	bool is_by_thread;
+	OP_TABLE(struct op_sampled_thread) threads;
+	struct op_counter of_ended_threads[OP_MAX_EVENTS];
+
+	/* Threads began during the attach, so some may have inherited events and got their own. */
+	bool may_duplicate;
+};
+
+/* For a command, task records begin at its exec. */
+int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
+		    enum op_sampling_start start, struct op_notices *notices, struct op_error *err);
+void op_sampler_deinit(struct op_sampler *sampler);
+
+void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool enable);
+
+/* With OP_SAMPLE_BY_THREAD. A thread gets its events when it is first switched on. */
+int op_sampler_start_thread(struct op_sampler *sampler, pid_t tid, struct op_error *err);
+void op_sampler_stop_thread(struct op_sampler *sampler, pid_t tid);
+void op_sampler_forget_thread(struct op_sampler *sampler, pid_t tid);
+
+/* Reopens the events of CPUs that have come online. True if there were any. */
+bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *notices);
 
 enum { OP_ALL_EVENTS = -1 };
 

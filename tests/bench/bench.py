@@ -12,10 +12,11 @@ import flat
 import lines
 import stacks
 import steady
+import triggers
 from setting import Setting
 
 SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
-          "long-stacks": stacks.run_long}
+          "long-stacks": stacks.run_long, "triggers": triggers.run}
 
 
 def main() -> int:

@@ -48,7 +48,7 @@ def test_a_failing_command_keeps_its_status_and_its_profile(split, ending, statu
     (["-F", "fast", "touch", "ran"], 125, "--frequency"),
     (["--window=1ms", "touch", "ran"], 125, "from 10ms to 1h"),
     (["--group=no-such-group", "touch", "ran"], 125, "no group"),
-    (["--trigger-code-start=main", "touch", "ran"], 125, "not available"),
+    (["--trigger-code-start=absent", "touch", "ran"], 125, "no function"),
     (["--nonsense", "touch", "ran"], 125, "unknown option --nonsense"),
     (["--s", "touch", "ran"], 125, "could be any of"),
     (["--pid=1", "touch", "ran"], 125, "does not go with"),

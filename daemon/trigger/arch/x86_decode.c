@@ -1,0 +1,167 @@
+#include "daemon/trigger/arch/x86_decode.h"
+
+#include "libutil/cursor.h"
+
+/*
+ * What follows each opcode, 16 to a row:
+ *   .  nothing         m  ModRM             x  invalid           p, r  it is a prefix, or REX
+ *   b  1 byte          B  ModRM, 1 byte     j  1-byte target     V  it begins VEX or EVEX
+ *   z  2 or 4 bytes    Z  ModRM, 2 or 4     J  4-byte target     0  it leads to another map
+ *   w  2 bytes         e  3 bytes           v  2, 4 or 8 bytes   o  an address
+ *   t  ModRM, and an immediate only if that selects TEST
+ */
+static const char plain_forms[16][17] = {
+	"mmmmbzxxmmmmbzx0", "mmmmbzxxmmmmbzxx", "mmmmbzpxmmmmbzpx", "mmmmbzpxmmmmbzpx",
+	"rrrrrrrrrrrrrrrr", "................", "xxVmppppzZbB....", "jjjjjjjjjjjjjjjj",
+	"BZxBmmmmmmmmmmmm", "..........x.....", "oooo....bz......", "bbbbbbbbvvvvvvvv",
+	"BBw.VVBZe.w..bx.", "mmmmxxx.mmmmmmmm", "jjjjbbbbJJxj....", "p.pp..tt......mm",
+};
+
+static const char forms_after_0f[16][17] = {
+	"mmmmx.....x.xm.B", "mmmmmmmmmmmmmmmm", "mmmmxxxxmmmmmmmm", "......x.0x0xxxxx",
+	"mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.xxxxmmmm",
+	"JJJJJJJJJJJJJJJJ", "mmmmmmmmmmmmmmmm", "...mBmxx...mBmmm", "mmmmmmmmmmBmmmmm",
+	"mmBmBBBm........", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm",
+};
+
+enum { MAP_0F = 1, MAP_0F38 = 2, MAP_0F3A = 3, MAP_HALF_FLOAT = 5, MAP_HALF_FLOAT_38 = 6 };
+enum { OPERAND_SIZE = 0x66, ADDRESS_SIZE = 0x67, REX_W = 8, VEX2 = 0xc5, VEX3 = 0xc4, XOP = 0x8f };
+
+struct decoder {
+	struct op_cursor cursor;
+	struct op_x86_shape *shape;
+	bool has_short_operand;
+	bool has_short_address;
+	bool has_wide_operand;
+};
+
+static uint8_t next_byte(struct decoder *decoder)
+{
+	return (uint8_t)op_cursor_fixed(&decoder->cursor, 1);
+}
+
+static char next_opcode(struct decoder *decoder, const char forms[16][17])
+{
+	uint8_t opcode = next_byte(decoder);
+
+	decoder->shape->opcode = opcode;
+	return forms[opcode / 16][opcode % 16];
+}
+
+static char take_vector_opcode(struct decoder *decoder)
+{
+	uint8_t first = decoder->shape->opcode;
+	uint8_t second = next_byte(decoder);
+	unsigned map = MAP_0F;
+
+	if (first != VEX2) {
+		map = second & (first == VEX3 ? 31 : 7);
+		op_cursor_take(&decoder->cursor, first == VEX3 ? 1 : 2);
+	}
+
+	char form = next_opcode(decoder, forms_after_0f);
+
+	if (map == MAP_0F)
+		return form == 'x' ? 'm' : form;
+	if (map == MAP_0F3A)
+		return 'B';
+	return map == MAP_0F38 || map == MAP_HALF_FLOAT || map == MAP_HALF_FLOAT_38 ? 'm' : 'x';
+}
+
+static char take_opcode(struct decoder *decoder)
+{
+	struct op_x86_shape *shape = decoder->shape;
+	char form;
+
+	while ((form = next_opcode(decoder, plain_forms)) == 'p' || form == 'r') {
+		decoder->has_short_operand |= shape->opcode == OPERAND_SIZE;
+		decoder->has_short_address |= shape->opcode == ADDRESS_SIZE;
+		decoder->has_wide_operand = form == 'r' && (shape->opcode & REX_W);
+	}
+	if (form == 'V')
+		return take_vector_opcode(decoder);
+	shape->has_plain_opcode = form != '0';
+	if (form == '0')
+		form = next_opcode(decoder, forms_after_0f);
+	if (form != '0')
+		return form;
+	form = shape->opcode == 0x38 ? 'm' : 'B';
+	shape->opcode = next_byte(decoder);
+	return form;
+}
+
+static uint8_t take_operand(struct decoder *decoder)
+{
+	enum { NO_DISPLACEMENT, BYTE_DISPLACEMENT, LONG_DISPLACEMENT, REGISTER };
+	enum { HAS_SIB = 4, NO_BASE = 5 };
+	uint8_t modrm = next_byte(decoder);
+	unsigned mode = modrm >> 6;
+	unsigned base = modrm & 7;
+
+	if (mode == REGISTER)
+		return modrm;
+	decoder->shape->is_rip_relative = mode == NO_DISPLACEMENT && base == NO_BASE;
+	if (base == HAS_SIB)
+		base = next_byte(decoder) & 7;
+	if (mode == BYTE_DISPLACEMENT)
+		op_cursor_take(&decoder->cursor, 1);
+	else if (mode == LONG_DISPLACEMENT || base == NO_BASE)
+		op_cursor_take(&decoder->cursor, 4);
+	return modrm;
+}
+
+static size_t immediate_size(const struct decoder *decoder, char form, uint8_t modrm)
+{
+	size_t operand = decoder->has_short_operand && !decoder->has_wide_operand ? 2 : 4;
+
+	switch (form) {
+	case 'b':
+	case 'B':
+	case 'j':
+		return 1;
+	case 'w':
+		return 2;
+	case 'e':
+		return 3;
+	case 'J':
+		return 4;
+	case 'z':
+	case 'Z':
+		return operand;
+	case 'v':
+		return decoder->has_wide_operand ? 8 : operand;
+	case 'o':
+		return decoder->has_short_address ? 4 : 8;
+	case 't':
+		if (op_x86_extension(modrm) > 1)
+			return 0;
+		return decoder->shape->opcode & 1 ? operand : 1;
+	default:
+		return 0;
+	}
+}
+
+bool op_x86_decode(const uint8_t *bytes, size_t size, struct op_x86_shape *shape)
+{
+	struct decoder decoder = { .cursor = op_cursor_over(bytes, size), .shape = shape };
+	uint8_t modrm = 0;
+
+	*shape = (struct op_x86_shape){ 0 };
+
+	char form = take_opcode(&decoder);
+
+	if (strchr("mBZt", form)) {
+		shape->modrm_at = size - decoder.cursor.left;
+		modrm = take_operand(&decoder);
+	}
+	if (form == 'x' ||
+	    (shape->has_plain_opcode && shape->opcode == XOP && op_x86_extension(modrm)))
+		return false;
+
+	size_t immediate = immediate_size(&decoder, form, modrm);
+
+	op_cursor_take(&decoder.cursor, immediate);
+	shape->branch_size = form == 'j' || form == 'J' ? immediate : 0;
+	shape->length = size - decoder.cursor.left;
+	return !decoder.cursor.failed;
+}

@@ -1,0 +1,45 @@
+/*
+ * Every name that a file has for its functions. A report's symbol table will not do for triggers:
+ * it keeps one name for each address, and not whether that is Thumb code or an IFUNC.
+ */
+#ifndef DAEMON_TRIGGER_FUNCTIONS_H
+#define DAEMON_TRIGGER_FUNCTIONS_H
+
+#include <sys/stat.h>
+
+#include "libop/image/symtab.h"
+
+struct op_function {
+	size_t name; /* an offset into the file's names */
+	uint64_t address; /* as linked; odd for Thumb code */
+	uint64_t size;
+	bool is_local;
+	bool is_indirect; /* the code only chooses an implementation */
+};
+
+struct op_code_file {
+	struct stat status;
+	char *path;
+	bool is_native; /* of the architecture that we are built for */
+	bool is_stripped; /* and no debug file was found */
+	struct op_symtab table; /* only the segments and the names */
+	OP_VECTOR(struct op_function) functions;
+};
+
+/* Each file is read once, however many processes run it. All zeros is empty. */
+struct op_code_files {
+	OP_VECTOR_FIELDS(struct op_code_file *);
+};
+
+/* Opens reachable_at, which stands for path. The result lasts as long as files; NULL on failure. */
+const struct op_code_file *op_code_files_get(struct op_code_files *files, const char *reachable_at,
+					     const char *path, struct op_error *err);
+void op_code_files_deinit(struct op_code_files *files);
+
+static inline const char *op_function_name(const struct op_code_file *file,
+					   const struct op_function *function)
+{
+	return (const char *)file->table.names.items + function->name;
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* What the triggers did, and what the user must know of that to read the numbers. */
+#ifndef DAEMON_TRIGGER_OUTCOME_H
+#define DAEMON_TRIGGER_OUTCOME_H
+
+#include "daemon/notices.h"
+#include "daemon/trigger/options.h"
+
+struct op_trigger_outcome {
+	uint64_t hits; /* of any breakpoint */
+	uint64_t starts;
+	uint64_t stops;
+	uint64_t threads;
+	uint64_t measured_threads;
+	bool found_start; /* in some program */
+	bool found_stop;
+	struct op_words programs; /* in which the start was hit */
+};
+
+void op_explain_outcome(const struct op_trigger_outcome *outcome,
+			const struct op_triggers *triggers, struct op_notices *notices);
+
+#endif

@@ -1,0 +1,44 @@
+/* A traced program as it starts: which files are loaded where, and whether the loader is done. */
+#ifndef DAEMON_TRIGGER_PROGRAM_H
+#define DAEMON_TRIGGER_PROGRAM_H
+
+#include "daemon/trigger/functions.h"
+
+/* What the kernel tells a new program. */
+struct op_startup {
+	unsigned long entry;
+	unsigned long headers;
+	unsigned long header_count;
+	unsigned long loader; /* 0 for a static program */
+	unsigned long name; /* the address of the path that exec was given */
+};
+
+struct op_loaded_file {
+	const struct op_code_file *file;
+	unsigned long bias; /* from linked addresses to those in memory */
+};
+
+/* The main program comes first. */
+struct op_loaded_files {
+	OP_VECTOR_FIELDS(struct op_loaded_file);
+};
+
+struct op_startup op_program_startup(pid_t pid);
+
+/* Fails for a program of another architecture. Libraries that cannot be read are left out. */
+int op_program_list_files(pid_t pid, const struct op_startup *startup, struct op_code_files *files,
+			  struct op_loaded_files *loaded, struct op_error *err);
+
+/* Whether the process runs the interpreter of the file that exec was given. */
+bool op_program_is_script(pid_t pid, const struct op_startup *startup, int memory_fd);
+
+/*
+ * The function that the loader calls for debuggers, among other times when the libraries are
+ * there and no constructor has run. 0 if it has none that we know.
+ */
+unsigned long op_program_loader_hook(const struct op_loaded_files *loaded);
+
+/* In that function: whether this is the time. bias is the main program's. */
+bool op_program_is_loaded(const struct op_startup *startup, unsigned long bias, int memory_fd);
+
+#endif

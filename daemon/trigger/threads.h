@@ -1,0 +1,71 @@
+/* The traced threads: what their births, execs, breakpoints and deaths mean for the measuring. */
+#ifndef DAEMON_TRIGGER_THREADS_H
+#define DAEMON_TRIGGER_THREADS_H
+
+#include "daemon/trigger/outcome.h"
+#include "daemon/trigger/region.h"
+
+/* The events of single threads. They are switched while the thread is stopped. */
+struct op_thread_meter {
+	void *context;
+	int (*start)(void *context, pid_t tid, struct op_error *err);
+	void (*stop)(void *context, pid_t tid);
+
+	/* After a stop. If the id comes again, it is another thread's. */
+	void (*forget)(void *context, pid_t tid);
+};
+
+struct op_traced_thread {
+	pid_t tid;
+	pid_t pid;
+	struct op_traced_space *space; /* NULL until its parent has been heard from */
+	int early_status; /* of a stop before that, or 0 */
+	struct op_region region;
+	bool is_measured;
+	bool was_measured;
+};
+
+struct op_thread_entry {
+	uint64_t key;
+	struct op_traced_thread *thread;
+};
+
+struct op_traced_threads {
+	OP_TABLE(struct op_thread_entry) table;
+	struct op_space_context context;
+	struct op_thread_meter meter;
+	struct op_detours detours;
+	struct op_trigger_outcome outcome;
+	bool is_over; /* there are no more breakpoints */
+
+	/* Until the command has its triggers, a failure ends it. Later ones are warnings. */
+	bool is_set_up;
+	bool has_failed;
+	struct op_error failure;
+};
+
+void op_traced_threads_deinit(struct op_traced_threads *threads);
+
+struct op_traced_thread *op_traced_thread_find(struct op_traced_threads *threads, pid_t tid);
+
+/* Adds it if it is new. */
+struct op_traced_thread *op_traced_thread_get(struct op_traced_threads *threads, pid_t tid);
+
+/* thread may be NULL. */
+void op_traced_thread_remove(struct op_traced_threads *threads, struct op_traced_thread *thread);
+
+/* parent is NULL for the command. */
+void op_traced_thread_adopt(struct op_traced_threads *threads, struct op_traced_thread *child,
+			    const struct op_traced_thread *parent, bool shares_memory);
+
+/* Whichever thread calls exec, it then has the id of its process. */
+void op_traced_thread_exec(struct op_traced_threads *threads, pid_t former_tid, pid_t pid);
+
+/* The registers' pc is at a breakpoint. They are changed so that the thread can go on. */
+void op_traced_thread_hit(struct op_traced_threads *threads, struct op_traced_thread *thread,
+			  struct op_registers *registers);
+
+/* Stops all measuring, and removes all breakpoints. */
+void op_traced_threads_end(struct op_traced_threads *threads);
+
+#endif
