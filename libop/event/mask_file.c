@@ -64,7 +64,7 @@ static int add_set(struct op_mask_sets *sets, char *line, struct op_string_pool 
 
 static int parse_flag(const char *word, struct op_mask_flags *flags, struct op_error *err)
 {
-	static const char *const names[] = { "edge", "inv", "any", "pebs", THRESHOLD "HEX", NULL };
+	static const char *const names[] = { "edge", "inv", "any", "pebs", "cmask=HEX", NULL };
 	bool *const switches[] = { &flags->edge, &flags->invert, &flags->any_thread,
 				   &flags->precise };
 

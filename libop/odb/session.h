@@ -42,7 +42,7 @@ struct op_odb_session {
 bool op_odb_session_exists(const char *path);
 
 /* Files that cannot be read become warnings of the run, unless none can. */
-int op_odb_session_read(struct op_odb_session *session, const char *path, op_odb_locator *locate,
+int op_odb_session_read(struct op_odb_session *session, const char *path, op_odb_locator *locator,
 			void *context, struct op_error *err);
 void op_odb_session_deinit(struct op_odb_session *session);
 

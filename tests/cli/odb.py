@@ -58,7 +58,8 @@ def place(image):
 def write(image, counts, application=None, callee=None, leaf="CPU_CYCLES.100000.0.all.all.all",
           machine=Machine(), session="current", **values):
     """Adds a file to ./oprofile_data, and returns its path."""
-    path = Path("oprofile_data/samples", session, place(application or image), "{dep}", place(image))
+    path = Path("oprofile_data/samples", session, place(application or image), "{dep}",
+                place(image))
     if callee:
         path = path / "{cg}" / place(callee)
     path.mkdir(parents=True, exist_ok=True)

@@ -44,7 +44,8 @@ def test_the_cpu_is_detected_and_its_events_are_marked(guest):
             ("ref-cycles", "unavailable")} <= set(marks)
     if guest.machine == "aarch64":
         assert ("L1D_CACHE_REFILL", "unavailable") in marks
-    assert re.search(r"^CPU_CYCLES: .* \[not permitted\]$", guest.text("forbidden.txt"), re.MULTILINE)
+    assert re.search(r"^CPU_CYCLES: .* \[not permitted\]$", guest.text("forbidden.txt"),
+                     re.MULTILINE)
 
 
 def test_the_arm_event_files_agree_with_libpfm(guest):

@@ -101,7 +101,8 @@ def test_the_kernel_modules_and_anonymous_code(program):
 
 def test_losses_and_damage_are_told(program):
     record(program)
-    odb.write(program, [(1, 1)], leaf="CPU_CYCLES.100000.0.all.all.1").write_bytes(b"DAE\n\x13\0\0\0")
+    cut_short = odb.write(program, [(1, 1)], leaf="CPU_CYCLES.100000.0.all.all.1")
+    cut_short.write_bytes(b"DAE\n\x13\0\0\0")
     odb.write(program, [(1, 1)], leaf="CPU_CYCLES.100000.0.all.all.2", version=0x10)
     Path("oprofile_data/samples/current/stats/throttled").mkdir(parents=True)
     Path("oprofile_data/samples/current/stats/throttled/CPU_CYCLES").touch()
@@ -138,7 +139,7 @@ def test_opimport_converts_a_session_so_that_it_outlives_its_binaries(program):
     before = run("opreport", "-c", "-g", "-p", "modules").stdout
     run("opimport", "-o", "converted", "-p", "modules", "oprofile_data")
     assert "--force replaces it" in fails("opimport", "-o", "converted", "oprofile_data")
-    assert "replace OProfile's own" in fails("opimport", "-f", "-o", "oprofile_data", "oprofile_data")
+    assert "OProfile's own files" in fails("opimport", "-fo", "oprofile_data", "oprofile_data")
     assert "holds no session of OProfile's" in fails("opimport", "-o", "x", "converted")
     run("rm", "-r", "oprofile_data", "modules", "vmlinux", program)
     assert run("opreport", "-c", "-g", "--session-dir=converted").stdout == before

@@ -41,7 +41,8 @@ def test_an_archive_has_all_that_reports_need(sources):
     before = [run(*view).stdout for view in views], ledger()
     listed = run("oparchive", "-l", "--with-sources").stdout.splitlines()
     assert all(map(os.path.isfile, listed)) and not os.path.exists("made")
-    assert "next: opreport -l archive:made" in run("oparchive", "-o", "made", "--with-sources").stderr
+    said = run("oparchive", "-o", "made", "--with-sources").stderr
+    assert "next: opreport -l archive:made" in said
     assert Path(f"made{program}").read_bytes() == program.read_bytes()
     assert os.stat("made/var/lib/oprofile/samples").st_mode & 0o077 == 0
 

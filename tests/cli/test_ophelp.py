@@ -16,7 +16,8 @@ HAS_LIBPFM = "#define HAVE_LIBPFM" in (BUILD / "config.h").read_text()
 
 
 def names(*arguments):
-    return re.findall(r"^(\S+): \((?:counter|ext): ", run("ophelp", *arguments).stdout, re.MULTILINE)
+    listed = run("ophelp", *arguments).stdout
+    return re.findall(r"^(\S+): \((?:counter|ext): ", listed, re.MULTILINE)
 
 
 def assert_each_once(found):
@@ -113,7 +114,8 @@ def test_more_events_than_counters_are_not_refused():
 
 
 def test_search_looks_at_names_descriptions_and_masks():
-    assert {"cache-misses", "L1-dcache-loads", "LLC_MISSES"} <= set(names(*IVY[1:], "--search", "cache"))
+    found = names(*IVY[1:], "--search", "cache")
+    assert {"cache-misses", "L1-dcache-loads", "LLC_MISSES"} <= set(found)
     assert names(*IVY[1:], "--search", "SLOW_LEA") == ["uops_issued"]
     assert names(*IVY[1:], "--search", "page", "memory", "served") == ["minor-faults"]
 
