@@ -58,6 +58,9 @@ uint64_t op_tree_size(int dir_fd, const char *path);
 /* Creates path and any missing parents. */
 int op_make_directories(const char *path, mode_t mode);
 
+/* Raises the soft limit on open files as far as it goes. */
+void op_allow_many_descriptors(void);
+
 /* The part after the last slash. */
 const char *op_base_name(const char *path);
 

@@ -7,8 +7,9 @@
 #include "libutil/buffer.h"
 
 /*
- * Appends text in quotes, or null for NULL. Control characters and direction overrides are escaped,
- * so the result is harmless on a terminal too. Each byte that is not valid UTF-8 becomes U+FFFD.
+ * Appends text in quotes, or null for NULL. Control characters, direction overrides and "<" are
+ * escaped, so the result is harmless on a terminal and in HTML too. Each byte that is not valid
+ * UTF-8 becomes U+FFFD.
  */
 void op_json_put_string(struct op_buffer *out, const char *text);
 

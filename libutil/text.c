@@ -186,29 +186,52 @@ size_t op_edit_distance(const char *a, const char *b)
 	return row[length];
 }
 
-/* The length of the harmless character at text, or 0. */
-static size_t printable_length(const unsigned char *text)
+size_t op_utf8_decode(const char *text, uint32_t *character)
 {
-	static const uint32_t smallest[] = { 0, 0, 0xa0, 0x800, 0x10000 };
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
 
-	if (text[0] < 0x80)
-		return text[0] >= ' ' && text[0] != 0x7f;
-	if (text[0] < 0xc2 || text[0] > 0xf4)
+	if (bytes[0] < 0x80) {
+		*character = bytes[0];
+		return 1;
+	}
+	if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
 		return 0;
 
-	size_t length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
-	uint32_t code = text[0] & (0x7fU >> length);
+	size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+	uint32_t code = bytes[0] & (0x7fU >> length);
 
 	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
+		if ((bytes[i] & 0xc0) != 0x80)
 			return 0;
-		code = code << 6 | (text[i] & 0x3f);
+		code = code << 6 | (bytes[i] & 0x3f);
 	}
+	if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+		return 0;
+	*character = code;
+	return length;
+}
 
-	bool surrogate = code >= 0xd800 && code <= 0xdfff;
-	bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+bool op_is_printable(uint32_t character)
+{
+	switch (character) {
+	case 0 ... 0x1f:
+	case 0x7f ... 0x9f:
+	case 0x2028 ... 0x202e:
+	case 0x2066 ... 0x2069:
+		return false;
+	default:
+		return true;
+	}
+}
 
-	return code < smallest[length] || code > 0x10ffff || surrogate || reorders ? 0 : length;
+/* The length of the harmless character at text, or 0. */
+static size_t printable_length(const char *text)
+{
+	uint32_t character = 0;
+	size_t length = op_utf8_decode(text, &character);
+
+	return op_is_printable(character) ? length : 0;
 }
 
 /* The number of harmless bytes that text starts with. Adds their characters to *characters. */
@@ -217,7 +240,7 @@ static size_t printable_run(const char *text, size_t *characters)
 	size_t run = 0;
 	size_t length;
 
-	while ((length = printable_length((const unsigned char *)text + run))) {
+	while ((length = printable_length(text + run))) {
 		run += length;
 		++*characters;
 	}

@@ -58,6 +58,12 @@ char *op_lines_next(struct op_lines *lines);
 /* Insertions, deletions and replacements from one to the other, ignoring letter case. */
 size_t op_edit_distance(const char *a, const char *b);
 
+/* Gives the first character and returns its length; or 0, if that is not valid UTF-8. */
+size_t op_utf8_decode(const char *text, uint32_t *character);
+
+/* False for control characters, and for those that reorder or break a line. */
+bool op_is_printable(uint32_t character);
+
 /* Appends text with control characters, direction overrides and invalid UTF-8 as \xNN. */
 void op_escape_for_terminal(struct op_buffer *out, const char *text);
 

@@ -65,6 +65,12 @@ int op_explain_empty_profile(const struct op_profile *profile, struct op_error *
 			       "no samples in %s: the collector was killed before it wrote any",
 			       session->path);
 
+	op_each (notice, &run->notices) {
+		if (notice->level == OP_REASON)
+			return op_fail(err, "no samples in %s (%s), for the reason above",
+				       session->path, run->command_line);
+	}
+
 	auto_free char *reason = op_explain_no_samples(&run->events, run->end_ns - run->start_ns,
 						       run->command_cpu_ns, &profile->ledger);
 

@@ -36,7 +36,7 @@ static void warn_about_runs(struct op_profile *profile, const struct op_open_ses
 		bool is_last = run == &manifest->runs.items[manifest->runs.count - 1];
 
 		op_each (notice, &run->notices) {
-			if (notice->level == OP_WARNING)
+			if (notice->level != OP_NOTE)
 				op_profile_warn(profile, "%s", notice->text);
 		}
 		if (!run->end_ns && !(is_last && session->is_recording))

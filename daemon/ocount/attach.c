@@ -1,7 +1,6 @@
 #include "daemon/ocount/attach.h"
 
-#include <sys/resource.h>
-
+#include "libutil/file.h"
 #include "libutil/table.h"
 #include "libutil/units.h"
 
@@ -18,14 +17,6 @@ struct attachment {
 	const struct op_pids *processes;
 	OP_TABLE(struct known_thread) known;
 };
-
-void op_allow_many_descriptors(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-}
 
 int op_attach_site(struct op_counter_set *set, int id, size_t site_count, struct op_error *err)
 {

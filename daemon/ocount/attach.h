@@ -11,9 +11,6 @@ int op_attach_counters(struct op_counter_set *set, const struct op_event_list *e
 		       const struct op_count_target *target, pid_t command_pid,
 		       struct op_notices *notices, struct op_error *err);
 
-/* Raises the limit on open files as far as it goes. */
-void op_allow_many_descriptors(void);
-
 /* op_counter_set_add, with an error that says how many open files site_count sites would need. */
 int op_attach_site(struct op_counter_set *set, int id, size_t site_count, struct op_error *err);
 

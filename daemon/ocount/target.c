@@ -60,28 +60,12 @@ static int resolve_cpus(struct op_cpu_list *cpus, struct op_error *err)
 	return 0;
 }
 
-static bool is_alive(int32_t id, bool whole_process)
-{
-	auto_vector struct op_pids threads = { 0 };
-	struct op_proc_stat stat;
-
-	if (!op_proc_read_stat("", id, id, &stat))
-		return false;
-	if (!stat.is_dead)
-		return true;
-
-	/* The first thread stays a zombie for as long as the others live. */
-	if (whole_process)
-		op_proc_list_threads("", id, &threads);
-	return threads.count > 1;
-}
-
 static int resolve_tasks(struct op_pids *tasks, bool are_processes, struct op_error *err)
 {
 	op_each (task, tasks) {
 		auto_free char *name = op_format("%d", *task);
 
-		if (!is_alive(*task, are_processes))
+		if (!op_proc_is_alive("", *task, are_processes))
 			return op_fail(err, "%s %d is not running; check the id",
 				       are_processes ? "process" : "thread", *task);
 		/* A thread's id stands for its process. */
@@ -118,7 +102,7 @@ void op_count_target_deinit(struct op_count_target *target)
 bool op_count_target_has_ended(const struct op_count_target *target)
 {
 	op_each (task, &target->tasks) {
-		if (is_alive(*task, target->kind == OP_COUNT_PROCESSES))
+		if (op_proc_is_alive("", *task, target->kind == OP_COUNT_PROCESSES))
 			return false;
 	}
 	return target->tasks.count > 0;

@@ -2,9 +2,9 @@
 
 #include "daemon/operf/coverage.h"
 #include "daemon/operf/status_line.h"
-#include "daemon/signals.h"
 #include "daemon/tasks/proc.h"
 #include "daemon/trigger/tracer.h"
+#include "daemon/watch.h"
 #include "libop/session/diagnosis.h"
 #include "libop/session/image_sweep.h"
 #include "libutil/file.h"
@@ -17,17 +17,14 @@
 
 #define TICK (250 * OP_MILLISECOND)
 
-enum { KILLED_BY_SIGNAL = 128, SIGNALS_AT_ONCE = 8 };
-
 struct recording {
 	const struct op_recording_request *request;
 	struct op_child child;
-	int signal_fd;
+	struct op_watch watch;
 	struct op_notices notices;
 	struct op_plan plan;
 	struct op_session_dir *dir;
 	struct op_collector *collector;
-	struct op_tracer *tracer; /* with triggers, until the recording ends */
 	bool missed_start_trigger;
 	struct op_status_line status_line;
 	uint64_t status_shown_at;
@@ -36,9 +33,6 @@ struct recording {
 	uint64_t sample_until;
 	uint64_t stopped_at;
 	uint64_t command_cpu_ns; /* if the command was sampled from start to end */
-	bool ignores_hangup; /* under nohup */
-	uint64_t asked_at; /* when the command was asked to end, or 0 */
-	int abandoned_by; /* the signal that made us stop waiting for the command */
 };
 
 static bool find_sudo_caller(struct op_ownership *caller)
@@ -117,24 +111,20 @@ static int trace_command(struct recording *recording, struct op_error *err)
 		.notices = &recording->notices,
 	};
 
-	recording->tracer = op_tracer_create(&options, err);
-	if (!recording->tracer)
+	recording->watch.tracer = op_tracer_create(&options, err);
+	if (!recording->watch.tracer)
 		return -1;
-	op_collector_use_detours(recording->collector, op_tracer_detours(recording->tracer));
+	op_collector_use_detours(recording->collector, op_tracer_detours(recording->watch.tracer));
 	return 0;
 }
 
 static int prepare(struct recording *recording, struct op_error *err)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGCHLD, 0 };
 	const struct op_recording_request *request = recording->request;
-	struct sigaction hangup;
 
 	if (request->command.count && op_child_fork(&recording->child, &request->command, err) < 0)
 		return -1;
-	sigaction(SIGHUP, NULL, &hangup);
-	recording->ignores_hangup = hangup.sa_handler == SIG_IGN;
-	if ((recording->signal_fd = op_signals_open(signals, err)) < 0 ||
+	if (op_watch_init(&recording->watch, &recording->child, err) < 0 ||
 	    op_plan_init(&recording->plan, &request->settings, choose_target(recording),
 			 &recording->notices, err) < 0 ||
 	    open_directory(recording, err) < 0)
@@ -178,8 +168,8 @@ static int release_command(struct recording *recording, struct op_error *err)
 {
 	const char *name = recording->request->command.items[0];
 
-	if (recording->tracer)
-		return op_tracer_release(recording->tracer, name, err);
+	if (recording->watch.tracer)
+		return op_tracer_release(recording->watch.tracer, name, err);
 	return op_child_release(&recording->child, name, err);
 }
 
@@ -213,64 +203,6 @@ static int start(struct recording *recording, struct op_error *err)
 	return -1;
 }
 
-/* Returns true if the signal ends the recording now. */
-static bool handle_signal(struct recording *recording, const struct signalfd_siginfo *info)
-{
-	struct op_child *child = &recording->child;
-	int number = (int)info->ssi_signo;
-
-	if (number == SIGCHLD && recording->tracer)
-		return op_tracer_serve(recording->tracer);
-	if (number == SIGCHLD)
-		return child->released && op_child_reap(child, false);
-	if (number == SIGHUP && recording->ignores_hangup)
-		return false;
-	if (!child->pid)
-		return true;
-
-	/* timeout(1) signals both its child and the group: that is one request, not two. */
-	uint64_t now = op_record_clock();
-
-	if (recording->asked_at) {
-		recording->abandoned_by = now - recording->asked_at > TICK ? number : 0;
-		return recording->abandoned_by;
-	}
-	recording->asked_at = now;
-	/*
-	 * A shell starts background jobs with SIGINT ignored. The terminal signals the child
-	 * itself.
-	 */
-	if (sigismember(&child->ignored, number))
-		kill(child->pid, SIGTERM);
-	else if (info->ssi_code != SI_KERNEL)
-		kill(child->pid, number);
-	return false;
-}
-
-static bool handle_signals(struct recording *recording)
-{
-	struct signalfd_siginfo info;
-	bool ends = false;
-
-	/* Not until there are no more: triggers can keep them coming, and the rings must be read.
-	 */
-	for (int i = 0; i < SIGNALS_AT_ONCE && op_signals_next(recording->signal_fd, &info); i++)
-		ends |= handle_signal(recording, &info);
-	return ends;
-}
-
-static bool process_is_alive(pid_t pid)
-{
-	struct op_proc_stat leader;
-	auto_vector struct op_pids threads = { 0 };
-
-	if (!op_proc_read_stat("", pid, pid, &leader))
-		return false;
-	if (leader.is_dead)
-		op_proc_list_threads("", pid, &threads);
-	return !leader.is_dead || threads.count > 1;
-}
-
 static void show_status(struct recording *recording, uint64_t now)
 {
 	if (now < recording->status_shown_at + TICK)
@@ -293,15 +225,15 @@ static void show_status(struct recording *recording, uint64_t now)
 
 static void stop_tracing(struct recording *recording)
 {
-	op_tracer_finish(recording->tracer);
-	recording->missed_start_trigger = !op_tracer_has_measured(recording->tracer);
+	op_tracer_finish(recording->watch.tracer);
+	recording->missed_start_trigger = !op_tracer_has_measured(recording->watch.tracer);
 	op_collector_use_detours(recording->collector, NULL);
-	op_tracer_destroy(op_take(&recording->tracer));
+	op_tracer_destroy(op_take(&recording->watch.tracer));
 }
 
 static void collect(struct recording *recording)
 {
-	struct pollfd signals = { .fd = recording->signal_fd, .events = POLLIN };
+	struct pollfd signals = { .fd = recording->watch.signal_fd, .events = POLLIN };
 	bool is_attached = recording->plan.target.kind == OP_TARGET_PROCESS;
 	uint64_t now = op_record_clock();
 
@@ -316,15 +248,15 @@ static void collect(struct recording *recording)
 			deadline = OP_MIN(deadline, now + TICK);
 		op_collector_run(recording->collector, &signals, 1, deadline);
 		now = op_record_clock();
-		if (handle_signals(recording) ||
-		    (is_attached && !process_is_alive(recording->plan.target.pid)))
+		if (op_watch_handle_signals(&recording->watch) ||
+		    (is_attached && !op_proc_is_alive("", recording->plan.target.pid, true)))
 			break;
 		show_status(recording, now);
 	}
 	op_collector_stop(recording->collector);
 	recording->stopped_at = now;
 	op_status_line_deinit(&recording->status_line);
-	if (recording->tracer)
+	if (recording->watch.tracer)
 		stop_tracing(recording);
 }
 
@@ -392,29 +324,11 @@ static int finish(struct recording *recording, struct op_error *err)
 	return result;
 }
 
-/* The command is the user's: the end of the recording is no reason to end it. */
-static int wait_for_command(struct recording *recording)
-{
-	struct pollfd signals = { .fd = recording->signal_fd, .events = POLLIN };
-	struct op_child *child = &recording->child;
-
-	if (child->pid && !recording->abandoned_by)
-		op_log("waiting for the command (pid %d) to end; Ctrl-C ends it", child->pid);
-	while (child->pid && !recording->abandoned_by) {
-		poll(&signals, 1, -1);
-		handle_signals(recording);
-	}
-	if (!child->pid)
-		return child->exit_status;
-	op_log("the command (pid %d) is still running", child->pid);
-	return KILLED_BY_SIGNAL + recording->abandoned_by;
-}
-
 static void release_session(struct recording *recording)
 {
 	struct op_error ignored;
 
-	op_tracer_destroy(op_take(&recording->tracer));
+	op_tracer_destroy(op_take(&recording->watch.tracer));
 	op_collector_destroy(op_take(&recording->collector));
 	if (recording->dir && remove_temporary_sessions(recording->dir, &ignored) == 0)
 		op_sweep_images(recording->dir);
@@ -425,7 +339,7 @@ int op_record(const struct op_recording_request *request)
 {
 	struct recording recording = {
 		.request = request,
-		.signal_fd = -1,
+		.watch = { .child = &recording.child, .signal_fd = -1 },
 		.notices = OP_NOTICES_INIT,
 		.plan.cgroup_fd = -1,
 	};
@@ -443,10 +357,9 @@ int op_record(const struct op_recording_request *request)
 	release_session(&recording);
 	op_child_deinit(&recording.child);
 
-	int status = wait_for_command(&recording);
+	int status = op_watch_finish(&recording.watch);
 
 	op_plan_deinit(&recording.plan);
 	op_notices_deinit(&recording.notices);
-	op_close(&recording.signal_fd);
 	return failed && !exec_failed ? OP_EXIT_OWN_FAILURE : status;
 }

@@ -1,7 +1,6 @@
 #include "daemon/perf/sampler.h"
 
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
 #include "daemon/perf/refusal.h"
 #include "libop/unwind/step.h"
@@ -12,16 +11,6 @@ enum { MAX_ATTACH_PASSES = 16, SPARE_DESCRIPTORS = 32 };
 struct attached_thread {
 	uint64_t key;
 };
-
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 static struct perf_event_attr attr_for(const struct op_plan *plan,
 				       const struct op_open_event *opened)
@@ -184,7 +173,7 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 		plan->stack_size ? (size_t)__builtin_popcountll(op_unwind_register_mask()) : 0;
 	op_each (event, &plan->events)
 		sampler->layout.periods[sampler->layout.event_count++] = event->period;
-	raise_descriptor_limit();
+	op_allow_many_descriptors();
 
 	/* Inherited events cannot be added later, so tasks get them for offline CPUs too. */
 	if (op_cpu_list_read("", kind == OP_TARGET_SYSTEM ? "online" : "present", &cpus, err) < 0 ||

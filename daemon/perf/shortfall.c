@@ -29,7 +29,7 @@ void op_explain_multiplexing(const struct op_event *event, const struct op_short
 			  "and its weights are scaled up",
 			  summary, op_percent(time.running_ns, time.enabled_ns));
 	else
-		op_notify(notices, OP_WARNING,
+		op_notify(notices, OP_REASON,
 			  "%s never got a counter, so it has no samples; ask for fewer events, or "
 			  "stop what else is using the PMU",
 			  summary);

@@ -187,6 +187,22 @@ void op_proc_maps_deinit(struct op_proc_maps *maps)
 	op_vector_deinit(maps);
 }
 
+bool op_proc_is_alive(const char *root, int32_t id, bool whole_process)
+{
+	auto_vector struct op_pids threads = { 0 };
+	struct op_proc_stat stat;
+
+	if (!op_proc_read_stat(root, id, id, &stat))
+		return false;
+	if (!stat.is_dead)
+		return true;
+
+	/* The first thread stays a zombie for as long as the others live. */
+	if (whole_process)
+		op_proc_list_threads(root, id, &threads);
+	return threads.count > 1;
+}
+
 bool op_in_pid_namespace(const char *root)
 {
 	auto_free char *link = op_format("%s/proc/self/ns/pid", root);

@@ -37,6 +37,9 @@ struct op_pids {
 void op_proc_list_processes(const char *root, struct op_pids *pids);
 void op_proc_list_threads(const char *root, int32_t pid, struct op_pids *tids);
 
+/* A thread; or with whole_process, any thread of its process. */
+bool op_proc_is_alive(const char *root, int32_t id, bool whole_process);
+
 /* The program's path, or NULL. The caller frees it. */
 char *op_proc_executable(const char *root, int32_t pid, int32_t tid);
 

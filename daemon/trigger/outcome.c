@@ -35,7 +35,7 @@ void op_explain_outcome(const struct op_trigger_outcome *outcome,
 		 op_show_count(outcome->starts).text, op_show_count(outcome->stops).text,
 		 op_show_count(outcome->hits).text);
 	if (triggers->start && !outcome->starts) {
-		op_notify(notices, OP_WARNING,
+		op_notify(notices, OP_REASON,
 			  "the start trigger \"%s\" was never hit, so nothing was measured. %s",
 			  triggers->start, why_never_hit(outcome->found_start));
 		return;

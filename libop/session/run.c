@@ -176,7 +176,9 @@ bool op_run_decode(struct op_cursor *payload, struct op_run *run)
 	for (uint32_t left = op_cursor_count(payload); left && !payload->failed; left--) {
 		struct op_notice *notice = op_vector_add(&run->notices);
 
-		notice->level = op_cursor_varint(payload) ? OP_WARNING : OP_NOTE;
+		uint64_t level = op_cursor_varint(payload);
+
+		notice->level = level <= OP_REASON ? (enum op_notice_level)level : OP_WARNING;
 		notice->text = op_strdup(op_cursor_string(payload));
 	}
 	run->cpu_type = op_strdup(payload->left ? op_cursor_string(payload) : "");

@@ -23,6 +23,7 @@ enum op_separation {
 enum op_notice_level {
 	OP_NOTE = 0, /* shown by opreport --stats */
 	OP_WARNING = 1, /* it bears on the numbers, so every report repeats it */
+	OP_REASON = 2, /* a warning that says why there may be no samples at all */
 };
 
 struct op_notice {

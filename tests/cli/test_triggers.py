@@ -220,7 +220,8 @@ def test_a_refused_ptrace_is_explained(build, program):
 def test_triggers_that_are_never_hit(program):
     said = run("operf", "--trigger-code-start=never_called", program, "plain").stderr
     assert '"never_called" was never hit' in said and "too short" not in said
-    assert '"never_called" was never hit' in fails("opreport")
+    said = fails("opreport")
+    assert '"never_called" was never hit' in said and "too short" not in said
     said = run("operf", "--trigger-code-stop=never_called", program, "plain").stderr
     assert 'stop trigger "never_called" was never hit' in said
 

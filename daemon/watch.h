@@ -1,6 +1,6 @@
 /* Waits for a deadline, a signal or the end of the command, and passes signals on to it. */
-#ifndef DAEMON_OCOUNT_WATCH_H
-#define DAEMON_OCOUNT_WATCH_H
+#ifndef DAEMON_WATCH_H
+#define DAEMON_WATCH_H
 
 #include "daemon/trigger/tracer.h"
 
@@ -18,7 +18,10 @@ struct op_watch {
 /* Call after the fork, since it blocks signals. */
 int op_watch_init(struct op_watch *watch, struct op_child *child, struct op_error *err);
 
-/* Returns true if it is time to stop; it may return false early. The clock is CLOCK_MONOTONIC. */
+/* For when signal_fd is ready. Returns true if it is time to stop. */
+bool op_watch_handle_signals(struct op_watch *watch);
+
+/* Waits, and does the same; it may return false early. The clock is CLOCK_MONOTONIC. */
 bool op_watch_wait(struct op_watch *watch, uint64_t deadline);
 
 /* Waits for the command, if there is one, and returns the status to exit with. */

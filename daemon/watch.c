@@ -1,4 +1,4 @@
-#include "daemon/ocount/watch.h"
+#include "daemon/watch.h"
 
 #include <poll.h>
 
@@ -37,7 +37,7 @@ static void pass_on(const struct op_child *child, const struct signalfd_siginfo 
 		kill(child->pid, number);
 }
 
-/* The first request goes to the command, whose end is counted too. A second one leaves it. */
+/* The first request goes to the command, whose end is measured too. A second one leaves it. */
 static bool ask_to_stop(struct op_watch *watch, const struct signalfd_siginfo *info)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
@@ -53,16 +53,12 @@ static bool ask_to_stop(struct op_watch *watch, const struct signalfd_siginfo *i
 	return watch->given_up_by;
 }
 
-bool op_watch_wait(struct op_watch *watch, uint64_t deadline)
+bool op_watch_handle_signals(struct op_watch *watch)
 {
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
-	uint64_t wait_ns = deadline > now ? OP_MIN(deadline - now, OP_DAY) : 0;
-	struct timespec timeout = { (time_t)(wait_ns / OP_SECOND), (long)(wait_ns % OP_SECOND) };
 	struct signalfd_siginfo info;
 	bool heard_from_child = false;
 	bool stops = false;
 
-	ppoll(&(struct pollfd){ .fd = watch->signal_fd, .events = POLLIN }, 1, &timeout, NULL);
 	for (int number; (number = op_signals_next(watch->signal_fd, &info));) {
 		if (number == SIGCHLD)
 			heard_from_child = true;
@@ -77,13 +73,23 @@ bool op_watch_wait(struct op_watch *watch, uint64_t deadline)
 	       stops;
 }
 
+bool op_watch_wait(struct op_watch *watch, uint64_t deadline)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t wait_ns = deadline > now ? OP_MIN(deadline - now, OP_DAY) : 0;
+	struct timespec timeout = { (time_t)(wait_ns / OP_SECOND), (long)(wait_ns % OP_SECOND) };
+
+	ppoll(&(struct pollfd){ .fd = watch->signal_fd, .events = POLLIN }, 1, &timeout, NULL);
+	return op_watch_handle_signals(watch);
+}
+
+/* The command is the user's: the end of the measuring is no reason to end it. */
 int op_watch_finish(struct op_watch *watch)
 {
 	struct op_child *child = watch->child;
 
 	if (!op_child_reap(child, false) && !watch->given_up_by)
-		op_log("counting is over; waiting for the command (pid %d), which Ctrl-C ends",
-		       child->pid);
+		op_log("waiting for the command (pid %d) to end; Ctrl-C ends it", child->pid);
 	while (child->pid && !watch->given_up_by)
 		op_watch_wait(watch, OP_NEVER);
 	op_close(&watch->signal_fd);
