@@ -39,8 +39,13 @@ static uint32_t add_call(struct builder *builder, uint32_t caller, uint32_t appl
 					    builder->profile->symbols.items[symbol].stands_for };
 	struct op_call_key key = { caller, op_table_intern(&builder->tree->functions, &function) };
 	uint32_t call = op_table_intern(&builder->tree->calls, &key);
+	const struct op_symbol *symbols = builder->profile->symbols.items;
+	struct op_call *calls = builder->tree->calls.items;
 
-	builder->tree->calls.items[call].application = application;
+	calls[call].application = application;
+	calls[call].is_inlined = symbols[symbol].key.kind == OP_SYMBOL_INLINED;
+	calls[call].is_included = calls[caller].is_included || symbols[function.symbol].is_included;
+	calls[call].is_excluded = calls[caller].is_excluded || symbols[function.symbol].is_excluded;
 	return call;
 }
 
@@ -116,8 +121,7 @@ static uint32_t place_callers(struct builder *builder, uint32_t application, uin
 	return call;
 }
 
-static void add_up(struct op_call_tree *tree, const struct op_profile *profile,
-		   const uint32_t *leaves)
+static void add_up(struct op_call_tree *tree, const struct op_profile *profile)
 {
 	size_t columns = tree->columns;
 
@@ -126,7 +130,7 @@ static void add_up(struct op_call_tree *tree, const struct op_profile *profile,
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_profile_sample *sample = &profile->samples.items[i];
 
-		op_amount_add(&tree->self[leaves[i] * columns +
+		op_amount_add(&tree->self[tree->leaves[i] * columns +
 					  op_sample_origin(profile, sample)->column],
 			      sample->amount);
 	}
@@ -143,8 +147,8 @@ static void add_up(struct op_call_tree *tree, const struct op_profile *profile,
 void op_call_tree_build(struct op_call_tree *tree, const struct op_profile *profile)
 {
 	struct builder builder = { .tree = tree, .profile = profile };
-	auto_free uint32_t *leaves = op_alloc(profile->samples.count, sizeof(*leaves));
 
+	tree->leaves = op_alloc(profile->samples.count, sizeof(*tree->leaves));
 	tree->columns = OP_MAX(profile->columns.count, 1);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_sample_key *sample = &profile->samples.items[i].key;
@@ -152,17 +156,18 @@ void op_call_tree_build(struct op_call_tree *tree, const struct op_profile *prof
 		uint32_t caller =
 			place_callers(&builder, application, sample->stack, sample->location);
 
-		leaves[i] = add_location(&builder, caller, application, sample->location);
+		tree->leaves[i] = add_location(&builder, caller, application, sample->location);
 	}
 	op_table_deinit(&builder.placed);
 	op_vector_deinit(&builder.pending);
-	add_up(tree, profile, leaves);
+	add_up(tree, profile);
 }
 
 void op_call_tree_deinit(struct op_call_tree *tree)
 {
 	op_table_deinit(&tree->calls);
 	op_table_deinit(&tree->functions);
+	free(tree->leaves);
 	free(tree->self);
 	free(tree->total);
 }

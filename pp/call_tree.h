@@ -16,6 +16,11 @@ struct op_call {
 	struct op_call_key key;
 	uint32_t application; /* a string id, or OP_NO_APPLICATION */
 	bool is_truncated; /* only in a root */
+	bool is_inlined;
+
+	/* By --include-symbols and --exclude-symbols: whether it or a caller is so. */
+	bool is_included;
+	bool is_excluded;
 };
 
 struct op_function_key {
@@ -31,6 +36,7 @@ struct op_function {
 struct op_call_tree {
 	OP_TABLE(struct op_call) calls;
 	OP_TABLE(struct op_function) functions;
+	uint32_t *leaves; /* for each of the profile's samples, the call that it ends in */
 	size_t columns;
 	struct op_amount *self; /* by call, then column */
 	struct op_amount *total;
@@ -45,6 +51,12 @@ void op_call_tree_deinit(struct op_call_tree *tree);
 static inline bool op_call_is_root(const struct op_call *call)
 {
 	return call->key.caller == OP_NO_CALL;
+}
+
+/* Whether stacks that end here pass the filters on functions. */
+static inline bool op_call_is_wanted(const struct op_call *call)
+{
+	return call->is_included && !call->is_excluded;
 }
 
 /* One row for each function, in their order, with room for so many amounts, all zero. */

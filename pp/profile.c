@@ -82,6 +82,7 @@ void op_profile_deinit(struct op_profile *profile)
 	op_vector_deinit(&profile->inlined);
 	op_table_deinit(&profile->stacks);
 	op_table_deinit(&profile->origins);
+	op_table_deinit(&profile->slices);
 	op_vector_deinit(&profile->samples);
 	op_vector_deinit(&profile->arcs);
 	op_vector_deinit(&profile->columns);

@@ -124,12 +124,19 @@ struct op_sample_key {
 	uint32_t origin;
 	uint32_t location;
 	uint32_t stack; /* of its callers */
-	uint32_t padding;
+	uint32_t slice; /* 0 unless the query wants a timeline */
 };
 
 struct op_profile_sample {
 	struct op_sample_key key;
 	struct op_amount amount;
+};
+
+/* One or more windows that follow each other. */
+struct op_slice {
+	uint64_t key; /* its start in units of the timeline's step */
+	uint64_t start_ns;
+	uint64_t end_ns;
 };
 
 enum op_axis { OP_AXIS_EVENT, OP_AXIS_TGID, OP_AXIS_TID, OP_AXIS_CPU, OP_AXES };
@@ -153,6 +160,7 @@ struct op_profile {
 	OP_VECTOR(uint32_t) inlined; /* symbols */
 	OP_TABLE(struct op_stack) stacks; /* their ids start at OP_FIRST_NODE */
 	OP_TABLE(struct op_origin) origins;
+	OP_TABLE(struct op_slice) slices; /* in no order */
 	OP_VECTOR(struct op_profile_sample) samples;
 
 	/*

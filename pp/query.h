@@ -22,6 +22,7 @@ struct op_query {
 	bool wants_lines;
 	bool wants_stacks;
 	bool wants_inlined;
+	bool wants_timeline;
 
 	/* Callers count too: samples always go by application, and -i and -e only mark symbols. */
 	bool follows_calls;

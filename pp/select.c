@@ -35,6 +35,7 @@ struct selector {
 	OP_TABLE(struct op_profile_sample) samples;
 	OP_TABLE(struct op_profile_sample) arcs;
 	struct op_entries entries;
+	uint64_t step_ns; /* of the timeline, or 0 */
 
 	const struct op_open_session *session;
 	struct op_segment *segment;
@@ -290,9 +291,25 @@ static uint32_t import_stack(struct selector *selector, uint32_t id,
 	return selector->stacks[id].id;
 }
 
+static uint32_t intern_slice(struct selector *selector, const struct op_window_info *window)
+{
+	if (!selector->step_ns)
+		return 0;
+
+	/* Windows are aligned to the clock, but may start a moment before their time. */
+	uint64_t key = (window->start_ns + OP_MILLISECOND) / selector->step_ns;
+	struct op_slice *slice = op_table_get(&selector->profile->slices, &key);
+
+	slice->start_ns =
+		slice->end_ns ? OP_MIN(slice->start_ns, window->start_ns) : window->start_ns;
+	slice->end_ns = OP_MAX(slice->end_ns, window->end_ns);
+	return (uint32_t)(slice - selector->profile->slices.items);
+}
+
 static void add_entries(struct selector *selector, const struct op_window_info *window)
 {
 	struct op_profile *profile = selector->profile;
+	uint32_t slice = intern_slice(selector, window);
 
 	op_each (entry, &selector->entries) {
 		struct verdict_key asked = { entry->key.event, entry->key.context };
@@ -309,7 +326,7 @@ static void add_entries(struct selector *selector, const struct op_window_info *
 			verdict->origin,
 			intern_location(profile, verdict->image, entry->key.offset, window,
 					entry->key.moment),
-			import_stack(selector, entry->key.caller, window, entry->key.moment), 0
+			import_stack(selector, entry->key.caller, window, entry->key.moment), slice
 		};
 		struct op_amount amount = { entry->count, entry->weight };
 		uint32_t event = profile->origins.items[verdict->origin].key.event;
@@ -434,12 +451,37 @@ static int read_session(struct selector *selector, struct op_error *err)
 	return 0;
 }
 
+/* A whole number of windows, so that all slices are alike. */
+static uint64_t choose_step(const struct op_sessions *sessions)
+{
+	enum { MOST_SLICES = 240 };
+	uint64_t first = UINT64_MAX;
+	uint64_t last = 0;
+	uint64_t window_ns = 0;
+
+	op_each (session, sessions) {
+		op_each (run, &session->manifest.runs)
+			window_ns = OP_MAX(window_ns, run->window_ns);
+		op_each (info, &session->manifest.segments) {
+			uint64_t longest = OP_MIN(info->start_ns + OP_SEGMENT_SPAN,
+						  op_clock_ns(CLOCK_REALTIME));
+
+			first = OP_MIN(first, info->start_ns);
+			last = OP_MAX(last, info->end_ns ?: OP_MAX(longest, info->start_ns));
+		}
+	}
+	window_ns = window_ns ?: OP_SECOND;
+	return ((last - OP_MIN(first, last)) / MOST_SLICES / window_ns + 1) * window_ns;
+}
+
 int op_select_samples(struct op_profile *profile, const struct op_query *query,
 		      struct op_error *err)
 {
 	struct selector selector = { .profile = profile, .query = query };
 	int result = 0;
 
+	if (query->wants_timeline)
+		selector.step_ns = choose_step(&profile->sessions);
 	for (size_t i = 0; i < profile->sessions.count && result == 0; i++) {
 		selector.session = &profile->sessions.items[i];
 		result = read_session(&selector, err);

@@ -4,8 +4,12 @@
 
 #include "libop/session/run.h"
 #include "libutil/private_file.h"
+#include "libutil/units.h"
 
 #define OP_MANIFEST_FILE "manifest"
+
+/* The most that a segment spans as it is recorded. */
+#define OP_SEGMENT_SPAN (10 * OP_MINUTE)
 
 enum { OP_UUID_SIZE = 16 };
 

@@ -5,8 +5,6 @@
 #include "libutil/file.h"
 #include "libutil/units.h"
 
-#define SEGMENT_SPAN (10 * OP_MINUTE)
-
 struct op_session_writer {
 	int fd;
 	struct op_ownership ownership;
@@ -160,7 +158,7 @@ static bool needs_new_segment(const struct op_session_writer *writer, uint64_t s
 	/* Spans are aligned, so that a segment's windows can later merge into whole minutes. */
 	return !writer->segment || op_segment_writer_is_full(writer->segment) ||
 	       start_ns < writer->progress.start_ns ||
-	       start_ns / SEGMENT_SPAN != writer->progress.start_ns / SEGMENT_SPAN;
+	       start_ns / OP_SEGMENT_SPAN != writer->progress.start_ns / OP_SEGMENT_SPAN;
 }
 
 static int write_window(struct op_session_writer *writer, const struct op_window *window,
