@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -I$(top_srcdir) -include config.h -DOP_EVENTS_DIR='"$(pkgdatadir)/events"' \
-	$(BASE_CFLAGS) $(CMOCKA_CFLAGS)
+	-DOP_PAGE_DIR='"$(top_srcdir)/pp/html/page"' $(BASE_CFLAGS) $(CMOCKA_CFLAGS)
 # The typed containers see one pointer as both void * and T *.
 AM_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wshadow -Wformat=2 \
 	-Wmissing-prototypes -Wvla $(WERROR)
@@ -10,7 +10,7 @@ bin_PROGRAMS =
 noinst_LIBRARIES = libutil.a libop.a libdaemon.a libpp.a
 
 collector_libraries = libdaemon.a libop.a libutil.a $(COLLECTOR_LIBS) -liberty
-report_libraries = libpp.a libop.a libutil.a $(BASE_LIBS) -liberty
+report_libraries = libpp.a libop.a libutil.a $(OPCODES_LIBS) $(BASE_LIBS) -liberty
 
 include libutil/build.am
 include libop/build.am
@@ -54,7 +54,7 @@ dist_doc_DATA = \
 	doc/session-format.md \
 	doc/triggers.md
 
-EXTRA_DIST = dev tests/bench tests/cli tests/workloads .clang-format .clang-tidy .flake8 \
+EXTRA_DIST = $(page_files) .eslintrc.json dev tests/bench tests/cli tests/workloads .clang-format .clang-tidy .flake8 \
 	tests/guest tests/sessions libop/agent/opagent.map libop/agent/opagent.pc.in libop/agent/COPYING
 
 # Not in EXTRA_DIST, which would find the build tree's symlink first.

@@ -11,6 +11,7 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
+m4_include([m4/opcodes.m4])
 LT_INIT([disable-static])
 AC_PROG_LN_S
 PKG_PROG_PKG_CONFIG
@@ -50,6 +51,7 @@ AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing (Debian: libx
 AC_CHECK_HEADER([libiberty/demangle.h], [],
 	[AC_MSG_ERROR([libiberty/demangle.h is missing (Debian: libiberty-dev)])],
 	[#define HAVE_DECL_BASENAME 1])
+OP_FIND_OPCODES
 AC_CHECK_DECL([PERF_RECORD_MISC_MMAP_BUILD_ID], [],
 	[AC_MSG_ERROR([building needs the headers of Linux 5.12 or later; the tools run on 4.1])],
 	[#include <linux/perf_event.h>])

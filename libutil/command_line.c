@@ -194,6 +194,15 @@ enum op_parse_result op_command_parse(const struct op_command *command, int argc
 	return result;
 }
 
+char *op_typed_command(int argc, char **argv)
+{
+	const struct op_words arguments = { .items = argv + 1,
+					    .count = (size_t)OP_MAX(argc, 1) - 1 };
+	auto_free char *joined = op_words_join(&arguments, " ");
+
+	return op_format("%s%s%s", program_invocation_short_name, *joined ? " " : "", joined);
+}
+
 int op_finish_output(FILE *out, struct op_error *err)
 {
 	bool failed = fflush(out) != 0 || ferror(out);
@@ -203,5 +212,6 @@ int op_finish_output(FILE *out, struct op_error *err)
 		failed = true;
 		code = errno;
 	}
-	return failed ? op_fail_os(err, code, "cannot write the output") : 0;
+	/* Whoever closed the pipe has read all that they want. */
+	return failed && code != EPIPE ? op_fail_os(err, code, "cannot write the output") : 0;
 }

@@ -58,6 +58,9 @@ enum op_parse_result op_command_parse(const struct op_command *command, int argc
 
 void op_command_print_help(const struct op_command *command, FILE *out);
 
+/* The tool's name and its arguments, with spaces between. The caller frees it. */
+char *op_typed_command(int argc, char **argv);
+
 void op_note_obsolete_option(const char *name);
 
 /* Flushes the output, and closes it unless it is stdout. Reports a failed write. */

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "libutil/text.h"
-
 enum { REPLACEMENT_CHARACTER = 0xfffd };
 
 void op_json_put_string(struct op_buffer *out, const char *text)
@@ -35,4 +33,78 @@ void op_json_put_number(struct op_buffer *out, double value)
 		op_buffer_printf(out, "%.10g", value);
 	else
 		op_buffer_printf(out, "null");
+}
+
+void op_json_key(struct op_buffer *out, const char *key)
+{
+	if (out->count && !strchr("[{", out->items[out->count - 1]))
+		op_vector_push(out, ',');
+	if (key)
+		op_buffer_printf(out, "\"%s\":", key);
+}
+
+void op_json_open(struct op_buffer *out, const char *key, char bracket)
+{
+	op_json_key(out, key);
+	op_vector_push(out, (uint8_t)bracket);
+}
+
+void op_json_close(struct op_buffer *out, char bracket)
+{
+	op_vector_push(out, (uint8_t)bracket);
+}
+
+void op_json_string(struct op_buffer *out, const char *key, const char *text)
+{
+	op_json_key(out, key);
+	op_json_put_string(out, text);
+}
+
+void op_json_strings(struct op_buffer *out, const char *key, const struct op_words *texts)
+{
+	op_json_open(out, key, '[');
+	op_each (text, texts)
+		op_json_string(out, NULL, *text);
+	op_json_close(out, ']');
+}
+
+/* A page has millions, and printf is slow. */
+static void put_digits(struct op_buffer *out, uint64_t value)
+{
+	char digits[20];
+	size_t start = sizeof(digits);
+
+	do {
+		digits[--start] = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	op_buffer_append(out, digits + start, sizeof(digits) - start);
+}
+
+void op_json_count(struct op_buffer *out, const char *key, uint64_t value)
+{
+	op_json_key(out, key);
+	put_digits(out, value);
+}
+
+void op_json_integer(struct op_buffer *out, const char *key, int64_t value)
+{
+	op_json_key(out, key);
+	if (value < 0)
+		op_vector_push(out, '-');
+	put_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void op_json_flag(struct op_buffer *out, const char *key, bool value)
+{
+	op_json_key(out, key);
+	op_buffer_printf(out, "%s", op_json_bool(value));
+}
+
+void op_json_take_array(struct op_buffer *out, const char *key, struct op_buffer *items)
+{
+	op_json_open(out, key, '[');
+	op_buffer_append(out, items->items, items->count);
+	op_json_close(out, ']');
+	op_buffer_deinit(items);
 }

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "libutil/buffer.h"
+#include "libutil/text.h"
 
 /*
  * Appends text in quotes, or null for NULL. Control characters, direction overrides and "<" are
@@ -20,5 +20,30 @@ static inline const char *op_json_bool(bool value)
 {
 	return value ? "true" : "false";
 }
+
+/*
+ * These put in the commas. key is NULL in an array; otherwise it must need no escapes. Items may
+ * also be written to an empty buffer, for op_json_take_array.
+ */
+void op_json_key(struct op_buffer *out, const char *key);
+void op_json_open(struct op_buffer *out, const char *key, char bracket);
+void op_json_close(struct op_buffer *out, char bracket);
+void op_json_string(struct op_buffer *out, const char *key, const char *text);
+void op_json_strings(struct op_buffer *out, const char *key, const struct op_words *texts);
+void op_json_count(struct op_buffer *out, const char *key, uint64_t value);
+void op_json_integer(struct op_buffer *out, const char *key, int64_t value);
+void op_json_flag(struct op_buffer *out, const char *key, bool value);
+
+/* Empties items. */
+void op_json_take_array(struct op_buffer *out, const char *key, struct op_buffer *items);
+
+/* An array with a value for each item of a vector. */
+#define op_json_integers(out, key, item, vector, value)               \
+	do {                                                          \
+		op_json_open(out, key, '[');                          \
+		op_each (item, vector)                                \
+			op_json_integer(out, NULL, (int64_t)(value)); \
+		op_json_close(out, ']');                              \
+	} while (0)
 
 #endif

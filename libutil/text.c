@@ -276,6 +276,17 @@ size_t op_print_escaped(FILE *out, const char *text)
 	return characters;
 }
 
+void op_print_escaped_with_tabs(FILE *out, const char *text)
+{
+	auto_free char *copy = op_strdup(text);
+
+	for (char *rest = copy; rest;) {
+		op_print_escaped(out, strsep(&rest, "\t"));
+		if (rest)
+			putc_unlocked('\t', out);
+	}
+}
+
 void op_print_wrapped(FILE *out, const char *text, size_t column, size_t indent, size_t width)
 {
 	auto_free char *copy = op_strdup(text);

@@ -70,6 +70,9 @@ void op_escape_for_terminal(struct op_buffer *out, const char *text);
 /* Writes text so escaped and returns the number of characters written. */
 size_t op_print_escaped(FILE *out, const char *text);
 
+/* The same for a line of code, whose tabs stay tabs. */
+void op_print_escaped_with_tabs(FILE *out, const char *text);
+
 /* Writes words, breaking lines before column "width" and indenting the later ones. */
 void op_print_wrapped(FILE *out, const char *text, size_t column, size_t indent, size_t width);
 

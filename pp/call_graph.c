@@ -74,7 +74,7 @@ static void add_calls(struct op_call_graph *graph, struct arcs *arcs)
 
 static void add_row(struct op_rows *rows, const struct op_row *function, struct op_amount *amounts)
 {
-	rows->grouping = OP_BY_APPLICATION | OP_BY_IMAGE | OP_BY_SYMBOL;
+	rows->grouping = OP_BY_FUNCTION;
 	op_vector_push(rows, ((struct op_row){ function->key, amounts, 0 }));
 }
 
@@ -105,7 +105,7 @@ void op_call_graph_build(struct op_call_graph *graph, const struct op_profile *p
 
 void op_call_graph_deinit(struct op_call_graph *graph)
 {
-	for (size_t i = 0; i < graph->functions.count; i++) {
+	for (size_t i = 0; graph->callers && i < graph->functions.count; i++) {
 		op_vector_deinit(&graph->callers[i]);
 		op_vector_deinit(&graph->callees[i]);
 	}

@@ -1,5 +1,7 @@
 #include "pp/call_tree.h"
 
+#include "pp/frames.h"
+
 struct placed_key {
 	uint32_t stack;
 	uint32_t application;
@@ -20,10 +22,8 @@ struct builder {
 
 int op_call_tree_check(const struct op_profile *profile, struct op_error *err)
 {
-	op_each (sample, &profile->samples) {
-		if (sample->key.stack != OP_NO_STACK)
-			return 0;
-	}
+	if (op_profile_has_stacks(profile))
+		return 0;
 	if (profile->arcs.count)
 		return op_fail(err,
 			       "OProfile kept only pairs of caller and callee, not whole stacks; "
@@ -58,7 +58,7 @@ static uint32_t add_location(struct builder *builder, uint32_t caller, uint32_t 
 
 	for (uint32_t i = 0; i < location->inlined_count; i++)
 		call = add_call(builder, call, application,
-				profile->inlined.items[location->first_inlined + i]);
+				profile->inlined.items[location->first_inlined + i].symbol);
 	return call;
 }
 
@@ -71,20 +71,6 @@ static uint32_t add_root(struct builder *builder, uint32_t application, uint32_t
 	builder->tree->calls.items[call].application = application;
 	builder->tree->calls.items[call].is_truncated = is_truncated;
 	return call;
-}
-
-/* The kernel's frame below one of its entry stubs was interrupted, and made no call. */
-static uint32_t location_above(const struct op_profile *profile, const struct op_stack *stack,
-			       uint32_t callee)
-{
-	const char *name = profile->symbols.items[profile->locations.items[callee].symbol].raw_name;
-	bool was_interrupted =
-		stack->uncalled_location &&
-		(op_after_prefix(name, "asm_sysvec_") || op_after_prefix(name, "asm_exc_") ||
-		 op_after_prefix(name, "asm_common_") || strcmp(name, "el1h_64_irq") == 0 ||
-		 strcmp(name, "el1h_64_sync") == 0);
-
-	return was_interrupted ? stack->uncalled_location - 1 : stack->key.location;
 }
 
 /* The call that the frames above a location end in. Stacks can be too deep for recursion. */
@@ -116,7 +102,7 @@ static uint32_t place_callers(struct builder *builder, uint32_t application, uin
 		op_table_get(&builder->placed, &key)->call = call;
 		call = add_location(
 			builder, call, application,
-			location_above(profile, op_profile_stack(profile, key.stack), callee));
+			op_calling_location(profile, op_profile_stack(profile, key.stack), callee));
 	}
 	return call;
 }
@@ -149,7 +135,7 @@ void op_call_tree_build(struct op_call_tree *tree, const struct op_profile *prof
 	struct builder builder = { .tree = tree, .profile = profile };
 
 	tree->leaves = op_alloc(profile->samples.count, sizeof(*tree->leaves));
-	tree->columns = OP_MAX(profile->columns.count, 1);
+	tree->columns = op_profile_width(profile);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_sample_key *sample = &profile->samples.items[i].key;
 		uint32_t application = profile->origins.items[sample->origin].key.application;
@@ -175,7 +161,7 @@ void op_call_tree_deinit(struct op_call_tree *tree)
 void op_call_tree_rows(const struct op_call_tree *tree, const struct op_profile *profile,
 		       size_t amounts, struct op_rows *rows)
 {
-	*rows = (struct op_rows){ .grouping = OP_BY_APPLICATION | OP_BY_IMAGE | OP_BY_SYMBOL };
+	*rows = (struct op_rows){ .grouping = OP_BY_FUNCTION };
 	rows->storage = op_alloc(tree->functions.count, amounts * sizeof(*rows->storage));
 	op_each (function, &tree->functions) {
 		struct op_row *row = op_vector_add(rows);

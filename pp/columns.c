@@ -159,7 +159,7 @@ static void drop_arcs_without_a_column(struct op_profile *profile, struct axis_v
 	profile->arcs.count = kept;
 }
 
-int op_assign_columns(struct op_profile *profile, struct op_error *err)
+static int assign_by_any_one(struct op_profile *profile, struct op_error *err)
 {
 	struct axis_values values[OP_AXES] = { 0 };
 	auto_free struct op_amount *totals = op_alloc(profile->origins.count, sizeof(*totals));
@@ -186,4 +186,90 @@ int op_assign_columns(struct op_profile *profile, struct op_error *err)
 	for (enum op_axis axis = 0; axis < OP_AXES; axis++)
 		op_table_deinit(&values[axis].table);
 	return result;
+}
+
+static struct op_column column_for(const struct op_origin_key *origin, bool by_cpu)
+{
+	bool has_cpu = by_cpu && (origin->flags & OP_CONTEXT_HAS_CPU);
+
+	return (struct op_column){ .event = origin->event,
+				   .has_value = has_cpu,
+				   .value = has_cpu ? origin->cpu : 0 };
+}
+
+/* Or the number of columns, if there is none. */
+static uint32_t find_column(struct op_profile *profile, struct op_column wanted)
+{
+	uint32_t index = 0;
+
+	while (index < profile->columns.count &&
+	       (profile->columns.items[index].event != wanted.event ||
+		compare_columns(&profile->columns.items[index], &wanted, profile) != 0))
+		index++;
+	return index;
+}
+
+static void assign_by_event(struct op_profile *profile, bool by_cpu)
+{
+	auto_free bool *has_samples = op_alloc(profile->origins.count, sizeof(*has_samples));
+	size_t kept = 0;
+
+	op_each (sample, &profile->samples)
+		has_samples[sample->key.origin] = true;
+	for (size_t i = 0; i < profile->origins.count; i++) {
+		struct op_column column = column_for(&profile->origins.items[i].key, by_cpu);
+
+		if (has_samples[i] && find_column(profile, column) == profile->columns.count)
+			op_vector_push(&profile->columns, column);
+	}
+	op_vector_sort_with(&profile->columns, compare_columns, profile);
+	op_each (arc, &profile->arcs) {
+		if (find_column(profile, column_for(&op_sample_origin(profile, arc)->key, by_cpu)) <
+		    profile->columns.count)
+			profile->arcs.items[kept++] = *arc;
+	}
+	profile->arcs.count = kept;
+	op_each (origin, &profile->origins) {
+		uint32_t column = find_column(profile, column_for(&origin->key, by_cpu));
+
+		origin->column = column < profile->columns.count ? column : 0;
+	}
+	op_add_up_columns(profile);
+}
+
+int op_assign_columns(struct op_profile *profile, enum op_column_rule rule, struct op_error *err)
+{
+	if (rule == OP_COLUMNS_BY_ANY_ONE)
+		return assign_by_any_one(profile, err);
+	assign_by_event(profile, rule == OP_COLUMNS_BY_EVENT_AND_CPU);
+	return 0;
+}
+
+void op_add_up_columns(struct op_profile *profile)
+{
+	size_t columns = profile->columns.count;
+	auto_free struct op_amount *totals = op_alloc(op_profile_width(profile), sizeof(*totals));
+
+	op_each (sample, &profile->samples)
+		op_amount_add(&totals[op_sample_origin(profile, sample)->column], sample->amount);
+	for (size_t i = 0; i < columns; i++)
+		profile->columns.items[i].total = totals[i];
+	for (size_t i = 0; i < profile->baseline.count; i++)
+		profile->baseline.items[i].total = totals[columns + i];
+}
+
+void op_name_event_columns(const struct op_profile *profile, struct op_words *names)
+{
+	op_each (column, &profile->columns) {
+		const char *name = profile->events.items[column->event].event.name;
+
+		op_vector_push(names, op_words_contain(names, name) ?
+					      op_format("%s.%zu", name, names->count + 1) :
+					      op_strdup(name));
+	}
+}
+
+const char *op_weight_unit(const struct op_event *event)
+{
+	return op_event_is_clock(event) ? "nanoseconds" : "count";
 }

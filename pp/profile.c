@@ -3,7 +3,10 @@
 #include "libop/session/diagnosis.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
+#include "pp/columns.h"
+#include "pp/compare.h"
 #include "pp/idle.h"
+#include "pp/nothing.h"
 #include "pp/resolve.h"
 #include "pp/select.h"
 #include "pp/symbol_filter.h"
@@ -48,7 +51,8 @@ static void warn_about_runs(struct op_profile *profile, const struct op_open_ses
 	}
 }
 
-int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)
+static int read_samples(struct op_profile *profile, const struct op_query *query,
+			struct op_error *err)
 {
 	profile->grouped_by = query->grouped_by;
 	if (query->archive)
@@ -61,7 +65,64 @@ int op_profile_load(struct op_profile *profile, const struct op_query *query, st
 	op_describe_losses(&profile->ledger, &profile->warnings);
 	op_resolve_names(profile, query);
 	op_remove_idle_samples(profile);
-	return op_filter_symbols(profile, query, err);
+	return 0;
+}
+
+/* Only about the images that the filters have left. */
+static void warn_about_lines(struct op_profile *profile, const struct op_query *query)
+{
+	auto_free bool *is_sampled = op_alloc(profile->images.count, sizeof(*is_sampled));
+
+	op_each (sample, &profile->samples)
+		is_sampled[op_sample_location(profile, sample)->key.image] = true;
+	for (size_t i = 0; i < profile->images.count && !query->can_do_without_lines; i++) {
+		const struct op_profile_image *image = &profile->images.items[i];
+
+		if (image->why_no_lines && (is_sampled[i] || query->follows_calls))
+			op_profile_warn(profile, "no debug information for %s; %s", image->label,
+					image->why_no_lines);
+	}
+}
+
+static int make_columns(struct op_profile *profile, const struct op_query *query,
+			struct op_error *err)
+{
+	if (query->column_rule == OP_NO_COLUMNS)
+		return 0;
+	if (!profile->samples.count)
+		return op_explain_empty_profile(profile, err);
+	return op_assign_columns(profile, query->column_rule, err);
+}
+
+/* The filters come last, since a function may be in only one of the two. */
+static int load_comparison(struct op_profile *profile, const struct op_query *query,
+			   struct op_error *err)
+{
+	op_auto(op_profile_deinit) struct op_profile old = { 0 };
+
+	if (read_samples(&old, query->baseline, err) < 0 || make_columns(&old, query, err) < 0)
+		return op_fail_within(err, "the old profile");
+	if (read_samples(profile, query, err) < 0 || make_columns(profile, query, err) < 0)
+		return op_fail_within(err, "the new profile");
+	op_each (warning, &old.warnings) {
+		if (!op_words_contain(&profile->warnings, *warning))
+			op_profile_warn(profile, "in the old profile: %s", *warning);
+	}
+	if (op_add_baseline(profile, &old, err) < 0 || op_filter_symbols(profile, query, err) < 0)
+		return -1;
+	warn_about_lines(profile, query);
+	op_add_up_columns(profile);
+	return profile->samples.count ? 0 : op_explain_empty_profile(profile, err);
+}
+
+int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)
+{
+	if (query->baseline)
+		return load_comparison(profile, query, err);
+	if (read_samples(profile, query, err) < 0 || op_filter_symbols(profile, query, err) < 0)
+		return -1;
+	warn_about_lines(profile, query);
+	return make_columns(profile, query, err);
 }
 
 void op_profile_deinit(struct op_profile *profile)
@@ -86,6 +147,7 @@ void op_profile_deinit(struct op_profile *profile)
 	op_vector_deinit(&profile->samples);
 	op_vector_deinit(&profile->arcs);
 	op_vector_deinit(&profile->columns);
+	op_vector_deinit(&profile->baseline);
 	op_words_deinit(&profile->warnings);
 	op_string_pool_deinit(&profile->recorded_applications);
 }

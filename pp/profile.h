@@ -19,6 +19,24 @@ static inline void op_amount_add(struct op_amount *total, struct op_amount part)
 	total->weight += part.weight;
 }
 
+static inline void op_amounts_add(struct op_amount *totals, const struct op_amount *parts,
+				  size_t columns)
+{
+	for (size_t i = 0; i < columns; i++)
+		op_amount_add(&totals[i], parts[i]);
+}
+
+/* For sorting: the heavier first, by the first column in which they differ. */
+static inline int op_amounts_order(const struct op_amount *a, const struct op_amount *b,
+				   size_t columns)
+{
+	for (size_t i = 0; i < columns; i++) {
+		if (a[i].weight != b[i].weight)
+			return OP_COMPARE(b[i].weight, a[i].weight);
+	}
+	return 0;
+}
+
 struct op_profile_event {
 	struct op_event event;
 	bool is_selected;
@@ -41,6 +59,7 @@ struct op_profile_image {
 	struct op_jit_code *jit; /* only for anonymous code */
 	uint64_t address_shift; /* in the kernel: _stext as linked, if its addresses are shown so */
 	const char *why_unnamed; /* or NULL */
+	const char *why_no_lines; /* if they were looked for, and something can be done; or NULL */
 	bool lacks_all_names; /* through a fault, not because it has none */
 };
 
@@ -90,6 +109,11 @@ struct op_location {
 	uint32_t inlined_count;
 };
 
+struct op_inlined_call {
+	uint32_t symbol;
+	struct op_source_line called_at;
+};
+
 struct op_stack_key {
 	uint32_t caller; /* a stack's id, or an enum op_stack_root */
 	uint32_t location; /* within the call instruction */
@@ -104,6 +128,9 @@ struct op_stack {
 
 /* As an application: the samples count under their image. */
 #define OP_NO_APPLICATION UINT32_MAX
+
+/* Beside the flags of a context. */
+#define OP_ORIGIN_IN_BASELINE (UINT32_C(1) << 31)
 
 /* What is left of a context and an event after merging. */
 struct op_origin_key {
@@ -157,7 +184,7 @@ struct op_profile {
 	OP_TABLE(struct op_profile_image) images;
 	OP_TABLE(struct op_symbol) symbols;
 	OP_TABLE(struct op_location) locations;
-	OP_VECTOR(uint32_t) inlined; /* symbols */
+	OP_VECTOR(struct op_inlined_call) inlined;
 	OP_TABLE(struct op_stack) stacks; /* their ids start at OP_FIRST_NODE */
 	OP_TABLE(struct op_origin) origins;
 	OP_TABLE(struct op_slice) slices; /* in no order */
@@ -173,6 +200,9 @@ struct op_profile {
 	enum op_axis axis;
 	OP_VECTOR(struct op_column) columns;
 
+	/* In a comparison: the old profile's columns, whose numbers follow those of the others. */
+	OP_VECTOR(struct op_column) baseline;
+
 	/* Of the windows read. Stored = shown + idle + left_out + unreadable. */
 	struct op_ledger ledger;
 	uint64_t window_count;
@@ -186,9 +216,18 @@ struct op_profile {
 	struct op_string_pool recorded_applications;
 };
 
-/* Selects and names the samples, and takes the idle ones out. There may be none left. */
+/*
+ * Selects and names the samples, and takes the idle ones out. If the query has a rule for columns,
+ * it is an error that none are left.
+ */
 int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err);
 void op_profile_deinit(struct op_profile *profile);
+
+/* How many amounts a row has. */
+static inline size_t op_profile_width(const struct op_profile *profile)
+{
+	return OP_MAX(profile->columns.count, 1) + profile->baseline.count;
+}
 
 /* Adds to the warnings, once. */
 void op_profile_warn(struct op_profile *profile, const char *format, ...) OP_PRINTF(2);

@@ -28,7 +28,8 @@ const struct poptOption op_selection_options[] = {
 		 "even if the daemon ran without --separate"),
 	OP_VALUE("by", 0, GROUP_BY, "comm|cgroup",
 		 "group by command name or cgroup, not by application"),
-	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal", "how to show C++ and Rust names"),
+	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal|smart",
+		 "how to show C++ and Rust names; smart shortens the standard library's types"),
 	POPT_TABLEEND
 };
 
@@ -66,20 +67,25 @@ static int add_merges(struct op_query *query, const char *list, struct op_error 
 
 static int set_demangling(struct op_query *query, const char *value, struct op_error *err)
 {
-	static const char *const styles[] = { "none", "normal", "smart", NULL };
-	enum { NONE, NORMAL, SMART };
+	static const char *const styles[] = { "normal", "none", "smart", NULL };
 	int style = op_parse_choice(value, styles, err);
 
-	if (style == SMART)
-		return op_fail(err, "\"smart\" is not available in this version");
-	query->mangled = style == NONE;
-	return style < 0 ? -1 : 0;
+	if (style < 0)
+		return -1;
+	query->name_style = (enum op_name_style)style;
+	return 0;
+}
+
+static const char *const group_names[] = { "application", "comm", "cgroup", NULL };
+
+const char *op_group_name(enum op_grouped_by grouped_by)
+{
+	return group_names[grouped_by];
 }
 
 static int set_grouping(struct op_query *query, const char *value, struct op_error *err)
 {
-	static const char *const words[] = { "application", "comm", "cgroup", NULL };
-	int choice = op_parse_choice(value, words, err);
+	int choice = op_parse_choice(value, group_names, err);
 
 	if (choice < 0)
 		return -1;
@@ -132,10 +138,12 @@ static void warn_unless_directory(const char *option, const char *path)
 		op_log("warning: --%s: %s is not a directory, and is left out", option, path);
 }
 
-static int find_roots(struct op_query *query, struct op_error *err)
+static int take_spec(struct op_query *query, const struct op_words *words, struct op_error *err)
 {
 	const struct op_words *archives = &query->spec.lists[OP_TAG_ARCHIVE];
 
+	if (op_spec_parse(&query->spec, words, err) < 0)
+		return -1;
 	if (archives->count) {
 		query->archive = realpath(archives->items[0], NULL);
 		if (!query->archive)
@@ -148,27 +156,52 @@ static int find_roots(struct op_query *query, struct op_error *err)
 	return 0;
 }
 
+static int take_both_specs(struct op_query *query, const struct op_words *words,
+			   struct op_error *err)
+{
+	auto_words struct op_words old_words = { 0 };
+	auto_words struct op_words new_words = { 0 };
+
+	if (!query->allows_comparison)
+		return op_fail(err, "only opreport compares two profiles; leave out the braces");
+	if (op_spec_split(words, &old_words, &new_words, err) < 0)
+		return -1;
+
+	struct op_query *baseline = op_new(struct op_query);
+
+	*baseline = *query;
+	query->baseline = baseline;
+	return take_spec(baseline, &old_words, err) < 0 ? -1 : take_spec(query, &new_words, err);
+}
+
 int op_query_finish(struct op_query *query, const struct op_words *words, struct op_error *err)
 {
 	if (query->exclude_dependent && (query->merge & OP_MERGE_LIBRARIES))
 		return op_fail(err,
 			       "--exclude-dependent needs the applications that --merge=lib drops");
-	if (op_spec_parse(&query->spec, words, err) < 0)
-		return -1;
 	op_each (directory, &query->image_path)
 		warn_unless_directory("image-path", *directory);
 	if (query->root)
 		warn_unless_directory("root", query->root);
-	return find_roots(query, err);
+	return op_spec_is_comparison(words) ? take_both_specs(query, words, err) :
+					      take_spec(query, words, err);
+}
+
+static void drop_spec(struct op_query *query)
+{
+	op_spec_deinit(&query->spec);
+	free(query->archive);
+	op_words_deinit(&query->roots);
 }
 
 void op_query_deinit(struct op_query *query)
 {
-	op_spec_deinit(&query->spec);
+	drop_spec(query);
+	if (query->baseline)
+		drop_spec(query->baseline);
+	free(query->baseline);
 	free(query->session_dir);
 	free(query->root);
-	free(query->archive);
-	op_words_deinit(&query->roots);
 	op_words_deinit(&query->image_path);
 	op_words_deinit(&query->include_symbols);
 	op_words_deinit(&query->exclude_symbols);

@@ -2,6 +2,7 @@
 #ifndef PP_QUERY_H
 #define PP_QUERY_H
 
+#include "libop/image/demangle.h"
 #include "libutil/command_line.h"
 #include "pp/spec.h"
 
@@ -17,12 +18,26 @@ enum op_merge {
 /* What stands in the place of the application. */
 enum op_grouped_by { OP_GROUPED_BY_APPLICATION, OP_GROUPED_BY_COMM, OP_GROUPED_BY_CGROUP };
 
+/* What sets samples side by side. By any one of event, process, thread and CPU, as in a table. */
+enum op_column_rule {
+	OP_NO_COLUMNS,
+	OP_COLUMNS_BY_ANY_ONE,
+	OP_COLUMNS_BY_EVENT,
+	OP_COLUMNS_BY_EVENT_AND_CPU,
+};
+
+/* "application", "comm" or "cgroup". */
+const char *op_group_name(enum op_grouped_by grouped_by);
+
 struct op_query {
+	enum op_column_rule column_rule;
 	enum op_grouped_by grouped_by;
 	bool wants_lines;
+	bool can_do_without_lines;
 	bool wants_stacks;
 	bool wants_inlined;
 	bool wants_timeline;
+	bool wants_code;
 
 	/* Callers count too: samples always go by application, and -i and -e only mark symbols. */
 	bool follows_calls;
@@ -35,9 +50,14 @@ struct op_query {
 	char *archive; /* absolute, or NULL */
 	struct op_words roots; /* where paths are looked up: the archive, the root, and last "" */
 
+	/* With "{ OLD } { NEW }", all the above is NEW's, and this is OLD's. It borrows the rest.
+	 */
+	bool allows_comparison;
+	struct op_query *baseline;
+
 	unsigned merge;
 	bool exclude_dependent;
-	bool mangled;
+	enum op_name_style name_style;
 	struct op_words include_symbols; /* each as it was typed: a name or a list */
 	struct op_words exclude_symbols;
 };

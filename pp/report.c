@@ -1,78 +1,104 @@
 #include "pp/report.h"
 
 #include "libutil/log.h"
+#include "libutil/progress.h"
 #include "pp/call_graph.h"
-#include "pp/columns.h"
-#include "pp/nothing.h"
+#include "pp/compare.h"
 #include "pp/view/layout.h"
 
-enum { WARNINGS_SHOWN = 12 };
-
-static void print_warnings(const struct op_profile *profile, bool all)
+/* What the output cannot show: events without a column, and idle time if there is no heading. */
+static void print_omissions(const struct op_profile *profile,
+			    const struct op_report_request *request)
 {
-	size_t shown = all ? profile->warnings.count :
-			     OP_MIN(profile->warnings.count, (size_t)WARNINGS_SHOWN);
+	bool has_heading = request->format == op_text_format && !request->view.no_header;
 
-	for (size_t i = 0; i < shown; i++)
-		op_log("warning: %s", profile->warnings.items[i]);
-	if (shown < profile->warnings.count)
-		op_log("%zu more warnings; --stats shows them all",
-		       profile->warnings.count - shown);
-}
-
-/* What the table cannot show: events without a column, and idle time if there is no heading. */
-static void print_omissions(const struct op_profile *profile, const struct op_view_options *options)
-{
 	op_each (event, &profile->events) {
-		auto_free char *idle = options->no_header ? op_describe_idle(profile, event) : NULL;
+		auto_free char *idle = has_heading ? NULL : op_describe_idle(profile, event);
 
 		if (idle)
 			op_log("%s", idle);
 		if (event->is_selected && !event->selected.count)
 			op_log("there are no %s samples to show", event->event.name);
 	}
+	if (profile->arcs.count && !request->view.call_graph)
+		op_log("OProfile's pairs of caller and callee are no stacks; only -c shows them");
 }
 
-static op_view *choose_view(const struct op_report_request *request)
+static void print_noise(const struct op_profile *profile, const struct op_view_options *options)
 {
-	if (request->stats)
-		return op_view_stats;
-	if (request->folded)
-		return op_view_folded;
-	if (request->inclusive)
-		return op_view_inclusive;
-	if (request->call_graph)
-		return op_view_call_graph;
-	return request->symbols ? op_view_symbols : op_view_summary;
+	enum { NAMES_SHOWN = 10 };
+	auto_rows struct op_rows rows = { 0 };
+	auto_words struct op_words names = { 0 };
+	size_t noisy = 0;
+	size_t shown = 0;
+
+	op_rows_build(&rows, profile, OP_BY_FUNCTION);
+	op_rows_sort(&rows, profile, &(struct op_ordering){ 0 });
+	op_each (row, &rows) {
+		if (!op_row_is_wanted(profile, options, row))
+			continue;
+		shown++;
+		if (op_change_in(profile, row->amounts, 0).is_noise && noisy++ < NAMES_SHOWN)
+			op_vector_push(
+				&names,
+				op_format("%.80s", profile->symbols.items[row->key.symbol].name));
+	}
+	if (noisy > NAMES_SHOWN)
+		op_vector_push(&names, op_format("and %zu more, which --format=csv marks",
+						 noisy - NAMES_SHOWN));
+
+	auto_free char *list = op_words_join(&names, "; ");
+
+	if (noisy)
+		op_log("%zu of the %zu changes are too small to tell from sampling noise: %s",
+		       noisy, shown, list);
 }
 
-int op_report(const struct op_report_request *request, struct op_error *err)
+static int check_profile(const struct op_profile *profile, const struct op_report_request *request,
+			 struct op_error *err)
+{
+	const struct op_view_options *view = &request->view;
+
+	if ((view->call_graph && op_call_graph_check(profile, err) < 0) ||
+	    (view->inclusive && op_call_tree_check(profile, err) < 0))
+		return -1;
+	return request->format->check ? request->format->check(profile, view, err) : 0;
+}
+
+static int load_and_print(const struct op_report_request *request, struct op_error *err)
 {
 	op_auto(op_profile_deinit) struct op_profile profile = { 0 };
 	int loaded = op_profile_load(&profile, &request->query, err);
 
-	print_warnings(&profile, request->stats);
-	if (loaded < 0)
+	op_profile_print_warnings(&profile, request->view.stats);
+	if (loaded < 0 || check_profile(&profile, request, err) < 0)
 		return -1;
-	if (!request->stats) {
-		if (!profile.samples.count)
-			return op_explain_empty_profile(&profile, err);
-		if ((request->call_graph && op_call_graph_check(&profile, err) < 0) ||
-		    ((request->inclusive || request->folded) &&
-		     op_call_tree_check(&profile, err) < 0) ||
-		    op_assign_columns(&profile, err) < 0)
-			return -1;
-		if (request->folded && profile.columns.count > 1)
-			return op_fail(
-				err,
-				"folded stacks can show only one event; choose it with event:NAME");
-		print_omissions(&profile, &request->view);
-	}
+	if (!request->view.stats)
+		print_omissions(&profile, request);
 
 	FILE *out = request->output_path ? fopen(request->output_path, "we") : stdout;
 
 	if (!out)
 		return op_fail_os(err, errno, "cannot write %s", request->output_path);
-	choose_view(request)(&profile, &request->view, out);
-	return op_finish_output(out, err);
+
+	/* Whatever reads a pipe may be writing to the same terminal. */
+	if (!request->output_path)
+		op_progress_end();
+	op_progress("writing %s", request->output_path ?: "");
+	request->format->print(&profile, &request->view, out);
+	if (op_finish_output(out, err) < 0)
+		return -1;
+	if (profile.baseline.count && request->format == op_text_format)
+		print_noise(&profile, &request->view);
+	return 0;
+}
+
+int op_report(const struct op_report_request *request, struct op_error *err)
+{
+	op_progress_begin();
+
+	int result = load_and_print(request, err);
+
+	op_progress_end();
+	return result;
 }

@@ -1,9 +1,6 @@
 #include "pp/resolve.h"
 
-#include <inttypes.h>
-
-#include "libop/image/demangle.h"
-#include "libutil/file.h"
+#include "libutil/progress.h"
 #include "pp/names/source.h"
 
 static const struct image_kind {
@@ -66,10 +63,10 @@ static struct op_symbol *find_symbol(struct resolver *resolver, uint32_t *index,
 static void name_symbol(const struct resolver *resolver, struct op_symbol *symbol,
 			const char *raw_name)
 {
-	auto_free char *demangled = resolver->query->mangled ? NULL : op_demangle(raw_name);
+	auto_free char *name = op_styled_name(raw_name, resolver->query->name_style);
 
 	symbol->raw_name = keep(resolver, raw_name);
-	symbol->name = demangled ? keep(resolver, demangled) : symbol->raw_name;
+	symbol->name = name ? keep(resolver, name) : symbol->raw_name;
 }
 
 /* For an image that is one function, or has no name for this. */
@@ -142,10 +139,13 @@ static void find_inlined(struct resolver *resolver, struct op_location *location
 		if (!frame->function)
 			continue;
 
+		struct op_inlined_call *call = op_vector_add(&profile->inlined);
 		struct op_symbol *symbol =
-			find_symbol(resolver, op_vector_add(&profile->inlined), OP_SYMBOL_INLINED,
+			find_symbol(resolver, &call->symbol, OP_SYMBOL_INLINED,
 				    op_string_pool_add(&profile->strings, frame->function));
 
+		call->called_at =
+			(struct op_source_line){ keep(resolver, frame[1].file), frame[1].line };
 		location->inlined_count++;
 		if (symbol->name)
 			continue;
@@ -207,9 +207,7 @@ static void name_in_symtab(struct resolver *resolver, struct op_location *locati
 		return;
 
 	auto_free char *place =
-		*name ? NULL :
-			op_format("%s+0x%" PRIx64, op_base_name(naming->image->image.path),
-				  range->entry);
+		*name ? NULL : op_name_by_place(&naming->image->image, range->entry);
 
 	name_symbol(resolver, symbol, place ?: name);
 	symbol->address = range->entry + naming->address_shift;
@@ -229,9 +227,8 @@ static void open_debug_info(struct resolver *resolver, const struct op_naming *n
 	if (naming->dwarf.path && !resolver->debug_info)
 		op_profile_warn(resolver->profile, "no lines for %s: %s", naming->image->label,
 				err.message);
-	else if (resolver->query->wants_lines && !resolver->debug_info && kind->why_no_lines)
-		op_profile_warn(resolver->profile, "no debug information for %s; %s",
-				naming->image->label, kind->why_no_lines);
+	else if (!resolver->debug_info && resolver->query->wants_lines)
+		naming->image->why_no_lines = kind->why_no_lines;
 }
 
 static void close_debug_info(struct resolver *resolver, const struct op_naming *naming)
@@ -254,6 +251,7 @@ static void resolve_image(struct resolver *resolver, const struct image_work *wo
 	struct op_naming naming = op_naming_for(profile, &resolver->finder, image);
 	size_t first_symbol = profile->symbols.count;
 
+	op_progress("naming the samples in %s", image->label);
 	naming.offsets = work->offsets.items;
 	naming.offset_count = work->offsets.count;
 	naming.wants_lines = resolver->query->wants_lines || resolver->query->wants_inlined;

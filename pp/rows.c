@@ -41,14 +41,15 @@ void op_rows_build(struct op_rows *rows, const struct op_profile *profile, unsig
 {
 	OP_TABLE(struct op_row) table = { 0 };
 	auto_free uint32_t *row_of = op_alloc(profile->samples.count, sizeof(*row_of));
-	size_t columns = OP_MAX(profile->columns.count, 1);
+	size_t columns = op_profile_width(profile);
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_profile_sample *sample = &profile->samples.items[i];
 		const struct op_location *location = op_sample_location(profile, sample);
+		uint32_t symbol = profile->symbols.items[location->symbol].stands_for;
 		struct op_row_key whole = { .application = op_sample_application(profile, sample),
-					    .image = location->key.image,
-					    .symbol = location->symbol,
+					    .image = profile->symbols.items[symbol].key.image,
+					    .symbol = symbol,
 					    .address = location->address };
 		struct op_row_key key = cut_to(whole, grouping);
 
@@ -70,7 +71,32 @@ void op_rows_build(struct op_rows *rows, const struct op_profile *profile, unsig
 			      sample->amount);
 	}
 	op_table_deinit(&table);
+	op_rows_sort_by_key(rows);
+}
+
+void op_rows_sort_by_key(struct op_rows *rows)
+{
 	op_vector_sort(rows, compare_keys);
+}
+
+void op_rows_coarsen(struct op_rows *coarse, const struct op_rows *fine,
+		     const struct op_profile *profile, unsigned grouping)
+{
+	size_t columns = op_profile_width(profile);
+
+	*coarse = (struct op_rows){ .grouping = grouping };
+	coarse->storage = op_alloc(fine->count, columns * sizeof(*coarse->storage));
+	op_each (row, fine) {
+		struct op_row_key key = cut_to(row->key, grouping);
+
+		if (!coarse->count ||
+		    compare_keys(&key, &coarse->items[coarse->count - 1].key) != 0)
+			op_vector_push(
+				coarse,
+				((struct op_row){ key, coarse->storage + coarse->count * columns,
+						  row->location }));
+		op_amounts_add(coarse->items[coarse->count - 1].amounts, row->amounts, columns);
+	}
 }
 
 void op_rows_deinit(struct op_rows *rows)
@@ -136,6 +162,15 @@ static int compare_paths(const struct sorter *sorter, const char *a, const char 
 	return strcmp(op_base_name(a), op_base_name(b)) ?: strcmp(a, b);
 }
 
+/* In a comparison, a function that is gone stands where it stood. */
+static uint64_t sorted_weight(const struct op_profile *profile, const struct op_row *row,
+			      size_t column)
+{
+	if (row->amounts[column].weight || !profile->baseline.count)
+		return row->amounts[column].weight;
+	return row->amounts[profile->columns.count + column].weight;
+}
+
 static int compare_by(const struct sorter *sorter, enum op_sort_key key, const struct op_row *a,
 		      const struct op_row *b)
 {
@@ -146,9 +181,11 @@ static int compare_by(const struct sorter *sorter, enum op_sort_key key, const s
 	switch (key) {
 	case OP_SORT_SAMPLES:
 		for (size_t column = 0; column < OP_MAX(profile->columns.count, 1); column++) {
-			if (a->amounts[column].weight != b->amounts[column].weight)
-				return OP_COMPARE(b->amounts[column].weight,
-						  a->amounts[column].weight);
+			uint64_t a_weight = sorted_weight(profile, a, column);
+			uint64_t b_weight = sorted_weight(profile, b, column);
+
+			if (a_weight != b_weight)
+				return OP_COMPARE(b_weight, a_weight);
 		}
 		return 0;
 	case OP_SORT_IMAGE:

@@ -10,6 +10,7 @@ enum op_grouping {
 	OP_BY_IMAGE = 2,
 	OP_BY_SYMBOL = 4,
 	OP_BY_ADDRESS = 8,
+	OP_BY_FUNCTION = OP_BY_APPLICATION | OP_BY_IMAGE | OP_BY_SYMBOL,
 };
 
 /* What the grouping leaves out is 0. */
@@ -37,6 +38,11 @@ struct op_rows {
 
 /* The rows come ordered by key, so those of one parent lie together, by address. */
 void op_rows_build(struct op_rows *rows, const struct op_profile *profile, unsigned grouping);
+void op_rows_sort_by_key(struct op_rows *rows);
+
+/* Adds up rows that are in order of their keys. */
+void op_rows_coarsen(struct op_rows *coarse, const struct op_rows *fine,
+		     const struct op_profile *profile, unsigned grouping);
 void op_rows_deinit(struct op_rows *rows);
 #define auto_rows op_auto(op_rows_deinit)
 

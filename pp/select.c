@@ -2,6 +2,7 @@
 
 #include "libop/odb/jit_symbols.h"
 #include "libop/session/jit_store.h"
+#include "libutil/progress.h"
 #include "libutil/units.h"
 
 #define NOT_SELECTED UINT32_MAX
@@ -86,11 +87,13 @@ static int read_jit_code(struct op_profile_image *image, struct op_error *err)
 	return 0;
 }
 
-static void load_jit_code(struct op_profile *profile, struct op_profile_image *image)
+static void load_jit_code(struct op_profile *profile, struct op_profile_image *image,
+			  bool wants_bytes)
 {
 	struct op_error err;
 
 	image->jit = op_new(struct op_jit_code);
+	image->jit->wants_bytes = wants_bytes;
 	if (read_jit_code(image, &err) < 0 && err.code != ENOENT)
 		op_profile_warn(profile, "the JIT map of %s is not used: %s", image->label,
 				err.message);
@@ -132,7 +135,7 @@ static uint32_t intern_image(struct selector *selector, uint32_t id)
 		if (selector->session->odb)
 			take_location(profile, known, &selector->session->odb->images.items[id]);
 		if (image->kind == OP_IMAGE_ANONYMOUS)
-			load_jit_code(profile, known);
+			load_jit_code(profile, known, selector->query->wants_code);
 	}
 	/* What is missing at first, such as a JIT map, may turn up later. */
 	if (*image->problem || image->kind == OP_IMAGE_ANONYMOUS)
@@ -445,6 +448,8 @@ static int read_session(struct selector *selector, struct op_error *err)
 			intern_event(selector, event);
 	}
 	op_each (info, &manifest->segments) {
+		op_progress("reading segment %td of %zu", info - manifest->segments.items + 1,
+			    manifest->segments.count);
 		if (read_segment(selector, info, err) < 0)
 			return -1;
 	}

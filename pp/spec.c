@@ -30,7 +30,7 @@ static const struct {
 	[OP_TAG_ANY_IMAGE] = { "", PATHS },
 };
 
-static const char *const unavailable[] = { "since:", "until:", "host:", "label:", "{", "}" };
+static const char *const unavailable[] = { "since:", "until:", "host:", "label:" };
 
 void op_spec_deinit(struct op_spec *spec)
 {
@@ -73,6 +73,8 @@ static int parse_word(struct op_spec *spec, const char *word, struct op_error *e
 		if (op_after_prefix(word, unavailable[i]))
 			return op_fail(err, "it is not available in this version");
 	}
+	if (word[0] == '{' && strchr(word, ':'))
+		return op_fail(err, "put a space on each side of a brace");
 	while (!op_after_prefix(word, tags[tag].prefix))
 		tag++;
 	if (tag == OP_TAG_ARCHIVE && word[strlen(tags[tag].prefix)])
@@ -103,6 +105,55 @@ int op_spec_parse(struct op_spec *spec, const struct op_words *words, struct op_
 		if (parse_word(spec, word, err) < 0)
 			return op_fail_within(err, "\"%s\"", word);
 	}
+	return 0;
+}
+
+bool op_spec_is_comparison(const struct op_words *words)
+{
+	return op_words_contain(words, "{") || op_words_contain(words, "}") ||
+	       op_words_contain(words, "{}");
+}
+
+static void add_missing_words(struct op_words *words, const struct op_words *more)
+{
+	op_each (word, more) {
+		if (!op_words_contain(words, *word))
+			op_words_add(words, *word);
+	}
+}
+
+int op_spec_split(const struct op_words *words, struct op_words *old_words,
+		  struct op_words *new_words, struct op_error *err)
+{
+	auto_words struct op_words old_only = { 0 };
+	auto_words struct op_words new_only = { 0 };
+	bool is_inside = false;
+	bool is_paired = true;
+	int closed = 0;
+
+	op_each (word, words) {
+		bool opens = strcmp(*word, "{") == 0 || strcmp(*word, "{}") == 0;
+		bool closes = strcmp(*word, "}") == 0 || strcmp(*word, "{}") == 0;
+
+		if (opens || closes) {
+			is_paired &= is_inside != opens;
+			is_inside = !closes;
+			closed += closes;
+		} else if (is_inside) {
+			op_words_add(closed ? &new_only : &old_only, *word);
+		} else {
+			op_words_add(old_words, *word);
+			op_words_add(new_words, *word);
+		}
+	}
+	if (!is_paired || is_inside || closed != 2)
+		return op_fail(err,
+			       "a comparison takes two pairs of braces, each brace a word of its "
+			       "own: { session:previous } { session:current }");
+
+	/* These come last, so that they replace a tag that both have. */
+	add_missing_words(old_words, &old_only);
+	add_missing_words(new_words, &new_only);
 	return 0;
 }
 

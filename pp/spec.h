@@ -33,6 +33,11 @@ struct op_spec {
 int op_spec_parse(struct op_spec *spec, const struct op_words *words, struct op_error *err);
 void op_spec_deinit(struct op_spec *spec);
 
+/* "COMMON { OLD } { NEW }". Splitting gives each side all its words. */
+bool op_spec_is_comparison(const struct op_words *words);
+int op_spec_split(const struct op_words *words, struct op_words *old_words,
+		  struct op_words *new_words, struct op_error *err);
+
 bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event);
 bool op_spec_allows_context(const struct op_spec *spec, const struct op_context *context);
 bool op_spec_allows_task(const struct op_spec *spec, const char *comm, const char *cgroup);

@@ -2,14 +2,13 @@
 
 #include <fnmatch.h>
 
-#include "libop/image/demangle.h"
+#include "libutil/nearest.h"
 
-enum { LONGEST_COMPARED_NAME = 200 };
+/* The names that a symbol answers to. All but the first may be NULL. */
+enum { RAW, DEMANGLED, SHORT, BARE, WITHOUT_ARGUMENTS, ALIAS_KINDS };
 
-/* The names that a symbol answers to. */
 struct aliases {
-	const char *raw;
-	char *demangled; /* or NULL */
+	char *names[ALIAS_KINDS];
 };
 
 struct filter {
@@ -35,27 +34,67 @@ static void split_names(const char *list, struct op_words *names)
 	op_words_add_list(names, op_buffer_text(&escaped));
 }
 
-static bool name_matches(const char *wanted, const char *name, bool as_glob)
+/* "ns::Stack::push" for "ns::Stack<int>::push". NULL if that changes nothing, or for an operator.
+ */
+static char *without_template_arguments(const char *name)
 {
-	if (!name)
-		return false;
-	if (as_glob)
-		return fnmatch(wanted, name, 0) == 0;
+	auto_buffer struct op_buffer kept = { 0 };
+	int depth = 0;
 
-	const char *rest = op_after_prefix(name, wanted);
-
-	return rest && (!*rest || *rest == '(');
+	if (!name || !strchr(name, '<') || strstr(name, "operator"))
+		return NULL;
+	for (; *name; name++) {
+		depth += *name == '<';
+		if (!depth)
+			op_buffer_append(&kept, name, 1);
+		depth -= depth && *name == '>';
+	}
+	return op_strdup(op_buffer_text(&kept));
 }
 
-static bool mark_matches(const struct filter *filter, const char *wanted, bool as_glob, bool *marks)
+static struct aliases aliases_of(const char *raw_name)
+{
+	char *bare = op_demangle_bare(raw_name);
+
+	return (struct aliases){ {
+		[RAW] = op_strdup(raw_name),
+		[DEMANGLED] = op_demangle(raw_name),
+		[SHORT] = op_styled_name(raw_name, OP_NAMES_SHORT),
+		[BARE] = bare,
+		[WITHOUT_ARGUMENTS] = without_template_arguments(bare),
+	} };
+}
+
+enum strictness { WHOLE_NAME, SHORTENED_NAME, GLOB };
+
+static bool answers_to(const struct aliases *aliases, const char *wanted,
+		       enum strictness strictness)
+{
+	for (size_t kind = 0; kind < (strictness == WHOLE_NAME ? BARE : ALIAS_KINDS); kind++) {
+		const char *name = aliases->names[kind];
+		const char *rest = name ? op_after_prefix(name, wanted) : NULL;
+
+		if (rest && (!*rest || (*rest == '(' && strictness != WHOLE_NAME)))
+			return true;
+		if (name && strictness == GLOB && fnmatch(wanted, name, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A name as a report prints it means just that function, though it may look like a glob. */
+static bool mark_matches(const struct filter *filter, const char *wanted, enum strictness loosest,
+			 bool *marks)
 {
 	bool found = false;
 
-	for (size_t i = 0; i < filter->profile->symbols.count; i++) {
-		if (name_matches(wanted, filter->aliases[i].raw, as_glob) ||
-		    name_matches(wanted, filter->aliases[i].demangled, as_glob)) {
-			marks[i] = true;
-			found = true;
+	for (enum strictness strictness = WHOLE_NAME; !found && strictness <= loosest;
+	     strictness++) {
+		for (size_t i = 0; i < filter->profile->symbols.count; i++) {
+			if (answers_to(&filter->aliases[i], wanted, strictness)) {
+				marks[i] = true;
+				found = true;
+			}
 		}
 	}
 	return found;
@@ -63,27 +102,27 @@ static bool mark_matches(const struct filter *filter, const char *wanted, bool a
 
 static char *describe_miss(const struct filter *filter, const char *wanted)
 {
-	size_t nearest_distance = strlen(wanted) / 3 + 2;
-	const char *nearest = NULL;
+	op_auto(op_nearest_deinit) struct op_nearest nearest = { .wanted = wanted };
+	auto_free char *head = op_strndup(wanted, strcspn(wanted, "<("));
+	const char *identifier = strrchr(head, ' ') ? strrchr(head, ' ') + 1 : head;
+	struct op_error miss;
 
-	for (size_t i = 0; i < filter->profile->symbols.count; i++) {
-		const char *name = filter->aliases[i].demangled ?: filter->aliases[i].raw;
-		size_t distance = nearest_distance;
+	for (size_t i = 0; i < filter->profile->symbols.count; i++)
+		op_nearest_offer(&nearest, filter->profile->symbols.items[i].name);
 
-		if (strcasestr(name, wanted))
-			distance = 1;
-		else if (strlen(name) < LONGEST_COMPARED_NAME &&
-			 strlen(wanted) < LONGEST_COMPARED_NAME)
-			distance = op_edit_distance(wanted, name);
-		if (distance < nearest_distance) {
-			nearest_distance = distance;
-			nearest = name;
-		}
+	/* Perhaps the function is right, and its arguments are not. */
+	nearest.wanted = identifier;
+	for (size_t i = 0, near = nearest.count; !near && i < filter->profile->symbols.count; i++) {
+		op_nearest_offer(&nearest, filter->profile->symbols.items[i].name);
+		if (filter->aliases[i].names[BARE] &&
+		    !strstr(filter->aliases[i].names[BARE], identifier))
+			op_nearest_offer(&nearest, filter->aliases[i].names[BARE]);
 	}
-	if (nearest)
-		return op_format("no sampled function is called \"%s\"; did you mean \"%s\"?",
-				 wanted, nearest);
-	return op_format("no sampled function is called \"%s\"; opreport -l lists them", wanted);
+	op_error_set(&miss, 0, "no sampled function is called \"%.400s\"", wanted);
+	op_nearest_suggest(&nearest, &miss);
+	if (!nearest.count)
+		op_error_append(&miss, "; opreport -l lists them");
+	return op_strdup(miss.message);
 }
 
 /* Returns whether anything matched. */
@@ -95,17 +134,14 @@ static bool mark_lists(const struct filter *filter, const struct op_words *lists
 	op_each (list, lists) {
 		auto_words struct op_words names = { 0 };
 
-		/*
-		 * An operator's name has brackets that do not pair up. A pointer type is no glob.
-		 */
-		if (mark_matches(filter, *list, false, marks)) {
+		/* An operator's name has brackets that do not pair up. */
+		if (mark_matches(filter, *list, SHORTENED_NAME, marks)) {
 			found = true;
 			continue;
 		}
 		split_names(*list, &names);
 		op_each (name, &names) {
-			if (mark_matches(filter, *name, false, marks) ||
-			    mark_matches(filter, *name, true, marks))
+			if (mark_matches(filter, *name, GLOB, marks))
 				found = true;
 			else
 				op_vector_push(misses, describe_miss(filter, *name));
@@ -129,16 +165,14 @@ int op_filter_symbols(struct op_profile *profile, const struct op_query *query,
 	const struct filter filter = { profile, aliases };
 	size_t kept = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		aliases[i].raw = profile->symbols.items[i].raw_name;
-		aliases[i].demangled = op_demangle(aliases[i].raw);
-	}
+	for (size_t i = 0; i < count; i++)
+		aliases[i] = aliases_of(profile->symbols.items[i].raw_name);
 
 	bool includes_any = mark_lists(&filter, &query->include_symbols, included, &misses);
 
 	mark_lists(&filter, &query->exclude_symbols, excluded, &misses);
-	for (size_t i = 0; i < count; i++)
-		free(aliases[i].demangled);
+	for (size_t i = 0; i < count * ALIAS_KINDS; i++)
+		free(aliases[i / ALIAS_KINDS].names[i % ALIAS_KINDS]);
 	if (query->include_symbols.count && !includes_any)
 		return op_fail(err, "%s",
 			       misses.count ? misses.items[0] : "--include-symbols names nothing");

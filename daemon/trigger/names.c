@@ -2,10 +2,6 @@
 
 #include <ctype.h>
 
-/* Tells libiberty's header not to declare basename() a second time. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
 #include "libop/image/demangle.h"
 #include "libutil/file.h"
 
@@ -96,10 +92,7 @@ char *op_function_title(const char *symbol)
 static char *title_without_parameters(const char *symbol)
 {
 	auto_free char *original = original_name(symbol);
-	bool is_mangled = op_after_prefix(original, "_Z") || op_after_prefix(original, "_R");
-	char *title = is_mangled && !strchr(original, '.') ?
-			      cplus_demangle(original, DMGL_AUTO | DMGL_ANSI) :
-			      NULL;
+	char *title = strchr(original, '.') ? NULL : op_demangle_bare(original);
 
 	return title ?: op_take(&original);
 }

@@ -74,6 +74,12 @@ void op_event_fill_attr(const struct op_event *event, const struct op_encoding *
 bool op_event_is_clock(const struct op_event *event);
 bool op_event_is_cycles(const struct op_event *event);
 
+/* OProfile's timer mode, which has no count. */
+static inline bool op_event_is_timer(const struct op_event *event)
+{
+	return !event->period && !event->frequency;
+}
+
 /* Turns a cycles event into cpu-clock, at a like rate but no more than 4 kHz. */
 void op_event_replace_with_clock(struct op_event *event, uint64_t cpu_khz);
 

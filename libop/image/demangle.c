@@ -1,16 +1,23 @@
 #include "libop/image/demangle.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 /* Tells libiberty's header not to declare basename() a second time. */
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include "libop/image/short_types.h"
 #include "libutil/memory.h"
+
+static bool is_mangled(const char *name)
+{
+	return strncmp(name, "_Z", 2) == 0 || strncmp(name, "_R", 2) == 0;
+}
 
 char *op_demangle(const char *name)
 {
-	if (strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0)
+	if (!is_mangled(name))
 		return NULL;
 	/* What follows an "@", as in a PLT stub's name, is no part of the mangling. */
 	size_t length = strcspn(name, "@");
@@ -18,4 +25,18 @@ char *op_demangle(const char *name)
 	auto_free char *plain = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
 
 	return plain ? op_format("%s%s", plain, name + length) : NULL;
+}
+
+char *op_demangle_bare(const char *name)
+{
+	auto_free char *mangled = op_strndup(name, strcspn(name, "@"));
+
+	return is_mangled(name) ? cplus_demangle(mangled, DMGL_AUTO | DMGL_ANSI) : NULL;
+}
+
+char *op_styled_name(const char *name, enum op_name_style style)
+{
+	auto_free char *plain = style == OP_NAMES_MANGLED ? NULL : op_demangle(name);
+
+	return plain && style == OP_NAMES_SHORT ? op_shorten_types(plain) : op_take(&plain);
 }

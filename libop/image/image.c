@@ -1,10 +1,12 @@
 #include "libop/image/image.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "libop/image/elf_file.h"
 #include "libutil/buffer.h"
+#include "libutil/file.h"
 #include "libutil/hash.h"
 #include "libutil/units.h"
 
@@ -70,4 +72,9 @@ int op_image_id_of_file(int fd, struct op_image_id *id)
 		return -1;
 	*id = id_of_digest(digest);
 	return 0;
+}
+
+char *op_name_by_place(const struct op_image *image, uint64_t entry)
+{
+	return op_format("%s+0x%" PRIx64, op_base_name(image->path), entry);
 }

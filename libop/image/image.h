@@ -44,6 +44,15 @@ struct op_image {
 	const char *problem; /* why its symbols were not kept, or "" */
 };
 
+/* In a module, the section's number is of no interest. */
+static inline uint64_t op_shown_address(const struct op_image *image, uint64_t address)
+{
+	return image->kind == OP_IMAGE_MODULE ? (uint32_t)address : address;
+}
+
+/* "libc.so.6+0x1234", for a function whose name was stripped. The caller frees it. */
+char *op_name_by_place(const struct op_image *image, uint64_t entry);
+
 #define OP_KERNEL_IMAGE "vmlinux"
 #define OP_VDSO_IMAGE "[vdso]"
 #define OP_UNKNOWN_NAME "[unknown]"

@@ -7,6 +7,7 @@ void op_jit_code_deinit(struct op_jit_code *code)
 	op_vector_deinit(&code->loads);
 	op_vector_deinit(&code->lines);
 	op_string_pool_deinit(&code->strings);
+	op_buffer_deinit(&code->bytes);
 }
 
 struct op_jit_load *op_jit_code_add(struct op_jit_code *code, uint64_t start, uint64_t size,

@@ -2,6 +2,7 @@
 #ifndef LIBOP_IMAGE_JIT_CODE_H
 #define LIBOP_IMAGE_JIT_CODE_H
 
+#include "libutil/buffer.h"
 #include "libutil/cursor.h"
 #include "libutil/string_pool.h"
 
@@ -24,12 +25,16 @@ struct op_jit_load {
 	bool is_timed;
 	size_t first_line;
 	size_t line_count;
+	size_t first_byte; /* of its instructions, plus one; 0 if they are not kept */
 };
 
 struct op_jit_code {
 	OP_VECTOR(struct op_jit_load) loads;
 	OP_VECTOR(struct op_jit_line) lines;
 	struct op_string_pool strings;
+	bool wants_bytes; /* set before parsing */
+	struct op_buffer bytes;
+	unsigned machine; /* as in an ELF header; only from a jitdump */
 	bool is_damaged;
 };
 

@@ -92,8 +92,16 @@ static void read_load(struct dump_reader *reader, struct op_cursor *body)
 
 	const char *name = op_cursor_string(body);
 
-	if (!body->failed)
-		attach_lines(reader, add_load(reader, record.address, record.size, name));
+	if (body->failed)
+		return;
+
+	struct op_jit_load *load = add_load(reader, record.address, record.size, name);
+
+	attach_lines(reader, load);
+	if (reader->code->wants_bytes && record.size && record.size <= body->left) {
+		load->first_byte = reader->code->bytes.count + 1;
+		op_buffer_append(&reader->code->bytes, body->at, (size_t)record.size);
+	}
 }
 
 /* Takes code away from an address, and puts it at another unless that is 0. */
@@ -114,6 +122,7 @@ static void move_code(struct dump_reader *reader, uint64_t from, uint64_t to)
 
 	moved->first_line = old.first_line;
 	moved->line_count = old.line_count;
+	moved->first_byte = old.first_byte;
 }
 
 static void read_record(struct dump_reader *reader, uint32_t type, struct op_cursor *body)
@@ -157,6 +166,7 @@ void op_jitdump_parse(struct op_jit_code *code, struct op_cursor *file)
 		return;
 	}
 	op_cursor_take(file, header.size - sizeof(header));
+	code->machine = header.machine;
 	reader.line_shift = header.padding == V8_PADDING ? V8_LINE_SHIFT : 0;
 	reader.has_times = !(header.flags & OP_JITDUMP_CYCLE_TIMES);
 

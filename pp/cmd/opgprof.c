@@ -43,7 +43,8 @@ static const struct op_command opgprof = {
 int main(int argc, char **argv)
 {
 	struct op_gprof_request request = {
-		.query = { .wants_stacks = true,
+		.query = { .column_rule = OP_COLUMNS_BY_ANY_ONE,
+			   .wants_stacks = true,
 			   .follows_calls = true,
 			   .merge = OP_MERGE_CPU | OP_MERGE_TID | OP_MERGE_TGID },
 		.output_path = op_strdup("gmon.out"),

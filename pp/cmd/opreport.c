@@ -1,6 +1,7 @@
 /* opreport: show a profile. */
 #include "libutil/log.h"
 #include "pp/report.h"
+#include "pp/session_list.h"
 
 enum {
 	SYMBOLS = OP_OPTION_AFTER_QUERY,
@@ -19,6 +20,16 @@ enum {
 	NO_HEADER,
 	OUTPUT_FILE,
 	FORMAT,
+	XML,
+	NO_SOURCE,
+	SESSIONS,
+	GLOBAL_PERCENT,
+};
+
+struct command {
+	struct op_report_request request;
+	bool lists_sessions;
+	bool has_report_options;
 };
 
 static const struct poptOption view_options[] = {
@@ -27,13 +38,19 @@ static const struct poptOption view_options[] = {
 	OP_FLAG("stats", 0, STATS, "what was recorded, and what became of every sample"),
 	OP_FLAG("callgraph", 'c', CALL_GRAPH, "each function between its callers and callees"),
 	OP_FLAG("inclusive", 0, INCLUSIVE, "each function with all that it calls"),
-	OP_VALUE("format", 0, FORMAT, "text|folded",
-		 "folded: one line for each stack, for flame graphs"),
-	OP_FLAG("no-inline", 0, NO_INLINE, "in the last two, leave inlined functions out"),
-	OP_FLAG("xml", 'X', OP_OPTION_UNAVAILABLE, NULL),
-	OP_FLAG("no-source", 0, OP_OPTION_UNAVAILABLE, NULL),
-	OP_FLAG("sessions", 0, OP_OPTION_UNAVAILABLE, NULL),
+	OP_FLAG("sessions", 0, SESSIONS, "list the sessions instead"),
 	OP_VALUE("fleet", 0, OP_OPTION_UNAVAILABLE, "URL", NULL),
+	POPT_TABLEEND
+};
+
+static const struct poptOption output_options[] = {
+	OP_VALUE("output-file", 'o', OUTPUT_FILE, "FILE",
+		 "write there instead of to stdout; .html and .pb.gz imply their formats"),
+	OP_VALUE("format", 0, FORMAT, "NAME",
+		 "text, html, json, csv, xml, folded, pprof or callgrind"),
+	OP_FLAG("xml", 'X', XML, "the same as --format=xml"),
+	OP_FLAG("no-inline", 0, NO_INLINE, "leave inlined functions out of stacks and --inclusive"),
+	OP_FLAG("no-source", 0, NO_SOURCE, "leave source and assembly out of the HTML"),
 	POPT_TABLEEND
 };
 
@@ -41,47 +58,35 @@ static const struct poptOption layout_options[] = {
 	OP_FLAG("accumulated", 'a', ACCUMULATED, "add running totals"),
 	OP_FLAG("show-address", 'w', SHOW_ADDRESS, "add each function's address"),
 	OP_FLAG("debug-info", 'g', DEBUG_INFO, "add source files and lines"),
-	OP_FLAG("global-percent", '%', OP_OPTION_UNAVAILABLE, NULL),
+	OP_FLAG("global-percent", '%', GLOBAL_PERCENT, "give nested rows as shares of all samples"),
 	OP_FLAG("long-filenames", 'f', LONG_FILENAMES, "show whole paths"),
 	OP_VALUE("threshold", 't', THRESHOLD, "PERCENT", "hide the rows below this"),
 	OP_VALUE("sort", 's', SORT, "KEYS",
 		 "sample (the default), image, app-name, symbol, debug, vma"),
 	OP_FLAG("reverse-sort", 'r', REVERSE_SORT, "turn the order round"),
 	OP_FLAG("no-header", 'n', NO_HEADER, "print only the rows"),
-	OP_VALUE("output-file", 'o', OUTPUT_FILE, "FILE", "write there instead of to stdout"),
 	POPT_TABLEEND
 };
 
-static const struct poptOption all_options[] = { OP_GROUP("Views", view_options),
-						 OP_GROUP("Layout", layout_options),
-						 OP_GROUP("Selection", op_selection_options),
-						 OP_GROUP("Other", op_location_options),
-						 POPT_TABLEEND };
-
-static int parse_threshold(const char *text, double *threshold, struct op_error *err)
-{
-	char *end;
-
-	*threshold = strtod(text, &end);
-	if (end == text || (*end && strcmp(end, "%") != 0) ||
-	    !(*threshold >= 0 && *threshold <= 100))
-		return op_fail(err, "\"%s\" is not a percentage from 0 to 100", text);
-	return 0;
-}
+static const struct poptOption all_options[] = {
+	OP_GROUP("Views", view_options),	OP_GROUP("Output", output_options),
+	OP_GROUP("Layout", layout_options),	OP_GROUP("Selection", op_selection_options),
+	OP_GROUP("Other", op_location_options), POPT_TABLEEND
+};
 
 static bool *flag_for(struct op_report_request *request, int id)
 {
 	switch (id) {
 	case SYMBOLS:
-		return &request->symbols;
+		return &request->view.symbols;
 	case DETAILS:
 		return &request->view.details;
 	case STATS:
-		return &request->stats;
+		return &request->view.stats;
 	case CALL_GRAPH:
-		return &request->call_graph;
+		return &request->view.call_graph;
 	case INCLUSIVE:
-		return &request->inclusive;
+		return &request->view.inclusive;
 	case NO_INLINE:
 		return &request->no_inline;
 	case ACCUMULATED:
@@ -94,6 +99,10 @@ static bool *flag_for(struct op_report_request *request, int id)
 		return &request->view.ordering.whole_paths;
 	case REVERSE_SORT:
 		return &request->view.ordering.reverse;
+	case NO_SOURCE:
+		return &request->view.no_source;
+	case GLOBAL_PERCENT:
+		return &request->view.global_percent;
 	case NO_HEADER:
 		return &request->view.no_header;
 	default:
@@ -103,30 +112,28 @@ static bool *flag_for(struct op_report_request *request, int id)
 
 static int handle_option(void *state, int id, const char *value, struct op_error *err)
 {
-	struct op_report_request *request = state;
-	bool *flag = flag_for(request, id);
+	struct command *command = state;
+	struct op_report_request *request = &command->request;
+	bool *flag = id == SESSIONS ? &command->lists_sessions : flag_for(request, id);
 
+	command->has_report_options |=
+		id >= OP_OPTION_AFTER_QUERY && id != SESSIONS && id != NO_HEADER;
 	if (flag) {
 		*flag = true;
 		return 0;
 	}
 	switch (id) {
 	case THRESHOLD:
-		return parse_threshold(value, &request->view.threshold, err);
+		return op_parse_percent(value, &request->view.threshold, err);
 	case SORT:
 		return op_ordering_add(&request->view.ordering, value, err);
 	case OUTPUT_FILE:
-		if (op_has_suffix(value, ".html") || op_has_suffix(value, ".pb.gz"))
-			return op_fail(
-				err,
-				"this name implies a format that is not available in this version");
 		op_replace_string(&request->output_path, value);
 		return 0;
 	case FORMAT:
-		request->folded = strcmp(value, "folded") == 0;
-		if (!request->folded && strcmp(value, "text") != 0)
-			return op_fail(err, "only text and folded are available in this version");
-		return 0;
+	case XML:
+		request->format = op_format_named(value ?: "xml", err);
+		return request->format ? 0 : -1;
 	default:
 		return op_query_option(&request->query, id, value, err);
 	}
@@ -138,88 +145,66 @@ static const struct op_command opreport = {
 	.options = all_options,
 	.epilogue = "A specification chooses samples. Lists take commas, and all tags must hold:\n"
 		    "  session:NAMES  session-exclude:NAMES   default: current\n"
+		    "  archive:DIR                            what oparchive made\n"
 		    "  image:GLOBS                            by application\n"
 		    "  lib-image:GLOBS                        by the binary that holds the code\n"
 		    "  GLOBS  image-exclude:GLOBS             by either\n"
 		    "  comm:GLOBS  cgroup:GLOBS               by command name; by cgroup\n"
 		    "  event:NAMES  count:N  unit-mask:N\n"
 		    "  cpu:N  tid:N  tgid:N                   if they were kept apart\n"
+		    "  COMMON { OLD } { NEW }                 compare two profiles\n"
 		    "\n"
 		    "Examples:\n"
 		    "  opreport\n"
 		    "  opreport -l -t 1 ./program\n"
 		    "  opreport --inclusive -t 5\n"
 		    "  opreport -d -i parse_line session:previous\n"
+		    "  opreport -o profile.html\n"
+		    "  opreport -l { session:previous } { session:current }\n"
 		    "  opreport -l lib-image:vmlinux --merge=all\n",
 	.handle = handle_option,
 };
 
-static int check_call_views(struct op_report_request *request, struct op_error *err)
+static int list_sessions(struct command *command, const struct op_words *words,
+			 struct op_error *err)
 {
-	struct op_view_options *view = &request->view;
-	struct op_query *query = &request->query;
+	struct op_report_request *request = &command->request;
 
-	query->follows_calls = request->call_graph || request->inclusive || request->folded;
-	query->wants_stacks = query->follows_calls || request->stats;
-	query->wants_inlined = (request->inclusive || request->folded) && !request->no_inline;
-	if (request->call_graph + request->inclusive + request->folded + view->details +
-		    request->stats >
-	    1)
+	if (command->has_report_options)
 		return op_fail(err,
-			       "give only one of -c, -d, --inclusive, --format=folded and --stats");
-	if (request->no_inline && !request->inclusive && !request->folded)
-		op_log("--no-inline has no effect: this view shows no inlined functions");
-	if (query->follows_calls && view->accumulated)
-		return op_fail(err, "running totals (-a) make no sense where a sample counts for "
-				    "many functions");
-	if (request->folded && (view->show_address || view->show_lines ||
-				view->ordering.first_count || view->ordering.reverse))
-		return op_fail(err, "folded stacks take none of -g, -w, -s and -r");
-	request->symbols |= query->follows_calls;
-	if (request->folded) {
-		view->no_header = true;
-		query->merge |= OP_MERGE_CPU | OP_MERGE_TID | OP_MERGE_TGID;
-		query->grouped_by = query->grouped_by ?: OP_GROUPED_BY_COMM;
-	}
-	return 0;
+			       "--sessions is a view of its own, and takes no options for reports");
+	if (op_query_finish(&request->query, words, err) < 0 ||
+	    op_print_session_list(&request->query, !request->view.no_header, stdout, err) < 0)
+		return -1;
+	return op_finish_output(stdout, err);
 }
 
-static int check_request(struct op_report_request *request, struct op_error *err)
+static int report(struct op_report_request *request, const struct op_words *words,
+		  struct op_error *err)
 {
-	struct op_view_options *view = &request->view;
-	struct op_query *query = &request->query;
-
-	if (check_call_views(request, err) < 0)
+	if (op_report_prepare(request, op_spec_is_comparison(words), err) < 0 ||
+	    op_query_finish(&request->query, words, err) < 0)
 		return -1;
-	request->symbols |= view->details;
-	view->show_address |= view->details;
-	query->wants_lines = view->show_lines;
-	for (size_t i = 0; i < view->ordering.first_count; i++)
-		query->wants_lines |= view->ordering.first[i] == OP_SORT_LINE;
-	if (request->stats && (request->symbols || view->threshold > 0 || view->no_header ||
-			       view->ordering.first_count || view->ordering.reverse))
-		return op_fail(err,
-			       "--stats is a view of its own, and takes no options for tables");
-	if (!request->symbols && (view->accumulated || view->show_address || view->show_lines ||
-				  query->include_symbols.count || query->exclude_symbols.count))
-		return op_fail(err, "-a, -g, -w, -i and -e are about functions; add -l");
-	return 0;
+	return op_report(request, err);
 }
 
 int main(int argc, char **argv)
 {
-	struct op_report_request request = { 0 };
+	struct command command = { 0 };
 	auto_words struct op_words words = { 0 };
 	struct op_error err;
-	int result = op_command_parse(&opreport, argc, argv, &request, &words, &err);
+	int result = op_command_parse(&opreport, argc, argv, &command, &words, &err);
+	auto_free char *command_line = op_typed_command(argc, argv);
+	auto_free char *specification = op_words_join(&words, " ");
 
-	if (result == OP_PARSE_RUN &&
-	    (check_request(&request, &err) < 0 ||
-	     op_query_finish(&request.query, &words, &err) < 0 || op_report(&request, &err) < 0))
-		result = -1;
+	command.request.view.command_line = command_line;
+	command.request.view.specification = specification;
+	if (result == OP_PARSE_RUN)
+		result = command.lists_sessions ? list_sessions(&command, &words, &err) :
+						  report(&command.request, &words, &err);
 	if (result < 0)
 		op_log("%s", err.message);
-	op_query_deinit(&request.query);
-	free(request.output_path);
+	op_query_deinit(&command.request.query);
+	free(command.request.output_path);
 	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

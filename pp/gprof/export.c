@@ -5,7 +5,6 @@
 #include "pp/columns.h"
 #include "pp/gprof/gmon.h"
 #include "pp/names/files.h"
-#include "pp/nothing.h"
 
 #define NO_IMAGE UINT32_MAX
 #define WIDEST_HISTOGRAM (512 * OP_MIB)
@@ -189,10 +188,6 @@ int op_export_to_gprof(const struct op_gprof_request *request, struct op_error *
 
 	op_profile_print_warnings(&profile, false);
 	if (loaded < 0)
-		return -1;
-	if (!profile.samples.count)
-		return op_explain_empty_profile(&profile, err);
-	if (op_assign_columns(&profile, err) < 0)
 		return -1;
 	if (profile.columns.count > 1)
 		return op_fail(err, "gprof takes one event; choose it with event:NAME");

@@ -13,7 +13,7 @@ static void print_arcs(struct op_symbol_table *table, struct op_rows *arcs,
 	const struct op_ordering ordering = { .reverse = ascending };
 	auto_free struct op_amount *all = op_alloc(profile->columns.count, sizeof(*all));
 
-	arcs->grouping = OP_BY_APPLICATION | OP_BY_IMAGE | OP_BY_SYMBOL;
+	arcs->grouping = OP_BY_FUNCTION;
 	op_rows_sort(arcs, profile, &ordering);
 	op_each (arc, arcs) {
 		for (size_t column = 0; column < profile->columns.count; column++)
@@ -21,7 +21,7 @@ static void print_arcs(struct op_symbol_table *table, struct op_rows *arcs,
 	}
 	op_each (arc, arcs) {
 		fputs("  ", table->line.out);
-		op_symbol_table_row(table, arc, all, NULL,
+		op_symbol_table_row(table, arc, table->options->global_percent ? NULL : all, NULL,
 				    arc->amounts == function->amounts ? " [self]" : "");
 	}
 }
@@ -41,7 +41,7 @@ void op_view_call_graph(const struct op_profile *profile, const struct op_view_o
 	op_each (row, &graph.functions) {
 		size_t function = op_call_graph_index(&graph, row);
 
-		if (!op_symbol_table_wants(&table, row))
+		if (!op_row_is_wanted(profile, options, row))
 			continue;
 		print_arcs(&table, &graph.callers[function], row, true);
 		op_symbol_table_row(&table, row, NULL, NULL, "");

@@ -1,9 +1,9 @@
 /* One line for each stack, as flame graph tools read them: COMM;ROOT;...;LEAF WEIGHT */
 #include <inttypes.h>
 
-#include "libutil/file.h"
 #include "pp/call_tree.h"
 #include "pp/columns.h"
+#include "pp/frames.h"
 #include "pp/view/layout.h"
 
 struct line_key {
@@ -15,8 +15,6 @@ struct line_key {
 struct line {
 	struct line_key key;
 	uint64_t weight;
-	bool is_included;
-	bool is_excluded;
 };
 
 struct folder {
@@ -37,18 +35,11 @@ static uint32_t intern_name(struct folder *folder, const char *name)
 	return op_string_pool_add(&folder->names, op_buffer_text(&escaped));
 }
 
-static uint32_t extend(struct folder *folder, uint32_t before, uint32_t name,
-		       const struct op_symbol *symbol)
+static uint32_t extend(struct folder *folder, uint32_t before, uint32_t name)
 {
 	struct line_key key = { before, name };
-	uint32_t index = op_table_intern(&folder->lines, &key);
-	struct line *line = &folder->lines.items[index];
 
-	if (symbol) {
-		line->is_included |= symbol->is_included || folder->lines.items[before].is_included;
-		line->is_excluded |= symbol->is_excluded || folder->lines.items[before].is_excluded;
-	}
-	return index;
+	return op_table_intern(&folder->lines, &key);
 }
 
 static void print_line(struct folder *folder, const struct line *line, uint64_t period, FILE *out)
@@ -66,17 +57,14 @@ static void print_line(struct folder *folder, const struct line *line, uint64_t 
 	fprintf(out, "%" PRIu64 "\n", (line->weight + period / 2) / period);
 }
 
-/* In a flame graph, the image says more than "(no symbol)". */
-static uint32_t function_name(struct folder *folder, const struct op_profile *profile,
-			      const struct op_symbol *symbol)
+int op_check_folded(const struct op_profile *profile, const struct op_view_options *options,
+		    struct op_error *err)
 {
-	const char *image = op_base_name(profile->images.items[symbol->key.image].label);
-	auto_free char *bracketed = symbol->key.kind == OP_SYMBOL_NONE && *image != '[' ?
-					    op_format("[%s]", image) :
-					    NULL;
-
-	return intern_name(folder,
-			   symbol->key.kind == OP_SYMBOL_NONE ? bracketed ?: image : symbol->name);
+	(void)options;
+	if (profile->columns.count > 1)
+		return op_fail(err,
+			       "folded stacks can show only one event; choose it with event:NAME");
+	return op_call_tree_check(profile, err);
 }
 
 void op_view_folded(const struct op_profile *profile, const struct op_view_options *options,
@@ -92,34 +80,32 @@ void op_view_folded(const struct op_profile *profile, const struct op_view_optio
 	auto_free uint32_t *names = op_alloc(tree.functions.count, sizeof(*names));
 	auto_free uint32_t *line_of = op_alloc(tree.calls.count, sizeof(*line_of));
 
-	for (size_t i = 0; i < tree.functions.count; i++)
-		names[i] =
-			function_name(&folder, profile,
-				      &profile->symbols.items[tree.functions.items[i].key.symbol]);
+	for (size_t i = 0; i < tree.functions.count; i++) {
+		auto_free char *name = op_frame_name(
+			profile, &profile->symbols.items[tree.functions.items[i].key.symbol]);
+
+		names[i] = intern_name(&folder, name);
+	}
 	for (size_t i = 0; i < tree.calls.count; i++) {
 		const struct op_call *call = &tree.calls.items[i];
 
 		if (op_call_is_root(call)) {
-			line_of[i] =
-				extend(&folder, OP_NO_CALL,
-				       intern_name(&folder, op_string_pool_text(&profile->strings,
-										call->application)),
-				       NULL);
+			const char *comm =
+				op_string_pool_text(&profile->strings, call->application);
+
+			line_of[i] = extend(&folder, OP_NO_CALL, intern_name(&folder, comm));
 			if (call->is_truncated)
 				line_of[i] = extend(&folder, line_of[i],
-						    intern_name(&folder, "[truncated]"), NULL);
+						    intern_name(&folder, OP_TRUNCATED_NAME));
 			continue;
 		}
-		line_of[i] = extend(
-			&folder, line_of[call->key.caller], names[call->key.function],
-			&profile->symbols
-				 .items[tree.functions.items[call->key.function].key.symbol]);
-		folder.lines.items[line_of[i]].weight += tree.self[i].weight;
+		line_of[i] = extend(&folder, line_of[call->key.caller], names[call->key.function]);
+		if (op_call_is_wanted(call))
+			folder.lines.items[line_of[i]].weight += tree.self[i].weight;
 	}
 	op_each (line, &folder.lines) {
-		if (line->weight && line->is_included && !line->is_excluded &&
-		    op_reaches_threshold(options, line->weight,
-					 profile->columns.items[0].total.weight))
+		if (line->weight && op_reaches_threshold(options, line->weight,
+							 profile->columns.items[0].total.weight))
 			print_line(&folder, line, period, out);
 	}
 	op_string_pool_deinit(&folder.names);

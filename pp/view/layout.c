@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "libutil/file.h"
+#include "pp/call_tree.h"
 #include "pp/columns.h"
+#include "pp/compare.h"
 
 struct op_shown op_show_percent(uint64_t part, uint64_t whole)
 {
@@ -38,6 +40,36 @@ bool op_reaches_threshold(const struct op_view_options *options, uint64_t weight
 	return 100 * (double)weight >= options->threshold * (double)whole;
 }
 
+bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_options *options,
+		      const struct op_row *row)
+{
+	const struct op_symbol *symbol = &profile->symbols.items[row->key.symbol];
+
+	if (!symbol->is_included || symbol->is_excluded)
+		return false;
+	if (!profile->baseline.count)
+		return op_reaches_threshold(options, row->amounts[0].weight,
+					    profile->columns.items[0].total.weight);
+
+	struct op_change change = op_change_in(profile, row->amounts, 0);
+
+	return change.is_new || OP_MAX(change.percent, -change.percent) >= options->threshold;
+}
+
+bool *op_choose_samples(const struct op_profile *profile, const struct op_view_options *options)
+{
+	auto_call_tree struct op_call_tree tree = { 0 };
+	bool *is_wanted = op_alloc(profile->samples.count, sizeof(*is_wanted));
+
+	op_call_tree_build(&tree, profile);
+	for (size_t i = 0; i < profile->samples.count; i++)
+		is_wanted[i] = op_call_is_wanted(&tree.calls.items[tree.leaves[i]]) &&
+			       op_reaches_threshold(options,
+						    tree.self[tree.leaves[i] * tree.columns].weight,
+						    profile->columns.items[0].total.weight);
+	return is_wanted;
+}
+
 void op_line_cell(struct op_line *line, const char *text, size_t width)
 {
 	for (; line->owed_spaces; line->owed_spaces--)
@@ -54,25 +86,21 @@ void op_line_end(struct op_line *line)
 	putc_unlocked('\n', line->out);
 }
 
-static void print_cpu(const struct op_profile *profile, FILE *out)
+static char *describe_cpu(const struct op_run *run)
 {
-	const struct op_manifest *manifest = &profile->sessions.items[0].manifest;
-
-	if (!manifest->runs.count)
-		return;
-	fputs("CPU: ", out);
-	op_print_escaped(out, manifest->runs.items[0].cpu_name);
-	if (manifest->runs.items[0].cpu_khz)
-		fprintf(out, ", speed %g MHz (estimated)",
-			(double)manifest->runs.items[0].cpu_khz / 1000);
-	fputc('\n', out);
+	if (!run->cpu_khz)
+		return op_format("CPU: %s", run->cpu_name);
+	return op_format("CPU: %s, speed %g MHz (estimated)", run->cpu_name,
+			 (double)run->cpu_khz / 1000);
 }
 
-static void print_event(const struct op_profile_event *known, FILE *out)
+static char *describe_event(const struct op_profile_event *known)
 {
 	const struct op_event *event = &known->event;
 	auto_buffer struct op_buffer line = { 0 };
 
+	if (op_event_is_timer(event))
+		return op_strdup("Profiling through timer interrupt");
 	op_buffer_printf(&line, "Counted %s events (%s", event->name, event->description);
 	if (event->replaced_name)
 		op_buffer_printf(&line, ", in place of %s, which this machine cannot count",
@@ -88,11 +116,10 @@ static void print_event(const struct op_profile_event *known, FILE *out)
 	op_buffer_printf(&line, ") with a unit mask of 0x%02" PRIx64 " (%s) count %" PRIu64,
 			 event->unit_mask, event->mask_description ?: "No unit mask",
 			 op_mean_period(known));
-	op_print_escaped(out, op_buffer_text(&line));
-	fputc('\n', out);
+	return op_strdup(op_buffer_text(&line));
 }
 
-static void print_column(enum op_axis axis, const struct op_column *column, FILE *out)
+static char *describe_column(enum op_axis axis, const struct op_column *column)
 {
 	static const char *const introductions[OP_AXES] = {
 		[OP_AXIS_TGID] = "Processes with a thread group ID of",
@@ -100,10 +127,8 @@ static void print_column(enum op_axis axis, const struct op_column *column, FILE
 		[OP_AXIS_CPU] = "Samples on CPU",
 	};
 
-	if (column->has_value)
-		fprintf(out, "%s %d\n", introductions[axis], column->value);
-	else
-		fprintf(out, "%s all\n", introductions[axis]);
+	return column->has_value ? op_format("%s %d", introductions[axis], column->value) :
+				   op_format("%s all", introductions[axis]);
 }
 
 char *op_describe_idle(const struct op_profile *profile, const struct op_profile_event *event)
@@ -116,21 +141,32 @@ char *op_describe_idle(const struct op_profile *profile, const struct op_profile
 		profile->events.count > 1 ? event->event.name : "the total", event->idle.count);
 }
 
-void op_print_preamble(const struct op_profile *profile, FILE *out)
+void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 {
-	print_cpu(profile, out);
+	const struct op_manifest *manifest = &profile->sessions.items[0].manifest;
+
+	if (manifest->runs.count)
+		op_vector_push(lines, describe_cpu(&manifest->runs.items[0]));
 	op_each (column, &profile->columns) {
 		if (profile->axis == OP_AXIS_EVENT || column == profile->columns.items)
-			print_event(&profile->events.items[column->event], out);
+			op_vector_push(lines,
+				       describe_event(&profile->events.items[column->event]));
 		if (profile->axis != OP_AXIS_EVENT)
-			print_column(profile->axis, column, out);
+			op_vector_push(lines, describe_column(profile->axis, column));
 	}
 	op_each (event, &profile->events) {
-		auto_free char *idle = op_describe_idle(profile, event);
+		if (event->idle.count)
+			op_vector_push(lines, op_describe_idle(profile, event));
+	}
+}
 
-		if (idle) {
-			op_print_escaped(out, idle);
-			fputc('\n', out);
-		}
+void op_print_preamble(const struct op_profile *profile, FILE *out)
+{
+	auto_words struct op_words lines = { 0 };
+
+	op_preamble_lines(profile, &lines);
+	op_each (line, &lines) {
+		op_print_escaped(out, *line);
+		fputc('\n', out);
 	}
 }

@@ -18,6 +18,13 @@ const char *op_shown_application(const struct op_profile *profile,
 /* Whether the threshold lets a row of this weight, out of the whole, be shown. */
 bool op_reaches_threshold(const struct op_view_options *options, uint64_t weight, uint64_t whole);
 
+/* By the threshold, and by --include-symbols and --exclude-symbols. */
+bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_options *options,
+		      const struct op_row *row);
+
+/* The same for whole stacks: an answer for each sample, which the caller frees. */
+bool *op_choose_samples(const struct op_profile *profile, const struct op_view_options *options);
+
 /* A line of left-aligned cells. Nothing follows the last one, not even its padding. */
 struct op_line {
 	FILE *out;
@@ -28,6 +35,7 @@ void op_line_cell(struct op_line *line, const char *text, size_t width);
 void op_line_end(struct op_line *line);
 
 /* The lines about the CPU, the events, the columns and idle time that head a report. */
+void op_preamble_lines(const struct op_profile *profile, struct op_words *lines);
 void op_print_preamble(const struct op_profile *profile, FILE *out);
 
 /* "Idle: ...", if there were idle samples. The caller frees it. */

@@ -47,8 +47,9 @@ static bool print_row(const struct summary *summary, const struct op_row *row,
 	const struct op_profile *profile = summary->profile;
 
 	for (size_t i = 0; i < profile->columns.count; i++) {
-		uint64_t whole =
-			parent ? parent->amounts[i].weight : profile->columns.items[i].total.weight;
+		uint64_t whole = parent && !summary->options->global_percent ?
+					 parent->amounts[i].weight :
+					 profile->columns.items[i].total.weight;
 
 		if (i == 0 &&
 		    !op_reaches_threshold(summary->options, row->amounts[0].weight, whole))

@@ -2,21 +2,22 @@
 
 #include <inttypes.h>
 
+#include "pp/compare.h"
+
 enum {
 	ADDRESS_WIDTH = 9,
 	SAMPLES_WIDTH = 9,
 	SUM_OF_SAMPLES_WIDTH = 14,
 	PERCENT_WIDTH = 9,
 	SUM_OF_PERCENT_WIDTH = 11,
+	CHANGE_WIDTH = 10,
 	LINE_WIDTH = 28,
 	PATH_WIDTH = 25,
 };
 
-/* In a module, the section's number is of no interest. */
 static uint64_t shown_address(const struct op_profile *profile, uint32_t image, uint64_t address)
 {
-	return profile->images.items[image].image.kind == OP_IMAGE_MODULE ? (uint32_t)address :
-									    address;
+	return op_shown_address(&profile->images.items[image].image, address);
 }
 
 struct op_symbol_table op_symbol_table_for(const struct op_profile *profile,
@@ -62,6 +63,8 @@ void op_symbol_table_heading(struct op_symbol_table *table)
 		op_line_cell(line, "%", PERCENT_WIDTH);
 		if (options->accumulated)
 			op_line_cell(line, "cum. %", SUM_OF_PERCENT_WIDTH);
+		if (table->profile->baseline.count)
+			op_line_cell(line, "diff %", CHANGE_WIDTH);
 		if (table->shows_totals) {
 			op_line_cell(line, "total", SAMPLES_WIDTH);
 			op_line_cell(line, "total %", PERCENT_WIDTH);
@@ -77,22 +80,20 @@ void op_symbol_table_heading(struct op_symbol_table *table)
 	op_line_end(line);
 }
 
-bool op_symbol_table_wants(const struct op_symbol_table *table, const struct op_row *row)
-{
-	const struct op_profile *profile = table->profile;
-	const struct op_symbol *symbol = &profile->symbols.items[row->key.symbol];
-
-	return symbol->is_included && !symbol->is_excluded &&
-	       op_reaches_threshold(table->options, row->amounts[0].weight,
-				    profile->columns.items[0].total.weight);
-}
-
 static void print_count(struct op_line *line, uint64_t count, size_t width)
 {
 	char text[24];
 
 	snprintf(text, sizeof(text), "%" PRIu64, count);
 	op_line_cell(line, text, width);
+}
+
+static void print_change(struct op_line *line, struct op_change change)
+{
+	char text[40];
+
+	snprintf(text, sizeof(text), change.percent ? "%+.4f" : "%7.0f", change.percent);
+	op_line_cell(line, change.is_new ? "+++" : change.is_gone ? "---" : text, CHANGE_WIDTH);
 }
 
 static void print_numbers(struct op_symbol_table *table, uint64_t address, const struct op_row *row,
@@ -112,16 +113,23 @@ static void print_numbers(struct op_symbol_table *table, uint64_t address, const
 	for (size_t i = 0; i < profile->columns.count; i++) {
 		uint64_t weight = whole ? whole[i].weight : profile->columns.items[i].total.weight;
 		struct op_amount *sum = sums && table->options->accumulated ? &sums[i] : NULL;
+		struct op_change change = profile->baseline.count ? op_change_in(profile, own, i) :
+								    (struct op_change){ 0 };
 
-		print_count(line, own[i].count, SAMPLES_WIDTH);
+		print_count(line, own[change.is_gone ? profile->columns.count + i : i].count,
+			    SAMPLES_WIDTH);
 		if (sum) {
 			op_amount_add(sum, own[i]);
 			print_count(line, sum->count, SUM_OF_SAMPLES_WIDTH);
 		}
-		op_line_cell(line, op_show_percent(own[i].weight, weight).text, PERCENT_WIDTH);
+		op_line_cell(line,
+			     change.is_gone ? "---" : op_show_percent(own[i].weight, weight).text,
+			     PERCENT_WIDTH);
 		if (sum)
 			op_line_cell(line, op_show_percent(sum->weight, weight).text,
 				     SUM_OF_PERCENT_WIDTH);
+		if (profile->baseline.count)
+			print_change(line, change);
 		if (table->shows_totals) {
 			print_count(line, row->amounts[i].count, SAMPLES_WIDTH);
 			op_line_cell(line, op_show_percent(row->amounts[i].weight, weight).text,

@@ -24,9 +24,6 @@ struct op_symbol_table op_symbol_table_for(const struct op_profile *profile,
 /* With the preamble; nothing if the options say so. */
 void op_symbol_table_heading(struct op_symbol_table *table);
 
-/* By the threshold, and by --include-symbols and --exclude-symbols. */
-bool op_symbol_table_wants(const struct op_symbol_table *table, const struct op_row *row);
-
 /*
  * Percentages are of whole, or of everything if that is NULL. sums holds the running totals, and
  * may be NULL unless they are shown. The suffix follows the name.

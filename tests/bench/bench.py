@@ -10,13 +10,14 @@ from pathlib import Path
 
 import flat
 import lines
+import page
 import stacks
 import steady
 import triggers
 from setting import Setting
 
 SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
-          "long-stacks": stacks.run_long, "triggers": triggers.run}
+          "long-stacks": stacks.run_long, "triggers": triggers.run, "page": page.run}
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-"""Source lines for every sampled address of an optimised C++ program."""
+"""Source lines and instructions for all the samples of an optimised C++ program."""
 
 import shutil
 import subprocess
@@ -12,7 +12,7 @@ from table import Table, milliseconds
 
 
 def run(setting: Setting) -> int:
-    table = Table("Source lines: `opreport -d -g` beside `perf report --sort srcline`")
+    table = Table("Lines and instructions, beside `perf report --sort srcline` and `perf annotate`")
     for compiler in filter(shutil.which, ("g++", "clang++")):
         program = setting.scratch / "containers"
         subprocess.run([compiler, "-O2", "-g", "-o", program, workloads.SOURCES / "containers.cc"],
@@ -24,5 +24,9 @@ def run(setting: Setting) -> int:
                              setting.session]).cpu for _ in range(setting.rounds)]
         theirs = measure.run([*setting.perf, "report", "--stdio", "--sort", "srcline", "-i",
                               setting.perf_data]).cpu
-        table.compare("report CPU", workload.name, ours, [theirs], milliseconds, 1 / 20)
+        table.compare("`opreport -d -g` CPU", workload.name, ours, [theirs], milliseconds, 1 / 20)
+        ours = [measure.run([setting.bin / "opannotate", "-a", "-s", "--session-dir",
+                             setting.session]).cpu for _ in range(setting.rounds)]
+        theirs = measure.run([*setting.perf, "annotate", "--stdio", "-i", setting.perf_data]).cpu
+        table.compare("`opannotate -a -s` CPU", workload.name, ours, [theirs], milliseconds, 1 / 5)
     return table.missed

@@ -123,3 +123,19 @@ def verdicts(text):
 
 def cpu_seconds(pid):
     return time.clock_gettime((~pid << 3) | 2)
+
+
+HOSTILE = b"=1;+</script><img src=x onerror=alert(1)>\"'\n\x1b[31m\xff"
+
+
+def record_hostile_names():
+    """A function, its program, its thread and its source file, all with markup in their names."""
+    directory = Path(os.fsdecode(HOSTILE))
+    directory.mkdir(parents=True)
+    program = directory / os.fsdecode(b"=\"<b>;@\n\x1b\xff")
+    (directory / "heavy.c").write_text(
+        (WORKLOADS / "heavy.c").read_text().rstrip() + " /* </script><img src=x> */\n")
+    run("gcc", "-O1", "-g", "-pthread", f"-I{WORKLOADS}", "-o", "plain", WORKLOADS / "split.c",
+        directory.resolve() / "heavy.c")
+    run("objcopy", "--redefine-sym", f"heavy={os.fsdecode(HOSTILE)}", "plain", program)
+    run("operf", "-g", program.resolve(), 0.2)

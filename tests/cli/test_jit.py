@@ -156,3 +156,16 @@ def test_attaching_to_a_jvm_that_is_then_asked_for_its_map(java, spawn, start_op
 def test_java_without_one_is_told_its_flag(java):
     record(*java, "Busy", 0.3)
     assert "-XX:+DumpPerfMapAtExit" in run("opreport", "-l").stderr
+
+
+def test_code_from_a_jitdump_is_annotated_and_a_map_says_why_not(jit):
+    Path("script.txt").write_text("".join(f"line {number}\n" for number in range(1, 12)))
+    record(jit, "agent")
+    samples = samples_by_symbol(ANONYMOUS)["late"]
+    listing = run("opannotate", "-a", "-s", "-i", "late").stdout
+    assert "imul" in listing and re.search(r"\tj\w+ +\w+ <late\+0x", listing)
+    assert ":line 9\n" in listing
+    assert sum(map(int, re.findall(r"^ +(\d+) +[\d.]+ :", listing, re.MULTILINE))) == samples
+
+    record(jit, "map")
+    assert "only a jitdump" in run("opannotate", "-a", "-i", "late").stderr

@@ -100,7 +100,6 @@ def test_sessions_add_up_and_can_be_named_by_path(recorded, split):
     (["-t", "nan"], "from 0 to 100"),
     (["-s", "size"], "is not one of"),
     (["-x", "-m", "lib"], "--exclude-dependent"),
-    (["-X"], "not available"),
     (["since:1h"], "not available"),
     (["-o", "/dev/full"], "No space left"),
     (["--session-dir=/no/such"], "record one with operf"),
@@ -138,3 +137,13 @@ def test_help_and_version(tool):
     text = run(tool, "--help").stdout
     assert max(map(len, text.splitlines())) <= 80 and "Examples:" in text
     assert re.match(rf"{tool}: oprofile \S+ compiled on .*opscope", run(tool, "--version").stdout)
+
+
+def test_sessions_are_listed_with_their_time_samples_and_command(split):
+    assert "cannot list" in fails("opreport", "--sessions", "--session-dir=none")
+    run("operf", split, 0.1)
+    run("operf", split, 0.2)
+    heading, current, previous = run("opreport", "--sessions").stdout.splitlines()
+    assert heading.split() == ["session", "start", "length", "samples", "size", "command"]
+    assert re.match(rf"current +[\d-]+ [\d:]+ .* {ledger()['stored']} .*split 0.2$", current)
+    assert previous.startswith("previous ") and previous.endswith("split 0.1")

@@ -1,4 +1,5 @@
 #include "libop/image/kallsyms.h"
+#include "libop/image/short_types.h"
 #include "libop/session/image_store.h"
 #include "tests/unit/unit.h"
 
@@ -100,4 +101,28 @@ TEST(the_store_gives_back_the_symbols_asked_for_and_few_others)
 	assert_string_equal(name_at(&loaded, 0x400000 + offsets[0]), "f4999");
 	assert_string_equal(name_at(&loaded, 0x400000 + offsets[1]), "f128");
 	assert_in_range(loaded.ranges.count, 2, 500);
+}
+
+TEST(smart_names_drop_only_what_goes_without_saying)
+{
+	static const char *const cases[][2] = {
+		{ "f(std::vector<int, std::allocator<int> >&, int)", "f(vector<int>&, int)" },
+		{ "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> "
+		  ">::size()",
+		  "string::size()" },
+		{ "std::map<int, long, std::less<int>, std::allocator<std::pair<int const, long> > "
+		  ">",
+		  "map<int, long>" },
+		{ "std::set<int, std::less<int>, Arena<int> >", "set<int, less<int>, Arena<int>>" },
+		{ "Own<int, std::less<int> >", "Own<int, less<int>>" },
+		{ "mystd::f<void (int, char)>(A<1>)", "mystd::f<void (int, char)>(A<1>)" },
+		{ "bool std::operator< <int>(A, B)", "bool operator< <int>(A, B)" },
+		{ "cut<short, ", "cut<short, " },
+	};
+
+	for (size_t i = 0; i < OP_COUNT_OF(cases); i++) {
+		auto_free char *name = op_shorten_types(cases[i][0]);
+
+		assert_string_equal(name, cases[i][1]);
+	}
 }

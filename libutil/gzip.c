@@ -1,0 +1,30 @@
+#include "libutil/gzip.h"
+
+#include <zlib.h>
+
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, LEVEL = 4, MEMORY_LEVEL = 8, STEP = 1 << 20 };
+
+void op_gzip(const struct op_buffer *plain, struct op_buffer *packed)
+{
+	z_stream stream = { .next_in = plain->items };
+	size_t left = plain->count;
+	int status = deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+				  Z_DEFAULT_STRATEGY);
+
+	while (status == Z_OK) {
+		uInt offered = (uInt)OP_MIN(left, (size_t)STEP);
+
+		op_vector_reserve(packed, packed->count + STEP);
+		stream.avail_in = offered;
+		stream.next_out = packed->items + packed->count;
+		stream.avail_out = STEP;
+		status = deflate(&stream, offered == left ? Z_FINISH : Z_NO_FLUSH);
+		left -= offered - stream.avail_in;
+		packed->count += STEP - stream.avail_out;
+	}
+
+	/* It fails only for want of memory. */
+	if (status != Z_STREAM_END)
+		abort();
+	deflateEnd(&stream);
+}

@@ -1,0 +1,88 @@
+#include "libutil/progress.h"
+
+#include <pthread.h>
+#include <sys/ioctl.h>
+
+#include "libutil/log.h"
+#include "libutil/text.h"
+#include "libutil/units.h"
+
+#define WIPE "\r\033[K"
+#define REDRAW_INTERVAL (200 * OP_MILLISECOND)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t ended = PTHREAD_COND_INITIALIZER;
+static pthread_t painter;
+static bool is_running;
+static char *activity;
+
+static void paint(uint64_t elapsed)
+{
+	auto_buffer struct op_buffer line = { 0 };
+	struct winsize size = { 0 };
+
+	op_buffer_printf(&line, "%s: %.0f s: ", program_invocation_short_name,
+			 (double)elapsed / OP_SECOND);
+	op_escape_for_terminal(&line, activity ?: "starting");
+
+	/* A line that wraps cannot be wiped. */
+	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col)
+		size.ws_col = 80;
+	op_log_set_wiping(true);
+	fprintf(stderr, WIPE "%.*s", size.ws_col - 1, op_buffer_text(&line));
+}
+
+static void *keep_painting(void *unused)
+{
+	uint64_t start = op_clock_ns(CLOCK_MONOTONIC);
+	bool has_painted = false;
+
+	pthread_mutex_lock(&lock);
+	while (is_running) {
+		uint64_t elapsed = op_clock_ns(CLOCK_MONOTONIC) - start;
+		uint64_t next = op_clock_ns(CLOCK_REALTIME) + REDRAW_INTERVAL;
+		struct timespec wake = { (time_t)(next / OP_SECOND), (long)(next % OP_SECOND) };
+
+		if (elapsed >= OP_SECOND) {
+			paint(elapsed);
+			has_painted = true;
+		}
+		pthread_cond_timedwait(&ended, &lock, &wake);
+	}
+	pthread_mutex_unlock(&lock);
+	if (has_painted)
+		fputs(WIPE, stderr);
+	op_log_set_wiping(false);
+	return unused;
+}
+
+void op_progress_begin(void)
+{
+	if (!isatty(STDERR_FILENO) || strcmp(getenv("TERM") ?: "", "dumb") == 0)
+		return;
+	is_running = true;
+	if (pthread_create(&painter, NULL, keep_painting, NULL) != 0)
+		is_running = false;
+}
+
+void op_progress(const char *format, ...)
+{
+	if (!is_running)
+		return;
+	pthread_mutex_lock(&lock);
+	free(activity);
+	activity = op_format_arguments(format);
+	pthread_mutex_unlock(&lock);
+}
+
+void op_progress_end(void)
+{
+	if (!is_running)
+		return;
+	pthread_mutex_lock(&lock);
+	is_running = false;
+	pthread_cond_signal(&ended);
+	pthread_mutex_unlock(&lock);
+	pthread_join(painter, NULL);
+	free(op_take(&activity));
+}

@@ -1,0 +1,25 @@
+/* One run of opannotate: from a query to annotated source or assembly. */
+#ifndef PP_ANNOTATE_ANNOTATE_H
+#define PP_ANNOTATE_ANNOTATE_H
+
+#include "pp/code/sources.h"
+
+struct op_annotate_request {
+	struct op_query query;
+	struct op_source_search search;
+	struct op_words include_files;
+	struct op_words exclude_files;
+	struct op_words disassembler_options;
+	char *command_line;
+	char *output_dir; /* or NULL for stdout */
+	double threshold;
+	bool source;
+	bool assembly;
+	bool has_context;
+	unsigned context;
+};
+
+int op_annotate(const struct op_annotate_request *request, struct op_error *err);
+void op_annotate_request_deinit(struct op_annotate_request *request);
+
+#endif

@@ -1,0 +1,181 @@
+/* --assembly, in the layout of objdump -d --no-show-raw-insn; with --source, in that of -S. */
+#include <inttypes.h>
+
+#include "libutil/log.h"
+#include "pp/annotate/page.h"
+#include "pp/code/listing.h"
+#include "pp/names/finder.h"
+
+enum { LINES_BEFORE = 5 };
+
+struct printed_source {
+	uint64_t key; /* the address of its op_source_file */
+	unsigned furthest;
+};
+
+struct printer {
+	struct op_page *page;
+	const struct op_body *body;
+	const struct op_image *image;
+	const struct op_disassembly *listing;
+	int address_width;
+
+	struct op_source_line last_line;
+	OP_TABLE(struct printed_source) printed;
+};
+
+/* As objdump does: room for the highest address and a space, in steps of four digits. */
+static int address_width(uint64_t highest, int digits)
+{
+	int width = 4;
+
+	while (width < digits && highest >> (4 * (width - 1)))
+		width += 4;
+	return width;
+}
+
+/* The lines that lead up to it come along, unless they have been printed. */
+static void print_source(struct printer *printer, struct op_source_line line)
+{
+	struct op_page *page = printer->page;
+	const char *last_file = printer->last_line.file;
+
+	if (!line.file || !line.number ||
+	    (line.number == printer->last_line.number && strcmp(line.file, last_file) == 0))
+		return;
+	printer->last_line = line;
+
+	const struct op_source_file *file =
+		op_page_read_source(page, line.file, printer->body->image);
+	uint64_t key = (uintptr_t)file;
+	struct printed_source *printed = op_table_get(&printer->printed, &key);
+	unsigned first = line.number > LINES_BEFORE ? line.number - LINES_BEFORE : 1;
+
+	if (!op_source_text(file, line.number) || (last_file && strcmp(line.file, last_file) != 0))
+		op_page_remark(page, "/* %s:%u */", file->path, line.number);
+	if (!op_source_text(file, line.number))
+		return;
+	first = page->request->has_context ? line.number : OP_MAX(first, printed->furthest + 1);
+	for (unsigned number = OP_MIN(first, line.number); number <= line.number; number++) {
+		op_page_begin_line(page, NULL);
+		op_page_text(page, op_source_text(file, number));
+		op_page_end_line(page, NULL);
+	}
+	printed->furthest = OP_MAX(printed->furthest, line.number);
+}
+
+static void print_instruction(struct printer *printer, const struct op_instruction *instruction)
+{
+	struct op_page *page = printer->page;
+	size_t columns = page->profile->columns.count;
+	auto_free struct op_amount *amounts =
+		instruction->spot_count ? op_alloc(columns, sizeof(*amounts)) : NULL;
+
+	for (size_t i = 0; i < instruction->spot_count; i++)
+		op_amounts_add(amounts, instruction->spots[i].amounts, columns);
+	if (page->request->source)
+		print_source(printer, instruction->line);
+	op_page_begin_line(page, amounts);
+	fprintf(page->out, "%*" PRIx64 ":\t", printer->address_width,
+		op_shown_address(printer->image, instruction->address));
+	op_print_escaped_with_tabs(page->out, op_instruction_text(printer->listing, instruction));
+	op_page_end_line(page, amounts);
+}
+
+static void print_instructions(struct printer *printer)
+{
+	const struct op_annotate_request *request = printer->page->request;
+	const struct op_instruction *instructions = printer->listing->instructions.items;
+	size_t count = printer->listing->instructions.count;
+	size_t context = request->has_context ? request->context : count;
+	size_t next = 0;
+
+	for (size_t sampled = 0; sampled < count; sampled++) {
+		if (!instructions[sampled].spot_count)
+			continue;
+		if (sampled > next + context) {
+			op_page_remark(printer->page, "...");
+			next = sampled - context;
+		}
+		for (; next < count && next <= sampled + context; next++)
+			print_instruction(printer, &instructions[next]);
+	}
+	if (next < count)
+		op_page_remark(printer->page, "...");
+}
+
+/* Gives why it has no code, or NULL. */
+static const char *print_body(struct op_page *page, struct op_lister *lister,
+			      const struct op_body *body)
+{
+	const char *name = page->profile->symbols.items[body->symbol].name;
+	const char *format = op_lister_format(lister) ?: "unknown";
+	int digits = op_after_prefix(format, "elf32") ? 8 : 16;
+	auto_disassembly struct op_disassembly listing = { 0 };
+	struct printer printer = { .page = page,
+				   .body = body,
+				   .image = &page->profile->images.items[body->image].image,
+				   .listing = &listing };
+
+	op_lister_list(lister, body, &listing);
+	printer.address_width = address_width(
+		op_shown_address(
+			printer.image,
+			listing.instructions.items[listing.instructions.count - 1].address),
+		digits);
+	op_page_remark(page, "%s", "");
+	op_page_remark(page, "%s:     file format %s", op_lister_path(lister), format);
+	op_page_remark(page, "%s", "");
+	op_page_remark(page, "%s", "");
+	op_page_remark(page, "Disassembly of section %s:", listing.section ?: ".text");
+	op_page_remark(page, "%s", "");
+	fprintf(page->out, "%0*" PRIx64 " <", digits,
+		op_shown_address(printer.image, listing.address));
+	op_print_escaped(page->out, name);
+	fputs(">:", page->out);
+	op_page_total(page, name, body->amounts);
+	op_page_end_line(page, NULL);
+	print_instructions(&printer);
+	op_table_deinit(&printer.printed);
+	return listing.why_no_code;
+}
+
+/* From the image's first body, which is its hottest, for as long as they reach the threshold. */
+static void print_image(struct op_page *page, struct op_finder *finder, const struct op_body *first)
+{
+	const struct op_body *end = page->bodies->items + page->bodies->count;
+	const char *label = page->profile->images.items[first->image].label;
+	auto_free char *options = op_words_join(&page->request->disassembler_options, ",");
+	struct op_lister *lister = op_lister_create(page->profile, finder, first->image, options);
+	const char *why_no_code = NULL;
+
+	if (op_lister_unused_options(lister))
+		op_log("warning: \"%s\" has no effect on %s, which is %s",
+		       op_lister_unused_options(lister), label, op_lister_format(lister));
+	op_page_heading(page);
+	for (const struct op_body *body = first; body < end && body->image == first->image;
+	     body++) {
+		if (op_page_reaches_threshold(page, body->amounts) && !ferror(page->out))
+			why_no_code = print_body(page, lister, body) ?: why_no_code;
+	}
+	if (why_no_code)
+		op_log("warning: no instructions for %s: %s", label, why_no_code);
+	op_lister_destroy(lister);
+}
+
+int op_page_print_assembly(struct op_page *page, struct op_error *err)
+{
+	op_auto(op_finder_deinit) struct op_finder finder = { .query = &page->request->query };
+	bool is_empty = true;
+
+	op_each (body, page->bodies) {
+		if ((body == page->bodies->items || body[-1].image != body->image) &&
+		    op_page_reaches_threshold(page, body->amounts)) {
+			print_image(page, &finder, body);
+			is_empty = false;
+		}
+	}
+	return is_empty ? op_fail(err, "no function has %g%% of the samples; lower --threshold",
+				  page->request->threshold) :
+			  0;
+}

@@ -1,0 +1,259 @@
+/* --source: each file with the samples of its lines, on stdout or in a tree. */
+#include <fnmatch.h>
+
+#include "libutil/file.h"
+#include "libutil/log.h"
+#include "pp/annotate/lines.h"
+#include "pp/annotate/page.h"
+
+/* Walks the notes of a file. */
+struct printer {
+	struct op_page *page;
+	const struct op_source_file *source; /* or NULL */
+	const struct op_line_note *note;
+	const struct op_line_note *end;
+	struct op_amount *sum;
+};
+
+/* Adds up the next notes that are of this line and this function. NULL if there are none. */
+static const struct op_amount *take(struct printer *printer, unsigned number, const char *function)
+{
+	size_t columns = printer->page->profile->columns.count;
+	const struct op_line_note *first = printer->note;
+
+	memset(printer->sum, 0, columns * sizeof(*printer->sum));
+	for (; printer->note < printer->end && printer->note->number == number &&
+	       printer->note->function == function;
+	     printer->note++)
+		op_amounts_add(printer->sum, printer->note->amounts, columns);
+	return printer->note == first ? NULL : printer->sum;
+}
+
+static void print_line(struct printer *printer, unsigned number)
+{
+	const struct op_page *page = printer->page;
+	const char *text = op_source_text(printer->source, number);
+	const struct op_amount *amounts = take(printer, number, NULL);
+
+	op_page_begin_line(page, amounts);
+	if (text)
+		op_page_text(page, text);
+	else
+		fprintf(page->out, "/* line %u */", number);
+	op_page_end_colour(page, amounts);
+	while (printer->note < printer->end && printer->note->number == number) {
+		const char *function = printer->note->function;
+
+		op_page_total(page, function, take(printer, number, function));
+	}
+	op_page_end_line(page, NULL);
+}
+
+static void print_lines(struct printer *printer)
+{
+	const struct op_annotate_request *request = printer->page->request;
+	uint64_t count = printer->source->lines.count;
+	uint64_t context = request->has_context ? request->context : count;
+	uint64_t next = 1;
+	uint64_t last = request->has_context ? 0 : count; /* that is known to be wanted */
+
+	while (printer->note < printer->end || next <= last) {
+		uint64_t noted = printer->note < printer->end ? printer->note->number : 0;
+
+		if (noted > count && next > last) {
+			print_line(printer, (unsigned)noted);
+			continue;
+		}
+		if (next > last && noted > next + context) {
+			next = noted - context;
+			op_page_remark(printer->page, "/* ... line %u */", (unsigned)next);
+		}
+		if (noted && noted <= count && noted <= next + context)
+			last = OP_MAX(last, OP_MIN(noted + context, count));
+		print_line(printer, (unsigned)next++);
+	}
+}
+
+static void print_total(const struct op_page *page, const char *title, const char *name,
+			const struct op_amount *amounts)
+{
+	fprintf(page->out, "/* \n * %s : \"", title);
+	op_print_escaped(page->out, name);
+	fputs("\"\n * \n * ", page->out);
+	op_page_counts(page, amounts);
+	fputs("\n */\n\n", page->out);
+}
+
+/* Takes the notes of line zero. */
+static void print_file_total(struct printer *printer, const struct op_sampled_file *file)
+{
+	const struct op_page *page = printer->page;
+	const struct op_amount *unplaced = take(printer, 0, NULL);
+
+	print_total(page, "Total samples for file", printer->source->path, file->amounts);
+	if (unplaced) {
+		fputs("<credited to line zero> ", page->out);
+		op_page_begin_line(page, unplaced);
+	}
+	op_page_end_line(page, unplaced);
+}
+
+static void print_file(struct op_page *page, const struct op_sampled_file *file,
+		       const struct op_source_file *source)
+{
+	auto_free struct op_amount *sum = op_alloc(page->profile->columns.count, sizeof(*sum));
+	struct printer printer = { page, source, file->notes.items,
+				   file->notes.items + file->notes.count, sum };
+	struct printer at_start = printer;
+
+	if (source->found && printer.end[-1].number > source->lines.count)
+		op_log("warning: %s ends before line %u, so it is not the text that was compiled",
+		       source->found, printer.end[-1].number);
+
+	/* In a file of its own the comments come last, so that the lines keep their numbers. */
+	if (page->request->output_dir) {
+		take(&printer, 0, NULL);
+		print_lines(&printer);
+		print_file_total(&at_start, file);
+		op_page_heading(page);
+	} else {
+		print_file_total(&printer, file);
+		print_lines(&printer);
+	}
+}
+
+static void print_lineless(struct op_page *page, const struct op_sampled_file *file)
+{
+	auto_free struct op_amount *sum = op_alloc(page->profile->columns.count, sizeof(*sum));
+	struct printer printer = { page, NULL, file->notes.items,
+				   file->notes.items + file->notes.count, sum };
+
+	print_total(page, "Samples without line information in",
+		    page->profile->images.items[file->image].label, file->amounts);
+	fputc('\n', page->out);
+	while (printer.note < printer.end) {
+		const char *function = printer.note->function;
+
+		op_page_begin_line(page, take(&printer, 0, function));
+		fputs("/* ", page->out);
+		op_print_escaped(page->out, function);
+		fputs(" */", page->out);
+		op_page_end_line(page, sum);
+	}
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+	struct stat a;
+	struct stat b;
+
+	return other && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+/* The recorded path cannot lead out of the directory. */
+static int write_file(struct op_page *page, const struct op_sampled_file *file,
+		      const struct op_source_file *source, struct op_error *err)
+{
+	auto_free char *rooted = op_normal_path(source->path);
+	auto_free char *path = op_format("%s%s", page->request->output_dir, rooted);
+	auto_free char *directory = op_strndup(path, (size_t)(op_base_name(path) - path));
+
+	if (is_same_file(path, source->found) || is_same_file(path, source->path))
+		return op_fail(err, "%s is the source itself; choose another --output-dir", path);
+	if (op_make_directories(directory, 0777) < 0)
+		return op_fail_os(err, errno, "cannot make %s", directory);
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+
+	page->out = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!page->out)
+		return op_fail_os(err, errno, "cannot write %s", path);
+	print_file(page, file, source);
+	return op_finish_output(page->out, err) < 0 ? op_fail_within(err, "%s", path) : 0;
+}
+
+/* The whole path, or any one name in it. */
+static bool matches_any(const struct op_words *globs, const char *path)
+{
+	auto_free char *copy = op_strdup(path);
+	const char *name = path;
+
+	for (char *rest = copy; name; name = strsep(&rest, "/")) {
+		op_each (glob, globs) {
+			if (fnmatch(*glob, name, 0) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool is_wanted(struct op_page *page, const struct op_sampled_file *file)
+{
+	const struct op_annotate_request *request = page->request;
+	const char *path = file->path ? op_sources_path(&page->sources, file->path) : NULL;
+	bool has_samples = false;
+
+	for (size_t i = 0; i < page->profile->columns.count; i++)
+		has_samples |= file->amounts[i].count > 0;
+
+	/* A function that was asked for is shown even if all its time is in what it inlines. */
+	if ((!has_samples && !request->query.include_symbols.count) ||
+	    !op_page_reaches_threshold(page, file->amounts))
+		return false;
+	if (!path)
+		return !request->include_files.count;
+	return (!request->include_files.count || matches_any(&request->include_files, path)) &&
+	       !matches_any(&request->exclude_files, path);
+}
+
+static int explain_no_file(const struct op_page *page, const struct op_sampled_file *hottest,
+			   struct op_error *err)
+{
+	if (!hottest->path)
+		return op_fail(err, "none of these samples has a source line, for want of debug "
+				    "information; --assembly needs none");
+	return op_fail(
+		err,
+		"--threshold, --include-file and --exclude-file leave no file; the hottest is "
+		"%s, with %.2f%%",
+		hottest->path,
+		op_percent(hottest->amounts[0].weight,
+			   page->profile->columns.items[0].total.weight));
+}
+
+int op_page_print_source(struct op_page *page, struct op_error *err)
+{
+	op_auto(op_sampled_files_deinit) struct op_sampled_files files = { 0 };
+	bool is_tree = page->request->output_dir;
+	bool has_file = false;
+
+	op_sampled_files_build(&files, page->bodies, &page->sources);
+	op_each (file, &files)
+		has_file |= file->path && is_wanted(page, file);
+	if (!has_file)
+		return explain_no_file(page, &files.items[0], err);
+	if (!is_tree)
+		op_page_heading(page);
+	op_each (file, &files) {
+		if (!is_wanted(page, file))
+			continue;
+
+		const struct op_source_file *source =
+			file->path ? op_page_read_source(page, file->path, file->image) : NULL;
+
+		if (source && is_tree && write_file(page, file, source, err) < 0)
+			return -1;
+		if (source && !is_tree)
+			print_file(page, file, source);
+		else if (!is_tree)
+			print_lineless(page, file);
+		else if (!source)
+			op_log("warning: %.2f%% of the samples are in no file: they have no line "
+			       "in %s",
+			       op_percent(file->amounts[0].weight,
+					  page->profile->columns.items[0].total.weight),
+			       page->profile->images.items[file->image].label);
+	}
+	return 0;
+}

@@ -1,0 +1,33 @@
+/* A profile's samples by body of code: a function, or one compilation of it by a JIT. */
+#ifndef PP_CODE_BODIES_H
+#define PP_CODE_BODIES_H
+
+#include "pp/profile.h"
+
+/* A sampled address. */
+struct op_spot {
+	uint64_t address;
+	uint32_t location;
+	struct op_amount *amounts; /* by column */
+};
+
+struct op_body {
+	uint32_t image;
+	uint32_t symbol;
+	uint32_t load; /* as in op_location_key */
+	struct op_amount *amounts;
+	OP_VECTOR(struct op_spot) spots; /* by address; borrowed */
+};
+
+/* The hottest image comes first, and in it the hottest body. */
+struct op_bodies {
+	OP_VECTOR_FIELDS(struct op_body);
+	struct op_spot *spots;
+	struct op_amount *storage;
+};
+
+void op_bodies_build(struct op_bodies *bodies, const struct op_profile *profile);
+void op_bodies_deinit(struct op_bodies *bodies);
+#define auto_bodies op_auto(op_bodies_deinit)
+
+#endif

@@ -1,0 +1,117 @@
+/* The boxes of the flame graph. Their children are worked out only when they come into view. */
+/* global NONE */
+/* exported Frame */
+
+class Frame {
+  /**
+   * A frame stands for some nodes of the tree. Inverted, each also has the leaf that it was reached
+   * from, whose own samples are its share.
+   */
+  constructor(source, parent, id) {
+    this.source = source;
+    this.parent = parent;
+    this.id = id;
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.nodes = [];
+    this.leaves = [];
+    this.isInlined = true;
+    this.weight = 0;
+    this.count = 0;
+    this.oldWeight = 0;
+    this.knownChildren = null;
+  }
+
+  /** source has tree, amounts, oldAmounts (or null), isInverted, hasOldWidths and nameOf(id). */
+  static root(source) {
+    const root = new Frame(source, null, NONE);
+
+    root.weight = source.amounts.weight;
+    root.count = source.amounts.count;
+    root.oldWeight = source.oldAmounts ? source.oldAmounts.weight : 0;
+    return root;
+  }
+
+  get width() {
+    return this.source.hasOldWidths ? this.oldWeight : this.weight;
+  }
+
+  /** The ids of the functions that lead to it from the root. */
+  get path() {
+    const ids = [];
+
+    for (let frame = this; frame.parent; frame = frame.parent)
+      ids.push(frame.id);
+    return ids.reverse();
+  }
+
+  /** As far along a path as there are frames. */
+  follow(path) {
+    let frame = this;
+
+    for (const id of path) {
+      const next = frame.children.find(child => child.id === id);
+
+      if (!next)
+        break;
+      frame = next;
+    }
+    return frame;
+  }
+
+  get children() {
+    if (!this.knownChildren) {
+      const { isInverted, nameOf } = this.source;
+      const byId = new Map();
+
+      this.visitNext((node, leaf) => this.addTo(byId, node, leaf));
+
+      // By name, so that like profiles look alike. Inverted, the point is what weighs most.
+      this.knownChildren = [...byId.values()].filter(child => child.width > 0).sort(
+        (a, b) => isInverted ? b.width - a.width : (nameOf(a.id) < nameOf(b.id) ? -1 : 1));
+    }
+    return this.knownChildren;
+  }
+
+  visitNext(visit) {
+    const { tree, isInverted } = this.source;
+
+    if (!this.parent && isInverted) {
+      for (let node = 0; node < tree.size; node++)
+        visit(node, node);
+    } else if (!this.parent) {
+      tree.roots.forEach(node => visit(node, node));
+    } else if (isInverted) {
+      this.nodes.forEach((node, index) => {
+        if (tree.parent[node] !== NONE)
+          visit(tree.parent[node], this.leaves[index]);
+      });
+    } else {
+      for (const node of this.nodes) {
+        for (let child = tree.firstChild[node]; child !== NONE; child = tree.sibling[child])
+          visit(child, child);
+      }
+    }
+  }
+
+  addTo(children, node, leaf) {
+    const { tree, amounts, oldAmounts, isInverted } = this.source;
+    const weightIn = some => (isInverted ? some.selfWeight : some.totalWeight)[leaf];
+    const weight = weightIn(amounts);
+    const oldWeight = oldAmounts ? weightIn(oldAmounts) : 0;
+    const id = tree.function[node];
+
+    if (!weight && !oldWeight)
+      return;
+    if (!children.has(id))
+      children.set(id, new Frame(this.source, this, id));
+
+    const child = children.get(id);
+
+    child.nodes.push(node);
+    child.leaves.push(leaf);
+    child.isInlined = child.isInlined && tree.isInlined[node] === 1;
+    child.weight += weight;
+    child.oldWeight += oldWeight;
+    child.count += (isInverted ? amounts.selfCount : amounts.totalCount)[leaf];
+  }
+}

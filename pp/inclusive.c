@@ -1,0 +1,34 @@
+#include "pp/inclusive.h"
+
+#include "pp/call_tree.h"
+
+/* A stack counts once for a function however often it recurses: at its outermost call. */
+static bool is_outermost_call(const struct op_call_tree *tree, const struct op_call *call)
+{
+	for (const struct op_call *above = &tree->calls.items[call->key.caller];
+	     !op_call_is_root(above); above = &tree->calls.items[above->key.caller]) {
+		if (above->key.function == call->key.function)
+			return false;
+	}
+	return true;
+}
+
+void op_inclusive_rows(struct op_rows *rows, const struct op_profile *profile)
+{
+	auto_call_tree struct op_call_tree tree = { 0 };
+
+	op_call_tree_build(&tree, profile);
+	op_call_tree_rows(&tree, profile, 2 * tree.columns, rows);
+	for (size_t i = 0; i < tree.calls.count; i++) {
+		const struct op_call *call = &tree.calls.items[i];
+
+		if (op_call_is_root(call))
+			continue;
+
+		struct op_amount *amounts = rows->items[call->key.function].amounts;
+
+		if (is_outermost_call(&tree, call))
+			op_amounts_add(amounts, tree.total + i * tree.columns, tree.columns);
+		op_amounts_add(amounts + tree.columns, tree.self + i * tree.columns, tree.columns);
+	}
+}
