@@ -39,6 +39,7 @@ distclean-local:
 
 dist_doc_DATA = \
 	README \
+	doc/annotate.md \
 	doc/architecture.md \
 	doc/archives.md \
 	doc/call-stacks.md \
@@ -46,6 +47,7 @@ dist_doc_DATA = \
 	doc/counting.md \
 	doc/event-files.md \
 	doc/events.md \
+	doc/exports.md \
 	doc/from-oprofile.md \
 	doc/names.md \
 	doc/performance.md \

@@ -155,6 +155,17 @@ static uint32_t *symbol_slot(struct pairs *pairs, const struct op_profile *owner
 	return slot_for(pairs, key);
 }
 
+/* The same for all of a compiler's copies of a function, which one build numbers unlike the next.
+ */
+static uint32_t *original_slot(struct pairs *pairs, const struct op_symbol *symbol, uint32_t image)
+{
+	auto_free char *original = op_original_name(symbol->raw_name);
+	auto_free char *key =
+		op_format("copy in %" PRIu32 " %d %s", image, symbol->key.kind, original);
+
+	return slot_for(pairs, key);
+}
+
 static uint32_t copy_symbol(const struct merger *merger, uint32_t index)
 {
 	const struct op_symbol *old = &merger->old->symbols.items[index];
@@ -174,11 +185,39 @@ static uint32_t copy_symbol(const struct merger *merger, uint32_t index)
 	return added;
 }
 
+/* By name; and of those that are left over, by the function that they are copies of. */
+static void pair_old_symbols(struct merger *merger, struct pairs *pairs,
+			     const uint32_t *first_images)
+{
+	const struct op_profile *profile = merger->profile;
+	const struct op_profile *old = merger->old;
+	auto_free bool *is_paired = op_alloc(profile->symbols.count + 1, sizeof(*is_paired));
+
+	op_each (symbol, &old->symbols)
+		is_paired[*symbol_slot(pairs, old, symbol, merger->images[symbol->key.image])] =
+			true;
+	for (uint32_t i = 0; i < profile->symbols.count; i++) {
+		const struct op_symbol *symbol = &profile->symbols.items[i];
+
+		if (!is_paired[i + 1] && symbol->key.kind == OP_SYMBOL_NAMED &&
+		    symbol->stands_for == i)
+			*original_slot(pairs, symbol, first_images[symbol->key.image]) = i + 1;
+	}
+	for (uint32_t i = 0; i < old->symbols.count; i++) {
+		const struct op_symbol *symbol = &old->symbols.items[i];
+		uint32_t image = merger->images[symbol->key.image];
+		uint32_t copy = *original_slot(pairs, symbol, image);
+		uint32_t *slot = symbol_slot(pairs, old, symbol, image);
+
+		*slot = *slot ?: copy ?: copy_symbol(merger, i) + 1;
+		merger->symbols[i] = *slot - 1;
+	}
+}
+
 /* Functions of one name become one, since nothing says which is which after a rebuild. */
 static void pair_symbols(struct merger *merger, const uint32_t *first_images)
 {
 	struct op_profile *profile = merger->profile;
-	const struct op_profile *old = merger->old;
 	auto_free uint32_t *firsts = op_alloc(profile->symbols.count, sizeof(*firsts));
 	size_t new_count = profile->symbols.count;
 	struct pairs pairs = { 0 };
@@ -193,14 +232,7 @@ static void pair_symbols(struct merger *merger, const uint32_t *first_images)
 	}
 	op_each (symbol, &profile->symbols)
 		symbol->stands_for = firsts[symbol->stands_for];
-	for (uint32_t i = 0; i < old->symbols.count; i++) {
-		const struct op_symbol *symbol = &old->symbols.items[i];
-		uint32_t *slot =
-			symbol_slot(&pairs, old, symbol, merger->images[symbol->key.image]);
-
-		*slot = *slot ?: copy_symbol(merger, i) + 1;
-		merger->symbols[i] = *slot - 1;
-	}
+	pair_old_symbols(merger, &pairs, first_images);
 
 	/* What one build inlines, the other may call. */
 	for (uint32_t i = 0; i < profile->symbols.count; i++) {

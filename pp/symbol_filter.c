@@ -113,10 +113,12 @@ static char *describe_miss(const struct filter *filter, const char *wanted)
 	/* Perhaps the function is right, and its arguments are not. */
 	nearest.wanted = identifier;
 	for (size_t i = 0, near = nearest.count; !near && i < filter->profile->symbols.count; i++) {
-		op_nearest_offer(&nearest, filter->profile->symbols.items[i].name);
-		if (filter->aliases[i].names[BARE] &&
-		    !strstr(filter->aliases[i].names[BARE], identifier))
-			op_nearest_offer(&nearest, filter->aliases[i].names[BARE]);
+		char *const *names = filter->aliases[i].names;
+		const char *shortest = names[WITHOUT_ARGUMENTS] ?: names[BARE] ?: names[RAW];
+
+		op_nearest_offer(&nearest, strcmp(shortest, identifier) == 0 ?
+						   filter->profile->symbols.items[i].name :
+						   shortest);
 	}
 	op_error_set(&miss, 0, "no sampled function is called \"%.400s\"", wanted);
 	op_nearest_suggest(&nearest, &miss);

@@ -64,26 +64,9 @@ bool op_wanted_name_allows(const struct op_wanted_name *wanted, const struct op_
 	return rest && (!*rest || *rest == '.');
 }
 
-/* Without the suffix of a compiler's copy. A cold part is no way into its function, and keeps it.
- */
-static char *original_name(const char *symbol)
-{
-	static const char *const suffixes[] = { ".constprop.", ".isra.", ".part.",
-						".lto_priv.",  ".llvm.", ".specialized." };
-	size_t length = strlen(symbol);
-
-	for (size_t i = 0; i < OP_COUNT_OF(suffixes) && !strstr(symbol, ".cold"); i++) {
-		const char *suffix = strstr(symbol, suffixes[i]);
-
-		if (suffix)
-			length = OP_MIN(length, (size_t)(suffix - symbol));
-	}
-	return op_strndup(symbol, length);
-}
-
 char *op_function_title(const char *symbol)
 {
-	auto_free char *original = original_name(symbol);
+	auto_free char *original = op_original_name(symbol);
 
 	return op_demangle(original) ?: op_take(&original);
 }
@@ -91,7 +74,7 @@ char *op_function_title(const char *symbol)
 /* Nor a return type. */
 static char *title_without_parameters(const char *symbol)
 {
-	auto_free char *original = original_name(symbol);
+	auto_free char *original = op_original_name(symbol);
 	char *title = strchr(original, '.') ? NULL : op_demangle_bare(original);
 
 	return title ?: op_take(&original);
@@ -120,7 +103,7 @@ bool op_wanted_name_matches(const struct op_wanted_name *wanted, const char *sym
 	if (!strstr(symbol, wanted->identifier))
 		return false;
 
-	auto_free char *original = original_name(symbol);
+	auto_free char *original = op_original_name(symbol);
 	auto_free char *title = op_function_title(symbol);
 	auto_free char *short_title = title_without_parameters(symbol);
 

@@ -40,3 +40,18 @@ char *op_styled_name(const char *name, enum op_name_style style)
 
 	return plain && style == OP_NAMES_SHORT ? op_shorten_types(plain) : op_take(&plain);
 }
+
+char *op_original_name(const char *symbol)
+{
+	static const char *const suffixes[] = { ".constprop.", ".isra.", ".part.",
+						".lto_priv.",  ".llvm.", ".specialized." };
+	size_t length = strlen(symbol);
+
+	for (size_t i = 0; i < OP_COUNT_OF(suffixes) && !strstr(symbol, ".cold"); i++) {
+		const char *suffix = strstr(symbol, suffixes[i]);
+
+		if (suffix)
+			length = OP_MIN(length, (size_t)(suffix - symbol));
+	}
+	return op_strndup(symbol, length);
+}

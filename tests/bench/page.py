@@ -56,7 +56,7 @@ def run(setting: Setting) -> int:
     table = Table("The HTML page", beside="")
     table.row("writing it: CPU", workload, milliseconds(writing.cpu))
     table.row("its size", workload, megabytes(path.stat().st_size))
-    for name, times, limit in (("opening it", opening, 2), ("the slowest of 12 zooms", zooming, 0.1)):
+    for name, times, limit in (("opening it", opening, 2), ("slowest of 12 zooms", zooming, 0.1)):
         table.row(name, workload, milliseconds(median(times)), "", "",
                   table.verdict(median(times) <= limit, milliseconds(limit)))
     return table.missed

@@ -42,6 +42,13 @@ def test_functions_pair_across_builds_and_noise_is_flagged(old, new):
     assert (first["samples"], first["old_samples"], first["is_noise"]) == ([6000], [3000], [False])
 
 
+def test_a_compilers_copy_pairs_with_its_original():
+    record("old", "old/app", heavy=600, light=400)
+    record("new", "new/app", "-DHEAVY=copy", copy=600, light=400)
+    run("objcopy", "--redefine-sym", "copy=heavy.isra.0", "new/app")
+    assert run("opreport", "-n", *BOTH).stdout.startswith("600      60.0000        0   heavy.i")
+
+
 def test_a_comparison_that_cannot_be_made_says_which_side_and_why():
     record("new", "app", heavy=5)
     assert "the old profile: there is no session" in fails("opreport", "-l", *BOTH)

@@ -64,7 +64,7 @@ def test_pprof_gives_the_totals_of_the_inclusive_report(inclusive, pprof, build)
 
     raw = pprof("-raw", "p.pb.gz")
     assert re.search(r"Build ID: (\w+)", run("readelf", "-n", build("containers")).stdout)[1] in raw
-    assert "samples/count cpu-clock/nanoseconds[dflt]" in raw.replace("cycles/count", "cpu-clock/nanoseconds")
+    assert re.search(r"samples/count (cpu-clock/nanoseconds|cycles/count)\[dflt\]", raw)
     assert re.search(r"containers.cc:\d+", raw) and "application:[" in raw
 
 
@@ -76,7 +76,8 @@ def test_callgrind_annotate_gives_the_totals_of_the_inclusive_report(inclusive):
         result = run("callgrind_annotate", f"--inclusive={is_inclusive}", "--threshold=100",
                      "--auto=no", f"--show={event}", "--show-percs=no", "out")
         found = Counter()
-        for count, name in re.findall(r"^ *([\d,]+) +[^:\n]+:(.*?)(?: \[[^[]*\])?$", result.stdout, re.M):
+        for count, name in re.findall(r"^ *([\d,]+) +[^:\n]+:(.*?)(?: \[[^[]*\])?$",
+                                      result.stdout, re.MULTILINE):
             found[name] += int(count.replace(",", ""))
         assert f"{sum(inclusive[0].values()):,}  PROGRAM TOTALS" in result.stdout
         assert not result.stderr
@@ -137,8 +138,8 @@ def test_hostile_names_stay_text_in_every_format(pprof):
 
         plain = HOSTILE.decode(errors="replace")
         assert plain in [row["symbol"] for row in json.loads(report("json"))["functions"]]
-        assert any("</script>" in symbol.get("name")
-                   for symbol in ElementTree.fromstring(report("xml", "-d", "-g")).iter("symboldata"))
+        xml = ElementTree.fromstring(report("xml", "-d", "-g"))
+        assert any("</script>" in symbol.get("name") for symbol in xml.iter("symboldata"))
         for delimiter in ",;":
             for row in csv.reader(io.StringIO(report("csv", "-g")), delimiter=delimiter):
                 assert not any(cell.lstrip(' "').startswith(tuple("=+-@")) for cell in row)

@@ -145,8 +145,8 @@ def test_a_range_of_time_an_application_and_an_event_choose_the_samples(browser,
     assert page.functions()["second"][1] == whole["second"][1]
 
     page.find("#whole-time").click()
-    page.find("#application").send_keys(str(other))
-    page.find("#event").send_keys("task-clock")
+    for control, choice in (("#application", str(other)), ("#event", "task-clock")):
+        page.find(control).find_element("xpath", f"option[. = '{choice}']").click()
     text = run("opreport", "-l", "-n", "event:task-clock", f"image:{other}").stdout
     assert "heavy" not in page.functions()
     assert page.functions()["second"][1] == re.search(r"(\d+) .* second\n", text)[1]

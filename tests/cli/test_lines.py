@@ -41,7 +41,7 @@ def chains(*command, addresses):
 def test_functions_lines_and_inline_chains_agree_with_llvm(build, compiler):
     needs(compiler, "llvm-symbolizer")
     program = build(f"containers-{compiler}", "containers.cc", compiler=compiler)
-    run("operf", "-F", 10000, program, 12)
+    run("operf", "-F", 10000, program, 40)
     # The linker's code, which includes the PLT's nameless first stub, has no lines.
     ours = {address: found for address, found in sampled_addresses(program).items()
             if not re.search(r"@plt$|\+0x", found[0]) and "no location" not in found[1]}

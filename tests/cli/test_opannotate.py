@@ -51,7 +51,7 @@ def test_any_printed_name_selects_its_function(build):
     assert "std::allocator<int> > const&, int, bool)" in name
     assert short.startswith("unsigned long geometry::blend<16, int>(vector<int> const&, int, bool)")
 
-    for spelling in (name, mangled, short, "geometry::blend<16, int>", "geometry::blend", "*blend*"):
+    for spelling in (name, mangled, short, "geometry::blend<16, int>", "geometry::blend", "*::bl*"):
         source = annotate("-s", "-i", spelling)
         assert total(source) == samples, spelling
         assert re.search(r"\d :\t+(value = value \*|while \(rounds--\))", source)
@@ -100,8 +100,8 @@ def test_the_instructions_are_those_of_objdump(compiler, flags, options):
     run(compiler, "-O2", "-g", "-pthread", *flags, "-o", "program", source)
     functions = re.findall(r"^(\w+) \w+ [tTW] (?!_start)", run("nm", "-S", "program").stdout, re.M)
     start = 0x400000 if "-no-pie" in flags else 0
-    odb.write(Path("program").resolve(), [((int(at, 16) & ~1) - start, 1) 
-                                         for at in sorted(set(functions))[:100]])
+    odb.write(Path("program").resolve(),
+              [((int(at, 16) & ~1) - start, 1) for at in sorted(set(functions))[:100]])
 
     listing = annotate("-a", "-D", "none", f"--objdump-params={' '.join(options)}")
     ours = instructions(listing)

@@ -164,7 +164,7 @@ class Detail {
     if (functions.file[id] === block.key)
       wanted.push(functions.line[id]);
     for (const line of wanted.sort((a, b) => a - b)) {
-      const around = file.problem ? 0 : LINES_AROUND;
+      const around = this.profile.hasText(block.key) ? LINES_AROUND : 0;
 
       if (next === null || line - around > next + (around && LONGEST_GAP_SHOWN)) {
         if (rows.length && around)

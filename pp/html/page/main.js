@@ -178,7 +178,7 @@ class Page {
   bestTab(id) {
     if (id === NONE || !this.profile.hasCode || !this.view.totals.selfCount[id])
       return this.profile.hasStacks ? "calls" : "source";
-    return this.profile.functions.file[id] === NONE ? "assembly" : "source";
+    return this.profile.hasText(this.profile.functions.file[id]) ? "source" : "assembly";
   }
 
   /** Works out again only what the change bears on. */

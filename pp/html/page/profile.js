@@ -44,6 +44,10 @@ class Profile {
     return this.isFunction(id) ? this.images[this.functions.image[id]].path : "";
   }
 
+  hasText(file) {
+    return file !== NONE && Object.keys(this.files[file].lines).length > 0;
+  }
+
   whyNoCode(id, isSource) {
     const image = this.images[this.functions.image[id]];
 

@@ -3,6 +3,7 @@
 /* exported shortName, baseName, count, percent, change, duration, clockTime, makeMatcher */
 
 const LONGEST_WHOLE_NAME = 40;
+const RETURN_TYPE = /^(?!operator)(?:[\w:*&]|<…>| (?!new|delete))+? (?=[\w:~<…>]+<…>\()/;
 
 const byId = id => document.getElementById(id);
 
@@ -55,7 +56,7 @@ function hideTooltip() {
   byId("tooltip").hidden = true;
 }
 
-/** Folds what is inside a long C++ name's brackets, and drops its return type. */
+/** Folds what is inside a long C++ name's brackets, and drops its return type and "std::". */
 function shortName(name) {
   const kept = /\(anonymous namespace\)|operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)|[^]/gy;
   let folded = "";
@@ -74,7 +75,7 @@ function shortName(name) {
   }
   if (depth)
     return name;
-  return folded.replace(/^(?!operator)(?:[\w:*&]|<…>| (?!new|delete))+? (?=[\w:~]+<…>\(|[\w:~<…>]+<…>\()/, "");
+  return folded.replace(RETURN_TYPE, "").replace(/\bstd::(?:__\w+::)?|\b__gnu_cxx::/g, "");
 }
 
 const baseName = path => path.slice(path.lastIndexOf("/") + 1) || path;
