@@ -16,12 +16,15 @@ include libutil/build.am
 include libop/build.am
 include daemon/build.am
 include pp/build.am
+include doc/man/build.am
+include packaging/build.am
 include tests/build.am
+include tests/fuzz/build.am
 
 pkgconfigdir = $(libdir)/pkgconfig
 
 # The whole tree is installed, so that adding a CPU touches only events/.
-install-data-local:
+install-data-local: install-packaging
 	cd $(srcdir) && find events -type f | while read -r file; do \
 		$(MKDIR_P) "$(DESTDIR)$(pkgdatadir)/$${file%/*}" && \
 		$(INSTALL_DATA) "$$file" "$(DESTDIR)$(pkgdatadir)/$$file" || exit; \
@@ -30,7 +33,7 @@ install-data-local:
 	sed -e 's|[@]libdir@|$(libdir)|' -e 's|[@]includedir@|$(includedir)|' \
 		$(srcdir)/libop/agent/opagent.pc.in >"$(DESTDIR)$(pkgconfigdir)/opagent.pc"
 
-uninstall-local:
+uninstall-local: uninstall-packaging
 	rm -f "$(DESTDIR)$(pkgconfigdir)/opagent.pc"
 	rm -rf "$(DESTDIR)$(pkgdatadir)/events"
 
@@ -39,12 +42,14 @@ distclean-local:
 
 dist_doc_DATA = \
 	README \
+	doc/always-on.md \
 	doc/annotate.md \
 	doc/architecture.md \
 	doc/archives.md \
 	doc/call-stacks.md \
 	doc/contributing.md \
 	doc/counting.md \
+	doc/daemonrc.md \
 	doc/event-files.md \
 	doc/events.md \
 	doc/exports.md \
@@ -53,10 +58,12 @@ dist_doc_DATA = \
 	doc/performance.md \
 	doc/recording.md \
 	doc/reports.md \
+	doc/security.md \
 	doc/session-format.md \
 	doc/triggers.md
 
 EXTRA_DIST = $(page_files) .eslintrc.json dev tests/bench tests/cli tests/workloads .clang-format .clang-tidy .flake8 \
+	doc/man packaging tests/fuzz/run tests/fuzz/seeds.py \
 	tests/guest tests/sessions libop/agent/opagent.map libop/agent/opagent.pc.in libop/agent/COPYING
 
 # Not in EXTRA_DIST, which would find the build tree's symlink first.

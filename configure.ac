@@ -56,6 +56,19 @@ AC_CHECK_DECL([PERF_RECORD_MISC_MMAP_BUILD_ID], [],
 	[AC_MSG_ERROR([building needs the headers of Linux 5.12 or later; the tools run on 4.1])],
 	[#include <linux/perf_event.h>])
 
+AC_ARG_WITH([unitdir],
+	[AS_HELP_STRING([--with-unitdir=DIR], [where systemd's units go @<:@PREFIX/lib/systemd/system@:>@])],
+	[unitdir=$withval], [unitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([unitdir])
+
+dnl help2man runs the tools, which a cross build cannot.
+AS_IF([test "$cross_compiling" = no], [AC_PATH_PROG([HELP2MAN], [help2man])])
+AC_PATH_PROG([LOWDOWN], [lowdown])
+AM_CONDITIONAL([HAVE_HELP2MAN], [test -n "$HELP2MAN"])
+AM_CONDITIONAL([HAVE_LOWDOWN], [test -n "$LOWDOWN"])
+AS_IF([test "$cross_compiling" = no && { test -z "$HELP2MAN" || test -z "$LOWDOWN"; }],
+	[AC_MSG_WARN([without help2man and lowdown, some man pages are left out])])
+
 dnl For the tests only. Debian's pytest belongs to the system's Python, whatever is first on PATH.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

@@ -11,6 +11,7 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 
+#define SMALLEST_CLOCK_JUMP (250 * OP_MILLISECOND)
 #define SWEEP_INTERVAL (500 * OP_MILLISECOND)
 
 /* The kernel lifts a throttle at its next tick. A longer one means that the task slept. */
@@ -45,24 +46,48 @@ struct op_aggregator {
 	uint64_t window_end; /* on the records' clock */
 };
 
+static uint64_t wall_time(const struct op_aggregator *aggregator, uint64_t time)
+{
+	const struct op_aggregator_options *options = &aggregator->options;
+
+	return options->wall_time ? options->wall_time(options->context, time) :
+				    op_record_wall_time(time);
+}
+
+/* Two readings of the clocks differ a little, and a window must not start just before its time. */
+static uint64_t snap_to_boundary(const struct op_aggregator *aggregator, uint64_t wall)
+{
+	uint64_t past = (wall + OP_MILLISECOND) % aggregator->options.window_ns;
+
+	return past < 2 * OP_MILLISECOND ? wall + OP_MILLISECOND - past : wall;
+}
+
 static void schedule_window_end(struct op_aggregator *aggregator, uint64_t now)
 {
 	uint64_t length = aggregator->options.window_ns;
-	uint64_t remaining = length - op_record_wall_time(now) % length;
+	uint64_t wall = wall_time(aggregator, now);
 
-	/*
-	 * Two readings of the clocks differ a little, so "now" may fall just short of a boundary.
-	 */
-	if (remaining < OP_MILLISECOND)
-		remaining += length;
-	aggregator->window_end = now + remaining;
+	aggregator->window_end =
+		now + (snap_to_boundary(aggregator, wall) / length + 1) * length - wall;
 }
 
 static void open_window(struct op_aggregator *aggregator, uint64_t now)
 {
 	aggregator->batch->window.monotonic_start = now;
-	aggregator->batch->window.start_ns = op_record_wall_time(now);
+	aggregator->batch->window.start_ns =
+		snap_to_boundary(aggregator, wall_time(aggregator, now));
 	schedule_window_end(aggregator, now);
+}
+
+/* It was set, or the machine slept: what comes now belongs to another time. */
+static bool has_clock_jumped(const struct op_aggregator *aggregator, uint64_t now)
+{
+	const struct op_window *window = &aggregator->batch->window;
+	uint64_t length = now - OP_MIN(now, window->monotonic_start);
+	uint64_t expected = window->start_ns + length;
+	uint64_t wall = wall_time(aggregator, window->monotonic_start + length);
+
+	return OP_MAX(wall, expected) - OP_MIN(wall, expected) > SMALLEST_CLOCK_JUMP;
 }
 
 static void begin_batch(struct op_aggregator *aggregator)
@@ -103,7 +128,9 @@ void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
 	struct op_window *window = &aggregator->batch->window;
 
 	now = OP_MAX(now, window->monotonic_start);
-	window->end_ns = window->start_ns + (now - window->monotonic_start);
+	window->end_ns = OP_MAX(
+		window->start_ns,
+		snap_to_boundary(aggregator, window->start_ns + (now - window->monotonic_start)));
 	allow_for_multiplexing(aggregator, window);
 	op_contexts_end_window(&aggregator->contexts);
 	op_ledger_add(&aggregator->totals.ledger, &window->ledger);
@@ -455,6 +482,9 @@ void op_aggregator_handle(void *context, const struct op_record *record)
 	case OP_RECORD_KERNEL_FUNCTION:
 		op_kernel_code_apply(&aggregator->kernel, &record->mapping);
 		break;
+	case OP_RECORD_UNLISTED_FUNCTIONS:
+		op_kernel_code_read_functions(&aggregator->kernel);
+		break;
 	case OP_RECORD_MODULES:
 		op_kernel_code_check_modules(&aggregator->kernel);
 		break;
@@ -466,6 +496,8 @@ void op_aggregator_handle(void *context, const struct op_record *record)
 void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now)
 {
 	close_window_if_due(aggregator, now);
+	if (has_clock_jumped(aggregator, now))
+		op_aggregator_flush(aggregator, now);
 	if (now - aggregator->swept_at < SWEEP_INTERVAL)
 		return;
 	aggregator->swept_at = now;

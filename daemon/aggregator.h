@@ -25,6 +25,9 @@ struct op_aggregator_options {
 
 	/* May be NULL. Gives an event's times since it was opened. */
 	struct op_event_time (*measure)(void *context, size_t event);
+
+	/* NULL except in tests: op_record_wall_time. */
+	uint64_t (*wall_time)(void *context, uint64_t time);
 	void *context;
 };
 

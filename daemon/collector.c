@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 
 #include "daemon/kernel/bpf.h"
 #include "daemon/kernel/uevents.h"
@@ -16,8 +17,6 @@
 
 #define HOTPLUG_INTERVAL (2 * OP_SECOND)
 
-enum { DRAINING_NICENESS = -10 };
-
 /* Losses are told twice: in records, which may never come, and in totals that can be read. */
 struct loss_count {
 	uint64_t in_records;
@@ -30,6 +29,7 @@ struct op_collector {
 	struct op_recorder *recorder;
 	struct op_aggregator *aggregator;
 	int uevent_fd;
+	int clock_fd; /* ready when the clock has been set, or the machine has resumed */
 	bool tracking;
 	bool knows_bpf_programs;
 	struct loss_count losses[OP_RING_ROLES];
@@ -61,8 +61,8 @@ static int create_recorder(struct op_collector *collector, const char *vmlinux,
 	op_run_describe_machine(&run);
 	op_each (event, &options->plan->events)
 		op_vector_push(&run.events, op_event_copy(event));
-	collector->recorder =
-		op_recorder_create("", options->dir, options->session, &run, options->notices, err);
+	collector->recorder = op_recorder_create("", options->dir, options->session, &run,
+						 options->settings->bounds, options->notices, err);
 	return collector->recorder ? 0 : -1;
 }
 
@@ -123,6 +123,17 @@ static uint64_t choose_pace(const struct op_collector *collector)
 	return pace <= TASK_HOLD_OFF ? pace : 0;
 }
 
+static void watch_clock(const struct op_collector *collector)
+{
+	const struct itimerspec never = { .it_value.tv_sec = INT32_MAX };
+	uint64_t expirations;
+
+	/* It fails with ECANCELED, and then is no longer ready. */
+	if (read(collector->clock_fd, &expirations, sizeof(expirations)) < 0)
+		timerfd_settime(collector->clock_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+				&never, NULL);
+}
+
 struct op_collector *op_collector_create(const struct op_collector_options *options,
 					 struct op_error *err)
 {
@@ -133,6 +144,8 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 
 	collector->options = *options;
 	collector->uevent_fd = -1;
+	collector->clock_fd = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC);
+	watch_clock(collector);
 	if (op_sampler_init(&collector->sampler, options->plan, options->start, options->notices,
 			    err) < 0 ||
 	    create_pipeline(collector, err) < 0) {
@@ -146,7 +159,7 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 	 * allowed.
 	 */
 	if (options->plan->stack_size && getpriority(PRIO_PROCESS, 0) == 0)
-		setpriority(PRIO_PROCESS, 0, DRAINING_NICENESS);
+		setpriority(PRIO_PROCESS, 0, OP_DRAINING_NICENESS);
 	return collector;
 }
 
@@ -158,6 +171,7 @@ void op_collector_destroy(struct op_collector *collector)
 	op_aggregator_destroy(collector->aggregator);
 	op_recorder_destroy(collector->recorder);
 	op_close(&collector->uevent_fd);
+	op_close(&collector->clock_fd);
 	op_merger_deinit(&collector->merger);
 	op_vector_deinit(&collector->polled);
 	free(collector);
@@ -184,8 +198,11 @@ static void learn_bpf_programs(struct op_collector *collector)
 	const struct op_plan *plan = collector->options.plan;
 
 	if (!collector->knows_bpf_programs && (plan->features & OP_FEATURE_KERNEL_FUNCTIONS) &&
-	    op_plan_samples_kernel(plan))
-		op_bpf_list_programs(op_aggregator_handle, collector->aggregator);
+	    op_plan_samples_kernel(plan) &&
+	    !op_bpf_list_programs(op_aggregator_handle, collector->aggregator) &&
+	    plan->target.kind == OP_TARGET_SYSTEM)
+		op_aggregator_handle(collector->aggregator,
+				     &(struct op_record){ .kind = OP_RECORD_UNLISTED_FUNCTIONS });
 	collector->knows_bpf_programs = true;
 }
 
@@ -321,6 +338,7 @@ static uint64_t watch_rings(struct op_collector *collector, uint64_t now)
 	if (!collector->tracking)
 		return OP_NO_DEADLINE;
 	op_vector_push(&collector->polled, ((struct pollfd){ collector->uevent_fd, POLLIN, 0 }));
+	op_vector_push(&collector->polled, ((struct pollfd){ collector->clock_fd, POLLIN, 0 }));
 	op_each (feed, &collector->sampler.rings.feeds) {
 		bool watched = !is_paced && (feed->role == OP_SAMPLE_RING || !held_off);
 
@@ -346,6 +364,8 @@ static void serve_rings(struct op_collector *collector, const struct pollfd *res
 {
 	if ((results++)->revents && op_uevents_mention_modules(collector->uevent_fd))
 		handle_record(collector, &(struct op_record){ .kind = OP_RECORD_MODULES });
+	if ((results++)->revents)
+		watch_clock(collector);
 
 	uint64_t now = drain(collector);
 

@@ -10,6 +10,8 @@
 
 struct op_collector;
 
+enum { OP_DRAINING_NICENESS = -10 };
+
 /* All borrowed, for as long as the collector lives. */
 struct op_collector_options {
 	const struct op_settings *settings;

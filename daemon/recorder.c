@@ -24,6 +24,8 @@ struct op_recorder {
 	struct op_run run; /* what each new session starts with */
 	struct op_session_writer *session; /* NULL if a reset could not make a new one */
 	struct op_keeper keeper;
+	struct op_upkeep upkeep;
+	uint64_t sweeps_seen;
 	uint64_t synced_at;
 };
 
@@ -44,19 +46,31 @@ static int open_session(struct op_recorder *recorder, const char *name, struct o
 		op_session_writer_open(dir->samples_fd, name, &recorder->run, &dir->ownership, err);
 	if (!recorder->session)
 		return op_fail_within(err, "cannot record into %s/" OP_SAMPLES_DIR, dir->path);
+	op_upkeep_begin(&recorder->upkeep, recorder->session);
 	return 0;
+}
+
+static bool make_room(void *context, uint64_t size)
+{
+	struct op_recorder *recorder = context;
+
+	return op_upkeep_make_room(&recorder->upkeep, recorder->session, size);
 }
 
 struct op_recorder *op_recorder_create(const char *root, const struct op_session_dir *dir,
 				       const char *session, const struct op_run *run,
-				       struct op_notices *notices, struct op_error *err)
+				       struct op_bounds bounds, struct op_notices *notices,
+				       struct op_error *err)
 {
 	struct op_recorder *recorder = op_new(struct op_recorder);
 
 	recorder->dir = dir;
 	recorder->notices = notices;
 	recorder->run = op_run_copy(run);
-	recorder->keeper = (struct op_keeper){ .files = { .root = root, .dir = dir } };
+	recorder->keeper = (struct op_keeper){
+		.files = { .root = root, .dir = dir, .make_room = make_room, .context = recorder }
+	};
+	recorder->upkeep = (struct op_upkeep){ .bounds = bounds, .dir = dir, .notices = notices };
 	recorder->synced_at = op_clock_ns(CLOCK_MONOTONIC);
 	pthread_mutex_init(&recorder->health_lock, NULL);
 	recorder->worker = op_worker_create("recorder", recorder, err);
@@ -86,6 +100,7 @@ void op_recorder_destroy(struct op_recorder *recorder)
 	op_session_writer_destroy(recorder->session);
 	op_batch_destroy(recorder->spare_batch);
 	op_keeper_deinit(&recorder->keeper);
+	op_upkeep_deinit(&recorder->upkeep);
 	op_run_deinit(&recorder->run);
 	pthread_mutex_destroy(&recorder->health_lock);
 	free(recorder);
@@ -94,6 +109,9 @@ void op_recorder_destroy(struct op_recorder *recorder)
 static void set_health(struct op_recorder *recorder, const struct op_error *failure,
 		       uint64_t unwritten)
 {
+	/* The log has each spell of failures; the session needs only one notice. */
+	if (failure && !recorder->health.failing && recorder->health.unwritten)
+		op_log("%s; samples are being lost again", failure->message);
 	if (failure)
 		op_notify(recorder->notices, OP_NOTE, "%s; samples are being lost. Make room in %s",
 			  failure->message, recorder->dir->path);
@@ -147,6 +165,17 @@ static void write_window(struct op_recorder *recorder, const struct op_window *w
 		set_health(recorder, NULL, 0);
 }
 
+static void keep_within_bounds(struct op_recorder *recorder, const struct op_window *window)
+{
+	uint64_t awake = op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t suspended = op_clock_ns(CLOCK_BOOTTIME) - awake;
+	uint64_t end = window->monotonic_start + (window->end_ns - window->start_ns);
+
+	if (recorder->session)
+		op_upkeep_run(&recorder->upkeep, recorder->session,
+			      (struct op_upkeep_time){ window->end_ns, end + suspended });
+}
+
 static void write_batch(void *context, void *argument)
 {
 	struct op_recorder *recorder = context;
@@ -161,6 +190,7 @@ static void write_batch(void *context, void *argument)
 		op_live_image_release(live);
 	}
 	write_window(recorder, &batch->window);
+	keep_within_bounds(recorder, &batch->window);
 
 	batch->images.count = 0;
 	op_window_clear(&batch->window);
@@ -189,6 +219,10 @@ static void keep_image(void *context, void *argument)
 	struct op_recorder *recorder = context;
 	auto_free struct keep_request *request = argument;
 
+	/* It remembers which files it has kept, and some of those may have gone. */
+	if (recorder->sweeps_seen != recorder->upkeep.sweeps)
+		op_table_clear(&recorder->keeper.files.kept);
+	recorder->sweeps_seen = recorder->upkeep.sweeps;
 	op_keeper_keep(&recorder->keeper, request->image, &request->user);
 	op_live_image_release(request->image);
 }

@@ -3,7 +3,7 @@
 #define DAEMON_RECORDER_H
 
 #include "daemon/images/live_image.h"
-#include "daemon/notices.h"
+#include "daemon/upkeep.h"
 #include "libop/session/directory.h"
 #include "libop/session/window.h"
 
@@ -20,7 +20,8 @@ struct op_recorder;
 /* Adds a run to the named session. Copies run; borrows the rest. "root" is "" except in tests. */
 struct op_recorder *op_recorder_create(const char *root, const struct op_session_dir *dir,
 				       const char *session, const struct op_run *run,
-				       struct op_notices *notices, struct op_error *err);
+				       struct op_bounds bounds, struct op_notices *notices,
+				       struct op_error *err);
 void op_recorder_destroy(struct op_recorder *recorder);
 
 /* An empty batch, to fill and then submit. */

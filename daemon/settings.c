@@ -24,8 +24,11 @@ const struct poptOption op_recording_options[] = {
 		 "fp: let the kernel walk stacks, by frame pointers only"),
 	OP_VALUE("stack-size", 0, OP_OPTION_STACK_SIZE, "SIZE",
 		 "how much stack to copy with each sample (default 32K, at most 63K)"),
-	OP_VALUE("keep", 0, OP_OPTION_UNAVAILABLE, "TIME", NULL),
-	OP_VALUE("max-size", 0, OP_OPTION_UNAVAILABLE, "SIZE", NULL),
+	OP_VALUE("keep", 0, OP_OPTION_KEEP, "TIME",
+		 "drop samples older than this, or \"all\" to keep them (the default)"),
+	OP_VALUE("max-size", 0, OP_OPTION_MAX_SIZE, "SIZE",
+		 "drop the oldest samples so that the session and its images stay below this, or "
+		 "\"none\" (the default)"),
 	POPT_TABLEEND
 };
 
@@ -100,6 +103,21 @@ static int set_stacks(struct op_settings *settings, int id, const char *value, s
 	}
 }
 
+static int set_bound(struct op_bounds *bounds, int id, const char *value, struct op_error *err)
+{
+	*(id == OP_OPTION_KEEP ? &bounds->keep_ns : &bounds->max_size) = 0;
+	if (means_unset(value))
+		return 0;
+	if (id == OP_OPTION_KEEP ? op_parse_time(value, &bounds->keep_ns, err) < 0 :
+				   op_parse_size(value, &bounds->max_size, err) < 0)
+		return -1;
+	if (id == OP_OPTION_KEEP && bounds->keep_ns < OP_SECOND)
+		return op_fail(err, "keep at least 1s; \"all\" drops nothing");
+	if (id == OP_OPTION_MAX_SIZE && bounds->max_size < 64 * OP_KIB)
+		return op_fail(err, "give at least 64K, with a unit; \"none\" sets no bound");
+	return 0;
+}
+
 static int set_verbose(const char *list, struct op_error *err)
 {
 	static const char *const topics[] = { "all",	"debug", "record", "convert",
@@ -141,6 +159,9 @@ int op_settings_apply(struct op_settings *settings, int id, const char *value, s
 	case OP_OPTION_UNWIND:
 	case OP_OPTION_STACK_SIZE:
 		return set_stacks(settings, id, value, err);
+	case OP_OPTION_KEEP:
+	case OP_OPTION_MAX_SIZE:
+		return set_bound(&settings->bounds, id, value, err);
 	case OP_OPTION_VMLINUX:
 		return set_vmlinux(settings, value, err);
 	case OP_OPTION_IMAGES:

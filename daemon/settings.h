@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "daemon/upkeep.h"
 #include "libutil/command_line.h"
 #include "libutil/private_file.h"
 
@@ -20,6 +21,7 @@ struct op_settings {
 	char *vmlinux;
 	char *cgroup;
 	char *group;
+	struct op_bounds bounds;
 };
 
 enum {
@@ -33,6 +35,8 @@ enum {
 	OP_OPTION_CALLGRAPH, /* its value is a depth, or NULL */
 	OP_OPTION_UNWIND,
 	OP_OPTION_STACK_SIZE,
+	OP_OPTION_KEEP,
+	OP_OPTION_MAX_SIZE,
 	OP_OPTION_VERBOSE,
 	OP_OPTION_AFTER_SETTINGS,
 };

@@ -246,15 +246,13 @@ uint64_t op_tree_size(int dir_fd, const char *path)
 
 	if (fstatat(dir_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return 0;
-	if (S_ISREG(status.st_mode))
-		return (uint64_t)status.st_size;
 
-	auto_close int fd = op_open_subdirectory(dir_fd, path);
+	auto_close int fd = S_ISDIR(status.st_mode) ? op_open_subdirectory(dir_fd, path) : -1;
 	auto_words struct op_words names = { 0 };
-	uint64_t size = 0;
+	uint64_t size = OP_MAX((uint64_t)status.st_size, (uint64_t)status.st_blocks * S_BLKSIZE);
 
 	if (fd < 0 || op_list_directory(fd, ".", &names) < 0)
-		return 0;
+		return size;
 	op_each (name, &names)
 		size += op_tree_size(fd, *name);
 	return size;

@@ -52,8 +52,16 @@ int op_list_tree(const char *directory, struct op_words *paths);
 /* Follows no symlink. A missing path is no error. */
 int op_remove_tree(int dir_fd, const char *path);
 
-/* The bytes in all regular files at or below path. */
+/* The disk space of all at or below path: for each file, its blocks or its size if that is more. */
 uint64_t op_tree_size(int dir_fd, const char *path);
+
+/* The same, roughly, for a file that is being written. */
+static inline uint64_t op_space_for(uint64_t size)
+{
+	enum { BLOCK = 4096 };
+
+	return (size + BLOCK - 1) / BLOCK * BLOCK;
+}
 
 /* Creates path and any missing parents. */
 int op_make_directories(const char *path, mode_t mode);

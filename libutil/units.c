@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "libutil/memory.h"
+#include "libutil/text.h"
 
 struct unit {
 	const char *name;
@@ -13,9 +13,28 @@ struct unit {
 };
 
 static const struct unit time_units[] = {
-	{ "", OP_SECOND },    { "us", OP_MICROSECOND }, { "ms", OP_MILLISECOND },
-	{ "s", OP_SECOND },   { "sec", OP_SECOND },	{ "m", OP_MINUTE },
-	{ "min", OP_MINUTE }, { "h", OP_HOUR },		{ "d", OP_DAY },
+	{ "", OP_SECOND },
+	{ "us", OP_MICROSECOND },
+	{ "ms", OP_MILLISECOND },
+	{ "s", OP_SECOND },
+	{ "sec", OP_SECOND },
+	{ "m", OP_MINUTE },
+	{ "min", OP_MINUTE },
+	{ "h", OP_HOUR },
+	{ "d", OP_DAY },
+	{ "w", 7 * OP_DAY },
+	{ "second", OP_SECOND },
+	{ "seconds", OP_SECOND },
+	{ "secs", OP_SECOND },
+	{ "minute", OP_MINUTE },
+	{ "minutes", OP_MINUTE },
+	{ "mins", OP_MINUTE },
+	{ "hour", OP_HOUR },
+	{ "hours", OP_HOUR },
+	{ "day", OP_DAY },
+	{ "days", OP_DAY },
+	{ "week", 7 * OP_DAY },
+	{ "weeks", 7 * OP_DAY },
 	{ NULL, 0 },
 };
 
@@ -72,8 +91,26 @@ int op_parse_percent(const char *text, double *percent, struct op_error *err)
 
 int op_parse_time(const char *text, uint64_t *ns, struct op_error *err)
 {
-	if (parse_quantity(text, time_units, ns) < 0)
-		return op_fail(err, "\"%s\" is not a time such as 500ms, 90s, 10m, 2h or 7d", text);
+	uint64_t sum = 0;
+
+	/* It may have several parts, as "1h30m" has. */
+	for (const char *rest = text; rest == text || *rest;) {
+		size_t length = strspn(rest, "0123456789.");
+		uint64_t value;
+
+		length += strcspn(rest + length, "0123456789");
+
+		auto_free char *part = op_strndup(rest, length);
+
+		if (parse_quantity(op_trim(part), time_units, &value) < 0 ||
+		    (isdigit((unsigned char)part[strlen(part) - 1]) && length < strlen(text)) ||
+		    (sum += value) > INT64_MAX / 2)
+			return op_fail(err,
+				       "\"%s\" is not a time such as 500ms, 90s, 10m, 2h or 7d",
+				       text);
+		rest += length;
+	}
+	*ns = sum;
 	return 0;
 }
 
@@ -101,7 +138,7 @@ struct op_shown op_show_time(uint64_t ns)
 		return show_scaled(ns, OP_SECOND, 1, "s");
 	if (ns < 2 * OP_HOUR)
 		return show_scaled(ns, OP_MINUTE, 0, "min");
-	return show_scaled(ns, OP_HOUR, 1, "h");
+	return ns < 3 * OP_DAY ? show_scaled(ns, OP_HOUR, 1, "h") : show_scaled(ns, OP_DAY, 1, "d");
 }
 
 struct op_shown op_show_size(uint64_t bytes)

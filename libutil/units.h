@@ -38,7 +38,7 @@ int op_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *valu
 /* From 0 to 100, with or without its sign. */
 int op_parse_percent(const char *text, double *percent, struct op_error *err);
 
-/* "500ms", "1.5s", "10m", "2h", "7d". A bare number is seconds. */
+/* "500ms", "1.5s", "10m", "1h30m", "7 days". A bare number is seconds. */
 int op_parse_time(const char *text, uint64_t *ns, struct op_error *err);
 
 /* "64K", "200M", "1G", in powers of 1024. A bare number is bytes. */

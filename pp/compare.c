@@ -347,6 +347,10 @@ int op_add_baseline(struct op_profile *profile, const struct op_profile *old, st
 {
 	if (copy_columns(profile, old, err) < 0)
 		return -1;
+	if (op_spec_has_times(old->spec)) {
+		profile->baseline_start_ns = old->start_ns;
+		profile->baseline_end_ns = old->end_ns;
+	}
 
 	auto_free uint32_t *images = op_alloc(old->images.count, sizeof(*images));
 	auto_free uint32_t *symbols = op_alloc(old->symbols.count, sizeof(*symbols));

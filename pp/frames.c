@@ -34,16 +34,16 @@ bool op_sample_locations(const struct op_profile *profile, const struct op_profi
 	return id != OP_ROOT_WHOLE && id != OP_NO_STACK;
 }
 
-struct op_frame op_location_frame(const struct op_profile *profile,
-				  const struct op_location *location, uint32_t depth)
+struct op_named_frame op_location_frame(const struct op_profile *profile,
+					const struct op_location *location, uint32_t depth)
 {
 	size_t next = location->first_inlined + depth;
 	uint32_t symbol = depth ? profile->inlined.items[next - 1].symbol : location->symbol;
 
-	return (struct op_frame){ profile->symbols.items[symbol].stands_for,
-				  depth < location->inlined_count ?
-					  profile->inlined.items[next].called_at :
-					  location->line };
+	return (struct op_named_frame){ profile->symbols.items[symbol].stands_for,
+					depth < location->inlined_count ?
+						profile->inlined.items[next].called_at :
+						location->line };
 }
 
 char *op_frame_name(const struct op_profile *profile, const struct op_symbol *symbol)

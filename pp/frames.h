@@ -6,7 +6,7 @@
 
 #define OP_TRUNCATED_NAME "[truncated]"
 
-struct op_frame {
+struct op_named_frame {
 	uint32_t function; /* a symbol that stands for itself */
 	struct op_source_line line;
 };
@@ -25,8 +25,8 @@ bool op_sample_locations(const struct op_profile *profile, const struct op_profi
 			 struct op_location_list *locations);
 
 /* Depth 0 is the location's own function, and its inlined_count the innermost inlined one. */
-struct op_frame op_location_frame(const struct op_profile *profile,
-				  const struct op_location *location, uint32_t depth);
+struct op_named_frame op_location_frame(const struct op_profile *profile,
+					const struct op_location *location, uint32_t depth);
 
 /* Where names stand alone, "[libc.so.6]" says more than "(no symbol)". The caller frees it. */
 char *op_frame_name(const struct op_profile *profile, const struct op_symbol *symbol);

@@ -35,6 +35,39 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 	return -1;
 }
 
+static int explain_no_window(const struct op_profile *profile, struct op_error *err)
+{
+	const struct op_spec *spec = profile->spec;
+	uint64_t resolution = 0;
+	uint64_t first = UINT64_MAX;
+	uint64_t last = 0;
+
+	op_each (session, &profile->sessions) {
+		op_each (info, &session->manifest.segments) {
+			const struct op_run *run = op_manifest_run(&session->manifest, info->run);
+			struct op_segment_info extent = op_session_segment_extent(session, info);
+
+			first = OP_MIN(first, extent.start_ns);
+			last = OP_MAX(last, extent.end_ns);
+			if (spec->since_ns >= extent.start_ns && spec->since_ns < extent.end_ns)
+				resolution = OP_MAX(info->resolution_ns, run->window_ns);
+		}
+	}
+	op_error_set(err, 0, "no samples");
+	if (spec->since_ns)
+		op_error_append(err, " since %s", op_show_date(spec->since_ns).text);
+	if (spec->until_ns)
+		op_error_append(err, " until %s", op_show_date(spec->until_ns).text);
+	if (last)
+		op_error_append(err, "; the recording runs from %s to %s", op_show_date(first).text,
+				op_show_date(last).text);
+	if (resolution)
+		op_error_append(err,
+				". A window counts where it starts, and those of that time last %s",
+				op_show_time(resolution).text);
+	return -1;
+}
+
 int op_explain_empty_profile(const struct op_profile *profile, struct op_error *err)
 {
 	const struct op_open_session *session = &profile->sessions.items[0];
@@ -47,6 +80,8 @@ int op_explain_empty_profile(const struct op_profile *profile, struct op_error *
 		return op_fail(err,
 			       "no samples to show: all %s were taken while the CPUs were idle",
 			       op_show_count(idle).text);
+	if (!profile->window_count && !profile->unreadable && op_spec_has_times(profile->spec))
+		return explain_no_window(profile, err);
 	if (profile->left_out)
 		return explain_no_match(profile, err);
 	if (profile->unreadable || op_ledger_missing(&profile->ledger) || !manifest->runs.count)

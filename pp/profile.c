@@ -31,13 +31,16 @@ void op_profile_print_warnings(const struct op_profile *profile, bool all)
 		op_log("%zu more warnings; opreport --stats shows them all", count - shown);
 }
 
-static void warn_about_runs(struct op_profile *profile, const struct op_open_session *session)
+static void warn_about_runs(struct op_profile *profile, const struct op_open_session *session,
+			    const struct op_spec *spec)
 {
 	const struct op_manifest *manifest = &session->manifest;
 
 	op_each (run, &manifest->runs) {
 		bool is_last = run == &manifest->runs.items[manifest->runs.count - 1];
 
+		if (!op_run_is_in_range(manifest, run, spec))
+			continue;
 		op_each (notice, &run->notices) {
 			if (notice->level != OP_NOTE)
 				op_profile_warn(profile, "%s", notice->text);
@@ -49,19 +52,43 @@ static void warn_about_runs(struct op_profile *profile, const struct op_open_ses
 					op_show_date(run->start_ns).text,
 					op_show_time(run->window_ns).text);
 	}
+	if (spec->since_ns && spec->since_ns < manifest->dropped_until_ns)
+		op_profile_warn(
+			profile,
+			"what was recorded before %s has been dropped, for --keep or --max-size",
+			op_show_date(manifest->dropped_until_ns).text);
+}
+
+/* If the daemon merges or drops a segment meanwhile, all is read again, so that none counts twice.
+ */
+static int select_samples(struct op_profile *profile, const struct op_query *query,
+			  struct op_error *err)
+{
+	enum { ATTEMPTS = 100 };
+
+	for (int attempt = 1;; attempt++) {
+		if (op_sessions_open(&profile->sessions, query, err) < 0)
+			return -1;
+		if (op_select_samples(profile, query, err) == 0)
+			return 0;
+		if (err->code != ESTALE || attempt == ATTEMPTS)
+			return -1;
+		op_profile_deinit(profile);
+		*profile = (struct op_profile){ 0 };
+	}
 }
 
 static int read_samples(struct op_profile *profile, const struct op_query *query,
 			struct op_error *err)
 {
+	if (select_samples(profile, query, err) < 0)
+		return -1;
 	profile->grouped_by = query->grouped_by;
+	profile->spec = &query->spec;
 	if (query->archive)
 		profile->archive = op_string_pool_keep(&profile->strings, query->archive);
-	if (op_sessions_open(&profile->sessions, query, err) < 0 ||
-	    op_select_samples(profile, query, err) < 0)
-		return -1;
 	op_each (session, &profile->sessions)
-		warn_about_runs(profile, session);
+		warn_about_runs(profile, session, &query->spec);
 	op_describe_losses(&profile->ledger, &profile->warnings);
 	op_resolve_names(profile, query);
 	op_remove_idle_samples(profile);

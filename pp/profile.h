@@ -177,6 +177,7 @@ struct op_column {
 
 struct op_profile {
 	struct op_sessions sessions;
+	const struct op_spec *spec; /* the query's */
 	enum op_grouped_by grouped_by;
 	const char *archive; /* its absolute path, or NULL */
 	struct op_string_pool strings;
@@ -202,6 +203,8 @@ struct op_profile {
 
 	/* In a comparison: the old profile's columns, whose numbers follow those of the others. */
 	OP_VECTOR(struct op_column) baseline;
+	uint64_t baseline_start_ns; /* 0 unless it was chosen by time */
+	uint64_t baseline_end_ns;
 
 	/* Of the windows read. Stored = shown + idle + left_out + unreadable. */
 	struct op_ledger ledger;

@@ -4,6 +4,7 @@
 
 #include "libop/session/directory.h"
 #include "libutil/log.h"
+#include "libutil/units.h"
 
 enum {
 	MERGE = OP_OPTION_FIRST,
@@ -26,8 +27,8 @@ const struct poptOption op_selection_options[] = {
 	OP_VALUE("merge", 'm', MERGE, "LIST",
 		 "add up over cpu, lib, tid, tgid, unitmask or all; \"none\" shows applications "
 		 "even if the daemon ran without --separate"),
-	OP_VALUE("by", 0, GROUP_BY, "comm|cgroup",
-		 "group by command name or cgroup, not by application"),
+	OP_VALUE("by", 0, GROUP_BY, "comm|cgroup|host",
+		 "group by command name, cgroup or host, not by application"),
 	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal|smart",
 		 "how to show C++ and Rust names; smart shortens the standard library's types"),
 	POPT_TABLEEND
@@ -76,7 +77,7 @@ static int set_demangling(struct op_query *query, const char *value, struct op_e
 	return 0;
 }
 
-static const char *const group_names[] = { "application", "comm", "cgroup", NULL };
+static const char *const group_names[] = { "application", "comm", "cgroup", "host", NULL };
 
 const char *op_group_name(enum op_grouped_by grouped_by)
 {
@@ -142,8 +143,10 @@ static int take_spec(struct op_query *query, const struct op_words *words, struc
 {
 	const struct op_words *archives = &query->spec.lists[OP_TAG_ARCHIVE];
 
-	if (op_spec_parse(&query->spec, words, err) < 0)
+	if (op_spec_parse(&query->spec, words, query->now_ns, err) < 0)
 		return -1;
+	if (query->spec.lists[OP_TAG_LABEL].count && !query->fleet_url)
+		return op_fail(err, "only a fleet has labels; add --fleet=URL");
 	if (archives->count) {
 		query->archive = realpath(archives->items[0], NULL);
 		if (!query->archive)
@@ -179,6 +182,7 @@ int op_query_finish(struct op_query *query, const struct op_words *words, struct
 	if (query->exclude_dependent && (query->merge & OP_MERGE_LIBRARIES))
 		return op_fail(err,
 			       "--exclude-dependent needs the applications that --merge=lib drops");
+	query->now_ns = op_clock_ns(CLOCK_REALTIME);
 	op_each (directory, &query->image_path)
 		warn_unless_directory("image-path", *directory);
 	if (query->root)
@@ -201,6 +205,7 @@ void op_query_deinit(struct op_query *query)
 		drop_spec(query->baseline);
 	free(query->baseline);
 	free(query->session_dir);
+	free(query->fleet_url);
 	free(query->root);
 	op_words_deinit(&query->image_path);
 	op_words_deinit(&query->include_symbols);

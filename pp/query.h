@@ -16,7 +16,12 @@ enum op_merge {
 };
 
 /* What stands in the place of the application. */
-enum op_grouped_by { OP_GROUPED_BY_APPLICATION, OP_GROUPED_BY_COMM, OP_GROUPED_BY_CGROUP };
+enum op_grouped_by {
+	OP_GROUPED_BY_APPLICATION,
+	OP_GROUPED_BY_COMM,
+	OP_GROUPED_BY_CGROUP,
+	OP_GROUPED_BY_HOST
+};
 
 /* What sets samples side by side. By any one of event, process, thread and CPU, as in a table. */
 enum op_column_rule {
@@ -26,7 +31,7 @@ enum op_column_rule {
 	OP_COLUMNS_BY_EVENT_AND_CPU,
 };
 
-/* "application", "comm" or "cgroup". */
+/* "application", "comm", "cgroup" or "host". */
 const char *op_group_name(enum op_grouped_by grouped_by);
 
 struct op_query {
@@ -43,10 +48,12 @@ struct op_query {
 	bool follows_calls;
 	struct op_spec spec;
 	char *session_dir; /* or NULL */
+	char *fleet_url; /* or NULL */
 	char *root; /* or NULL */
 	struct op_words image_path;
 
 	/* Once it is finished. */
+	uint64_t now_ns;
 	char *archive; /* absolute, or NULL */
 	struct op_words roots; /* where paths are looked up: the archive, the root, and last "" */
 

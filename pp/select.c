@@ -188,6 +188,7 @@ bool op_query_selects(const struct op_query *query, const struct op_segment *seg
 
 	return op_spec_allows_event(&query->spec, &segment->run.events.items[key->event]) &&
 	       op_spec_allows_context(&query->spec, context) &&
+	       op_spec_allows_host(&query->spec, segment->run.host) &&
 	       op_spec_allows_task(&query->spec, strings[context->comm],
 				   strings[context->cgroup]) &&
 	       op_spec_allows_images(&query->spec, application, image->path, label) &&
@@ -205,8 +206,9 @@ static void judge(struct selector *selector, const struct op_entry_key *key,
 	bool under_application = counts_under_application(query, segment, image);
 	const char *application =
 		under_application ? segment->strings.items[context->application] : image->path;
-	const char *comm = segment->strings.items[context->comm];
-	const char *cgroup = segment->strings.items[context->cgroup];
+	const char *groups[] = { [OP_GROUPED_BY_COMM] = segment->strings.items[context->comm],
+				 [OP_GROUPED_BY_CGROUP] = segment->strings.items[context->cgroup],
+				 [OP_GROUPED_BY_HOST] = segment->run.host };
 	struct op_origin_key origin = merged_origin(query->merge, context);
 
 	verdict->is_known = true;
@@ -217,8 +219,8 @@ static void judge(struct selector *selector, const struct op_entry_key *key,
 	if ((verdict->is_arc && !selector->stacks) || !op_query_selects(query, segment, key))
 		return;
 	if (query->grouped_by != OP_GROUPED_BY_APPLICATION)
-		origin.application = op_string_pool_add(
-			&profile->strings, query->grouped_by == OP_GROUPED_BY_COMM ? comm : cgroup);
+		origin.application =
+			op_string_pool_add(&profile->strings, groups[query->grouped_by]);
 	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
 		origin.application = op_string_pool_add(&profile->strings, application);
 	verdict->origin = op_table_intern(&profile->origins, &origin);
@@ -299,8 +301,7 @@ static uint32_t intern_slice(struct selector *selector, const struct op_window_i
 	if (!selector->step_ns)
 		return 0;
 
-	/* Windows are aligned to the clock, but may start a moment before their time. */
-	uint64_t key = (window->start_ns + OP_MILLISECOND) / selector->step_ns;
+	uint64_t key = window->start_ns / selector->step_ns;
 	struct op_slice *slice = op_table_get(&selector->profile->slices, &key);
 
 	slice->start_ns =
@@ -349,6 +350,11 @@ static bool is_fatal(const struct op_error *err)
 	return err->code == ENOTSUP || err->code == EACCES;
 }
 
+static bool is_chosen(const struct selector *selector, const struct op_window_info *window)
+{
+	return op_spec_allows_times(&selector->query->spec, window->start_ns, window->start_ns);
+}
+
 static int read_parts(struct selector *selector, struct op_error *err)
 {
 	struct op_segment *segment = selector->segment;
@@ -366,6 +372,8 @@ static int read_parts(struct selector *selector, struct op_error *err)
 	op_each (part, &segment->parts) {
 		if (part == segment->parts.items || part[-1].image != part->image)
 			op_table_clear(&selector->verdicts);
+		if (!is_chosen(selector, &segment->windows.items[part->window]))
+			continue;
 		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
 			add_entries(selector, &segment->windows.items[part->window]);
 		else if (is_fatal(err))
@@ -374,21 +382,6 @@ static int read_parts(struct selector *selector, struct op_error *err)
 			selector->profile->unreadable += part->samples;
 	}
 	return 0;
-}
-
-/* Returns the samples that the segment's windows say they hold. */
-static uint64_t count_windows(struct op_profile *profile, const struct op_segment *segment)
-{
-	uint64_t stored = 0;
-
-	op_each (window, &segment->windows) {
-		op_ledger_add(&profile->ledger, &window->ledger);
-		stored += window->ledger.counts[OP_STORED];
-		if (!profile->window_count++ || window->start_ns < profile->start_ns)
-			profile->start_ns = window->start_ns;
-		profile->end_ns = OP_MAX(profile->end_ns, window->end_ns);
-	}
-	return stored;
 }
 
 static void add_event_times(struct selector *selector, const struct op_window_info *window)
@@ -406,6 +399,25 @@ static void add_event_times(struct selector *selector, const struct op_window_in
 	}
 }
 
+/* Returns the samples that all of the segment's windows say they hold. */
+static uint64_t count_windows(struct selector *selector)
+{
+	struct op_profile *profile = selector->profile;
+	uint64_t stored = 0;
+
+	op_each (window, &selector->segment->windows) {
+		stored += window->ledger.counts[OP_STORED];
+		if (!is_chosen(selector, window))
+			continue;
+		op_ledger_add(&profile->ledger, &window->ledger);
+		add_event_times(selector, window);
+		if (!profile->window_count++ || window->start_ns < profile->start_ns)
+			profile->start_ns = window->start_ns;
+		profile->end_ns = OP_MAX(profile->end_ns, window->end_ns);
+	}
+	return stored;
+}
+
 static int read_segment(struct selector *selector, const struct op_segment_info *info,
 			struct op_error *err)
 {
@@ -413,17 +425,15 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 	const struct op_open_session *session = selector->session;
 	auto_segment struct op_segment *segment = op_session_open_segment(session, info, err);
 	uint64_t unreadable_before = profile->unreadable;
-	uint64_t stored = 0;
 
 	selector->segment = segment;
 	if (segment ? read_parts(selector, err) < 0 : is_fatal(err))
 		return op_fail_within(err, "%s/%s", session->path,
 				      op_segment_name(info->number).text);
-	if (segment) {
-		stored = count_windows(profile, segment);
-		op_each (window, &segment->windows)
-			add_event_times(selector, window);
-	}
+	if (!session->odb && op_segment_was_retired(session->fd, info->number))
+		return op_fail_os(err, ESTALE, "%s keeps changing while it is read", session->path);
+
+	uint64_t stored = segment ? count_windows(selector) : 0;
 
 	/* The manifest knows what a closed segment held, even where its windows are gone. */
 	if (info->samples > stored) {
@@ -443,11 +453,16 @@ static int read_session(struct selector *selector, struct op_error *err)
 {
 	const struct op_manifest *manifest = &selector->session->manifest;
 
+	const struct op_spec *spec = &selector->query->spec;
+
 	op_each (run, &manifest->runs) {
-		op_each (event, &run->events)
-			intern_event(selector, event);
+		for (size_t i = 0; op_run_is_in_range(manifest, run, spec) && i < run->events.count;
+		     i++)
+			intern_event(selector, &run->events.items[i]);
 	}
 	op_each (info, &manifest->segments) {
+		if (!op_segment_is_in_range(info, spec))
+			continue;
 		op_progress("reading segment %td of %zu", info - manifest->segments.items + 1,
 			    manifest->segments.count);
 		if (read_segment(selector, info, err) < 0)
@@ -457,7 +472,7 @@ static int read_session(struct selector *selector, struct op_error *err)
 }
 
 /* A whole number of windows, so that all slices are alike. */
-static uint64_t choose_step(const struct op_sessions *sessions)
+static uint64_t choose_step(const struct op_sessions *sessions, const struct op_spec *spec)
 {
 	enum { MOST_SLICES = 240 };
 	uint64_t first = UINT64_MAX;
@@ -476,6 +491,8 @@ static uint64_t choose_step(const struct op_sessions *sessions)
 		}
 	}
 	window_ns = window_ns ?: OP_SECOND;
+	first = OP_MAX(first, spec->since_ns);
+	last = OP_MIN(last, spec->until_ns ?: UINT64_MAX);
 	return ((last - OP_MIN(first, last)) / MOST_SLICES / window_ns + 1) * window_ns;
 }
 
@@ -486,7 +503,7 @@ int op_select_samples(struct op_profile *profile, const struct op_query *query,
 	int result = 0;
 
 	if (query->wants_timeline)
-		selector.step_ns = choose_step(&profile->sessions);
+		selector.step_ns = choose_step(&profile->sessions, &query->spec);
 	for (size_t i = 0; i < profile->sessions.count && result == 0; i++) {
 		selector.session = &profile->sessions.items[i];
 		result = read_session(&selector, err);

@@ -20,23 +20,6 @@ static void print_cells(FILE *out, const char *name, const char *start, const ch
 	op_line_end(&line);
 }
 
-/* Only its index knows what an open segment holds. */
-static struct op_segment_info extent_of(const struct op_open_session *session,
-					struct op_segment_info info)
-{
-	struct op_error ignored;
-	auto_segment struct op_segment *segment =
-		info.next_sequence ? NULL : op_session_open_segment(session, &info, &ignored);
-
-	if (!segment)
-		return info;
-	op_each (window, &segment->windows) {
-		info.samples += window->ledger.counts[OP_STORED];
-		info.end_ns = OP_MAX(info.end_ns, window->end_ns);
-	}
-	return info;
-}
-
 static void print_session(const struct op_open_session *session, const char *name, FILE *out)
 {
 	const struct op_manifest *manifest = &session->manifest;
@@ -47,7 +30,7 @@ static void print_session(const struct op_open_session *session, const char *nam
 	uint64_t samples = 0;
 
 	op_each (info, &manifest->segments) {
-		struct op_segment_info extent = extent_of(session, *info);
+		struct op_segment_info extent = op_session_segment_extent(session, info);
 
 		start_ns = OP_MIN(start_ns, extent.start_ns);
 		end_ns = OP_MAX(end_ns, extent.end_ns);

@@ -1,6 +1,7 @@
 #include "pp/sessions.h"
 
 #include "libop/session/directory.h"
+#include "libop/session/recovery.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "pp/names/finder.h"
@@ -24,6 +25,11 @@ char *op_sessions_directory(const struct op_query *query)
 	bool is_local = stat(OP_LOCAL_SESSION_DIR, &status) == 0 && S_ISDIR(status.st_mode);
 	char *chosen = op_absolute_path(is_local ? OP_LOCAL_SESSION_DIR : OP_SYSTEM_SESSION_DIR);
 
+	static bool is_said;
+
+	if (is_said)
+		return chosen;
+	is_said = true;
 	fputs("Using ", stderr);
 	op_print_escaped(stderr, chosen);
 	fputs("/" OP_SAMPLES_DIR "/ for samples directory.\n", stderr);
@@ -107,7 +113,7 @@ static int read_session(struct op_open_session *session, const struct op_query *
 {
 	bool is_odb = op_odb_session_exists(session->path);
 
-	if (op_manifest_read(session->fd, &session->manifest, err) < 0)
+	if (op_manifest_load(session->fd, &session->manifest, err) < 0)
 		return is_odb && err->code == ENOENT ? read_odb_session(session, query, err) : -1;
 	if (is_odb)
 		op_log("warning: %s also holds OProfile's sample files, which are left out; move "
@@ -168,6 +174,35 @@ struct op_segment *op_session_open_segment(const struct op_open_session *session
 		return op_segment_of_window(&session->odb->run, &session->odb->window);
 	return op_segment_open(session->fd, info->number,
 			       op_manifest_run(&session->manifest, info->run), err);
+}
+
+struct op_segment_info op_session_segment_extent(const struct op_open_session *session,
+						 const struct op_segment_info *info)
+{
+	struct op_segment_info extent = *info;
+	struct op_error ignored;
+	auto_segment struct op_segment *segment =
+		info->next_sequence ? NULL : op_session_open_segment(session, info, &ignored);
+
+	if (!info->next_sequence)
+		op_segment_info_complete(&extent, segment);
+	return extent;
+}
+
+bool op_segment_is_in_range(const struct op_segment_info *info, const struct op_spec *spec)
+{
+	return op_spec_allows_times(spec, info->start_ns,
+				    info->next_sequence ? info->end_ns : UINT64_MAX);
+}
+
+bool op_run_is_in_range(const struct op_manifest *manifest, const struct op_run *run,
+			const struct op_spec *spec)
+{
+	op_each (info, &manifest->segments) {
+		if (info->run == run->number && op_segment_is_in_range(info, spec))
+			return true;
+	}
+	return !op_spec_has_times(spec);
 }
 
 int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,

@@ -34,6 +34,15 @@ struct op_segment *op_session_open_segment(const struct op_open_session *session
 					   const struct op_segment_info *info,
 					   struct op_error *err);
 
+/* The same info, with the totals of an open segment filled in. */
+struct op_segment_info op_session_segment_extent(const struct op_open_session *session,
+						 const struct op_segment_info *info);
+
+/* Whether it can have windows in the specification's range of time. */
+bool op_segment_is_in_range(const struct op_segment_info *info, const struct op_spec *spec);
+bool op_run_is_in_range(const struct op_manifest *manifest, const struct op_run *run,
+			const struct op_spec *spec);
+
 /* Never falls back on another session than the one asked for. */
 int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
 		     struct op_error *err);

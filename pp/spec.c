@@ -6,14 +6,15 @@
 #include "libop/image/module.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
+#include "libutil/when.h"
 
-enum value_kind { NAMES, PATHS, NUMBERS };
+enum value_kind { ONE_TEXT, NAMES, PATHS, NUMBERS };
 
 static const struct {
 	const char *prefix;
 	enum value_kind kind;
 } tags[OP_TAGS] = {
-	[OP_TAG_ARCHIVE] = { "archive:", NAMES },
+	[OP_TAG_ARCHIVE] = { "archive:", ONE_TEXT },
 	[OP_TAG_SESSION] = { "session:", NAMES },
 	[OP_TAG_SESSION_EXCLUDE] = { "session-exclude:", NAMES },
 	[OP_TAG_IMAGE] = { "image:", PATHS },
@@ -27,10 +28,12 @@ static const struct {
 	[OP_TAG_TGID] = { "tgid:", NUMBERS },
 	[OP_TAG_COMM] = { "comm:", NAMES },
 	[OP_TAG_CGROUP] = { "cgroup:", NAMES },
+	[OP_TAG_SINCE] = { "since:", ONE_TEXT },
+	[OP_TAG_UNTIL] = { "until:", ONE_TEXT },
+	[OP_TAG_HOST] = { "host:", NAMES },
+	[OP_TAG_LABEL] = { "label:", ONE_TEXT },
 	[OP_TAG_ANY_IMAGE] = { "", PATHS },
 };
-
-static const char *const unavailable[] = { "since:", "until:", "host:", "label:" };
 
 void op_spec_deinit(struct op_spec *spec)
 {
@@ -69,15 +72,11 @@ static int parse_word(struct op_spec *spec, const char *word, struct op_error *e
 	auto_words struct op_words values = { 0 };
 	size_t tag = 0;
 
-	for (size_t i = 0; i < OP_COUNT_OF(unavailable); i++) {
-		if (op_after_prefix(word, unavailable[i]))
-			return op_fail(err, "it is not available in this version");
-	}
 	if (word[0] == '{' && strchr(word, ':'))
 		return op_fail(err, "put a space on each side of a brace");
 	while (!op_after_prefix(word, tags[tag].prefix))
 		tag++;
-	if (tag == OP_TAG_ARCHIVE && word[strlen(tags[tag].prefix)])
+	if (tags[tag].kind == ONE_TEXT && word[strlen(tags[tag].prefix)])
 		op_words_add(&values, word + strlen(tags[tag].prefix));
 	else if (tag == OP_TAG_EVENT)
 		op_event_split_list(&values, word + strlen(tags[tag].prefix));
@@ -85,7 +84,9 @@ static int parse_word(struct op_spec *spec, const char *word, struct op_error *e
 		op_words_add_list(&values, word + strlen(tags[tag].prefix));
 	if (!values.count)
 		return op_fail(err, "it needs a value");
-	if (tag != OP_TAG_ANY_IMAGE)
+	if (tag == OP_TAG_LABEL && !strchr(word, '='))
+		return op_fail(err, "write it as label:KEY=VALUE");
+	if (tag != OP_TAG_ANY_IMAGE && tag != OP_TAG_LABEL)
 		op_words_deinit(&spec->lists[tag]);
 	op_each (value, &values) {
 		if (add_value(&spec->lists[tag], tags[tag].kind, *value, err) < 0)
@@ -94,7 +95,26 @@ static int parse_word(struct op_spec *spec, const char *word, struct op_error *e
 	return 0;
 }
 
-int op_spec_parse(struct op_spec *spec, const struct op_words *words, struct op_error *err)
+static int parse_times(struct op_spec *spec, uint64_t now_ns, struct op_error *err)
+{
+	const struct op_words *since = &spec->lists[OP_TAG_SINCE];
+	const struct op_words *until = &spec->lists[OP_TAG_UNTIL];
+
+	if (since->count && op_parse_when(since->items[0], now_ns, 0, &spec->since_ns, err) < 0)
+		return op_fail_within(err, "since");
+	if (!until->count)
+		return 0;
+	if (op_parse_when(until->items[0], now_ns, spec->since_ns, &spec->until_ns, err) < 0)
+		return op_fail_within(err, "until");
+	if (spec->until_ns <= spec->since_ns)
+		return op_fail(err, "until:%s (%s) is not after since: (%s)", until->items[0],
+			       op_show_date(spec->until_ns).text,
+			       op_show_date(spec->since_ns).text);
+	return 0;
+}
+
+int op_spec_parse(struct op_spec *spec, const struct op_words *words, uint64_t now_ns,
+		  struct op_error *err)
 {
 	for (size_t i = 0; i < words->count; i++) {
 		const struct op_words earlier = { .items = words->items, .count = i };
@@ -105,7 +125,7 @@ int op_spec_parse(struct op_spec *spec, const struct op_words *words, struct op_
 		if (parse_word(spec, word, err) < 0)
 			return op_fail_within(err, "\"%s\"", word);
 	}
-	return 0;
+	return parse_times(spec, now_ns, err);
 }
 
 bool op_spec_is_comparison(const struct op_words *words)
@@ -207,6 +227,15 @@ bool op_spec_allows_context(const struct op_spec *spec, const struct op_context 
 static bool matches(const char *glob, const char *name)
 {
 	return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+}
+
+bool op_spec_allows_host(const struct op_spec *spec, const char *host)
+{
+	op_each (glob, &spec->lists[OP_TAG_HOST]) {
+		if (matches(*glob, host))
+			return true;
+	}
+	return !spec->lists[OP_TAG_HOST].count;
 }
 
 bool op_spec_allows_task(const struct op_spec *spec, const char *comm, const char *cgroup)

@@ -21,6 +21,10 @@ enum op_tag {
 	OP_TAG_TGID,
 	OP_TAG_COMM,
 	OP_TAG_CGROUP,
+	OP_TAG_SINCE,
+	OP_TAG_UNTIL,
+	OP_TAG_HOST,
+	OP_TAG_LABEL,
 	OP_TAG_ANY_IMAGE, /* the words without a tag */
 	OP_TAGS,
 };
@@ -28,9 +32,12 @@ enum op_tag {
 /* An empty list allows everything. */
 struct op_spec {
 	struct op_words lists[OP_TAGS];
+	uint64_t since_ns;
+	uint64_t until_ns; /* 0 for no end */
 };
 
-int op_spec_parse(struct op_spec *spec, const struct op_words *words, struct op_error *err);
+int op_spec_parse(struct op_spec *spec, const struct op_words *words, uint64_t now_ns,
+		  struct op_error *err);
 void op_spec_deinit(struct op_spec *spec);
 
 /* "COMMON { OLD } { NEW }". Splitting gives each side all its words. */
@@ -38,6 +45,19 @@ bool op_spec_is_comparison(const struct op_words *words);
 int op_spec_split(const struct op_words *words, struct op_words *old_words,
 		  struct op_words *new_words, struct op_error *err);
 
+static inline bool op_spec_has_times(const struct op_spec *spec)
+{
+	return spec->lists[OP_TAG_SINCE].count || spec->lists[OP_TAG_UNTIL].count;
+}
+
+/* Whether a window that starts between these two times could be in its range. */
+static inline bool op_spec_allows_times(const struct op_spec *spec, uint64_t earliest,
+					uint64_t latest)
+{
+	return latest >= spec->since_ns && (!spec->until_ns || earliest < spec->until_ns);
+}
+
+bool op_spec_allows_host(const struct op_spec *spec, const char *host);
 bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event);
 bool op_spec_allows_context(const struct op_spec *spec, const struct op_context *context);
 bool op_spec_allows_task(const struct op_spec *spec, const char *comm, const char *cgroup);

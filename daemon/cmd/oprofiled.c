@@ -105,7 +105,7 @@ static const struct op_command oprofiled = {
 		"writes what is left and ends the daemon.\n"
 		"\n"
 		"Examples:\n"
-		"  oprofiled --foreground --frequency=97\n"
+		"  oprofiled --foreground --frequency=97 --callgraph=1 --keep=7d --max-size=1G\n"
 		"  oprofiled --session-dir=/srv/profiles --group=adm --separate-kernel=1\n",
 	.handle = handle_option,
 };
@@ -113,7 +113,7 @@ static const struct op_command oprofiled = {
 int main(int argc, char **argv)
 {
 	struct op_service_request request = {
-		.settings.window_ns = 10 * OP_SECOND,
+		.settings = { .window_ns = 10 * OP_SECOND, .bounds.merges = true },
 		.session_dir = op_strdup(OP_SYSTEM_SESSION_DIR),
 		.command_line = op_shell_line((const char *const *)argv, (size_t)argc),
 	};

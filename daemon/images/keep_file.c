@@ -112,10 +112,15 @@ static enum op_keep_outcome keep_symbols(const struct job *job, Elf *elf, int de
 static void keep_copy(const struct job *job, int fd, const char *suffix)
 {
 	const struct op_session_dir *dir = job->keeper->dir;
+	auto_close int kept = op_image_store_open(dir->images_fd, &job->image->id, suffix);
+	struct op_file_stamp stamp = { 0 };
 	struct op_error err;
 
-	if (op_image_store_keep_file(dir->images_fd, &job->image->id, suffix, fd, &dir->ownership,
-				     &err) < 0)
+	if (kept < 0 && stamp_file(fd, &stamp) && stamp.size <= OP_LARGEST_KEPT_FILE &&
+	    !job->keeper->make_room(job->keeper->context, stamp.size))
+		op_debug("%s: no copy is kept, for --max-size", job->image->path);
+	else if (op_image_store_keep_file(dir->images_fd, &job->image->id, suffix, fd,
+					  &dir->ownership, &err) < 0)
 		op_log("%s: %s", job->image->path, err.message);
 }
 

@@ -22,6 +22,10 @@ struct op_file_keeper {
 	const char *root; /* "" except in tests */
 	const struct op_session_dir *dir;
 	OP_TABLE(struct op_kept_file) kept;
+
+	/* Is asked before a file is copied. */
+	bool (*make_room)(void *context, uint64_t size);
+	void *context;
 };
 
 enum op_keep_outcome { OP_KEPT, OP_NEVER_KEPT, OP_NOT_KEPT_YET };

@@ -116,6 +116,7 @@ void op_keeper_keep(struct op_keeper *keeper, struct op_live_image *image,
 {
 	struct op_error err;
 
+	op_live_image_pin(image);
 	if (image->kind == OP_IMAGE_ANONYMOUS) {
 		follow_jit(keeper, image, user);
 		image->keep_state = OP_KEEP_DONE;

@@ -10,6 +10,34 @@ enum { MAX_HELD_FILES = 4096 };
 
 static atomic_long held_files;
 
+static pthread_mutex_t pin_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, op_live_image) pinned;
+
+void op_live_image_pin(struct op_live_image *image)
+{
+	pthread_mutex_lock(&pin_lock);
+	if (!image->pin.le_prev)
+		LIST_INSERT_HEAD(&pinned, image, pin);
+	pthread_mutex_unlock(&pin_lock);
+}
+
+static void unpin(struct op_live_image *image)
+{
+	pthread_mutex_lock(&pin_lock);
+	if (image->pin.le_prev)
+		LIST_REMOVE(image, pin);
+	pthread_mutex_unlock(&pin_lock);
+}
+
+void op_live_images_list_pinned(struct op_string_pool *ids)
+{
+	pthread_mutex_lock(&pin_lock);
+	for (const struct op_live_image *image = LIST_FIRST(&pinned); image;
+	     image = LIST_NEXT(image, pin))
+		op_string_pool_add(ids, op_image_id_show(&image->id).text);
+	pthread_mutex_unlock(&pin_lock);
+}
+
 struct op_live_image *op_live_image_named(enum op_image_kind kind, const char *name)
 {
 	struct op_live_image *image = op_new(struct op_live_image);
@@ -58,6 +86,7 @@ void op_live_image_release(struct op_live_image *image)
 	int fd = take_held_file(image);
 
 	op_close(&fd);
+	unpin(image);
 	pthread_mutex_destroy(&image->lock);
 	op_jit_files_destroy(image->jit);
 	op_vector_deinit(&image->sections);

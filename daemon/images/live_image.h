@@ -7,9 +7,11 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 #include "daemon/perf/record.h"
 #include "libop/image/symtab.h"
+#include "libutil/string_pool.h"
 
 enum op_keep_state {
 	OP_KEEP_WANTED, /* once it has a sample */
@@ -64,6 +66,7 @@ struct op_live_image {
 	/* For the thread that writes the session. */
 	struct op_image_id id;
 	char *problem;
+	LIST_ENTRY(op_live_image) pin;
 };
 
 struct op_live_image *op_live_image_of_file(const struct op_mapping_record *mapping,
@@ -74,6 +77,10 @@ struct op_live_image *op_live_image_named(enum op_image_kind kind, const char *n
 
 struct op_live_image *op_live_image_hold(struct op_live_image *image);
 void op_live_image_release(struct op_live_image *image);
+
+/* For as long as it lives, what the image store has of it must stay: it is kept only once. */
+void op_live_image_pin(struct op_live_image *image);
+void op_live_images_list_pinned(struct op_string_pool *ids);
 
 /* Opens the file ahead of need, unless too many are held open already. */
 void op_live_image_open_early(struct op_live_image *image, const char *root,

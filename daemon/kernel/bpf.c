@@ -49,7 +49,7 @@ static void list_functions(int fd, op_record_handler *handle, void *context)
 	}
 }
 
-void op_bpf_list_programs(op_record_handler *handle, void *context)
+bool op_bpf_list_programs(op_record_handler *handle, void *context)
 {
 	union bpf_attr attr;
 
@@ -57,7 +57,7 @@ void op_bpf_list_programs(op_record_handler *handle, void *context)
 		memset(&attr, 0, sizeof(attr));
 		attr.start_id = id;
 		if (call_bpf(BPF_PROG_GET_NEXT_ID, &attr) < 0)
-			return;
+			return errno != EPERM;
 		id = attr.next_id;
 		memset(&attr, 0, sizeof(attr));
 		attr.prog_id = id;

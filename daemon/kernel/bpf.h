@@ -5,6 +5,7 @@
 #include "daemon/perf/merge.h"
 
 /* Hands over an OP_RECORD_KERNEL_FUNCTION for each of their functions. It takes CAP_SYS_ADMIN. */
-void op_bpf_list_programs(op_record_handler *handle, void *context);
+/* False if we may not ask. */
+bool op_bpf_list_programs(op_record_handler *handle, void *context);
 
 #endif

@@ -1,9 +1,12 @@
 #include "daemon/kernel/kernel_code.h"
 
+#include "libop/image/kallsyms.h"
 #include "libutil/units.h"
 
 /* Where uevents do not reach us, the list of modules is trusted for this long. */
 #define MODULES_TRUSTED_FOR OP_SECOND
+
+#define LARGEST_PROGRAM OP_MIB
 
 void op_kernel_code_init(struct op_kernel_code *code, const char *root, struct op_kernel_text text,
 			 struct op_recorder *recorder)
@@ -20,7 +23,7 @@ void op_kernel_code_deinit(struct op_kernel_code *code)
 {
 	op_live_image_release(code->text.image);
 	op_live_image_release(code->other);
-	op_address_space_release(code->functions);
+	op_kernel_code_forget_functions(code);
 	op_address_space_release(code->module_code);
 	op_address_space_release(code->module_code_before);
 	op_modules_deinit(&code->modules);
@@ -60,6 +63,38 @@ void op_kernel_code_apply(struct op_kernel_code *code, const struct op_mapping_r
 void op_kernel_code_forget_functions(struct op_kernel_code *code)
 {
 	op_address_space_release(op_take(&code->functions));
+	op_address_space_release(op_take(&code->sizeless_functions));
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	return OP_COMPARE(((const struct op_module_symbol *)left)->address,
+			  ((const struct op_module_symbol *)right)->address);
+}
+
+void op_kernel_code_read_functions(struct op_kernel_code *code)
+{
+	op_auto(op_module_symbols_deinit) struct op_module_symbols symbols = { 0 };
+	struct op_error ignored;
+
+	if (code->text.start == code->text.end ||
+	    op_kallsyms_read_modules(code->root, &symbols, &ignored) < 0)
+		return;
+	op_vector_sort(&symbols, compare_addresses);
+	op_each (symbol, &symbols) {
+		const char *name = (const char *)symbols.names.items + symbol->name;
+		struct op_mapping mapping = { .start = symbol->address,
+					      .end = symbol->address + LARGEST_PROGRAM };
+
+		if (strcmp(symbol->module, "bpf") != 0)
+			continue;
+		if (symbol + 1 < symbols.items + symbols.count)
+			mapping.end = OP_MIN(mapping.end, symbol[1].address);
+		if (mapping.start >= mapping.end)
+			continue;
+		mapping.image = op_live_image_named(OP_IMAGE_KERNEL_FUNCTION, name);
+		op_address_space_map(&code->sizeless_functions, &mapping);
+	}
 }
 
 static const struct op_mapping *find_module(struct op_kernel_code *code, uint64_t address,
@@ -89,8 +124,13 @@ struct op_place op_kernel_code_find(struct op_kernel_code *code, uint64_t addres
 		return (struct op_place){ mapping->image, 0, NULL };
 	if (address < mapping->start || address >= mapping->end)
 		mapping = op_address_space_find(code->functions, address);
-	if (!mapping || !mapping->image)
+
+	bool has_gone = mapping && !mapping->image;
+
+	if (!mapping || has_gone)
 		mapping = find_module(code, address, time);
+	if (!mapping && !has_gone)
+		mapping = op_address_space_find(code->sizeless_functions, address);
 	if (!mapping)
 		return (struct op_place){ code->other, address, NULL };
 	return (struct op_place){ mapping->image, address - mapping->start + mapping->offset,

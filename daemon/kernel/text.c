@@ -70,6 +70,7 @@ struct op_kernel_text op_keep_kernel(const char *root, const struct op_session_d
 	}
 	if (text.size)
 		text.image->id = id;
+	op_live_image_pin(text.image);
 	return text;
 }
 

@@ -86,6 +86,8 @@ static const struct key {
 	{ "STACK_SIZE", OP_OPTION_STACK_SIZE, SHARED, "stack-size", "Stack size", NULL },
 	{ "CGROUP", OP_OPTION_CGROUP, SHARED, "cgroup", "Cgroup", NULL },
 	{ "GROUP", OP_OPTION_GROUP, SHARED, "group", "Group", NULL },
+	{ "KEEP", OP_OPTION_KEEP, SHARED, "keep", "Keep", NULL },
+	{ "MAX_SIZE", OP_OPTION_MAX_SIZE, SHARED, "max-size", "Maximum size", NULL },
 	{ "NOTE_SIZE", NOTE_TABLE_SIZE, OBSOLETE_NUMBER, "note-table-size", NULL, NULL },
 	{ "S390_HW_SAMPLER_BUFSIZE", S390_BUFFER_SIZE, OBSOLETE_NUMBER, "s390hwsampbufsize", NULL,
 	  NULL },

@@ -18,6 +18,7 @@ enum op_record_kind {
 	OP_RECORD_EXIT,
 	OP_RECORD_CGROUP,
 	OP_RECORD_KERNEL_FUNCTION, /* a mapping, whose path is its name, or NULL if it has gone */
+	OP_RECORD_UNLISTED_FUNCTIONS, /* there may be some of those that no record tells of */
 	OP_RECORD_MODULES, /* some may have come or gone */
 	OP_RECORD_THROTTLE,
 	OP_RECORD_UNTHROTTLE,

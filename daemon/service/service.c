@@ -7,6 +7,7 @@
 
 #include "daemon/collector.h"
 #include "daemon/service/control.h"
+#include "daemon/service/privileges.h"
 #include "daemon/signals.h"
 #include "libop/session/image_sweep.h"
 #include "libutil/file.h"
@@ -54,7 +55,8 @@ static int set_up(struct service *service, struct op_error *err)
 	    op_settings_share(&request->settings, &ownership, err) < 0 ||
 	    op_plan_init(&service->plan, &request->settings, system, &service->notices, err) < 0 ||
 	    !(service->dir = op_session_dir_open(request->session_dir, &ownership, err)) ||
-	    (service->watched[LISTENER].fd = op_control_listen(service->dir, err)) < 0)
+	    (service->watched[LISTENER].fd = op_control_listen(service->dir, err)) < 0 ||
+	    op_drop_privileges(service->dir, err) < 0)
 		return -1;
 
 	struct op_collector_options options = {

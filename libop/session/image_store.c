@@ -1,5 +1,7 @@
 #include "libop/session/image_store.h"
 
+#include <stdatomic.h>
+
 #include "libop/session/block.h"
 #include "libutil/file.h"
 
@@ -14,6 +16,18 @@ struct block_place {
 struct block_places {
 	OP_VECTOR_FIELDS(struct block_place);
 };
+
+static atomic_uint_least64_t space_added;
+
+void op_image_store_count_space(uint64_t space)
+{
+	space_added += space;
+}
+
+uint64_t op_image_store_space_added(void)
+{
+	return space_added;
+}
 
 char *op_image_store_name(const struct op_image_id *id, const char *suffix)
 {
@@ -47,6 +61,7 @@ int op_image_store_keep_file(int images_fd, const struct op_image_id *id, const 
 	if (fstat(fd, &after) < 0 ||
 	    memcmp(&before.st_mtim, &after.st_mtim, sizeof(after.st_mtim)) != 0)
 		return op_fail(err, "it was rewritten while it was being copied");
+	op_image_store_count_space(op_space_for((uint64_t)before.st_size));
 	return op_draft_commit(&draft, name) < 0 ?
 		       op_fail_os(err, errno, "cannot keep a copy of it") :
 		       0;
@@ -125,6 +140,7 @@ int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 	    op_write_all(draft.fd, blocks.items, blocks.count) < 0 ||
 	    op_draft_commit(&draft, name) < 0)
 		return op_fail_os(err, errno, "cannot write its symbols");
+	op_image_store_count_space(op_space_for(head.count + blocks.count));
 	return 0;
 }
 

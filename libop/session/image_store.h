@@ -27,6 +27,10 @@ int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 				const struct op_symtab *symtab,
 				const struct op_ownership *ownership, struct op_error *err);
 
+/* The disk space that this process has added to any store, so that a bound needs no listing. */
+void op_image_store_count_space(uint64_t space);
+uint64_t op_image_store_space_added(void);
+
 /* In place of a count of offsets. */
 #define OP_ALL_SYMBOLS SIZE_MAX
 

@@ -21,6 +21,8 @@ int op_jit_store_append(int images_fd, const struct op_image_id *id,
 	op_buffer_put_varint(&payload, piece->after);
 	op_buffer_put_bytes(&payload, piece->bytes, piece->size);
 	op_put_block(&bytes, OP_BLOCK_JIT_PIECE, &payload);
+	op_image_store_count_space(op_space_for((uint64_t)size + bytes.count) -
+				   op_space_for((uint64_t)size));
 	if (size >= 0 && op_write_all(fd, bytes.items, bytes.count) == 0 && fdatasync(fd) == 0)
 		return 0;
 	op_error_set(err, errno, "cannot write images/%s", name);

@@ -36,6 +36,7 @@ static void encode_segments(const struct op_manifest *manifest, struct op_buffer
 		op_buffer_put_varint(&record, segment->next_sequence);
 		op_buffer_put_varint(&record, segment->end_ns);
 		op_buffer_put_varint(&record, segment->samples);
+		op_buffer_put_varint(&record, segment->resolution_ns);
 		op_buffer_put_bytes(payload, record.items, record.count);
 	}
 }
@@ -53,9 +54,33 @@ static void decode_segments(struct op_cursor *payload, struct op_manifest *manif
 		segment->next_sequence = op_cursor_varint(&record);
 		segment->end_ns = op_cursor_varint(&record);
 		segment->samples = op_cursor_varint(&record);
+		segment->resolution_ns = record.left ? op_cursor_varint(&record) : 0;
 		if (record.failed)
 			op_cursor_fail(payload);
 	}
+}
+
+static void put_session(const struct op_manifest *manifest, struct op_buffer *file)
+{
+	auto_buffer struct op_buffer payload = { 0 };
+
+	op_buffer_append(&payload, manifest->uuid, OP_UUID_SIZE);
+	op_buffer_put_varint(&payload, manifest->next_segment);
+	op_buffer_put_varint(&payload, manifest->next_sequence);
+	op_buffer_put_varint(&payload, manifest->dropped_samples);
+	op_buffer_put_varint(&payload, manifest->dropped_until_ns);
+	op_put_block(file, OP_BLOCK_SESSION, &payload);
+}
+
+static void decode_session(struct op_cursor *payload, struct op_manifest *manifest)
+{
+	op_cursor_copy(payload, manifest->uuid, OP_UUID_SIZE);
+	manifest->next_segment = op_cursor_below(payload, UINT32_MAX);
+	manifest->next_sequence = op_cursor_varint(payload);
+	if (!payload->left)
+		return;
+	manifest->dropped_samples = op_cursor_varint(payload);
+	manifest->dropped_until_ns = op_cursor_varint(payload);
 }
 
 int op_manifest_write(int session_fd, const struct op_manifest *manifest,
@@ -65,16 +90,16 @@ int op_manifest_write(int session_fd, const struct op_manifest *manifest,
 	auto_buffer struct op_buffer payload = { 0 };
 
 	op_put_file_header(&file, OP_FILE_MANIFEST);
-	op_buffer_append(&payload, manifest->uuid, OP_UUID_SIZE);
-	op_buffer_put_varint(&payload, manifest->next_segment);
-	op_buffer_put_varint(&payload, manifest->next_sequence);
-	op_put_block(&file, OP_BLOCK_SESSION, &payload);
+	put_session(manifest, &file);
 	op_each (run, &manifest->runs) {
 		op_run_encode(run, &payload);
 		op_put_block(&file, OP_BLOCK_RUN, &payload);
 	}
 	encode_segments(manifest, &payload);
 	op_put_block(&file, OP_BLOCK_SEGMENTS, &payload);
+
+	/* Again, because it is the one thing that the segments cannot tell. */
+	put_session(manifest, &file);
 
 	if (op_replace_private(session_fd, OP_MANIFEST_FILE, file.items, file.count, ownership) <
 		    0 ||
@@ -91,16 +116,17 @@ int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_err
 	int found;
 
 	if (op_block_read_file(session_fd, OP_MANIFEST_FILE, OP_FILE_MANIFEST, &file, &reader,
-			       err) < 0)
-		return -1;
+			       err) < 0) {
+		if (err->code)
+			return -1;
+		reader.damaged++;
+	}
 	while ((found = op_block_next(&reader, err)) > 0) {
 		struct op_cursor *payload = &reader.payload;
 		struct op_run run;
 
 		if (reader.type == OP_BLOCK_SESSION) {
-			op_cursor_copy(payload, manifest->uuid, OP_UUID_SIZE);
-			manifest->next_segment = op_cursor_below(payload, UINT32_MAX);
-			manifest->next_sequence = op_cursor_varint(payload);
+			decode_session(payload, manifest);
 		} else if (reader.type == OP_BLOCK_RUN && op_run_decode(payload, &run)) {
 			op_vector_push(&manifest->runs, run);
 		} else if (reader.type == OP_BLOCK_SEGMENTS) {
@@ -111,6 +137,8 @@ int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_err
 	}
 	if (found < 0)
 		return -1;
+	op_each (info, &manifest->segments)
+		reader.damaged += !op_manifest_run(manifest, info->run);
 	return reader.damaged || !has_segments ? op_fail(err, "its manifest is damaged") : 0;
 }
 
@@ -129,4 +157,18 @@ struct op_file_name op_segment_name(uint32_t number)
 
 	snprintf(name.text, sizeof(name.text), "%08u", number);
 	return name;
+}
+
+bool op_segment_number(const char *name, uint32_t *number)
+{
+	*number = (uint32_t)strtoul(name, NULL, 10);
+	return *number < UINT32_MAX && strcmp(name, op_segment_name(*number).text) == 0;
+}
+
+void op_segment_info_count(struct op_segment_info *info, uint64_t last_sequence, uint64_t end_ns,
+			   const struct op_ledger *ledger)
+{
+	info->next_sequence = last_sequence + 1;
+	info->end_ns = OP_MAX(info->end_ns, end_ns);
+	info->samples += ledger->counts[OP_STORED];
 }

@@ -3,6 +3,7 @@
 #define LIBOP_SESSION_MANIFEST_H
 
 #include "libop/session/run.h"
+#include "libop/session/window.h"
 #include "libutil/private_file.h"
 #include "libutil/units.h"
 
@@ -23,12 +24,20 @@ struct op_segment_info {
 	uint64_t next_sequence;
 	uint64_t end_ns;
 	uint64_t samples;
+
+	uint64_t resolution_ns; /* that its windows were merged to, or 0 */
 };
+
+/* Adds a window to its totals. */
+void op_segment_info_count(struct op_segment_info *info, uint64_t last_sequence, uint64_t end_ns,
+			   const struct op_ledger *ledger);
 
 struct op_manifest {
 	uint8_t uuid[OP_UUID_SIZE];
 	uint32_t next_segment;
 	uint64_t next_sequence; /* as of the last segment that was closed */
+	uint64_t dropped_samples; /* with old segments, to stay within bounds */
+	uint64_t dropped_until_ns;
 	OP_VECTOR(struct op_run) runs;
 	OP_VECTOR(struct op_segment_info) segments;
 };
@@ -36,7 +45,7 @@ struct op_manifest {
 /* Starts a new session's manifest, with a random UUID. */
 int op_manifest_init(struct op_manifest *manifest, struct op_error *err);
 
-/* The error's code is ENOENT if there is no manifest. */
+/* The error's code is ENOENT if there is no manifest, and 0 if it is damaged. See recovery.h. */
 int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_error *err);
 void op_manifest_deinit(struct op_manifest *manifest);
 
@@ -52,5 +61,8 @@ struct op_file_name {
 };
 
 struct op_file_name op_segment_name(uint32_t number);
+
+/* False if it is not a segment's name. */
+bool op_segment_number(const char *name, uint32_t *number);
 
 #endif

@@ -142,8 +142,11 @@ static int read_index(struct op_segment *segment, struct op_error *err)
 	int found;
 
 	if (op_block_read_file(segment->fd, OP_INDEX_FILE, OP_FILE_INDEX, &segment->content, reader,
-			       err) < 0)
-		return -1;
+			       err) < 0) {
+		if (err->code)
+			return -1;
+		reader->damaged++;
+	}
 	while ((found = op_block_next(reader, err)) > 0) {
 		struct op_cursor *payload = &reader->payload;
 
@@ -212,6 +215,21 @@ struct op_segment *op_segment_open(int session_fd, uint32_t number, const struct
 	mend_references(segment);
 	op_vector_sort(&segment->parts, compare_parts);
 	return op_take(&segment);
+}
+
+bool op_segment_was_retired(int session_fd, uint32_t number)
+{
+	op_auto(op_manifest_deinit) struct op_manifest manifest = { 0 };
+	struct op_error ignored;
+
+	if (faccessat(session_fd, op_segment_name(number).text, F_OK, 0) == 0 ||
+	    op_manifest_read(session_fd, &manifest, &ignored) < 0)
+		return false;
+	op_each (info, &manifest.segments) {
+		if (info->number == number)
+			return false;
+	}
+	return true;
 }
 
 static void hold_entries(struct op_segment *segment, const struct op_window *window)
@@ -315,8 +333,14 @@ int op_segment_read_stacks(struct op_segment *segment, struct op_error *err)
 		return 0;
 	pad_nodes(segment, OP_FIRST_NODE);
 	if (op_block_read_file(segment->fd, OP_STACKS_FILE, OP_FILE_STACKS, &content, &reader,
-			       err) < 0)
-		return err->code == ENOTSUP ? -1 : 0;
+			       err) < 0) {
+		if (err->code == ENOTSUP)
+			return -1;
+
+		/* One without a whole header is just being created. */
+		reader.damaged +=
+			err->code ? err->code != ENOENT : content.count >= OP_FILE_HEADER_SIZE;
+	}
 	while ((found = op_block_next(&reader, err)) > 0) {
 		if (reader.type == OP_BLOCK_NODES)
 			decode_nodes(segment, &reader.payload);
@@ -359,8 +383,10 @@ int op_segment_read_part(struct op_segment *segment, const struct op_part *part,
 		samples += entry->count;
 		sound = sound && key->event < segment->run.events.count;
 		key->context = OP_MIN(key->context, (uint32_t)segment->contexts.count - 1);
-		if (segment->nodes.count && key->caller >= segment->nodes.count)
+		if (segment->nodes.count && key->caller >= segment->nodes.count) {
 			key->caller = OP_ROOT_NO_WAY_ON;
+			segment->damaged_blocks = segment->damaged_blocks ?: 1;
+		}
 	}
 	if (!sound || samples != part->samples)
 		return op_fail(err, "%s: a block does not hold what the index says", name.text);

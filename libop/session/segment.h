@@ -51,6 +51,9 @@ struct op_segment {
 struct op_segment *op_segment_open(int session_fd, uint32_t number, const struct op_run *known_run,
 				   struct op_error *err);
 
+/* Whether the writer has merged or dropped it since the manifest that listed it was read. */
+bool op_segment_was_retired(int session_fd, uint32_t number);
+
 /* A segment that is only in memory. It borrows the window's strings. */
 struct op_segment *op_segment_of_window(const struct op_run *run, const struct op_window *window);
 void op_segment_close(struct op_segment *segment);

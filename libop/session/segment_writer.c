@@ -6,7 +6,7 @@
 #include "libutil/units.h"
 
 enum { MAX_NODES = 256 * 1024, MAX_CONTEXTS = 32 * 1024, MAX_IMAGES = 2048, MAX_WINDOWS = 4096 };
-#define MAX_BYTES (16 * OP_MIB)
+#define MAX_SPACE (16 * OP_MIB)
 
 /* A file that is opened for each append: a segment may have more of them than we may keep open. */
 struct growing_file {
@@ -28,7 +28,7 @@ struct op_segment_writer {
 	struct op_ownership ownership;
 	struct growing_file index;
 	struct growing_file stacks;
-	uint64_t bytes;
+	uint64_t space;
 	size_t window_count;
 
 	struct op_string_pool strings;
@@ -58,9 +58,9 @@ static int append(struct op_segment_writer *writer, const char *name, enum op_fi
 	op_buffer_append(&bytes, blocks->items, blocks->count);
 	if (fd < 0 || op_write_all(fd, bytes.items, bytes.count) < 0)
 		return op_fail_os(err, errno, "cannot write samples");
+	writer->space += op_space_for(file->size + bytes.count) - op_space_for(file->size);
 	file->size += bytes.count;
 	file->unsynced = true;
-	writer->bytes += bytes.count;
 	return 0;
 }
 
@@ -388,5 +388,10 @@ bool op_segment_writer_is_full(const struct op_segment_writer *writer)
 {
 	return writer->nodes.count >= MAX_NODES || writer->contexts.count >= MAX_CONTEXTS ||
 	       writer->images.count >= MAX_IMAGES || writer->window_count >= MAX_WINDOWS ||
-	       writer->bytes >= MAX_BYTES;
+	       writer->space >= MAX_SPACE;
+}
+
+uint64_t op_segment_writer_space(const struct op_segment_writer *writer)
+{
+	return writer->space + op_space_for(1);
 }

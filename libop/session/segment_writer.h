@@ -25,4 +25,7 @@ int op_segment_writer_sync(struct op_segment_writer *writer, struct op_error *er
 /* Its tables have grown to the size at which a new segment should begin. */
 bool op_segment_writer_is_full(const struct op_segment_writer *writer);
 
+/* On disk, roughly. */
+uint64_t op_segment_writer_space(const struct op_segment_writer *writer);
+
 #endif

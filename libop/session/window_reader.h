@@ -2,6 +2,7 @@
 #ifndef LIBOP_SESSION_WINDOW_READER_H
 #define LIBOP_SESSION_WINDOW_READER_H
 
+#include "libop/session/jit_moments.h"
 #include "libop/session/segment.h"
 
 /* Is asked once for each event, image and context. */
@@ -18,12 +19,15 @@ struct op_window_reader {
 	op_entry_filter *filter;
 	const void *context;
 	uint64_t unreadable; /* samples, so far */
+	struct op_jit_moments *moments; /* set it to add windows to one another */
 
 	/* Private. By the segment's ids: the window's, plus one, once they are known. */
 	uint32_t *images;
 	uint32_t *contexts;
 	uint32_t *stacks;
+	uint32_t *jit_images; /* by stack: the anonymous image in it, plus one */
 	OP_VECTOR(const struct op_part *) parts; /* by window */
+	size_t inherited_images;
 	size_t next_part;
 	uint32_t next_window;
 	OP_TABLE(struct op_entry_verdict) verdicts;
@@ -43,5 +47,9 @@ void op_window_reader_deinit(struct op_window_reader *reader);
  */
 int op_window_reader_next(struct op_window_reader *reader, struct op_window *window,
 			  struct op_error *err);
+
+/* Adds the next one to the window instead, which it follows. */
+int op_window_reader_add(struct op_window_reader *reader, struct op_window *window,
+			 struct op_error *err);
 
 #endif

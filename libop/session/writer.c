@@ -1,9 +1,12 @@
 #include "libop/session/writer.h"
 
-#include "libop/session/segment.h"
+#include "libop/session/merge.h"
+#include "libop/session/recovery.h"
 #include "libop/session/segment_writer.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
+
+#define DOOMED_SEGMENT ".removed"
 
 struct op_session_writer {
 	int fd;
@@ -12,15 +15,9 @@ struct op_session_writer {
 	struct op_segment_writer *segment;
 	struct op_segment_info progress; /* of the open segment, which is the manifest's last */
 	struct op_ledger unwritten;
+	uint64_t longest_span;
+	uint64_t largest_space;
 };
-
-static void count_window(struct op_segment_info *info, uint64_t last_sequence, uint64_t end_ns,
-			 const struct op_ledger *ledger)
-{
-	info->next_sequence = last_sequence + 1;
-	info->end_ns = OP_MAX(info->end_ns, end_ns);
-	info->samples += ledger->counts[OP_STORED];
-}
 
 /* A killed writer leaves its last segment open, with the totals only in its index. */
 static void close_abandoned_segment(struct op_session_writer *writer)
@@ -35,14 +32,35 @@ static void close_abandoned_segment(struct op_session_writer *writer)
 		auto_segment struct op_segment *segment = op_segment_open(
 			writer->fd, info->number, op_manifest_run(manifest, info->run), &ignored);
 
-		info->next_sequence = info->first_sequence;
-		info->end_ns = info->start_ns;
-		for (size_t i = 0; segment && i < segment->windows.count; i++) {
-			const struct op_window_info *window = &segment->windows.items[i];
-
-			count_window(info, window->last_sequence, window->end_ns, &window->ledger);
-		}
+		op_segment_info_complete(info, segment);
 		manifest->next_sequence = OP_MAX(manifest->next_sequence, info->next_sequence);
+	}
+}
+
+/* A segment goes in one step, so that a reader can tell it from a damaged one. */
+static void remove_segment(const struct op_session_writer *writer, const char *name)
+{
+	op_remove_tree(writer->fd, DOOMED_SEGMENT);
+	if (renameat(writer->fd, name, writer->fd, DOOMED_SEGMENT) == 0)
+		op_remove_tree(writer->fd, DOOMED_SEGMENT);
+}
+
+/* Those that the manifest does not list, the oldest first. */
+static void remove_litter(const struct op_session_writer *writer)
+{
+	auto_words struct op_words names = { 0 };
+	uint32_t number;
+
+	op_remove_tree(writer->fd, DOOMED_SEGMENT);
+	op_list_directory(writer->fd, ".", &names);
+	op_words_sort(&names);
+	op_each (name, &names) {
+		bool is_litter = op_segment_number(*name, &number);
+
+		op_each (info, &writer->manifest.segments)
+			is_litter &= info->number != number;
+		if (is_litter)
+			remove_segment(writer, *name);
 	}
 }
 
@@ -51,17 +69,21 @@ static int begin_run(struct op_session_writer *writer, const struct op_run *run,
 {
 	struct op_manifest *manifest = &writer->manifest;
 
-	if (op_manifest_read(writer->fd, manifest, err) < 0) {
-		if (err->code != ENOENT || op_manifest_init(manifest, err) < 0)
-			return -1;
-	}
+	bool is_new = op_manifest_load(writer->fd, manifest, err) < 0;
+
+	if (is_new && (err->code != ENOENT || op_manifest_init(manifest, err) < 0))
+		return -1;
 	close_abandoned_segment(writer);
 
 	struct op_run copy = op_run_copy(run);
 
 	copy.number = manifest->runs.count ? op_session_writer_run(writer)->number + 1 : 1;
 	op_vector_push(&manifest->runs, copy);
-	return op_session_writer_save_run(writer, err);
+	if (op_session_writer_save_run(writer, err) < 0)
+		return -1;
+	if (!is_new)
+		remove_litter(writer);
+	return 0;
 }
 
 struct op_session_writer *op_session_writer_open(int samples_fd, const char *name,
@@ -72,6 +94,7 @@ struct op_session_writer *op_session_writer_open(int samples_fd, const char *nam
 	struct op_session_writer *writer = op_new(struct op_session_writer);
 
 	writer->ownership = *ownership;
+	op_session_writer_limit_segments(writer, UINT64_MAX, UINT64_MAX);
 	writer->fd = op_private_directory(samples_fd, name, ownership);
 	if (writer->fd < 0)
 		op_error_set(err, errno, "cannot create its directory");
@@ -158,6 +181,8 @@ static bool needs_new_segment(const struct op_session_writer *writer, uint64_t s
 	/* Spans are aligned, so that a segment's windows can later merge into whole minutes. */
 	return !writer->segment || op_segment_writer_is_full(writer->segment) ||
 	       start_ns < writer->progress.start_ns ||
+	       start_ns - writer->progress.start_ns >= writer->longest_span ||
+	       op_segment_writer_space(writer->segment) >= writer->largest_space ||
 	       start_ns / OP_SEGMENT_SPAN != writer->progress.start_ns / OP_SEGMENT_SPAN;
 }
 
@@ -172,7 +197,7 @@ static int write_window(struct op_session_writer *writer, const struct op_window
 
 	if (op_segment_writer_add(writer->segment, window, sequence, sequence, err) < 0)
 		return -1;
-	count_window(&writer->progress, sequence, window->end_ns, &window->ledger);
+	op_segment_info_count(&writer->progress, sequence, window->end_ns, &window->ledger);
 	return 0;
 }
 
@@ -195,6 +220,121 @@ int op_session_writer_add(struct op_session_writer *writer, const struct op_wind
 	writer->unwritten.counts[OP_UNWRITTEN] += writer->unwritten.counts[OP_STORED];
 	writer->unwritten.counts[OP_STORED] = 0;
 	return -1;
+}
+
+void op_session_writer_limit_segments(struct op_session_writer *writer, uint64_t span_ns,
+				      uint64_t space)
+{
+	writer->longest_span = span_ns;
+	writer->largest_space = space;
+}
+
+int op_session_writer_fd(const struct op_session_writer *writer)
+{
+	return writer->fd;
+}
+
+const struct op_manifest *op_session_writer_manifest(const struct op_session_writer *writer)
+{
+	return &writer->manifest;
+}
+
+bool op_session_writer_is_writing(const struct op_session_writer *writer)
+{
+	return writer->segment;
+}
+
+uint64_t op_session_writer_open_space(const struct op_session_writer *writer)
+{
+	return writer->segment ? op_segment_writer_space(writer->segment) : 0;
+}
+
+/* Writes the changed manifest, whose segments are its own, and takes it up if that works. */
+static int commit(struct op_session_writer *writer, struct op_manifest *changed,
+		  struct op_error *err)
+{
+	if (op_manifest_write(writer->fd, changed, &writer->ownership, err) < 0) {
+		op_vector_deinit(&changed->segments);
+		return -1;
+	}
+	op_vector_deinit(&writer->manifest.segments);
+	writer->manifest = *changed;
+	remove_litter(writer);
+	return 0;
+}
+
+/* From the next manifest on. */
+static void forget_runs_without_segments(struct op_manifest *manifest)
+{
+	size_t gone = 0;
+
+	while (gone + 1 < manifest->runs.count &&
+	       (!manifest->segments.count ||
+		manifest->runs.items[gone].number < manifest->segments.items[0].run))
+		op_run_deinit(&manifest->runs.items[gone++]);
+	manifest->runs.count -= gone;
+	memmove(manifest->runs.items, manifest->runs.items + gone,
+		manifest->runs.count * sizeof(*manifest->runs.items));
+}
+
+int op_session_writer_drop(struct op_session_writer *writer, size_t count, struct op_error *err)
+{
+	const struct op_segment_info *segments = writer->manifest.segments.items;
+	struct op_manifest changed = writer->manifest;
+
+	memset(&changed.segments, 0, sizeof(changed.segments));
+	for (size_t i = count; i < writer->manifest.segments.count; i++)
+		op_vector_push(&changed.segments, segments[i]);
+	for (size_t i = 0; i < count; i++) {
+		changed.dropped_samples += segments[i].samples;
+		changed.dropped_until_ns = segments[i].end_ns;
+	}
+
+	/* On a full disk there is no room for a new manifest until something has gone. */
+	if (!writer->segment && op_session_writer_save_run(writer, err) < 0 && err->code == ENOSPC)
+		remove_segment(writer, op_segment_name(segments[0].number).text);
+	if (commit(writer, &changed, err) < 0)
+		return -1;
+	forget_runs_without_segments(&writer->manifest);
+	return 0;
+}
+
+int op_session_writer_merge(struct op_session_writer *writer, size_t first, size_t count,
+			    uint64_t resolution_ns, int images_fd, struct op_error *err)
+{
+	struct op_manifest *manifest = &writer->manifest;
+	const struct op_segment_info *segments = manifest->segments.items;
+	struct op_merge_job job = {
+		.session_fd = writer->fd,
+		.images_fd = images_fd,
+		.ownership = &writer->ownership,
+		.run = op_manifest_run(manifest, segments[first].run),
+		.sources = segments + first,
+		.source_count = count,
+		.resolution_ns = resolution_ns,
+		.next_number = manifest->next_segment,
+	};
+	int result = op_merge_segments(&job, err);
+
+	manifest->next_segment = job.next_number;
+	if (result < 0) {
+		op_each (info, &job.results)
+			remove_segment(writer, op_segment_name(info->number).text);
+		op_vector_deinit(&job.results);
+		return -1;
+	}
+
+	struct op_manifest changed = *manifest;
+
+	memset(&changed.segments, 0, sizeof(changed.segments));
+	for (size_t i = 0; i < first; i++)
+		op_vector_push(&changed.segments, segments[i]);
+	op_each (info, &job.results)
+		op_vector_push(&changed.segments, *info);
+	for (size_t i = first + count; i < manifest->segments.count; i++)
+		op_vector_push(&changed.segments, segments[i]);
+	op_vector_deinit(&job.results);
+	return commit(writer, &changed, err);
 }
 
 int op_session_writer_finish(struct op_session_writer *writer, uint64_t end_ns,

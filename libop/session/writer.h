@@ -28,6 +28,24 @@ int op_session_writer_sync(struct op_session_writer *writer, struct op_error *er
 struct op_run *op_session_writer_run(struct op_session_writer *writer);
 int op_session_writer_save_run(struct op_session_writer *writer, struct op_error *err);
 
+/* New segments end once they span this long, or take this much disk space. */
+void op_session_writer_limit_segments(struct op_session_writer *writer, uint64_t span_ns,
+				      uint64_t space);
+
+int op_session_writer_fd(const struct op_session_writer *writer);
+const struct op_manifest *op_session_writer_manifest(const struct op_session_writer *writer);
+
+/* Whether a segment is open, and its disk space. None is after a failure. */
+bool op_session_writer_is_writing(const struct op_session_writer *writer);
+uint64_t op_session_writer_open_space(const struct op_session_writer *writer);
+
+/* Both take closed segments, and change the session in one step or not at all. */
+int op_session_writer_drop(struct op_session_writer *writer, size_t count, struct op_error *err);
+
+/* Only while writing. The segments must be of one run. See merge.h. */
+int op_session_writer_merge(struct op_session_writer *writer, size_t first, size_t count,
+			    uint64_t resolution_ns, int images_fd, struct op_error *err);
+
 /* Ends the run and syncs everything. */
 int op_session_writer_finish(struct op_session_writer *writer, uint64_t end_ns,
 			     struct op_error *err);

@@ -51,10 +51,15 @@ static int copy_segment(struct copier *copier, const struct op_segment_info *inf
 	if (segment && op_window_reader_init(&reader, segment, is_selected, copier->query, err) < 0)
 		return -1;
 	while (segment && (found = op_window_reader_next(&reader, &copier->window, err)) > 0) {
+		if (!op_spec_allows_times(&copier->query->spec, copier->window.start_ns,
+					  copier->window.start_ns))
+			continue;
 		copier->end_ns = OP_MAX(copier->end_ns, copier->window.end_ns);
 		if (op_session_writer_add(copier->writer, &copier->window, err) < 0)
 			return -1;
 	}
+	if (!copier->session->odb && op_segment_was_retired(copier->session->fd, info->number))
+		return op_fail(err, "the daemon has just merged or dropped old windows; try again");
 	if (!segment || segment->damaged_blocks || reader.unreadable)
 		add_warning(copier,
 			    op_format("samples from about %s are missing: this is a copy of a "
@@ -72,7 +77,9 @@ static int copy_run(struct copier *copier, const struct op_run *run, struct op_e
 
 	copier->end_ns = run->start_ns;
 	op_each (info, &manifest->segments) {
-		if (info->run == run->number && copy_segment(copier, info, err) < 0)
+		if (info->run == run->number &&
+		    op_segment_is_in_range(info, &copier->query->spec) &&
+		    copy_segment(copier, info, err) < 0)
 			return -1;
 	}
 	for (size_t i = 0; session->odb && i < session->odb->images.count; i++) {

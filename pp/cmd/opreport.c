@@ -143,25 +143,29 @@ static const struct op_command opreport = {
 	.usage = "[OPTIONS] [SPECIFICATION...]",
 	.summary = "Show where the samples of a recording fell.",
 	.options = all_options,
-	.epilogue = "A specification chooses samples. Lists take commas, and all tags must hold:\n"
-		    "  session:NAMES  session-exclude:NAMES   default: current\n"
-		    "  archive:DIR                            what oparchive made\n"
-		    "  image:GLOBS                            by application\n"
-		    "  lib-image:GLOBS                        by the binary that holds the code\n"
-		    "  GLOBS  image-exclude:GLOBS             by either\n"
-		    "  comm:GLOBS  cgroup:GLOBS               by command name; by cgroup\n"
-		    "  event:NAMES  count:N  unit-mask:N\n"
-		    "  cpu:N  tid:N  tgid:N                   if they were kept apart\n"
-		    "  COMMON { OLD } { NEW }                 compare two profiles\n"
-		    "\n"
-		    "Examples:\n"
-		    "  opreport\n"
-		    "  opreport -l -t 1 ./program\n"
-		    "  opreport --inclusive -t 5\n"
-		    "  opreport -d -i parse_line session:previous\n"
-		    "  opreport -o profile.html\n"
-		    "  opreport -l { session:previous } { session:current }\n"
-		    "  opreport -l lib-image:vmlinux --merge=all\n",
+	.epilogue =
+		"A specification chooses samples. Lists take commas, and all tags must hold:\n"
+		"  session:NAMES  session-exclude:NAMES   default: current\n"
+		"  archive:DIR                            what oparchive made\n"
+		"  image:GLOBS                            by application\n"
+		"  lib-image:GLOBS                        by the binary that holds the code\n"
+		"  GLOBS  image-exclude:GLOBS             by either\n"
+		"  comm:GLOBS  cgroup:GLOBS               by command name; by cgroup\n"
+		"  since:WHEN  until:WHEN                 10m (ago), 02:00, \"2031-05-17 02:00\"\n"
+		"  host:GLOBS  label:KEY=VALUE            mostly for a fleet\n"
+		"  event:NAMES  count:N  unit-mask:N\n"
+		"  cpu:N  tid:N  tgid:N                   if they were kept apart\n"
+		"  COMMON { OLD } { NEW }                 compare two profiles\n"
+		"\n"
+		"Examples:\n"
+		"  opreport\n"
+		"  opreport -l -t 1 ./program\n"
+		"  opreport --inclusive -t 5\n"
+		"  opreport -d -i parse_line session:previous\n"
+		"  opreport -l since:02:00 until:02:15\n"
+		"  opreport -o profile.html\n"
+		"  opreport -l { session:previous } { session:current }\n"
+		"  opreport -l lib-image:vmlinux --merge=all\n",
 	.handle = handle_option,
 };
 

@@ -147,7 +147,7 @@ static void print_cost(struct writer *writer, const struct cost *cost)
 
 	if (cost->key.location != NOTHING) {
 		const struct op_location *location = &profile->locations.items[cost->key.location];
-		struct op_frame frame = op_location_frame(profile, location, cost->key.depth);
+		struct op_named_frame frame = op_location_frame(profile, location, cost->key.depth);
 
 		address = op_shown_address(&profile->images.items[location->key.image].image,
 					   location->address);

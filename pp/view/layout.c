@@ -141,6 +141,12 @@ char *op_describe_idle(const struct op_profile *profile, const struct op_profile
 		profile->events.count > 1 ? event->event.name : "the total", event->idle.count);
 }
 
+static char *describe_span(const char *title, uint64_t start_ns, uint64_t end_ns)
+{
+	return op_format("%s: %s to %s (%s)", title, op_show_date(start_ns).text,
+			 op_show_date(end_ns).text, op_show_time(end_ns - start_ns).text);
+}
+
 void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 {
 	const struct op_manifest *manifest = &profile->sessions.items[0].manifest;
@@ -158,6 +164,11 @@ void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 		if (event->idle.count)
 			op_vector_push(lines, op_describe_idle(profile, event));
 	}
+	if (profile->baseline_start_ns)
+		op_vector_push(lines, describe_span("Old span", profile->baseline_start_ns,
+						    profile->baseline_end_ns));
+	if (op_spec_has_times(profile->spec) || profile->baseline_start_ns)
+		op_vector_push(lines, describe_span("Span", profile->start_ns, profile->end_ns));
 }
 
 void op_print_preamble(const struct op_profile *profile, FILE *out)

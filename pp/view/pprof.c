@@ -152,7 +152,7 @@ static void put_location(struct writer *writer, uint32_t index)
 	put_number(&part, LOCATION_MAPPING, mapping_id(writer, location));
 	put_number(&part, LOCATION_ADDRESS, location->address);
 	for (uint32_t depth = location->inlined_count + 1; depth-- > 0;) {
-		struct op_frame frame = op_location_frame(writer->profile, location, depth);
+		struct op_named_frame frame = op_location_frame(writer->profile, location, depth);
 		struct function_key key = { frame.function, string_id(writer, frame.line.file) };
 
 		put_number(&line, LINE_FUNCTION, op_table_intern(&writer->functions, &key) + 1);

@@ -45,6 +45,10 @@ static void print_session(const struct op_open_session *session, FILE *out)
 		fprintf(out, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
 			manifest->uuid[i]);
 	fputc('\n', out);
+	if (manifest->dropped_samples)
+		fprintf(out, "Dropped for --keep or --max-size: %s samples, up to %s\n",
+			op_show_count(manifest->dropped_samples).text,
+			op_show_date(manifest->dropped_until_ns).text);
 	for (size_t i = 0; i < manifest->runs.count; i++)
 		print_run(&manifest->runs.items[i],
 			  session->is_recording && i + 1 == manifest->runs.count, out);

@@ -47,7 +47,7 @@ struct op_symbol_table op_symbol_table_for(const struct op_profile *profile,
 
 void op_symbol_table_heading(struct op_symbol_table *table)
 {
-	static const char *const group_headings[] = { "app name", "comm", "cgroup" };
+	static const char *const group_headings[] = { "app name", "comm", "cgroup", "host" };
 	const struct op_view_options *options = table->options;
 	struct op_line *line = &table->line;
 

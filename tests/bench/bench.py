@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import always_on
 import flat
 import lines
 import page
@@ -17,7 +18,9 @@ import triggers
 from setting import Setting
 
 SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
-          "long-stacks": stacks.run_long, "triggers": triggers.run, "page": page.run}
+          "long-stacks": stacks.run_long, "triggers": triggers.run, "page": page.run,
+          "week": always_on.run_week, "service": always_on.run_service,
+          "soak": always_on.run_soak}
 
 
 def main() -> int:

@@ -21,7 +21,7 @@ class Usage:
     memory: int  # bytes: peak RssAnon plus the perf_event rings
 
 
-def memory_now(pid: int) -> int:
+def memory_now(pid: int, with_rings: bool = True) -> int:
     try:
         status = Path(f"/proc/{pid}/status").read_text()
         maps = Path(f"/proc/{pid}/maps").read_text()
@@ -30,7 +30,7 @@ def memory_now(pid: int) -> int:
     anonymous = re.search(r"RssAnon:\s+(\d+)", status)
     rings = re.findall(r"^(\w+)-(\w+) .*\[perf_event\]$", maps, re.MULTILINE)
     ring_bytes = sum(int(end, 16) - int(start, 16) for start, end in rings)
-    return ring_bytes + (int(anonymous[1]) * 1024 if anonymous else 0)
+    return ring_bytes * with_rings + (int(anonymous[1]) * 1024 if anonymous else 0)
 
 
 def cpu_now(pid: int) -> float:
@@ -68,3 +68,7 @@ def record(recorder: Command, script: str) -> Usage:
 
 def tree_bytes(path: Path) -> int:
     return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+
+
+def disk_bytes(path: Path) -> int:
+    return sum(file.stat().st_blocks * 512 for file in path.rglob("*"))

@@ -44,7 +44,7 @@ def run(setting: Setting) -> int:
     options = webdriver.ChromeOptions()
     for argument in ("--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--disable-gpu",
                      "--window-size=1400,1200", "--host-resolver-rules=MAP * ~NOTFOUND"):
-        options.add_argument(argument)
+        options.add_argument(argument)  # type: ignore[no-untyped-call]
     opening, zooming = [], []
     with webdriver.Chrome(options=options) as browser:
         for _ in range(setting.rounds):

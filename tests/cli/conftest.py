@@ -51,9 +51,13 @@ def build(public):
     directory = public / "programs"
     directory.mkdir()
     directory.chmod(0o755)
+    recipes = {}
 
     def compile_once(name, *arguments, compiler=None):
         target = directory / name
+        if arguments:
+            recipe = (compiler, *map(str, arguments))
+            assert recipes.setdefault(name, recipe) == recipe, f"{name} is another test's program"
         words = [WORKLOADS / word if str(word).endswith((".c", ".cc", ".S")) else word
                  for word in arguments]
         is_cxx = any(str(word).endswith(".cc") for word in words)

@@ -1,5 +1,6 @@
 """Runs the tools and reads their reports."""
 
+import json
 import os
 import re
 import shutil
@@ -97,6 +98,22 @@ def ledger(*arguments):
     assert counts["stored"] == sum(
         counts[part] for part in ("reported", "idle", "not selected", "unreadable"))
     return counts
+
+
+def folded(*arguments):
+    return sorted(run("opreport", "--format=folded", *arguments).stdout.splitlines())
+
+
+def simulate(*options):
+    """Records a made-up past. Gives what tests/tools/simulate prints, and its log."""
+    result = run(BUILD / "tests/tools/simulate", "--stacks=300", "--services=4", *options,
+                 shutil.which("bash"))
+    return {**json.loads(result.stdout), "log": result.stderr}
+
+
+def unit_settings(name):
+    text = (TOP / "packaging" / f"{name}.service.in").read_text().replace("\\\n", " ")
+    return dict(re.findall(r"^(\w+)=(.*)$", text, re.MULTILINE))
 
 
 def has_samples(*arguments):

@@ -96,7 +96,7 @@ def test_without_a_daemon_the_harmless_actions_succeed(daemon_dir):
     for action in ("--stop", "-h", "--deinit", "--reset", "--save=x"):
         assert run("opcontrol", action).stdout == ""
     assert "Usage:" in run("opcontrol").stdout
-    assert "cpu-clock: (counter: all)\n\t" in run("opcontrol", "--list-events").stdout
+    assert "cpu-clock: (counter: all) [available]\n\t" in run("opcontrol", "--list-events").stdout
 
 
 @needs_root

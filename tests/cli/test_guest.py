@@ -71,6 +71,24 @@ def test_debians_paranoid_3_is_explained(guest):
     assert "perf_event_paranoid is 3" in said and "perf_event_paranoid=2" in said
 
 
+@pytest.mark.parametrize("paranoia, has_admin", [(2, 0), (3, 1)])
+def test_sys_admin_is_kept_only_where_it_is_needed(guest, paranoia, has_admin):
+    kept = int((guest / f"capabilities-{paranoia}.txt").read_text().split()[1], 16)
+    assert kept >> 21 & 1 == has_admin and bin(kept).count("1") == 6 + has_admin
+
+
+def test_setting_the_clock_loses_and_mislabels_nothing(guest):
+    start = int((guest / "stepped.txt").read_text())
+
+    def heavy(since, until):
+        return samples_by_symbol(session(guest, "stepped"), f"since:@{start + since}",
+                                 f"until:@{start + until}")["heavy"]
+
+    before, ahead, back = heavy(0, 600), heavy(30 * 86400, 31 * 86400), heavy(600, 86400)
+    assert before + ahead + back == samples_by_symbol(session(guest, "stepped"))["heavy"]
+    assert ahead > 1.3 * before > 1.69 * back > 0
+
+
 @pytest.mark.parametrize("name", ["came-online", "came-back"])
 def test_a_cpu_is_sampled_after_hotplug(guest, name):
     assert samples_by_symbol(session(guest, "hotplug"), f"session:{name}", "cpu:1")["heavy"] > 200

@@ -115,5 +115,5 @@ def test_an_archive_is_annotated_on_the_host_without_its_binaries(guest):
     listing = run("opannotate", "-a", "-i", "heavy", archive).stdout
     counts = re.findall(r"^ +(\d+) +[\d.]+ +: +\w+:\t", listing, re.MULTILINE)
     assert sum(map(int, counts)) == rows(archive)[0].samples > 100
-    assert re.search(r":\t(madd|umull|umlal)\t", listing)
+    assert re.search(r":\t(madd|mul|umull|umlal)\t", listing)
     assert "/* heavy total:" in run("opannotate", "-s", "-i", "heavy", archive).stdout

@@ -45,7 +45,7 @@ def test_addresses_are_the_linkers(recorded, split):
 
 
 def test_any_printed_name_selects_its_function(build):
-    run("operf", build("names", "names.cc", "-O1"))
+    run("operf", build("names-O1", "names.cc", "-O1"))
     assert rows()[0].symbol == BLEND
     mangled = rows("-D", "none")[0].symbol
     assert mangled.startswith("_ZN8geometry5blend")
@@ -100,7 +100,10 @@ def test_sessions_add_up_and_can_be_named_by_path(recorded, split):
     (["-t", "nan"], "from 0 to 100"),
     (["-s", "size"], "is not one of"),
     (["-x", "-m", "lib"], "--exclude-dependent"),
-    (["since:1h"], "not available"),
+    (["since:soon"], "neither a time ago"),
+    (["since:1h", "until:2h"], "is not after"),
+    (["until:1h"], "the recording runs from"),
+    (["label:a=b"], "only a fleet"),
     (["-o", "/dev/full"], "No space left"),
     (["--session-dir=/no/such"], "record one with operf"),
 ])

@@ -28,6 +28,28 @@ echo 0 >/proc/sys/kernel/kptr_restrict
 operf -d /tmp/restricted dd if=/dev/zero of=/dev/null bs=1 count=20000
 cp -r /tmp/restricted unhidden
 
+# Debian's kernel wants CAP_SYS_ADMIN at its perf_event_paranoid of 3, and not below that.
+for level in 2 3; do
+    echo "$level" >/proc/sys/kernel/perf_event_paranoid
+    opcontrol --start
+    grep CapPrm "/proc/$(cat /var/lib/oprofile/lock)/status" >"capabilities-$level.txt"
+    opcontrol --shutdown
+done
+opcontrol --reset
+
+# The clock is set a month ahead and back again, under a daemon that keeps a day.
+now=$(date +%s)
+opcontrol --start --keep=1d
+split 0.5
+date -s "@$((now + 30 * 86400))"
+sleep 1
+split 1
+date -s "@$((now + 600))"
+sleep 1
+split 0.25
+finish stepped
+echo "$now" >stepped.txt
+
 plug() { echo "$1" >/sys/devices/system/cpu/cpu1/online; }
 work_on_cpu1() {
     sleep 4

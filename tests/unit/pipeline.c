@@ -28,7 +28,7 @@ struct pipeline *pipeline_start(void)
 	pipeline->notices = (struct op_notices)OP_NOTICES_INIT;
 	pipeline->dir = op_session_dir_open("data", NULL, &err);
 	pipeline->recorder = op_recorder_create(".", pipeline->dir, OP_CURRENT_SESSION, &run,
-						&pipeline->notices, &err);
+						(struct op_bounds){ 0 }, &pipeline->notices, &err);
 
 	struct op_aggregator_options options = {
 		.root = ".",

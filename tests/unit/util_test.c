@@ -53,7 +53,7 @@ TEST(numbers_survive_encoding_and_a_short_buffer_fails)
 TEST(times_and_sizes_are_read_as_people_write_them)
 {
 	static const char *const bad_times[] = { "",	  "s",	     "-1s",  "1e9",
-						 "1.2.3", "5 weeks", "0x10", "99999999999d" };
+						 "1.2.3", "5 moons", "0x10", "99999999999d" };
 	struct op_error err;
 	uint64_t value;
 

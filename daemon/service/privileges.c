@@ -1,0 +1,100 @@
+#include "daemon/service/privileges.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "daemon/collector.h"
+
+#define BIT(capability) (UINT64_C(1) << (capability))
+
+/* Before Linux 5.9, CAP_SYS_ADMIN did for these. */
+#define NEWER (BIT(CAP_PERFMON) | BIT(CAP_CHECKPOINT_RESTORE))
+#define ALWAYS                                                               \
+	(NEWER | BIT(CAP_SYSLOG) | BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_PTRACE) | \
+	 BIT(CAP_DAC_READ_SEARCH))
+
+static uint64_t permitted_now(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct halves[2] = { 0 };
+
+	syscall(SYS_capget, &header, halves);
+	return (uint64_t)halves[1].permitted << 32 | halves[0].permitted;
+}
+
+static int set_capabilities(uint64_t effective, uint64_t permitted)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct halves[2] = {
+		{ (uint32_t)effective, (uint32_t)permitted, 0 },
+		{ (uint32_t)(effective >> 32), (uint32_t)(permitted >> 32), 0 },
+	};
+
+	return (int)syscall(SYS_capset, &header, halves);
+}
+
+/* At Debian's perf_event_paranoid of 3, CAP_PERFMON is not enough. */
+static bool needs_admin(uint64_t permitted)
+{
+	struct perf_event_attr attr = op_ring_owner_attr(1);
+
+	if ((permitted & NEWER) != NEWER || set_capabilities(permitted & ALWAYS, permitted) < 0)
+		return true;
+
+	auto_close int fd = op_open_event(&attr, -1, sched_getcpu(), -1);
+
+	set_capabilities(permitted, permitted);
+	return fd < 0;
+}
+
+/* A member of a group needs no capability to give it files. */
+static bool join_group(gid_t group)
+{
+	int count = getgroups(0, NULL);
+	auto_free gid_t *groups = op_alloc((size_t)OP_MAX(count, 0) + 1, sizeof(*groups));
+
+	count = getgroups(count, groups);
+	if (group_member(group) || count < 0)
+		return count >= 0;
+	groups[count] = group;
+	return setgroups((size_t)count + 1, groups) == 0;
+}
+
+static uint64_t choose(const struct op_session_dir *dir, uint64_t permitted)
+{
+	const struct rlimit niceness = { 20 - OP_DRAINING_NICENESS, 20 - OP_DRAINING_NICENESS };
+	struct rlimit allowed = { 0 };
+	uint64_t kept = ALWAYS;
+	struct stat top;
+
+	if ((permitted & BIT(CAP_SYS_ADMIN)) && needs_admin(permitted))
+		kept |= BIT(CAP_SYS_ADMIN);
+	getrlimit(RLIMIT_NICE, &allowed);
+	if (allowed.rlim_cur < niceness.rlim_cur && setrlimit(RLIMIT_NICE, &niceness) < 0)
+		kept |= BIT(CAP_SYS_NICE);
+	if (dir->ownership.group_reads && !join_group(dir->ownership.group))
+		kept |= BIT(CAP_CHOWN);
+	if (fstat(dir->fd, &top) == 0 && top.st_uid != geteuid())
+		kept |= BIT(CAP_DAC_OVERRIDE);
+	return kept & permitted;
+}
+
+int op_drop_privileges(const struct op_session_dir *dir, struct op_error *err)
+{
+	uint64_t kept = choose(dir, permitted_now());
+
+	/* Where this is not allowed, no_new_privs still keeps an exec from bringing any back. */
+	for (int capability = 0; capability < 64; capability++) {
+		if (!(kept & BIT(capability)))
+			prctl(PR_CAPBSET_DROP, capability, 0, 0, 0);
+	}
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || set_capabilities(kept, kept) < 0)
+		return op_fail_os(err, errno,
+				  "cannot give up the capabilities that it does not need");
+	return 0;
+}

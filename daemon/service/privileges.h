@@ -1,0 +1,10 @@
+/* The daemon keeps only the capabilities that it needs. doc/security.md says what each is for. */
+#ifndef DAEMON_SERVICE_PRIVILEGES_H
+#define DAEMON_SERVICE_PRIVILEGES_H
+
+#include "libop/session/directory.h"
+
+/* Capabilities belong to threads, so call this before there are any others. */
+int op_drop_privileges(const struct op_session_dir *dir, struct op_error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* The input is taken for a perf map and for a jitdump. */
+#include "libop/image/jit_code.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	op_auto(op_jit_code_deinit) struct op_jit_code code = { .wants_bytes = size % 2 };
+	struct op_cursor map = op_cursor_over(data, size);
+	struct op_cursor dump = map;
+
+	op_perf_map_parse(&code, &map, 5);
+	op_jitdump_parse(&code, &dump);
+	op_jit_code_finish(&code);
+	op_each (load, &code.loads) {
+		uint64_t address = load->start + (load->end - load->start) / 2;
+		const struct op_jit_load *found =
+			op_jit_code_find(&code, address, load->time, load->time + 1);
+
+		if (!found)
+			continue;
+		assert(found->name && found->start <= address && address < found->end);
+		op_jit_code_line(&code, found, address);
+	}
+	return 0;
+}

@@ -1,0 +1,103 @@
+"""Writes first inputs for a fuzz target: seeds.py TARGET DIRECTORY."""
+
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(TOP / "tests" / "cli"))
+
+import odb  # noqa: E402
+import session_reader  # noqa: E402
+
+PERF_MAP = b"1000 100 first\n0x1080 0x100 LazyCompile:*second a.js:1\r\n2000 1"
+
+
+def piece(data):
+    return struct.pack("<H", len(data)) + data
+
+
+def sample_files():
+    session = TOP / "tests/sessions/v1"
+    symbols = min(session.glob("images/*"), key=lambda path: path.stat().st_size)
+    for segment in session.glob("samples/current/0*"):
+        paths = [segment.parent / "manifest", segment / "index", segment / "stacks",
+                 segment / "0.samples", symbols]
+        seed = b"".join(bytes([number, kind]) + piece(payload.data)
+                        for number, path in enumerate(paths) if path.exists()
+                        for kind, payload in session_reader.blocks(path))
+        yield seed + bytes([5, 12]) + piece(b"\0\0\5" + PERF_MAP)
+
+
+def odb_files():
+    paths = ["{root}/bin/a/{dep}/{kern}/vmlinux/{cg}/{root}/lib/b/CYCLES.100.0.1.2.3",
+             "{root}/bin/a/{dep}/{anon:anon}/12.0x1000.0x2000/CYCLES.100.0x1.all.all.all"]
+    for number, machine in enumerate(odb.MACHINES.values()):
+        yield (piece(paths[number % 2].encode()) + piece(machine.abi().encode())
+               + machine.encode([(0x1000, 5), (1 << 40, 7)]))
+
+
+def event_files():
+    for masks in TOP.glob("events/**/unit_masks"):
+        yield masks.read_bytes() + b"\f" + masks.with_name("events").read_bytes()
+    yield b"include:a/b\n\finclude:a/b\nevent:0x1 counters:0,1 minimum:5 name:A : text\n"
+
+
+def specifications():
+    yield from (text.encode() for text in [
+        "CPU_CLK_UNHALTED:100000:0:1:1,cycles:ukpp", "cpu/event=0x3c,umask=1,period=9/u,r1a2",
+        "inst_retired:9000:any_p", "ivb::INST_RETIRED:ANY_P:c=1", "mem:0x1000/8:w",
+        "comm:a*,b\\,c\ncgroup:/a\ncpu:0-3,5\ntgid:all\n/bin/sh\nlib-image:*.so\nlabel:a=b",
+        "event:x\n{\nsince:2h\nuntil:1h30m ago\n}\n{\nsince:yesterday 2pm\n}",
+        "since:2031-05-17T02:00:01.5+02:00\nuntil:@2000000000\nhost:web*\nsession:a,b"])
+
+
+def ring_records():
+    def record(kind, misc, body):
+        trailer = b"" if kind == 9 else struct.pack("IIQQ", 7, 7, 100, 1)
+        return piece(struct.pack("IHH", kind, misc, 0) + body + trailer)
+
+    def mapping(start, path):
+        return record(10, 2, struct.pack("IIQQQ32x", 7, 7, start, 0x2000, 0) + path + b"\0")
+
+    stack = struct.pack("QQQ", 2, 2**64 - 512, 0x1100) + struct.pack("Q136xQ16xQ", 2, 16, 8)
+    for flags, tail in ((0, b""), (0x4f, stack + bytes(8))):
+        yield (bytes([flags]) + record(7, 0, struct.pack("4IQ", 7, 1, 7, 1, 0))
+               + record(3, 1 << 13, struct.pack("II8s", 7, 7, b"sh")) + mapping(0x1000, b"/bin/sh")
+               + mapping(0x2000, b"//anon") + mapping(0x8000, b"/tmp/jit-7.dump")
+               + record(9, 2, struct.pack("QQIIQQ", 1, 0x1100, 7, 7, 200, 1) + tail)
+               + record(7, 0, struct.pack("4IQ", 8, 7, 8, 7, 0))
+               + record(4, 0, struct.pack("4IQ", 7, 1, 7, 1, 0)))
+
+
+def jit_maps():
+    def record(kind, time, body):
+        return struct.pack("IIQ", kind, 16 + len(body), time) + body
+
+    yield PERF_MAP
+    lines = struct.pack("QQQII", 0x1000, 1, 0x1002, 3, 0) + b"a.js\0"
+    yield (struct.pack("6IQQ", 0x4a695444, 1, 40, 62, 0, 7, 0, 0) + record(2, 9, lines)
+           + record(0, 10, struct.pack("II4Q", 7, 7, 0x1000, 0x1000, 8, 1) + b"f\0" + bytes(8))
+           + record(0x4f51, 11, lines)
+           + record(1, 20, struct.pack("II5Q", 7, 7, 0x2000, 0x1000, 0x2000, 8, 1))
+           + record(0x4f50, 30, struct.pack("Q", 0x2000)))
+
+
+def unwinder():
+    source = b"""void g(char *); int f(int n) { char a[n]; g(a); return *a; }
+                 void h(void) { char a[64] __attribute__((aligned(64))), b[f(1)]; g(a); g(b); }"""
+    sample = struct.pack("97Q", *[16] * 33, *[0x300 + 8 * i if i % 2 else 64 for i in range(64)])
+    with tempfile.NamedTemporaryFile() as library:
+        for flags in (["-O0"], ["-O2", "-s"], ["-O2", "-Wl,--no-eh-frame-hdr"]):
+            subprocess.run(["gcc", *flags, "-shared", "-fPIC", "-nostdlib", "-o", library.name,
+                            "-Wl,-z,noseparate-code,-z,norelro", "-xc", "-"], input=source,
+                           check=True)
+            yield piece(sample) + Path(library.name).read_bytes()
+
+
+if __name__ == "__main__":
+    target, directory = sys.argv[1:]
+    for index, data in enumerate(globals()["odb_files" if target == "odb" else target]()):
+        Path(directory, str(index)).write_bytes(data)

@@ -1,0 +1,47 @@
+/* The input is a piece of registers and stack, and then an ELF file to walk it by. */
+#include <sys/mman.h>
+
+#include "libop/image/elf_symbols.h"
+#include "libop/unwind/step.h"
+#include "tests/fuzz/fuzz.h"
+
+enum { REGISTERS_SIZE = (OP_UNWIND_REGISTERS + 1) * sizeof(uint64_t), MOST_STARTS = 32 };
+
+static void walk_from(struct op_unwind_table *table, uint64_t pc, struct op_cursor sample)
+{
+	enum op_step_result result = OP_STEPPED_TO_INTERRUPTED;
+	struct op_unwind_state state;
+
+	op_unwind_begin(&state, sample.at, sample.at + REGISTERS_SIZE,
+			sample.left - REGISTERS_SIZE);
+	state.pc = pc;
+	for (int frames = 0; result != OP_STEP_FAILED && frames < 64; frames++)
+		result = op_unwind_step(&state, table, op_unwind_table_step(table, state.pc),
+					result == OP_STEPPED_TO_CALLER);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct op_cursor input = op_cursor_over(data, size);
+	struct op_cursor sample = take_piece(&input);
+	auto_close int fd = memfd_create("image", 0);
+	auto_symtab struct op_symtab symtab = { 0 };
+	struct op_error err;
+
+	if (sample.left < REGISTERS_SIZE || op_write_all(fd, input.at, input.left) < 0)
+		return 0;
+
+	auto_elf Elf *elf = op_elf_open(fd, &err);
+	struct op_unwind_table *table = op_unwind_table_load(fd);
+
+	/* The collector reads the symbols of the same files. They also say where to start. */
+	if (elf)
+		op_elf_read_symbols(elf, fd, &symtab, &err);
+	for (size_t i = 0; table && i < OP_MIN(symtab.ranges.count, MOST_STARTS); i++) {
+		const struct op_symbol_range *range = &symtab.ranges.items[i];
+
+		walk_from(table, range->start + (range->end - range->start) / 2, sample);
+	}
+	op_unwind_table_destroy(table);
+	return 0;
+}

@@ -1,0 +1,311 @@
+/* Feeds a host's past, as records, to the real collector and store, as fast as they take it. */
+#include <inttypes.h>
+#include <semaphore.h>
+
+#include "daemon/aggregator.h"
+#include "daemon/settings.h"
+#include "libutil/file.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+#include "tests/tools/stack_pool.h"
+
+/* No real process has such a pid. */
+enum { FIRST_PID = 5000000, CPUS = 64, FREQUENCY = 97 };
+
+struct simulation {
+	struct op_settings settings;
+	char *session_dir;
+	char *host;
+	uint64_t span_ns;
+	uint64_t quiet_ns;
+	uint64_t ago_ns;
+	uint64_t samples_each_window;
+	uint64_t stack_count;
+	uint64_t services;
+	uint64_t seed;
+	bool begins_on_the_hour;
+
+	OP_VECTOR(struct program) programs;
+	struct stack_pool pool;
+	struct op_session_dir *dir;
+	struct op_recorder *recorder;
+	struct op_aggregator *aggregator;
+	uint64_t start; /* on the records' clock */
+	uint64_t wall_start;
+	uint64_t fed;
+	uint64_t peak_size;
+};
+
+enum {
+	DIRECTORY = OP_OPTION_AFTER_SETTINGS,
+	HOST,
+	SPAN,
+	QUIET,
+	AGO,
+	SAMPLES,
+	STACKS,
+	SERVICES,
+	SEED,
+	NO_MERGE,
+	WHOLE_HOURS
+};
+
+static const struct poptOption own_options[] = {
+	OP_VALUE("session-dir", 0, DIRECTORY, "DIR", "where to record"),
+	OP_VALUE("host", 0, HOST, "NAME", "the host's name"),
+	OP_VALUE("span", 0, SPAN, "TIME", "how long it is busy"),
+	OP_VALUE("quiet", 0, QUIET, "TIME", "how long after that it takes one sample a window"),
+	OP_VALUE("ago", 0, AGO, "TIME", "when all that ended"),
+	OP_VALUE("samples", 0, SAMPLES, "N", "in each window (default: 64 CPUs at 97 Hz for 10 s)"),
+	OP_VALUE("stacks", 0, STACKS, "N", "distinct stacks"),
+	OP_VALUE("services", 0, SERVICES, "N", "processes, each with its name and its cgroup"),
+	OP_VALUE("seed", 0, SEED, "N", "for the choice of stacks"),
+	OP_FLAG("whole-hours", 0, WHOLE_HOURS, "begin on the hour"),
+	OP_FLAG("no-merge", 0, NO_MERGE, "leave old windows as they are"),
+	OP_VALUE("window", 0, OP_OPTION_WINDOW, "TIME", "as for oprofiled"),
+	OP_VALUE("keep", 0, OP_OPTION_KEEP, "TIME", "as for oprofiled"),
+	OP_VALUE("max-size", 0, OP_OPTION_MAX_SIZE, "SIZE", "as for oprofiled"),
+	OP_FLAG("help", '?', OP_OPTION_HELP, "print this help"),
+	POPT_TABLEEND
+};
+
+static int handle_option(void *state, int id, const char *value, struct op_error *err)
+{
+	struct simulation *simulation = state;
+
+	switch (id) {
+	case DIRECTORY:
+		op_replace_string(&simulation->session_dir, value);
+		return 0;
+	case HOST:
+		op_replace_string(&simulation->host, value);
+		return 0;
+	case SPAN:
+		return op_parse_time(value, &simulation->span_ns, err);
+	case QUIET:
+		return op_parse_time(value, &simulation->quiet_ns, err);
+	case AGO:
+		return op_parse_time(value, &simulation->ago_ns, err);
+	case SAMPLES:
+		return op_parse_number(value, 1, UINT32_MAX, &simulation->samples_each_window, err);
+	case STACKS:
+		return op_parse_number(value, 1, UINT32_MAX, &simulation->stack_count, err);
+	case SERVICES:
+		return op_parse_number(value, 1, UINT16_MAX, &simulation->services, err);
+	case SEED:
+		return op_parse_number(value, 0, UINT64_MAX, &simulation->seed, err);
+	case WHOLE_HOURS:
+		simulation->begins_on_the_hour = true;
+		return 0;
+	case NO_MERGE:
+		simulation->settings.bounds.merges = false;
+		return 0;
+	default:
+		return op_settings_apply(&simulation->settings, id, value, err);
+	}
+}
+
+static uint64_t wall_time(void *context, uint64_t time)
+{
+	const struct simulation *simulation = context;
+
+	return simulation->wall_start + (time - simulation->start);
+}
+
+static void start_service(struct simulation *simulation, uint32_t service)
+{
+	const struct program *program =
+		&simulation->programs.items[service % simulation->programs.count];
+	auto_free char *comm = op_format("service-%u", service);
+	auto_free char *cgroup = op_format("/system.slice/%s.service", comm);
+	const struct op_record records[] = {
+		{ OP_RECORD_FORK, .parent = { FIRST_PID - 1, FIRST_PID - 1 } },
+		{ OP_RECORD_EXEC, .comm = comm },
+		{ OP_RECORD_MAPPING, .mapping = { PROGRAM_BASE, PROGRAM_BASE + OP_GIB, 0,
+						  program->path, program->id } },
+		{ OP_RECORD_CGROUP, .cgroup = { FIRST_PID + service, cgroup } },
+	};
+
+	for (size_t i = 0; i < OP_COUNT_OF(records); i++) {
+		struct op_record record = records[i];
+
+		record.pid = record.tid = (int32_t)(FIRST_PID + service);
+		record.time = simulation->start;
+		op_aggregator_handle(simulation->aggregator, &record);
+	}
+}
+
+static void feed_sample(struct simulation *simulation, uint64_t time)
+{
+	const struct pooled_stack *stack = stack_pool_draw(&simulation->pool);
+	const uint64_t *chain = &simulation->pool.addresses.items[stack->first];
+	struct op_record record = {
+		.time = time,
+		.cpu = (int)(simulation->fed++ % CPUS),
+		.pid = (int32_t)(FIRST_PID + stack->service),
+		.tid = (int32_t)(FIRST_PID + stack->service),
+		.sample = { .address = chain[1],
+			    .period = OP_SECOND / FREQUENCY,
+			    .cgroup = FIRST_PID + stack->service,
+			    .chain = op_cursor_over(chain, stack->length * sizeof(*chain)) },
+	};
+
+	op_aggregator_handle(simulation->aggregator, &record);
+}
+
+static void wake(void *context, int token, const struct op_error *err)
+{
+	(void)token;
+	(void)err;
+	sem_post(context);
+}
+
+static void measure_size(struct simulation *simulation)
+{
+	sem_t written;
+
+	sem_init(&written, 0, 0);
+	op_recorder_request(
+		simulation->recorder,
+		&(struct op_recorder_request){ OP_RECORDER_SYNC, NULL, wake, &written, 0 });
+	sem_wait(&written);
+	sem_destroy(&written);
+
+	uint64_t size = op_tree_size(simulation->dir->fd, ".");
+
+	simulation->peak_size = OP_MAX(simulation->peak_size, size);
+}
+
+static void feed_windows(struct simulation *simulation)
+{
+	uint64_t length = simulation->settings.window_ns;
+	uint64_t total = simulation->span_ns + simulation->quiet_ns;
+
+	for (uint64_t at = 0; at < total; at += length) {
+		uint64_t count = at < simulation->span_ns ? simulation->samples_each_window : 1;
+
+		for (uint64_t i = 0; i < count; i++)
+			feed_sample(simulation, simulation->start + at + length / count * i);
+		while (op_recorder_is_behind(simulation->recorder))
+			usleep(100);
+		op_aggregator_advance(simulation->aggregator, simulation->start + at + length);
+		if (simulation->settings.bounds.max_size && at % OP_HOUR < length)
+			measure_size(simulation);
+	}
+	op_aggregator_stop(simulation->aggregator, simulation->start + total);
+	measure_size(simulation);
+}
+
+static int record(struct simulation *simulation, struct op_notices *notices, struct op_error *err)
+{
+	struct op_event event = { .name = "cpu-clock",
+				  .description = "CPU time, in nanoseconds",
+				  .type = PERF_TYPE_SOFTWARE,
+				  .frequency = FREQUENCY,
+				  .kernel = true,
+				  .user = true };
+	const struct op_run run = { .separation = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL,
+				    .cpu_count = CPUS,
+				    .window_ns = simulation->settings.window_ns,
+				    .host = simulation->host,
+				    .cpu_name = "Simulated",
+				    .command_line = "simulate",
+				    .events = { &event, 1, 1 } };
+
+	simulation->recorder = op_recorder_create("", simulation->dir, OP_CURRENT_SESSION, &run,
+						  simulation->settings.bounds, notices, err);
+	if (!simulation->recorder)
+		return -1;
+
+	const struct op_aggregator_options options = {
+		.root = "",
+		.recorder = simulation->recorder,
+		.notices = notices,
+		.target = OP_TARGET_COMMAND,
+		.pid = FIRST_PID - 1,
+		.window_ns = run.window_ns,
+		.kernel = op_ignore_kernel(),
+		.longest_chain = PERF_MAX_STACK_DEPTH,
+		.ring_span_ns = OP_MINUTE,
+		.events = &run.events,
+		.wall_time = wall_time,
+		.context = simulation,
+	};
+
+	simulation->aggregator = op_aggregator_create(&options, err);
+	if (!simulation->aggregator)
+		return -1;
+	op_aggregator_start(simulation->aggregator, simulation->start);
+	for (uint32_t service = 0; service < simulation->services; service++)
+		start_service(simulation, service);
+	feed_windows(simulation);
+	return op_recorder_finish(simulation->recorder, 0, err);
+}
+
+static int simulate(struct simulation *simulation, const struct op_words *paths,
+		    struct op_error *err)
+{
+	op_auto(op_notices_deinit) struct op_notices notices = OP_NOTICES_INIT;
+	uint64_t length = simulation->begins_on_the_hour ? OP_HOUR : simulation->settings.window_ns;
+
+	if (!paths->count)
+		return op_fail(err, "name a program; see --help");
+	op_each (path, paths) {
+		if (program_read(op_vector_add(&simulation->programs), *path, err) < 0)
+			return -1;
+	}
+	stack_pool_fill(&simulation->pool, simulation->stack_count, (uint32_t)simulation->services,
+			simulation->programs.items, simulation->programs.count, simulation->seed);
+	simulation->start = op_record_clock();
+	simulation->wall_start = (op_clock_ns(CLOCK_REALTIME) - simulation->ago_ns -
+				  simulation->quiet_ns - simulation->span_ns) /
+				 length * length;
+	simulation->dir = op_session_dir_open(simulation->session_dir, NULL, err);
+
+	int result = simulation->dir ? record(simulation, &notices, err) : -1;
+
+	op_aggregator_destroy(simulation->aggregator);
+	op_recorder_destroy(simulation->recorder);
+	op_session_dir_close(simulation->dir);
+	printf("{\"samples\": %" PRIu64 ", \"start\": %" PRIu64 ", \"peak_size\": %" PRIu64 "}\n",
+	       simulation->fed, simulation->wall_start / OP_SECOND, simulation->peak_size);
+	return result;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct poptOption options[] = { OP_GROUP("Options", own_options),
+						     POPT_TABLEEND };
+	static const struct op_command command = {
+		.usage = "[OPTIONS] PROGRAM...",
+		.summary = "Record a made-up past, with stacks through these programs' functions.",
+		.options = options,
+		.epilogue = "Example:\n  simulate --span=7d --samples=600 /usr/bin/python3\n",
+		.handle = handle_option,
+	};
+	struct simulation simulation = {
+		.settings = { .window_ns = 10 * OP_SECOND, .bounds.merges = true },
+		.session_dir = op_strdup(OP_LOCAL_SESSION_DIR),
+		.host = op_strdup("simulated"),
+		.span_ns = OP_HOUR,
+		.samples_each_window = (uint64_t)CPUS * FREQUENCY * 10,
+		.stack_count = 100000,
+		.services = 40,
+	};
+	auto_words struct op_words paths = { 0 };
+	struct op_error err;
+	enum op_parse_result parsed =
+		op_command_parse(&command, argc, argv, &simulation, &paths, &err);
+	bool failed = parsed == OP_PARSE_FAILED ||
+		      (parsed == OP_PARSE_RUN && simulate(&simulation, &paths, &err) < 0);
+
+	if (failed)
+		op_log("%s", err.message);
+	op_each (program, &simulation.programs)
+		program_deinit(program);
+	op_vector_deinit(&simulation.programs);
+	stack_pool_deinit(&simulation.pool);
+	free(simulation.session_dir);
+	free(simulation.host);
+	return failed;
+}
