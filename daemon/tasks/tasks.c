@@ -158,9 +158,11 @@ static struct op_task *apply_fork(struct op_tasks *tasks, const struct op_record
 		process->space = is_known ? op_address_space_share(parent->process->space) : NULL;
 	}
 
+	/* If the two have one tid, the child takes the parent's place. */
+	char *cgroup = parent->cgroup ? op_strdup(parent->cgroup) : NULL;
 	struct op_task *child = op_tasks_put(tasks, process, record->tid, parent->comm);
 
-	op_replace_string(&child->cgroup, parent->cgroup);
+	child->cgroup = cgroup;
 	return child;
 }
 

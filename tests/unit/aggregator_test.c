@@ -212,3 +212,12 @@ TEST(each_window_takes_its_own_part_of_an_events_time)
 	assert_int_equal(second.running_ns, 300);
 	pipeline_expect(pipeline, "");
 }
+
+TEST(a_fork_that_names_itself_as_its_parent_does_no_harm)
+{
+	struct pipeline *pipeline = pipeline_start();
+
+	feed_fork(pipeline, 7, 7, 7);
+	feed_sample(pipeline, 7, 7, 0x10);
+	pipeline_expect(pipeline, "7 [unknown] [unknown] [unknown]+10\n");
+}
