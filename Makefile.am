@@ -53,6 +53,8 @@ dist_doc_DATA = \
 	doc/event-files.md \
 	doc/events.md \
 	doc/exports.md \
+	doc/fleet-schema.md \
+	doc/fleet.md \
 	doc/from-oprofile.md \
 	doc/names.md \
 	doc/performance.md \

@@ -30,7 +30,7 @@ PKG_CHECK_EXISTS([liblzma], [libraries="$libraries liblzma"
 PKG_CHECK_EXISTS([libzstd], [libraries="$libraries libzstd"
 	AC_DEFINE([HAVE_ZSTD], [1], [.ko.zst can be read.])])
 PKG_CHECK_MODULES([BASE], [$libraries])
-AC_CHECK_HEADERS([elfutils/debuginfod.h])
+AC_CHECK_HEADERS([elfutils/debuginfod.h curl/curl.h])
 AC_SEARCH_LIBS([dlopen], [dl])
 
 AS_IF([test "$enable_static_collector" = yes],

@@ -116,8 +116,6 @@ static enum op_parse_result apply_option(const struct op_command *command,
 		       " " PACKAGE_VERSION ")\n",
 		       program_invocation_short_name);
 		return OP_PARSE_ANSWERED;
-	case OP_OPTION_UNAVAILABLE:
-		return op_fail(err, "--%s is not available in this version", option->longName);
 	case OP_OPTION_OBSOLETE:
 		op_note_obsolete_option(option->longName);
 		return OP_PARSE_RUN;

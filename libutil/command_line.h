@@ -12,8 +12,7 @@ enum {
 	OP_OPTION_HELP = 1,
 	OP_OPTION_USAGE,
 	OP_OPTION_VERSION,
-	OP_OPTION_UNAVAILABLE, /* a flag of OProfile's that this version refuses */
-	OP_OPTION_OBSOLETE, /* one that is accepted with a notice */
+	OP_OPTION_OBSOLETE, /* a flag of OProfile's that is accepted with a notice */
 	OP_OPTION_FIRST,
 };
 

@@ -2,13 +2,13 @@
 
 #include <zlib.h>
 
-enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, LEVEL = 4, MEMORY_LEVEL = 8, STEP = 1 << 20 };
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, STEP = 1 << 20 };
 
-void op_gzip(const struct op_buffer *plain, struct op_buffer *packed)
+void op_gzip(const struct op_buffer *plain, enum op_gzip_effort effort, struct op_buffer *packed)
 {
 	z_stream stream = { .next_in = plain->items };
 	size_t left = plain->count;
-	int status = deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+	int status = deflateInit2(&stream, (int)effort, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
 				  Z_DEFAULT_STRATEGY);
 
 	while (status == Z_OK) {

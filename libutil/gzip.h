@@ -4,7 +4,10 @@
 
 #include "libutil/buffer.h"
 
+/* zlib's levels. */
+enum op_gzip_effort { OP_GZIP_FAST = 1, OP_GZIP_SMALL = 4 };
+
 /* Appends to packed. */
-void op_gzip(const struct op_buffer *plain, struct op_buffer *packed);
+void op_gzip(const struct op_buffer *plain, enum op_gzip_effort effort, struct op_buffer *packed);
 
 #endif

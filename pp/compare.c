@@ -366,8 +366,10 @@ int op_add_baseline(struct op_profile *profile, const struct op_profile *old, st
 	op_each (image, &profile->images)
 		op_words_add(&paths.new_images, image->image.path);
 	op_each (path, &paths.old_applications) {
-		if (strcmp(*path, new_application(&paths, *path)) != 0)
-			op_log("%s is taken for the new %s", new_application(&paths, *path), *path);
+		const char *taken = new_application(&paths, *path);
+
+		if (!op_words_contain(&paths.new_applications, *path) && taken != *path)
+			op_log("%s is taken for the new %s", taken, *path);
 	}
 
 	auto_free uint32_t *first_images = pair_images(&merger, &paths);

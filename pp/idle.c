@@ -69,7 +69,7 @@ bool op_is_idle_function(const char *name)
 	return false;
 }
 
-static bool is_idle(struct op_profile *profile, const struct op_profile_sample *sample)
+bool op_sample_is_idle(struct op_profile *profile, const struct op_profile_sample *sample)
 {
 	const struct op_profile_image *image = op_sample_image(profile, sample);
 
@@ -92,7 +92,7 @@ void op_remove_idle_samples(struct op_profile *profile)
 	op_each (sample, &profile->samples) {
 		uint32_t event = op_sample_origin(profile, sample)->key.event;
 
-		if (is_idle(profile, sample))
+		if (op_sample_is_idle(profile, sample))
 			op_amount_add(&profile->events.items[event].idle, sample->amount);
 		else
 			profile->samples.items[kept++] = *sample;

@@ -17,6 +17,8 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 		     op_show_count(profile->left_out).text);
 	op_each (event, &profile->events)
 		op_error_append(err, " %s:%" PRIu64, event->event.name, event->event.period);
+	if (profile->sessions.items[0].is_fleet)
+		return -1;
 	op_error_append(err, ". Applications:");
 	for (uint32_t i = 0; i < OP_MIN(applications->table.count, (size_t)APPLICATIONS_SHOWN); i++)
 		op_error_append(err, "%s %s", i ? "," : "", op_string_pool_text(applications, i));

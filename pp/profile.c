@@ -5,11 +5,47 @@
 #include "libutil/units.h"
 #include "pp/columns.h"
 #include "pp/compare.h"
+#include "pp/fleet/load.h"
 #include "pp/idle.h"
 #include "pp/nothing.h"
 #include "pp/resolve.h"
 #include "pp/select.h"
 #include "pp/symbol_filter.h"
+
+uint32_t op_intern_event(struct op_profile *profile, const struct op_query *query,
+			 const struct op_event *event)
+{
+	bool is_selected = op_spec_allows_event(&query->spec, event);
+
+	op_each (known, &profile->events) {
+		struct op_event other = *event;
+
+		if (query->merge & OP_MERGE_UNIT_MASK) {
+			other.unit_mask = known->event.unit_mask;
+			other.mask_name = known->event.mask_name;
+			other.config = known->event.config;
+		}
+		if (known->is_selected == is_selected &&
+		    op_event_compare(&known->event, &other) == 0)
+			return (uint32_t)(known - profile->events.items);
+	}
+
+	struct op_profile_event *added = op_vector_add(&profile->events);
+
+	added->event = op_event_copy(event);
+	added->is_selected = is_selected;
+	return (uint32_t)profile->events.count - 1;
+}
+
+struct op_digest op_image_key(const struct op_image *image)
+{
+	auto_buffer struct op_buffer identity = { 0 };
+
+	op_buffer_put_varint(&identity, image->kind);
+	op_buffer_append(&identity, &image->id, sizeof(image->id));
+	op_buffer_put_string(&identity, image->path);
+	return op_digest_bytes(identity.items, identity.count);
+}
 
 void op_profile_warn(struct op_profile *profile, const char *format, ...)
 {
@@ -81,7 +117,7 @@ static int select_samples(struct op_profile *profile, const struct op_query *que
 static int read_samples(struct op_profile *profile, const struct op_query *query,
 			struct op_error *err)
 {
-	if (select_samples(profile, query, err) < 0)
+	if ((query->fleet_url ? op_fleet_load : select_samples)(profile, query, err) < 0)
 		return -1;
 	profile->grouped_by = query->grouped_by;
 	profile->spec = &query->spec;
@@ -90,6 +126,8 @@ static int read_samples(struct op_profile *profile, const struct op_query *query
 	op_each (session, &profile->sessions)
 		warn_about_runs(profile, session, &query->spec);
 	op_describe_losses(&profile->ledger, &profile->warnings);
+	if (query->fleet_url)
+		return 0;
 	op_resolve_names(profile, query);
 	op_remove_idle_samples(profile);
 	return 0;

@@ -131,6 +131,7 @@ struct op_stack {
 
 /* Beside the flags of a context. */
 #define OP_ORIGIN_IN_BASELINE (UINT32_C(1) << 31)
+#define OP_ORIGIN_NOT_SEPARATE (UINT32_C(1) << 30) /* by default it counts under its image */
 
 /* What is left of a context and an event after merging. */
 struct op_origin_key {
@@ -140,6 +141,8 @@ struct op_origin_key {
 	int32_t tgid;
 	int32_t tid;
 	int32_t cpu;
+	uint32_t comm; /* string ids; only from op_select_windows */
+	uint32_t cgroup;
 };
 
 struct op_origin {
@@ -231,6 +234,13 @@ static inline size_t op_profile_width(const struct op_profile *profile)
 {
 	return OP_MAX(profile->columns.count, 1) + profile->baseline.count;
 }
+
+/* Its index in the profile's events. */
+uint32_t op_intern_event(struct op_profile *profile, const struct op_query *query,
+			 const struct op_event *event);
+
+/* Its key in a profile's images. */
+struct op_digest op_image_key(const struct op_image *image);
 
 /* Adds to the warnings, once. */
 void op_profile_warn(struct op_profile *profile, const char *format, ...) OP_PRINTF(2);

@@ -17,6 +17,7 @@ enum {
 	IMAGE_PATH,
 	ROOT,
 	VERBOSE,
+	FLEET,
 };
 
 const struct poptOption op_selection_options[] = {
@@ -33,6 +34,9 @@ const struct poptOption op_selection_options[] = {
 		 "how to show C++ and Rust names; smart shortens the standard library's types"),
 	POPT_TABLEEND
 };
+
+const struct poptOption op_no_fleet_option[] = { OP_VALUE("fleet", 0, FLEET, "URL", NULL),
+						 POPT_TABLEEND };
 
 const struct poptOption op_location_options[] = {
 	OP_VALUE("session-dir", 0, SESSION_DIR, "DIR",
@@ -122,6 +126,10 @@ int op_query_option(struct op_query *query, int id, const char *value, struct op
 	case IMAGE_PATH:
 		op_words_add_list(&query->image_path, value);
 		return 0;
+	case FLEET:
+		return op_fail(err,
+			       "this needs the binaries, and a fleet has only names; run it on one "
+			       "of the hosts, or on what oparchive makes there");
 	case ROOT:
 		op_replace_string(&query->root, value);
 		return 0;
@@ -139,6 +147,21 @@ static void warn_unless_directory(const char *option, const char *path)
 		op_log("warning: --%s: %s is not a directory, and is left out", option, path);
 }
 
+static int check_fleet_query(const struct op_query *query, struct op_error *err)
+{
+	const struct op_words *lists = query->spec.lists;
+
+	if (lists[OP_TAG_ARCHIVE].count || lists[OP_TAG_SESSION].count ||
+	    lists[OP_TAG_SESSION_EXCLUDE].count || query->session_dir || query->root ||
+	    query->image_path.count)
+		return op_fail(err, "a fleet has no sessions, archives or binaries to name; choose "
+				    "with host:, label:, since: and until:");
+	if (lists[OP_TAG_CPU].count || lists[OP_TAG_TID].count || lists[OP_TAG_TGID].count)
+		return op_fail(err, "a fleet keeps neither CPUs nor threads apart; choose with "
+				    "host: and comm:");
+	return 0;
+}
+
 static int take_spec(struct op_query *query, const struct op_words *words, struct op_error *err)
 {
 	const struct op_words *archives = &query->spec.lists[OP_TAG_ARCHIVE];
@@ -147,6 +170,8 @@ static int take_spec(struct op_query *query, const struct op_words *words, struc
 		return -1;
 	if (query->spec.lists[OP_TAG_LABEL].count && !query->fleet_url)
 		return op_fail(err, "only a fleet has labels; add --fleet=URL");
+	if (query->fleet_url && check_fleet_query(query, err) < 0)
+		return -1;
 	if (archives->count) {
 		query->archive = realpath(archives->items[0], NULL);
 		if (!query->archive)

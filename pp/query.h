@@ -69,11 +69,20 @@ struct op_query {
 	struct op_words exclude_symbols;
 };
 
+/* Whatever --separate was when they were recorded. */
+static inline bool op_query_shows_all_applications(const struct op_query *query)
+{
+	return (query->merge & OP_MERGE_NOTHING_UNASKED) || query->follows_calls;
+}
+
 /* A tool's own ids start at OP_OPTION_AFTER_QUERY. */
 enum { OP_OPTION_AFTER_QUERY = OP_OPTION_FIRST + 20 };
 
 extern const struct poptOption op_selection_options[];
 extern const struct poptOption op_location_options[];
+
+/* For the tools that cannot work on a fleet: --fleet says why. */
+extern const struct poptOption op_no_fleet_option[];
 
 int op_query_option(struct op_query *query, int id, const char *value, struct op_error *err);
 

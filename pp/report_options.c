@@ -59,13 +59,33 @@ static int check_view(const struct op_view_options *view, const struct op_query 
 	return 0;
 }
 
+static int adapt_to_fleet(struct op_report_request *request, struct op_error *err)
+{
+	struct op_view_options *view = &request->view;
+	bool needs_binaries = view->details || view->show_lines || view->show_address;
+
+	for (size_t i = 0; i < view->ordering.first_count; i++)
+		needs_binaries |= view->ordering.first[i] == OP_SORT_LINE ||
+				  view->ordering.first[i] == OP_SORT_ADDRESS;
+	if (needs_binaries)
+		return op_fail(err,
+			       "addresses and lines (-d, -g, -w, --sort=vma or debug) need the "
+			       "binaries, and a fleet has only names; report on one of its hosts");
+	if ((request->format->traits & OP_SHOWS_LINES) && !view->no_source)
+		op_log("this has no source lines or code: those need the binaries, and a fleet has "
+		       "only names");
+	view->no_source |= (request->format->traits & OP_SHOWS_CODE) != 0;
+	return 0;
+}
+
 int op_report_prepare(struct op_report_request *request, bool is_comparison, struct op_error *err)
 {
 	struct op_view_options *view = &request->view;
 	struct op_query *query = &request->query;
 
 	request->format = request->format ?: op_format_of_file(request->output_path);
-	if (check_format(request, is_comparison, err) < 0)
+	if (check_format(request, is_comparison, err) < 0 ||
+	    (query->fleet_url && adapt_to_fleet(request, err) < 0))
 		return -1;
 
 	unsigned traits = request->format->traits;

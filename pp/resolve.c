@@ -47,26 +47,36 @@ static const char *keep(const struct resolver *resolver, const char *text)
 	return text ? op_string_pool_keep(&resolver->profile->strings, text) : NULL;
 }
 
-/* A new symbol has no name yet. */
+uint32_t op_intern_symbol(struct op_profile *profile, const struct op_symbol_key *key)
+{
+	uint32_t index = op_table_intern(&profile->symbols, key);
+
+	profile->symbols.items[index].stands_for = index;
+	profile->symbols.items[index].is_included = true;
+	return index;
+}
+
+void op_name_symbol(struct op_profile *profile, struct op_symbol *symbol, const char *raw_name,
+		    enum op_name_style style)
+{
+	auto_free char *name = op_styled_name(raw_name, style);
+
+	symbol->raw_name = op_string_pool_keep(&profile->strings, raw_name);
+	symbol->name = name ? op_string_pool_keep(&profile->strings, name) : symbol->raw_name;
+}
+
 static struct op_symbol *find_symbol(struct resolver *resolver, uint32_t *index,
 				     enum op_symbol_kind kind, uint64_t identity)
 {
-	struct op_profile *profile = resolver->profile;
-	struct op_symbol_key key = { identity, resolver->image, kind };
-
-	*index = op_table_intern(&profile->symbols, &key);
-	profile->symbols.items[*index].stands_for = *index;
-	profile->symbols.items[*index].is_included = true;
-	return &profile->symbols.items[*index];
+	*index = op_intern_symbol(resolver->profile,
+				  &(struct op_symbol_key){ identity, resolver->image, kind });
+	return &resolver->profile->symbols.items[*index];
 }
 
 static void name_symbol(const struct resolver *resolver, struct op_symbol *symbol,
 			const char *raw_name)
 {
-	auto_free char *name = op_styled_name(raw_name, resolver->query->name_style);
-
-	symbol->raw_name = keep(resolver, raw_name);
-	symbol->name = name ? keep(resolver, name) : symbol->raw_name;
+	op_name_symbol(resolver->profile, symbol, raw_name, resolver->query->name_style);
 }
 
 /* For an image that is one function, or has no name for this. */
@@ -154,16 +164,13 @@ static void find_inlined(struct resolver *resolver, struct op_location *location
 	}
 }
 
-/* A function that is inlined here and called there is one function. */
-static void join_inlined(struct resolver *resolver, size_t first_symbol)
+void op_join_inlined(struct op_profile *profile, size_t first_symbol)
 {
-	struct op_profile *profile = resolver->profile;
-
 	for (size_t i = first_symbol; i < profile->symbols.count; i++) {
 		const struct op_symbol *symbol = &profile->symbols.items[i];
 		struct op_symbol_key key = { op_string_pool_add(&profile->strings,
 								symbol->raw_name),
-					     resolver->image, OP_SYMBOL_INLINED };
+					     symbol->key.image, OP_SYMBOL_INLINED };
 		struct op_symbol *inlined = symbol->key.kind == OP_SYMBOL_NAMED ?
 						    op_table_find(&profile->symbols, &key) :
 						    NULL;
@@ -278,7 +285,7 @@ static void resolve_image(struct resolver *resolver, const struct image_work *wo
 			name_in_symtab(resolver, location, &naming);
 	}
 	if (resolver->debug_info && resolver->query->wants_inlined)
-		join_inlined(resolver, first_symbol);
+		op_join_inlined(profile, first_symbol);
 	close_debug_info(resolver, &naming);
 	op_found_file_deinit(&naming.dwarf);
 	op_symtab_deinit(&naming.symtab);

@@ -38,6 +38,10 @@ struct selector {
 	struct op_entries entries;
 	uint64_t step_ns; /* of the timeline, or 0 */
 
+	/* If there are any, these are read in place of a range of time, and kept apart. */
+	const struct op_window_info *windows;
+	size_t window_count;
+
 	const struct op_open_session *session;
 	struct op_segment *segment;
 	OP_TABLE(struct verdict) verdicts;
@@ -45,31 +49,6 @@ struct selector {
 	uint32_t *images; /* by the segment's ids: the profile's, plus one, once it is known */
 	OP_VECTOR(uint32_t) pending;
 };
-
-static uint32_t intern_event(struct selector *selector, const struct op_event *event)
-{
-	struct op_profile *profile = selector->profile;
-	bool is_selected = op_spec_allows_event(&selector->query->spec, event);
-
-	op_each (known, &profile->events) {
-		struct op_event other = *event;
-
-		if (selector->query->merge & OP_MERGE_UNIT_MASK) {
-			other.unit_mask = known->event.unit_mask;
-			other.mask_name = known->event.mask_name;
-			other.config = known->event.config;
-		}
-		if (known->is_selected == is_selected &&
-		    op_event_compare(&known->event, &other) == 0)
-			return (uint32_t)(known - profile->events.items);
-	}
-
-	struct op_profile_event *added = op_vector_add(&profile->events);
-
-	added->event = op_event_copy(event);
-	added->is_selected = is_selected;
-	return (uint32_t)profile->events.count - 1;
-}
 
 static int read_jit_code(struct op_profile_image *image, struct op_error *err)
 {
@@ -117,13 +96,7 @@ static uint32_t intern_image(struct selector *selector, uint32_t id)
 	const struct op_image *image = &selector->segment->images.items[id];
 	struct op_profile *profile = selector->profile;
 	const struct op_run *run = &selector->segment->run;
-	auto_buffer struct op_buffer identity = { 0 };
-
-	op_buffer_put_varint(&identity, image->kind);
-	op_buffer_append(&identity, &image->id, sizeof(image->id));
-	op_buffer_put_string(&identity, image->path);
-
-	struct op_digest key = op_digest_bytes(identity.items, identity.count);
+	struct op_digest key = op_image_key(image);
 	struct op_profile_image *known = op_table_get(&profile->images, &key);
 
 	if (!known->label) {
@@ -149,8 +122,7 @@ static bool counts_under_application(const struct op_query *query, const struct 
 {
 	unsigned separation = segment->run.separation;
 
-	if ((query->merge & OP_MERGE_NOTHING_UNASKED) || query->follows_calls ||
-	    image->kind == OP_IMAGE_ANONYMOUS)
+	if (op_query_shows_all_applications(query) || image->kind == OP_IMAGE_ANONYMOUS)
 		return true;
 	if (op_image_is_kernel_code(image->kind))
 		return separation & OP_SEPARATE_KERNEL;
@@ -195,6 +167,18 @@ bool op_query_selects(const struct op_query *query, const struct op_segment *seg
 	       (!query->exclude_dependent || strcmp(application, image->path) == 0);
 }
 
+static void keep_whole_context(struct selector *selector, const struct op_context *context,
+			       bool under_application, struct op_origin_key *origin)
+{
+	struct op_string_pool *pool = &selector->profile->strings;
+	const char *const *strings = selector->segment->strings.items;
+
+	origin->application = op_string_pool_add(pool, strings[context->application]);
+	origin->comm = op_string_pool_add(pool, strings[context->comm]);
+	origin->cgroup = op_string_pool_add(pool, strings[context->cgroup]);
+	origin->flags |= under_application ? 0 : OP_ORIGIN_NOT_SEPARATE;
+}
+
 static void judge(struct selector *selector, const struct op_entry_key *key,
 		  struct verdict *verdict)
 {
@@ -214,11 +198,14 @@ static void judge(struct selector *selector, const struct op_entry_key *key,
 	verdict->is_known = true;
 	verdict->is_arc = context->flags & OP_CONTEXT_ARCS;
 	verdict->origin = NOT_SELECTED;
-	origin.event = intern_event(selector, &segment->run.events.items[key->event]);
+	origin.event = op_intern_event(selector->profile, selector->query,
+				       &segment->run.events.items[key->event]);
 	op_string_pool_add(&profile->recorded_applications, application);
 	if ((verdict->is_arc && !selector->stacks) || !op_query_selects(query, segment, key))
 		return;
-	if (query->grouped_by != OP_GROUPED_BY_APPLICATION)
+	if (selector->windows)
+		keep_whole_context(selector, context, under_application, &origin);
+	else if (query->grouped_by != OP_GROUPED_BY_APPLICATION)
 		origin.application =
 			op_string_pool_add(&profile->strings, groups[query->grouped_by]);
 	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
@@ -299,7 +286,7 @@ static uint32_t import_stack(struct selector *selector, uint32_t id,
 static uint32_t intern_slice(struct selector *selector, const struct op_window_info *window)
 {
 	if (!selector->step_ns)
-		return 0;
+		return selector->windows ? (uint32_t)(window - selector->windows) : 0;
 
 	uint64_t key = window->start_ns / selector->step_ns;
 	struct op_slice *slice = op_table_get(&selector->profile->slices, &key);
@@ -352,6 +339,9 @@ static bool is_fatal(const struct op_error *err)
 
 static bool is_chosen(const struct selector *selector, const struct op_window_info *window)
 {
+	if (selector->windows)
+		return window >= selector->windows &&
+		       window < selector->windows + selector->window_count;
 	return op_spec_allows_times(&selector->query->spec, window->start_ns, window->start_ns);
 }
 
@@ -389,7 +379,8 @@ static void add_event_times(struct selector *selector, const struct op_window_in
 	const struct op_segment *segment = selector->segment;
 
 	for (size_t i = 0; i < OP_MIN(window->event_time_count, segment->run.events.count); i++) {
-		uint32_t event = intern_event(selector, &segment->run.events.items[i]);
+		uint32_t event = op_intern_event(selector->profile, selector->query,
+						 &segment->run.events.items[i]);
 		struct op_event_time *total = &selector->profile->events.items[event].time;
 		struct op_event_time part =
 			segment->event_times.items[window->first_event_time + i];
@@ -458,7 +449,7 @@ static int read_session(struct selector *selector, struct op_error *err)
 	op_each (run, &manifest->runs) {
 		for (size_t i = 0; op_run_is_in_range(manifest, run, spec) && i < run->events.count;
 		     i++)
-			intern_event(selector, &run->events.items[i]);
+			op_intern_event(selector->profile, selector->query, &run->events.items[i]);
 	}
 	op_each (info, &manifest->segments) {
 		if (!op_segment_is_in_range(info, spec))
@@ -471,10 +462,15 @@ static int read_session(struct selector *selector, struct op_error *err)
 	return 0;
 }
 
-/* A whole number of windows, so that all slices are alike. */
-static uint64_t choose_step(const struct op_sessions *sessions, const struct op_spec *spec)
+uint64_t op_timeline_step(uint64_t span_ns, uint64_t window_ns)
 {
 	enum { MOST_SLICES = 240 };
+
+	return (span_ns / MOST_SLICES / window_ns + 1) * window_ns;
+}
+
+static uint64_t choose_step(const struct op_sessions *sessions, const struct op_spec *spec)
+{
 	uint64_t first = UINT64_MAX;
 	uint64_t last = 0;
 	uint64_t window_ns = 0;
@@ -490,33 +486,54 @@ static uint64_t choose_step(const struct op_sessions *sessions, const struct op_
 			last = OP_MAX(last, info->end_ns ?: OP_MAX(longest, info->start_ns));
 		}
 	}
-	window_ns = window_ns ?: OP_SECOND;
 	first = OP_MAX(first, spec->since_ns);
 	last = OP_MIN(last, spec->until_ns ?: UINT64_MAX);
-	return ((last - OP_MIN(first, last)) / MOST_SLICES / window_ns + 1) * window_ns;
+	return op_timeline_step(last - OP_MIN(first, last), window_ns ?: OP_SECOND);
+}
+
+static void hand_over(struct selector *selector)
+{
+	struct op_profile *profile = selector->profile;
+
+	profile->samples.count = selector->samples.count;
+	profile->samples.capacity = selector->samples.count;
+	profile->samples.items = op_take(&selector->samples.items);
+	op_table_deinit(&selector->samples);
+	op_each (arc, &selector->arcs)
+		op_vector_push(&profile->arcs, *arc);
+	op_table_deinit(&selector->arcs);
+	op_table_deinit(&selector->verdicts);
+	op_vector_deinit(&selector->pending);
+	op_vector_deinit(&selector->entries);
 }
 
 int op_select_samples(struct op_profile *profile, const struct op_query *query,
 		      struct op_error *err)
 {
-	struct selector selector = { .profile = profile, .query = query };
-	int result = 0;
+	op_auto(hand_over) struct selector selector = { .profile = profile, .query = query };
 
 	if (query->wants_timeline)
 		selector.step_ns = choose_step(&profile->sessions, &query->spec);
-	for (size_t i = 0; i < profile->sessions.count && result == 0; i++) {
-		selector.session = &profile->sessions.items[i];
-		result = read_session(&selector, err);
+	op_each (session, &profile->sessions) {
+		selector.session = session;
+		if (read_session(&selector, err) < 0)
+			return -1;
 	}
-	profile->samples.count = selector.samples.count;
-	profile->samples.capacity = selector.samples.count;
-	profile->samples.items = op_take(&selector.samples.items);
-	op_table_deinit(&selector.samples);
-	op_each (arc, &selector.arcs)
-		op_vector_push(&profile->arcs, *arc);
-	op_table_deinit(&selector.arcs);
-	op_table_deinit(&selector.verdicts);
-	op_vector_deinit(&selector.pending);
-	op_vector_deinit(&selector.entries);
-	return result;
+	return 0;
+}
+
+int op_select_windows(struct op_profile *profile, const struct op_query *query,
+		      const struct op_open_session *session, struct op_segment *segment,
+		      size_t first, size_t count, struct op_error *err)
+{
+	op_auto(hand_over) struct selector selector = {
+		.profile = profile,
+		.query = query,
+		.windows = segment->windows.items + first,
+		.window_count = count,
+		.session = session,
+		.segment = segment,
+	};
+
+	return read_parts(&selector, err) < 0 ? op_fail_within(err, "%s", session->path) : 0;
 }

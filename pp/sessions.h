@@ -12,6 +12,7 @@ struct op_open_session {
 	int images_fd; /* -1 if its directory has no image store */
 	struct op_manifest manifest;
 	bool is_recording;
+	bool is_fleet; /* then it has no files, and one run that describes the hosts */
 	struct op_odb_session *odb; /* if OProfile recorded it; then the manifest is made up */
 };
 

@@ -1,5 +1,6 @@
 #include "daemon/opcontrol/actions.h"
 
+#include <pwd.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
@@ -16,14 +17,26 @@
 
 struct controller {
 	const struct op_control_command *command;
-	struct op_daemonrc rc; /* what the daemon runs with, or would start with */
+	struct op_key_file rc; /* what the daemon runs with, or would start with */
 	struct op_buffer daemon_status;
 	bool daemon_runs;
 };
 
-static const char *session_dir(const struct op_daemonrc *rc)
+static char *settings_path(const char *name)
 {
-	return op_daemonrc_get(rc, OP_KEY_SESSION_DIR, OP_SYSTEM_SESSION_DIR);
+	const char *home = getenv("HOME");
+
+	if (!home || !*home) {
+		const struct passwd *user = getpwuid(geteuid());
+
+		home = user ? user->pw_dir : "/root";
+	}
+	return op_format("%s/.oprofile/%s", home, name);
+}
+
+static const char *session_dir(const struct op_key_file *rc)
+{
+	return op_key_file_get(rc, OP_KEY_SESSION_DIR, OP_SYSTEM_SESSION_DIR);
 }
 
 static int call(const struct controller *controller, enum op_verb verb, struct op_error *err)
@@ -43,12 +56,12 @@ static int find_daemon(struct controller *controller, struct op_error *err)
 /* Settings made while a daemon ran take over once it has gone. */
 static int load_settings(struct controller *controller, struct op_error *err)
 {
-	auto_free char *path = op_daemonrc_path(SETTINGS_FILE);
-	auto_free char *pending = op_daemonrc_path(PENDING_FILE);
+	auto_free char *path = settings_path(SETTINGS_FILE);
+	auto_free char *pending = settings_path(PENDING_FILE);
 	struct op_error unreachable;
 
-	op_daemonrc_deinit(&controller->rc);
-	if (op_daemonrc_read(&controller->rc, path, err) < 0)
+	op_key_file_deinit(&controller->rc);
+	if (op_key_file_read(&controller->rc, path, err) < 0)
 		return -1;
 	if (find_daemon(controller, &unreachable) < 0 || controller->daemon_runs ||
 	    rename(pending, path) < 0)
@@ -60,15 +73,15 @@ static int save_settings(struct controller *controller, struct op_error *err)
 {
 	const struct op_setup_changes *changes = &controller->command->changes;
 	auto_free char *path =
-		op_daemonrc_path(controller->daemon_runs ? PENDING_FILE : SETTINGS_FILE);
-	op_auto(op_daemonrc_deinit) struct op_daemonrc changed = { 0 };
+		settings_path(controller->daemon_runs ? PENDING_FILE : SETTINGS_FILE);
+	op_auto(op_key_file_deinit) struct op_key_file changed = { 0 };
 	op_auto(op_settings_deinit) struct op_settings checked = { 0 };
 
-	if (op_daemonrc_read(&changed, access(path, F_OK) == 0 ? path : controller->rc.path, err) <
+	if (op_key_file_read(&changed, access(path, F_OK) == 0 ? path : controller->rc.path, err) <
 		    0 ||
 	    op_setup_apply(&changed, changes, err) < 0 ||
 	    op_setup_to_settings(&changed, &checked, err) < 0 ||
-	    op_daemonrc_write(&changed, path, err) < 0)
+	    op_key_file_write(&changed, path, err) < 0)
 		return -1;
 	if (!controller->daemon_runs)
 		return op_setup_apply(&controller->rc, changes, err);
@@ -257,7 +270,7 @@ static int run(struct controller *controller, struct op_error *err)
 {
 	const struct op_control_command *command = controller->command;
 	const struct op_setup_changes *changes = &command->changes;
-	const char *chosen_dir = op_daemonrc_get(&changes->values, OP_KEY_SESSION_DIR, NULL);
+	const char *chosen_dir = op_key_file_get(&changes->values, OP_KEY_SESSION_DIR, NULL);
 	bool has_changes = changes->events.count || changes->values.count;
 	bool only_directory = chosen_dir && !changes->events.count && changes->values.count == 1;
 	bool starts =
@@ -283,7 +296,7 @@ static int run(struct controller *controller, struct op_error *err)
 		return op_fail(err, "a daemon is recording into %s; run opcontrol --shutdown first",
 			       session_dir(&controller->rc));
 	if (only_looks)
-		op_daemonrc_set(&controller->rc, OP_KEY_SESSION_DIR, chosen_dir);
+		op_key_file_set(&controller->rc, OP_KEY_SESSION_DIR, chosen_dir);
 	else if (has_changes && !(changes_nothing && starts) && save_settings(controller, err) < 0)
 		return -1;
 	if (command->action > OP_ACTION_INIT && find_daemon(controller, err) < 0)
@@ -298,7 +311,7 @@ int op_control_run(const struct op_control_command *command, struct op_error *er
 	struct controller controller = { .command = command };
 	int result = run(&controller, err);
 
-	op_daemonrc_deinit(&controller.rc);
+	op_key_file_deinit(&controller.rc);
 	op_buffer_deinit(&controller.daemon_status);
 	return result;
 }

@@ -129,7 +129,7 @@ static int apply_value(const struct key *key, const char *value, struct op_setti
 					      0;
 }
 
-static int set_separation(struct op_daemonrc *values, const char *list, struct op_error *err)
+static int set_separation(struct op_key_file *values, const char *list, struct op_error *err)
 {
 	static const char *const words[] = { "lib",	"kernel", "thread", "cpu",
 					     "library", "all",	  "none",   NULL };
@@ -141,7 +141,7 @@ static int set_separation(struct op_daemonrc *values, const char *list, struct o
 	if (chosen & (LIBRARY | OP_SEPARATE_KERNEL))
 		chosen |= OP_SEPARATE_LIBRARY;
 	for (size_t i = 0; i < OP_COUNT_OF(separations); i++)
-		op_daemonrc_set(values, separations[i].key, chosen & (ALL | 1U << i) ? "1" : "0");
+		op_key_file_set(values, separations[i].key, chosen & (ALL | 1U << i) ? "1" : "0");
 	return 0;
 }
 
@@ -196,17 +196,17 @@ int op_setup_option(struct op_setup_changes *changes, int id, const char *value,
 
 	auto_free char *saved = value_to_save(id, value, &parsed);
 
-	op_daemonrc_set(&changes->values, key->name, saved);
+	op_key_file_set(&changes->values, key->name, saved);
 	return 0;
 }
 
 void op_setup_changes_deinit(struct op_setup_changes *changes)
 {
-	op_daemonrc_deinit(&changes->values);
+	op_key_file_deinit(&changes->values);
 	op_words_deinit(&changes->events);
 }
 
-static int replace_events(struct op_daemonrc *rc, const struct op_words *specs,
+static int replace_events(struct op_key_file *rc, const struct op_words *specs,
 			  struct op_error *err)
 {
 	op_auto(op_event_list_deinit) struct op_event_list events = { 0 };
@@ -218,36 +218,36 @@ static int replace_events(struct op_daemonrc *rc, const struct op_words *specs,
 		auto_free char *key = op_format(KEY_EVENT_PREFIX "%zu", i);
 		auto_free char *spec = i < events.count ? op_event_spec(&events.items[i]) : NULL;
 
-		op_daemonrc_set(rc, key, spec);
+		op_key_file_set(rc, key, spec);
 	}
 
 	auto_free char *count = op_format("%zu", events.count);
 
-	op_daemonrc_set(rc, KEY_EVENT_COUNT, count);
+	op_key_file_set(rc, KEY_EVENT_COUNT, count);
 	return 0;
 }
 
-int op_setup_apply(struct op_daemonrc *rc, const struct op_setup_changes *changes,
+int op_setup_apply(struct op_key_file *rc, const struct op_setup_changes *changes,
 		   struct op_error *err)
 {
 	op_each (change, &changes->values)
-		op_daemonrc_set(rc, change->key, change->value);
+		op_key_file_set(rc, change->key, change->value);
 	return changes->events.count ? replace_events(rc, &changes->events, err) : 0;
 }
 
-void op_setup_list_events(const struct op_daemonrc *rc, struct op_words *specs)
+void op_setup_list_events(const struct op_key_file *rc, struct op_words *specs)
 {
-	const char *count = op_daemonrc_get(rc, KEY_EVENT_COUNT, NULL);
+	const char *count = op_key_file_get(rc, KEY_EVENT_COUNT, NULL);
 	size_t limit = count ? strtoul(count, NULL, 0) : OP_MAX_EVENTS;
 
 	for (size_t i = 0; i < OP_MIN(limit, (size_t)OP_MAX_EVENTS); i++) {
 		auto_free char *key = op_format(KEY_EVENT_PREFIX "%zu", i);
 
-		op_event_split_list(specs, op_daemonrc_get(rc, key, ""));
+		op_event_split_list(specs, op_key_file_get(rc, key, ""));
 	}
 }
 
-static int apply_entry(const struct op_rc_entry *entry, struct op_settings *settings,
+static int apply_entry(const struct op_key_entry *entry, struct op_settings *settings,
 		       bool *is_known, struct op_error *err)
 {
 	uint64_t number = 0;
@@ -272,7 +272,7 @@ static int apply_entry(const struct op_rc_entry *entry, struct op_settings *sett
 	return 0;
 }
 
-int op_setup_to_settings(const struct op_daemonrc *rc, struct op_settings *settings,
+int op_setup_to_settings(const struct op_key_file *rc, struct op_settings *settings,
 			 struct op_error *err)
 {
 	op_each (entry, rc) {
@@ -289,12 +289,12 @@ int op_setup_to_settings(const struct op_daemonrc *rc, struct op_settings *setti
 	return 0;
 }
 
-static bool separates(const struct op_daemonrc *rc, size_t index)
+static bool separates(const struct op_key_file *rc, size_t index)
 {
-	return strtoul(op_daemonrc_get(rc, separations[index].key, "0"), NULL, 0);
+	return strtoul(op_key_file_get(rc, separations[index].key, "0"), NULL, 0);
 }
 
-void op_setup_to_arguments(const struct op_daemonrc *rc, struct op_words *arguments)
+void op_setup_to_arguments(const struct op_key_file *rc, struct op_words *arguments)
 {
 	auto_words struct op_words events = { 0 };
 
@@ -302,7 +302,7 @@ void op_setup_to_arguments(const struct op_daemonrc *rc, struct op_words *argume
 	op_each (event, &events)
 		op_vector_push(arguments, op_format("--events=%s", *event));
 	for (size_t i = 0; i < OP_COUNT_OF(keys); i++) {
-		const char *value = op_daemonrc_get(rc, keys[i].name, NULL);
+		const char *value = op_key_file_get(rc, keys[i].name, NULL);
 
 		if (value && (keys[i].kind == SHARED || keys[i].id == SESSION_DIR))
 			op_vector_push(arguments, op_format("--%s=%s", keys[i].option, value));
@@ -320,13 +320,13 @@ static void print_line(FILE *out, const char *label, const char *value)
 	fputc('\n', out);
 }
 
-void op_setup_print(const struct op_daemonrc *rc, FILE *out)
+void op_setup_print(const struct op_key_file *rc, FILE *out)
 {
 	auto_words struct op_words events = { 0 };
 	auto_words struct op_words separated = { 0 };
 
 	print_line(out, "Session-dir",
-		   op_daemonrc_get(rc, OP_KEY_SESSION_DIR, OP_SYSTEM_SESSION_DIR));
+		   op_key_file_get(rc, OP_KEY_SESSION_DIR, OP_SYSTEM_SESSION_DIR));
 	op_setup_list_events(rc, &events);
 	for (size_t i = 0; i < events.count; i++) {
 		auto_free char *label = op_format("Event %zu", i);
@@ -342,7 +342,7 @@ void op_setup_print(const struct op_daemonrc *rc, FILE *out)
 
 	print_line(out, "Separate options", *separation ? separation : "none");
 	for (size_t i = 0; i < OP_COUNT_OF(keys); i++) {
-		const char *value = op_daemonrc_get(rc, keys[i].name, keys[i].unset);
+		const char *value = op_key_file_get(rc, keys[i].name, keys[i].unset);
 
 		if (keys[i].label && value && (keys[i].unset || strcmp(value, "0") != 0))
 			print_line(out, keys[i].label, value);

@@ -41,11 +41,13 @@ static const struct poptOption assembly_options[] = {
 	OP_VALUE("objdump-params", 0, OBJDUMP_PARAMS, "ARGS", "objdump's -M options"), POPT_TABLEEND
 };
 
-static const struct poptOption all_options[] = {
-	OP_GROUP("Views", view_options),	OP_GROUP("Source", source_options),
-	OP_GROUP("Assembly", assembly_options), OP_GROUP("Selection", op_selection_options),
-	OP_GROUP("Other", op_location_options), POPT_TABLEEND
-};
+static const struct poptOption all_options[] = { OP_GROUP("Views", view_options),
+						 OP_GROUP("Source", source_options),
+						 OP_GROUP("Assembly", assembly_options),
+						 OP_GROUP("Selection", op_selection_options),
+						 OP_GROUP("Other", op_location_options),
+						 OP_GROUP(NULL, op_no_fleet_option),
+						 POPT_TABLEEND };
 
 static int add_objdump_params(struct op_words *options, const char *value, struct op_error *err)
 {

@@ -13,6 +13,7 @@ static const struct poptOption output_options[] = {
 
 static const struct poptOption all_options[] = { OP_GROUP("Output", output_options),
 						 OP_GROUP("Other", op_location_options),
+						 OP_GROUP(NULL, op_no_fleet_option),
 						 POPT_TABLEEND };
 
 static int handle_option(void *state, int id, const char *value, struct op_error *err)

@@ -24,6 +24,7 @@ enum {
 	NO_SOURCE,
 	SESSIONS,
 	GLOBAL_PERCENT,
+	FLEET,
 };
 
 struct command {
@@ -39,7 +40,7 @@ static const struct poptOption view_options[] = {
 	OP_FLAG("callgraph", 'c', CALL_GRAPH, "each function between its callers and callees"),
 	OP_FLAG("inclusive", 0, INCLUSIVE, "each function with all that it calls"),
 	OP_FLAG("sessions", 0, SESSIONS, "list the sessions instead"),
-	OP_VALUE("fleet", 0, OP_OPTION_UNAVAILABLE, "URL", NULL),
+	OP_VALUE("fleet", 0, FLEET, "URL", "report on what opfleet has sent to this server"),
 	POPT_TABLEEND
 };
 
@@ -130,6 +131,9 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	case OUTPUT_FILE:
 		op_replace_string(&request->output_path, value);
 		return 0;
+	case FLEET:
+		op_replace_string(&request->query.fleet_url, value);
+		return 0;
 	case FORMAT:
 	case XML:
 		request->format = op_format_named(value ?: "xml", err);
@@ -165,6 +169,7 @@ static const struct op_command opreport = {
 		"  opreport -l since:02:00 until:02:15\n"
 		"  opreport -o profile.html\n"
 		"  opreport -l { session:previous } { session:current }\n"
+		"  opreport -l --fleet=http://db1:8123 since:1h label:release=4.2\n"
 		"  opreport -l lib-image:vmlinux --merge=all\n",
 	.handle = handle_option,
 };

@@ -265,7 +265,8 @@ static void put_file(struct op_html_code *code, struct file *file, struct op_buf
 	op_vector_sort(&file->hot_lines, compare_lines);
 	op_each (hot, &file->hot_lines) {
 		next = OP_MAX(next, *hot - OP_MIN(*hot, (unsigned)LINES_AROUND));
-		for (; next <= (uint64_t)*hot + LINES_AROUND && op_source_text(source, next);
+		for (; source && next <= (uint64_t)*hot + LINES_AROUND &&
+		       op_source_text(source, next);
 		     next++) {
 			auto_free char *key = op_format("%u", next);
 

@@ -121,7 +121,7 @@ static void print_function(struct writer *writer, const char *prefix, uint32_t f
 
 	if (symbol)
 		name = op_frame_name(profile, symbol);
-	else if (beyond)
+	else if (beyond && writer->roots.table.items)
 		name = op_format("[%s %s]", op_group_name(profile->grouped_by),
 				 op_string_pool_text(&writer->roots, beyond - 1));
 	print_name(writer, prefix, "ob", OBJECTS,

@@ -52,7 +52,7 @@ void op_view_html(const struct op_profile *profile, const struct op_view_options
 	const char *rest = print_up_to(op_page_html, "<!-- STYLE -->", out);
 
 	op_html_data(profile, options, &data);
-	op_gzip(&data, &packed);
+	op_gzip(&data, OP_GZIP_SMALL, &packed);
 	fprintf(out, "<style>\n%s</style>", op_page_style);
 	rest = print_up_to(rest, "<!-- DATA -->", out);
 	fputs("<script id=\"data\" type=\"application/gzip\">", out);

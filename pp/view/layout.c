@@ -150,6 +150,7 @@ static char *describe_span(const char *title, uint64_t start_ns, uint64_t end_ns
 void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 {
 	const struct op_manifest *manifest = &profile->sessions.items[0].manifest;
+	bool is_fleet = profile->sessions.items[0].is_fleet;
 
 	if (manifest->runs.count)
 		op_vector_push(lines, describe_cpu(&manifest->runs.items[0]));
@@ -167,7 +168,9 @@ void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 	if (profile->baseline_start_ns)
 		op_vector_push(lines, describe_span("Old span", profile->baseline_start_ns,
 						    profile->baseline_end_ns));
-	if (op_spec_has_times(profile->spec) || profile->baseline_start_ns)
+	if (is_fleet)
+		op_vector_push(lines, op_format("Fleet: %s", manifest->runs.items[0].host));
+	if (op_spec_has_times(profile->spec) || profile->baseline_start_ns || is_fleet)
 		op_vector_push(lines, describe_span("Span", profile->start_ns, profile->end_ns));
 }
 

@@ -308,7 +308,7 @@ void op_view_pprof(const struct op_profile *profile, const struct op_view_option
 		op_buffer_put_varint(&writer.message, STRING_TABLE << 3 | LENGTH_DELIMITED);
 		op_buffer_put_bytes(&writer.message, string->text, strlen(string->text));
 	}
-	op_gzip(&writer.message, &packed);
+	op_gzip(&writer.message, OP_GZIP_SMALL, &packed);
 	fwrite(packed.items, 1, packed.count, out);
 	op_buffer_deinit(&writer.message);
 	op_string_pool_deinit(&writer.strings);

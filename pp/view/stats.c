@@ -39,6 +39,11 @@ static void print_session(const struct op_open_session *session, FILE *out)
 {
 	const struct op_manifest *manifest = &session->manifest;
 
+	if (session->is_fleet) {
+		print_line(out, "Fleet: %s (%s)", session->path, manifest->runs.items[0].host);
+		fputc('\n', out);
+		return;
+	}
 	print_line(out, "Session: %s", session->path);
 	fputs("UUID: ", out);
 	for (size_t i = 0; i < OP_UUID_SIZE; i++)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import always_on
 import flat
+import fleet
 import lines
 import page
 import stacks
@@ -20,7 +21,7 @@ from setting import Setting
 SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
           "long-stacks": stacks.run_long, "triggers": triggers.run, "page": page.run,
           "week": always_on.run_week, "service": always_on.run_service,
-          "soak": always_on.run_soak}
+          "soak": always_on.run_soak, "fleet": fleet.run}
 
 
 def main() -> int:

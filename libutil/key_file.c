@@ -1,7 +1,6 @@
-#include "daemon/opcontrol/daemonrc.h"
+#include "libutil/key_file.h"
 
 #include <ctype.h>
-#include <pwd.h>
 #include <strings.h>
 
 #include "libutil/file.h"
@@ -9,54 +8,42 @@
 
 enum { MAX_FILE_SIZE = 64 * 1024 };
 
-char *op_daemonrc_path(const char *name)
+void op_key_file_deinit(struct op_key_file *file)
 {
-	const char *home = getenv("HOME");
-
-	if (!home || !*home) {
-		const struct passwd *user = getpwuid(geteuid());
-
-		home = user ? user->pw_dir : "/root";
-	}
-	return op_format("%s/.oprofile/%s", home, name);
-}
-
-void op_daemonrc_deinit(struct op_daemonrc *rc)
-{
-	op_each (entry, rc) {
+	op_each (entry, file) {
 		free(entry->key);
 		free(entry->value);
 	}
-	free(rc->path);
-	op_vector_deinit(rc);
+	free(file->path);
+	op_vector_deinit(file);
 }
 
-static struct op_rc_entry *find_entry(const struct op_daemonrc *rc, const char *key)
+static struct op_key_entry *find_entry(const struct op_key_file *file, const char *key)
 {
-	op_each (entry, rc) {
+	op_each (entry, file) {
 		if (strcmp(entry->key, key) == 0)
 			return entry;
 	}
 	return NULL;
 }
 
-const struct op_rc_entry *op_daemonrc_find(const struct op_daemonrc *rc, const char *key)
+const struct op_key_entry *op_key_file_find(const struct op_key_file *file, const char *key)
 {
-	const struct op_rc_entry *entry = find_entry(rc, key);
+	const struct op_key_entry *entry = find_entry(file, key);
 
 	return entry && entry->value && *entry->value ? entry : NULL;
 }
 
-const char *op_daemonrc_get(const struct op_daemonrc *rc, const char *key, const char *fallback)
+const char *op_key_file_get(const struct op_key_file *file, const char *key, const char *fallback)
 {
-	const struct op_rc_entry *entry = op_daemonrc_find(rc, key);
+	const struct op_key_entry *entry = op_key_file_find(file, key);
 
 	return entry ? entry->value : fallback;
 }
 
-void op_daemonrc_set(struct op_daemonrc *rc, const char *key, const char *value)
+void op_key_file_set(struct op_key_file *file, const char *key, const char *value)
 {
-	struct op_rc_entry *entry = find_entry(rc, key) ?: op_vector_add(rc);
+	struct op_key_entry *entry = find_entry(file, key) ?: op_vector_add(file);
 
 	op_replace_string(&entry->key, key);
 	op_replace_string(&entry->value, value);
@@ -85,7 +72,7 @@ static char *bare_value(char *value)
 	return op_trim(value);
 }
 
-static int parse_line(struct op_daemonrc *rc, char *line, unsigned number, struct op_error *err)
+static int parse_line(struct op_key_file *file, char *line, unsigned number, struct op_error *err)
 {
 	char *equals = strchr(line, '=');
 
@@ -104,21 +91,20 @@ static int parse_line(struct op_daemonrc *rc, char *line, unsigned number, struc
 		return op_fail(err, "the quotes around the value of %s do not match", key);
 	for (char *letter = key; *letter; letter++)
 		*letter = (char)toupper((unsigned char)*letter);
-	op_daemonrc_set(rc, key, value);
-	find_entry(rc, key)->line = number;
+	op_key_file_set(file, key, value);
+	find_entry(file, key)->line = number;
 	return 0;
 }
 
-int op_daemonrc_read(struct op_daemonrc *rc, const char *path, struct op_error *err)
+int op_key_file_read(struct op_key_file *file, const char *path, struct op_error *err)
 {
 	auto_buffer struct op_buffer text = { 0 };
 	struct op_lines lines;
 
-	op_replace_string(&rc->path, path);
+	op_replace_string(&file->path, path);
 	if (op_read_file(AT_FDCWD, path, MAX_FILE_SIZE, &text) < 0) {
 		if (errno == EFBIG)
-			return op_fail(err, "%s is larger than 64 KB; remove it and set up again",
-				       path);
+			return op_fail(err, "%s is larger than 64 KB; is it the right file?", path);
 		return errno == ENOENT || errno == ENOTDIR ?
 			       0 :
 			       op_fail_os(err, errno, "cannot read %s", path);
@@ -126,7 +112,7 @@ int op_daemonrc_read(struct op_daemonrc *rc, const char *path, struct op_error *
 	if (op_lines_init(&lines, &text, err) < 0)
 		return op_fail_within(err, "%s", path);
 	for (char *line; (line = op_lines_next(&lines));) {
-		if (parse_line(rc, line, lines.number, err) < 0) {
+		if (parse_line(file, line, lines.number, err) < 0) {
 			op_error_append(err, "; correct or remove the line");
 			return op_fail_within(err, "%s:%u", path, lines.number);
 		}
@@ -134,7 +120,7 @@ int op_daemonrc_read(struct op_daemonrc *rc, const char *path, struct op_error *
 	return 0;
 }
 
-static int format_entry(const struct op_rc_entry *entry, struct op_buffer *text,
+static int format_entry(const struct op_key_entry *entry, struct op_buffer *text,
 			struct op_error *err)
 {
 	const char *value = entry->value;
@@ -149,13 +135,13 @@ static int format_entry(const struct op_rc_entry *entry, struct op_buffer *text,
 	return 0;
 }
 
-int op_daemonrc_write(const struct op_daemonrc *rc, const char *path, struct op_error *err)
+int op_key_file_write(const struct op_key_file *file, const char *path, struct op_error *err)
 {
 	auto_free char *directory = op_strndup(path, (size_t)(op_base_name(path) - path));
 	auto_buffer struct op_buffer text = { 0 };
 	struct op_ownership ownership = op_own_files();
 
-	op_each (entry, rc) {
+	op_each (entry, file) {
 		if (entry->value && format_entry(entry, &text, err) < 0)
 			return -1;
 	}

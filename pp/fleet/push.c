@@ -1,0 +1,289 @@
+#include "pp/fleet/push.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+
+#include "libop/session/directory.h"
+#include "libutil/log.h"
+#include "pp/fleet/row_binary.h"
+#include "pp/fleet/upload.h"
+
+#define LONGEST_BACKOFF (5 * OP_MINUTE)
+
+/* The samples in one upload, unless a single window has more. It bounds the memory. */
+enum { LARGE_UPLOAD = 500000, ATTEMPTS_WHILE_CHANGING = 100 };
+
+/* After a power cut, a new run may use numbers again that the server has from the last. */
+struct run_progress {
+	uint64_t key; /* its number */
+	uint64_t next_sequence;
+};
+
+struct pusher {
+	const struct op_push_request *request;
+	struct op_server *server;
+	struct op_fleet fleet;
+	struct op_uploader uploader;
+	char *directory;
+
+	/* Of one session. */
+	uint64_t session; /* 0 if the rest is not known */
+	OP_TABLE(struct run_progress) runs;
+	uint64_t sent_until_ns;
+	uint64_t followed; /* the session that was current when last looked at */
+};
+
+void op_push_prepare(struct op_push_request *request)
+{
+	request->query.wants_stacks = true;
+	request->query.wants_inlined = true;
+	request->query.merge = OP_MERGE_CPU | OP_MERGE_TID | OP_MERGE_TGID;
+}
+
+static int ask_progress(struct pusher *pusher, uint64_t session, struct op_error *err)
+{
+	auto_buffer struct op_buffer reply = { 0 };
+
+	if (op_fleet_connect(&pusher->fleet, pusher->server, err) < 0 ||
+	    op_server_ask(pusher->server, &reply, err,
+			  "SELECT toUInt64(run), max(first_sequence + sequences), max(end_ns) "
+			  "FROM @windows WHERE session = %" PRIu64 " GROUP BY run",
+			  session) < 0)
+		return -1;
+
+	struct op_cursor rows = op_cursor_over(reply.items, reply.count);
+
+	op_table_clear(&pusher->runs);
+	pusher->sent_until_ns = 0;
+	while (rows.left) {
+		uint64_t run = op_row_take_number(&rows);
+		uint64_t next_sequence = op_row_take_number(&rows);
+		uint64_t end_ns = op_row_take_number(&rows);
+
+		op_table_get(&pusher->runs, &run)->next_sequence = next_sequence;
+		pusher->sent_until_ns = OP_MAX(pusher->sent_until_ns, end_ns);
+	}
+	pusher->session = session;
+	return op_rows_check(&rows, err);
+}
+
+static uint64_t *next_sequence_of(struct pusher *pusher, uint64_t run)
+{
+	return &op_table_get(&pusher->runs, &run)->next_sequence;
+}
+
+static int report_any_gap(struct pusher *pusher, const struct op_run *run,
+			  const struct op_window_info *window, struct op_error *err)
+{
+	auto_buffer struct op_buffer row = { 0 };
+	uint64_t since_ns = OP_MAX(pusher->sent_until_ns, pusher->fleet.horizon_ns);
+	uint64_t expected = 1;
+
+	op_each (progress, &pusher->runs) {
+		if (progress->key <= run->number)
+			expected = OP_MAX(expected, progress->next_sequence);
+	}
+	if (window->first_sequence <= expected)
+		return 0;
+	op_log("warning: a gap: %s windows before %s were dropped or damaged before they were sent",
+	       op_show_count(window->first_sequence - expected).text,
+	       op_show_date(window->start_ns).text);
+	op_row_put_date(&row, window->start_ns);
+	op_row_put_number(&row, pusher->session);
+	op_row_put_number(&row, expected);
+	op_row_put_number(&row, window->first_sequence - expected);
+	op_row_put_number(&row, OP_MIN(since_ns, window->start_ns));
+	op_row_put_number(&row, window->start_ns);
+	op_row_put_string(&row, run->host);
+	op_row_put_strings(&row, &pusher->request->labels);
+	return op_server_insert(pusher->server, "gaps", &row, err);
+}
+
+/* The first window to send. One that was merged after part of it was sent is sent whole. */
+static size_t first_unsent(struct pusher *pusher, const struct op_segment *segment)
+{
+	uint64_t *next = next_sequence_of(pusher, segment->run.number);
+
+	op_each (window, &segment->windows) {
+		if (window->start_ns < pusher->fleet.horizon_ns)
+			*next = OP_MAX(*next, window->last_sequence + 1);
+		if (window->last_sequence >= *next)
+			return (size_t)(window - segment->windows.items);
+	}
+	return segment->windows.count;
+}
+
+/* They follow each other within one day, so the server takes all of their rows or none. */
+static size_t upload_size(const struct op_segment *segment, size_t first)
+{
+	const struct op_window_info *windows = segment->windows.items + first;
+	uint64_t samples = windows[0].ledger.counts[OP_STORED];
+	size_t count = 1;
+
+	for (; first + count < segment->windows.count; count++) {
+		samples += windows[count].ledger.counts[OP_STORED];
+		if (samples > LARGE_UPLOAD ||
+		    windows[count].first_sequence != windows[count - 1].last_sequence + 1 ||
+		    windows[count].start_ns / OP_DAY != windows[0].start_ns / OP_DAY)
+			break;
+	}
+	return count;
+}
+
+/* 1 if it sent some, 0 if none were left, or -1. */
+static int push_some(struct pusher *pusher, const struct op_open_session *session,
+		     const struct op_segment_info *info, struct op_error *err)
+{
+	auto_segment struct op_segment *segment = op_session_open_segment(session, info, err);
+
+	if (!segment && op_segment_was_retired(session->fd, info->number))
+		return op_fail_os(err, ESTALE, "%s keeps changing while it is read", session->path);
+
+	/* A segment that is lost will show as a gap. One that cannot be opened for now must wait.
+	 */
+	if (!segment)
+		return err->code && err->code != ENOENT ? op_fail_within(err, "%s", session->path) :
+							  0;
+
+	size_t first = first_unsent(pusher, segment);
+
+	if (first == segment->windows.count)
+		return 0;
+
+	size_t count = upload_size(segment, first);
+	const struct op_window_info *last = &segment->windows.items[first + count - 1];
+
+	if (report_any_gap(pusher, &segment->run, &segment->windows.items[first], err) < 0 ||
+	    op_upload_windows(&pusher->uploader, session, info, segment, first, count, err) < 0)
+		return -1;
+	*next_sequence_of(pusher, segment->run.number) = last->last_sequence + 1;
+	pusher->sent_until_ns = last->end_ns;
+	return 1;
+}
+
+static int push_session(struct pusher *pusher, const struct op_open_session *session,
+			struct op_error *err)
+{
+	uint64_t id = op_fleet_session_id(&session->manifest);
+
+	if (session->odb)
+		return op_fail(err,
+			       "%s is OProfile's, and has no identity to count it once by; convert "
+			       "it with opimport",
+			       session->path);
+	if (pusher->session != id && ask_progress(pusher, id, err) < 0)
+		return -1;
+	op_each (info, &session->manifest.segments) {
+		int result = 1;
+
+		while (result > 0 && (!info->next_sequence ||
+				      info->next_sequence > *next_sequence_of(pusher, info->run)))
+			result = push_some(pusher, session, info, err);
+		if (result < 0) {
+			pusher->session = 0;
+			return -1;
+		}
+	}
+	return 0;
+}
+
+/* After opcontrol --save, or a new run of operf, its last windows are under another name. */
+static int finish_followed(struct pusher *pusher, struct op_error *err)
+{
+	auto_words struct op_words names = { 0 };
+
+	op_sessions_list(pusher->directory, &names);
+	op_each (name, &names) {
+		op_auto(op_session_close) struct op_open_session session = { 0 };
+
+		if (op_session_open(&session, &pusher->request->query, pusher->directory, *name,
+				    err) == 0 &&
+		    op_fleet_session_id(&session.manifest) == pusher->followed)
+			return push_session(pusher, &session, err);
+	}
+	op_log("warning: the session was reset; what it had recorded since the last push is not "
+	       "sent");
+	return 0;
+}
+
+static int push_sessions(struct pusher *pusher, struct op_error *err)
+{
+	op_auto(op_sessions_deinit) struct op_sessions sessions = { 0 };
+
+	if (op_sessions_open(&sessions, &pusher->request->query, err) < 0) {
+		/* The daemon may have yet to start. */
+		err->code = pusher->request->follows ? EAGAIN : 0;
+		return -1;
+	}
+
+	uint64_t first = op_fleet_session_id(&sessions.items[0].manifest);
+
+	if (pusher->followed && pusher->followed != first && finish_followed(pusher, err) < 0)
+		return -1;
+	pusher->followed = first;
+	op_each (session, &sessions) {
+		if (push_session(pusher, session, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int push_once(struct pusher *pusher, struct op_error *err)
+{
+	for (int attempt = 1; push_sessions(pusher, err) < 0; attempt++) {
+		if (err->code != ESTALE || attempt == ATTEMPTS_WHILE_CHANGING)
+			return -1;
+	}
+	return 0;
+}
+
+/* From three quarters of the time to all of it, so that a fleet's hosts do not come all at once. */
+static void sleep_about(uint64_t ns)
+{
+	uint64_t dice = 0;
+
+	if (getrandom(&dice, sizeof(dice), 0) > 0)
+		ns -= dice % (ns / 4 + 1);
+	nanosleep(&(struct timespec){ (time_t)(ns / OP_SECOND), (long)(ns % OP_SECOND) }, NULL);
+}
+
+static int follow(struct pusher *pusher, struct op_error *err)
+{
+	uint64_t backoff = 0;
+
+	for (;;) {
+		if (push_once(pusher, err) == 0) {
+			if (backoff)
+				op_log("sending again");
+			backoff = 0;
+		} else if (err->code == EAGAIN || err->code == ESTALE) {
+			backoff = backoff ? OP_MIN(2 * backoff, LONGEST_BACKOFF) : OP_SECOND;
+			op_log("%s; trying again within %s", err->message,
+			       op_show_time(backoff).text);
+		} else {
+			return -1;
+		}
+		sleep_about(backoff ?: pusher->request->interval_ns);
+	}
+}
+
+int op_push(struct op_server *server, const struct op_push_request *request, struct op_error *err)
+{
+	struct pusher pusher = {
+		.request = request,
+		.server = server,
+		.uploader = { &pusher.fleet, &request->query, &request->labels },
+		.directory = op_sessions_directory(&request->query),
+	};
+	int result = request->follows ? follow(&pusher, err) : push_once(&pusher, err);
+
+	if (result == 0)
+		op_log("sent %s samples in %s windows", op_show_count(pusher.uploader.samples).text,
+		       op_show_count(pusher.uploader.windows).text);
+	else if (err->code == EAGAIN)
+		op_error_append(err, "; push again later, and nothing will count twice");
+	op_uploader_deinit(&pusher.uploader);
+	op_table_deinit(&pusher.runs);
+	free(pusher.directory);
+	return result;
+}
