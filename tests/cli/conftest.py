@@ -55,15 +55,13 @@ def build(public):
 
     def compile_once(name, *arguments, compiler=None):
         target = directory / name
-        if arguments:
-            recipe = (compiler, *map(str, arguments))
-            assert recipes.setdefault(name, recipe) == recipe, f"{name} is another test's program"
         words = [WORKLOADS / word if str(word).endswith((".c", ".cc", ".S")) else word
                  for word in arguments]
         is_cxx = any(str(word).endswith(".cc") for word in words)
+        command = [compiler or ("g++" if is_cxx else "gcc"), "-O2", "-g", "-pthread", *words]
+        assert not words or recipes.setdefault(name, command) == command, f"{name} is taken"
         if not target.exists():
-            run(compiler or ("g++" if is_cxx else "gcc"), "-O2", "-g", "-pthread", "-o", target,
-                *words, umask=0o022)
+            run(*command, "-o", target, umask=0o022)
         return target
 
     return compile_once
