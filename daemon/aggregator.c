@@ -6,6 +6,7 @@
 #include "daemon/images/jit_files.h"
 #include "daemon/images/runtimes.h"
 #include "daemon/kernel/kernel_code.h"
+#include "daemon/perf/throttles.h"
 #include "daemon/stacks/walker.h"
 #include "daemon/tasks/scan.h"
 #include "libutil/log.h"
@@ -14,17 +15,8 @@
 #define SMALLEST_CLOCK_JUMP (250 * OP_MILLISECOND)
 #define SWEEP_INTERVAL (500 * OP_MILLISECOND)
 
-/* The kernel lifts a throttle at its next tick. A longer one means that the task slept. */
-#define LONGEST_THROTTLE (10 * OP_MILLISECOND)
-
 /* A window closes early at the first size. If it cannot, it takes no more stacks, or samples. */
 enum { LARGE_WINDOW = 256 * 1024, LARGEST_WINDOW = 1024 * 1024 };
-
-struct throttle {
-	uint64_t key; /* CPU and event */
-	uint64_t since;
-	bool while_idle;
-};
 
 struct op_aggregator {
 	struct op_aggregator_options options;
@@ -34,7 +26,7 @@ struct op_aggregator {
 	struct op_walker *walker; /* NULL without stacks */
 	struct op_live_image *unknown;
 	struct op_live_image *guest;
-	OP_TABLE(struct throttle) throttles;
+	struct op_throttles throttles;
 	struct op_totals totals; /* its ledger lacks the open window */
 	struct op_event_time measured[OP_MAX_EVENTS]; /* when the open window began */
 	uint64_t swept_at;
@@ -209,7 +201,7 @@ void op_aggregator_destroy(struct op_aggregator *aggregator)
 	op_kernel_code_deinit(&aggregator->kernel);
 	op_live_image_release(aggregator->unknown);
 	op_live_image_release(aggregator->guest);
-	op_table_deinit(&aggregator->throttles);
+	op_throttles_deinit(&aggregator->throttles);
 	free(aggregator);
 }
 
@@ -407,27 +399,6 @@ static void add_sample(struct op_aggregator *aggregator, const struct op_record 
 	aggregator->totals.weights[record->event] += record->sample.period;
 }
 
-static void track_throttle(struct op_aggregator *aggregator, const struct op_record *record)
-{
-	uint64_t key = (uint64_t)record->cpu * OP_MAX_EVENTS + record->event;
-	struct throttle *throttle = op_table_get(&aggregator->throttles, &key);
-	uint64_t *ledger = aggregator->batch->window.ledger.counts;
-	bool ends = record->kind == OP_RECORD_UNTHROTTLE && throttle->since &&
-		    record->time > throttle->since;
-	uint64_t length = ends ? record->time - throttle->since : 0;
-
-	if (throttle->while_idle) {
-		ledger[OP_IDLE_THROTTLED_NS] += length;
-	} else {
-		ledger[OP_THROTTLED_NS] += OP_MIN(length, LONGEST_THROTTLE);
-		aggregator->totals.throttled_ns[record->event] += OP_MIN(length, LONGEST_THROTTLE);
-	}
-	throttle->since = record->kind == OP_RECORD_THROTTLE ? record->time : 0;
-
-	/* An idle CPU has no ticks to reset the kernel's allowance, so any rate uses it up. */
-	throttle->while_idle = record->pid == 0;
-}
-
 /* A runtime's last words are read at once, before anything tidies them away. */
 static void apply_task_record(struct op_aggregator *aggregator, const struct op_record *record)
 {
@@ -468,7 +439,8 @@ void op_aggregator_handle(void *context, const struct op_record *record)
 		break;
 	case OP_RECORD_THROTTLE:
 	case OP_RECORD_UNTHROTTLE:
-		track_throttle(aggregator, record);
+		aggregator->totals.throttled_ns[record->event] +=
+			op_throttles_track(&aggregator->throttles, record, ledger);
 		break;
 	case OP_RECORD_LOST_SAMPLES:
 		ledger->counts[OP_LOST] += record->lost;

@@ -1,9 +1,8 @@
 #include "pp/select.h"
 
-#include "libop/odb/jit_symbols.h"
-#include "libop/session/jit_store.h"
 #include "libutil/progress.h"
 #include "libutil/units.h"
+#include "pp/importer.h"
 
 #define NOT_SELECTED UINT32_MAX
 
@@ -21,15 +20,6 @@ struct verdict {
 	uint32_t image;
 };
 
-/*
- * The profile's id for one of a segment's stacks. With JIT code in it, it holds for one time only.
- */
-struct imported_stack {
-	uint32_t id; /* 0 until known */
-	bool depends_on_time;
-	uint64_t time;
-};
-
 struct selector {
 	struct op_profile *profile;
 	const struct op_query *query;
@@ -45,76 +35,7 @@ struct selector {
 	const struct op_open_session *session;
 	struct op_segment *segment;
 	OP_TABLE(struct verdict) verdicts;
-	struct imported_stack *stacks; /* by the segment's ids */
-	uint32_t *images; /* by the segment's ids: the profile's, plus one, once it is known */
-	OP_VECTOR(uint32_t) pending;
 };
-
-static int read_jit_code(struct op_profile_image *image, struct op_error *err)
-{
-	auto_buffer struct op_buffer map = { 0 };
-
-	if (!image->located)
-		return op_jit_store_load(image->images_fd, &image->image.id, image->jit, err);
-	if (op_odb_read_jit_symbols(image->located, &map, err) < 0)
-		return -1;
-
-	struct op_cursor text = op_cursor_over(map.items, map.count);
-
-	op_perf_map_parse(image->jit, &text, 0);
-	op_jit_code_finish(image->jit);
-	return 0;
-}
-
-static void load_jit_code(struct op_profile *profile, struct op_profile_image *image,
-			  bool wants_bytes)
-{
-	struct op_error err;
-
-	image->jit = op_new(struct op_jit_code);
-	image->jit->wants_bytes = wants_bytes;
-	if (read_jit_code(image, &err) < 0 && err.code != ENOENT)
-		op_profile_warn(profile, "the JIT map of %s is not used: %s", image->label,
-				err.message);
-	else if (image->jit->is_damaged)
-		op_profile_warn(profile,
-				"the JIT map of %s is damaged in part; some names may be missing",
-				image->label);
-}
-
-static void take_location(struct op_profile *profile, struct op_profile_image *known,
-			  const struct op_odb_image *image)
-{
-	if (image->located)
-		known->located = op_string_pool_keep(&profile->strings, image->located);
-	if (image->caution)
-		op_profile_warn(profile, "%s", image->caution);
-}
-
-static uint32_t intern_image(struct selector *selector, uint32_t id)
-{
-	const struct op_image *image = &selector->segment->images.items[id];
-	struct op_profile *profile = selector->profile;
-	const struct op_run *run = &selector->segment->run;
-	struct op_digest key = op_image_key(image);
-	struct op_profile_image *known = op_table_get(&profile->images, &key);
-
-	if (!known->label) {
-		known->label = op_string_pool_keep(&profile->strings, image->path);
-		known->image = (struct op_image){ image->kind, image->id, known->label, "" };
-		known->images_fd = selector->session->images_fd;
-		known->kernel_release = op_string_pool_keep(&profile->strings, run->kernel_release);
-		known->vmlinux = op_string_pool_keep(&profile->strings, run->vmlinux);
-		if (selector->session->odb)
-			take_location(profile, known, &selector->session->odb->images.items[id]);
-		if (image->kind == OP_IMAGE_ANONYMOUS)
-			load_jit_code(profile, known, selector->query->wants_code);
-	}
-	/* What is missing at first, such as a JIT map, may turn up later. */
-	if (*image->problem || image->kind == OP_IMAGE_ANONYMOUS)
-		known->image.problem = op_string_pool_keep(&profile->strings, image->problem);
-	return (uint32_t)(known - profile->images.items);
-}
 
 /* What the daemon's --separate setting asks for, since the application is always recorded. */
 static bool counts_under_application(const struct op_query *query, const struct op_segment *segment,
@@ -179,8 +100,8 @@ static void keep_whole_context(struct selector *selector, const struct op_contex
 	origin->flags |= under_application ? 0 : OP_ORIGIN_NOT_SEPARATE;
 }
 
-static void judge(struct selector *selector, const struct op_entry_key *key,
-		  struct verdict *verdict)
+static void judge(struct selector *selector, struct op_importer *importer,
+		  const struct op_entry_key *key, struct verdict *verdict)
 {
 	struct op_profile *profile = selector->profile;
 	const struct op_query *query = selector->query;
@@ -201,7 +122,7 @@ static void judge(struct selector *selector, const struct op_entry_key *key,
 	origin.event = op_intern_event(selector->profile, selector->query,
 				       &segment->run.events.items[key->event]);
 	op_string_pool_add(&profile->recorded_applications, application);
-	if ((verdict->is_arc && !selector->stacks) || !op_query_selects(query, segment, key))
+	if ((verdict->is_arc && !query->wants_stacks) || !op_query_selects(query, segment, key))
 		return;
 	if (selector->windows)
 		keep_whole_context(selector, context, under_application, &origin);
@@ -211,76 +132,7 @@ static void judge(struct selector *selector, const struct op_entry_key *key,
 	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
 		origin.application = op_string_pool_add(&profile->strings, application);
 	verdict->origin = op_table_intern(&profile->origins, &origin);
-	verdict->image = intern_image(selector, key->image);
-}
-
-/* In JIT code, what an address means depends on when it was sampled. moment may be 0. */
-static uint32_t intern_location(struct op_profile *profile, uint32_t image, uint64_t offset,
-				const struct op_window_info *window, uint32_t moment)
-{
-	const struct op_jit_code *code = profile->images.items[image].jit;
-	struct op_location_key location = { offset, image, 0 };
-
-	if (code) {
-		uint64_t from =
-			window->monotonic_start + (moment ? (moment - 1) * OP_MILLISECOND : 0);
-		uint64_t until =
-			from + (moment ? OP_MILLISECOND : window->end_ns - window->start_ns);
-		const struct op_jit_load *load = op_jit_code_find(code, offset, from, until);
-
-		location.load = load ? (uint32_t)(load - code->loads.items) + 1 : 0;
-	}
-	return op_table_intern(&profile->locations, &location);
-}
-
-static void import_node(struct selector *selector, uint32_t id, const struct op_window_info *window,
-			uint32_t moment)
-{
-	struct op_profile *profile = selector->profile;
-	const struct op_node *node = &selector->segment->nodes.items[id];
-	const struct op_image *image = &selector->segment->images.items[node->image];
-	const struct imported_stack *caller = &selector->stacks[node->caller];
-
-	if (!selector->images[node->image])
-		selector->images[node->image] = intern_image(selector, node->image) + 1;
-
-	uint32_t known_image = selector->images[node->image] - 1;
-	struct op_stack_key key = {
-		node->caller < OP_FIRST_NODE ? node->caller : caller->id,
-		intern_location(profile, known_image, node->offset - node->is_return_address,
-				window, moment),
-	};
-	uint32_t index = op_table_intern(&profile->stacks, &key);
-
-	if (node->is_return_address && op_image_is_kernel_code(image->kind))
-		profile->stacks.items[index].uncalled_location =
-			intern_location(profile, known_image, node->offset, window, moment) + 1;
-	selector->stacks[id].id = OP_FIRST_NODE + index;
-	selector->stacks[id].depends_on_time =
-		caller->depends_on_time || image->kind == OP_IMAGE_ANONYMOUS;
-}
-
-static uint32_t import_stack(struct selector *selector, uint32_t id,
-			     const struct op_window_info *window, uint32_t moment)
-{
-	uint64_t time = window->first_sequence * (OP_LAST_MOMENT + 1) + moment;
-
-	if (!selector->stacks || id < OP_FIRST_NODE)
-		return selector->stacks ? id : OP_NO_STACK;
-	selector->pending.count = 0;
-	for (uint32_t at = id; at >= OP_FIRST_NODE;
-	     at = selector->segment->nodes.items[at].caller) {
-		const struct imported_stack *known = &selector->stacks[at];
-
-		if (known->id && (!known->depends_on_time || known->time == time))
-			break;
-		op_vector_push(&selector->pending, at);
-	}
-	for (size_t i = selector->pending.count; i-- > 0;) {
-		import_node(selector, selector->pending.items[i], window, moment);
-		selector->stacks[selector->pending.items[i]].time = time;
-	}
-	return selector->stacks[id].id;
+	verdict->image = op_import_image(importer, key->image);
 }
 
 static uint32_t intern_slice(struct selector *selector, const struct op_window_info *window)
@@ -297,7 +149,8 @@ static uint32_t intern_slice(struct selector *selector, const struct op_window_i
 	return (uint32_t)(slice - selector->profile->slices.items);
 }
 
-static void add_entries(struct selector *selector, const struct op_window_info *window)
+static void add_entries(struct selector *selector, struct op_importer *importer,
+			const struct op_window_info *window)
 {
 	struct op_profile *profile = selector->profile;
 	uint32_t slice = intern_slice(selector, window);
@@ -307,7 +160,7 @@ static void add_entries(struct selector *selector, const struct op_window_info *
 		struct verdict *verdict = op_table_get(&selector->verdicts, &asked);
 
 		if (!verdict->is_known)
-			judge(selector, &entry->key, verdict);
+			judge(selector, importer, &entry->key, verdict);
 		if (verdict->origin == NOT_SELECTED) {
 			profile->left_out += verdict->is_arc ? 0 : entry->count;
 			continue;
@@ -315,9 +168,10 @@ static void add_entries(struct selector *selector, const struct op_window_info *
 
 		struct op_sample_key key = {
 			verdict->origin,
-			intern_location(profile, verdict->image, entry->key.offset, window,
-					entry->key.moment),
-			import_stack(selector, entry->key.caller, window, entry->key.moment), slice
+			op_import_location(profile, verdict->image, entry->key.offset, window,
+					   entry->key.moment),
+			op_import_stack(importer, entry->key.caller, window, entry->key.moment),
+			slice
 		};
 		struct op_amount amount = { entry->count, entry->weight };
 		uint32_t event = profile->origins.items[verdict->origin].key.event;
@@ -348,24 +202,20 @@ static bool is_chosen(const struct selector *selector, const struct op_window_in
 static int read_parts(struct selector *selector, struct op_error *err)
 {
 	struct op_segment *segment = selector->segment;
+	op_auto(op_importer_deinit) struct op_importer importer = { .profile = selector->profile,
+								    .query = selector->query,
+								    .session = selector->session,
+								    .segment = segment };
 
-	if (selector->query->wants_stacks && op_segment_read_stacks(segment, err) < 0)
+	if (op_importer_begin(&importer, err) < 0)
 		return -1;
-
-	auto_free struct imported_stack *stacks =
-		selector->query->wants_stacks ? op_alloc(segment->nodes.count, sizeof(*stacks)) :
-						NULL;
-	auto_free uint32_t *images = op_alloc(segment->images.count, sizeof(*images));
-
-	selector->stacks = stacks;
-	selector->images = images;
 	op_each (part, &segment->parts) {
 		if (part == segment->parts.items || part[-1].image != part->image)
 			op_table_clear(&selector->verdicts);
 		if (!is_chosen(selector, &segment->windows.items[part->window]))
 			continue;
 		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
-			add_entries(selector, &segment->windows.items[part->window]);
+			add_entries(selector, &importer, &segment->windows.items[part->window]);
 		else if (is_fatal(err))
 			return -1;
 		else
@@ -503,7 +353,6 @@ static void hand_over(struct selector *selector)
 		op_vector_push(&profile->arcs, *arc);
 	op_table_deinit(&selector->arcs);
 	op_table_deinit(&selector->verdicts);
-	op_vector_deinit(&selector->pending);
 	op_vector_deinit(&selector->entries);
 }
 

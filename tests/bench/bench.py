@@ -13,6 +13,7 @@ import flat
 import fleet
 import lines
 import page
+import scale
 import stacks
 import steady
 import triggers
@@ -21,7 +22,7 @@ from setting import Setting
 SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
           "long-stacks": stacks.run_long, "triggers": triggers.run, "page": page.run,
           "week": always_on.run_week, "service": always_on.run_service,
-          "soak": always_on.run_soak, "fleet": fleet.run}
+          "soak": always_on.run_soak, "fleet": fleet.run, "scale": scale.run}
 
 
 def main() -> int:

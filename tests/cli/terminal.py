@@ -1,15 +1,21 @@
 """Runs a tool on a pseudo-terminal."""
 
+import fcntl
 import os
 import pty
+import struct
 import subprocess
+import termios
 
 
 def on_terminal(*command, **environment):
     """Its exit status, and all that it wrote to stdout and stderr."""
     master, slave = pty.openpty()
-    process = subprocess.Popen([str(word) for word in command], stdout=slave, stderr=slave,
-                               env={**os.environ, "TERM": "xterm", "NO_COLOR": "", **environment})
+    fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    process = subprocess.Popen([str(word) for word in command], stdin=slave, stdout=slave,
+                               stderr=slave, start_new_session=True,
+                               env={**os.environ, "TERM": "xterm", "NO_COLOR": "", **environment},
+                               preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
     os.close(slave)
     output = b""
     try:

@@ -94,6 +94,24 @@ def test_a_cpu_is_sampled_after_hotplug(guest, name):
     assert samples_by_symbol(session(guest, "hotplug"), f"session:{name}", "cpu:1")["heavy"] > 200
 
 
+def test_the_units_work_under_systemd(public, prefix, split):
+    guest = boot(public, prefix, "service", "service.sh")
+    assert "Daemon running" in (guest / "status.txt").read_text()
+    assert "Operation not permitted" not in (guest / "oprofiled.txt").read_text()
+    stack, weight = commonest_whole(session(guest, "data"), "comm:deleted")
+    assert stack.endswith(";heavy") and weight > 50
+    assert rows(session(guest, "data"), "lib-image:vmlinux")[0].symbol[0] != "("
+
+    # The service's own mount namespace does not make the system's files look like a container's.
+    libc = next(sysroot("amd64").glob("lib/*/libc.so.6")).read_bytes()
+    copies = [path.read_bytes() for path in (guest / "data/images").glob("*.elf")]
+    assert split.read_bytes() in copies and libc not in copies
+
+    # There is no server, but it has read the session and loaded libcurl.
+    assert re.search(r"127\.0\.0\.1:8123: .*connect.*trying again",
+                     (guest / "opfleet.txt").read_text())
+
+
 @pytest.mark.skipif(WANTED != "debug", reason="it downloads 860 MB; see ./dev test guest-debug")
 def test_lines_in_vmlinux_and_a_module(public, prefix, build):
     release = next(sysroot("amd64").glob("lib/modules/*")).name

@@ -1,13 +1,8 @@
 """operf as a command: exit statuses, signals, sessions, and what it says."""
 
-import fcntl
 import os
-import pty
 import re
 import signal
-import struct
-import subprocess
-import termios
 import time
 from pathlib import Path
 
@@ -16,6 +11,7 @@ import pytest
 import session_reader
 from support import (BUILD, cpu_seconds, fails, ledger, needs_root, needs_sampling, run,
                      samples_by_symbol, wait_until)
+from terminal import on_terminal
 
 pytestmark = needs_sampling
 
@@ -167,28 +163,9 @@ def test_a_full_disk_is_told_and_what_fitted_stays_readable(split):
     assert ledger("--session-dir=copy")["unreadable"] == 0
 
 
-def on_a_terminal(*command):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
-    process = subprocess.Popen([str(word) for word in command], stdin=theirs, stdout=theirs,
-                               stderr=theirs, env={**os.environ, "TERM": "xterm"},
-                               start_new_session=True,
-                               preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
-    os.close(theirs)
-    screen = b""
-    try:
-        while chunk := os.read(ours, 4096):
-            screen += chunk
-    except OSError:
-        pass
-    os.close(ours)
-    assert process.wait() == 0
-    return screen.decode()
-
-
 def test_a_status_line_is_shown_only_on_a_terminal(split):
-    screen = on_a_terminal("operf", split, 0.8)
-    assert len(set(re.findall(r"(\d+) samples, 0 lost", screen))) >= 2
+    status, screen = on_terminal("operf", split, 0.8)
+    assert status == 0 and len(set(re.findall(r"(\d+) samples, 0 lost", screen))) >= 2
     assert screen.rindex("\033[r") > screen.rindex("0 lost")
     assert "\033" not in run("operf", split, 0.4).stderr
 
