@@ -45,4 +45,4 @@ WorkingDirectory=$PWD
 StandardError=file:$PWD/work.txt
 ExecStart=/bin/bash /work.sh
 END
-container=test unshare -p -f -m --mount-proc /lib/systemd/systemd --unit=work.service
+env container=test unshare -p -f -m --mount-proc /lib/systemd/systemd --unit=work.service
