@@ -113,7 +113,8 @@ static uint64_t number_at(const struct content *content, uint64_t offset, uint32
 
 static bool fits(const struct content *content, const struct op_odb_layout *layout)
 {
-	if (!layout || !layout->size || content->size < layout->size + DESCRIPTOR_SIZE)
+	if (!layout || layout->offsets[OP_ODB_VERSION] != MAGIC_SIZE || !layout->size ||
+	    content->size < layout->size + DESCRIPTOR_SIZE)
 		return false;
 
 	uint64_t capacity = number_at(content, layout->size, 4);

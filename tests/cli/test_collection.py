@@ -120,6 +120,9 @@ def test_threads_and_cpus_are_kept_apart_on_request(split):
 
 def test_lost_samples_are_counted_even_at_the_very_end(spawn, start_operf, split):
     target = spawn(split, 60)
+
+    # On one CPU it has only one ring to fill.
+    os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
     operf = start_operf("--pid", target.pid, "-e", "cpu-clock", "-F", 4000)
     operf.send_signal(signal.SIGSTOP)
     start = cpu_seconds(target.pid)

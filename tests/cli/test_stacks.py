@@ -117,11 +117,12 @@ def test_the_kernels_walk_by_frame_pointers(build):
 
 def test_recursion_counts_once_in_totals_and_each_time_in_arcs(plain_shapes):
     run("operf", "-g", plain_shapes, "recursion")
-    total = {line.split()[-1]: line.split()
-             for line in run("opreport", "-n", "--inclusive", "--no-inline").stdout.splitlines()}
+    table = [line.split()
+             for line in run("opreport", "-n", "--inclusive", "--no-inline").stdout.splitlines()]
+    total = {fields[-1]: fields for fields in table}
     through = sum(weight for stack, weight in folded().items() if ";recurse;" in stack)
     assert int(total["recurse"][2]) == through and float(total["recurse"][3]) <= 100
-    assert sum(int(fields[0]) for fields in total.values()) == ledger()["reported"]
+    assert sum(int(fields[0]) for fields in table) == ledger()["reported"]
     assert sum(folded().values()) == ledger()["reported"]
     arcs = run("opreport", "-c", "-i", "recurse").stdout
     assert max(map(int, re.findall(r"^  (\d+) .* recurse$", arcs, re.MULTILINE))) > 38 * through

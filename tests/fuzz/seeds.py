@@ -38,6 +38,10 @@ def odb_files():
         yield (piece(paths[number % 2].encode()) + piece(machine.abi().encode())
                + machine.encode([(0x1000, 5), (1 << 40, 7)]))
 
+    # An "abi" that puts the version elsewhere.
+    yield (piece(b"") + piece(machine.abi().replace("version 4", "version 8").encode())
+           + machine.encode([]))
+
 
 def event_files():
     for masks in TOP.glob("events/**/unit_masks"):

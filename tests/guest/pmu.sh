@@ -24,8 +24,10 @@ opreport -l -w "$split" >quick.txt
 opcontrol --shutdown
 cp -r /var/lib/oprofile quick
 
-# The emulator counts little but cycles, so those are asked for twelve times over.
+# The emulator counts little but cycles, so those are asked for twelve times over. The second
+# CPU has events too, but is kept idle: its turns would delay the first one's interrupts.
 plug 1
+taskset -p 1 $$ >/dev/null
 echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 events=$(printf 'r11:%d,' {1000001..1000012})
 operf -d /tmp/shared -e "$events" "$split" 1 2>shared.txt

@@ -1,0 +1,70 @@
+"""Every command that the manual shows runs, and every link leads somewhere."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import odb
+from support import TOP, WORKLOADS, needs_root, run, simulate
+
+PAGES = [TOP / "README.md", *sorted((TOP / "doc").glob("*.md"))]
+TOOL = r"(?:sudo )?((?:op(?:erf|report|annotate|archive|gprof|help|import|control)|ocount)\b.*)"
+
+# What these need is not on every machine. test_fleet.py runs the fleet's.
+ELSEWHERE = r"--fleet|instructions|--trigger-code-start=main|/usr/lib/debug"
+
+
+def commands_in(page):
+    text = page.read_text()
+    shown = re.findall(rf"^    (?:\$ )?{TOOL}$", text, re.MULTILINE)
+    if page.name == "from-perf.md":
+        shown += re.findall(rf"^\|.*\| `{TOOL}` \|$", text, re.MULTILINE)
+    return [command for command in shown if not re.search(ELSEWHERE, command)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def test_the_readme_and_the_package_list_every_page():
+    for page in PAGES[1:]:
+        assert f"doc/{page.name}" in (TOP / "README.md").read_text()
+        assert f"doc/{page.name}" in (TOP / "Makefile.am").read_text()
+
+
+@needs_root
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)],
+                         ids=lambda page: page.name)
+def test_the_commands_run(page, here, daemon_dir, spawn):
+    shutil.copy(WORKLOADS / "words.c", here)
+    run("gcc", "-O2", "-g", "-o", "program", "words.c")
+    if page.name == "always-on.md":
+        simulate("--span=50h", "--window=1m", "--samples=1", "--no-merge")
+    else:
+        for _ in range(2):
+            run("operf", "-g", "./program")
+    if page.name == "archives.md":
+        shutil.move("oprofile_data", "ours")
+        shutil.copy(odb.write(here / "program", [(0x1100, 5)], leaf="CPU_CYCLES.150000.0.all.all.all"),
+                    here)
+        shutil.copy("oprofile_data/abi", here)
+        Path("out/symbols").mkdir(parents=True)
+        shutil.move("oprofile_data", Path("old/oprofile_data"))
+        shutil.move("ours", "oprofile_data")
+    stand_ins = {"CMD": "./program", "1234": str(spawn("sleep", 600).pid), "=10s": "=100ms",
+                 "sleep 10": "./program", "1000:5": "50:2", "sudo ": "",
+                 " && go tool pprof -top profile.pb.gz": ""}
+    for command in commands_in(page):
+        for shown, used in stand_ins.items():
+            command = command.replace(shown, used)
+        if command == "opcontrol --dump && opreport -l":
+            run("./program")
+        run("bash", "-c", command)
