@@ -56,13 +56,17 @@ dist_doc_DATA = \
 	doc/fleet-schema.md \
 	doc/fleet.md \
 	doc/from-oprofile.md \
+	doc/from-perf.md \
 	doc/names.md \
+	doc/page.png \
 	doc/performance.md \
 	doc/recording.md \
 	doc/reports.md \
 	doc/security.md \
 	doc/session-format.md \
-	doc/triggers.md
+	doc/triggers.md \
+	doc/troubleshooting.md \
+	doc/tutorial.md
 
 EXTRA_DIST = $(page_files) .eslintrc.json dev tests/bench tests/cli tests/workloads .clang-format .clang-tidy .flake8 \
 	doc/man packaging tests/fuzz/run tests/fuzz/seeds.py \

@@ -75,7 +75,7 @@ static void add_calls(struct op_call_graph *graph, struct arcs *arcs)
 static void add_row(struct op_rows *rows, const struct op_row *function, struct op_amount *amounts)
 {
 	rows->grouping = OP_BY_FUNCTION;
-	op_vector_push(rows, ((struct op_row){ function->key, amounts, 0 }));
+	op_vector_push(rows, ((struct op_row){ function->key, .amounts = amounts }));
 }
 
 void op_call_graph_build(struct op_call_graph *graph, const struct op_profile *profile)

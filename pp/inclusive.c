@@ -2,15 +2,21 @@
 
 #include "pp/call_tree.h"
 
-/* A stack counts once for a function however often it recurses: at its outermost call. */
-static bool is_outermost_call(const struct op_call_tree *tree, const struct op_call *call)
+/*
+ * A stack counts once for a function however often it recurses: at its outermost call. Gives the
+ * depth of that, from 1, and 0 for any other.
+ */
+static uint32_t depth_if_outermost(const struct op_call_tree *tree, const struct op_call *call)
 {
+	uint32_t depth = 1;
+
 	for (const struct op_call *above = &tree->calls.items[call->key.caller];
 	     !op_call_is_root(above); above = &tree->calls.items[above->key.caller]) {
 		if (above->key.function == call->key.function)
-			return false;
+			return 0;
+		depth++;
 	}
-	return true;
+	return depth;
 }
 
 void op_inclusive_rows(struct op_rows *rows, const struct op_profile *profile)
@@ -25,10 +31,14 @@ void op_inclusive_rows(struct op_rows *rows, const struct op_profile *profile)
 		if (op_call_is_root(call))
 			continue;
 
-		struct op_amount *amounts = rows->items[call->key.function].amounts;
+		struct op_row *row = &rows->items[call->key.function];
+		uint32_t depth = depth_if_outermost(&tree, call);
 
-		if (is_outermost_call(&tree, call))
-			op_amounts_add(amounts, tree.total + i * tree.columns, tree.columns);
-		op_amounts_add(amounts + tree.columns, tree.self + i * tree.columns, tree.columns);
+		if (depth) {
+			op_amounts_add(row->amounts, tree.total + i * tree.columns, tree.columns);
+			row->depth = OP_MIN(row->depth ?: depth, depth);
+		}
+		op_amounts_add(row->amounts + tree.columns, tree.self + i * tree.columns,
+			       tree.columns);
 	}
 }

@@ -10,6 +10,7 @@ enum { APPLICATIONS_SHOWN = 8 };
 static int explain_no_match(const struct op_profile *profile, struct op_error *err)
 {
 	const struct op_string_pool *applications = &profile->recorded_applications;
+	const struct op_words *lists = profile->spec->lists;
 	unsigned separation = 0;
 
 	op_error_set(err, 0,
@@ -30,10 +31,12 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 		op_each (run, &session->manifest.runs)
 			separation |= run->separation;
 	}
-	if (!(separation & OP_SEPARATE_THREAD))
-		op_error_append(err, ". Threads were not kept apart");
-	if (!(separation & OP_SEPARATE_CPU))
-		op_error_append(err, ". CPUs were not kept apart");
+	if ((lists[OP_TAG_TID].count || lists[OP_TAG_TGID].count) &&
+	    !(separation & OP_SEPARATE_THREAD))
+		op_error_append(err,
+				". Threads were not kept apart; record with --separate-thread");
+	if (lists[OP_TAG_CPU].count && !(separation & OP_SEPARATE_CPU))
+		op_error_append(err, ". CPUs were not kept apart; record with --separate-cpu");
 	return -1;
 }
 

@@ -30,8 +30,9 @@ const struct poptOption op_selection_options[] = {
 		 "even if the daemon ran without --separate"),
 	OP_VALUE("by", 0, GROUP_BY, "comm|cgroup|host",
 		 "group by command name, cgroup or host, not by application"),
-	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal|smart",
-		 "how to show C++ and Rust names; smart shortens the standard library's types"),
+	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal|smart|brief",
+		 "how to show C++ and Rust names; smart shortens the standard library's types, "
+		 "and brief leaves out parameters and template arguments"),
 	POPT_TABLEEND
 };
 
@@ -72,7 +73,7 @@ static int add_merges(struct op_query *query, const char *list, struct op_error 
 
 static int set_demangling(struct op_query *query, const char *value, struct op_error *err)
 {
-	static const char *const styles[] = { "normal", "none", "smart", NULL };
+	static const char *const styles[] = { "normal", "none", "smart", "brief", NULL };
 	int style = op_parse_choice(value, styles, err);
 
 	if (style < 0)

@@ -62,7 +62,7 @@ void op_rows_build(struct op_rows *rows, const struct op_profile *profile, unsig
 	for (size_t i = 0; i < table.count; i++)
 		op_vector_push(rows,
 			       ((struct op_row){ table.items[i].key, rows->storage + i * columns,
-						 table.items[i].location }));
+						 .location = table.items[i].location }));
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_profile_sample *sample = &profile->samples.items[i];
 
@@ -94,7 +94,7 @@ void op_rows_coarsen(struct op_rows *coarse, const struct op_rows *fine,
 			op_vector_push(
 				coarse,
 				((struct op_row){ key, coarse->storage + coarse->count * columns,
-						  row->location }));
+						  .location = row->location }));
 		op_amounts_add(coarse->items[coarse->count - 1].amounts, row->amounts, columns);
 	}
 }
@@ -187,7 +187,7 @@ static int compare_by(const struct sorter *sorter, enum op_sort_key key, const s
 			if (a_weight != b_weight)
 				return OP_COMPARE(b_weight, a_weight);
 		}
-		return 0;
+		return OP_COMPARE(a->depth, b->depth);
 	case OP_SORT_IMAGE:
 		if (!(sorter->grouping & OP_BY_IMAGE))
 			return compare_paths(sorter, a->key.application, b->key.application);

@@ -28,6 +28,7 @@ struct op_row {
 	struct op_row_key key;
 	struct op_amount *amounts; /* by column */
 	uint32_t location; /* one of those in it */
+	uint32_t depth; /* of its outermost call, or 0. It breaks ties */
 };
 
 struct op_rows {

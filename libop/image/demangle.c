@@ -34,8 +34,23 @@ char *op_demangle_bare(const char *name)
 	return is_mangled(name) ? cplus_demangle(mangled, DMGL_AUTO | DMGL_ANSI) : NULL;
 }
 
+/* A stub or a cold part is still told from its function. */
+static char *brief_name(const char *name)
+{
+	auto_free char *bare = op_demangle_bare(name);
+	auto_free char *brief = bare ? op_drop_template_arguments(bare) : NULL;
+
+	if (!brief)
+		return NULL;
+	return op_format("%s%s%s", brief, strstr(name, ".cold") ? " [cold]" : "",
+			 strchrnul(name, '@'));
+}
+
 char *op_styled_name(const char *name, enum op_name_style style)
 {
+	if (style == OP_NAMES_BRIEF)
+		return brief_name(name);
+
 	auto_free char *plain = style == OP_NAMES_MANGLED ? NULL : op_demangle(name);
 
 	return plain && style == OP_NAMES_SHORT ? op_shorten_types(plain) : op_take(&plain);

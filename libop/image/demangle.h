@@ -11,7 +11,7 @@ char *op_demangle_bare(const char *name);
 /* A symbol without the suffix of a compiler's copy. A cold part is no copy, and keeps its own. */
 char *op_original_name(const char *symbol);
 
-enum op_name_style { OP_NAMES_DEMANGLED, OP_NAMES_MANGLED, OP_NAMES_SHORT };
+enum op_name_style { OP_NAMES_DEMANGLED, OP_NAMES_MANGLED, OP_NAMES_SHORT, OP_NAMES_BRIEF };
 
 /* NULL if the style leaves the name as it is. The caller frees the result. */
 char *op_styled_name(const char *name, enum op_name_style style);

@@ -207,6 +207,63 @@ static bool is_wanted(struct op_page *page, const struct op_sampled_file *file)
 	       !matches_any(&request->exclude_files, path);
 }
 
+struct hot_line {
+	const char *path;
+	unsigned number;
+	uint64_t weight;
+};
+
+struct hot_lines {
+	OP_VECTOR_FIELDS(struct hot_line);
+};
+
+static void list_lines(const struct op_sampled_file *file, const char *path,
+		       struct hot_lines *lines)
+{
+	struct hot_line *line = NULL;
+
+	op_each (note, &file->notes) {
+		if (note->function || !note->number || !note->amounts[0].weight)
+			continue;
+		if (!line || line->number != note->number)
+			line = op_vector_add(lines);
+		*line = (struct hot_line){ path, note->number,
+					   line->weight + note->amounts[0].weight };
+	}
+}
+
+static int compare_hot_lines(const void *left, const void *right)
+{
+	const struct hot_line *a = left;
+	const struct hot_line *b = right;
+
+	return OP_COMPARE(b->weight, a->weight) ?:
+		       strcmp(a->path, b->path) ?:
+						  OP_COMPARE(a->number, b->number);
+}
+
+/* Where to look first. Without --context the layout is OProfile's, which has no such list. */
+static void print_hottest_lines(struct op_page *page, const struct op_sampled_files *files)
+{
+	enum { LINES_SHOWN = 5 };
+	auto_vector struct hot_lines lines = { 0 };
+
+	op_each (file, files) {
+		if (file->path && is_wanted(page, file))
+			list_lines(file, op_sources_path(&page->sources, file->path), &lines);
+	}
+	op_vector_sort(&lines, compare_hot_lines);
+	lines.count = OP_MIN(lines.count, (size_t)LINES_SHOWN);
+	fputs("/* \n * Hottest lines:\n", page->out);
+	op_each (line, &lines) {
+		fprintf(page->out, " * %5.1f%% ",
+			op_percent(line->weight, page->profile->columns.items[0].total.weight));
+		op_print_escaped(page->out, line->path);
+		fprintf(page->out, ":%u\n", line->number);
+	}
+	fputs(" */\n", page->out);
+}
+
 static int explain_no_file(const struct op_page *page, const struct op_sampled_file *hottest,
 			   struct op_error *err)
 {
@@ -235,6 +292,8 @@ int op_page_print_source(struct op_page *page, struct op_error *err)
 		return explain_no_file(page, &files.items[0], err);
 	if (!is_tree)
 		op_page_heading(page);
+	if (!is_tree && page->request->has_context)
+		print_hottest_lines(page, &files);
 	op_each (file, &files) {
 		if (!is_wanted(page, file))
 			continue;

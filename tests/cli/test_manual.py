@@ -9,7 +9,7 @@ import pytest
 import odb
 from support import TOP, WORKLOADS, needs_root, run, simulate
 
-PAGES = [TOP / "README.md", *sorted((TOP / "doc").glob("*.md"))]
+PAGES = [TOP / "README", *sorted((TOP / "doc").glob("*.md"))]
 TOOL = r"(?:sudo )?((?:op(?:erf|report|annotate|archive|gprof|help|import|control)|ocount)\b.*)"
 
 # What these need is not on every machine. test_fleet.py runs the fleet's.
@@ -36,7 +36,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_and_the_package_list_every_page():
     for page in PAGES[1:]:
-        assert f"doc/{page.name}" in (TOP / "README.md").read_text()
+        assert f"doc/{page.name}" in PAGES[0].read_text()
         assert f"doc/{page.name}" in (TOP / "Makefile.am").read_text()
 
 
@@ -53,11 +53,12 @@ def test_the_commands_run(page, here, daemon_dir, spawn):
             run("operf", "-g", "./program")
     if page.name == "archives.md":
         shutil.move("oprofile_data", "ours")
-        shutil.copy(odb.write(here / "program", [(0x1100, 5)], leaf="CPU_CYCLES.150000.0.all.all.all"),
-                    here)
+        shutil.copy(odb.write(here / "program", [(0x1100, 5)], machine=odb.Machine(order=">"),
+                              leaf="CPU_CYCLES.150000.0.all.all.all"), here)
         shutil.copy("oprofile_data/abi", here)
         Path("out/symbols").mkdir(parents=True)
-        shutil.move("oprofile_data", Path("old/oprofile_data"))
+        Path("old").mkdir()
+        shutil.move("oprofile_data", "old")
         shutil.move("ours", "oprofile_data")
     stand_ins = {"CMD": "./program", "1234": str(spawn("sleep", 600).pid), "=10s": "=100ms",
                  "sleep 10": "./program", "1000:5": "50:2", "sudo ": "",
@@ -65,6 +66,4 @@ def test_the_commands_run(page, here, daemon_dir, spawn):
     for command in commands_in(page):
         for shown, used in stand_ins.items():
             command = command.replace(shown, used)
-        if command == "opcontrol --dump && opreport -l":
-            run("./program")
         run("bash", "-c", command)

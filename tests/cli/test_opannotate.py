@@ -129,6 +129,11 @@ def test_inlined_code_counts_on_its_own_lines(build):
     assert hot > 0.95 * total(listing) > 100
 
 
+def test_no_objdump_is_needed(project, prefix):
+    listing = run(prefix / "bin/opannotate", "-a", "-i", "heavy", env={"PATH": "/nonexistent"})
+    assert "<heavy>:" in listing.stdout
+
+
 def test_missing_source_still_gives_its_counts_and_the_remedy(project):
     samples = total(annotate("-s", "-i", "heavy"))
     project.rename("moved")
@@ -192,6 +197,7 @@ def test_context_and_threshold(project):
     listing = annotate("-s", "--context=1", "-i", "light")
     assert re.findall(r"^.{15}:(.*?)(?: /\* light.*)?$", listing, re.MULTILINE)[-4:] == [
         "/* ... line 12 */", "", "SPIN_FUNCTION(light, 1)", ""]
+    assert re.search(r"Hottest lines:\n \* 100.0% \S+/split.c:13\n \*/", listing)
     assert "<light>" not in annotate("-a", "-t", "50")
     assert "split.c\"" not in annotate("-s", "-t", "50")
     assert "lower --threshold" in fails("opannotate", "-a", "-t", "100")

@@ -120,6 +120,8 @@ def test_recursion_counts_once_in_totals_and_each_time_in_arcs(plain_shapes):
     table = [line.split()
              for line in run("opreport", "-n", "--inclusive", "--no-inline").stdout.splitlines()]
     total = {fields[-1]: fields for fields in table}
+    assert [name for name in total if name in ("main", "through_recursion", "recurse")] == [
+        "main", "through_recursion", "recurse"]
     through = sum(weight for stack, weight in folded().items() if ";recurse;" in stack)
     assert int(total["recurse"][2]) == through and float(total["recurse"][3]) <= 100
     assert sum(int(fields[0]) for fields in table) == ledger()["reported"]
