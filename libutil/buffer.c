@@ -18,19 +18,22 @@ void op_buffer_append(struct op_buffer *buffer, const void *bytes, size_t size)
 
 void op_buffer_printf(struct op_buffer *buffer, const char *format, ...)
 {
-	va_list args;
+	enum { USUAL_LENGTH = 64 };
 
-	va_start(args, format);
-	int length = vsnprintf(NULL, 0, format, args);
-	va_end(args);
-	if (length <= 0)
-		return;
+	for (size_t room = USUAL_LENGTH;;) {
+		va_list args;
 
-	op_vector_reserve(buffer, buffer->count + (size_t)length + 1);
-	va_start(args, format);
-	vsnprintf((char *)buffer->items + buffer->count, (size_t)length + 1, format, args);
-	va_end(args);
-	buffer->count += (size_t)length;
+		op_vector_reserve(buffer, buffer->count + room);
+		room = buffer->capacity - buffer->count;
+		va_start(args, format);
+		int length = vsnprintf((char *)buffer->items + buffer->count, room, format, args);
+		va_end(args);
+		if (length < 0 || (size_t)length < room) {
+			buffer->count += (size_t)OP_MAX(length, 0);
+			return;
+		}
+		room = (size_t)length + 1;
+	}
 }
 
 char *op_buffer_text(struct op_buffer *buffer)

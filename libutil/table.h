@@ -52,6 +52,16 @@ struct op_table {
 		(uint32_t)(interned_ - (table)->items);                      \
 	})
 
+/*
+ * A lookup in a large table waits for memory twice. Calling the first of these some lookups ahead,
+ * and the second a few ahead, lets those waits overlap.
+ */
+#define op_table_fetch_slot(table, key) \
+	op_raw_table_prefetch(&(table)->raw, op_hash_key(key, sizeof(*(key))))
+#define op_table_fetch_item(table, key)                                             \
+	op_raw_table_prefetch_item(&(table)->raw, op_hash_key(key, sizeof(*(key))), \
+				   sizeof(*(table)->items))
+
 /* The last item takes the place of the removed one. */
 #define op_table_remove(table, item) \
 	op_raw_table_remove(&(table)->raw, item, sizeof((item)->key), sizeof(*(table)->items))
@@ -116,11 +126,28 @@ OP_INLINE void *op_raw_table_find(const struct op_table *table, const void *key,
 	return slot->number ? op_raw_table_item(table, slot->number, item_size) : NULL;
 }
 
+/* Without the asm, gcc drops calls of a function that does nothing but prefetch. */
+OP_INLINE void op_prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}
+
 /* Starts fetching the slot of a key that is about to be looked up. */
 OP_INLINE void op_raw_table_prefetch(const struct op_table *table, uint32_t hash)
 {
 	if (table->capacity)
-		__builtin_prefetch(&table->slots[hash & (2 * table->capacity - 1)]);
+		op_prefetch(&table->slots[hash & (2 * table->capacity - 1)]);
+}
+
+OP_INLINE void op_raw_table_prefetch_item(const struct op_table *table, uint32_t hash,
+					  size_t item_size)
+{
+	uint32_t number =
+		table->capacity ? table->slots[hash & (2 * table->capacity - 1)].number : 0;
+
+	if (number)
+		op_prefetch(op_raw_table_item(table, number, item_size));
 }
 
 /* With a hash of the caller's, which must then be used for every key of the table. */

@@ -240,7 +240,7 @@ static size_t printable_run(const char *text, size_t *characters)
 	size_t run = 0;
 	size_t length;
 
-	while ((length = printable_length(text + run))) {
+	while ((length = text[run] >= ' ' && text[run] <= '~' ? 1 : printable_length(text + run))) {
 		run += length;
 		++*characters;
 	}

@@ -13,6 +13,13 @@ struct placed_stack {
 	uint32_t call;
 };
 
+/* By stack: its latest sample, which a timeline repeats in each slice. Call 0 is a root. */
+struct latest_leaf {
+	uint32_t location;
+	uint32_t application;
+	uint32_t call;
+};
+
 struct builder {
 	struct op_call_tree *tree;
 	const struct op_profile *profile;
@@ -133,16 +140,26 @@ static void add_up(struct op_call_tree *tree, const struct op_profile *profile)
 void op_call_tree_build(struct op_call_tree *tree, const struct op_profile *profile)
 {
 	struct builder builder = { .tree = tree, .profile = profile };
+	auto_free struct latest_leaf *latest =
+		op_alloc(OP_FIRST_NODE + profile->stacks.count, sizeof(*latest));
 
 	tree->leaves = op_alloc(profile->samples.count, sizeof(*tree->leaves));
 	tree->columns = op_profile_width(profile);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_sample_key *sample = &profile->samples.items[i].key;
 		uint32_t application = profile->origins.items[sample->origin].key.application;
-		uint32_t caller =
-			place_callers(&builder, application, sample->stack, sample->location);
+		struct latest_leaf *known = &latest[sample->stack];
 
-		tree->leaves[i] = add_location(&builder, caller, application, sample->location);
+		if (!known->call || known->location != sample->location ||
+		    known->application != application) {
+			uint32_t caller = place_callers(&builder, application, sample->stack,
+							sample->location);
+
+			*known = (struct latest_leaf){ sample->location, application,
+						       add_location(&builder, caller, application,
+								    sample->location) };
+		}
+		tree->leaves[i] = known->call;
 	}
 	op_table_deinit(&builder.placed);
 	op_vector_deinit(&builder.pending);

@@ -164,3 +164,49 @@ uint32_t op_import_stack(struct op_importer *importer, uint32_t id,
 	}
 	return importer->stacks[id].id;
 }
+
+enum lookup_step { SLOT, ITEM };
+
+static void fetch_location(const struct op_profile *profile, uint32_t image, uint64_t offset,
+			   enum lookup_step step)
+{
+	struct op_location_key key = { offset, image, 0 };
+
+	if (step == SLOT)
+		op_table_fetch_slot(&profile->locations, &key);
+	else
+		op_table_fetch_item(&profile->locations, &key);
+}
+
+static void fetch_entry(const struct op_importer *importer, uint32_t image,
+			const struct op_entry_key *key, enum lookup_step step)
+{
+	enum { MOST_FRAMES = 6 };
+	uint32_t id = importer->stacks ? key->caller : OP_NO_STACK;
+
+	fetch_location(importer->profile, image, key->offset, step);
+	for (int frame = 0; frame < MOST_FRAMES && id >= OP_FIRST_NODE && !importer->stacks[id].id;
+	     frame++) {
+		const struct op_node *node = &importer->segment->nodes.items[id];
+
+		fetch_location(importer->profile, importer->images[node->image] - 1,
+			       node->offset - node->is_return_address, step);
+		id = node->caller;
+	}
+}
+
+void op_import_look_ahead(const struct op_importer *importer, uint32_t image,
+			  const struct op_entries *entries, size_t index)
+{
+	enum { NODE_AHEAD = 18, SLOT_AHEAD = 12, ITEM_AHEAD = 6 };
+	const struct op_entry *entry = &entries->items[index];
+
+	if (index + NODE_AHEAD >= entries->count)
+		return;
+	if (importer->stacks) {
+		op_prefetch(&importer->stacks[entry[NODE_AHEAD].key.caller]);
+		op_prefetch(&importer->segment->nodes.items[entry[NODE_AHEAD].key.caller]);
+	}
+	fetch_entry(importer, image, &entry[SLOT_AHEAD].key, SLOT);
+	fetch_entry(importer, image, &entry[ITEM_AHEAD].key, ITEM);
+}

@@ -22,6 +22,10 @@ void op_importer_deinit(struct op_importer *importer);
 
 uint32_t op_import_image(struct op_importer *importer, uint32_t id);
 
+/* Has the memory fetched that the entries some way after this one will need. */
+void op_import_look_ahead(const struct op_importer *importer, uint32_t image,
+			  const struct op_entries *entries, size_t index);
+
 /* In JIT code, what an address means depends on when it was sampled. moment may be 0. */
 uint32_t op_import_location(struct op_profile *profile, uint32_t image, uint64_t offset,
 			    const struct op_window_info *window, uint32_t moment);

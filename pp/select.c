@@ -26,6 +26,7 @@ struct selector {
 	OP_TABLE(struct op_profile_sample) samples;
 	OP_TABLE(struct op_profile_sample) arcs;
 	struct op_entries entries;
+	OP_VECTOR(struct op_profile_sample) chosen; /* of those, and not yet added up */
 	uint64_t step_ns; /* of the timeline, or 0 */
 
 	/* If there are any, these are read in place of a range of time, and kept apart. */
@@ -149,6 +150,22 @@ static uint32_t intern_slice(struct selector *selector, const struct op_window_i
 	return (uint32_t)(slice - selector->profile->slices.items);
 }
 
+static void add_chosen(struct selector *selector)
+{
+	enum { SLOT_AHEAD = 16, ITEM_AHEAD = 8 };
+	const struct op_profile_sample *chosen = selector->chosen.items;
+
+	for (size_t i = 0; i < selector->chosen.count; i++) {
+		if (i + SLOT_AHEAD < selector->chosen.count) {
+			op_table_fetch_slot(&selector->samples, &chosen[i + SLOT_AHEAD].key);
+			op_table_fetch_item(&selector->samples, &chosen[i + ITEM_AHEAD].key);
+		}
+		op_amount_add(&op_table_get(&selector->samples, &chosen[i].key)->amount,
+			      chosen[i].amount);
+	}
+	selector->chosen.count = 0;
+}
+
 static void add_entries(struct selector *selector, struct op_importer *importer,
 			const struct op_window_info *window)
 {
@@ -166,6 +183,9 @@ static void add_entries(struct selector *selector, struct op_importer *importer,
 			continue;
 		}
 
+		op_import_look_ahead(importer, verdict->image, &selector->entries,
+				     (size_t)(entry - selector->entries.items));
+
 		struct op_sample_key key = {
 			verdict->origin,
 			op_import_location(profile, verdict->image, entry->key.offset, window,
@@ -181,9 +201,10 @@ static void add_entries(struct selector *selector, struct op_importer *importer,
 				op_amount_add(&op_table_get(&selector->arcs, &key)->amount, amount);
 			continue;
 		}
-		op_amount_add(&op_table_get(&selector->samples, &key)->amount, amount);
+		op_vector_push(&selector->chosen, ((struct op_profile_sample){ key, amount }));
 		op_amount_add(&profile->events.items[event].selected, amount);
 	}
+	add_chosen(selector);
 }
 
 static bool is_fatal(const struct op_error *err)
@@ -354,6 +375,7 @@ static void hand_over(struct selector *selector)
 	op_table_deinit(&selector->arcs);
 	op_table_deinit(&selector->verdicts);
 	op_vector_deinit(&selector->entries);
+	op_vector_deinit(&selector->chosen);
 }
 
 int op_select_samples(struct op_profile *profile, const struct op_query *query,

@@ -19,6 +19,55 @@ int op_entry_compare(const void *left, const void *right)
 					OP_COMPARE(a->moment, b->moment);
 }
 
+enum { KEY_WORDS = 4 };
+
+/* The key as numbers, from the least significant. */
+static inline uint64_t key_word(const struct op_entry_key *key, unsigned word)
+{
+	const uint64_t words[KEY_WORDS] = { (uint64_t)key->caller << 24 | key->moment, key->offset,
+					    (uint64_t)key->event << 32 | key->context, key->image };
+
+	return words[word];
+}
+
+static void sort_by_byte(const struct op_entries *from, struct op_entry *to, unsigned word,
+			 unsigned shift)
+{
+	size_t starts[UINT8_MAX + 2] = { 0 };
+
+	op_each (entry, from)
+		starts[(uint8_t)(key_word(&entry->key, word) >> shift) + 1]++;
+	for (size_t i = 1; i <= UINT8_MAX; i++)
+		starts[i] += starts[i - 1];
+	op_each (entry, from)
+		to[starts[(uint8_t)(key_word(&entry->key, word) >> shift)]++] = *entry;
+}
+
+/* A radix sort, which skips the many bytes that all keys share. */
+void op_entries_sort(struct op_entries *entries, struct op_entries *spare)
+{
+	uint64_t differing[KEY_WORDS] = { 0 };
+
+	op_vector_reserve(spare, entries->count);
+	spare->count = entries->count;
+	op_each (entry, entries) {
+		for (unsigned word = 0; word < KEY_WORDS; word++)
+			differing[word] |= key_word(&entry->key, word) ^
+					   key_word(&entries->items[0].key, word);
+	}
+	for (unsigned word = 0; word < KEY_WORDS; word++) {
+		for (unsigned shift = 0; shift < 64; shift += 8) {
+			struct op_entries unsorted = *entries;
+
+			if (!(uint8_t)(differing[word] >> shift))
+				continue;
+			sort_by_byte(entries, spare->items, word, shift);
+			*entries = *spare;
+			*spare = unsorted;
+		}
+	}
+}
+
 /* Column by column, because like numbers side by side compress best. */
 static void encode_group(const struct op_entry *first, const struct op_entry *end,
 			 struct op_buffer *payload)

@@ -8,6 +8,9 @@
 /* The order in which entries are encoded: by image first. */
 int op_entry_compare(const void *left, const void *right);
 
+/* spare is room to work in. The two may swap their memory. */
+void op_entries_sort(struct op_entries *entries, struct op_entries *spare);
+
 /* The entries must be of one image, sorted, and distinct. */
 void op_entries_encode(const struct op_entry *entries, size_t count, struct op_buffer *payload);
 

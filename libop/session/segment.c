@@ -234,9 +234,11 @@ bool op_segment_was_retired(int session_fd, uint32_t number)
 
 static void hold_entries(struct op_segment *segment, const struct op_window *window)
 {
+	auto_vector struct op_entries spare = { 0 };
+
 	op_each (entry, &window->entries)
 		op_vector_push(&segment->held, *entry);
-	op_vector_sort(&segment->held, op_entry_compare);
+	op_entries_sort(&segment->held, &spare);
 	for (size_t i = 0; i < segment->held.count; i++) {
 		const struct op_entry *entry = &segment->held.items[i];
 

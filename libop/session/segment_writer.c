@@ -41,6 +41,7 @@ struct op_segment_writer {
 	struct id_map context_ids;
 	struct id_map node_ids;
 	struct op_entries entries;
+	struct op_entries spare_entries;
 };
 
 /* Sets *offset, if given, to where the blocks begin. */
@@ -108,6 +109,7 @@ void op_segment_writer_destroy(struct op_segment_writer *writer)
 	op_vector_deinit(&writer->context_ids);
 	op_vector_deinit(&writer->node_ids);
 	op_vector_deinit(&writer->entries);
+	op_vector_deinit(&writer->spare_entries);
 	free(writer);
 }
 
@@ -270,7 +272,7 @@ static void translate_entries(struct op_segment_writer *writer, const struct op_
 		entry.key.caller = segment_stack(writer, entry.key.caller);
 		op_vector_push(entries, entry);
 	}
-	op_vector_sort(entries, op_entry_compare);
+	op_entries_sort(entries, &writer->spare_entries);
 	op_each (entry, entries) {
 		if (kept && op_entry_compare(&entries->items[kept - 1], entry) == 0) {
 			entries->items[kept - 1].count += entry->count;

@@ -86,7 +86,18 @@ __attribute__((format(printf, 2, 0))) static int put_text(struct op_disassembler
 							  const char *format, va_list arguments)
 {
 	char piece[256];
-	int length = vsnprintf(piece, sizeof(piece), format, arguments);
+	int length;
+
+	/* x86's printer hands over every word so, and vsnprintf is slow to start. */
+	if (strcmp(format, "%.*s") == 0) {
+		length = va_arg(arguments, int);
+
+		const char *text = va_arg(arguments, const char *);
+
+		op_buffer_append(self->text, text, strnlen(text, (size_t)length));
+		return length;
+	}
+	length = vsnprintf(piece, sizeof(piece), format, arguments);
 
 	op_buffer_append(self->text, piece, strlen(piece));
 	return length;

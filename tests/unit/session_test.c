@@ -1,4 +1,5 @@
 /* The session format: what is written is read back, whatever happens to the files. */
+#include "libop/session/entries.h"
 #include "libop/session/segment.h"
 #include "libop/session/writer.h"
 #include "libutil/units.h"
@@ -257,4 +258,32 @@ TEST(a_window_that_could_not_be_written_is_owned_up_to_in_the_next)
 	assert_int_equal(counts[OP_RECEIVED], 2 * SAMPLES_EACH);
 	assert_int_equal(counts[OP_UNWRITTEN], SAMPLES_EACH);
 	assert_int_equal(counts[OP_STORED], readable_samples(second));
+}
+
+TEST(entries_sort_in_the_order_that_they_compare_in)
+{
+	auto_vector struct op_entries entries = { 0 };
+	auto_vector struct op_entries spare = { 0 };
+	uint64_t total = 0;
+
+	for (uint64_t i = 0; i < 5000; i++) {
+		uint32_t fields[6];
+
+		for (size_t field = 0; field < OP_COUNT_OF(fields); field++)
+			fields[field] = (uint32_t)(next_random() % 2) << next_random() % 4 * 8;
+		op_vector_add(&entries)->key =
+			(struct op_entry_key){ (uint64_t)fields[0] << i % 2 * 32,
+					       fields[1],
+					       fields[2],
+					       fields[3],
+					       fields[4] % 256,
+					       fields[5] >> 8 };
+		entries.items[i].count = i;
+	}
+	op_entries_sort(&entries, &spare);
+	op_each (entry, &entries) {
+		assert_true(entry == entries.items || op_entry_compare(entry - 1, entry) <= 0);
+		total += entry->count;
+	}
+	assert_int_equal(total, 5000 * 4999 / 2);
 }
