@@ -67,26 +67,30 @@ void op_profile_print_warnings(const struct op_profile *profile, bool all)
 		op_log("%zu more warnings; opreport --stats shows them all", count - shown);
 }
 
+void op_warn_about_run(struct op_profile *profile, const struct op_open_session *session,
+		       const struct op_run *run)
+{
+	bool is_last = run == &session->manifest.runs.items[session->manifest.runs.count - 1];
+
+	if (!run->end_ns && !(is_last && session->is_recording))
+		op_profile_warn(
+			profile,
+			"the recording begun at %s was cut off; up to its last %s is missing",
+			op_show_date(run->start_ns).text, op_show_time(run->window_ns).text);
+	op_each (notice, &run->notices) {
+		if (notice->level != OP_NOTE)
+			op_profile_warn(profile, "%s", notice->text);
+	}
+}
+
 static void warn_about_runs(struct op_profile *profile, const struct op_open_session *session,
 			    const struct op_spec *spec)
 {
 	const struct op_manifest *manifest = &session->manifest;
 
 	op_each (run, &manifest->runs) {
-		bool is_last = run == &manifest->runs.items[manifest->runs.count - 1];
-
-		if (!op_run_is_in_range(manifest, run, spec))
-			continue;
-		op_each (notice, &run->notices) {
-			if (notice->level != OP_NOTE)
-				op_profile_warn(profile, "%s", notice->text);
-		}
-		if (!run->end_ns && !(is_last && session->is_recording))
-			op_profile_warn(profile,
-					"the recording begun at %s was cut off; up to its last %s "
-					"is missing",
-					op_show_date(run->start_ns).text,
-					op_show_time(run->window_ns).text);
+		if (op_run_is_in_range(manifest, run, spec))
+			op_warn_about_run(profile, session, run);
 	}
 	if (spec->since_ns && spec->since_ns < manifest->dropped_until_ns)
 		op_profile_warn(

@@ -245,6 +245,9 @@ struct op_digest op_image_key(const struct op_image *image);
 /* Adds to the warnings, once. */
 void op_profile_warn(struct op_profile *profile, const char *format, ...) OP_PRINTF(2);
 
+void op_warn_about_run(struct op_profile *profile, const struct op_open_session *session,
+		       const struct op_run *run);
+
 /* To stderr; unless all are wanted, only the first dozen. */
 void op_profile_print_warnings(const struct op_profile *profile, bool all);
 

@@ -7,6 +7,13 @@
 int op_manifest_init(struct op_manifest *manifest, struct op_error *err)
 {
 	*manifest = (struct op_manifest){ .next_segment = 1, .next_sequence = 1 };
+	return op_manifest_ensure_uuid(manifest, err);
+}
+
+int op_manifest_ensure_uuid(struct op_manifest *manifest, struct op_error *err)
+{
+	if (manifest->uuid[6])
+		return 0;
 	if (getrandom(manifest->uuid, OP_UUID_SIZE, 0) != OP_UUID_SIZE)
 		return op_fail_os(err, errno, "cannot get random bytes for the session's id");
 	/* Version 4, variant 1. */
@@ -69,6 +76,7 @@ static void put_session(const struct op_manifest *manifest, struct op_buffer *fi
 	op_buffer_put_varint(&payload, manifest->next_sequence);
 	op_buffer_put_varint(&payload, manifest->dropped_samples);
 	op_buffer_put_varint(&payload, manifest->dropped_until_ns);
+	op_buffer_put_varint(&payload, manifest->is_excerpt);
 	op_put_block(file, OP_BLOCK_SESSION, &payload);
 }
 
@@ -81,6 +89,7 @@ static void decode_session(struct op_cursor *payload, struct op_manifest *manife
 		return;
 	manifest->dropped_samples = op_cursor_varint(payload);
 	manifest->dropped_until_ns = op_cursor_varint(payload);
+	manifest->is_excerpt = payload->left && (op_cursor_varint(payload) & 1);
 }
 
 int op_manifest_write(int session_fd, const struct op_manifest *manifest,

@@ -38,12 +38,16 @@ struct op_manifest {
 	uint64_t next_sequence; /* as of the last segment that was closed */
 	uint64_t dropped_samples; /* with old segments, to stay within bounds */
 	uint64_t dropped_until_ns;
+	bool is_excerpt; /* of another session, whose windows it numbers anew */
 	OP_VECTOR(struct op_run) runs;
 	OP_VECTOR(struct op_segment_info) segments;
 };
 
 /* Starts a new session's manifest, with a random UUID. */
 int op_manifest_init(struct op_manifest *manifest, struct op_error *err);
+
+/* Gives it a random UUID if it has none, as after damage. */
+int op_manifest_ensure_uuid(struct op_manifest *manifest, struct op_error *err);
 
 /* The error's code is ENOENT if there is no manifest, and 0 if it is damaged. See recovery.h. */
 int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_error *err);

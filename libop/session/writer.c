@@ -73,6 +73,8 @@ static int begin_run(struct op_session_writer *writer, const struct op_run *run,
 
 	if (is_new && (err->code != ENOENT || op_manifest_init(manifest, err) < 0))
 		return -1;
+	if (op_manifest_ensure_uuid(manifest, err) < 0)
+		return -1;
 	close_abandoned_segment(writer);
 
 	struct op_run copy = op_run_copy(run);
@@ -118,6 +120,11 @@ void op_session_writer_destroy(struct op_session_writer *writer)
 struct op_run *op_session_writer_run(struct op_session_writer *writer)
 {
 	return &writer->manifest.runs.items[writer->manifest.runs.count - 1];
+}
+
+void op_session_writer_mark_excerpt(struct op_session_writer *writer)
+{
+	writer->manifest.is_excerpt = true;
 }
 
 int op_session_writer_save_run(struct op_session_writer *writer, struct op_error *err)

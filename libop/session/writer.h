@@ -26,6 +26,7 @@ int op_session_writer_sync(struct op_session_writer *writer, struct op_error *er
 
 /* The manifest's own description of the run. Changes last once they are saved. */
 struct op_run *op_session_writer_run(struct op_session_writer *writer);
+void op_session_writer_mark_excerpt(struct op_session_writer *writer);
 int op_session_writer_save_run(struct op_session_writer *writer, struct op_error *err);
 
 /* New segments end once they span this long, or take this much disk space. */

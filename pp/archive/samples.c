@@ -103,6 +103,8 @@ int op_copy_samples(const struct op_open_session *session, const struct op_query
 
 		copier.writer = op_session_writer_open(dir->samples_fd, UNPUBLISHED_SESSION, run,
 						       &dir->ownership, err);
+		if (copier.writer && !session->odb)
+			op_session_writer_mark_excerpt(copier.writer);
 		result = copier.writer ? copy_run(&copier, run, err) : -1;
 		op_session_writer_destroy(copier.writer);
 	}

@@ -86,9 +86,8 @@ static int push(struct op_push_request *request, const struct op_words *words, s
 	const struct op_words sessions = { .items = words->items + 1, .count = words->count - 1 };
 
 	op_each (word, &sessions) {
-		if (!op_after_prefix(*word, "session:") && !op_after_prefix(*word, "archive:"))
-			return op_fail(err,
-				       "push takes one URL, and then only session: and archive:");
+		if (!op_after_prefix(*word, "session:"))
+			return op_fail(err, "push takes one URL, and then only session:NAMES");
 	}
 	if (request->interval_ns && !request->follows)
 		return op_fail(err, "--interval goes with --follow");

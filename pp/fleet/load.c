@@ -193,8 +193,12 @@ static int load_warnings(struct loader *loader, struct op_error *err)
 
 	struct op_cursor rows = rows_of(loader);
 
-	while (rows.left)
+	for (int count = 1; rows.left; count++) {
 		take_warning(loader, &rows);
+		if (count == MOST_WARNINGS)
+			op_profile_warn(loader->profile,
+					"there may be more warnings; select fewer hosts");
+	}
 	return op_rows_check(&rows, err);
 }
 
@@ -308,24 +312,46 @@ static void take_sample(struct loader *loader, struct op_cursor *row)
 	op_vector_push(&profile->samples, ((struct op_profile_sample){ key, amount }));
 }
 
-/* Windows that came in since the ledger was read add to it. */
-static void balance_ledger(struct op_profile *profile, bool is_filtered)
+/* What the windows hold, selected or not. */
+static int count_all(struct loader *loader, const char *range, uint64_t *count,
+		     struct op_error *err)
 {
+	if (op_server_ask(loader->fleet.server, &loader->reply, err,
+			  "SELECT sum(samples) FROM @samples WHERE %s", range) < 0)
+		return -1;
+
+	struct op_cursor row = rows_of(loader);
+
+	*count = op_row_take_number(&row);
+	return op_rows_check(&row, err);
+}
+
+/* Windows that came in since the ledger was read add to it. */
+static int balance_ledger(struct loader *loader, const char *range, bool is_filtered,
+			  struct op_error *err)
+{
+	struct op_profile *profile = loader->profile;
 	uint64_t *counts = profile->ledger.counts;
 	uint64_t selected = 0;
+	uint64_t present = 0;
 
 	op_each (event, &profile->events)
 		selected += event->selected.count;
-	if (selected > counts[OP_STORED]) {
-		counts[OP_RECEIVED] += selected - counts[OP_STORED];
-		counts[OP_STORED] = selected;
+	if (is_filtered && count_all(loader, range, &present, err) < 0)
+		return -1;
+	present = OP_MAX(present, selected);
+	if (present > counts[OP_STORED]) {
+		counts[OP_RECEIVED] += present - counts[OP_STORED];
+		counts[OP_STORED] = present;
 	}
-	*(is_filtered ? &profile->left_out : &profile->unreadable) = counts[OP_STORED] - selected;
+	profile->left_out = present - selected;
+	profile->unreadable = counts[OP_STORED] - present;
 	if (profile->unreadable)
 		op_profile_warn(profile,
 				"%s samples are missing: they were damaged on their hosts, or a "
 				"server has lost them",
 				op_show_count(profile->unreadable).text);
+	return 0;
 }
 
 static int load_samples(struct loader *loader, struct op_error *err)
@@ -343,26 +369,28 @@ static int load_samples(struct loader *loader, struct op_error *err)
 		loader->step_seconds ?
 			op_format("intDiv(toUInt64(start), %" PRIu64 ")", loader->step_seconds) :
 			op_strdup("materialize(toUInt64(0))");
+	auto_free char *range = op_format(
+		"%s AND hour BETWEEN toDateTime(%" PRIu64 ") AND toDateTime(%" PRIu64 ") AND "
+		"upload IN (SELECT upload FROM @windows%s WHERE %s)",
+		loader->days, loader->since_ns / OP_HOUR * (OP_HOUR / OP_SECOND),
+		OP_MIN(loader->until_ns / OP_SECOND, (uint64_t)UINT32_MAX), loader->fleet.own,
+		loader->windows);
 
 	if (op_server_ask(loader->fleet.server, &loader->reply, err,
 			  "SELECT event_id, %s AS owner, is_idle, %s AS place, %s AS slice, "
-			  "sum(samples), sum(weight) FROM @samples WHERE %s AND "
-			  "hour BETWEEN toDateTime(%" PRIu64 ") AND toDateTime(%" PRIu64 ")%s AND "
-			  "upload IN (SELECT upload FROM @windows%s WHERE %s) "
+			  "sum(samples), sum(weight) FROM @samples WHERE %s%s "
 			  "GROUP BY event_id, owner, is_idle, place, slice",
 			  group_sql(loader->query),
-			  loader->query->wants_stacks ? "stack" : "function", slice, loader->days,
-			  loader->since_ns / OP_HOUR * (OP_HOUR / OP_SECOND),
-			  OP_MIN(loader->until_ns / OP_SECOND, (uint64_t)UINT32_MAX),
-			  op_buffer_text(&filter), loader->fleet.own, loader->windows) < 0)
+			  loader->query->wants_stacks ? "stack" : "function", slice, range,
+			  op_buffer_text(&filter)) < 0)
 		return -1;
 
 	struct op_cursor rows = rows_of(loader);
 
 	while (rows.left)
 		take_sample(loader, &rows);
-	balance_ledger(profile, filter.count);
-	return op_rows_check(&rows, err);
+	return op_rows_check(&rows, err) < 0 ? -1 :
+					       balance_ledger(loader, range, filter.count, err);
 }
 
 int op_fleet_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)

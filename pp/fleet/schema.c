@@ -18,18 +18,18 @@ static const struct table {
 	bool has_days;
 } tables[] = {
 	{ "windows",
-	  "day Date, start DateTime, session UInt64, upload UInt64, run UInt32, "
+	  "day Date, start DateTime, session UInt64, run UInt64, run_number UInt32, upload UInt64, "
 	  "first_sequence UInt64, sequences UInt32, start_ns UInt64, end_ns UInt64, host String, "
 	  "labels Array(String), cpu String, architecture String, kernel String, "
 	  "ledger Array(UInt64), warnings Array(String), event_ids Array(UInt64), "
 	  "event_descriptions Array(String), enabled_ns Array(UInt64), running_ns Array(UInt64)",
-	  "MergeTree PARTITION BY day ORDER BY (day, session, start)", "session", true },
+	  "MergeTree PARTITION BY day ORDER BY (day, run, start)", "run", true },
 	{ "samples",
-	  "day Date, hour DateTime, start DateTime, session UInt64, upload UInt64, host String, "
+	  "day Date, hour DateTime, start DateTime, run UInt64, upload UInt64, host String, "
 	  "event String, event_id UInt64, application String, comm String, cgroup String, "
 	  "image String, is_separate UInt8, is_idle UInt8, function UInt64, stack UInt64, "
 	  "samples UInt64, weight UInt64",
-	  "MergeTree PARTITION BY day ORDER BY (hour, function, stack, upload)", "session", true },
+	  "MergeTree PARTITION BY day ORDER BY (hour, function, stack, upload)", "run", true },
 	{ "stacks", "day Date, id UInt64, root UInt8, frames Array(UInt64)",
 	  "ReplacingMergeTree PARTITION BY day ORDER BY id", "id", true },
 	{ "functions",
@@ -47,7 +47,7 @@ char *op_counted_uploads_sql(const char *own, const char *condition)
 {
 	return op_format("SELECT argMax(upload, (sequences, upload)) AS winner FROM @windows%s "
 			 "ARRAY JOIN range(sequences) AS step WHERE %s "
-			 "GROUP BY session, run, first_sequence + step",
+			 "GROUP BY run, first_sequence + step",
 			 own, condition);
 }
 

@@ -1,5 +1,7 @@
 #include "pp/fleet/server.h"
 
+#include <fcntl.h>
+
 #include "libutil/gzip.h"
 #include "libutil/key_file.h"
 #include "libutil/log.h"
@@ -61,7 +63,7 @@ static int take_credentials(struct op_server *server, struct op_error *err)
 	op_auto(op_key_file_deinit) struct op_key_file file = { 0 };
 	const char *path = getenv("OPSCOPE_FLEET_CREDENTIALS");
 
-	if (path && *path && access(path, R_OK) < 0)
+	if (path && *path && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) < 0)
 		return op_fail_os(err, errno, "OPSCOPE_FLEET_CREDENTIALS: cannot read %s", path);
 	if (path && *path && op_key_file_read(&file, path, err) < 0)
 		return -1;

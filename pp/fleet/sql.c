@@ -128,10 +128,24 @@ static bool is_utf8(const char *text)
 	return !*text;
 }
 
+/* See op_build_label. */
+static bool names_a_build(size_t tag, const char *glob)
+{
+	const char *mark = strrchr(glob, '@');
+
+	return (tag == OP_TAG_IMAGE || tag == OP_TAG_LIB_IMAGE || tag == OP_TAG_IMAGE_EXCLUDE ||
+		tag == OP_TAG_ANY_IMAGE) &&
+	       mark && strlen(mark + 1) == 8 && strspn(mark + 1, "0123456789abcdef") == 8;
+}
+
 int op_sql_check_globs(const struct op_spec *spec, struct op_error *err)
 {
 	for (size_t tag = 0; tag < OP_TAGS; tag++) {
 		op_each (glob, &spec->lists[tag]) {
+			if (names_a_build(tag, *glob))
+				return op_fail(
+					err, "%s: a fleet does not tell builds apart; use a label",
+					*glob);
 			if (tag != OP_TAG_LABEL && !is_utf8(*glob))
 				return op_fail(err, "%s: write ? for each byte that is not UTF-8",
 					       *glob);

@@ -10,7 +10,7 @@ bool op_sql_is_plain_name(const char *name);
 /* The day, in UTC. */
 struct op_shown op_sql_date(uint64_t ns);
 
-/* The server's patterns must be UTF-8. */
+/* The server's patterns must be UTF-8, and it knows no builds. */
 int op_sql_check_globs(const struct op_spec *spec, struct op_error *err);
 
 /* These three append " AND ..." for each thing that is asked for. */

@@ -35,6 +35,7 @@ struct upload {
 	const struct op_window_info *windows;
 	size_t window_count;
 	uint64_t session;
+	uint64_t run;
 	uint64_t first_id; /* the first window's; the others count on from it */
 	uint64_t event_ids[OP_MAX_EVENTS]; /* by the profile's index */
 
@@ -64,6 +65,17 @@ uint64_t op_fleet_session_id(const struct op_manifest *manifest)
 static uint64_t id_of(const struct op_buffer *bytes)
 {
 	return op_digest_bytes(bytes->items, bytes->count).low ?: 1;
+}
+
+uint64_t op_fleet_run_id(const struct op_run *run)
+{
+	auto_buffer struct op_buffer identity = { 0 };
+
+	op_buffer_put_varint(&identity, run->number);
+	op_buffer_put_varint(&identity, run->start_ns);
+	op_buffer_put_string(&identity, run->host);
+	op_buffer_put_string(&identity, run->boot_id);
+	return id_of(&identity);
 }
 
 /* Adds a row of the day, the id and the content, unless the server has it. */
@@ -167,7 +179,7 @@ static void put_sample_row(struct upload *upload, const struct row *row)
 	op_row_put_date(out, start_ns);
 	op_row_put_date_time(out, start_ns / OP_HOUR * OP_HOUR);
 	op_row_put_date_time(out, start_ns);
-	op_row_put_number(out, upload->session);
+	op_row_put_number(out, upload->run);
 	op_row_put_number(out, upload->first_id + row->key.window);
 	op_row_put_string(out, upload->segment->run.host);
 	op_row_put_string(out, profile->events.items[origin->event].event.name);
@@ -233,14 +245,15 @@ static void put_window_row(struct upload *upload, size_t index)
 {
 	const struct op_window_info *window = &upload->windows[index];
 	const struct op_run *run = &upload->segment->run;
-	struct op_words warnings = upload->profile.warnings;
+	const struct op_words *warnings = &upload->profile.warnings;
 	struct op_buffer *out = &upload->window_rows;
 
 	op_row_put_date(out, window->start_ns);
 	op_row_put_date_time(out, window->start_ns);
 	op_row_put_number(out, upload->session);
-	op_row_put_number(out, upload->first_id + index);
+	op_row_put_number(out, upload->run);
 	op_buffer_put_fixed(out, run->number, sizeof(uint32_t));
+	op_row_put_number(out, upload->first_id + index);
 	op_row_put_number(out, window->first_sequence);
 	op_buffer_put_fixed(out, window->last_sequence - window->first_sequence + 1,
 			    sizeof(uint32_t));
@@ -254,8 +267,13 @@ static void put_window_row(struct upload *upload, size_t index)
 	op_buffer_put_varint(out, OP_LEDGER_ITEMS);
 	for (size_t item = 0; item < OP_LEDGER_ITEMS; item++)
 		op_row_put_number(out, window->ledger.counts[item]);
-	warnings.count = OP_MIN(warnings.count, (size_t)MOST_WARNINGS);
-	op_row_put_strings(out, &warnings);
+	op_buffer_put_varint(out, OP_MIN(warnings->count, (size_t)MOST_WARNINGS + 1));
+	for (size_t i = 0; i < warnings->count && i <= MOST_WARNINGS; i++)
+		op_row_put_string(
+			out,
+			i < MOST_WARNINGS ?
+				warnings->items[i] :
+				"there are more warnings; opreport --stats on the host shows all");
 	put_events(upload, window, out);
 }
 
@@ -327,17 +345,15 @@ int op_upload_windows(struct op_uploader *uploader, const struct op_open_session
 		.windows = segment->windows.items + first,
 		.window_count = count,
 		.session = op_fleet_session_id(&session->manifest),
+		.run = op_fleet_run_id(&segment->run),
 	};
 	struct op_profile *profile = &upload.profile;
 
 	if (op_select_windows(profile, uploader->query, session, segment, first, count, err) < 0)
 		return -1;
-	op_each (notice, &op_manifest_run(&session->manifest, info->run)->notices) {
-		if (notice->level != OP_NOTE)
-			op_profile_warn(profile, "%s", notice->text);
-	}
 	if (profile->unreadable || segment->damaged_blocks)
 		op_profile_warn(profile, "%s was damaged when it was sent", session->path);
+	op_warn_about_run(profile, session, op_manifest_run(&session->manifest, info->run));
 	op_resolve_names(profile, uploader->query);
 	if (op_segment_was_retired(session->fd, info->number))
 		return op_fail_os(err, ESTALE, "%s keeps changing while it is read", session->path);

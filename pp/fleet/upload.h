@@ -29,6 +29,12 @@ void op_uploader_deinit(struct op_uploader *uploader);
 uint64_t op_fleet_session_id(const struct op_manifest *manifest);
 
 /*
+ * What a run's windows are counted under. The UUID would not do: clones of a machine share it, and
+ * damage can change it.
+ */
+uint64_t op_fleet_run_id(const struct op_run *run);
+
+/*
  * Whatever becomes of it, it can be done again: see doc/fleet-schema.md. The error's code is ESTALE
  * if the segment was merged or dropped meanwhile.
  */

@@ -50,8 +50,8 @@ def push_as(setting: Setting, url: str, recording: Path, host: int) -> float:
     shutil.copytree(recording / "samples", copy / "samples")
     (copy / "images").symlink_to(recording / "images")
     rewrite_blocks(session / "manifest", (session / "manifest").read_bytes()[24:40], os.urandom(16))
-    for index in session.glob("*/index"):
-        rewrite_blocks(index, b"host-0000", b"host-%04d" % host)
+    for path in (session / "manifest", *session.glob("*/index")):
+        rewrite_blocks(path, b"host-0000", b"host-%04d" % host)
     usage = measure.run([setting.bin / "opfleet", "push", url, f"--session-dir={copy}",
                          f"--label=release={host % 2}"])
     shutil.rmtree(copy)

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import ssl
 import subprocess
 import threading
@@ -180,6 +181,7 @@ def test_the_manuals_sql_gives_the_same_numbers(three_hosts):
 @pytest.mark.parametrize("command, cause", [
     (["opreport", "-d"], "need the binaries"), (["opreport", "-l", "-g"], "need the binaries"),
     (["opannotate", "-s"], "needs the binaries"), (["opreport", "cpu:1"], "neither CPUs"),
+    (["opreport", "image-exclude:a@0123abcd"], "builds apart"),
     (["opreport", "session:x"], "has no sessions"), (["opreport"], "has no samples")])
 def test_what_a_fleet_cannot_show_is_said(fleet, command, cause):
     assert cause in fails(*command, fleet.option)
@@ -335,6 +337,56 @@ def test_what_was_dropped_before_it_was_sent_is_a_gap(fleet):
     assert fleet.total() == 60 + ledger()["stored"]
 
 
+def test_a_lost_last_segment_is_a_gap_too(fleet):
+    simulate("--span=20m", "--ago=3h", "--whole-hours", "--samples=1", "--no-merge")
+    shutil.rmtree("oprofile_data/samples/current/00000002")
+    assert "a gap: 60 windows" in fleet.push()
+    assert "a gap" in run("opreport", fleet.option).stderr
+
+
+def test_a_run_that_was_sent_and_then_dropped_is_no_gap(fleet):
+    simulate("--span=10m", "--ago=5h", "--samples=1")
+    fleet.push()
+    simulate("--span=10m", "--samples=1", "--keep=1h")
+    assert ledger()["stored"] == 60 and "gap" not in fleet.push() and fleet.total() == 120
+
+
+def test_clones_count_apart_and_a_rebuilt_manifest_or_an_archive_adds_nothing(fleet):
+    simulate("--span=1m", "--ago=5m", "--samples=1")
+    shutil.copytree("oprofile_data", "clone")
+    for where in ("--session-dir=oprofile_data", "--session-dir=clone"):
+        simulate("--span=1m", "--samples=10", where)
+        fleet.push(where)
+    assert fleet.total() == 6 + 2 * 60
+
+    Path("oprofile_data/samples/current/manifest").write_bytes(b"")
+    assert "sent 0 samples" in fleet.push()
+    run("oparchive", "-o", "archive", "--session-dir=clone")
+    assert "is from an archive" in fails("opfleet", "push", fleet.url,
+                                         "--session-dir=archive/var/lib/oprofile")
+
+
+def test_a_follower_sends_what_was_saved_meanwhile_and_not_what_was_before(fleet, spawn):
+    def save(name):
+        os.rename("oprofile_data/samples/current", f"oprofile_data/samples/{name}")
+
+    simulate("--span=10s", "--samples=1000")
+    save("unsent")
+    simulate("--span=10s", "--samples=1")
+    fleet.push()
+    simulate("--span=10s", "--samples=2")
+    save("half-sent")
+    simulate("--span=10s", "--samples=4")
+    follower = spawn("opfleet", "push", fleet.url, "--follow", "--interval=100ms")
+    wait_until(lambda: fleet.total() == 7)
+    follower.send_signal(signal.SIGSTOP)
+    for samples in (8, 16):
+        save(f"before-{samples}")
+        simulate("--span=10s", f"--samples={samples}")
+    follower.send_signal(signal.SIGCONT)
+    wait_until(lambda: fleet.total() == 31)
+
+
 def test_prune_drops_old_data_and_it_is_not_sent_again(fleet):
     for host in range(4):
         simulate("--span=96h", "--window=1h", "--samples=1", "--no-merge", f"--session-dir={host}")
@@ -356,6 +408,7 @@ def test_samples_that_a_server_has_lost_are_not_passed_over(shards):
     assert "stacks are missing" in fails("opreport", "--inclusive", fleet.option)
     fleet.ask("TRUNCATE TABLE @samples")
     assert "6 samples are missing" in fails("opreport", fleet.option)
+    assert "6 samples are missing" in fails("opreport", fleet.option, "comm:service*")
 
 
 def test_names_and_labels_stay_data(fleet):
