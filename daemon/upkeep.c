@@ -8,7 +8,7 @@
 
 /* Segments go whole, so each is only a small part of a bound. */
 enum { PARTS_OF_KEEP = 8, PARTS_OF_SIZE = 16 };
-#define LARGEST_PART (16 * OP_MIB)
+#define LARGEST_PART (32 * OP_MIB)
 
 #define RETRY_MERGE_AFTER (10 * OP_MINUTE)
 

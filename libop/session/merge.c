@@ -5,7 +5,7 @@
 #include "libop/session/window_reader.h"
 
 /* A merged window ends early at this many entries and nodes, which bounds the memory. */
-enum { LARGE_WINDOW = 128 * 1024 };
+enum { LARGE_WINDOW = 192 * 1024 };
 
 struct merger {
 	struct op_merge_job *job;
@@ -16,6 +16,19 @@ struct merger {
 	uint64_t first_sequence; /* 0 while the window is empty */
 	uint64_t last_sequence;
 };
+
+/*
+ * Where the same stacks come again and again, as on a large server, holding all of them at once
+ * saves most of the disk. Where few come twice, as in a compiler, it would only cost memory.
+ */
+static unsigned stretch(const struct op_window *window)
+{
+	enum { WORTHWHILE_REPEATS = 3, STRETCHED = 4 };
+
+	return window->ledger.counts[OP_STORED] >= WORTHWHILE_REPEATS * window->entries.count ?
+		       STRETCHED :
+		       1;
+}
 
 static int finish_segment(struct merger *merger, struct op_error *err)
 {
@@ -58,7 +71,9 @@ static int write_window(struct merger *merger, struct op_error *err)
 	info->start_ns = OP_MIN(info->start_ns, window->start_ns);
 	op_segment_info_count(info, merger->last_sequence, window->end_ns, &window->ledger);
 	merger->first_sequence = 0;
-	return op_segment_writer_is_full(merger->writer) ? finish_segment(merger, err) : 0;
+	return op_segment_writer_is_full(merger->writer, stretch(window)) ?
+		       finish_segment(merger, err) :
+		       0;
 }
 
 static bool belongs(const struct merger *merger, const struct op_window_info *next)
@@ -70,7 +85,7 @@ static bool belongs(const struct merger *merger, const struct op_window_info *ne
 	       next->start_ns / resolution == window->start_ns / resolution &&
 	       (next->monotonic_start - window->monotonic_start) / OP_MILLISECOND <
 		       OP_LAST_MOMENT / 2 &&
-	       window->entries.count + window->nodes.count < LARGE_WINDOW;
+	       window->entries.count + window->nodes.count < (size_t)stretch(window) * LARGE_WINDOW;
 }
 
 static int add_window(struct merger *merger, struct op_window_reader *reader,

@@ -386,11 +386,11 @@ int op_segment_writer_sync(struct op_segment_writer *writer, struct op_error *er
 	return 0;
 }
 
-bool op_segment_writer_is_full(const struct op_segment_writer *writer)
+bool op_segment_writer_is_full(const struct op_segment_writer *writer, unsigned stretch)
 {
-	return writer->nodes.count >= MAX_NODES || writer->contexts.count >= MAX_CONTEXTS ||
-	       writer->images.count >= MAX_IMAGES || writer->window_count >= MAX_WINDOWS ||
-	       writer->space >= MAX_SPACE;
+	return writer->nodes.count >= (size_t)stretch * MAX_NODES ||
+	       writer->contexts.count >= MAX_CONTEXTS || writer->images.count >= MAX_IMAGES ||
+	       writer->window_count >= MAX_WINDOWS || writer->space >= MAX_SPACE;
 }
 
 uint64_t op_segment_writer_space(const struct op_segment_writer *writer)

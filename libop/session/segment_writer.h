@@ -22,8 +22,9 @@ int op_segment_writer_add(struct op_segment_writer *writer, const struct op_wind
 			  uint64_t first_sequence, uint64_t last_sequence, struct op_error *err);
 int op_segment_writer_sync(struct op_segment_writer *writer, struct op_error *err);
 
-/* Its tables have grown to the size at which a new segment should begin. */
-bool op_segment_writer_is_full(const struct op_segment_writer *writer);
+/* Its tables have grown to the size at which a new segment should begin. For stacks, that size
+ * times stretch. */
+bool op_segment_writer_is_full(const struct op_segment_writer *writer, unsigned stretch);
 
 /* On disk, roughly. */
 uint64_t op_segment_writer_space(const struct op_segment_writer *writer);

@@ -186,7 +186,7 @@ static int open_segment(struct op_session_writer *writer, uint64_t start_ns, str
 static bool needs_new_segment(const struct op_session_writer *writer, uint64_t start_ns)
 {
 	/* Spans are aligned, so that a segment's windows can later merge into whole minutes. */
-	return !writer->segment || op_segment_writer_is_full(writer->segment) ||
+	return !writer->segment || op_segment_writer_is_full(writer->segment, 1) ||
 	       start_ns < writer->progress.start_ns ||
 	       start_ns - writer->progress.start_ns >= writer->longest_span ||
 	       op_segment_writer_space(writer->segment) >= writer->largest_space ||

@@ -39,12 +39,13 @@ def hour_bytes(setting: Setting, quiet: str) -> int:
 def run_week(setting: Setting) -> int:
     table = Table(f"A simulated host: 64 CPUs at 97 Hz, {simulation.STACKS:,} distinct stacks",
                   beside="Beside")
-    minutes, hours = hour_bytes(setting, "3h"), hour_bytes(setting, "50h")
+    raw, minutes, hours = (hour_bytes(setting, quiet) for quiet in ("0", "3h", "50h"))
+    table.row("bytes an hour, as recorded", "full rate", megabytes(raw))
     table.row("bytes a day, in windows of a minute", "full rate", megabytes(24 * minutes))
     table.row("bytes a day, in windows of an hour", "full rate", megabytes(24 * hours))
-    room = GIGABYTE - 32 * 2**20 - measure.disk_bytes(setting.session / "images")
-    days = min(room / (24 * minutes), 2) + max(room - 48 * minutes, 0) / (24 * hours)
-    table.row("days that 1 GB holds", "full rate", f"{days:.1f}")
+    room = GIGABYTE - 64 * 2**20 - measure.disk_bytes(setting.session / "images") - 2 * raw
+    held = 2 + min(room / minutes, 47) + max(room - 47 * minutes, 0) / hours
+    table.row("days that 1 GB holds", "full rate", f"{held / 24:.1f}")
 
     thinned, label = f"--samples={simulation.FULL_RATE // THINNING}", f"1 sample in {THINNING}"
     views = [["-l", "since:10m"], ["--inclusive", "since:10m"]]

@@ -29,6 +29,10 @@ pytestmark = pytest.mark.skipif("OPSCOPE_FLEET_TESTS" not in os.environ,
 
 databases = (f"fleet{number}" for number in itertools.count())
 
+# Functions that share a name in one image. In a fleet they are one, so a stack through both of them
+# counts once in its total.
+namesakes = set()
+
 
 @pytest.fixture(scope="module")
 def shards(public):
@@ -73,13 +77,16 @@ def functions(*arguments):
     """Samples and weight by application, image and function; with --inclusive, the totals too."""
     result = run("opreport", "--format=csv", "-f", *arguments, status=None)
     assert result.returncode == 0 or "no samples" in result.stderr, result.stderr
-    found = Counter()
+    found, seen = Counter(), set()
     for row in csv.DictReader(io.StringIO(result.stdout)):
         names = [re.sub(r"^anon \(.*", "anon", row.get(key, ""))
                  for key in ("application", "comm", "cgroup", "host", "image", "symbol")]
         for key, value in row.items():
             if re.fullmatch(r"(total_)?(samples|weight)", key):
                 found[(*names, key)] += int(value)
+        if tuple(names) in seen:
+            namesakes.add(tuple(names))
+        seen.add(tuple(names))
     return +found
 
 
@@ -125,7 +132,10 @@ def three_hosts(public, prefix, shards, build, split):
 def test_each_function_has_the_sum_of_the_local_reports(three_hosts, arguments):
     fleet, sessions = three_hosts
     expected = summed(functions, sessions, *arguments)
-    assert expected and functions(fleet.option, *arguments) == expected
+    found = functions(fleet.option, *arguments)
+    for names, key in itertools.product(namesakes, ("total_samples", "total_weight")):
+        assert found.pop((*names, key), 0) <= expected.pop((*names, key), 0)
+    assert expected and found == expected
 
 
 @needs_root
