@@ -99,8 +99,7 @@ static void warn_about_runs(struct op_profile *profile, const struct op_open_ses
 			op_show_date(manifest->dropped_until_ns).text);
 }
 
-/* If the daemon merges or drops a segment meanwhile, all is read again, so that none counts twice.
- */
+/* If the daemon merges what is half read, all is read again, so that none counts twice. */
 static int select_samples(struct op_profile *profile, const struct op_query *query,
 			  struct op_error *err)
 {

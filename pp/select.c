@@ -280,6 +280,9 @@ static uint64_t count_windows(struct selector *selector)
 	return stored;
 }
 
+/* Gives 0, -1, or this if it has been merged or dropped, and nothing of it was read. */
+enum { RETIRED = 1 };
+
 static int read_segment(struct selector *selector, const struct op_segment_info *info,
 			struct op_error *err)
 {
@@ -292,8 +295,12 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 	if (segment ? read_parts(selector, err) < 0 : is_fatal(err))
 		return op_fail_within(err, "%s/%s", session->path,
 				      op_segment_name(info->number).text);
-	if (!session->odb && op_segment_was_retired(session->fd, info->number))
-		return op_fail_os(err, ESTALE, "%s keeps changing while it is read", session->path);
+
+	bool is_whole =
+		segment && !segment->damaged_blocks && profile->unreadable == unreadable_before;
+
+	if (!is_whole && !session->odb && op_segment_was_retired(session->fd, info->number))
+		return segment ? op_fail_as_changing(session, err) : RETIRED;
 
 	uint64_t stored = segment ? count_windows(selector) : 0;
 
@@ -303,7 +310,7 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 		profile->ledger.counts[OP_RECEIVED] += info->samples - stored;
 		profile->ledger.counts[OP_STORED] += info->samples - stored;
 	}
-	if (!segment || segment->damaged_blocks || profile->unreadable > unreadable_before)
+	if (!is_whole || profile->unreadable > unreadable_before)
 		op_profile_warn(profile, "%s/%s is damaged, and %s%s samples cannot be read",
 				session->path, op_segment_name(info->number).text,
 				info->next_sequence ? "" : "at least ",
@@ -311,23 +318,30 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 	return 0;
 }
 
-static int read_session(struct selector *selector, struct op_error *err)
+static int read_session(struct selector *selector, struct op_open_session *session,
+			struct op_error *err)
 {
-	const struct op_manifest *manifest = &selector->session->manifest;
-
+	const struct op_manifest *manifest = &session->manifest;
 	const struct op_spec *spec = &selector->query->spec;
 
+	selector->session = session;
 	op_each (run, &manifest->runs) {
 		for (size_t i = 0; op_run_is_in_range(manifest, run, spec) && i < run->events.count;
 		     i++)
 			op_intern_event(selector->profile, selector->query, &run->events.items[i]);
 	}
-	op_each (info, &manifest->segments) {
+	for (size_t next = 0; next < manifest->segments.count;) {
+		const struct op_segment_info *info = &manifest->segments.items[next++];
+
 		if (!op_segment_is_in_range(info, spec))
 			continue;
-		op_progress("reading segment %td of %zu", info - manifest->segments.items + 1,
-			    manifest->segments.count);
-		if (read_segment(selector, info, err) < 0)
+		op_progress("reading segment %zu of %zu", next, manifest->segments.count);
+
+		int result = read_segment(selector, info, err);
+
+		if (result < 0 ||
+		    (result == RETIRED &&
+		     op_session_catch_up(session, info->first_sequence, &next, err) < 0))
 			return -1;
 	}
 	return 0;
@@ -386,8 +400,7 @@ int op_select_samples(struct op_profile *profile, const struct op_query *query,
 	if (query->wants_timeline)
 		selector.step_ns = choose_step(&profile->sessions, &query->spec);
 	op_each (session, &profile->sessions) {
-		selector.session = session;
-		if (read_session(&selector, err) < 0)
+		if (read_session(&selector, session, err) < 0)
 			return -1;
 	}
 	return 0;

@@ -176,6 +176,35 @@ struct op_segment *op_session_open_segment(const struct op_open_session *session
 			       op_manifest_run(&session->manifest, info->run), err);
 }
 
+int op_fail_as_changing(const struct op_open_session *session, struct op_error *err)
+{
+	op_error_set(err, 0,
+		     "%s keeps changing while it is read; try again, or select less with since:",
+		     session->path);
+	err->code = ESTALE;
+	return -1;
+}
+
+int op_session_catch_up(struct op_open_session *session, uint64_t sequence, size_t *index,
+			struct op_error *err)
+{
+	struct op_manifest *manifest = &session->manifest;
+
+	op_manifest_deinit(manifest);
+	*manifest = (struct op_manifest){ 0 };
+	if (op_manifest_load(session->fd, manifest, err) < 0)
+		return op_fail_as_changing(session, err);
+	*index = 0;
+	op_each (info, &manifest->segments) {
+		if (info->first_sequence >= sequence)
+			break;
+		if (info->next_sequence > sequence)
+			return op_fail_as_changing(session, err);
+		++*index;
+	}
+	return 0;
+}
+
 struct op_segment_info op_session_segment_extent(const struct op_open_session *session,
 						 const struct op_segment_info *info)
 {

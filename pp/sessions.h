@@ -35,6 +35,16 @@ struct op_segment *op_session_open_segment(const struct op_open_session *session
 					   const struct op_segment_info *info,
 					   struct op_error *err);
 
+/*
+ * Reads the manifest again, after the writer has changed it, and finds the segment that begins with
+ * this window or follows it. The error's code is ESTALE if it has been merged with earlier ones.
+ */
+int op_session_catch_up(struct op_open_session *session, uint64_t sequence, size_t *index,
+			struct op_error *err);
+
+/* Returns -1, with ESTALE. */
+int op_fail_as_changing(const struct op_open_session *session, struct op_error *err);
+
 /* The same info, with the totals of an open segment filled in. */
 struct op_segment_info op_session_segment_extent(const struct op_open_session *session,
 						 const struct op_segment_info *info);

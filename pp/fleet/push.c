@@ -174,7 +174,7 @@ static int push_some(struct pusher *pusher, const struct op_open_session *sessio
 	auto_segment struct op_segment *segment = op_session_open_segment(session, info, err);
 
 	if (!segment && op_segment_was_retired(session->fd, info->number))
-		return op_fail_os(err, ESTALE, "%s keeps changing while it is read", session->path);
+		return op_fail_as_changing(session, err);
 
 	/* A segment that is lost will show as a gap. One that cannot be opened for now must wait.
 	 */

@@ -356,6 +356,6 @@ int op_upload_windows(struct op_uploader *uploader, const struct op_open_session
 	op_warn_about_run(profile, session, op_manifest_run(&session->manifest, info->run));
 	op_resolve_names(profile, uploader->query);
 	if (op_segment_was_retired(session->fd, info->number))
-		return op_fail_os(err, ESTALE, "%s keeps changing while it is read", session->path);
+		return op_fail_as_changing(session, err);
 	return send_rows(&upload, err);
 }
