@@ -90,9 +90,11 @@ def samples_by_symbol(*arguments):
 
 def ledger(*arguments):
     """The numbers of opreport --stats, having checked that they balance."""
-    text = run("opreport", "--stats", *arguments).stdout
+    result = run("opreport", "--stats", *arguments)
+    text = result.stdout
     counts = {label.strip(): int(number)
               for label, number in re.findall(r"^([A-Za-z, ]+):\s+(\d+)$", text, re.MULTILINE)}
+    assert counts["unreadable"] or "samples cannot be read" not in result.stderr
     assert counts["Samples received"] == sum(
         counts[part] for part in ("stored", "filtered", "dropped", "not written"))
     assert counts["stored"] == sum(
