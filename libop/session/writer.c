@@ -45,23 +45,28 @@ static void remove_segment(const struct op_session_writer *writer, const char *n
 		op_remove_tree(writer->fd, DOOMED_SEGMENT);
 }
 
+struct listed_segment {
+	uint64_t key; /* its number */
+};
+
 /* Those that the manifest does not list, the oldest first. */
 static void remove_litter(const struct op_session_writer *writer)
 {
 	auto_words struct op_words names = { 0 };
+	OP_TABLE(struct listed_segment) listed = { 0 };
 	uint32_t number;
 
+	op_each (info, &writer->manifest.segments)
+		op_table_get(&listed, &(uint64_t){ info->number });
 	op_remove_tree(writer->fd, DOOMED_SEGMENT);
 	op_list_directory(writer->fd, ".", &names);
 	op_words_sort(&names);
 	op_each (name, &names) {
-		bool is_litter = op_segment_number(*name, &number);
-
-		op_each (info, &writer->manifest.segments)
-			is_litter &= info->number != number;
-		if (is_litter)
+		if (op_segment_number(*name, &number) &&
+		    !op_table_find(&listed, &(uint64_t){ number }))
 			remove_segment(writer, *name);
 	}
+	op_table_deinit(&listed);
 }
 
 static int begin_run(struct op_session_writer *writer, const struct op_run *run,

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from contextlib import contextmanager
-from statistics import median
+from pathlib import Path
 from typing import Iterator
 
 import measure
@@ -21,9 +21,10 @@ GIGABYTE = 2**30
 THINNING = 100
 
 
-def report_cpu(setting: Setting, *arguments: str) -> float:
-    command = [str(setting.bin / "opreport"), f"--session-dir={setting.session}", *arguments]
-    return median(measure.run(command).cpu for _ in range(15))
+def last_minutes_cpu(setting: Setting, session: Path, end: int, view: str) -> float:
+    """Simulating takes a while, so the ten minutes are counted back from the session's own end."""
+    return measure.run([str(setting.bin / "opreport"), f"--session-dir={session}", view,
+                        f"since:@{end - 600}"]).cpu
 
 
 def hour_bytes(setting: Setting, quiet: str) -> int:
@@ -48,18 +49,17 @@ def run_week(setting: Setting) -> int:
     table.row("days that 1 GB holds", "full rate", f"{held / 24:.1f}")
 
     thinned, label = f"--samples={simulation.FULL_RATE // THINNING}", f"1 sample in {THINNING}"
-    views = [["-l", "since:10m"], ["--inclusive", "since:10m"]]
-    simulation.record(setting, setting.session, "--span=1h", thinned)
-    with_an_hour = [report_cpu(setting, *view) for view in views]
+    short = setting.scratch / "hour"
+    hour = simulation.record(setting, short, "--span=1h", thinned)
     week = simulation.record(setting, setting.session, "--span=7d", thinned, "--max-size=1G")
     table.row("peak size of a week, `--max-size=1G`", label, megabytes(week["peak_size"]), "", "",
               table.verdict(week["peak_size"] <= GIGABYTE, "1 GB"))
-
-    # The simulation took a while, so ten minutes are counted back from its own end.
-    for (view, _), before in zip(views, with_an_hour):
-        since = f"since:@{week['start'] + 7 * 86400 - 600}"
+    for view in ("-l", "--inclusive"):
+        with_a_week, with_an_hour = zip(*[
+            (last_minutes_cpu(setting, setting.session, week["start"] + 7 * 86400, view),
+             last_minutes_cpu(setting, short, hour["start"] + 3600, view)) for _ in range(15)])
         table.compare(f"`opreport {view} since:10m`: a week stored, and an hour", label,
-                      [report_cpu(setting, view, since)], [before], milliseconds, 2)
+                      with_a_week, with_an_hour, milliseconds, 2)
     week = simulation.record(setting, setting.session, "--span=7d", thinned, "--max-size=100M")
     table.row("peak size of a week, `--max-size=100M`", label, megabytes(week["peak_size"]), "", "",
               table.verdict(week["peak_size"] <= 100 * 2**20, "100 MB"))

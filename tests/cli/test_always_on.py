@@ -81,7 +81,7 @@ def test_a_week_stays_under_its_size_and_accounts_for_what_went():
     assert "for --max-size" in fed["log"]
     dropped = re.search(r"--max-size: ([\d,]+) samples", run("opreport", "--stats").stdout)
     assert total() + int(dropped[1].replace(",", "")) == fed["samples"]
-    assert total("since:1h") >= 150 * 11
+    assert total(f"since:@{fed['start'] + 167 * HOUR}") == 150 * 12
 
 
 def test_keep_drops_only_what_is_older():

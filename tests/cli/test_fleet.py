@@ -79,7 +79,7 @@ def functions(*arguments):
     assert result.returncode == 0 or "no samples" in result.stderr, result.stderr
     found, seen = Counter(), set()
     for row in csv.DictReader(io.StringIO(result.stdout)):
-        names = [re.sub(r"^anon \(.*", "anon", row.get(key, ""))
+        names = [re.sub(r"(?<=^anon) \(.*|@[0-9a-f]{8}$", "", row.get(key, ""))
                  for key in ("application", "comm", "cgroup", "host", "image", "symbol")]
         for key, value in row.items():
             if re.fullmatch(r"(total_)?(samples|weight)", key):
@@ -180,12 +180,13 @@ def test_comparisons_and_every_format(three_hosts):
 
 @needs_root
 def test_the_manuals_sql_gives_the_same_numbers(three_hosts):
-    fleet, sessions = three_hosts
+    fleet, _ = three_hosts
     sql = re.search(r"^    SELECT.*?LIMIT 10$", (TOP / "doc/fleet-schema.md").read_text(),
                     re.DOTALL | re.MULTILINE)[0]
     heavy = sum(count for key, count in functions(fleet.option).items()
                 if key[-2:] == ("heavy", "samples"))
-    assert f"heavy\t{heavy}" in fleet.ask(sql.replace("opscope.", "@")).splitlines()
+    table = fleet.ask(sql.replace("opscope.", "@").replace("LIMIT 10", ""))
+    assert sum(map(int, re.findall(r"^heavy\t(\d+)$", table, re.MULTILINE))) == heavy > 0
 
 
 @pytest.mark.parametrize("command, cause", [

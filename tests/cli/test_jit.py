@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (NOBODY, SANITIZED, TOP, WORKLOADS, cpu_seconds, needs, needs_root,
-                     needs_sampling, rows, run, samples_by_symbol, wait_until)
+from support import (NOBODY, SANITIZED, TOP, WORKLOADS, cpu_seconds, ledger, needs, needs_root,
+                     needs_sampling, rows, run, samples_by_symbol, simulate, wait_until)
 
 pytestmark = needs_sampling
 
@@ -56,6 +56,20 @@ def test_in_a_map_the_last_line_written_by_then_wins(jit):
     record("--window=20ms", jit, "map")
     counts = samples_by_symbol(ANONYMOUS)
     assert counts["early"] > 150 and counts["late"] > 500
+
+
+@pytest.mark.parametrize("kind", ["agent", "map"])
+def test_merging_windows_changes_no_name_at_a_reused_address(jit, kind):
+    record("-g", "--window=20ms", jit, kind)
+    before = samples_by_symbol(ANONYMOUS)
+    assert before["early"] > 150 and ledger()["Windows"] > 30
+    simulate("--from-now", "--span=52h", "--window=1h", "--samples=1")
+    assert ledger()["Windows"] <= 52 + 2
+
+    # Within a millisecond of a change, a sample may lose or gain its name.
+    after = samples_by_symbol(ANONYMOUS)
+    assert sum(after.values()) == sum(before.values())
+    assert all(abs(after[name] - before[name]) <= 2 for name in ("early", "late"))
 
 
 def test_a_map_written_only_at_the_exit(jit):

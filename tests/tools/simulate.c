@@ -24,6 +24,7 @@ struct simulation {
 	uint64_t services;
 	uint64_t seed;
 	bool begins_on_the_hour;
+	bool begins_now;
 
 	OP_VECTOR(struct program) programs;
 	struct stack_pool pool;
@@ -47,7 +48,8 @@ enum {
 	SERVICES,
 	SEED,
 	NO_MERGE,
-	WHOLE_HOURS
+	WHOLE_HOURS,
+	FROM_NOW,
 };
 
 static const struct poptOption own_options[] = {
@@ -61,6 +63,7 @@ static const struct poptOption own_options[] = {
 	OP_VALUE("services", 0, SERVICES, "N", "processes, each with its name and its cgroup"),
 	OP_VALUE("seed", 0, SEED, "N", "for the choice of stacks"),
 	OP_FLAG("whole-hours", 0, WHOLE_HOURS, "begin on the hour"),
+	OP_FLAG("from-now", 0, FROM_NOW, "go into the future, so that real recordings grow old"),
 	OP_FLAG("no-merge", 0, NO_MERGE, "leave old windows as they are"),
 	OP_VALUE("window", 0, OP_OPTION_WINDOW, "TIME", "as for oprofiled"),
 	OP_VALUE("keep", 0, OP_OPTION_KEEP, "TIME", "as for oprofiled"),
@@ -96,6 +99,9 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 		return op_parse_number(value, 0, UINT64_MAX, &simulation->seed, err);
 	case WHOLE_HOURS:
 		simulation->begins_on_the_hour = true;
+		return 0;
+	case FROM_NOW:
+		simulation->begins_now = true;
 		return 0;
 	case NO_MERGE:
 		simulation->settings.bounds.merges = false;
@@ -257,9 +263,12 @@ static int simulate(struct simulation *simulation, const struct op_words *paths,
 	stack_pool_fill(&simulation->pool, simulation->stack_count, (uint32_t)simulation->services,
 			simulation->programs.items, simulation->programs.count, simulation->seed);
 	simulation->start = op_record_clock();
-	simulation->wall_start = (op_clock_ns(CLOCK_REALTIME) - simulation->ago_ns -
-				  simulation->quiet_ns - simulation->span_ns) /
-				 length * length;
+
+	uint64_t back = simulation->begins_now ?
+				0 :
+				simulation->ago_ns + simulation->quiet_ns + simulation->span_ns;
+
+	simulation->wall_start = (op_clock_ns(CLOCK_REALTIME) - back) / length * length;
 	simulation->dir = op_session_dir_open(simulation->session_dir, NULL, err);
 
 	int result = simulation->dir ? record(simulation, &notices, err) : -1;
