@@ -341,7 +341,11 @@ int op_push(struct op_server *server, const struct op_push_request *request, str
 	struct pusher pusher = {
 		.request = request,
 		.server = server,
-		.uploader = { &pusher.fleet, &request->query, &request->labels },
+		.uploader = {
+.fleet = &pusher.fleet,
+.query = &request->query,
+.labels = &request->labels,
+},
 		.directory = op_sessions_directory(&request->query),
 	};
 	int result = request->follows ? follow(&pusher, err) : push_once(&pusher, err);

@@ -124,11 +124,16 @@ static void start_service(struct simulation *simulation, uint32_t service)
 		&simulation->programs.items[service % simulation->programs.count];
 	auto_free char *comm = op_format("service-%u", service);
 	auto_free char *cgroup = op_format("/system.slice/%s.service", comm);
+	const struct op_mapping_record mapping = {
+		.start = PROGRAM_BASE,
+		.end = PROGRAM_BASE + OP_GIB,
+		.path = program->path,
+		.build_id = program->id,
+	};
 	const struct op_record records[] = {
 		{ OP_RECORD_FORK, .parent = { FIRST_PID - 1, FIRST_PID - 1 } },
 		{ OP_RECORD_EXEC, .comm = comm },
-		{ OP_RECORD_MAPPING, .mapping = { PROGRAM_BASE, PROGRAM_BASE + OP_GIB, 0,
-						  program->path, program->id } },
+		{ OP_RECORD_MAPPING, .mapping = mapping },
 		{ OP_RECORD_CGROUP, .cgroup = { FIRST_PID + service, cgroup } },
 	};
 
