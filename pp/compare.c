@@ -61,9 +61,9 @@ static const char *counterpart(const char *path, const struct op_words *own,
 	const char *found = NULL;
 	size_t namesakes = 0;
 
-	if (op_words_contain(others, path))
-		return path;
 	op_each (other, others) {
+		if (strcmp(*other, path) == 0)
+			return *other;
 		if (strcmp(op_base_name(*other), op_base_name(path)) == 0 &&
 		    !op_words_contain(own, *other)) {
 			found = *other;

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, WORKLOADS, run, wait_until
+from support import BUILD, SANITIZED, TOP, WORKLOADS, run, wait_until
 
 
 @pytest.fixture(scope="session")
@@ -75,6 +75,16 @@ def split(build):
 @pytest.fixture(scope="session")
 def tasks(build):
     return build("tasks", "tasks.c", "-ldl")
+
+
+@pytest.fixture(scope="session")
+def jit(build, prefix):
+    """Built as a user would build it, unless the installed library needs a sanitizer's runtime."""
+    if SANITIZED:
+        agent = TOP / "libop" / "agent"
+        return build("jit", "jit.c", agent / "opagent.c", "-D_GNU_SOURCE", f"-I{agent}", f"-I{TOP}")
+    flags = run("pkg-config", "--cflags", "--libs", prefix / "lib/pkgconfig/opagent.pc").stdout
+    return build("jit", "jit.c", *flags.split(), f"-Wl,-rpath,{prefix}/lib")
 
 
 @pytest.fixture

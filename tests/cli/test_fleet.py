@@ -94,7 +94,7 @@ def stacks(*arguments):
     found = Counter()
     for line in folded(*arguments):
         stack, weight = line.rsplit(" ", 1)
-        found[stack] += int(weight)
+        found[re.sub(r"(?<=anon) \(tgid:[^)]*\)", "", stack)] += int(weight)
     return found
 
 
@@ -103,11 +103,12 @@ def summed(read, sessions, *arguments):
 
 
 @pytest.fixture(scope="module")
-def three_hosts(public, prefix, shards, build, split):
+def three_hosts(public, prefix, shards, build, split, jit):
     """Each is recorded anew until both shards have one of them."""
     commands = {"web1": ["operf", "-g", split, 0.4],
                 "web2": ["operf", "-g", build("inlined", "inlined.cc", "-O1")],
-                "db1": ["operf", "-g", "--system-wide", "sh", "-c", f"{split} 0.2; sleep 0.3"]}
+                "db1": ["operf", "-g", "sh", "-c", f"{split} 0.2; {jit} nothing; {jit} nothing; "
+                        "dd if=/dev/zero of=/dev/null bs=1 count=300000"]}
     sessions = [public / host for host in commands]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", f"{prefix / 'bin'}:{os.environ['PATH']}")
@@ -150,6 +151,13 @@ def test_each_stack_has_the_sum_of_the_local_reports(three_hosts, arguments):
 def test_the_ledger_is_the_sum_too(three_hosts):
     fleet, sessions = three_hosts
     assert +Counter(ledger(fleet.option)) == summed(lambda where: Counter(ledger(where)), sessions)
+
+
+@needs_root
+def test_idle_time_is_in_the_ledger(fleet):
+    run("operf", "--system-wide", "--events=cpu-clock:1000000", "sleep", "0.3")
+    fleet.push()
+    assert +Counter(ledger(fleet.option)) == +Counter(ledger())
 
 
 @needs_root

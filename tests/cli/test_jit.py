@@ -7,22 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from support import (NOBODY, SANITIZED, TOP, WORKLOADS, cpu_seconds, ledger, needs, needs_root,
+from support import (NOBODY, WORKLOADS, cpu_seconds, ledger, needs, needs_root,
                      needs_sampling, rows, run, samples_by_symbol, simulate, wait_until)
 
 pytestmark = needs_sampling
 
 ANONYMOUS = "lib-image:anon*"
-
-
-@pytest.fixture(scope="session")
-def jit(build, prefix):
-    """Built as a user would build it, unless the installed library needs a sanitizer's runtime."""
-    if SANITIZED:
-        agent = TOP / "libop" / "agent"
-        return build("jit", "jit.c", agent / "opagent.c", "-D_GNU_SOURCE", f"-I{agent}", f"-I{TOP}")
-    flags = run("pkg-config", "--cflags", "--libs", prefix / "lib/pkgconfig/opagent.pc").stdout
-    return build("jit", "jit.c", *flags.split(), f"-Wl,-rpath,{prefix}/lib")
 
 
 def record(*command, **options):
