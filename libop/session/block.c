@@ -208,11 +208,11 @@ int op_block_read_at(int fd, uint64_t offset, enum op_block_type type, struct op
 		     struct op_block_reader *reader, struct op_error *err)
 {
 	uint8_t bytes[OP_BLOCK_HEADER_SIZE];
-	struct op_cursor cursor = op_cursor_over(bytes, sizeof(bytes));
 
 	if (op_read_at(fd, bytes, sizeof(bytes), offset) < 0)
 		return op_fail(err, "a block is missing");
 
+	struct op_cursor cursor = op_cursor_over(bytes, sizeof(bytes));
 	struct block_header header = take_header(&cursor);
 
 	if (header.mark != BLOCK_MARK || header.size > OP_MAX_BLOCK_SIZE)

@@ -187,10 +187,12 @@ static int load_symbols(int fd, const uint64_t *offsets, size_t offset_count,
 	auto_buffer struct op_buffer content = { 0 };
 	auto_block_reader struct op_block_reader reader = { 0 };
 	uint8_t header_bytes[OP_FILE_HEADER_SIZE];
-	struct op_cursor header = op_cursor_over(header_bytes, sizeof(header_bytes));
 
 	if (op_read_at(fd, header_bytes, sizeof(header_bytes), 0) < 0)
 		return op_fail(err, "it is cut short");
+
+	struct op_cursor header = op_cursor_over(header_bytes, sizeof(header_bytes));
+
 	if (op_check_file_header(&header, OP_FILE_SYMBOLS, err) < 0 ||
 	    op_block_read_at(fd, OP_FILE_HEADER_SIZE, OP_BLOCK_SYMBOL_INDEX, &content, &reader,
 			     err) < 0)
