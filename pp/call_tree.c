@@ -23,7 +23,8 @@ struct latest_leaf {
 struct builder {
 	struct op_call_tree *tree;
 	const struct op_profile *profile;
-	OP_TABLE(struct placed_stack) placed;
+	struct placed_stack *first_placed; /* by stack, as most occur in one application only */
+	OP_TABLE(struct placed_stack) placed; /* for its other applications */
 	OP_VECTOR(uint32_t) pending;
 };
 
@@ -80,6 +81,27 @@ static uint32_t add_root(struct builder *builder, uint32_t application, uint32_t
 	return call;
 }
 
+static const struct placed_stack *find_placed(const struct builder *builder, struct placed_key key)
+{
+	const struct placed_stack *first = &builder->first_placed[key.stack];
+
+	if (!first->key.stack)
+		return NULL;
+	if (first->key.application == key.application)
+		return first;
+	return op_table_find(&builder->placed, &key);
+}
+
+static void remember_place(struct builder *builder, struct placed_key key, uint32_t call)
+{
+	struct placed_stack *first = &builder->first_placed[key.stack];
+
+	if (!first->key.stack || first->key.application == key.application)
+		*first = (struct placed_stack){ key, call };
+	else
+		op_table_get(&builder->placed, &key)->call = call;
+}
+
 /* The call that the frames above a location end in. Stacks can be too deep for recursion. */
 static uint32_t place_callers(struct builder *builder, uint32_t application, uint32_t id,
 			      uint32_t leaf)
@@ -92,7 +114,7 @@ static uint32_t place_callers(struct builder *builder, uint32_t application, uin
 	for (; id >= OP_FIRST_NODE && call == OP_NO_CALL;
 	     id = op_profile_stack(profile, id)->key.caller) {
 		const struct placed_stack *placed =
-			op_table_find(&builder->placed, (&(struct placed_key){ id, application }));
+			find_placed(builder, (struct placed_key){ id, application });
 
 		op_vector_push(&builder->pending, id);
 		if (placed)
@@ -106,7 +128,7 @@ static uint32_t place_callers(struct builder *builder, uint32_t application, uin
 			i ? op_profile_stack(profile, builder->pending.items[i - 1])->key.location :
 			    leaf;
 
-		op_table_get(&builder->placed, &key)->call = call;
+		remember_place(builder, key, call);
 		call = add_location(
 			builder, call, application,
 			op_calling_location(profile, op_profile_stack(profile, key.stack), callee));
@@ -139,9 +161,10 @@ static void add_up(struct op_call_tree *tree, const struct op_profile *profile)
 
 void op_call_tree_build(struct op_call_tree *tree, const struct op_profile *profile)
 {
-	struct builder builder = { .tree = tree, .profile = profile };
-	auto_free struct latest_leaf *latest =
-		op_alloc(OP_FIRST_NODE + profile->stacks.count, sizeof(*latest));
+	size_t stacks = OP_FIRST_NODE + profile->stacks.count;
+	auto_free struct latest_leaf *latest = op_alloc(stacks, sizeof(*latest));
+	auto_free struct placed_stack *first_placed = op_alloc(stacks, sizeof(*first_placed));
+	struct builder builder = { .tree = tree, .profile = profile, .first_placed = first_placed };
 
 	tree->leaves = op_alloc(profile->samples.count, sizeof(*tree->leaves));
 	tree->columns = op_profile_width(profile);
