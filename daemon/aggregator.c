@@ -231,7 +231,7 @@ void op_aggregator_stop(struct op_aggregator *aggregator, uint64_t now)
 static struct op_place find_user_place(const struct op_aggregator *aggregator,
 				       struct op_process *process, uint64_t address, uint64_t time)
 {
-	struct op_place place = op_process_find(process, address, time);
+	struct op_place place = op_process_find(process, address, time, NULL);
 
 	if (!place.mapping && process->is_unreadable) {
 		process->is_unreadable = false;

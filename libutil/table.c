@@ -4,8 +4,10 @@ void op_raw_table_grow(struct op_table *table, size_t item_size)
 {
 	size_t capacity = table->capacity ? 2 * table->capacity : 8;
 	size_t mask = 2 * capacity - 1;
-	struct op_table_slot *slots = op_alloc(2 * capacity, sizeof(*slots));
+	struct op_table_slot *slots = op_resize(NULL, 2 * capacity, sizeof(*slots));
 
+	/* Not calloc: a fresh page that is read before it is written faults twice. */
+	explicit_bzero(slots, 2 * capacity * sizeof(*slots));
 	for (size_t old = 0; old < 2 * table->capacity; old++) {
 		if (!table->slots[old].number)
 			continue;

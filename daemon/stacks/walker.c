@@ -10,6 +10,7 @@ struct walk {
 	const struct op_record *record;
 	bool is_past_leaf;
 	struct op_place place; /* of the latest frame */
+	const struct op_mapping *user_mapping; /* the latest, where its caller mostly is too */
 };
 
 /* The first frame is the sampled instruction, which has its own place in the entry. */
@@ -28,10 +29,11 @@ static void add_frame(struct walk *walk, struct op_place place, bool is_return_a
 static bool add_user_frame(struct walk *walk, uint64_t address, bool is_return_address)
 {
 	struct op_place place = op_process_find(walk->task->process, address - is_return_address,
-						walk->record->time);
+						walk->record->time, walk->user_mapping);
 
 	if (!place.mapping)
 		return false;
+	walk->user_mapping = place.mapping;
 	place.offset += is_return_address;
 	add_frame(walk, place, is_return_address);
 	return true;

@@ -77,12 +77,17 @@ void op_tasks_sweep(struct op_tasks *tasks, uint64_t now);
 
 struct op_live_image *op_process_anonymous_image(struct op_process *process);
 
-/* The place is all zeros if no mapping is known to have been there at that time. */
+/*
+ * The place is all zeros if no mapping is known to have been there at that time. guess is NULL, or
+ * one of the process's mappings to try first.
+ */
 static inline struct op_place op_process_find(struct op_process *process, uint64_t address,
-					      uint64_t time)
+					      uint64_t time, const struct op_mapping *guess)
 {
-	const struct op_mapping *mapping = op_address_space_find(process->space, address);
+	const struct op_mapping *mapping = guess;
 
+	if (!mapping || address < mapping->start || address >= mapping->end)
+		mapping = op_address_space_find(process->space, address);
 	if (!mapping || time < mapping->known_since)
 		return (struct op_place){ 0 };
 	return (struct op_place){ mapping->image ?: op_process_anonymous_image(process),

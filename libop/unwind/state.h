@@ -12,6 +12,7 @@ struct op_unwind_state {
 	const uint8_t *stack;
 	size_t stack_size;
 	uint64_t stack_start; /* the address of its first byte */
+	size_t prefetched; /* how many of its bytes */
 	bool ran_off_stack; /* something was wanted from beyond the copy */
 };
 

@@ -57,6 +57,22 @@ static void set_register(struct op_unwind_state *state, unsigned number, uint64_
 	state->known |= BIT(number);
 }
 
+/* Another CPU wrote the copy, and each frame would otherwise wait for its own line. */
+static void prefetch_stack(struct op_unwind_state *state)
+{
+	uint64_t walked = state->registers[SP] - state->stack_start;
+
+	if (walked >= state->stack_size)
+		return;
+
+	size_t end = OP_MIN((size_t)walked + PREFETCHED, state->stack_size);
+	size_t at = OP_MAX((size_t)walked, state->prefetched);
+
+	for (; at < end; at += CACHE_LINE)
+		__builtin_prefetch(state->stack + at);
+	state->prefetched = at;
+}
+
 void op_unwind_begin(struct op_unwind_state *state, const void *registers, const void *stack,
 		     size_t stack_size)
 {
@@ -70,13 +86,12 @@ void op_unwind_begin(struct op_unwind_state *state, const void *registers, const
 		else
 			set_register(state, sampled_registers[i], op_cursor_native64(&values));
 	}
-	/* Another CPU wrote it, and each frame would otherwise wait for its own line. */
-	for (size_t at = 0; at < OP_MIN(stack_size, PREFETCHED); at += CACHE_LINE)
-		__builtin_prefetch((const char *)stack + at);
 	state->stack = stack;
 	state->stack_size = stack_size;
 	state->stack_start = state->registers[SP];
+	state->prefetched = 0;
 	state->ran_off_stack = false;
+	prefetch_stack(state);
 }
 
 static bool find_frame_address(struct op_unwind_state *state, const struct op_unwind_table *table,
@@ -245,6 +260,7 @@ enum op_step_result op_unwind_step(struct op_unwind_state *state,
 				   const struct op_unwind_table *table, const struct op_step *step,
 				   bool was_called)
 {
+	prefetch_stack(state);
 	switch (step ? step->kind : OP_STEP_UNDESCRIBED) {
 	case OP_STEP_RULES:
 		return step_by_rules(state, table, step, was_called);

@@ -20,7 +20,7 @@ static void follow(struct op_tasks *tasks, const struct op_record_layout *layout
 	if (record->kind == OP_RECORD_SAMPLE) {
 		struct op_task *task = op_tasks_get(tasks, record->pid, record->tid, record->time);
 		struct op_place place =
-			op_process_find(task->process, sample->address, record->time);
+			op_process_find(task->process, sample->address, record->time, NULL);
 
 		assert(!place.mapping || (place.mapping->start <= sample->address &&
 					  sample->address < place.mapping->end));
