@@ -1,7 +1,17 @@
 """A session of each format version still opens, whole. Never record these again."""
 
+import difflib
+import os
+import platform
+import re
+
+import pytest
+
+import transcripts
 from chains import folded
-from support import TOP, ledger, samples_by_symbol
+from support import TOP, ledger, needs, run, samples_by_symbol
+
+VIEWS = TOP / "tests" / "sessions" / "views"
 
 
 def test_version_1():
@@ -13,3 +23,27 @@ def test_version_1():
     assert folded(session, "--no-inline") == {
         f"{start};heavy": 378, f"{start};light": 124,
         "[truncated];heavy": 149, "[truncated];light": 51}
+
+
+def needs_the_same_disassembler():
+    needs("objdump")
+    version = re.search(r" (\d+)\.(\d+)\S*\n", run("objdump", "--version").stdout)
+    if platform.machine() != "x86_64" or tuple(map(int, version.groups())) < (2, 39):
+        pytest.skip("the stored assembly is that of binutils 2.39 or later for x86-64")
+
+
+@pytest.mark.parametrize("name", ["flat", "stacks", "threads", "jit", "merged", "comparison",
+                                  "archive", "source", "assembly"])
+def test_views_are_those_of_the_release(name):
+    if name == "assembly":
+        needs_the_same_disassembler()
+    path = VIEWS / f"{name}.txt"
+    run("tar", "--no-same-owner", "-xf", VIEWS / "sessions.tar.xz")
+    stored = path.read_text()
+    printed = transcripts.replay(stored)
+    if "OPSCOPE_UPDATE_VIEWS" in os.environ:
+        path.write_text(printed)
+        pytest.skip(f"{path.name} was written anew")
+    difference = "".join(difflib.unified_diff(stored.splitlines(True), printed.splitlines(True),
+                                              path.name, "printed now", n=8))
+    assert not difference, difference
