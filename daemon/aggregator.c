@@ -346,7 +346,8 @@ static uint32_t add_stack(struct op_aggregator *aggregator, const struct op_task
 	if (record->sample.is_urgent || window->nodes.count >= LARGEST_WINDOW)
 		return OP_ROOT_SKIPPED;
 
-	enum op_stack_root root = op_walk_stack(walker, task, record);
+	bool is_precise = aggregator->options.events->items[record->event].setup.precise;
+	enum op_stack_root root = op_walk_stack(walker, task, record, is_precise);
 
 	for (size_t depth = 0; depth < walker->frame_count; depth++) {
 		const struct op_frame *frame = &walker->frames[walker->frame_count - 1 - depth];
@@ -424,6 +425,13 @@ static void recover_from_gap(struct op_aggregator *aggregator)
 		op_scan_known_processes(&aggregator->tasks, OP_SCAN_AFTER_GAP);
 }
 
+static void explain_discarded_samples(const struct op_aggregator *aggregator)
+{
+	op_notify(aggregator->options.notices, OP_WARNING,
+		  "some of the lost samples were discarded by the PMU's driver, as when two "
+		  "precise events overflow at once; sample one precise event at a time");
+}
+
 void op_aggregator_handle(void *context, const struct op_record *record)
 {
 	struct op_aggregator *aggregator = context;
@@ -445,6 +453,10 @@ void op_aggregator_handle(void *context, const struct op_record *record)
 	case OP_RECORD_LOST_SAMPLES:
 		ledger->counts[OP_LOST] += record->lost;
 		break;
+	case OP_RECORD_DISCARDED_SAMPLES:
+		ledger->counts[OP_LOST] += record->lost;
+		explain_discarded_samples(aggregator);
+		break;
 	case OP_RECORD_LOST_TASK_RECORDS:
 		ledger->counts[OP_LOST_TASK_RECORDS] += record->lost;
 		break;
@@ -455,7 +467,7 @@ void op_aggregator_handle(void *context, const struct op_record *record)
 		op_kernel_code_apply(&aggregator->kernel, &record->mapping);
 		break;
 	case OP_RECORD_UNLISTED_FUNCTIONS:
-		op_kernel_code_read_functions(&aggregator->kernel);
+		op_kernel_code_expect_unlisted(&aggregator->kernel);
 		break;
 	case OP_RECORD_MODULES:
 		op_kernel_code_check_modules(&aggregator->kernel);

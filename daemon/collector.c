@@ -198,11 +198,8 @@ static void learn_bpf_programs(struct op_collector *collector)
 	const struct op_plan *plan = collector->options.plan;
 
 	if (!collector->knows_bpf_programs && (plan->features & OP_FEATURE_KERNEL_FUNCTIONS) &&
-	    op_plan_samples_kernel(plan) &&
-	    !op_bpf_list_programs(op_aggregator_handle, collector->aggregator) &&
-	    plan->target.kind == OP_TARGET_SYSTEM)
-		op_aggregator_handle(collector->aggregator,
-				     &(struct op_record){ .kind = OP_RECORD_UNLISTED_FUNCTIONS });
+	    op_plan_samples_kernel(plan))
+		op_bpf_list_programs(op_aggregator_handle, collector->aggregator);
 	collector->knows_bpf_programs = true;
 }
 

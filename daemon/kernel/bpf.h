@@ -4,8 +4,10 @@
 
 #include "daemon/perf/merge.h"
 
-/* Hands over an OP_RECORD_KERNEL_FUNCTION for each of their functions. It takes CAP_SYS_ADMIN. */
-/* False if we may not ask. */
-bool op_bpf_list_programs(op_record_handler *handle, void *context);
+/*
+ * Hands over an OP_RECORD_KERNEL_FUNCTION for each of their functions, which takes CAP_SYS_ADMIN,
+ * and an OP_RECORD_UNLISTED_FUNCTIONS for the rest, such as trampolines.
+ */
+void op_bpf_list_programs(op_record_handler *handle, void *context);
 
 #endif

@@ -58,12 +58,27 @@ void op_kernel_code_apply(struct op_kernel_code *code, const struct op_mapping_r
 	if (function->path)
 		mapping.image = op_live_image_named(OP_IMAGE_KERNEL_FUNCTION, function->path);
 	op_address_space_map(&code->functions, &mapping);
+
+	/* A function of unknown size cannot reach past the start of this one. */
+	const struct op_mapping *sizeless =
+		op_address_space_find(code->sizeless_functions, function->start);
+
+	if (sizeless)
+		op_address_space_map(
+			&code->sizeless_functions,
+			&(struct op_mapping){ .start = function->start, .end = sizeless->end });
+}
+
+void op_kernel_code_expect_unlisted(struct op_kernel_code *code)
+{
+	code->should_read_kallsyms = true;
 }
 
 void op_kernel_code_forget_functions(struct op_kernel_code *code)
 {
 	op_address_space_release(op_take(&code->functions));
 	op_address_space_release(op_take(&code->sizeless_functions));
+	code->should_read_kallsyms = false;
 }
 
 static int compare_addresses(const void *left, const void *right)
@@ -72,21 +87,34 @@ static int compare_addresses(const void *left, const void *right)
 			  ((const struct op_module_symbol *)right)->address);
 }
 
-void op_kernel_code_read_functions(struct op_kernel_code *code)
+/* How far a symbol of kallsyms can reach. 0 unless it is code that the kernel made at run time. */
+static uint64_t largest_size(const struct op_module_symbol *symbol, const char *name)
+{
+	bool is_bpf = strcmp(symbol->module, "bpf") == 0;
+
+	if (is_bpf && op_after_prefix(name, "bpf_prog_"))
+		return LARGEST_PROGRAM;
+
+	/* The trampolines of BPF and ftrace, and the instruction slots of kprobes. */
+	return is_bpf || op_after_prefix(symbol->module, "__builtin__") ? (uint64_t)getpagesize() :
+									  0;
+}
+
+static void read_sizeless_functions(struct op_kernel_code *code)
 {
 	op_auto(op_module_symbols_deinit) struct op_module_symbols symbols = { 0 };
 	struct op_error ignored;
 
-	if (code->text.start == code->text.end ||
-	    op_kallsyms_read_modules(code->root, &symbols, &ignored) < 0)
+	code->should_read_kallsyms = false;
+	if (op_kallsyms_read_modules(code->root, &symbols, &ignored) < 0)
 		return;
 	op_vector_sort(&symbols, compare_addresses);
 	op_each (symbol, &symbols) {
 		const char *name = (const char *)symbols.names.items + symbol->name;
 		struct op_mapping mapping = { .start = symbol->address,
-					      .end = symbol->address + LARGEST_PROGRAM };
+					      .end = symbol->address + largest_size(symbol, name) };
 
-		if (strcmp(symbol->module, "bpf") != 0)
+		if (op_address_space_find(code->functions, symbol->address))
 			continue;
 		if (symbol + 1 < symbols.items + symbols.count)
 			mapping.end = OP_MIN(mapping.end, symbol[1].address);
@@ -116,6 +144,16 @@ static const struct op_mapping *find_module(struct op_kernel_code *code, uint64_
 	return now ?: before;
 }
 
+static const struct op_mapping *find_sizeless(struct op_kernel_code *code, uint64_t address)
+{
+	if (code->should_read_kallsyms)
+		read_sizeless_functions(code);
+
+	const struct op_mapping *mapping = op_address_space_find(code->sizeless_functions, address);
+
+	return mapping && mapping->image ? mapping : NULL;
+}
+
 struct op_place op_kernel_code_find(struct op_kernel_code *code, uint64_t address, uint64_t time)
 {
 	const struct op_mapping *mapping = &code->text;
@@ -130,7 +168,7 @@ struct op_place op_kernel_code_find(struct op_kernel_code *code, uint64_t addres
 	if (!mapping || has_gone)
 		mapping = find_module(code, address, time);
 	if (!mapping && !has_gone)
-		mapping = op_address_space_find(code->sizeless_functions, address);
+		mapping = find_sizeless(code, address);
 	if (!mapping)
 		return (struct op_place){ code->other, address, NULL };
 	return (struct op_place){ mapping->image, address - mapping->start + mapping->offset,

@@ -13,6 +13,7 @@ struct op_kernel_code {
 	struct op_live_image *other;
 	struct op_address_space *functions;
 	struct op_address_space *sizeless_functions; /* the same from kallsyms: the last resort */
+	bool should_read_kallsyms; /* at the next address that is in no known code */
 
 	struct op_modules modules;
 	struct op_address_space *module_code;
@@ -30,7 +31,10 @@ void op_kernel_code_check_modules(struct op_kernel_code *code);
 
 /* Takes an OP_RECORD_KERNEL_FUNCTION. */
 void op_kernel_code_apply(struct op_kernel_code *code, const struct op_mapping_record *function);
-void op_kernel_code_read_functions(struct op_kernel_code *code);
+
+/* Takes an OP_RECORD_UNLISTED_FUNCTIONS. kallsyms is slow, so it is read only if a sample needs it.
+ */
+void op_kernel_code_expect_unlisted(struct op_kernel_code *code);
 void op_kernel_code_forget_functions(struct op_kernel_code *code);
 
 struct op_place op_kernel_code_find(struct op_kernel_code *code, uint64_t address, uint64_t time);

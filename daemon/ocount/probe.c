@@ -4,6 +4,7 @@
 
 #include "daemon/ocount/counters.h"
 #include "daemon/perf/refusal.h"
+#include "libop/event/trial.h"
 #include "libutil/log.h"
 
 #define HOW_TO_COUNT_KERNEL "run as root or run: sudo sysctl kernel.perf_event_paranoid=1"
@@ -64,46 +65,33 @@ static int try_encoding(const struct op_count_target *target, const struct op_ev
 {
 	struct op_counter_set trial = { .per_cpu = op_count_target_is_cpus(target),
 					.start = OP_START_AT_EXEC };
-	int site = site_to_try(target, encoding);
-
-	if (site == NO_SITE)
-		return 0;
-
-	auto_close int fd = op_counter_open(&trial, event, encoding, site);
+	auto_close int fd = op_counter_open(&trial, event, encoding, site_to_try(target, encoding));
 
 	return fd < 0 ? errno : 0;
 }
 
-/* 0, or the errno. A kind of core that lacks the event is left out, if another has it. */
-static int try_event(const struct op_count_target *target, struct op_event *event)
+/* 0, or the errno. Kinds of core that are not among the target's CPUs are not tried. */
+static int try_encodings(const void *target, struct op_event *event)
 {
-	op_auto(op_encodings_deinit) struct op_encodings usable = { 0 };
-	bool opened = false;
-	int lack = 0;
+	int code = ENOENT;
 
 	op_each (encoding, &event->setup.encodings) {
-		int code = try_encoding(target, event, encoding);
-
-		if (code == ENOENT && encoding->scope == OP_SOME_CORES) {
-			lack = code;
+		if (site_to_try(target, encoding) == NO_SITE)
 			continue;
-		}
+		code = try_encoding(target, event, encoding);
 		if (code)
-			return code;
-		opened |= site_to_try(target, encoding) != NO_SITE;
-		op_encodings_add(&usable, encoding);
+			break;
 	}
-	if (!lack || !opened)
-		return lack;
-	op_encodings_deinit(&event->setup.encodings);
-	event->setup.encodings = usable;
-	event->setup.misses_cores = true;
-	usable = (struct op_encodings){ 0 };
-	return 0;
+	return code;
+}
+
+static int try_event(const struct op_count_target *target, struct op_event *event)
+{
+	return op_try_guest_filters(event, try_encodings, target);
 }
 
 /* 0, or the errno. Steps down to user code alone, or up to both levels, if it must. */
-static int try_levels(const struct op_count_target *target, struct op_event *event)
+static int try_levels(const void *target, struct op_event *event)
 {
 	int code = try_event(target, event);
 
@@ -111,7 +99,7 @@ static int try_levels(const struct op_count_target *target, struct op_event *eve
 		event->kernel = false;
 		code = try_event(target, event);
 	}
-	if ((code == EINVAL || code == EOPNOTSUPP) && !(event->kernel && event->user)) {
+	if (op_pmu_objects(code) && !(event->kernel && event->user)) {
 		event->setup.counts_both_levels = true;
 		code = try_event(target, event);
 	}
@@ -155,6 +143,11 @@ static void give_notices(struct prober *prober, const struct op_event *event, bo
 		op_notify(prober->notices, OP_WARNING,
 			  "%s counts kernel and user code both: its counter cannot tell them apart",
 			  label);
+	if (op_event_misses_guests(event))
+		op_notify(
+			prober->notices, OP_NOTE,
+			"%s is not counted inside virtual machines: the PMU is not available there",
+			label);
 	if (op_count_misses_cores(event))
 		op_notify(prober->notices, OP_WARNING,
 			  "%s is counted on only some kinds of core, and is not scaled to cover "
@@ -183,7 +176,7 @@ static int probe_event(struct prober *prober, struct op_event *event, struct op_
 	if (check_reach(prober->target, event, err) < 0)
 		return -1;
 
-	int code = try_levels(prober->target, event);
+	int code = op_try_kinds_of_core(event, try_levels, prober->target);
 
 	if (means_no_counter(code) && op_event_is_cycles(event)) {
 		op_event_replace_with_clock(event, 0);

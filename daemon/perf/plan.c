@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <sys/syscall.h>
 
+#include "daemon/perf/build_id_leak.h"
 #include "daemon/perf/refusal.h"
 #include "daemon/perf/shortfall.h"
 #include "daemon/tasks/cgroups.h"
 #include "libop/event/cpu.h"
 #include "libop/event/spec.h"
+#include "libop/event/trial.h"
 #include "libop/unwind/step.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
@@ -132,7 +134,9 @@ struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const str
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr.sample_regs_user = op_unwind_register_mask();
 		attr.sample_stack_user = plan->stack_size;
-		attr.exclude_callchain_user = 1;
+
+		/* With precision, only the chain tells where the interrupt came. */
+		attr.exclude_callchain_user = !attr.precise_ip;
 	}
 
 	/* Asking for the period of a software event with a fixed one would sample every event. */
@@ -154,8 +158,10 @@ static int try_attr(struct perf_event_attr attr, pid_t tid, int cpu, int cgroup_
 	return fd < 0 ? errno : 0;
 }
 
-static int try_event(const struct prober *prober, const struct op_event *event)
+static int try_encodings(const void *context, struct op_event *event)
 {
+	const struct prober *prober = context;
+
 	op_each (encoding, &event->setup.encodings) {
 		int cpu = encoding->cpus.count ? encoding->cpus.items[0] : prober->cpu;
 		int code = try_attr(op_plan_sample_attr(prober->plan, event, encoding), prober->tid,
@@ -165,6 +171,11 @@ static int try_event(const struct prober *prober, const struct op_event *event)
 			return code;
 	}
 	return 0;
+}
+
+static int try_event(const struct prober *prober, struct op_event *event)
+{
+	return op_try_guest_filters(event, try_encodings, prober);
 }
 
 static void probe_features(const struct prober *prober)
@@ -182,6 +193,7 @@ static void probe_features(const struct prober *prober)
 		if (attr.cgroup)
 			attr.sample_type |= PERF_SAMPLE_CGROUP;
 		if (!op_words_contain(&unwanted, known_features[i].name) &&
+		    (!attr.build_id || op_build_ids_are_harmless()) &&
 		    try_attr(attr, is_global ? -1 : 0, prober->cpu, -1) == 0)
 			found |= trial.features;
 		op_debug("%s: %s", known_features[i].name, found & trial.features ? "yes" : "no");
@@ -223,27 +235,46 @@ static void fall_back_to_clock(const struct prober *prober, struct op_event *eve
 	limit_rate(event, prober->notices);
 }
 
-/* Gives up precision, and then the PMU's own filter on levels. Keeps them if that is no help. */
-static int try_with_less(const struct prober *prober, struct op_event *event)
+/* Where the PMU cannot leave out kernel or user code, the aggregator can. */
+static int try_level_filters(const struct prober *prober, struct op_event *event)
+{
+	int code = try_event(prober, event);
+
+	if (!code || event->kernel == event->user || event->type == PERF_TYPE_SOFTWARE)
+		return code;
+	event->setup.counts_both_levels = true;
+	if (try_event(prober, event) == 0)
+		return 0;
+	event->setup.counts_both_levels = false;
+	return code;
+}
+
+/* Precision is given up last: AMD's IBS has it only without a filter on levels. */
+static int try_precisions(const struct prober *prober, struct op_event *event)
 {
 	struct op_event_setup *setup = &event->setup;
 	unsigned wanted = setup->precise;
-	int first_code = try_event(prober, event);
-	int code = first_code;
+	int code = try_level_filters(prober, event);
 
 	while (code && setup->precise) {
 		setup->precise--;
-		code = try_event(prober, event);
+		code = try_level_filters(prober, event);
 	}
-	if (code && event->kernel != event->user && event->type != PERF_TYPE_SOFTWARE) {
-		setup->counts_both_levels = true;
-		code = try_event(prober, event);
+	if (code)
+		setup->precise = wanted;
+	return code;
+}
+
+/* Cuts the event down to user code if the kernel's is denied. */
+static int try_with_less(const void *context, struct op_event *event)
+{
+	int code = try_precisions(context, event);
+
+	if ((code == EACCES || code == EPERM) && event->kernel && event->user) {
+		event->kernel = false;
+		code = try_precisions(context, event);
 	}
-	if (!code)
-		return 0;
-	setup->precise = wanted;
-	setup->counts_both_levels = false;
-	return first_code;
+	return code;
 }
 
 static void tell_what_is_sampled(const struct op_event *event, unsigned wanted_precision,
@@ -268,6 +299,11 @@ static void tell_what_is_sampled(const struct op_event *event, unsigned wanted_p
 			"the PMU cannot tell kernel from user code; %s samples of %s are filtered "
 			"out afterwards",
 			event->user ? "kernel" : "user", event->name);
+	if (op_event_misses_guests(event))
+		op_notify(
+			notices, OP_NOTE,
+			"%s is not sampled inside virtual machines: the PMU is not available there",
+			event->name);
 	if (setup->misses_cores)
 		op_notify(notices, OP_WARNING,
 			  "%s is sampled only on %s; what runs on the other CPUs is missed",
@@ -281,7 +317,7 @@ static int probe_event(const struct prober *prober, struct op_event *event, stru
 {
 	struct op_plan *plan = prober->plan;
 	unsigned wanted_precision = event->setup.precise;
-	bool cut_down = false;
+	bool wanted_kernel = event->kernel;
 
 	if (event->setup.encodings.items[0].scope == OP_UNCORE)
 		return op_fail(err,
@@ -291,21 +327,16 @@ static int probe_event(const struct prober *prober, struct op_event *event, stru
 	event->setup.precise = OP_MIN(wanted_precision, OP_MOST_PRECISE - 1U);
 	limit_rate(event, prober->notices);
 
-	int code = try_with_less(prober, event);
+	int code = op_try_kinds_of_core(event, try_with_less, prober);
 
-	if ((code == EACCES || code == EPERM) && event->kernel && event->user) {
-		event->kernel = false;
-		cut_down = true;
-		code = try_with_less(prober, event);
-	}
 	if (means_no_counter(code) && op_event_is_cycles(event)) {
 		fall_back_to_clock(prober, event);
-		code = try_event(prober, event);
+		code = try_with_less(prober, event);
 	}
 	if (code)
 		return op_explain_refusal("", code, event, plan->target, err);
 
-	plan->kernel_refused |= cut_down;
+	plan->kernel_refused |= wanted_kernel && !event->kernel;
 	tell_what_is_sampled(event, wanted_precision, prober->notices);
 	return 0;
 }

@@ -177,6 +177,10 @@ static bool parse_other(const struct op_record_layout *layout,
 		record->kind = OP_RECORD_LOST_SAMPLES;
 		record->lost = op_cursor_native64(body);
 		return true;
+	case PERF_RECORD_LOST_SAMPLES:
+		record->kind = OP_RECORD_DISCARDED_SAMPLES;
+		record->lost = op_cursor_native64(body);
+		return true;
 	default:
 		return false;
 	}

@@ -24,6 +24,7 @@ enum op_record_kind {
 	OP_RECORD_UNTHROTTLE,
 	OP_RECORD_LOST_SAMPLES,
 	OP_RECORD_LOST_TASK_RECORDS,
+	OP_RECORD_DISCARDED_SAMPLES, /* by the PMU's driver, so no count of a ring's has them */
 	OP_RECORD_GAP, /* from here on, task records may be missing */
 };
 

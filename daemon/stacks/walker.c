@@ -3,11 +3,15 @@
 #include "libop/unwind/step.h"
 #include "libutil/file.h"
 
+/* How many calls deeper a thread may be by the time that a precise sample interrupts it. */
+enum { MOST_CALLS_IN_SKID = 4 };
+
 /* One sample's walk. */
 struct walk {
 	struct op_walker *walker;
 	const struct op_task *task;
 	const struct op_record *record;
+	bool in_kernel; /* the sampled instruction is */
 	bool is_past_leaf;
 	struct op_place place; /* of the latest frame */
 	const struct op_mapping *user_mapping; /* the latest, where its caller mostly is too */
@@ -74,15 +78,18 @@ static bool is_root(const struct walk *walk, const struct op_step *step)
 	       op_after_prefix(op_base_name(path), "ld.so");
 }
 
-static enum op_stack_root walk_copy(struct walk *walk)
+/* Starts at pc, or if that is 0 at the address in the registers. */
+static enum op_stack_root walk_copy(struct walk *walk, uint64_t pc)
 {
 	const struct op_sample *sample = &walk->record->sample;
-	bool in_kernel = walk->is_past_leaf;
+	bool in_kernel = walk->in_kernel;
 	bool is_return_address = false;
 	struct op_unwind_state state;
 	const struct op_step *step;
 
 	op_unwind_begin(&state, sample->registers, sample->stack, sample->stack_size);
+	if (pc)
+		state.pc = pc;
 
 	/* In exec and exit, the registers outlast the memory that they refer to. */
 	if ((in_kernel && !sample->stack_size) || !add_user_frame(walk, state.pc, false))
@@ -118,7 +125,7 @@ static enum op_stack_root walk_copy(struct walk *walk)
 /* The kernel's walk by frame pointers, which goes on into whatever is not one. */
 static enum op_stack_root follow_user_chain(struct walk *walk, struct op_cursor chain)
 {
-	bool in_kernel = walk->is_past_leaf;
+	bool in_kernel = walk->in_kernel;
 	const struct op_step *step;
 
 	for (bool is_first = true; chain.left; is_first = false) {
@@ -151,8 +158,77 @@ static void follow_kernel_chain(struct walk *walk, struct op_cursor *chain)
 	}
 }
 
+/*
+ * For a precise sample the kernel puts the precise address into the registers. The others are
+ * of that moment with recent PEBS, but of the later interrupt with IBS and older PEBS. The sample
+ * does not say which, so the interrupt's address, which heads the chain, is the second try.
+ */
+static enum op_stack_root walk_precise_copy(struct walk *walk, struct op_cursor chain)
+{
+	uint64_t interrupted = op_cursor_native64(&chain);
+	enum op_stack_root root = walk_copy(walk, 0);
+
+	if (root == OP_ROOT_WHOLE || !interrupted || interrupted == walk->record->sample.address)
+		return root;
+
+	size_t first_count = walk->walker->frame_count;
+
+	walk->walker->frame_count = 0;
+
+	enum op_stack_root second_root = walk_copy(walk, interrupted);
+
+	/* A walk that starts in the wrong function soon meets something that is no return address.
+	 */
+	if (second_root == OP_ROOT_WHOLE || walk->walker->frame_count > first_count)
+		return second_root;
+	walk->walker->frame_count = 0;
+	return walk_copy(walk, 0);
+}
+
+static bool is_in_function_of(const struct op_frame *frame, const struct op_place *leaf)
+{
+	const struct op_live_image *image = frame->place.image;
+
+	if (!leaf->image || image != leaf->image)
+		return false;
+	return image->table_state != OP_TABLE_READ || !image->unwind_table ||
+	       op_unwind_table_same_function(image->unwind_table, leaf->offset,
+					     frame->place.offset - frame->is_return_address);
+}
+
+/* Drops the sampled function's frame, and what it has called since. If it has returned, all stay.
+ */
+static void drop_frames_through_leaf(const struct walk *walk)
+{
+	struct op_walker *walker = walk->walker;
+	struct op_place leaf = op_process_find(walk->task->process, walk->record->sample.address,
+					       walk->record->time, NULL);
+
+	for (size_t i = 0; i < OP_MIN(walker->frame_count, MOST_CALLS_IN_SKID + 1); i++) {
+		if (!is_in_function_of(&walker->frames[i], &leaf))
+			continue;
+		walker->frame_count -= i + 1;
+		memmove(walker->frames, &walker->frames[i + 1],
+			walker->frame_count * sizeof(*walker->frames));
+		return;
+	}
+}
+
+/* For a sample in user code whose stack was taken some instructions later. */
+static enum op_stack_root walk_after_skid(struct walk *walk, struct op_cursor chain)
+{
+	/* The first frame need not be the leaf's, so it is kept until that is known. */
+	walk->is_past_leaf = true;
+
+	enum op_stack_root root = walk->record->sample.registers ? walk_precise_copy(walk, chain) :
+								   follow_user_chain(walk, chain);
+
+	drop_frames_through_leaf(walk);
+	return root;
+}
+
 enum op_stack_root op_walk_stack(struct op_walker *walker, const struct op_task *task,
-				 const struct op_record *record)
+				 const struct op_record *record, bool is_precise)
 {
 	const struct op_sample *sample = &record->sample;
 	struct walk walk = { .walker = walker, .task = task, .record = record };
@@ -162,15 +238,21 @@ enum op_stack_root op_walk_stack(struct op_walker *walker, const struct op_task 
 	if (sample->mode != OP_MODE_USER && sample->mode != OP_MODE_KERNEL)
 		return OP_ROOT_NO_WAY_ON;
 	follow_kernel_chain(&walk, &chain);
-	walk.is_past_leaf = sample->mode == OP_MODE_KERNEL;
+	walk.in_kernel = sample->mode == OP_MODE_KERNEL;
+	walk.is_past_leaf = walk.in_kernel;
 
-	/* With addresses hidden the kernel's frames are all alike, and one says as much. */
-	if (!walker->kernel->text.end)
+	/*
+	 * With addresses hidden the kernel's frames are all alike, and one says as much. User code
+	 * has kernel frames only if it entered the kernel after a precise sample.
+	 */
+	if (!walker->kernel->text.end || !walk.in_kernel)
 		walker->frame_count = 0;
 	if (walker->frame_count + 1 >= walker->longest_chain)
 		return OP_ROOT_TOO_DEEP;
+	if (is_precise && !walk.in_kernel && (sample->registers || chain.left))
+		return walk_after_skid(&walk, chain);
 	if (sample->registers)
-		return walk_copy(&walk);
+		return walk_copy(&walk, 0);
 	if (chain.left)
 		return follow_user_chain(&walk, chain);
 	if (sample->mode == OP_MODE_USER)

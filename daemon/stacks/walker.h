@@ -23,8 +23,8 @@ struct op_walker {
 	size_t frame_count;
 };
 
-/* Returns why the walk ended. */
+/* Returns why the walk ended. A precise sample's address may be older than its stack. */
 enum op_stack_root op_walk_stack(struct op_walker *walker, const struct op_task *task,
-				 const struct op_record *record);
+				 const struct op_record *record, bool is_precise);
 
 #endif

@@ -61,8 +61,19 @@ static int add_detected_kind(struct op_catalogue *catalogue, const char *root,
 {
 	struct op_cpu_id id = op_cpu_read_id(root, pmu && pmu->cpus.count ? pmu->cpus.items[0] : 0);
 
-	return add_kind(catalogue, op_cpu_type_of(&catalogue->types, &id),
-			op_cpu_type_files(&catalogue->types, &catalogue->tree, &id), pmu, err);
+	if (add_kind(catalogue, op_cpu_type_of(&catalogue->types, &id),
+		     op_cpu_type_files(&catalogue->types, &catalogue->tree, &id), pmu, err) < 0)
+		return -1;
+
+	/* Intel's kinds of core say the same of themselves, and only their PMUs tell them apart. */
+	struct op_core_kind *kind = &catalogue->kinds.items[catalogue->kinds.count - 1];
+	const char *table = op_cpu_type_libpfm_table(&catalogue->types, &id, kind->pmu.name);
+
+	if (table) {
+		kind->libpfm_name = table;
+		kind->uses_libpfm = true;
+	}
+	return 0;
 }
 
 static int compare_first_cpus(const void *left, const void *right)
@@ -73,7 +84,7 @@ static int compare_first_cpus(const void *left, const void *right)
 	return OP_COMPARE(a->count ? a->items[0] : 0, b->count ? b->items[0] : 0);
 }
 
-/* Kinds of core that say the same of themselves, as Intel's do, still differ in their events. */
+/* libpfm4 knows more models than our table, but cannot say which kind of core has which events. */
 static void choose_libpfm_tables(struct op_catalogue *catalogue)
 {
 	struct op_core_kind *first = catalogue->kinds.items;
@@ -81,10 +92,6 @@ static void choose_libpfm_tables(struct op_catalogue *catalogue)
 	if (catalogue->kinds.count == 1 && catalogue->is_this_machine) {
 		first->uses_libpfm = true;
 		first->libpfm_name = NULL;
-	}
-	for (size_t i = 1; i < catalogue->kinds.count; i++) {
-		if (first[i].pmu.format != OP_FORMAT_PLAIN)
-			first->uses_libpfm = first[i].uses_libpfm = false;
 	}
 }
 
@@ -210,6 +217,11 @@ static void add_libpfm_events(struct op_catalogue *catalogue, struct op_core_kin
 	op_auto(op_descriptions_deinit) struct op_descriptions found = { 0 };
 
 	op_libpfm_list(kind->libpfm_name, &catalogue->strings, &found);
+
+	/* A libpfm4 that is older than this kind of core still has the events common to its type.
+	 */
+	if (!found.count && kind->libpfm_name && kind->type.libpfm_name)
+		op_libpfm_list(kind->type.libpfm_name, &catalogue->strings, &found);
 	op_each (event, &found) {
 		struct op_event_description *known =
 			op_descriptions_find(&kind->events, event->name);

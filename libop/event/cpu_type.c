@@ -25,15 +25,16 @@ enum {
 	TAG_VENDOR,
 	TAG_FAMILY,
 	TAG_MODEL,
+	TAG_PMU,
 	TAG_ID,
 	TAG_OLD_ID,
 	TAG_COUNTERS,
 	TAG_DEFAULT_MASK,
 };
 
-static const char *const tags[] = { "type",   "default",  "libpfm",	  "arch",
-				    "vendor", "family",	  "model",	  "id",
-				    "old-id", "counters", "default-mask", NULL };
+static const char *const tags[] = { "type",	"default",	"libpfm", "arch", "vendor",
+				    "family",	"model",	"pmu",	  "id",	  "old-id",
+				    "counters", "default-mask", NULL };
 
 /* "7", "0x10-0x1f", or "0x16-" for all from there on. */
 static int parse_range(char *text, uint64_t *first, uint64_t *last, struct op_error *err)
@@ -94,6 +95,7 @@ static int take_tag(void *context, int tag, char *value, struct op_error *err)
 		[TAG_VENDOR] = &rule->vendors,
 		[TAG_FAMILY] = &rule->families,
 		[TAG_MODEL] = &rule->models,
+		[TAG_PMU] = &rule->pmu,
 	};
 
 	if ((size_t)tag >= OP_COUNT_OF(texts))
@@ -202,6 +204,16 @@ const struct op_cpu_type *op_cpu_type_of(const struct op_cpu_types *types,
 			return op_cpu_type_by_directory(types, rule->type.directory);
 	}
 	return &generic_type;
+}
+
+const char *op_cpu_type_libpfm_table(const struct op_cpu_types *types, const struct op_cpu_id *id,
+				     const char *pmu)
+{
+	op_each (rule, types) {
+		if (rule->pmu && strcmp(rule->pmu, pmu) == 0 && matches(rule, id))
+			return rule->type.libpfm_name;
+	}
+	return NULL;
 }
 
 const char *op_cpu_type_files(const struct op_cpu_types *types, const struct op_event_tree *tree,

@@ -28,6 +28,7 @@ struct op_cpu_rule {
 	const char *vendors;
 	const char *families;
 	const char *models;
+	const char *pmu; /* the kind of core that its libpfm_name is for, or NULL */
 };
 
 struct op_cpu_types {
@@ -48,6 +49,10 @@ const struct op_cpu_type *op_cpu_type_by_id(const struct op_cpu_types *types, in
 /* An unknown architecture gives the generic type. */
 const struct op_cpu_type *op_cpu_type_of(const struct op_cpu_types *types,
 					 const struct op_cpu_id *id);
+
+/* libpfm4's name for the kind of core that has this PMU in sysfs, or NULL. */
+const char *op_cpu_type_libpfm_table(const struct op_cpu_types *types, const struct op_cpu_id *id,
+				     const char *pmu);
 
 /* The directory of the first matching type that has event files. */
 const char *op_cpu_type_files(const struct op_cpu_types *types, const struct op_event_tree *tree,

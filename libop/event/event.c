@@ -88,6 +88,7 @@ void op_event_fill_attr(const struct op_event *event, const struct op_encoding *
 	attr->exclude_kernel = tells_levels && !event->kernel;
 	attr->exclude_hv = attr->exclude_kernel;
 	attr->exclude_user = tells_levels && !event->user;
+	attr->exclude_guest = event->setup.excludes_guests;
 }
 
 bool op_event_is_clock(const struct op_event *event)

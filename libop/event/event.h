@@ -23,6 +23,7 @@ struct op_event_setup {
 	bool may_count_nothing; /* the PMU takes it, but does not say that it has it */
 	unsigned precise; /* as perf_event_attr's precise_ip */
 	bool counts_both_levels; /* the PMU cannot tell kernel from user code */
+	bool excludes_guests; /* as perf_event_attr's exclude_guest */
 
 	char *label; /* for ocount: the name, with the unit mask and flags only if they were given
 		      */

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "libop/event/spec.h"
+#include "libop/event/trial.h"
 
 #define INTRODUCTION                                                                             \
 	"Names match in any letter case, and a unit mask may be given by its name.\n"            \
@@ -58,6 +59,23 @@ static int open_counter(const struct op_event *event, const struct op_encoding *
 			    is_uncore ? encoding->cpus.items[0] : -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* 0 if some kind of core takes the event, or else the errno. */
+static int try_any_kind(const void *context, struct op_event *event)
+{
+	int code = ENOENT;
+
+	(void)context;
+	op_each (encoding, &event->setup.encodings) {
+		auto_close int fd = open_counter(event, encoding);
+
+		if (fd >= 0)
+			return 0;
+		if (code == ENOENT)
+			code = errno;
+	}
+	return code;
+}
+
 static bool is_refusal(int code)
 {
 	return code == EACCES || code == EPERM;
@@ -76,16 +94,16 @@ static enum op_availability try_event(struct op_catalogue *catalogue,
 	    event.setup.may_count_nothing)
 		return OP_UNAVAILABLE;
 
-	auto_close int fd = open_counter(&event, event.setup.encodings.items);
-	bool was_refused = fd < 0 && is_refusal(errno);
+	int code = op_try_guest_filters(&event, try_any_kind, NULL);
+	bool was_refused = is_refusal(code);
 
 	if (was_refused) {
 		event.kernel = false;
-		fd = open_counter(&event, event.setup.encodings.items);
+		code = op_try_guest_filters(&event, try_any_kind, NULL);
 	}
-	if (fd >= 0)
+	if (!code)
 		return OP_AVAILABLE;
-	return was_refused && errno != ENOENT ? OP_NOT_PERMITTED : OP_UNAVAILABLE;
+	return was_refused && code != ENOENT ? OP_NOT_PERMITTED : OP_UNAVAILABLE;
 }
 
 static bool is_in_earlier_kind(const struct op_catalogue *catalogue,

@@ -85,25 +85,30 @@ static int encode_on_kind(const struct resolver *resolver, const struct op_core_
 	return 0;
 }
 
+/* A kind of core that lacks the event, or its unit mask, is left out. */
 static int resolve_listed(const struct resolver *resolver, const char *name, struct op_error *err)
 {
 	struct op_encodings *encodings = &resolver->event->setup.encodings;
+	bool is_complete = resolver->catalogue->is_complete;
 
 	op_each (kind, &resolver->catalogue->kinds) {
 		struct op_encoding encoding;
 
 		if (!op_descriptions_find(&kind->events, name)) {
-			if (!resolver->catalogue->is_complete)
+			if (!is_complete)
 				return op_fail(err, "the whole catalogue is needed");
 			continue;
 		}
-		if (encode_on_kind(resolver, kind, name, &encoding, err) < 0)
-			return -1;
+		if (encode_on_kind(resolver, kind, name, &encoding, err) < 0) {
+			if (!is_complete)
+				return -1;
+			continue;
+		}
 		op_encodings_add(encodings, &encoding);
 		if (encoding.scope == OP_ALL_CORES)
 			break;
 	}
-	return 0;
+	return encodings->count ? 0 : -1;
 }
 
 /* perf's NAME.MASK. */

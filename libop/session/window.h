@@ -15,7 +15,7 @@ enum op_ledger_item {
 	OP_FILTERED, /* left out on request, or delivered twice */
 	OP_DROPPED, /* the disk was too slow */
 	OP_UNWRITTEN, /* writing failed */
-	OP_LOST, /* never received: a ring was full */
+	OP_LOST, /* never received: a ring was full, or the PMU's driver discarded them */
 	OP_LOST_TASK_RECORDS, /* forks, execs, mappings and exits, likewise */
 	OP_THROTTLED_NS, /* the kernel held sampling back, summed over events and CPUs */
 	OP_IDLE_THROTTLED_NS, /* the same on an idle CPU, which no rate avoids */

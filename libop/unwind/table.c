@@ -147,6 +147,17 @@ static const struct op_fde_place *find_function(const struct op_unwind_table *ta
 	return &run.items[before - 1];
 }
 
+bool op_unwind_table_same_function(const struct op_unwind_table *table, uint64_t first,
+				   uint64_t second)
+{
+	uint64_t first_address;
+	uint64_t second_address;
+
+	return !op_symtab_address(&table->layout, first, &first_address) ||
+	       !op_symtab_address(&table->layout, second, &second_address) ||
+	       find_function(table, first_address) == find_function(table, second_address);
+}
+
 static struct op_step describe(const struct op_unwind_table *table, uint64_t offset,
 			       struct op_cfi_row *row)
 {

@@ -38,6 +38,10 @@ const struct op_step *op_unwind_table_step(struct op_unwind_table *table, uint64
 const struct op_rule *op_unwind_table_rules(const struct op_unwind_table *table,
 					    const struct op_step *step);
 
+/* False only if the information puts the two offsets in different functions. */
+bool op_unwind_table_same_function(const struct op_unwind_table *table, uint64_t first,
+				   uint64_t second);
+
 struct op_cursor op_unwind_table_expression(const struct op_unwind_table *table,
 					    const struct op_rule *rule);
 

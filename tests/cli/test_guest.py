@@ -18,11 +18,17 @@ pytestmark = needs_guests
 @pytest.fixture(scope="module")
 def guest(public, prefix, build, split):
     build("kernel_hash", "kernel_hash.c")
+    build("overhear", "overhear.c", "-D_GNU_SOURCE")
     return boot(public, prefix, "kernel", "kernel.sh")
 
 
 def session(guest, name):
     return f"--session-dir={guest / name}"
+
+
+def test_an_older_kernel_leaks_no_flag_of_ours_to_another_profiler(guest):
+    heard, flagged = map(int, (guest / "overheard.txt").read_text().split()[-2:])
+    assert heard and not flagged
 
 
 def test_modules_loaded_and_unloaded_during_the_run(guest):

@@ -9,6 +9,8 @@ finish() {
 
 su user -c "$(command -v operf) -d /tmp/refused true" 2>paranoid.txt || true
 
+overhear operf -d /tmp/overheard true >overheard.txt
+
 # The second module may well get the first one's addresses.
 modprobe algif_hash
 opcontrol --start
