@@ -12,6 +12,9 @@ enum { PARTS_OF_KEEP = 8, PARTS_OF_SIZE = 16 };
 
 #define RETRY_MERGE_AFTER (10 * OP_MINUTE)
 
+/* Longer, so that the segments after one that cannot be read get their turns. */
+#define RETRY_SEGMENT_AFTER (6 * OP_HOUR)
+
 static const struct {
 	uint64_t age;
 	uint64_t resolution;
@@ -192,6 +195,11 @@ bool op_upkeep_make_room(struct op_upkeep *upkeep, struct op_session_writer *ses
 	return true;
 }
 
+static bool may_merge(const struct op_upkeep *upkeep, const struct op_segment_note *note)
+{
+	return !note->is_damaged && upkeep->now.steady_ns >= note->merge_again_at;
+}
+
 /* The resolution that a segment should have, once all of its hour is old enough; else its own. */
 static uint64_t due_resolution(struct op_upkeep *upkeep, struct op_session_writer *session,
 			       const struct op_segment_info *info)
@@ -200,8 +208,8 @@ static uint64_t due_resolution(struct op_upkeep *upkeep, struct op_session_write
 	uint64_t hour_end = (info->start_ns / OP_HOUR + 1) * OP_HOUR;
 	uint64_t rest_of_hour = hour_end - OP_MIN(info->end_ns, hour_end);
 
-	for (size_t i = 0; info->next_sequence && !note->is_damaged && i < OP_COUNT_OF(levels);
-	     i++) {
+	for (size_t i = 0;
+	     info->next_sequence && may_merge(upkeep, note) && i < OP_COUNT_OF(levels); i++) {
 		if (age_of(upkeep, note) >= levels[i].age + rest_of_hour)
 			return OP_MAX(levels[i].resolution, info->resolution_ns);
 	}
@@ -219,7 +227,7 @@ static size_t group_size(struct op_upkeep *upkeep, struct op_session_writer *ses
 		const struct op_segment_note *note = note_on(upkeep, session, next);
 
 		size += note->size;
-		if (!note->is_known || note->is_damaged || next->run != first->run ||
+		if (!note->is_known || !may_merge(upkeep, note) || next->run != first->run ||
 		    next->start_ns / OP_HOUR != first->start_ns / OP_HOUR ||
 		    size > part_size(upkeep) || next->end_ns - first->start_ns > part_span(upkeep))
 			break;
@@ -227,7 +235,17 @@ static size_t group_size(struct op_upkeep *upkeep, struct op_session_writer *ses
 	return (size_t)(next - first);
 }
 
-/* A group with damage in it is tried again in single segments, to find the one to leave alone. */
+static void postpone_merging(struct op_upkeep *upkeep, const struct op_error *err)
+{
+	op_notify(upkeep->notices, OP_NOTE, "old windows cannot be merged for now: %s",
+		  err->message);
+	upkeep->merge_again_at = upkeep->now.steady_ns + RETRY_MERGE_AFTER;
+}
+
+/*
+ * A group that fails is tried again in single segments, to find the one at fault. Only a damaged
+ * one is left alone for good.
+ */
 static void merge(struct op_upkeep *upkeep, struct op_session_writer *session, size_t first,
 		  size_t count, uint64_t resolution)
 {
@@ -246,12 +264,14 @@ static void merge(struct op_upkeep *upkeep, struct op_session_writer *session, s
 			forget(upkeep, numbers[i]);
 		for (size_t i = first; i < manifest->segments.count - after; i++)
 			note_on(upkeep, session, &manifest->segments.items[i])->ended_at = ended_at;
-	} else if (err.code && err.code != ENOENT) {
-		op_notify(upkeep->notices, OP_NOTE, "old windows cannot be merged for now: %s",
-			  err.message);
-		upkeep->merge_again_at = upkeep->now.steady_ns + RETRY_MERGE_AFTER;
+	} else if (err.kind == OP_ERROR_NO_RESOURCES) {
+		postpone_merging(upkeep, &err);
 	} else if (count > 1) {
 		merge(upkeep, session, first, 1, resolution);
+	} else if (!op_error_is_data_loss(&err)) {
+		postpone_merging(upkeep, &err);
+		note_on(upkeep, session, &manifest->segments.items[first])->merge_again_at =
+			upkeep->now.steady_ns + RETRY_SEGMENT_AFTER;
 	} else {
 		op_log("the windows from %s are not merged: %s",
 		       op_show_date(manifest->segments.items[first].start_ns).text, err.message);

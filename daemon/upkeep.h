@@ -22,6 +22,7 @@ struct op_upkeep_time {
 struct op_segment_note {
 	uint64_t key; /* its number */
 	bool is_known;
+	uint64_t merge_again_at; /* after a failure that may pass */
 	bool is_damaged;
 	int64_t ended_at; /* on the steady clock */
 	uint64_t size;

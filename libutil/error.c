@@ -74,3 +74,13 @@ void op_error_append(struct op_error *err, const char *format, ...)
 	vsnprintf(err->message + used, sizeof(err->message) - used, format, args);
 	va_end(args);
 }
+
+void op_error_add_remedy(struct op_error *err)
+{
+	if (err->code == EMFILE)
+		op_error_append(err, "; raise the limit on descriptors with ulimit -n");
+	else if (err->code == ENFILE)
+		op_error_append(err, "; close other programs, or raise fs.file-max");
+	else if (err->code == ENOMEM)
+		op_error_append(err, "; free some memory, or raise ulimit -v");
+}

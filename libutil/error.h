@@ -2,6 +2,8 @@
 #ifndef LIBUTIL_ERROR_H
 #define LIBUTIL_ERROR_H
 
+#include <stdbool.h>
+
 #define OP_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* What a caller may conclude from a failure. Decide by this, never by "it failed". */
@@ -34,6 +36,15 @@ void op_error_prefix(struct op_error *err, const char *format, ...) OP_PRINTF(2)
 /* Adds to the end of the message, usually the remedy. */
 void op_error_append(struct op_error *err, const char *format, ...) OP_PRINTF(2);
 
+/* Adds how to lift the limit, if the failure was for want of descriptors or memory. */
+void op_error_add_remedy(struct op_error *err);
+
+/* Whether the data is damaged or absent. After any other failure it may well be intact. */
+static inline bool op_error_is_data_loss(const struct op_error *err)
+{
+	return err->kind == OP_ERROR_DAMAGED || err->kind == OP_ERROR_NOT_FOUND;
+}
+
 static inline int op_failure(void)
 {
 	return -1;
@@ -43,6 +54,7 @@ static inline int op_failure(void)
 #define op_fail(err, ...) (op_error_set(err, 0, __VA_ARGS__), op_failure())
 #define op_fail_os(err, code, ...) (op_error_set(err, code, __VA_ARGS__), op_failure())
 #define op_fail_as(err, kind, ...) (op_error_set_as(err, kind, __VA_ARGS__), op_failure())
+#define op_fail_damaged(err, ...) op_fail_as(err, OP_ERROR_DAMAGED, __VA_ARGS__)
 #define op_fail_within(err, ...) (op_error_prefix(err, __VA_ARGS__), op_failure())
 
 #endif

@@ -30,7 +30,8 @@ void op_put_file_header(struct op_buffer *file, enum op_file_kind kind)
 
 static int fail_as_too_new(struct op_error *err, const char *what, unsigned number)
 {
-	op_error_set(err, 0, "it needs a later opscope (%s %u); upgrade to read it", what, number);
+	op_error_set_as(err, OP_ERROR_UNSUPPORTED,
+			"it needs a later opscope (%s %u); upgrade to read it", what, number);
 	err->code = ENOTSUP;
 	return -1;
 }
@@ -42,10 +43,10 @@ int op_check_file_header(struct op_cursor *file, enum op_file_kind kind, struct 
 	unsigned found_kind = (unsigned)op_cursor_fixed(file, 2);
 
 	if (file->failed || memcmp(magic, FILE_MAGIC, sizeof(FILE_MAGIC)) != 0)
-		return op_fail(err, "its header is damaged");
+		return op_fail_damaged(err, "its header is damaged");
 	if (version > OP_FORMAT_VERSION)
 		return fail_as_too_new(err, "format version", version);
-	return found_kind == kind ? 0 : op_fail(err, "its header is damaged");
+	return found_kind == kind ? 0 : op_fail_damaged(err, "its header is damaged");
 }
 
 static bool deflate_payload(const struct op_buffer *payload, bool repeats, struct op_buffer *out)
@@ -192,16 +193,32 @@ void op_block_reader_deinit(struct op_block_reader *reader)
 	op_buffer_deinit(&reader->inflated);
 }
 
+int op_fail_to_read_file(struct op_error *err, int code, const char *name)
+{
+	op_error_set(err, code, "cannot read %s", name);
+	if (code == EISDIR || code == ENODEV || code == ELOOP || code == EFBIG)
+		err->kind = OP_ERROR_DAMAGED;
+	return -1;
+}
+
 int op_block_read_file(int dir_fd, const char *name, enum op_file_kind kind,
 		       struct op_buffer *content, struct op_block_reader *reader,
 		       struct op_error *err)
 {
 	if (op_read_file(dir_fd, name, MAX_FILE_SIZE, content) < 0)
-		return op_fail_os(err, errno, "cannot read %s", name);
+		return op_fail_to_read_file(err, errno, name);
 	reader->input = op_cursor_over(content->items, content->count);
 	if (op_check_file_header(&reader->input, kind, err) < 0)
 		return op_fail_within(err, "%s", name);
 	return 0;
+}
+
+/* Call after op_read_at has failed. Only the end of the file, or a wild offset, is damage. */
+static int fail_to_read_block(struct op_error *err, const char *state)
+{
+	if (errno == ENODATA || errno == EINVAL)
+		return op_fail_damaged(err, "a block is %s", state);
+	return op_fail_os(err, errno, "cannot read a block");
 }
 
 int op_block_read_at(int fd, uint64_t offset, enum op_block_type type, struct op_buffer *content,
@@ -210,22 +227,22 @@ int op_block_read_at(int fd, uint64_t offset, enum op_block_type type, struct op
 	uint8_t bytes[OP_BLOCK_HEADER_SIZE];
 
 	if (op_read_at(fd, bytes, sizeof(bytes), offset) < 0)
-		return op_fail(err, "a block is missing");
+		return fail_to_read_block(err, "missing");
 
 	struct op_cursor cursor = op_cursor_over(bytes, sizeof(bytes));
 	struct block_header header = take_header(&cursor);
 
 	if (header.mark != BLOCK_MARK || header.size > OP_MAX_BLOCK_SIZE)
-		return op_fail(err, "a block is damaged");
+		return op_fail_damaged(err, "a block is damaged");
 	op_vector_reserve(content, sizeof(bytes) + header.size);
 	content->count = sizeof(bytes) + header.size;
 	if (op_read_at(fd, content->items, content->count, offset) < 0)
-		return op_fail(err, "a block is cut short");
+		return fail_to_read_block(err, "cut short");
 	reader->input = op_cursor_over(content->items, content->count);
 
 	int found = op_block_next(reader, err);
 
 	if (found < 0)
 		return -1;
-	return found && reader->type == type ? 0 : op_fail(err, "a block is damaged");
+	return found && reader->type == type ? 0 : op_fail_damaged(err, "a block is damaged");
 }

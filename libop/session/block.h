@@ -76,4 +76,7 @@ int op_block_read_file(int dir_fd, const char *name, enum op_file_kind kind,
 int op_block_read_at(int fd, uint64_t offset, enum op_block_type type, struct op_buffer *content,
 		     struct op_block_reader *reader, struct op_error *err);
 
+/* Gives -1. It counts as damage if what has this name cannot be one of a session's files. */
+int op_fail_to_read_file(struct op_error *err, int code, const char *name);
+
 #endif

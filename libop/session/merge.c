@@ -121,7 +121,7 @@ static int add_segment(struct merger *merger, const struct op_segment_info *info
 			return -1;
 	}
 	if (segment->damaged_blocks || reader.unreadable || samples != info->samples)
-		return op_fail(err, "segment %u is damaged", info->number);
+		return op_fail_damaged(err, "segment %u is damaged", info->number);
 	return 0;
 }
 

@@ -17,7 +17,7 @@ struct op_merge_job {
 	OP_VECTOR(struct op_segment_info) results; /* synced, but in no manifest; the caller's */
 };
 
-/* A damaged source is not merged, so that it stays as it is: then the error's code is 0. */
+/* A damaged source is not merged, so that it stays as it is: the error's kind says so. */
 int op_merge_segments(struct op_merge_job *job, struct op_error *err);
 
 #endif

@@ -143,7 +143,8 @@ static int read_index(struct op_segment *segment, struct op_error *err)
 
 	if (op_block_read_file(segment->fd, OP_INDEX_FILE, OP_FILE_INDEX, &segment->content, reader,
 			       err) < 0) {
-		if (err->code)
+		/* The blocks after a damaged header can still be read. */
+		if (err->kind != OP_ERROR_DAMAGED || !segment->content.count)
 			return -1;
 		reader->damaged++;
 	}
@@ -207,7 +208,7 @@ struct op_segment *op_segment_open(int session_fd, uint32_t number, const struct
 	if (read_index(segment, err) < 0)
 		return NULL;
 	if (!segment->run.writer && !known_run) {
-		op_error_set(err, 0, "the list of its events is damaged");
+		op_error_set_as(err, OP_ERROR_DAMAGED, "the list of its events is damaged");
 		return NULL;
 	}
 	if (!segment->run.writer)
@@ -336,7 +337,7 @@ int op_segment_read_stacks(struct op_segment *segment, struct op_error *err)
 	pad_nodes(segment, OP_FIRST_NODE);
 	if (op_block_read_file(segment->fd, OP_STACKS_FILE, OP_FILE_STACKS, &content, &reader,
 			       err) < 0) {
-		if (err->code == ENOTSUP)
+		if (!op_error_is_data_loss(err))
 			return -1;
 
 		/* One without a whole header is just being created. */
@@ -372,7 +373,7 @@ int op_segment_read_part(struct op_segment *segment, const struct op_part *part,
 		segment->sample_fd_image = part->image;
 	}
 	if (segment->sample_fd < 0)
-		return op_fail_os(err, errno, "cannot read %s", name.text);
+		return op_fail_to_read_file(err, errno, name.text);
 	if (op_block_read_at(segment->sample_fd, part->offset, OP_BLOCK_ENTRIES, &segment->content,
 			     &segment->reader, err) < 0)
 		return op_fail_within(err, "%s", name.text);
@@ -391,6 +392,7 @@ int op_segment_read_part(struct op_segment *segment, const struct op_part *part,
 		}
 	}
 	if (!sound || samples != part->samples)
-		return op_fail(err, "%s: a block does not hold what the index says", name.text);
+		return op_fail_damaged(err, "%s: a block does not hold what the index says",
+				       name.text);
 	return 0;
 }

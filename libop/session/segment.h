@@ -64,7 +64,7 @@ static inline void op_segment_guard(struct op_segment **segment)
 }
 #define auto_segment op_auto(op_segment_guard)
 
-/* Fills in nodes. Only a format that is too new is an error: damage cuts stacks short. */
+/* Fills in nodes. Damage is no error here: it cuts stacks short, and counts in damaged_blocks. */
 int op_segment_read_stacks(struct op_segment *segment, struct op_error *err);
 
 /*

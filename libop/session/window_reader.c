@@ -203,7 +203,7 @@ int op_window_reader_add(struct op_window_reader *reader, struct op_window *wind
 			break;
 		if (op_segment_read_part(segment, part, &reader->entries, err) == 0)
 			left_out += copy_entries(reader, window);
-		else if (err->code == ENOTSUP || err->code == EACCES)
+		else if (!op_error_is_data_loss(err))
 			return -1;
 	}
 	reader->next_window++;

@@ -46,7 +46,7 @@ static int copy_segment(struct copier *copier, const struct op_segment_info *inf
 	op_auto(op_window_reader_deinit) struct op_window_reader reader = { 0 };
 	int found = 0;
 
-	if (!segment && (err->code == ENOTSUP || err->code == EACCES))
+	if (!segment && !op_error_is_data_loss(err))
 		return -1;
 	if (segment && op_window_reader_init(&reader, segment, is_selected, copier->query, err) < 0)
 		return -1;
