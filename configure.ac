@@ -11,6 +11,9 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
+m4_include([m4/libc.m4])
+m4_include([m4/libiberty.m4])
+m4_include([m4/missing.m4])
 m4_include([m4/opcodes.m4])
 LT_INIT([disable-static])
 AC_PROG_LN_S
@@ -29,7 +32,11 @@ PKG_CHECK_EXISTS([liblzma], [libraries="$libraries liblzma"
 	AC_DEFINE([HAVE_LZMA], [1], [MiniDebugInfo and .ko.xz can be read.])])
 PKG_CHECK_EXISTS([libzstd], [libraries="$libraries libzstd"
 	AC_DEFINE([HAVE_ZSTD], [1], [.ko.zst can be read.])])
-PKG_CHECK_MODULES([BASE], [$libraries])
+PKG_CHECK_MODULES([BASE], [$libraries], [],
+	[AC_MSG_NOTICE([$BASE_PKG_ERRORS])
+	 OP_MISSING([one of libdw, libelf, popt and zlib], [libdw-dev libpopt-dev zlib1g-dev],
+		[elfutils-devel popt-devel zlib-devel], [libelf popt zlib],
+		[elfutils-dev popt-dev zlib-dev])])
 AC_CHECK_HEADERS([elfutils/debuginfod.h curl/curl.h])
 AC_SEARCH_LIBS([dlopen], [dl])
 
@@ -47,14 +54,25 @@ AS_IF([test "$with_libpfm" != no],
 		[AC_SEARCH_LIBS([pfm_initialize], [pfm],
 			[AC_DEFINE([HAVE_LIBPFM], [1], [libpfm4 lists the vendors' events.])])])])
 
-AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing (Debian: libxxhash-dev)])])
-AC_CHECK_HEADER([libiberty/demangle.h], [],
-	[AC_MSG_ERROR([libiberty/demangle.h is missing (Debian: libiberty-dev)])],
-	[#define HAVE_DECL_BASENAME 1])
+AC_CHECK_DECL([XXH3_128bits], [],
+	[OP_MISSING([xxhash.h 0.8 or later], [libxxhash-dev], [xxhash-devel], [xxhash], [xxhash-dev])],
+	[#include <xxhash.h>])
+OP_CHECK_LIBC
+OP_FIND_LIBIBERTY
 OP_FIND_OPCODES
+dnl Only building needs headers this recent. The tools run on Linux 4.1.
 AC_CHECK_DECL([PERF_RECORD_MISC_MMAP_BUILD_ID], [],
-	[AC_MSG_ERROR([building needs the headers of Linux 5.12 or later; the tools run on 4.1])],
+	[OP_MISSING([linux/perf_event.h of Linux 5.12 or later], [linux-libc-dev], [kernel-headers],
+		[linux-api-headers], [linux-headers])],
 	[#include <linux/perf_event.h>])
+
+dnl Fedora and Arch have no static archives of most of these libraries.
+AS_IF([test "$enable_static_collector" = yes],
+	[saved_libs=$LIBS
+	 LIBS="-static $COLLECTOR_LIBS -liberty $LIBS"
+	 AC_LINK_IFELSE([AC_LANG_PROGRAM()], [],
+		[AC_MSG_ERROR([--enable-static-collector needs a static archive of each of: $LIBS])])
+	 LIBS=$saved_libs])
 
 AC_ARG_WITH([unitdir],
 	[AS_HELP_STRING([--with-unitdir=DIR], [where systemd's units go @<:@PREFIX/lib/systemd/system@:>@])],

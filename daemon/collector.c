@@ -139,8 +139,10 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 {
 	struct op_collector *collector = op_new(struct op_collector);
 
+#ifdef M_MMAP_THRESHOLD
 	/* Else the memory that reading a large symbol table takes would stay ours for good. */
 	mallopt(M_MMAP_THRESHOLD, 256 * OP_KIB);
+#endif
 
 	collector->options = *options;
 	collector->uevent_fd = -1;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "libutil/error.h"
+#include "libutil/libc_compat.h"
 
 #define OP_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define OP_MIN(a, b) ((a) < (b) ? (a) : (b))

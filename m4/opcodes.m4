@@ -8,12 +8,15 @@ for candidate in "-l:libopcodes.a -l:libbfd.a -l:libsframe.a" "-l:libopcodes.a -
 	"-lopcodes -lbfd"; do
 	LIBS="$candidate -liberty $BASE_LIBS $saved_libs"
 	AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <dis-asm.h>]],
-		[[return !disassembler(bfd_scan_arch("")->arch, 0, 0, 0);]])],
+		[[disassemble_free_target(0);
+		  return !disassembler(bfd_scan_arch("")->arch, 0, 0, 0);]])],
 		[OPCODES_LIBS=$candidate; break])
 done
 LIBS=$saved_libs
 AC_MSG_RESULT([${OPCODES_LIBS:-no}])
-AS_IF([test -z "$OPCODES_LIBS"], [AC_MSG_ERROR([libopcodes is missing (Debian: binutils-dev)])])
+AS_IF([test -z "$OPCODES_LIBS"],
+	[OP_MISSING([libopcodes 2.34 or later], [binutils-dev], [binutils-devel], [binutils],
+		[binutils-dev])])
 AC_SUBST([OPCODES_LIBS])
 
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <dis-asm.h>]], [[return dis_style_text;]])],

@@ -5,7 +5,11 @@
 
 /* Tells libiberty's header not to declare basename() a second time. */
 #define HAVE_DECL_BASENAME 1
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "libop/image/short_types.h"
 #include "libutil/memory.h"
