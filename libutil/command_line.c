@@ -1,5 +1,6 @@
 #include "libutil/command_line.h"
 
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 
 enum { HELP_WIDTH = 79, HELP_INDENT = 30 };
@@ -210,6 +211,9 @@ int op_finish_output(FILE *out, struct op_error *err)
 		failed = true;
 		code = errno;
 	}
+	if (op_check_io_faults(err) < 0)
+		return -1;
+
 	/* Whoever closed the pipe has read all that they want. */
 	return failed && code != EPIPE ? op_fail_os(err, code, "cannot write the output") : 0;
 }

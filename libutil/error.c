@@ -83,4 +83,6 @@ void op_error_add_remedy(struct op_error *err)
 		op_error_append(err, "; close other programs, or raise fs.file-max");
 	else if (err->code == ENOMEM)
 		op_error_append(err, "; free some memory, or raise ulimit -v");
+	else if (err->code == EIO)
+		op_error_append(err, "; check the disk or the mount, and try again");
 }

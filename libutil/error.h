@@ -36,7 +36,7 @@ void op_error_prefix(struct op_error *err, const char *format, ...) OP_PRINTF(2)
 /* Adds to the end of the message, usually the remedy. */
 void op_error_append(struct op_error *err, const char *format, ...) OP_PRINTF(2);
 
-/* Adds how to lift the limit, if the failure was for want of descriptors or memory. */
+/* Adds what to do, if descriptors or memory ran out or a device failed. */
 void op_error_add_remedy(struct op_error *err);
 
 /* Whether the data is damaged or absent. After any other failure it may well be intact. */

@@ -5,7 +5,14 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
+#include "libutil/io_fault.h"
+
 enum { COPY_CHUNK_SIZE = 128 * 1024 };
+
+static int open_noted(int dir_fd, const char *path, int flags)
+{
+	return op_note_io(openat(dir_fd, path, flags), dir_fd, path);
+}
 
 static int check_regular(int fd, struct stat *status)
 {
@@ -31,12 +38,12 @@ int op_reopen_regular(int path_fd, struct stat *status)
 	if (check_regular(path_fd, status) < 0)
 		return -1;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
-	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return op_note_io(open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path_fd, NULL);
 }
 
 int op_open_regular(int dir_fd, const char *path, int flags, struct stat *status)
 {
-	auto_close int path_fd = openat(dir_fd, path, O_PATH | O_CLOEXEC | flags);
+	auto_close int path_fd = open_noted(dir_fd, path, O_PATH | O_CLOEXEC | flags);
 
 	if (path_fd < 0)
 		return -1;
@@ -45,7 +52,7 @@ int op_open_regular(int dir_fd, const char *path, int flags, struct stat *status
 
 	/* Without /proc, the look above has to do. */
 	if (fd < 0 && errno == ENOENT) {
-		fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
+		fd = open_noted(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
 		if (fd >= 0 && check_regular(fd, status) < 0)
 			return -1;
 	}
@@ -54,7 +61,7 @@ int op_open_regular(int dir_fd, const char *path, int flags, struct stat *status
 
 int op_open_subdirectory(int dir_fd, const char *name)
 {
-	return openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return open_noted(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 int op_read_fd(int fd, size_t limit, struct op_buffer *content)
@@ -69,7 +76,7 @@ int op_read_fd(int fd, size_t limit, struct op_buffer *content)
 		if (got == 0)
 			return 0;
 		if (got < 0 && errno != EINTR)
-			return -1;
+			return op_note_io(-1, fd, NULL);
 		if (got > 0)
 			content->count += (size_t)got;
 		if (content->count > limit) {
@@ -81,7 +88,7 @@ int op_read_fd(int fd, size_t limit, struct op_buffer *content)
 
 int op_read_file(int dir_fd, const char *path, size_t limit, struct op_buffer *content)
 {
-	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	auto_close int fd = open_noted(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	struct stat status;
 
 	if (fd < 0 || check_regular(fd, &status) < 0)
@@ -126,7 +133,7 @@ int op_read_at(int fd, void *bytes, size_t size, uint64_t offset)
 		if (got > 0)
 			done += (size_t)got;
 		else if (errno != EINTR)
-			return -1;
+			return op_note_io(-1, fd, NULL);
 	}
 	return 0;
 }
@@ -170,7 +177,7 @@ char *op_read_link(int dir_fd, const char *path)
 
 int op_list_directory(int dir_fd, const char *path, struct op_words *names)
 {
-	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	auto_close int fd = open_noted(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	auto_closedir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
 	if (!dir)
@@ -191,6 +198,8 @@ static int list_below(const char *directory, const char *prefix, int depth, stru
 	auto_closedir DIR *dir = depth < DEEPEST ? opendir(path) : NULL;
 	int failure = dir ? 0 : depth < DEEPEST ? errno : ELOOP;
 
+	if (!dir && depth < DEEPEST)
+		op_note_io(-1, AT_FDCWD, path);
 	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
 		const char *name = entry->d_name;
 		struct stat status;

@@ -55,6 +55,12 @@ struct op_shown op_show_size(uint64_t bytes);
 /* With commas between thousands. */
 struct op_shown op_show_count(uint64_t count);
 
+/* The words that agree with a count. */
+static inline const char *op_plural(uint64_t count, const char *one, const char *many)
+{
+	return count == 1 ? one : many;
+}
+
 /* Local date and time. */
 struct op_shown op_show_date(uint64_t ns_since_epoch);
 

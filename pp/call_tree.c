@@ -72,7 +72,7 @@ static uint32_t add_location(struct builder *builder, uint32_t caller, uint32_t 
 
 static uint32_t add_root(struct builder *builder, uint32_t application, uint32_t root)
 {
-	bool is_truncated = root != OP_ROOT_WHOLE;
+	bool is_truncated = op_root_is_truncated(root);
 	struct op_call_key key = { OP_NO_CALL, application << 1 | is_truncated };
 	uint32_t call = op_table_intern(&builder->tree->calls, &key);
 

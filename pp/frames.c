@@ -31,7 +31,7 @@ bool op_sample_locations(const struct op_profile *profile, const struct op_profi
 		callee = stack->key.location;
 		id = stack->key.caller;
 	}
-	return id != OP_ROOT_WHOLE && id != OP_NO_STACK;
+	return op_root_is_truncated(id);
 }
 
 struct op_named_frame op_location_frame(const struct op_profile *profile,

@@ -6,6 +6,12 @@
 
 #define OP_TRUNCATED_NAME "[truncated]"
 
+/* Whether a walk that ended in this root left callers out. A sample without a stack had no walk. */
+static inline bool op_root_is_truncated(uint32_t root)
+{
+	return root != OP_ROOT_WHOLE && root != OP_NO_STACK;
+}
+
 struct op_named_frame {
 	uint32_t function; /* a symbol that stands for itself */
 	struct op_source_line line;

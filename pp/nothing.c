@@ -13,9 +13,12 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 	const struct op_words *lists = profile->spec->lists;
 	unsigned separation = 0;
 
-	op_error_set(err, 0,
-		     "no samples match: the specification leaves out all %s. Recorded events:",
-		     op_show_count(profile->left_out).text);
+	op_error_set(err, 0, "no samples match: the specification leaves out ");
+	if (profile->left_out == 1)
+		op_error_append(err, "the only one");
+	else
+		op_error_append(err, "all %s", op_show_count(profile->left_out).text);
+	op_error_append(err, ". Recorded events:");
 	op_each (event, &profile->events)
 		op_error_append(err, " %s:%" PRIu64, event->event.name, event->event.period);
 	if (profile->sessions.items[0].is_fleet)
@@ -43,19 +46,15 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 static int explain_no_window(const struct op_profile *profile, struct op_error *err)
 {
 	const struct op_spec *spec = profile->spec;
-	uint64_t resolution = 0;
 	uint64_t first = UINT64_MAX;
 	uint64_t last = 0;
 
 	op_each (session, &profile->sessions) {
 		op_each (info, &session->manifest.segments) {
-			const struct op_run *run = op_manifest_run(&session->manifest, info->run);
 			struct op_segment_info extent = op_session_segment_extent(session, info);
 
 			first = OP_MIN(first, extent.start_ns);
 			last = OP_MAX(last, extent.end_ns);
-			if (spec->since_ns >= extent.start_ns && spec->since_ns < extent.end_ns)
-				resolution = OP_MAX(info->resolution_ns, run->window_ns);
 		}
 	}
 	op_error_set(err, 0, "no samples");
@@ -66,10 +65,6 @@ static int explain_no_window(const struct op_profile *profile, struct op_error *
 	if (last)
 		op_error_append(err, "; the recording runs from %s to %s", op_show_date(first).text,
 				op_show_date(last).text);
-	if (resolution)
-		op_error_append(err,
-				". A window counts where it starts, and those of that time last %s",
-				op_show_time(resolution).text);
 	return -1;
 }
 
@@ -81,6 +76,8 @@ int op_explain_empty_profile(const struct op_profile *profile, struct op_error *
 
 	op_each (event, &profile->events)
 		idle += event->idle.count;
+	if (idle == 1)
+		return op_fail(err, "no samples to show: the only one was taken on an idle CPU");
 	if (idle)
 		return op_fail(err,
 			       "no samples to show: all %s were taken while the CPUs were idle",

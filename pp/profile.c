@@ -1,6 +1,7 @@
 #include "pp/profile.h"
 
 #include "libop/session/diagnosis.h"
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/columns.h"
@@ -64,7 +65,8 @@ void op_profile_print_warnings(const struct op_profile *profile, bool all)
 	for (size_t i = 0; i < shown; i++)
 		op_log("warning: %s", profile->warnings.items[i]);
 	if (shown < count)
-		op_log("%zu more warnings; opreport --stats shows them all", count - shown);
+		op_log("%zu more %s; opreport --stats shows them all", count - shown,
+		       op_plural(count - shown, "warning", "warnings"));
 }
 
 void op_warn_about_run(struct op_profile *profile, const struct op_open_session *session,
@@ -117,10 +119,35 @@ static int select_samples(struct op_profile *profile, const struct op_query *que
 	}
 }
 
+/* A range in which no window starts gets the window that it lies in. */
+static int select_range(struct op_profile *profile, const struct op_query *query,
+			struct op_error *err)
+{
+	struct op_query widened = *query;
+
+	if (select_samples(profile, query, err) < 0)
+		return -1;
+	if (profile->end_ns > profile->start_ns || profile->samples.count ||
+	    !profile->begins_within_window)
+		return 0;
+	op_profile_deinit(profile);
+	*profile = (struct op_profile){ 0 };
+	widened.spec.takes_enclosing_window = true;
+	if (select_samples(profile, &widened, err) < 0)
+		return -1;
+	profile->has_enclosing_window = true;
+	op_profile_warn(profile,
+			"no stored window starts in that range, so this is the whole window around "
+			"it: %s from %s",
+			op_show_time(profile->end_ns - profile->start_ns).text,
+			op_show_date(profile->start_ns).text);
+	return 0;
+}
+
 static int read_samples(struct op_profile *profile, const struct op_query *query,
 			struct op_error *err)
 {
-	if ((query->fleet_url ? op_fleet_load : select_samples)(profile, query, err) < 0)
+	if ((query->fleet_url ? op_fleet_load : select_range)(profile, query, err) < 0)
 		return -1;
 	profile->grouped_by = query->grouped_by;
 	profile->spec = &query->spec;
@@ -183,14 +210,25 @@ static int load_comparison(struct op_profile *profile, const struct op_query *qu
 	return profile->samples.count ? 0 : op_explain_empty_profile(profile, err);
 }
 
-int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)
+static int load_single(struct op_profile *profile, const struct op_query *query,
+		       struct op_error *err)
 {
-	if (query->baseline)
-		return load_comparison(profile, query, err);
 	if (read_samples(profile, query, err) < 0 || op_filter_symbols(profile, query, err) < 0)
 		return -1;
 	warn_about_lines(profile, query);
 	return make_columns(profile, query, err);
+}
+
+int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)
+{
+	int result = (query->baseline ? load_comparison : load_single)(profile, query, err);
+
+	if (op_check_io_faults(err) == 0)
+		return result;
+
+	/* They would call files missing that only could not be read. */
+	op_words_deinit(&profile->warnings);
+	return -1;
 }
 
 void op_profile_deinit(struct op_profile *profile)

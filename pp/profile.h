@@ -212,6 +212,8 @@ struct op_profile {
 	/* Of the windows read. Stored = shown + idle + left_out + unreadable. */
 	struct op_ledger ledger;
 	uint64_t window_count;
+	bool begins_within_window; /* since: lies inside a window, chosen or not */
+	bool has_enclosing_window; /* that window was read, as none starts in the range */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t left_out;

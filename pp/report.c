@@ -1,5 +1,7 @@
 #include "pp/report.h"
 
+#include <sys/stat.h>
+
 #include "libutil/log.h"
 #include "libutil/progress.h"
 #include "pp/call_graph.h"
@@ -24,6 +26,18 @@ static void print_omissions(const struct op_profile *profile,
 		op_log("OProfile's pairs of caller and callee are no stacks; only -c shows them");
 }
 
+static bool is_only_noise(const struct op_profile *profile, const struct op_row *row)
+{
+	for (size_t i = 0; i < profile->columns.count; i++) {
+		bool is_sampled =
+			row->amounts[i].count || row->amounts[profile->columns.count + i].count;
+
+		if (is_sampled && !op_change_in(profile, row->amounts, i).is_noise)
+			return false;
+	}
+	return true;
+}
+
 static void print_noise(const struct op_profile *profile, const struct op_view_options *options)
 {
 	enum { NAMES_SHOWN = 10 };
@@ -38,7 +52,7 @@ static void print_noise(const struct op_profile *profile, const struct op_view_o
 		if (!op_row_is_wanted(profile, options, row))
 			continue;
 		shown++;
-		if (op_change_in(profile, row->amounts, 0).is_noise && noisy++ < NAMES_SHOWN)
+		if (is_only_noise(profile, row) && noisy++ < NAMES_SHOWN)
 			op_vector_push(
 				&names,
 				op_format("%.80s", profile->symbols.items[row->key.symbol].name));
@@ -50,8 +64,9 @@ static void print_noise(const struct op_profile *profile, const struct op_view_o
 	auto_free char *list = op_words_join(&names, "; ");
 
 	if (noisy)
-		op_log("%zu of the %zu changes are too small to tell from sampling noise: %s",
-		       noisy, shown, list);
+		op_log("%zu of the %zu %s %s too small to tell from sampling noise: %s", noisy,
+		       shown, op_plural(shown, "change", "changes"), op_plural(noisy, "is", "are"),
+		       list);
 }
 
 static int check_profile(const struct op_profile *profile, const struct op_report_request *request,
@@ -63,6 +78,15 @@ static int check_profile(const struct op_profile *profile, const struct op_repor
 	    (view->inclusive && op_call_tree_check(profile, err) < 0))
 		return -1;
 	return request->format->check ? request->format->check(profile, view, err) : 0;
+}
+
+/* A page that lacks its code looks whole. Devices, pipes and links are left alone. */
+static void remove_incomplete(const char *path)
+{
+	struct stat status;
+
+	if (path && lstat(path, &status) == 0 && S_ISREG(status.st_mode))
+		unlink(path);
 }
 
 static int load_and_print(const struct op_report_request *request, struct op_error *err)
@@ -86,8 +110,10 @@ static int load_and_print(const struct op_report_request *request, struct op_err
 		op_progress_end();
 	op_progress("writing %s", request->output_path ?: "");
 	request->format->print(&profile, &request->view, out);
-	if (op_finish_output(out, err) < 0)
+	if (op_finish_output(out, err) < 0) {
+		remove_incomplete(request->output_path);
 		return -1;
+	}
 	if (profile.baseline.count && request->format == op_text_format)
 		print_noise(&profile, &request->view);
 	return 0;

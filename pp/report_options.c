@@ -28,12 +28,14 @@ static int check_format(const struct op_report_request *request, bool is_compari
 
 	for (size_t i = 0; i < OP_COUNT_OF(options); i++) {
 		if (options[i].is_given && !options[i].is_taken)
-			return op_fail(err, "the %s format takes no %s", format->name,
-				       options[i].option);
+			return op_fail(
+				err,
+				"the %s format takes no %s; leave it out, or give --format=text",
+				format->name, options[i].option);
 	}
 	if ((format->traits & OP_IS_BINARY) && !request->output_path && isatty(STDOUT_FILENO))
 		return op_fail(err, "the %s format is not for a terminal; add -o profile%s",
-			       format->name, format->suffix);
+			       format->name, format->suffixes[0]);
 	return 0;
 }
 

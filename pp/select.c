@@ -207,17 +207,12 @@ static void add_entries(struct selector *selector, struct op_importer *importer,
 	add_chosen(selector);
 }
 
-static bool is_fatal(const struct op_error *err)
-{
-	return err->code == ENOTSUP || err->code == EACCES;
-}
-
 static bool is_chosen(const struct selector *selector, const struct op_window_info *window)
 {
 	if (selector->windows)
 		return window >= selector->windows &&
 		       window < selector->windows + selector->window_count;
-	return op_spec_allows_times(&selector->query->spec, window->start_ns, window->start_ns);
+	return op_spec_allows_window(&selector->query->spec, window->start_ns, window->end_ns);
 }
 
 static int read_parts(struct selector *selector, struct op_error *err)
@@ -237,7 +232,7 @@ static int read_parts(struct selector *selector, struct op_error *err)
 			continue;
 		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
 			add_entries(selector, &importer, &segment->windows.items[part->window]);
-		else if (is_fatal(err))
+		else if (!op_error_is_data_loss(err))
 			return -1;
 		else
 			selector->profile->unreadable += part->samples;
@@ -269,6 +264,8 @@ static uint64_t count_windows(struct selector *selector)
 
 	op_each (window, &selector->segment->windows) {
 		stored += window->ledger.counts[OP_STORED];
+		profile->begins_within_window |= op_spec_begins_within(
+			&selector->query->spec, window->start_ns, window->end_ns);
 		if (!is_chosen(selector, window))
 			continue;
 		op_ledger_add(&profile->ledger, &window->ledger);
@@ -292,7 +289,7 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 	uint64_t unreadable_before = profile->unreadable;
 
 	selector->segment = segment;
-	if (segment ? read_parts(selector, err) < 0 : is_fatal(err))
+	if (segment ? read_parts(selector, err) < 0 : !op_error_is_data_loss(err))
 		return op_fail_within(err, "%s/%s", session->path,
 				      op_segment_name(info->number).text);
 
@@ -310,11 +307,14 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 		profile->ledger.counts[OP_RECEIVED] += info->samples - stored;
 		profile->ledger.counts[OP_STORED] += info->samples - stored;
 	}
-	if (!is_whole || profile->unreadable > unreadable_before)
-		op_profile_warn(profile, "%s/%s is damaged, and %s%s samples cannot be read",
-				session->path, op_segment_name(info->number).text,
-				info->next_sequence ? "" : "at least ",
-				op_show_count(profile->unreadable - unreadable_before).text);
+
+	uint64_t unreadable = profile->unreadable - unreadable_before;
+
+	if (!is_whole || unreadable)
+		op_profile_warn(
+			profile, "%s/%s is damaged, and %s%s %s cannot be read", session->path,
+			op_segment_name(info->number).text, info->next_sequence ? "" : "at least ",
+			op_show_count(unreadable).text, op_plural(unreadable, "sample", "samples"));
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "pp/session_list.h"
 
 #include "libutil/file.h"
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "pp/view/layout.h"
 
@@ -26,9 +27,10 @@ static void print_session(const struct op_open_session *session, const char *nam
 	const struct op_run *last =
 		manifest->runs.count ? &manifest->runs.items[manifest->runs.count - 1] : NULL;
 	uint64_t start_ns = last ? last->start_ns : 0;
-	uint64_t end_ns = 0;
+	uint64_t end_ns = last ? last->end_ns : 0;
 	uint64_t samples = 0;
 
+	/* Empty windows are not stored, so only a run that has no end yet goes by its windows. */
 	op_each (info, &manifest->segments) {
 		struct op_segment_info extent = op_session_segment_extent(session, info);
 
@@ -65,10 +67,10 @@ int op_print_session_list(const struct op_query *query, bool has_heading, FILE *
 	op_each (name, &names) {
 		op_auto(op_session_close) struct op_open_session session = { 0 };
 
-		if (op_session_open(&session, query, directory, *name, err) < 0)
-			op_log("warning: %s", err->message);
-		else
+		if (op_session_open(&session, query, directory, *name, err) == 0)
 			print_session(&session, *name, out);
+		else if (op_check_io_faults(err) == 0)
+			op_log("warning: %s", err->message);
 	}
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include "libop/session/directory.h"
 #include "libop/session/recovery.h"
 #include "libutil/file.h"
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "pp/names/finder.h"
 #include "pp/names/odb_locator.h"
@@ -123,16 +124,35 @@ static int read_session(struct op_open_session *session, const struct op_query *
 	return 0;
 }
 
+static int open_directory(const char *path)
+{
+	return op_note_io(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), AT_FDCWD, path);
+}
+
+/* A path may name a session, or a session directory and thereby its current session. */
+static char *find_session(const struct op_query *query, const char *directory, const char *name)
+{
+	bool is_path = name[0] == '.' || name[0] == '/';
+	auto_free char *by_name = op_format("%s/" OP_SAMPLES_DIR "/%s", directory, name);
+	auto_free char *current = op_format("%s/" OP_SAMPLES_DIR "/" OP_CURRENT_SESSION, name);
+
+	if (!is_path && (query->archive || access(by_name, F_OK) == 0))
+		return op_take(&by_name);
+	if (access(current, F_OK) == 0)
+		return op_take(&current);
+	if (is_path || (strchr(name, '/') && access(name, F_OK) == 0))
+		return op_strdup(name);
+	return op_take(&by_name);
+}
+
 int op_session_open(struct op_open_session *session, const struct op_query *query,
 		    const char *directory, const char *name, struct op_error *err)
 {
-	bool is_path = name[0] == '.' || name[0] == '/';
 	pid_t writer;
 
-	session->path =
-		is_path ? op_strdup(name) : op_format("%s/" OP_SAMPLES_DIR "/%s", directory, name);
+	session->path = find_session(query, directory, name);
 	session->images_fd = -1;
-	session->fd = open(session->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	session->fd = open_directory(session->path);
 
 	/* Before the manifest is read, so that a run ending meanwhile is not taken for killed. */
 	auto_free char *home = op_format("%s/../..", session->path);
@@ -148,9 +168,9 @@ int op_session_open(struct op_open_session *session, const struct op_query *quer
 	auto_free char *own_images = op_format("%s/" OP_IMAGES_DIR, home);
 	auto_free char *shared_images = op_format("%s/" OP_IMAGES_DIR, directory);
 
-	session->images_fd = open(own_images, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	session->images_fd = open_directory(own_images);
 	if (session->images_fd < 0)
-		session->images_fd = open(shared_images, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		session->images_fd = open_directory(shared_images);
 	return 0;
 }
 
@@ -193,7 +213,7 @@ int op_session_catch_up(struct op_open_session *session, uint64_t sequence, size
 	op_manifest_deinit(manifest);
 	*manifest = (struct op_manifest){ 0 };
 	if (op_manifest_load(session->fd, manifest, err) < 0)
-		return op_fail_as_changing(session, err);
+		return op_error_is_data_loss(err) ? op_fail_as_changing(session, err) : -1;
 	*index = 0;
 	op_each (info, &manifest->segments) {
 		if (info->first_sequence >= sequence)

@@ -26,7 +26,10 @@ char *op_sessions_directory(const struct op_query *query);
 /* Adds the names of the directory's sessions, of either kind, in order. */
 void op_sessions_list(const char *directory, struct op_words *names);
 
-/* A name that starts with "." or "/" is a path. The session needs closing after a failure too. */
+/*
+ * A name is a path if it starts with "." or "/", or if the directory has no such session. The
+ * session needs closing after a failure too.
+ */
 int op_session_open(struct op_open_session *session, const struct op_query *query,
 		    const char *directory, const char *name, struct op_error *err);
 void op_session_close(struct op_open_session *session);

@@ -1,5 +1,6 @@
 #include "pp/spec.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <strings.h>
 
@@ -7,6 +8,7 @@
 #include "libutil/file.h"
 #include "libutil/units.h"
 #include "libutil/when.h"
+#include "pp/image_links.h"
 
 enum value_kind { ONE_TEXT, NAMES, PATHS, NUMBERS };
 
@@ -60,6 +62,9 @@ static int add_value(struct op_words *list, enum value_kind kind, const char *va
 			list,
 			op_format("%s%s", op_base_name(value),
 				  op_has_suffix(value, OP_MODULE_SUFFIX) ? "" : OP_MODULE_SUFFIX));
+
+	if (kind == PATHS && !strpbrk(value, "/*?["))
+		op_add_link_targets(value, list);
 
 	/* The file may be gone by now, and then its path still has to match. */
 	if (kind == PATHS && (access(value, F_OK) == 0 || op_after_prefix(value, "./")))
@@ -128,10 +133,56 @@ int op_spec_parse(struct op_spec *spec, const struct op_words *words, uint64_t n
 	return parse_times(spec, now_ns, err);
 }
 
-bool op_spec_is_comparison(const struct op_words *words)
+/* Several words that reached us as one, because they were quoted to hide the braces. */
+static bool is_quoted_group(const char *word)
 {
-	return op_words_contain(words, "{") || op_words_contain(words, "}") ||
-	       op_words_contain(words, "{}");
+	auto_free char *copy = op_strdup(word);
+	const char *text = op_trim(copy);
+
+	return op_after_prefix(text, "{ ") || op_after_prefix(text, "{} ") ||
+	       op_has_suffix(text, " }") || op_has_suffix(text, " {}");
+}
+
+/* Cuts at blanks. Quotes keep a value with blanks together, as in since:"yesterday 14:30". */
+static void add_group(struct op_words *words, const char *group)
+{
+	auto_buffer struct op_buffer word = { 0 };
+	char quote = '\0';
+
+	for (const char *at = group;; at++) {
+		if (!*at || (!quote && isspace((unsigned char)*at))) {
+			if (word.count)
+				op_words_add(words, op_buffer_text(&word));
+			word.count = 0;
+			if (!*at)
+				return;
+		} else if (*at == quote) {
+			quote = '\0';
+		} else if (!quote && (*at == '"' || *at == '\'')) {
+			quote = *at;
+		} else {
+			op_buffer_append(&word, at, 1);
+		}
+	}
+}
+
+static void open_groups(const struct op_words *typed, struct op_words *words)
+{
+	op_each (word, typed) {
+		if (is_quoted_group(*word))
+			add_group(words, *word);
+		else
+			op_words_add(words, *word);
+	}
+}
+
+bool op_spec_is_comparison(const struct op_words *typed)
+{
+	auto_words struct op_words words = { 0 };
+
+	open_groups(typed, &words);
+	return op_words_contain(&words, "{") || op_words_contain(&words, "}") ||
+	       op_words_contain(&words, "{}");
 }
 
 static void add_missing_words(struct op_words *words, const struct op_words *more)
@@ -142,16 +193,18 @@ static void add_missing_words(struct op_words *words, const struct op_words *mor
 	}
 }
 
-int op_spec_split(const struct op_words *words, struct op_words *old_words,
+int op_spec_split(const struct op_words *typed, struct op_words *old_words,
 		  struct op_words *new_words, struct op_error *err)
 {
+	auto_words struct op_words words = { 0 };
 	auto_words struct op_words old_only = { 0 };
 	auto_words struct op_words new_only = { 0 };
 	bool is_inside = false;
 	bool is_paired = true;
 	int closed = 0;
 
-	op_each (word, words) {
+	open_groups(typed, &words);
+	op_each (word, &words) {
 		bool opens = strcmp(*word, "{") == 0 || strcmp(*word, "{}") == 0;
 		bool closes = strcmp(*word, "}") == 0 || strcmp(*word, "{}") == 0;
 

@@ -34,15 +34,17 @@ struct op_spec {
 	struct op_words lists[OP_TAGS];
 	uint64_t since_ns;
 	uint64_t until_ns; /* 0 for no end */
+	bool takes_enclosing_window; /* also the one that had begun at since_ns */
 };
 
 int op_spec_parse(struct op_spec *spec, const struct op_words *words, uint64_t now_ns,
 		  struct op_error *err);
 void op_spec_deinit(struct op_spec *spec);
 
-/* "COMMON { OLD } { NEW }". Splitting gives each side all its words. */
-bool op_spec_is_comparison(const struct op_words *words);
-int op_spec_split(const struct op_words *words, struct op_words *old_words,
+/* "COMMON { OLD } { NEW }", in many words or quoted as one. Splitting gives each side all its
+ * words. */
+bool op_spec_is_comparison(const struct op_words *typed);
+int op_spec_split(const struct op_words *typed, struct op_words *old_words,
 		  struct op_words *new_words, struct op_error *err);
 
 static inline bool op_spec_has_times(const struct op_spec *spec)
@@ -55,6 +57,19 @@ static inline bool op_spec_allows_times(const struct op_spec *spec, uint64_t ear
 					uint64_t latest)
 {
 	return latest >= spec->since_ns && (!spec->until_ns || earliest < spec->until_ns);
+}
+
+static inline bool op_spec_begins_within(const struct op_spec *spec, uint64_t start_ns,
+					 uint64_t end_ns)
+{
+	return start_ns < spec->since_ns && spec->since_ns < end_ns;
+}
+
+static inline bool op_spec_allows_window(const struct op_spec *spec, uint64_t start_ns,
+					 uint64_t end_ns)
+{
+	return op_spec_allows_times(spec, start_ns, start_ns) ||
+	       (spec->takes_enclosing_window && op_spec_begins_within(spec, start_ns, end_ns));
 }
 
 bool op_spec_allows_host(const struct op_spec *spec, const char *host);

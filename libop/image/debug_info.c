@@ -7,6 +7,7 @@
 
 #include "libop/image/debug_file.h"
 #include "libop/image/module.h"
+#include "libutil/io_fault.h"
 #include "libutil/string_pool.h"
 #include "libutil/text.h"
 
@@ -219,6 +220,9 @@ int op_debug_info_shared_fd(const struct op_debug_info *info)
 
 struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_error *err)
 {
+	/* libdw opens the files of split DWARF itself, and does without those that fail. */
+	op_note_if_out_of_descriptors("debug information");
+
 	Elf *elf = op_elf_open(fd, err);
 
 	if (!elf)

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "libutil/cursor.h"
+#include "libutil/io_fault.h"
 #include "libutil/units.h"
 
 #define MAX_SECTION_SIZE (512 * OP_MIB)
@@ -19,11 +20,18 @@ Elf *op_elf_open(int fd, struct op_error *err)
 
 	pthread_once(&once, start_libelf);
 
+	/* libelf does not say why a read has failed, but it leaves errno. */
+	errno = 0;
+
 	auto_elf Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	GElf_Ehdr header;
 
 	if (!elf || elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header)) {
-		op_error_set(err, 0, "it is not an ELF file");
+		op_note_io(-1, fd, NULL);
+		if (errno == EIO)
+			op_error_set(err, errno, "cannot read it");
+		else
+			op_error_set(err, 0, "it is not an ELF file");
 		return NULL;
 	}
 	return op_take(&elf);

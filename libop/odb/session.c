@@ -202,6 +202,13 @@ static int add_file(struct reader *reader, const char *path, struct op_error *er
 	return 0;
 }
 
+/* The file may well be intact, so the session is not reported without it. */
+static bool is_obstacle(const struct op_error *err)
+{
+	return err->kind == OP_ERROR_DENIED || err->kind == OP_ERROR_NO_RESOURCES ||
+	       err->code == EIO;
+}
+
 static void add_files(struct reader *reader, const struct op_words *paths, bool arcs)
 {
 	op_each (path, paths) {
@@ -211,7 +218,7 @@ static void add_files(struct reader *reader, const struct op_words *paths, bool 
 		    (strstr(*path, "/{cg}/") != NULL) != arcs || add_file(reader, *path, &err) == 0)
 			continue;
 		op_error_prefix(&err, "%s/%s is left out", reader->path, *path);
-		if (!reader->bad_files || err.code == EACCES)
+		if (!reader->bad_files || is_obstacle(&err))
 			reader->first_failure = err;
 		if (reader->bad_files++ < BAD_FILES_NAMED)
 			add_warning(&reader->session->run, op_strdup(err.message));
@@ -301,13 +308,16 @@ int op_odb_session_read(struct op_odb_session *session, const char *path, op_odb
 	op_error_set(&reader.first_failure, 0, "it has no sample files");
 	add_files(&reader, &files, false);
 	add_files(&reader, &files, true);
-	if (reader.bad_files > BAD_FILES_NAMED)
-		add_warning(run, op_format("%zu more sample files are left out",
-					   reader.bad_files - BAD_FILES_NAMED));
+	if (reader.bad_files > BAD_FILES_NAMED) {
+		size_t unnamed = reader.bad_files - BAD_FILES_NAMED;
+
+		add_warning(run, op_format("%zu more sample %s left out", unnamed,
+					   op_plural(unnamed, "file is", "files are")));
+	}
 	read_statistics(session, path);
 	op_odb_describer_deinit(&reader.describer);
 	op_string_pool_deinit(&reader.labels);
-	if (session->sources.count && reader.first_failure.code != EACCES)
+	if (session->sources.count && !is_obstacle(&reader.first_failure))
 		return 0;
 	*err = reader.first_failure;
 	return -1;

@@ -3,6 +3,7 @@
 #include "libop/session/entries.h"
 #include "libop/session/segment_files.h"
 #include "libutil/file.h"
+#include "libutil/io_fault.h"
 
 #define DAMAGED "[damaged]"
 
@@ -201,7 +202,7 @@ struct op_segment *op_segment_open(int session_fd, uint32_t number, const struct
 	segment->sample_fd = -1;
 	segment->fd = openat(session_fd, op_segment_name(number).text,
 			     O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (segment->fd < 0) {
+	if (op_note_io(segment->fd, session_fd, op_segment_name(number).text) < 0) {
 		op_error_set(err, errno, "cannot open it");
 		return NULL;
 	}

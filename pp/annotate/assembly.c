@@ -140,7 +140,7 @@ static const char *print_body(struct op_page *page, struct op_lister *lister,
 	return listing.why_no_code;
 }
 
-/* From the image's first body, which is its hottest, for as long as they reach the threshold. */
+/* Those of the image's bodies, from this one on, that reach the threshold. */
 static void print_image(struct op_page *page, struct op_finder *finder, const struct op_body *first)
 {
 	const struct op_body *end = page->bodies->items + page->bodies->count;
@@ -166,16 +166,17 @@ static void print_image(struct op_page *page, struct op_finder *finder, const st
 int op_page_print_assembly(struct op_page *page, struct op_error *err)
 {
 	op_auto(op_finder_deinit) struct op_finder finder = { .query = &page->request->query };
-	bool is_empty = true;
+	const struct op_body *last_printed = NULL;
 
 	op_each (body, page->bodies) {
-		if ((body == page->bodies->items || body[-1].image != body->image) &&
+		if ((!last_printed || last_printed->image != body->image) &&
 		    op_page_reaches_threshold(page, body->amounts)) {
 			print_image(page, &finder, body);
-			is_empty = false;
+			last_printed = body;
 		}
 	}
-	return is_empty ? op_fail(err, "no function has %g%% of the samples; lower --threshold",
-				  page->request->threshold) :
-			  0;
+	if (!last_printed)
+		return op_fail(err, "no function has %g%% of the samples; lower --threshold",
+			       page->request->threshold);
+	return 0;
 }

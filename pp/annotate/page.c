@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libutil/log.h"
+#include "pp/threshold.h"
 #include "pp/view/layout.h"
 
 enum { COUNTS_WIDTH = 14, MISSING_SOURCES_SHOWN = 8 };
@@ -126,8 +127,7 @@ void op_page_remark(const struct op_page *page, const char *format, ...)
 
 bool op_page_reaches_threshold(const struct op_page *page, const struct op_amount *amounts)
 {
-	return 100 * (double)amounts[0].weight >=
-	       page->request->threshold * (double)page->profile->columns.items[0].total.weight;
+	return op_any_column_reaches(page->profile, page->request->threshold, amounts, NULL);
 }
 
 const struct op_source_file *op_page_read_source(struct op_page *page, const char *path,

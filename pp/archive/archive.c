@@ -1,6 +1,7 @@
 #include "pp/archive/archive.h"
 
 #include "libutil/file.h"
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/archive/binaries.h"
@@ -59,6 +60,25 @@ static int open_tree(struct archiver *archiver, struct op_error *err)
 	return archiver->dir ? 0 : -1;
 }
 
+/* Goes by the places where the file was looked for. */
+static const char *why_no_code(struct op_finder *finder, const struct op_image *image)
+{
+	auto_words struct op_words paths = { 0 };
+	const char *reason = "was not found";
+
+	op_finder_by_path(finder, image->path, &paths);
+	op_each (path, &paths) {
+		auto_close int fd = op_open_regular(AT_FDCWD, *path, 0, NULL);
+
+		if (fd >= 0)
+			return image->id.kind == OP_ID_NONE ? "cannot be told from other builds" :
+							      "is now another build";
+		if (op_error_kind_of(errno) == OP_ERROR_DENIED)
+			reason = "may not be read by this user";
+	}
+	return reason;
+}
+
 static int add_image(struct archiver *archiver, uint32_t index, struct op_error *err)
 {
 	const struct op_profile *profile = &archiver->profile;
@@ -66,11 +86,13 @@ static int add_image(struct archiver *archiver, uint32_t index, struct op_error 
 	auto_image_files struct op_image_files files = { 0 };
 
 	op_image_files_open(&files, profile, &archiver->finder, index);
+	if (op_check_io_faults(err) < 0)
+		return -1;
 	if (!files.code.path && !image->lacks_all_names &&
 	    (image->image.kind == OP_IMAGE_FILE || image->image.kind == OP_IMAGE_MODULE))
-		op_log("warning: %s was not found, so the archive has its names but not its code; "
-		       "give it with --image-path",
-		       image->label);
+		op_log("warning: %s %s, so the archive has its names but not its code; "
+		       "give the recorded build with --image-path",
+		       image->label, why_no_code(&archiver->finder, &image->image));
 	if (op_archive_binary(&archiver->tree, profile, image, &files, err) < 0 ||
 	    (archiver->dir && !image->located &&
 	     op_copy_names(image, &files, archiver->dir, err) < 0))
@@ -128,9 +150,11 @@ static int add_session(struct archiver *archiver, const struct op_open_session *
 	auto_free char *home = op_absolute_path(session->path);
 	auto_free char *name = op_session_name(session);
 	auto_words struct op_words paths = { 0 };
+	struct op_query query = archiver->request->query;
 
+	query.spec.takes_enclosing_window = archiver->profile.has_enclosing_window;
 	if (!session->odb && archiver->dir)
-		return op_copy_samples(session, &archiver->request->query, archiver->dir, err);
+		return op_copy_samples(session, &query, archiver->dir, err);
 	if (archiver->dir && op_session_remove(archiver->dir, name, err) < 0)
 		return -1;
 	if (session->odb)
@@ -160,9 +184,12 @@ static void print_summary(const struct archiver *archiver)
 	op_each (source, &missing->table)
 		op_debug("no source at %s", source->text);
 	if (missing->table.count)
-		op_log("warning: %zu source files were not found, such as %s; --verbose=all names "
+		op_log("warning: %zu source %s %s; --verbose=all names "
 		       "them, and --root looks under another tree",
-		       missing->table.count, op_string_pool_text(missing, 0));
+		       missing->table.count,
+		       op_plural(missing->table.count,
+				 "file was not found:", "files were not found, such as"),
+		       op_string_pool_text(missing, 0));
 	if (archiver->dir)
 		op_log("archived %s; next: %s",
 		       op_show_size(op_tree_size(AT_FDCWD, archiver->tree.root)).text, next_line);
@@ -181,13 +208,15 @@ static int run(struct archiver *archiver, struct op_error *err)
 	if (!archiver->request->only_lists && open_tree(archiver, err) < 0)
 		return -1;
 	for (uint32_t image = 0; image < profile->images.count; image++) {
-		if (add_image(archiver, image, err) < 0)
+		if (add_image(archiver, image, err) < 0 || op_check_io_faults(err) < 0)
 			return -1;
 	}
 	op_each (session, &profile->sessions) {
 		if (add_session(archiver, session, err) < 0)
 			return -1;
 	}
+	if (op_check_io_faults(err) < 0)
+		return -1;
 	print_summary(archiver);
 	return op_finish_output(stdout, err);
 }

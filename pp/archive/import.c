@@ -3,6 +3,7 @@
 #include "libop/odb/file.h"
 #include "libop/session/image_store.h"
 #include "libutil/file.h"
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/archive/samples.h"
@@ -40,7 +41,8 @@ int op_import_file(const struct op_import_request *request, struct op_error *err
 	if (lstat(request->output, &status) == 0 && !S_ISREG(status.st_mode))
 		return op_fail(err, "%s is not a plain file; choose another --output",
 			       request->output);
-	op_debug("%zu counts, in version 0x%x", file.count, (unsigned)file.header[OP_ODB_VERSION]);
+	op_debug("%zu %s, in version 0x%x", file.count, op_plural(file.count, "count", "counts"),
+		 (unsigned)file.header[OP_ODB_VERSION]);
 	op_odb_file_encode(&file, &bytes);
 	return replace_file(request->output, &bytes, err);
 }
@@ -56,7 +58,7 @@ static int keep_image(const struct op_profile *profile, struct op_finder *finder
 	bool has_debug_file =
 		files.dwarf.path && strcmp(files.dwarf.path, files.code.path ?: "") != 0;
 
-	if (op_copy_names(image, &files, dir, err) < 0 ||
+	if (op_check_io_faults(err) < 0 || op_copy_names(image, &files, dir, err) < 0 ||
 	    (files.code.path &&
 	     op_copy_to_store(image, files.code.fd, OP_KEPT_BINARY, dir, err) < 0))
 		return -1;
@@ -85,8 +87,11 @@ static int import_session(struct op_query *query, const char *path,
 	}
 	if (op_copy_samples(&profile.sessions.items[0], query, dir, err) < 0)
 		return -1;
-	op_log("session:%s has %s samples", op_base_name(path),
-	       op_show_count(profile.ledger.counts[OP_STORED]).text);
+
+	uint64_t stored = profile.ledger.counts[OP_STORED];
+
+	op_log("session:%s has %s %s", op_base_name(path), op_show_count(stored).text,
+	       op_plural(stored, "sample", "samples"));
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "libop/session/window_reader.h"
 #include "libop/session/writer.h"
 #include "libutil/file.h"
+#include "libutil/io_fault.h"
 #include "libutil/units.h"
 #include "pp/select.h"
 
@@ -51,8 +52,8 @@ static int copy_segment(struct copier *copier, const struct op_segment_info *inf
 	if (segment && op_window_reader_init(&reader, segment, is_selected, copier->query, err) < 0)
 		return -1;
 	while (segment && (found = op_window_reader_next(&reader, &copier->window, err)) > 0) {
-		if (!op_spec_allows_times(&copier->query->spec, copier->window.start_ns,
-					  copier->window.start_ns))
+		if (!op_spec_allows_window(&copier->query->spec, copier->window.start_ns,
+					   copier->window.end_ns))
 			continue;
 		copier->end_ns = OP_MAX(copier->end_ns, copier->window.end_ns);
 		if (op_session_writer_add(copier->writer, &copier->window, err) < 0)
@@ -109,7 +110,7 @@ int op_copy_samples(const struct op_open_session *session, const struct op_query
 		op_session_writer_destroy(copier.writer);
 	}
 	op_window_deinit(&copier.window);
-	if (result == 0 && op_session_remove(dir, name, err) == 0 &&
+	if (result == 0 && op_check_io_faults(err) == 0 && op_session_remove(dir, name, err) == 0 &&
 	    op_session_rename(dir, UNPUBLISHED_SESSION, name, err) == 0)
 		return 0;
 	op_session_remove(dir, UNPUBLISHED_SESSION, &ignored);

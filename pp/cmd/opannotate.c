@@ -1,4 +1,5 @@
 /* opannotate: show the samples of each source line or instruction. */
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "pp/annotate/annotate.h"
 
@@ -175,6 +176,8 @@ static int check_request(struct op_annotate_request *request, struct op_error *e
 
 int main(int argc, char **argv)
 {
+	op_watch_io_faults();
+
 	struct op_annotate_request request = { .command_line = op_typed_command(argc, argv) };
 	auto_words struct op_words words = { 0 };
 	struct op_error err;
@@ -185,7 +188,7 @@ int main(int argc, char **argv)
 	     op_query_finish(&request.query, &words, &err) < 0 || op_annotate(&request, &err) < 0))
 		result = -1;
 	if (result < 0)
-		op_log("%s", err.message);
+		op_log_failure(&err);
 	op_annotate_request_deinit(&request);
 	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,5 +1,5 @@
 /* oparchive: gather a session and all that its reports need into one tree. */
-#include "libutil/log.h"
+#include "libutil/io_fault.h"
 #include "pp/archive/archive.h"
 
 enum { OUTPUT_DIRECTORY = OP_OPTION_AFTER_QUERY, EXCLUDE_DEPENDENT, LIST_FILES, WITH_SOURCES };
@@ -66,6 +66,8 @@ static int run(struct op_archive_request *request, const struct op_words *words,
 
 int main(int argc, char **argv)
 {
+	op_watch_io_faults();
+
 	struct op_archive_request request = { 0 };
 	auto_words struct op_words words = { 0 };
 	struct op_error err;
@@ -74,7 +76,7 @@ int main(int argc, char **argv)
 	if (result == OP_PARSE_RUN)
 		result = run(&request, &words, &err);
 	if (result < 0)
-		op_log("%s", err.message);
+		op_log_failure(&err);
 	op_query_deinit(&request.query);
 	free(request.directory);
 	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;

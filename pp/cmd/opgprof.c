@@ -1,5 +1,5 @@
 /* opgprof: write one binary's profile for GNU gprof. */
-#include "libutil/log.h"
+#include "libutil/io_fault.h"
 #include "libutil/units.h"
 #include "pp/gprof/export.h"
 
@@ -43,6 +43,8 @@ static const struct op_command opgprof = {
 
 int main(int argc, char **argv)
 {
+	op_watch_io_faults();
+
 	struct op_gprof_request request = {
 		.query = { .column_rule = OP_COLUMNS_BY_ANY_ONE,
 			   .wants_stacks = true,
@@ -58,7 +60,7 @@ int main(int argc, char **argv)
 				       op_export_to_gprof(&request, &err) < 0))
 		result = -1;
 	if (result < 0)
-		op_log("%s", err.message);
+		op_log_failure(&err);
 	op_query_deinit(&request.query);
 	free(request.output_path);
 	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,6 +1,7 @@
 /* opimport: convert OProfile's sample files and sessions. */
 #include <sys/stat.h>
 
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "pp/archive/import.h"
 
@@ -84,6 +85,8 @@ static int run(struct op_import_request *request, const struct op_words *words,
 
 int main(int argc, char **argv)
 {
+	op_watch_io_faults();
+
 	struct op_import_request request = { 0 };
 	auto_words struct op_words words = { 0 };
 	struct op_error err;
@@ -92,7 +95,7 @@ int main(int argc, char **argv)
 	if (result == OP_PARSE_RUN)
 		result = run(&request, &words, &err);
 	if (result < 0)
-		op_log("%s", err.message);
+		op_log_failure(&err);
 	op_query_deinit(&request.query);
 	free(request.output);
 	free(request.abi);

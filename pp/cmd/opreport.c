@@ -1,5 +1,5 @@
 /* opreport: show a profile. */
-#include "libutil/log.h"
+#include "libutil/io_fault.h"
 #include "pp/report.h"
 #include "pp/session_list.h"
 
@@ -46,7 +46,8 @@ static const struct poptOption view_options[] = {
 
 static const struct poptOption output_options[] = {
 	OP_VALUE("output-file", 'o', OUTPUT_FILE, "FILE",
-		 "write there instead of to stdout; .html and .pb.gz imply their formats"),
+		 "write there instead of to stdout; a suffix such as .html, .json or .pb.gz "
+		 "implies its format"),
 	OP_VALUE("format", 0, FORMAT, "NAME",
 		 "text, html, json, csv, xml, folded, pprof or callgrind"),
 	OP_FLAG("xml", 'X', XML, "the same as --format=xml"),
@@ -61,7 +62,8 @@ static const struct poptOption layout_options[] = {
 	OP_FLAG("debug-info", 'g', DEBUG_INFO, "add source files and lines"),
 	OP_FLAG("global-percent", '%', GLOBAL_PERCENT, "give nested rows as shares of all samples"),
 	OP_FLAG("long-filenames", 'f', LONG_FILENAMES, "show whole paths"),
-	OP_VALUE("threshold", 't', THRESHOLD, "PERCENT", "hide the rows below this"),
+	OP_VALUE("threshold", 't', THRESHOLD, "PERCENT",
+		 "hide the rows below this in every column"),
 	OP_VALUE("sort", 's', SORT, "KEYS",
 		 "sample (the default), image, app-name, symbol, debug, vma"),
 	OP_FLAG("reverse-sort", 'r', REVERSE_SORT, "turn the order round"),
@@ -199,6 +201,8 @@ static int report(struct op_report_request *request, const struct op_words *word
 
 int main(int argc, char **argv)
 {
+	op_watch_io_faults();
+
 	struct command command = { 0 };
 	auto_words struct op_words words = { 0 };
 	struct op_error err;
@@ -212,7 +216,7 @@ int main(int argc, char **argv)
 		result = command.lists_sessions ? list_sessions(&command, &words, &err) :
 						  report(&command.request, &words, &err);
 	if (result < 0)
-		op_log("%s", err.message);
+		op_log_failure(&err);
 	op_query_deinit(&command.request.query);
 	free(command.request.output_path);
 	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;

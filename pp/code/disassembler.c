@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 
+#include "libutil/io_fault.h"
 #include "libutil/text.h"
 
 enum { RISCV = 243, LOONGARCH = 258 };
@@ -68,8 +69,10 @@ static bool load_multiarch(struct library *library)
 #ifdef OP_MULTIARCH_OPCODES
 	void *handle = dlopen(OP_MULTIARCH_OPCODES, RTLD_LAZY | RTLD_LOCAL);
 
-	if (!handle)
+	if (!handle) {
+		op_note_if_out_of_descriptors(OP_MULTIARCH_OPCODES);
 		return false;
+	}
 	*library = (struct library){ dlsym(handle, "bfd_scan_arch"), dlsym(handle, "disassembler"),
 				     dlsym(handle, "init_disassemble_info"),
 				     dlsym(handle, "disassemble_init_for_target"),

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libutil/io_fault.h"
 #include "pp/code/disassembler.h"
 #include "pp/code/targets.h"
 
@@ -94,7 +95,7 @@ struct op_lister *op_lister_create(const struct op_profile *profile, struct op_f
 	if (read_machine(lister))
 		lister->disassembler =
 			op_disassembler_create(lister->machine, options, &lister->failure);
-	else
+	else if (op_check_io_faults(&lister->failure) == 0)
 		op_error_set(&lister->failure, 0, "%s", why_no_file(lister->image));
 	if (lister->files.code.path && lister->files.dwarf.path)
 		use_debug_file(lister, finder->query->wants_lines);

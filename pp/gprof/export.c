@@ -1,5 +1,6 @@
 #include "pp/gprof/export.h"
 
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/columns.h"
@@ -129,8 +130,10 @@ static void add_hits(struct exporter *exporter, double threshold)
 			add_hit(exporter, sample);
 	}
 	if (left_out)
-		op_log("%s samples are left out: they are not in a named function of %s",
-		       op_show_count(left_out).text, profile->images.items[exporter->image].label);
+		op_log("%s %s not in a named function of %s", op_show_count(left_out).text,
+		       op_plural(left_out, "sample is left out: it is",
+				 "samples are left out: they are"),
+		       profile->images.items[exporter->image].label);
 }
 
 static void add_arcs(struct exporter *exporter, const struct op_profile_sample *sample)
@@ -192,7 +195,8 @@ int op_export_to_gprof(const struct op_gprof_request *request, struct op_error *
 	if (profile.columns.count > 1)
 		return op_fail(err, "gprof takes one event; choose it with event:NAME");
 	if (choose_image(&exporter, err) < 0 ||
-	    describe_binary(&exporter, &request->query, &binary, err) < 0)
+	    describe_binary(&exporter, &request->query, &binary, err) < 0 ||
+	    op_check_io_faults(err) < 0)
 		return -1;
 	exporter.period =
 		(double)(op_mean_period(&profile.events.items[profile.columns.items->event]) ?: 1);

@@ -4,6 +4,7 @@
 
 #include "libop/image/elf_symbols.h"
 #include "libop/session/image_store.h"
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "pp/names/debuginfod.h"
 
@@ -28,7 +29,10 @@ void op_found_file_deinit(struct op_found_file *file)
 
 void op_found_file_take(struct op_found_file *file, int fd, const char *path)
 {
-	if (!file->path && (file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0)
+	if (file->path)
+		return;
+	file->fd = op_note_io(fcntl(fd, F_DUPFD_CLOEXEC, 0), fd, NULL);
+	if (file->fd >= 0)
 		file->path = op_strdup(path);
 }
 

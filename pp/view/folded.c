@@ -4,6 +4,7 @@
 #include "pp/call_tree.h"
 #include "pp/columns.h"
 #include "pp/frames.h"
+#include "pp/threshold.h"
 #include "pp/view/layout.h"
 
 struct line_key {
@@ -104,7 +105,7 @@ void op_view_folded(const struct op_profile *profile, const struct op_view_optio
 			folder.lines.items[line_of[i]].weight += tree.self[i].weight;
 	}
 	op_each (line, &folder.lines) {
-		if (line->weight && op_reaches_threshold(options, line->weight,
+		if (line->weight && op_reaches_threshold(options->threshold, line->weight,
 							 profile->columns.items[0].total.weight))
 			print_line(&folder, line, period, out);
 	}

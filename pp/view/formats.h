@@ -19,7 +19,7 @@ enum op_format_trait {
 
 struct op_format {
 	const char *name;
-	const char *suffix; /* of the files that imply it; or NULL */
+	const char *suffixes[2]; /* of the files that imply it, the usual one first; or NULL */
 	op_view *print;
 	op_view_check *check; /* or NULL */
 	enum op_column_rule columns;

@@ -5,7 +5,7 @@
 #include "libutil/file.h"
 #include "pp/call_tree.h"
 #include "pp/columns.h"
-#include "pp/compare.h"
+#include "pp/threshold.h"
 
 struct op_shown op_show_percent(uint64_t part, uint64_t whole)
 {
@@ -35,11 +35,6 @@ const char *op_shown_application(const struct op_profile *profile,
 		       application;
 }
 
-bool op_reaches_threshold(const struct op_view_options *options, uint64_t weight, uint64_t whole)
-{
-	return 100 * (double)weight >= options->threshold * (double)whole;
-}
-
 bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_options *options,
 		      const struct op_row *row)
 {
@@ -47,13 +42,9 @@ bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_opt
 
 	if (!symbol->is_included || symbol->is_excluded)
 		return false;
-	if (!profile->baseline.count)
-		return op_reaches_threshold(options, row->amounts[0].weight,
-					    profile->columns.items[0].total.weight);
-
-	struct op_change change = op_change_in(profile, row->amounts, 0);
-
-	return change.is_new || OP_MAX(change.percent, -change.percent) >= options->threshold;
+	if (profile->baseline.count)
+		return op_any_change_reaches(profile, options->threshold, row->amounts);
+	return op_any_column_reaches(profile, options->threshold, row->amounts, NULL);
 }
 
 bool *op_choose_samples(const struct op_profile *profile, const struct op_view_options *options)
@@ -63,10 +54,10 @@ bool *op_choose_samples(const struct op_profile *profile, const struct op_view_o
 
 	op_call_tree_build(&tree, profile);
 	for (size_t i = 0; i < profile->samples.count; i++)
-		is_wanted[i] = op_call_is_wanted(&tree.calls.items[tree.leaves[i]]) &&
-			       op_reaches_threshold(options,
-						    tree.self[tree.leaves[i] * tree.columns].weight,
-						    profile->columns.items[0].total.weight);
+		is_wanted[i] =
+			op_call_is_wanted(&tree.calls.items[tree.leaves[i]]) &&
+			op_any_column_reaches(profile, options->threshold,
+					      &tree.self[tree.leaves[i] * tree.columns], NULL);
 	return is_wanted;
 }
 
@@ -135,10 +126,11 @@ char *op_describe_idle(const struct op_profile *profile, const struct op_profile
 {
 	if (!event->idle.count)
 		return NULL;
-	return op_format(
-		"Idle: %.2f%% of %s (%" PRIu64 " samples), left out of the rows and percentages",
-		op_percent(event->idle.weight, event->selected.weight),
-		profile->events.count > 1 ? event->event.name : "the total", event->idle.count);
+	return op_format("Idle: %.2f%% of %s (%" PRIu64
+			 " %s), left out of the rows and percentages",
+			 op_percent(event->idle.weight, event->selected.weight),
+			 profile->events.count > 1 ? event->event.name : "the total",
+			 event->idle.count, op_plural(event->idle.count, "sample", "samples"));
 }
 
 static char *describe_span(const char *title, uint64_t start_ns, uint64_t end_ns)

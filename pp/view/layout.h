@@ -15,9 +15,6 @@ const char *op_shown_path(const struct op_view_options *options, const char *pat
 const char *op_shown_application(const struct op_profile *profile,
 				 const struct op_view_options *options, const char *application);
 
-/* Whether the threshold lets a row of this weight, out of the whole, be shown. */
-bool op_reaches_threshold(const struct op_view_options *options, uint64_t weight, uint64_t whole);
-
 /* By the threshold, and by --include-symbols and --exclude-symbols. */
 bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_options *options,
 		      const struct op_row *row);

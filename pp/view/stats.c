@@ -51,8 +51,9 @@ static void print_session(const struct op_open_session *session, FILE *out)
 			manifest->uuid[i]);
 	fputc('\n', out);
 	if (manifest->dropped_samples)
-		fprintf(out, "Dropped for --keep or --max-size: %s samples, up to %s\n",
+		fprintf(out, "Dropped for --keep or --max-size: %s %s, up to %s\n",
 			op_show_count(manifest->dropped_samples).text,
+			op_plural(manifest->dropped_samples, "sample", "samples"),
 			op_show_date(manifest->dropped_until_ns).text);
 	for (size_t i = 0; i < manifest->runs.count; i++)
 		print_run(&manifest->runs.items[i],
@@ -96,11 +97,11 @@ static void print_ledger(const struct op_profile *profile, FILE *out)
 		    "Throttled while idle, in ms:", counts[OP_IDLE_THROTTLED_NS] / OP_MILLISECOND);
 	op_each (event, &profile->events) {
 		if (op_was_multiplexed(event->time))
-			print_line(out,
-				   "%s had a counter for %.1f%% of the time; scaled up, %s events",
+			print_line(out, "%s had a counter for %.1f%% of the time; scaled up, %s %s",
 				   event->event.name,
 				   op_percent(event->time.running_ns, event->time.enabled_ns),
-				   op_show_count(event->selected.weight).text);
+				   op_show_count(event->selected.weight).text,
+				   op_plural(event->selected.weight, "event", "events"));
 	}
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "pp/columns.h"
+#include "pp/threshold.h"
 #include "pp/view/layout.h"
 
 enum { TITLE_WIDTH = 17, CUT_TITLE_WIDTH = 14 };
@@ -45,15 +46,14 @@ static bool print_row(const struct summary *summary, const struct op_row *row,
 		      const struct op_row *parent, const char *name)
 {
 	const struct op_profile *profile = summary->profile;
+	const struct op_amount *wholes =
+		parent && !summary->options->global_percent ? parent->amounts : NULL;
 
+	if (!op_any_column_reaches(profile, summary->options->threshold, row->amounts, wholes))
+		return false;
 	for (size_t i = 0; i < profile->columns.count; i++) {
-		uint64_t whole = parent && !summary->options->global_percent ?
-					 parent->amounts[i].weight :
-					 profile->columns.items[i].total.weight;
+		uint64_t whole = wholes ? wholes[i].weight : profile->columns.items[i].total.weight;
 
-		if (i == 0 &&
-		    !op_reaches_threshold(summary->options, row->amounts[0].weight, whole))
-			return false;
 		fprintf(summary->out, "%s%9" PRIu64 " %s ", parent && i == 0 ? "\t" : "",
 			row->amounts[i].count, op_show_percent(row->amounts[i].weight, whole).text);
 	}

@@ -5,6 +5,7 @@
 #include "libutil/xml.h"
 #include "pp/call_graph.h"
 #include "pp/columns.h"
+#include "pp/threshold.h"
 #include "pp/view/layout.h"
 #include "pp/view/xml_tables.h"
 
@@ -389,22 +390,23 @@ static void print_processes(struct writer *writer)
 /* The threshold goes by a function's samples in all applications and threads. */
 static bool *choose_symbols(const struct op_profile *profile, const struct op_view_options *options)
 {
-	auto_free uint64_t *weights = op_alloc(profile->symbols.count, sizeof(*weights));
+	size_t columns = profile->columns.count;
+	auto_free struct op_amount *amounts =
+		op_alloc(profile->symbols.count, columns * sizeof(*amounts));
 	bool *is_shown = op_alloc(profile->symbols.count, sizeof(*is_shown));
-	uint64_t whole = 0;
 
 	op_each (sample, &profile->samples) {
-		if (op_sample_origin(profile, sample)->key.event ==
-		    profile->columns.items[0].event) {
-			weights[op_sample_location(profile, sample)->symbol] +=
-				sample->amount.weight;
-			whole += sample->amount.weight;
-		}
+		size_t symbol = op_sample_location(profile, sample)->symbol;
+
+		op_amount_add(
+			&amounts[symbol * columns + op_sample_origin(profile, sample)->column],
+			sample->amount);
 	}
 	for (size_t i = 0; i < profile->symbols.count; i++)
 		is_shown[i] = profile->symbols.items[i].is_included &&
 			      !profile->symbols.items[i].is_excluded &&
-			      op_reaches_threshold(options, weights[i], whole);
+			      op_any_column_reaches(profile, options->threshold,
+						    &amounts[i * columns], NULL);
 	return is_shown;
 }
 

@@ -1,6 +1,7 @@
 /* The chosen function: its source and assembly with their heat, and its callers and callees. */
 /* global NONE, byId, element, baseName, count, percent, neighbours */
 /* global functionRow, numberCell, headingRow */
+/* global sampleCount */
 /* exported Detail */
 
 const LINES_AROUND = 3;
@@ -146,7 +147,7 @@ class Detail {
     return [
       ...blocks.slice(0, MOST_BLOCKS).flatMap(block => {
         if (block.key === NONE)
-          return [element("p", {}, `${count(block.count)} samples have no ${tab} here: ` +
+          return [element("p", {}, `No ${tab} here for ${sampleCount(block.count)}: ` +
                                    this.profile.whyNoCode(id, isSource))];
         return isSource ? this.source(heat, block, id) : this.assembly(heat, block);
       }),

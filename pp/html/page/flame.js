@@ -1,5 +1,5 @@
 /* The flame graph, with its root at the top. The canvas covers only the rows that are in view. */
-/* global NONE, byId, colour, fitCanvas, showTooltip, hideTooltip, count, percent, change */
+/* global NONE, byId, colour, fitCanvas, showTooltip, hideTooltip, sampleCount, percent, change */
 /* exported Flame */
 
 const ROW = 18;
@@ -139,7 +139,7 @@ class Flame {
   }
 
   describe(frame) {
-    const lines = [`${count(frame.count)} samples, ${percent(frame.weight, this.root.weight)}`];
+    const lines = [`${sampleCount(frame.count)}, ${percent(frame.weight, this.root.weight)}`];
 
     if (this.profile.oldSamples)
       lines.push(`was ${percent(frame.oldWeight, this.root.oldWeight)} ` +

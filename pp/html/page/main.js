@@ -1,6 +1,6 @@
 /* Ties the views to one state, which is kept in the URL's fragment. */
 /* global NONE, Profile, Amounts, Frame, Flame, Timeline, FunctionTable, Detail */
-/* global byId, element, swatch, count, percent, duration, clockTime, makeMatcher */
+/* global byId, element, swatch, sampleCount, percent, duration, clockTime, makeMatcher */
 /* global functionTotals, matchedAmount */
 
 const DEFAULTS = {
@@ -129,7 +129,7 @@ class Page {
       oldTotals: oldSamples && functionTotals(tree, oldAmounts, functions.name.length),
     };
     byId("selection").textContent =
-      `${count(amounts.count)} samples${this.range ? `, ${this.timeline.rangeText(this.range)}` : ""}`;
+      `${sampleCount(amounts.count)}${this.range ? `, ${this.timeline.rangeText(this.range)}` : ""}`;
   }
 
   search() {
@@ -147,7 +147,7 @@ class Page {
     if (matcher) {
       const matched = matchedAmount(tree, amounts, this.view.matches);
 
-      message = `${percent(matched.weight, amounts.weight)} matched (${count(matched.count)} samples)`;
+      message = `${percent(matched.weight, amounts.weight)} matched (${sampleCount(matched.count)})`;
     }
     byId("matched").textContent = message;
   }

@@ -1,5 +1,6 @@
 /* Names and numbers for people, and small helpers for the DOM. Names only ever become text nodes. */
 /* exported byId, element, swatch, colour, fitCanvas, showTooltip, hideTooltip */
+/* exported sampleCount */
 /* exported shortName, baseName, count, percent, change, duration, clockTime, makeMatcher */
 
 const LONGEST_WHOLE_NAME = 40;
@@ -80,6 +81,7 @@ function shortName(name) {
 
 const baseName = path => path.slice(path.lastIndexOf("/") + 1) || path;
 const count = number => number.toLocaleString("en-US");
+const sampleCount = number => `${count(number)} ${number === 1 ? "sample" : "samples"}`;
 const percent = (part, whole) => `${(whole ? 100 * part / whole : 0).toFixed(2)}%`;
 
 /** The difference of two shares, in percentage points. */

@@ -1,6 +1,6 @@
 /* Weight over time, stacked by application. A range is a pair of slices, both inside it. */
 /* global byId, element, swatch, colour, fitCanvas, showTooltip, hideTooltip */
-/* global count, duration, clockTime */
+/* global sampleCount, duration, clockTime */
 /* exported Timeline */
 
 const NAMED_SERIES = 6;
@@ -182,7 +182,7 @@ class Timeline {
     else
       showTooltip(event, this.rangeText([slice, slice]),
                   this.series.filter(series => series.counts[slice])
-                    .map(series => `${series.name}: ${count(series.counts[slice])} samples`));
+                    .map(series => `${series.name}: ${sampleCount(series.counts[slice])}`));
   }
 
   endDrag() {
