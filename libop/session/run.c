@@ -171,7 +171,11 @@ bool op_run_decode(struct op_cursor *payload, struct op_run *run)
 	run->cpu_name = op_strdup(op_cursor_string(payload));
 	run->command_line = op_strdup(op_cursor_string(payload));
 	run->vmlinux = op_strdup(op_cursor_string(payload));
-	for (uint32_t left = op_cursor_count(payload); left && !payload->failed; left--)
+
+	/* Readers and writers of windows keep arrays by event, so more of them count as damage. */
+	uint32_t event_count = op_cursor_below(payload, OP_MAX_EVENTS + 1);
+
+	for (uint32_t left = event_count; left && !payload->failed; left--)
 		decode_event(payload, op_vector_add(&run->events));
 	for (uint32_t left = op_cursor_count(payload); left && !payload->failed; left--) {
 		struct op_notice *notice = op_vector_add(&run->notices);

@@ -7,12 +7,21 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/fleet/http.h"
+#include "pp/fleet/settings.h"
 
 #define DEFAULT_TIMEOUT "5m"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* Whatever the server's own defaults: no partial answers, and no inserts left in a queue. */
-#define SETTINGS "wait_end_of_query=1&skip_unavailable_shards=0&insert_distributed_sync=1"
+/* A follower outlives upgrades of its server, so it asks again which settings that has. */
+#define SETTINGS_LIFETIME OP_MINUTE
+
+enum {
+	HTTP_OK = 200,
+	HTTP_UNAUTHORIZED = 401,
+	HTTP_FORBIDDEN = 403,
+	HTTP_TOO_MANY_REQUESTS = 429,
+	HTTP_SERVER_ERROR = 500,
+};
 
 /* ClickHouse's numbers for its errors. */
 enum {
@@ -22,6 +31,9 @@ enum {
 	UNKNOWN_USER = 192,
 	ADDRESS_NOT_ALLOWED = 195,
 	NO_CONNECTION_TO_SHARD = 279,
+	DATABASE_ACCESS_DENIED = 291,
+	SETTING_CONSTRAINT_VIOLATION = 452,
+	ACCESS_DENIED = 497,
 	AUTHENTICATION_FAILED = 516,
 };
 
@@ -29,6 +41,8 @@ struct op_server {
 	char *url; /* without its query */
 	char *database;
 	struct op_http_options http;
+	char *settings; /* as the query of a URL; NULL until the server has been asked */
+	uint64_t settings_expire_ns;
 };
 
 /* No error repeats the URL before it is known to hold no password. */
@@ -95,6 +109,7 @@ void op_server_close(struct op_server *server)
 		return;
 	free(server->url);
 	free(server->database);
+	free(server->settings);
 	free(server->http.user);
 	free(server->http.password);
 	free(server->http.ca_file);
@@ -111,26 +126,63 @@ const char *op_server_database(const struct op_server *server)
 	return server->database;
 }
 
+/* The text of such an answer is left out, since a proxy's page may repeat the request. */
+static int explain_status(const struct op_server *server, long status, struct op_error *err)
+{
+	if (status == HTTP_FORBIDDEN)
+		return op_fail_as(err, OP_ERROR_DENIED,
+				  "%s answers with HTTP status 403 and no error of ClickHouse's; "
+				  "a proxy in between may refuse this host or these credentials",
+				  server->url);
+	op_error_set(err, 0, "%s answers with HTTP status %ld; is it ClickHouse's HTTP port?",
+		     server->url, status);
+	err->code = status >= HTTP_SERVER_ERROR || status == HTTP_TOO_MANY_REQUESTS ? EAGAIN : 0;
+	return -1;
+}
+
+/* An error that has no remedy here may pass, so it is worth trying again. */
+static void add_remedy(long code, struct op_error *err)
+{
+	switch (code) {
+	case UNKNOWN_TABLE:
+	case UNKNOWN_DATABASE:
+		op_error_append(err, "; run opfleet init for each server");
+		err->code = ENOENT;
+		break;
+	case READ_ONLY:
+		op_error_append(err,
+				"; reports need a user with readonly=2, and opfleet readonly=0");
+		break;
+	case ACCESS_DENIED:
+	case DATABASE_ACCESS_DENIED:
+		op_error_append(err, "; the password is right, but the user lacks a grant: give it "
+				     "that, or set OPSCOPE_FLEET_USER to one who has it");
+		break;
+	case SETTING_CONSTRAINT_VIOLATION:
+		op_error_append(err, "; samples could go missing without that setting, so remove "
+				     "the constraint from the user's profile");
+		break;
+	default:
+		err->code = EAGAIN;
+	}
+}
+
 static int explain_refusal(const struct op_server *server, long status, char *text,
 			   struct op_error *err)
 {
-	enum { LONGEST_SHOWN = 400 };
+	/* A missing grant is named after a list of all the table's columns. */
+	enum { LONGEST_SHOWN = 700 };
 	long code = strtol(op_after_prefix(text, "Code: ") ?: "", NULL, 10);
 
-	/* What it says is left out, since a proxy's page may repeat the request. */
-	if (status == 401 || status == 403 || code == AUTHENTICATION_FAILED ||
+	/* The status 403 proves nothing: a missing grant has it too. */
+	if (status == HTTP_UNAUTHORIZED || code == AUTHENTICATION_FAILED ||
 	    (code >= UNKNOWN_USER && code <= ADDRESS_NOT_ALLOWED))
-		return op_fail(err,
-			       "%s refuses these credentials; set OPSCOPE_FLEET_USER and "
-			       "OPSCOPE_FLEET_PASSWORD, or OPSCOPE_FLEET_CREDENTIALS",
-			       server->url);
-	if (!code) {
-		op_error_set(err, 0,
-			     "%s answers with HTTP status %ld; is it ClickHouse's HTTP port?",
-			     server->url, status);
-		err->code = status >= 500 || status == 429 ? EAGAIN : 0;
-		return -1;
-	}
+		return op_fail_as(err, OP_ERROR_DENIED,
+				  "%s refuses these credentials; set OPSCOPE_FLEET_USER and "
+				  "OPSCOPE_FLEET_PASSWORD, or OPSCOPE_FLEET_CREDENTIALS",
+				  server->url);
+	if (!code)
+		return explain_status(server, status, err);
 
 	char *repetition = strstr(text, ", e.what()");
 
@@ -141,22 +193,14 @@ static int explain_refusal(const struct op_server *server, long status, char *te
 	op_error_set(err, 0, "%s: %s%.*s", server->url,
 		     code == NO_CONNECTION_TO_SHARD ? "a shard is down: " : "", LONGEST_SHOWN,
 		     op_trim(strstr(text, "DB::") ?: text));
-	if (code == UNKNOWN_TABLE || code == UNKNOWN_DATABASE) {
-		op_error_append(err, "; run opfleet init for each server");
-		err->code = ENOENT;
-	} else if (code == READ_ONLY) {
-		op_error_append(err,
-				"; reports need a user with readonly=2, and opfleet readonly=0");
-	} else {
-		err->code = EAGAIN;
-	}
+	add_remedy(code, err);
 	return -1;
 }
 
-static int post(struct op_server *server, const struct op_buffer *body, struct op_buffer *reply,
-		struct op_error *err)
+static int post_with(struct op_server *server, const char *settings, const struct op_buffer *body,
+		     struct op_buffer *reply, struct op_error *err)
 {
-	auto_free char *url = op_format("%s?" SETTINGS, server->url);
+	auto_free char *url = op_format("%s?%s", server->url, settings);
 	auto_buffer struct op_buffer packed = { 0 };
 	auto_buffer struct op_buffer unwanted = { 0 };
 	long status;
@@ -165,7 +209,37 @@ static int post(struct op_server *server, const struct op_buffer *body, struct o
 	op_gzip(body, OP_GZIP_FAST, &packed);
 	if (op_http_post_gzip(&server->http, url, &packed, &status, reply, err) < 0)
 		return op_fail_within(err, "%s", server->url);
-	return status == 200 ? 0 : explain_refusal(server, status, op_buffer_text(reply), err);
+	return status == HTTP_OK ? 0 : explain_refusal(server, status, op_buffer_text(reply), err);
+}
+
+static int learn_settings(struct op_server *server, struct op_error *err)
+{
+	auto_buffer struct op_buffer question = { 0 };
+	auto_buffer struct op_buffer reply = { 0 };
+	uint64_t now = op_clock_ns(CLOCK_BOOTTIME);
+
+	if (server->settings && now < server->settings_expire_ns)
+		return 0;
+	op_fleet_settings_question(&question);
+	if (post_with(server, OP_FLEET_BASIC_SETTINGS, &question, &reply, err) < 0)
+		return -1;
+	free(server->settings);
+	server->settings = op_fleet_settings_choose(&reply, err);
+	server->settings_expire_ns = now + SETTINGS_LIFETIME;
+	return server->settings ? 0 : op_fail_within(err, "%s", server->url);
+}
+
+static int post(struct op_server *server, const struct op_buffer *body, struct op_buffer *reply,
+		struct op_error *err)
+{
+	if (learn_settings(server, err) < 0)
+		return -1;
+	if (post_with(server, server->settings, body, reply, err) == 0)
+		return 0;
+
+	/* The server may be restarting as another version. */
+	server->settings_expire_ns = 0;
+	return -1;
 }
 
 int op_server_ask(struct op_server *server, struct op_buffer *reply, struct op_error *err,

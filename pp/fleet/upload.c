@@ -37,7 +37,7 @@ struct upload {
 	uint64_t session;
 	uint64_t run;
 	uint64_t first_id; /* the first window's; the others count on from it */
-	uint64_t event_ids[OP_MAX_EVENTS]; /* by the profile's index */
+	OP_VECTOR(uint64_t) event_ids; /* by the profile's index */
 
 	uint64_t *function_ids; /* by symbol; 0 until known */
 	OP_TABLE(struct known_stack) known_stacks;
@@ -183,7 +183,7 @@ static void put_sample_row(struct upload *upload, const struct row *row)
 	op_row_put_number(out, upload->first_id + row->key.window);
 	op_row_put_string(out, upload->segment->run.host);
 	op_row_put_string(out, profile->events.items[origin->event].event.name);
-	op_row_put_number(out, upload->event_ids[origin->event]);
+	op_row_put_number(out, upload->event_ids.items[origin->event]);
 	op_row_put_string(out, op_string_pool_text(&profile->strings, origin->application));
 	op_row_put_string(out, op_string_pool_text(&profile->strings, origin->comm));
 	op_row_put_string(out, op_string_pool_text(&profile->strings, origin->cgroup));
@@ -201,9 +201,8 @@ static void put_sample_rows(struct upload *upload)
 {
 	auto_buffer struct op_buffer description = { 0 };
 
-	for (size_t i = 0; i < upload->profile.events.count; i++)
-		upload->event_ids[i] =
-			describe_event(&upload->profile.events.items[i].event, &description);
+	op_each (event, &upload->profile.events)
+		op_vector_push(&upload->event_ids, describe_event(&event->event, &description));
 	op_each (sample, &upload->profile.samples) {
 		struct row_key key = { stack_id(upload, sample), sample->key.origin,
 				       sample->key.slice };
@@ -216,15 +215,21 @@ static void put_sample_rows(struct upload *upload)
 		put_sample_row(upload, row);
 }
 
+/* A window may store times for fewer events than its run has. */
+static struct op_event_time event_time(const struct op_segment *segment,
+				       const struct op_window_info *window, size_t event)
+{
+	if (event >= window->event_time_count)
+		return (struct op_event_time){ 0 };
+	return segment->event_times.items[window->first_event_time + event];
+}
+
 static void put_events(const struct upload *upload, const struct op_window_info *window,
 		       struct op_buffer *out)
 {
 	const struct op_event_list *events = &upload->segment->run.events;
 	auto_buffer struct op_buffer description = { 0 };
-	struct op_event_time times[OP_MAX_EVENTS] = { 0 };
 
-	for (size_t i = 0; i < window->event_time_count; i++)
-		times[i] = upload->segment->event_times.items[window->first_event_time + i];
 	op_buffer_put_varint(out, events->count);
 	op_each (event, events)
 		op_row_put_number(out, describe_event(event, &description));
@@ -235,10 +240,10 @@ static void put_events(const struct upload *upload, const struct op_window_info 
 	}
 	op_buffer_put_varint(out, events->count);
 	for (size_t i = 0; i < events->count; i++)
-		op_row_put_number(out, times[i].enabled_ns);
+		op_row_put_number(out, event_time(upload->segment, window, i).enabled_ns);
 	op_buffer_put_varint(out, events->count);
 	for (size_t i = 0; i < events->count; i++)
-		op_row_put_number(out, times[i].running_ns);
+		op_row_put_number(out, event_time(upload->segment, window, i).running_ns);
 }
 
 static void put_window_row(struct upload *upload, size_t index)
@@ -324,6 +329,7 @@ static int send_rows(struct upload *upload, struct op_error *err)
 static void upload_deinit(struct upload *upload)
 {
 	op_profile_deinit(&upload->profile);
+	op_vector_deinit(&upload->event_ids);
 	free(upload->function_ids);
 	op_table_deinit(&upload->known_stacks);
 	op_table_deinit(&upload->rows);

@@ -24,8 +24,12 @@ SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>
 USER = """<{0}><password>{1}</password><networks><ip>127.0.0.1</ip></networks>
   <profile>{0}</profile><quota>default</quota></{0}>"""
 USERS = f"""<yandex>
-  <profiles><default/><reader><readonly>2</readonly></reader></profiles><quotas><default/></quotas>
-  <users>{USER.format("default", "")}{USER.format("reader", PASSWORD)}</users>
+  <profiles><default/><reader><readonly>2</readonly></reader>
+    <limited><max_rows_to_group_by>1</max_rows_to_group_by><max_block_size>1</max_block_size>
+      <group_by_overflow_mode>any</group_by_overflow_mode></limited></profiles>
+  <quotas><default/></quotas>
+  <users>{USER.format("default", "")}{USER.format("reader", PASSWORD)}
+    {USER.format("limited", "")}</users>
 </yandex>"""
 
 

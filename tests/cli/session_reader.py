@@ -8,7 +8,7 @@ Context = namedtuple("Context", "application comm cgroup flags tgid tid cpu")
 Image = namedtuple("Image", "kind id path")
 Entry = namedtuple("Entry", "window window_start event context image offset callers count weight")
 
-SEGMENTS, STRINGS, IMAGES, CONTEXTS, WINDOW = 3, 4, 5, 6, 7
+RUN, SEGMENTS, STRINGS, IMAGES, CONTEXTS, WINDOW = 2, 3, 4, 5, 6, 7
 
 
 class Cursor:

@@ -10,10 +10,12 @@ import re
 import shutil
 import signal
 import ssl
+import struct
 import subprocess
 import threading
 import time
 import urllib.request
+import zlib
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -21,6 +23,7 @@ from pathlib import Path
 import pytest
 
 import clickhouse
+import session_reader
 from support import (TOP, fails, folded, ledger, needs_root, record_hostile_names, run, simulate,
                      wait_until)
 
@@ -223,16 +226,13 @@ def test_one_server_needs_no_cluster(shards):
 class Relay(ThreadingHTTPServer):
     """Passes requests on to a shard. on_request may end them before or after that."""
 
-    def __init__(self, fleet, on_request=lambda sql, forward: forward(), tls=None):
+    def __init__(self, fleet, on_request=lambda sql, forward: forward(), tls=None, status=200):
         class Handler(BaseHTTPRequestHandler):
             def do_POST(handler):
                 body = handler.rfile.read(int(handler.headers["Content-Length"]))
-                request = urllib.request.Request(fleet.shards[0].url + handler.path, body,
-                                                 dict(handler.headers))
-                reply = on_request(gzip.decompress(body),
-                                   lambda: urllib.request.urlopen(request).read())
+                reply = self.answer(handler.path, body, dict(handler.headers))
                 if reply is not None:
-                    handler.send_response(200)
+                    handler.send_response(status)
                     handler.end_headers()
                     handler.wfile.write(reply)
 
@@ -240,15 +240,35 @@ class Relay(ThreadingHTTPServer):
                 pass
 
         super().__init__(("127.0.0.1", 0), Handler)
+        self.shard, self.on_request = fleet.shards[0], on_request
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = (f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}"
                     f"?database={fleet.database}")
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
+    def answer(self, path, body, headers):
+        request = urllib.request.Request(self.shard.url + path, body, headers)
+        return self.on_request(gzip.decompress(body),
+                               lambda: urllib.request.urlopen(request).read())
+
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+class ServerThatLosesItsQueue(Relay):
+    """A current ClickHouse with async_insert=1 and wait_for_async_insert=0 in the user's profile.
+
+    It acknowledges an insert at once, and then crashes, unless the request asks it to wait."""
+
+    def answer(self, path, body, headers):
+        sql = gzip.decompress(body)
+        if b"system.settings" in sql:
+            return b"\x01\x15wait_for_async_insert"
+        if sql.startswith(b"INSERT") and "&wait_for_async_insert=1" not in path:
+            return b""
+        return super().answer(path.replace("&wait_for_async_insert=1", ""), body, headers)
 
 
 @pytest.mark.parametrize("table", ["functions", "stacks", "samples", "windows"])
@@ -459,6 +479,44 @@ def test_credentials_come_from_the_environment_or_a_file_and_are_never_shown(fle
         assert "OPSCOPE_FLEET_PASSWORD" in said and "s3cr3t" not in said
 
 
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_missing_grant_is_named_and_not_taken_for_a_bad_password(fleet, status):
+    """ClickHouse gave this error the status 500 at first, and gives it 403 now."""
+    refusal = (b"Code: 497. DB::Exception: pusher: Not enough privileges. To execute this query, "
+               b"it's necessary to have the grant INSERT ON opscope.samples. (ACCESS_DENIED)")
+    simulate("--span=1m", "--samples=1")
+    with Relay(fleet, lambda sql, forward: refusal, status=status) as relay:
+        said = fails("opfleet", "push", relay.url)
+    assert "grant INSERT ON opscope.samples" in said and "the user lacks a grant" in said
+    assert "refuses these credentials" not in said
+
+
+@pytest.mark.parametrize("refusal, cause", [
+    (b"Code: 516. DB::Exception: pusher: Authentication failed", "refuses these credentials"),
+    (b"Code: 452. DB::Exception: Setting wait_for_async_insert should not be changed",
+     "remove the constraint"),
+    (b"<html>Forbidden</html>", "a proxy in between")])
+def test_other_refusals_name_their_own_cause(fleet, refusal, cause):
+    with Relay(fleet, lambda sql, forward: refusal, status=403) as relay:
+        assert cause in fails("opreport", f"--fleet={relay.url}")
+
+
+def test_a_push_waits_for_asynchronous_inserts(shards):
+    fleet = Fleet(shards[:1])
+    simulate("--span=1m", "--samples=5")
+    with ServerThatLosesItsQueue(fleet) as server:
+        assert "sent 30 samples" in run("opfleet", "push", server.url).stderr
+    assert fleet.total() == 30
+
+
+def test_a_limit_in_the_users_profile_is_an_error_and_not_a_partial_answer(shards):
+    fleet = Fleet(shards[:1])
+    simulate("--span=1m", "--samples=5")
+    fleet.push()
+    limited = {**os.environ, "OPSCOPE_FLEET_USER": "limited"}
+    assert "Limit for rows to GROUP BY" in fails("opreport", "-l", fleet.option, env=limited)
+
+
 def test_https_checks_the_certificate(fleet):
     run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1",
         "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key",
@@ -492,3 +550,34 @@ def test_a_bad_call_names_its_cause(shards, arguments, cause):
     simulate("--span=10s", "--samples=1")
     assert cause in fails("opfleet", *[shards[0].url if word == "URL" else word
                                        for word in arguments])
+
+
+def give_the_run_more_events(path, count):
+    """Rewrites an index, with copies of its run's only event."""
+    data = path.read_bytes()
+    rewritten = data[:12]
+    for kind, payload in session_reader.blocks(path):
+        body = payload.data
+        if kind == session_reader.RUN:
+            payload.numbers(9)
+            for _ in range(8):
+                payload.string()
+            list_at = payload.at
+            assert payload.number() == 1
+            payload.bytes()
+            event = body[list_at + 1:payload.at]
+            body = body[:list_at] + bytes([count]) + event * count + body[payload.at:]
+        head = struct.pack("<HBBI", 0xb10c, kind, 1, len(body))
+        rewritten += head + struct.pack("<I", zlib.crc32(head + body)) + body
+    path.write_bytes(rewritten)
+
+
+@pytest.mark.parametrize("count", [24, 25, 127])
+def test_a_stored_run_with_more_than_24_events_is_damaged(fleet, count):
+    simulate("--span=10s", "--samples=5")
+    for path in Path("oprofile_data/samples/current").glob("*/index"):
+        give_the_run_more_events(path, count)
+    result = run("opfleet", "push", fleet.url, status=None)
+    assert result.returncode >= 0, "it crashed"
+    assert ("damaged" in result.stderr) == (count > 24), result.stderr
+    assert fleet.ask("SELECT count() FROM @windows") == ("0" if count > 24 else "1")
