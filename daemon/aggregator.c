@@ -35,6 +35,7 @@ struct op_aggregator {
 	struct op_node nodes[OP_MAX_FRAMES]; /* of the sample in hand */
 	uint32_t node_hashes[OP_MAX_FRAMES];
 	uint64_t window_serial;
+	uint64_t unreadable_in_window;
 	uint64_t window_end; /* on the records' clock */
 };
 
@@ -228,13 +229,15 @@ void op_aggregator_stop(struct op_aggregator *aggregator, uint64_t now)
 	op_tasks_deinit(&aggregator->tasks);
 }
 
-static struct op_place find_user_place(const struct op_aggregator *aggregator,
-				       struct op_process *process, uint64_t address, uint64_t time)
+static struct op_place find_user_place(struct op_aggregator *aggregator, struct op_process *process,
+				       uint64_t address, uint64_t time)
 {
 	struct op_place place = op_process_find(process, address, time, NULL);
 
-	if (!place.mapping && process->is_unreadable) {
-		process->is_unreadable = false;
+	/* Once in each window, since a new session starts without the old one's notices. */
+	if (!place.mapping && process->is_unreadable &&
+	    aggregator->unreadable_in_window != aggregator->window_serial) {
+		aggregator->unreadable_in_window = aggregator->window_serial;
 		op_notify(aggregator->options.notices, OP_WARNING,
 			  "some processes do not let us read their mappings, so their samples go "
 			  "under " OP_UNKNOWN_NAME
@@ -371,6 +374,8 @@ static void add_sample(struct op_aggregator *aggregator, const struct op_record 
 		op_tasks_get(&aggregator->tasks, record->pid, record->tid, record->time);
 	struct op_place place = find_place(aggregator, task, record);
 
+	if (!task->process->is_idle)
+		aggregator->totals.busy_weights[record->event] += record->sample.period;
 	if ((aggregator->options.may_duplicate && is_duplicate(task, record)) ||
 	    is_at_unwanted_level(aggregator, record) ||
 	    !passes_filter(aggregator, task->process, place.image)) {
@@ -407,6 +412,7 @@ static void apply_task_record(struct op_aggregator *aggregator, const struct op_
 	struct op_live_image *code =
 		task && !task->process->living_threads ? task->process->anonymous : NULL;
 
+	aggregator->totals.new_tasks += record->kind == OP_RECORD_FORK;
 	op_contexts_task_changed(&aggregator->contexts, task);
 	if (!code || record->kind != OP_RECORD_EXIT || code->keep_state == OP_KEEP_WANTED)
 		return;

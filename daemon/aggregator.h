@@ -35,6 +35,8 @@ struct op_totals {
 	struct op_ledger ledger;
 	uint64_t samples[OP_MAX_EVENTS];
 	uint64_t weights[OP_MAX_EVENTS]; /* not scaled for multiplexing */
+	uint64_t busy_weights[OP_MAX_EVENTS]; /* of all but the idle task's, stored or not */
+	uint64_t new_tasks;
 	uint64_t throttled_ns[OP_MAX_EVENTS];
 	struct op_event_time times[OP_MAX_EVENTS]; /* of the closed windows */
 };

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
+#include "daemon/coverage.h"
 #include "daemon/kernel/bpf.h"
 #include "daemon/kernel/uevents.h"
 #include "daemon/perf/shortfall.h"
@@ -35,8 +36,10 @@ struct op_collector {
 	struct loss_count losses[OP_RING_ROLES];
 	uint64_t tasks_held_off_until;
 	uint64_t hotplug_checked_at;
-	uint64_t explained_limits[OP_MAX_EVENTS]; /* the rate limit when throttling was last told of
-						   */
+	struct op_coverage_meter coverage;
+
+	/* The kernel's rate limit when each event's throttling was last explained. */
+	uint64_t explained_limits[OP_MAX_EVENTS];
 
 	/* While samples stream in at a known rate, a timer is cheaper than being woken. Else 0. */
 	uint64_t pace_ns;
@@ -88,6 +91,9 @@ static int create_pipeline(struct op_collector *collector, struct op_error *err)
 		op_live_image_release(kernel.image);
 		return -1;
 	}
+	op_notices_make_lasting(options->notices);
+	if (kernel.image->keep_state == OP_KEEP_WANTED)
+		op_recorder_keep(collector->recorder, kernel.image, &(struct op_image_user){ 0 });
 
 	struct op_aggregator_options aggregation = {
 		.root = "",
@@ -244,6 +250,7 @@ static uint64_t drain(struct op_collector *collector)
 	collector->drained_at = now;
 	op_merge(&collector->merger, &sampler->rings.feeds, &sampler->layout, now, handle_record,
 		 collector);
+	op_sampler_forget_closed_events(sampler);
 	learn_bpf_programs(collector);
 	if (!collector->merger.saw_full_ring)
 		return now;
@@ -271,19 +278,46 @@ void op_collector_track(struct op_collector *collector)
 	learn_bpf_programs(collector);
 }
 
+static void read_coverage(struct op_collector *collector)
+{
+	struct op_totals totals = op_aggregator_totals(collector->aggregator);
+
+	op_coverage_meter_read(&collector->coverage, collector->options.plan, &totals,
+			       op_collector_is_sampling(collector));
+}
+
+static void check_coverage(struct op_collector *collector)
+{
+	struct op_totals totals = op_aggregator_totals(collector->aggregator);
+
+	op_coverage_meter_check(&collector->coverage, collector->options.plan, &totals,
+				collector->options.notices);
+}
+
 void op_collector_start(struct op_collector *collector)
 {
 	op_collector_track(collector);
+	if (op_collector_is_sampling(collector))
+		return;
+	op_sampler_enable(&collector->sampler, OP_SAMPLE_RING, true);
+	read_coverage(collector);
+}
+
+void op_collector_pause(struct op_collector *collector)
+{
 	if (!op_collector_is_sampling(collector))
-		op_sampler_enable(&collector->sampler, OP_SAMPLE_RING, true);
+		return;
+	op_sampler_enable(&collector->sampler, OP_SAMPLE_RING, false);
+	drain(collector);
+	read_coverage(collector);
 }
 
 void op_collector_stop(struct op_collector *collector)
 {
 	if (!collector->tracking)
 		return;
+	op_collector_pause(collector);
 	collector->tracking = false;
-	op_sampler_enable(&collector->sampler, OP_SAMPLE_RING, false);
 	op_sampler_enable(&collector->sampler, OP_TASK_RING, false);
 	op_aggregator_stop(collector->aggregator, drain(collector));
 }
@@ -353,7 +387,7 @@ static uint64_t watch_rings(struct op_collector *collector, uint64_t now)
 static void sleep_until(struct op_collector *collector, uint64_t now, uint64_t wake_at)
 {
 	uint64_t wait = wake_at > now ? wake_at - now : 0;
-	struct timespec timeout = { (time_t)(wait / OP_SECOND), (long)(wait % OP_SECOND) };
+	struct timespec timeout = op_ns_timespec(wait);
 
 	ppoll(collector->polled.items, collector->polled.count,
 	      wake_at == OP_NO_DEADLINE ? NULL : &timeout, NULL);
@@ -374,6 +408,11 @@ static void serve_rings(struct op_collector *collector, const struct pollfd *res
 	}
 	op_aggregator_advance(collector->aggregator, now);
 	follow_hotplug(collector, now);
+	if (!op_coverage_meter_is_due(&collector->coverage, collector->options.plan, now))
+		return;
+	read_coverage(collector);
+	if (collector->options.plan->target.kind == OP_TARGET_SYSTEM)
+		check_coverage(collector);
 }
 
 void op_collector_run(struct op_collector *collector, struct pollfd *fds, size_t fd_count,
@@ -407,6 +446,7 @@ static void explain_shortfalls(struct op_collector *collector, bool is_the_end)
 	struct op_totals totals = op_aggregator_totals(collector->aggregator);
 	uint64_t limit = op_sample_rate_limit();
 
+	check_coverage(collector);
 	for (size_t i = 0; i < events->count; i++) {
 		struct op_shortfall shortfall = { totals.times[i], totals.throttled_ns[i],
 						  totals.weights[i], limit };
@@ -421,13 +461,24 @@ static void explain_shortfalls(struct op_collector *collector, bool is_the_end)
 	}
 }
 
+static void begin_new_accounts(struct op_collector *collector)
+{
+	op_aggregator_clear_totals(collector->aggregator);
+	memset(collector->explained_limits, 0, sizeof(collector->explained_limits));
+	collector->coverage = (struct op_coverage_meter){ 0 };
+	read_coverage(collector);
+}
+
 void op_collector_request(struct op_collector *collector, const struct op_recorder_request *request)
 {
-	op_aggregator_flush(collector->aggregator, drain(collector));
+	uint64_t now = drain(collector);
+
+	read_coverage(collector);
+	op_aggregator_flush(collector->aggregator, now);
 	if (request->action != OP_RECORDER_RESET)
 		explain_shortfalls(collector, false);
 	if (request->action != OP_RECORDER_SYNC)
-		op_aggregator_clear_totals(collector->aggregator);
+		begin_new_accounts(collector);
 	op_recorder_request(collector->recorder, request);
 }
 
@@ -438,7 +489,10 @@ struct op_collector_status op_collector_status(struct op_collector *collector)
 		.health = op_recorder_health(collector->recorder),
 	};
 	uint64_t *counts = status.totals.ledger.counts;
+	uint64_t removed = OP_MIN(status.health.removed, counts[OP_STORED]);
 
+	counts[OP_RECEIVED] -= removed;
+	counts[OP_STORED] -= removed;
 	counts[OP_UNWRITTEN] = OP_MIN(status.health.unwritten, counts[OP_STORED]);
 	counts[OP_STORED] -= counts[OP_UNWRITTEN];
 	return status;
@@ -452,7 +506,7 @@ bool op_collector_sampled_time(const struct op_collector *collector, uint64_t *n
 
 	for (size_t i = 0; i < events->count; i++) {
 		*measured_by = &events->items[i];
-		*ns = totals.weights[i];
+		*ns = totals.busy_weights[i];
 		if (op_event_is_clock(*measured_by))
 			return true;
 		if (!op_event_is_cycles(*measured_by))
@@ -461,8 +515,7 @@ bool op_collector_sampled_time(const struct op_collector *collector, uint64_t *n
 		/* The share of the counted cycles that ended in a sample, of the time counted. */
 		struct op_counter counter =
 			op_sampler_read(&collector->sampler, OP_SAMPLE_RING, (int)i);
-		double share =
-			counter.value ? (double)totals.weights[i] / (double)counter.value : 0;
+		double share = counter.value ? (double)*ns / (double)counter.value : 0;
 
 		*ns = (uint64_t)(share *
 				 (double)OP_MAX(counter.running_ns, totals.times[i].enabled_ns));

@@ -34,6 +34,9 @@ void op_collector_track(struct op_collector *collector);
 /* Samples, tracking first if need be. */
 void op_collector_start(struct op_collector *collector);
 
+/* Stops sampling, and goes on tracking. */
+void op_collector_pause(struct op_collector *collector);
+
 /* Stops both, and hands all that was collected to the recorder. */
 void op_collector_stop(struct op_collector *collector);
 bool op_collector_is_sampling(const struct op_collector *collector);

@@ -2,6 +2,7 @@
 
 #include "daemon/images/keeper.h"
 #include "libop/session/writer.h"
+#include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "libutil/worker.h"
@@ -27,6 +28,9 @@ struct op_recorder {
 	struct op_upkeep upkeep;
 	uint64_t sweeps_seen;
 	uint64_t synced_at;
+	uint64_t written; /* samples, in this session */
+	struct op_ledger owed; /* of the windows that came while there was no session */
+	bool has_unsaved_notices;
 };
 
 struct keep_request {
@@ -46,6 +50,9 @@ static int open_session(struct op_recorder *recorder, const char *name, struct o
 		op_session_writer_open(dir->samples_fd, name, &recorder->run, &dir->ownership, err);
 	if (!recorder->session)
 		return op_fail_within(err, "cannot record into %s/" OP_SAMPLES_DIR, dir->path);
+	op_session_writer_keep_reserve(recorder->session);
+	op_session_writer_count_unwritten(recorder->session, &recorder->owed);
+	recorder->owed = (struct op_ledger){ 0 };
 	op_upkeep_begin(&recorder->upkeep, recorder->session);
 	return 0;
 }
@@ -67,9 +74,11 @@ struct op_recorder *op_recorder_create(const char *root, const struct op_session
 	recorder->dir = dir;
 	recorder->notices = notices;
 	recorder->run = op_run_copy(run);
-	recorder->keeper = (struct op_keeper){
-		.files = { .root = root, .dir = dir, .make_room = make_room, .context = recorder }
-	};
+	recorder->keeper.shelf = (struct op_shelf){ .root = root,
+						    .dir = dir,
+						    .notices = notices,
+						    .make_room = make_room,
+						    .context = recorder };
 	recorder->upkeep = (struct op_upkeep){ .bounds = bounds, .dir = dir, .notices = notices };
 	recorder->synced_at = op_clock_ns(CLOCK_MONOTONIC);
 	pthread_mutex_init(&recorder->health_lock, NULL);
@@ -106,15 +115,25 @@ void op_recorder_destroy(struct op_recorder *recorder)
 	free(recorder);
 }
 
+static void warn_of_failure(struct op_recorder *recorder, const struct op_error *failure)
+{
+	/* The log has each spell of failures; the session needs only one notice. */
+	if (!recorder->health.failing && recorder->health.unwritten)
+		op_log("%s; samples are being lost again", failure->message);
+	if (op_is_disk_full(failure->code))
+		op_notify(recorder->notices, OP_WARNING,
+			  "%s; samples are being lost. Make room in %s", failure->message,
+			  recorder->dir->path);
+	else if (op_session_dir_state(recorder->dir) != OP_DIR_REMOVED)
+		op_notify(recorder->notices, OP_WARNING, "%s; samples are being lost",
+			  failure->message);
+}
+
 static void set_health(struct op_recorder *recorder, const struct op_error *failure,
 		       uint64_t unwritten)
 {
-	/* The log has each spell of failures; the session needs only one notice. */
-	if (failure && !recorder->health.failing && recorder->health.unwritten)
-		op_log("%s; samples are being lost again", failure->message);
 	if (failure)
-		op_notify(recorder->notices, OP_NOTE, "%s; samples are being lost. Make room in %s",
-			  failure->message, recorder->dir->path);
+		warn_of_failure(recorder, failure);
 	else if (recorder->health.failing)
 		op_log("samples are being written again");
 
@@ -134,12 +153,19 @@ struct op_recorder_health op_recorder_health(struct op_recorder *recorder)
 	return health;
 }
 
+static void update_notices(struct op_recorder *recorder)
+{
+	recorder->has_unsaved_notices |= op_notices_catch_up(
+		recorder->notices, &op_session_writer_run(recorder->session)->notices);
+}
+
 static int save_notices(struct op_recorder *recorder, struct op_error *err)
 {
-	if (!op_notices_catch_up(recorder->notices,
-				 &op_session_writer_run(recorder->session)->notices))
-		return 0;
-	return op_session_writer_save_run(recorder->session, err);
+	update_notices(recorder);
+	if (recorder->has_unsaved_notices && op_session_writer_save_run(recorder->session, err) < 0)
+		return -1;
+	recorder->has_unsaved_notices = false;
+	return 0;
 }
 
 static int sync_session(struct op_recorder *recorder, struct op_error *err)
@@ -148,21 +174,60 @@ static int sync_session(struct op_recorder *recorder, struct op_error *err)
 	return op_session_writer_sync(recorder->session, err);
 }
 
+static int finish_session(struct op_recorder *recorder, struct op_error *err)
+{
+	update_notices(recorder);
+	return op_session_writer_finish(recorder->session, op_clock_ns(CLOCK_REALTIME), err);
+}
+
+/* If someone has removed or renamed the current session, makes way for a new one. */
+static void check_session(struct op_recorder *recorder)
+{
+	struct op_error ignored;
+
+	if (!recorder->session || op_name_leads_to(recorder->dir->samples_fd, OP_CURRENT_SESSION,
+						   op_session_writer_fd(recorder->session)))
+		return;
+	finish_session(recorder, &ignored);
+	op_session_writer_destroy(op_take(&recorder->session));
+	if (op_session_dir_state(recorder->dir) == OP_DIR_REMOVED)
+		return;
+	op_notify(
+		recorder->notices, OP_WARNING,
+		"the current session was removed or renamed while it was being recorded; this one "
+		"holds what came after");
+	pthread_mutex_lock(&recorder->health_lock);
+	recorder->health.removed += recorder->written;
+	pthread_mutex_unlock(&recorder->health_lock);
+	recorder->written = 0;
+}
+
 static void write_window(struct op_recorder *recorder, const struct op_window *window)
 {
 	/* Sync now if the next window would come too late for it. */
 	uint64_t next_chance = op_clock_ns(CLOCK_MONOTONIC) + recorder->run.window_ns;
+	uint64_t samples = window->ledger.counts[OP_STORED];
 	struct op_error err;
 
-	if (open_session(recorder, OP_CURRENT_SESSION, &err) < 0 ||
-	    op_session_writer_add(recorder->session, window, &err) < 0)
-		set_health(recorder, &err, window->ledger.counts[OP_STORED]);
-	else if (save_notices(recorder, &err) < 0 ||
-		 (next_chance > recorder->synced_at + SYNC_INTERVAL &&
-		  sync_session(recorder, &err) < 0))
-		set_health(recorder, &err, 0);
-	else
-		set_health(recorder, NULL, 0);
+	check_session(recorder);
+	if (open_session(recorder, OP_CURRENT_SESSION, &err) < 0) {
+		op_ledger_add(&recorder->owed, &window->ledger);
+		set_health(recorder, &err, samples);
+		return;
+	}
+	if (op_session_writer_add(recorder->session, window, &err) < 0) {
+		set_health(recorder, &err, samples);
+		update_notices(recorder);
+		op_session_writer_tell_loss(recorder->session, OP_ROUTINE);
+		return;
+	}
+	recorder->written += samples;
+
+	bool failed = save_notices(recorder, &err) < 0 ||
+		      (next_chance > recorder->synced_at + SYNC_INTERVAL &&
+		       sync_session(recorder, &err) < 0);
+
+	set_health(recorder, failed ? &err : NULL, 0);
 }
 
 static void keep_within_bounds(struct op_recorder *recorder, const struct op_window *window)
@@ -174,6 +239,12 @@ static void keep_within_bounds(struct op_recorder *recorder, const struct op_win
 	if (recorder->session)
 		op_upkeep_run(&recorder->upkeep, recorder->session,
 			      (struct op_upkeep_time){ window->end_ns, end + suspended });
+}
+
+static void retry_images(struct op_recorder *recorder, bool is_urgent)
+{
+	if (!recorder->health.failing)
+		op_keeper_retry(&recorder->keeper, is_urgent);
 }
 
 static void write_batch(void *context, void *argument)
@@ -191,6 +262,7 @@ static void write_batch(void *context, void *argument)
 	}
 	write_window(recorder, &batch->window);
 	keep_within_bounds(recorder, &batch->window);
+	retry_images(recorder, false);
 
 	batch->images.count = 0;
 	op_window_clear(&batch->window);
@@ -221,7 +293,7 @@ static void keep_image(void *context, void *argument)
 
 	/* It remembers which files it has kept, and some of those may have gone. */
 	if (recorder->sweeps_seen != recorder->upkeep.sweeps)
-		op_table_clear(&recorder->keeper.files.kept);
+		op_table_clear(&recorder->keeper.kept_files.table);
 	recorder->sweeps_seen = recorder->upkeep.sweeps;
 	op_keeper_keep(&recorder->keeper, request->image, &request->user);
 	op_live_image_release(request->image);
@@ -237,19 +309,29 @@ void op_recorder_keep(struct op_recorder *recorder, struct op_live_image *image,
 	op_worker_submit(recorder->worker, keep_image, request);
 }
 
-static int finish_session(struct op_recorder *recorder, struct op_error *err)
-{
-	op_notices_catch_up(recorder->notices, &op_session_writer_run(recorder->session)->notices);
-	return op_session_writer_finish(recorder->session, op_clock_ns(CLOCK_REALTIME), err);
-}
-
 static int start_afresh(struct op_recorder *recorder, struct op_error *err)
 {
 	op_session_writer_destroy(op_take(&recorder->session));
+	op_notices_clear(recorder->notices);
+	recorder->written = 0;
+	recorder->owed = (struct op_ledger){ 0 };
 	pthread_mutex_lock(&recorder->health_lock);
 	recorder->health = (struct op_recorder_health){ 0 };
 	pthread_mutex_unlock(&recorder->health_lock);
-	return open_session(recorder, OP_CURRENT_SESSION, err);
+	if (open_session(recorder, OP_CURRENT_SESSION, err) < 0)
+		return -1;
+	retry_images(recorder, true);
+	return 0;
+}
+
+static int dump(struct op_recorder *recorder, struct op_error *err)
+{
+	if (recorder->health.failing) {
+		op_session_writer_tell_loss(recorder->session, OP_ASKED_FOR);
+		*err = recorder->health.failure;
+		return -1;
+	}
+	return save_notices(recorder, err) < 0 ? -1 : sync_session(recorder, err);
 }
 
 static int carry_out(struct op_recorder *recorder, const struct op_recorder_request *request,
@@ -262,12 +344,9 @@ static int carry_out(struct op_recorder *recorder, const struct op_recorder_requ
 	}
 	if (open_session(recorder, OP_CURRENT_SESSION, err) < 0)
 		return -1;
-	if (request->action == OP_RECORDER_SYNC) {
-		*err = recorder->health.failure;
-		if (recorder->health.failing || save_notices(recorder, err) < 0)
-			return -1;
-		return sync_session(recorder, err);
-	}
+	retry_images(recorder, true);
+	if (request->action == OP_RECORDER_SYNC)
+		return dump(recorder, err);
 	if (op_session_rename(recorder->dir, OP_CURRENT_SESSION, request->name, err) < 0)
 		return -1;
 
@@ -301,6 +380,7 @@ int op_recorder_finish(struct op_recorder *recorder, uint64_t command_cpu_ns, st
 	op_worker_wait(recorder->worker);
 	if (open_session(recorder, OP_CURRENT_SESSION, err) < 0)
 		return -1;
+	retry_images(recorder, true);
 	op_session_writer_run(recorder->session)->command_cpu_ns = command_cpu_ns;
 	return finish_session(recorder, err);
 }

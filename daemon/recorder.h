@@ -51,6 +51,7 @@ void op_recorder_request(struct op_recorder *recorder, const struct op_recorder_
 
 struct op_recorder_health {
 	uint64_t unwritten; /* samples */
+	uint64_t removed; /* samples that were written to a session that someone took away */
 	bool failing; /* the latest write */
 	struct op_error failure;
 };

@@ -7,8 +7,9 @@
 #include "libutil/error.h"
 
 /*
- * Blocks the signals in the list, which ends with 0, and returns a descriptor that delivers them.
- * Also makes a closed pipe or a file size limit an error, not the end of the process.
+ * Blocks the signals in the list, which ends with 0, and all others that would end the process, and
+ * returns a descriptor that delivers them. A fault of our own still ends it. Also makes a closed
+ * pipe or a file size limit an error.
  */
 int op_signals_open(const int *signals, struct op_error *err);
 

@@ -3,6 +3,7 @@
 #include "daemon/images/live_image.h"
 #include "libop/session/image_store.h"
 #include "libop/session/image_sweep.h"
+#include "libop/session/reserve.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 
@@ -116,7 +117,7 @@ static bool drop_oldest(struct op_upkeep *upkeep, struct op_session_writer *sess
 			  err.message);
 		return false;
 	}
-	op_log("dropped the %s samples from %s to %s, for %s", op_show_count(all.samples).text,
+	op_log("dropped the %s from %s to %s, for %s", op_show_samples(all.samples).text,
 	       op_show_date(all.start_ns).text, op_show_date(all.end_ns).text, option);
 	sweep_images(upkeep, session);
 	return true;
@@ -138,7 +139,8 @@ static void enforce_age(struct op_upkeep *upkeep, struct op_session_writer *sess
 
 static uint64_t sample_space(struct op_upkeep *upkeep, struct op_session_writer *session)
 {
-	uint64_t space = op_tree_size(op_session_writer_fd(session), OP_MANIFEST_FILE);
+	uint64_t space = op_tree_size(op_session_writer_fd(session), OP_MANIFEST_FILE) +
+			 op_tree_size(op_session_writer_fd(session), OP_RESERVE_DIR);
 
 	op_each (info, &op_session_writer_manifest(session)->segments)
 		space += note_on(upkeep, session, info)->size;

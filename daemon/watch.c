@@ -53,6 +53,32 @@ static bool ask_to_stop(struct op_watch *watch, const struct signalfd_siginfo *i
 	return watch->given_up_by;
 }
 
+static bool asks_to_stop(int number)
+{
+	return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
+
+/* Returns whether to stop. */
+static bool handle_signal(struct op_watch *watch, const struct signalfd_siginfo *info)
+{
+	int number = (int)info->ssi_signo;
+
+	if (asks_to_stop(number))
+		return (number != SIGHUP || !watch->ignores_hangup) && ask_to_stop(watch, info);
+	if (watch->can_pause && (number == SIGUSR1 || number == SIGUSR2)) {
+		watch->is_paused = number == SIGUSR2;
+		return false;
+	}
+
+	/* The limit on CPU time is ours, and the kernel will soon enforce it. */
+	if (!watch->child->pid || (number == SIGXCPU && info->ssi_code == SI_KERNEL))
+		return true;
+
+	/* Any other is meant for the command, which decides what it means. */
+	kill(watch->child->pid, number);
+	return false;
+}
+
 bool op_watch_handle_signals(struct op_watch *watch)
 {
 	struct signalfd_siginfo info;
@@ -62,8 +88,8 @@ bool op_watch_handle_signals(struct op_watch *watch)
 	for (int number; (number = op_signals_next(watch->signal_fd, &info));) {
 		if (number == SIGCHLD)
 			heard_from_child = true;
-		else if (number != SIGHUP || !watch->ignores_hangup)
-			stops |= ask_to_stop(watch, &info);
+		else
+			stops |= handle_signal(watch, &info);
 	}
 
 	/* Only now: each thread that a tracer resumes may soon signal again, without end. */
@@ -77,7 +103,7 @@ bool op_watch_wait(struct op_watch *watch, uint64_t deadline)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 	uint64_t wait_ns = deadline > now ? OP_MIN(deadline - now, OP_DAY) : 0;
-	struct timespec timeout = { (time_t)(wait_ns / OP_SECOND), (long)(wait_ns % OP_SECOND) };
+	struct timespec timeout = op_ns_timespec(wait_ns);
 
 	ppoll(&(struct pollfd){ .fd = watch->signal_fd, .events = POLLIN }, 1, &timeout, NULL);
 	return op_watch_handle_signals(watch);

@@ -11,6 +11,8 @@ struct op_watch {
 	struct op_tracer *tracer; /* while triggers trace the command; it then does the waiting */
 	int signal_fd;
 	bool ignores_hangup; /* under nohup */
+	bool can_pause; /* set it after init: then SIGUSR2 and SIGUSR1 switch the next one */
+	bool is_paused;
 	uint64_t first_signal_at; /* or 0 */
 	int given_up_by; /* the signal that ended the wait for a command that lives on */
 };

@@ -14,6 +14,8 @@ enum op_error_kind {
 	OP_ERROR_NOT_FOUND, /* there is no such file or process */
 	OP_ERROR_DENIED, /* it is there, but this user may not have it */
 	OP_ERROR_NO_RESOURCES, /* out of descriptors, memory or disk; may succeed later */
+	OP_ERROR_UNAVAILABLE, /* a server is down, or a lock is held; may succeed later */
+	OP_ERROR_CHANGED, /* the data changed while it was read; reading it again may succeed */
 };
 
 struct op_error {

@@ -59,6 +59,13 @@ int op_open_regular(int dir_fd, const char *path, int flags, struct stat *status
 	return op_take_fd(&fd);
 }
 
+int op_hold_file(int fd)
+{
+	auto_free char *link = op_format("/proc/self/fd/%d", fd);
+
+	return open(link, O_PATH | O_CLOEXEC);
+}
+
 int op_open_subdirectory(int dir_fd, const char *name)
 {
 	return open_noted(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -265,6 +272,16 @@ uint64_t op_tree_size(int dir_fd, const char *path)
 	op_each (name, &names)
 		size += op_tree_size(fd, *name);
 	return size;
+}
+
+bool op_name_leads_to(int dir_fd, const char *name, int fd)
+{
+	struct stat named;
+	struct stat held;
+
+	if (fstatat(dir_fd, name, &named, 0) < 0 || fstat(fd, &held) < 0)
+		return errno != ENOENT && errno != ENOTDIR && errno != ESTALE;
+	return named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
 int op_make_directories(const char *path, mode_t mode)

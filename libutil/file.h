@@ -17,6 +17,12 @@ int op_open_regular(int dir_fd, const char *path, int flags, struct stat *status
 /* The same for a descriptor made with O_PATH, which stays open. */
 int op_reopen_regular(int path_fd, struct stat *status);
 
+/*
+ * The opposite: a descriptor that only holds on to the file. Unlike an open one, it can be closed
+ * without a word to the file system.
+ */
+int op_hold_file(int fd);
+
 /* A directory, not through a final symlink. */
 int op_open_subdirectory(int dir_fd, const char *name);
 
@@ -62,6 +68,14 @@ static inline uint64_t op_space_for(uint64_t size)
 
 	return (size + BLOCK - 1) / BLOCK * BLOCK;
 }
+
+static inline bool op_is_disk_full(int code)
+{
+	return code == ENOSPC || code == EDQUOT;
+}
+
+/* Whether the name still leads to the open file. If that cannot be told, it is taken to. */
+bool op_name_leads_to(int dir_fd, const char *name, int fd);
 
 /* Creates path and any missing parents. */
 int op_make_directories(const char *path, mode_t mode);

@@ -177,3 +177,13 @@ struct op_shown op_show_date(uint64_t ns_since_epoch)
 		strftime(shown.text, sizeof(shown.text), "%Y-%m-%d %H:%M:%S", &local);
 	return shown;
 }
+
+struct op_shown op_show_samples(uint64_t count)
+{
+	struct op_shown shown = op_show_count(count);
+	size_t used = strlen(shown.text);
+
+	snprintf(shown.text + used, sizeof(shown.text) - used, " %s",
+		 op_plural(count, "sample", "samples"));
+	return shown;
+}

@@ -23,6 +23,11 @@ static inline uint64_t op_timespec_ns(struct timespec time)
 	return (uint64_t)time.tv_sec * OP_SECOND + (uint64_t)time.tv_nsec;
 }
 
+static inline struct timespec op_ns_timespec(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / OP_SECOND), (long)(ns % OP_SECOND) };
+}
+
 static inline uint64_t op_clock_ns(clockid_t clock)
 {
 	struct timespec now;
@@ -60,6 +65,9 @@ static inline const char *op_plural(uint64_t count, const char *one, const char 
 {
 	return count == 1 ? one : many;
 }
+
+/* "1 sample", "1,234 samples". */
+struct op_shown op_show_samples(uint64_t count);
 
 /* Local date and time. */
 struct op_shown op_show_date(uint64_t ns_since_epoch);

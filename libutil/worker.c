@@ -63,9 +63,12 @@ struct op_worker *op_worker_create(const char *name, void *context, struct op_er
 	pthread_cond_init(&worker->is_idle, NULL);
 
 	sigfillset(&all);
+
+	/* These two stay as the caller has them: blocked, they would bypass a sanitizer's handler.
+	 */
 	sigdelset(&all, SIGBUS);
 	sigdelset(&all, SIGSEGV);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	pthread_sigmask(SIG_BLOCK, &all, &previous);
 	int failure = pthread_create(&worker->thread, NULL, run_jobs, worker);
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
 

@@ -54,7 +54,7 @@ static void load_jit_code(struct op_profile *profile, struct op_profile_image *i
 
 	image->jit = op_new(struct op_jit_code);
 	image->jit->wants_bytes = wants_bytes;
-	if (read_jit_code(image, &err) < 0 && err.code != ENOENT)
+	if (read_jit_code(image, &err) < 0 && err.kind != OP_ERROR_NOT_FOUND)
 		op_profile_warn(profile, "the JIT map of %s is not used: %s", image->label,
 				err.message);
 	else if (image->jit->is_damaged)

@@ -77,8 +77,9 @@ void op_warn_about_run(struct op_profile *profile, const struct op_open_session 
 	if (!run->end_ns && !(is_last && session->is_recording))
 		op_profile_warn(
 			profile,
-			"the recording begun at %s was cut off; up to its last %s is missing",
-			op_show_date(run->start_ns).text, op_show_time(run->window_ns).text);
+			"the recording begun at %s was cut off; all that came after its last "
+			"window is missing",
+			op_show_date(run->start_ns).text);
 	op_each (notice, &run->notices) {
 		if (notice->level != OP_NOTE)
 			op_profile_warn(profile, "%s", notice->text);
@@ -112,7 +113,7 @@ static int select_samples(struct op_profile *profile, const struct op_query *que
 			return -1;
 		if (op_select_samples(profile, query, err) == 0)
 			return 0;
-		if (err->code != ESTALE || attempt == ATTEMPTS)
+		if (err->kind != OP_ERROR_CHANGED || attempt == ATTEMPTS)
 			return -1;
 		op_profile_deinit(profile);
 		*profile = (struct op_profile){ 0 };

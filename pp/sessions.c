@@ -46,10 +46,8 @@ void op_sessions_list(const char *directory, struct op_words *names)
 	op_words_sort(&entries);
 	op_each (name, &entries) {
 		auto_free char *path = op_format("%s/%s", samples, *name);
-		auto_free char *manifest = op_format("%s/" OP_MANIFEST_FILE, path);
 
-		if (**name != '.' &&
-		    (access(manifest, F_OK) == 0 || errno == EACCES || op_odb_session_exists(path)))
+		if (**name != '.' && (op_is_session(path) || op_odb_session_exists(path)))
 			op_words_add(names, *name);
 	}
 }
@@ -57,13 +55,13 @@ void op_sessions_list(const char *directory, struct op_words *names)
 static int explain_failure(const char *directory, const char *name, const char *path,
 			   struct op_error *err)
 {
-	if (err->code == EACCES)
-		return op_fail(
-			err,
+	if (err->kind == OP_ERROR_DENIED)
+		return op_fail_as(
+			err, OP_ERROR_DENIED,
 			"permission denied: %s is private to the user who recorded it. Report "
 			"as that user or with sudo, or record with --group",
 			path);
-	if (err->code != ENOENT && err->code != ENOTDIR)
+	if (err->kind != OP_ERROR_NOT_FOUND)
 		return op_fail_within(err, "cannot read the session %s", path);
 	if (access(path, F_OK) == 0)
 		return op_fail(err,
@@ -115,7 +113,9 @@ static int read_session(struct op_open_session *session, const struct op_query *
 	bool is_odb = op_odb_session_exists(session->path);
 
 	if (op_manifest_load(session->fd, &session->manifest, err) < 0)
-		return is_odb && err->code == ENOENT ? read_odb_session(session, query, err) : -1;
+		return is_odb && err->kind == OP_ERROR_NOT_FOUND ?
+			       read_odb_session(session, query, err) :
+			       -1;
 	if (is_odb)
 		op_log("warning: %s also holds OProfile's sample files, which are left out; move "
 		       "its "
@@ -198,11 +198,10 @@ struct op_segment *op_session_open_segment(const struct op_open_session *session
 
 int op_fail_as_changing(const struct op_open_session *session, struct op_error *err)
 {
-	op_error_set(err, 0,
-		     "%s keeps changing while it is read; try again, or select less with since:",
-		     session->path);
-	err->code = ESTALE;
-	return -1;
+	return op_fail_as(
+		err, OP_ERROR_CHANGED,
+		"%s keeps changing while it is read; try again, or select less with since:",
+		session->path);
 }
 
 int op_session_catch_up(struct op_open_session *session, uint64_t sequence, size_t *index,

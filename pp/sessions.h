@@ -40,12 +40,12 @@ struct op_segment *op_session_open_segment(const struct op_open_session *session
 
 /*
  * Reads the manifest again, after the writer has changed it, and finds the segment that begins with
- * this window or follows it. The error's code is ESTALE if it has been merged with earlier ones.
+ * this window or follows it. It fails as CHANGED if it has been merged with earlier ones.
  */
 int op_session_catch_up(struct op_open_session *session, uint64_t sequence, size_t *index,
 			struct op_error *err);
 
-/* Returns -1, with ESTALE. */
+/* Returns -1, as CHANGED. */
 int op_fail_as_changing(const struct op_open_session *session, struct op_error *err);
 
 /* The same info, with the totals of an open segment filled in. */

@@ -1,6 +1,7 @@
 #include "daemon/images/image_table.h"
 
 #include "libutil/buffer.h"
+#include "libutil/errand.h"
 #include "libutil/hash.h"
 #include "libutil/text.h"
 #include "libutil/units.h"
@@ -27,6 +28,7 @@ struct op_image_table {
 };
 
 struct open_request {
+	const char *root;
 	struct op_live_image *image;
 	struct op_image_user user;
 };
@@ -36,7 +38,7 @@ struct op_image_table *op_image_table_create(const char *root, struct op_error *
 	struct op_image_table *table = op_new(struct op_image_table);
 
 	table->root = root;
-	table->opener = op_worker_create("opener", table, err);
+	table->opener = op_worker_create("opener", NULL, err);
 	if (!table->opener) {
 		free(table);
 		return NULL;
@@ -62,15 +64,34 @@ void op_image_table_destroy(struct op_image_table *table)
 	free(table);
 }
 
+static void destroy_request(void *job)
+{
+	auto_free struct open_request *request = job;
+
+	op_live_image_release(request->image);
+}
+
+static void open_file(void *job)
+{
+	struct open_request *request = job;
+
+	op_live_image_open_early(request->image, request->root, &request->user);
+}
+
 static void open_early(void *context, void *argument)
 {
-	const struct op_image_table *table = context;
-	auto_free struct open_request *request = argument;
+	struct open_request *request = argument;
+	struct op_errand errand = { .run = open_file,
+				    .destroy = destroy_request,
+				    .job = request,
+				    .path = request->image->path };
+	struct op_error ignored;
+
+	(void)context;
 
 	/* If ours is the last reference, nothing can be sampled in it any more. */
-	if (request->image->references > 1)
-		op_live_image_open_early(request->image, table->root, &request->user);
-	op_live_image_release(request->image);
+	if (request->image->references == 1 || op_errand_run(&errand, &ignored) == 0)
+		destroy_request(request);
 }
 
 void op_image_table_open_early(struct op_image_table *table, struct op_live_image *image,
@@ -81,7 +102,7 @@ void op_image_table_open_early(struct op_image_table *table, struct op_live_imag
 
 	struct open_request *request = op_new(struct open_request);
 
-	*request = (struct open_request){ op_live_image_hold(image), *user };
+	*request = (struct open_request){ table->root, op_live_image_hold(image), *user };
 	op_worker_submit(table->opener, open_early, request);
 }
 

@@ -6,7 +6,7 @@
 #define DAEMON_IMAGES_JIT_FILES_H
 
 #include "daemon/images/live_image.h"
-#include "libop/session/directory.h"
+#include "daemon/images/shelf.h"
 
 /* The image of one process's anonymous code. */
 struct op_live_image *op_jit_image_create(int32_t pid);
@@ -20,12 +20,18 @@ void op_jit_image_set_dump(struct op_live_image *image, struct op_live_image *du
 			   const struct op_image_user *user);
 bool op_jit_image_has_dump(const struct op_live_image *image);
 
-/* Gets hold of the process's /tmp, which may be a container's, and vanish with it. */
+/* Gets hold of the process's /tmp, which may be a container's, and vanish with it. For errands. */
 void op_jit_image_prepare(struct op_live_image *image, const char *root,
 			  const struct op_image_user *user);
 
-/* Copies what has been added since the last call. A failure is left in the image's problem. */
-void op_jit_image_catch_up(struct op_live_image *image, const char *root,
-			   const struct op_session_dir *dir);
+/*
+ * Copies what has been added since the last call. A failure is left in the image's problem. user
+ * is given at the first call and when the process ends, and is NULL otherwise.
+ */
+void op_jit_image_catch_up(struct op_live_image *image, const struct op_shelf *shelf,
+			   const struct op_image_user *user);
+
+/* The last call failed for a cause that may pass. */
+bool op_jit_image_is_behind(const struct op_live_image *image);
 
 #endif

@@ -1,178 +1,209 @@
 #include "daemon/images/keep_file.h"
 
-#include "libop/image/debug_file.h"
-#include "libop/image/elf_symbols.h"
+#include "libop/image/symtab_merge.h"
 #include "libop/session/image_store.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
-#include "libutil/units.h"
 
-enum { MAX_REMEMBERED_FILES = 8192 };
+enum { MAX_REMEMBERED_FILES = 8192, MAX_FINGERPRINTS = 16 };
 
 struct job {
-	const struct op_file_keeper *keeper;
+	const struct op_shelf *shelf;
 	struct op_live_image *image;
-	const struct op_image_user *user;
-	int fd;
-	struct op_file_stamp stamp;
+	struct op_sampled_file *file; /* NULL once a step has been left behind */
+	struct op_symtab known; /* what the store has under the file's id */
 };
 
-static bool stamp_file(int fd, struct op_file_stamp *stamp)
+static void job_deinit(struct job *job)
 {
-	struct stat status;
-
-	if (fstat(fd, &status) < 0)
-		return false;
-	*stamp = (struct op_file_stamp){ status.st_dev, status.st_ino, (uint64_t)status.st_size,
-					 op_timespec_ns(status.st_ctim) };
-	return true;
+	op_sampled_file_close(&job->file);
+	op_symtab_deinit(&job->known);
 }
 
-/* Whether it was written to while we read it. Removing it changes the stamp too, but no byte. */
-static bool was_rewritten(const struct job *job)
+/* Whether the store's names have taken in those of this part, if there is one. */
+static bool is_known(const struct op_symtab *known, const struct op_elf_part *part)
 {
-	struct op_file_stamp after = { 0 };
-	struct op_image_id id_now;
-
-	if (stamp_file(job->fd, &after) && memcmp(&job->stamp, &after, sizeof(after)) == 0)
-		return false;
-	return after.size != job->stamp.size || op_image_id_of_file(job->fd, &id_now) < 0 ||
-	       !op_image_id_equal(&job->image->id, &id_now);
-}
-
-/* A packaged file, at its path on this host: a report can find it again, or its package. */
-static bool is_system_file(const struct job *job)
-{
-	static const char *const directories[] = { "/usr/",   "/lib/", "/lib32/",
-						   "/lib64/", "/bin/", "/sbin/" };
-	const char *path = job->image->path;
-	auto_free char *on_host = op_format("%s%s", job->keeper->root, path);
-	struct stat status;
-
-	for (size_t i = 0; i < OP_COUNT_OF(directories); i++) {
-		if (op_after_prefix(path, directories[i]) && !op_after_prefix(path, "/usr/local/"))
-			return stat(on_host, &status) == 0 && status.st_dev == job->stamp.device &&
-			       status.st_ino == job->stamp.inode;
+	op_each (fingerprint, &known->fingerprints) {
+		if (memcmp(fingerprint, &part->fingerprint, sizeof(*fingerprint)) == 0)
+			return true;
 	}
-	return false;
+	return part->fd < 0;
 }
 
-/* On this host first, and then in the process's own root. Sets *is_packaged for the first place. */
-static int open_debug_file(const struct job *job, Elf *elf, bool *is_packaged)
+static void add_fingerprint(struct op_symtab *symtab, const struct op_elf_part *part)
 {
-	struct op_debug_link link = op_debug_link_of(&job->image->id, elf);
-	auto_free char *own_root = op_format("%s/proc/%d/root", job->keeper->root, job->user->tid);
-	auto_words struct op_words paths = { 0 };
-
-	op_debug_file_candidates(&link, job->keeper->root, job->image->path, &paths);
-	op_debug_file_candidates(&link, own_root, job->image->path, &paths);
-	op_each (path, &paths) {
-		auto_close int fd = op_open_regular(AT_FDCWD, *path, 0, NULL);
-
-		*is_packaged =
-			op_after_prefix(*path + strlen(job->keeper->root), "/usr/lib/debug/");
-		if (fd >= 0 && op_is_debug_file(&link, fd))
-			return op_take_fd(&fd);
-	}
-	return -1;
+	if (!is_known(symtab, part) && symtab->fingerprints.count < MAX_FINGERPRINTS)
+		op_vector_push(&symtab->fingerprints, part->fingerprint);
 }
 
-/* debug_fd may be -1. A stripped file and its unstripped twin have one id; the richer wins. */
-static enum op_keep_outcome keep_symbols(const struct job *job, Elf *elf, int debug_fd,
-					 struct op_error *err)
+/* 1 if the store has symbols under the file's id, 0 if it has none that can be used, or -1. */
+static int load_known(struct job *job, size_t count, struct op_error *err)
 {
-	const struct op_session_dir *dir = job->keeper->dir;
-	struct op_live_image *image = job->image;
-	auto_elf Elf *debug_elf = debug_fd < 0 ? NULL : op_elf_open(debug_fd, err);
-	auto_symtab struct op_symtab symtab = { 0 };
-	enum op_symbol_source own = op_elf_symbol_source(elf);
-	enum op_symbol_source best = debug_elf ? OP_MAX(own, op_elf_symbol_source(debug_elf)) : own;
+	op_symtab_deinit(&job->known);
+	if (op_image_store_load_symbols(job->shelf->dir->images_fd, &job->file->id, NULL, count,
+					&job->known, err) == 0)
+		return 1;
+	return op_outcome_of_failure(err) == OP_NOT_KEPT_YET ? -1 : 0;
+}
 
-	if (op_image_store_load_symbols(dir->images_fd, &image->id, NULL, 0, &symtab, err) == 0 &&
-	    symtab.source >= best)
-		return OP_KEPT;
-	op_symtab_deinit(&symtab);
-	if (op_elf_read_symbols(elf, job->fd, &symtab, err) < 0)
-		return OP_NEVER_KEPT;
-	if (best > own && op_elf_improve_symbols(debug_elf, debug_fd, &symtab, err) < 0)
-		op_debug("the debug file of %s is of no use: %s", image->path, err->message);
-	if (was_rewritten(job)) {
-		image->id = image->seen_as.build_id;
-		op_error_set(err, 0, "it was rewritten while it was being read");
-		return OP_NEVER_KEPT;
-	}
-	op_debug("keeping %zu symbols of %s", symtab.ranges.count, image->path);
-	if (op_image_store_keep_symbols(dir->images_fd, &image->id, &symtab, &dir->ownership, err) <
-	    0)
+/* 1 if the file contradicts what is known under its build-id, 0 if not, or -1. */
+static int contradicts_known(struct job *job, struct op_error *err)
+{
+	if (job->file->id.kind != OP_ID_BUILD_ID || is_known(&job->known, &job->file->binary))
+		return 0;
+	if (op_sampled_file_read_symbols(&job->file, false, err) < 0)
+		return -1;
+	if (!op_symtabs_disagree(&job->known, &job->file->symtab))
+		return 0;
+
+	/* What is known may have come from its debug file, which can prefer other aliases. */
+	if (op_sampled_file_read_symbols(&job->file, true, err) < 0)
+		return -1;
+	return op_symtabs_disagree(&job->known, &job->file->symtab);
+}
+
+static enum op_keep_outcome store_symbols(struct job *job, bool adds_to_known, struct op_error *err)
+{
+	const struct op_session_dir *dir = job->shelf->dir;
+
+	if (op_sampled_file_read_symbols(&job->file, true, err) < 0)
+		return op_outcome_of_failure(err);
+
+	struct op_symtab *symtab = adds_to_known ? &job->known : &job->file->symtab;
+
+	if (adds_to_known)
+		op_symtab_add_missing(symtab, &job->file->symtab);
+	add_fingerprint(symtab, &job->file->binary);
+	add_fingerprint(symtab, &job->file->debug);
+	op_debug("keeping %zu symbols of %s", symtab->ranges.count, job->image->path);
+	if (op_image_store_keep_symbols(dir->images_fd, &job->file->id, symtab, &dir->ownership,
+					err) < 0)
 		return OP_NOT_KEPT_YET;
 	return OP_KEPT;
 }
 
-/* Names do not depend on a copy, so failing to make one is no failure of the whole. */
-static void keep_copy(const struct job *job, int fd, const char *suffix)
+/* A file that contradicts another of its build-id is an image of its own, known by its hash. */
+static enum op_keep_outcome keep_symbols(struct job *job, bool by_content, struct op_error *err)
 {
-	const struct op_session_dir *dir = job->keeper->dir;
-	auto_close int kept = op_image_store_open(dir->images_fd, &job->image->id, suffix);
-	struct op_file_stamp stamp = { 0 };
-	struct op_error err;
+	if (op_sampled_file_identify(&job->file, by_content, err) < 0)
+		return op_outcome_of_failure(err);
 
-	if (kept < 0 && stamp_file(fd, &stamp) && stamp.size <= OP_LARGEST_KEPT_FILE &&
-	    !job->keeper->make_room(job->keeper->context, stamp.size))
+	int has_symbols = load_known(job, 0, err);
+
+	if (has_symbols > 0 && is_known(&job->known, &job->file->binary) &&
+	    is_known(&job->known, &job->file->debug))
+		return OP_KEPT;
+	if (has_symbols > 0)
+		has_symbols = load_known(job, OP_ALL_SYMBOLS, err);
+	if (has_symbols < 0)
+		return OP_NOT_KEPT_YET;
+
+	int contradicts = has_symbols ? contradicts_known(job, err) : 0;
+
+	if (contradicts < 0)
+		return op_outcome_of_failure(err);
+	if (!contradicts)
+		return store_symbols(job, has_symbols, err);
+	op_debug("%s differs from an earlier file with its build-id", job->image->path);
+	return keep_symbols(job, true, err);
+}
+
+/* A copy that is there already is never replaced. */
+static int keep_copy(struct job *job, const struct op_elf_part *part, const char *suffix,
+		     struct op_error *err)
+{
+	const struct op_session_dir *dir = job->shelf->dir;
+	auto_free char *name = op_image_store_name(&job->file->id, suffix);
+	op_auto(op_draft_deinit) struct op_draft draft = { 0 };
+	uint64_t size = part->stamp.size;
+
+	if (size > OP_LARGEST_KEPT_FILE ||
+	    op_image_store_has(dir->images_fd, &job->file->id, suffix))
+		return 0;
+	if (!job->shelf->make_room(job->shelf->context, size)) {
 		op_debug("%s: no copy is kept, for --max-size", job->image->path);
-	else if (op_image_store_keep_file(dir->images_fd, &job->image->id, suffix, fd,
-					  &dir->ownership, &err) < 0)
-		op_log("%s: %s", job->image->path, err.message);
+		return 0;
+	}
+	if (op_draft_begin(&draft, dir->images_fd, &dir->ownership) < 0)
+		return op_fail_os(err, errno, "cannot keep a copy of it");
+	if (op_sampled_file_copy(&job->file, part, draft.fd, err) < 0)
+		return -1;
+	if (op_draft_commit(&draft, name) < 0)
+		return op_fail_os(err, errno, "cannot keep a copy of it");
+	op_image_store_count_space(op_space_for(size));
+	return 0;
 }
 
-static enum op_keep_outcome keep(const struct job *job, struct op_error *err)
+static bool kept_binary_lacks_dwarf(const struct job *job)
 {
-	struct op_live_image *image = job->image;
-	auto_elf Elf *elf = op_elf_open(job->fd, err);
-	bool debug_file_is_packaged = false;
+	auto_close int fd =
+		op_image_store_open(job->shelf->dir->images_fd, &job->file->id, OP_KEPT_BINARY);
+	struct op_error ignored;
+	auto_elf Elf *elf = fd < 0 ? NULL : op_elf_open(fd, &ignored);
 
-	if (!elf)
-		return OP_NEVER_KEPT;
-	if (image->id.kind == OP_ID_NONE && op_image_id_of_file(job->fd, &image->id) < 0) {
-		op_error_set(err, errno, "it has no build-id, and cannot be hashed");
-		return OP_NEVER_KEPT;
-	}
-
-	auto_close int debug_fd =
-		op_elf_has_dwarf(elf) ? -1 : open_debug_file(job, elf, &debug_file_is_packaged);
-	enum op_keep_outcome outcome = keep_symbols(job, elf, debug_fd, err);
-
-	if (outcome == OP_KEPT && !is_system_file(job))
-		keep_copy(job, job->fd, OP_KEPT_BINARY);
-	if (outcome == OP_KEPT && debug_fd >= 0 && !debug_file_is_packaged)
-		keep_copy(job, debug_fd, OP_KEPT_DEBUG_FILE);
-	return outcome;
+	return elf && !op_elf_has_dwarf(elf);
 }
 
-enum op_keep_outcome op_keep_file(struct op_file_keeper *keeper, struct op_live_image *image,
-				  const struct op_image_user *user, struct op_error *err)
+static int keep_copies(struct job *job, struct op_error *err)
 {
-	auto_close int fd = op_live_image_take_file(image, keeper->root, user, err);
-	struct job job = { keeper, image, user, fd, { 0 } };
+	const struct op_elf_part *binary = &job->file->binary;
+	const struct op_elf_part *debug = &job->file->debug;
 
-	if (fd < 0)
-		return OP_NOT_KEPT_YET;
-	if (!stamp_file(fd, &job.stamp)) {
-		op_error_set(err, errno, "it could not be read");
-		return OP_NOT_KEPT_YET;
-	}
+	/* An unstripped twin of the kept binary serves as its debug file. */
+	const char *suffix = binary->has_dwarf && kept_binary_lacks_dwarf(job) ?
+				     OP_KEPT_DEBUG_FILE :
+				     OP_KEPT_BINARY;
 
-	const struct op_kept_file *known = op_table_find(&keeper->kept, &job.stamp);
+	if (!binary->is_packaged && keep_copy(job, binary, suffix, err) < 0)
+		return -1;
+	if (debug->fd >= 0 && !debug->is_packaged)
+		return keep_copy(job, debug, OP_KEPT_DEBUG_FILE, err);
+	return 0;
+}
 
-	if (known && (image->id.kind == OP_ID_NONE || op_image_id_equal(&image->id, &known->id))) {
-		image->id = known->id;
+static enum op_keep_outcome keep(struct job *job, struct op_error *err)
+{
+	enum op_keep_outcome outcome = keep_symbols(job, false, err);
+
+	if (job->file && job->file->id.kind != OP_ID_NONE)
+		job->image->id = job->file->id;
+	if (outcome != OP_KEPT || keep_copies(job, err) == 0)
+		return outcome;
+
+	/* Names do not depend on a copy, so failing to make one is no failure of the whole. */
+	op_notify(job->shelf->notices, OP_NOTE, "%s: %s", job->image->path, err->message);
+	return op_outcome_of_failure(err) == OP_NOT_KEPT_YET ? OP_KEPT_WITHOUT_COPY : OP_KEPT;
+}
+
+enum op_keep_outcome op_keep_file(const struct op_shelf *shelf, struct op_kept_files *kept,
+				  struct op_live_image *image, const struct op_image_user *user,
+				  struct op_error *err)
+{
+	op_auto(job_deinit) struct job job = {
+		.shelf = shelf,
+		.image = image,
+		.file = op_sampled_file_create(shelf->root, image, user),
+	};
+
+	if (op_sampled_file_open(&job.file, err) < 0)
+		return op_outcome_of_failure(err) == OP_NOT_KEPT_YET ? OP_NOT_KEPT_YET :
+								       OP_NOT_FOUND_YET;
+
+	struct op_file_stamp stamp = job.file->binary.stamp;
+	const struct op_kept_file *seen = op_table_find(&kept->table, &stamp);
+
+	if (seen) {
+		image->id = seen->id;
 		return OP_KEPT;
 	}
 
 	enum op_keep_outcome outcome = keep(&job, err);
 
-	if (keeper->kept.count >= MAX_REMEMBERED_FILES)
-		op_table_clear(&keeper->kept);
+	if (kept->table.count >= MAX_REMEMBERED_FILES)
+		op_table_clear(&kept->table);
 	if (outcome == OP_KEPT)
-		op_table_get(&keeper->kept, &job.stamp)->id = image->id;
+		op_table_get(&kept->table, &stamp)->id = image->id;
+	else if (outcome != OP_NEVER_KEPT && job.file)
+		op_live_image_hold_file(image, job.file->binary.fd);
 	return outcome;
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/images/jit_files.h"
 #include "daemon/kernel/modules.h"
+#include "daemon/kernel/text.h"
 #include "libop/image/elf_symbols.h"
 #include "libop/image/module.h"
 #include "libop/image/unpack.h"
@@ -12,9 +13,16 @@
 #include "libutil/text.h"
 #include "libutil/units.h"
 
+#define LONGEST_RETRY_DELAY OP_MINUTE
+
+enum { MAX_RETRIES = 4096 };
+
 void op_keeper_deinit(struct op_keeper *keeper)
 {
-	op_table_deinit(&keeper->files.kept);
+	op_table_deinit(&keeper->kept_files.table);
+	op_each (retry, &keeper->retries)
+		op_live_image_release(retry->image);
+	op_vector_deinit(&keeper->retries);
 	op_each (image, &keeper->jit_images)
 		op_live_image_release(*image);
 	op_vector_deinit(&keeper->jit_images);
@@ -72,7 +80,7 @@ static void read_installed_module(const char *root, const struct op_live_image *
 static enum op_keep_outcome keep_module(struct op_keeper *keeper, struct op_live_image *image,
 					struct op_error *err)
 {
-	const struct op_session_dir *dir = keeper->files.dir;
+	const struct op_session_dir *dir = keeper->shelf.dir;
 	auto_symtab struct op_symtab symtab = { 0 };
 
 	if (op_image_store_load_symbols(dir->images_fd, &image->id, NULL, 0, &symtab, err) == 0)
@@ -80,14 +88,17 @@ static enum op_keep_outcome keep_module(struct op_keeper *keeper, struct op_live
 	if (keeper->module_symbols_read_at <= image->seen_at) {
 		op_module_symbols_deinit(&keeper->module_symbols);
 		keeper->module_symbols_read_at = op_clock_ns(CLOCK_REALTIME);
-		if (op_kallsyms_read_modules(keeper->files.root, &keeper->module_symbols, err) < 0)
-			return OP_NEVER_KEPT;
+		if (op_kallsyms_read_modules(keeper->shelf.root, &keeper->module_symbols, err) <
+		    0) {
+			keeper->module_symbols_read_at = 0;
+			return op_outcome_of_failure(err);
+		}
 	}
 	/* Else kallsyms may have told of its successor, or of only a part of it. */
-	if (op_module_is_loaded(keeper->files.root, image))
+	if (op_module_is_loaded(keeper->shelf.root, image))
 		build_module_symbols(&keeper->module_symbols, image, &symtab);
 	if (!symtab.ranges.count)
-		read_installed_module(keeper->files.root, image, &symtab);
+		read_installed_module(keeper->shelf.root, image, &symtab);
 	if (!symtab.ranges.count) {
 		op_error_set(err, 0, "it was unloaded before its symbols could be read");
 		return OP_NEVER_KEPT;
@@ -107,30 +118,83 @@ static void follow_jit(struct op_keeper *keeper, struct op_live_image *image,
 		is_followed |= *followed == image;
 	if (!is_followed)
 		op_vector_push(&keeper->jit_images, op_live_image_hold(image));
-	op_jit_image_prepare(image, keeper->files.root, user);
-	op_jit_image_catch_up(image, keeper->files.root, keeper->files.dir);
+	op_jit_image_catch_up(image, &keeper->shelf, user);
+}
+
+static enum op_keep_outcome try_to_keep(struct op_keeper *keeper, struct op_live_image *image,
+					const struct op_image_user *user, struct op_error *err)
+{
+	const struct op_shelf *shelf = &keeper->shelf;
+
+	if (image->kind == OP_IMAGE_MODULE)
+		return keep_module(keeper, image, err);
+	if (image->kind == OP_IMAGE_KERNEL)
+		return op_keep_kernel_symbols(shelf->root, shelf->dir, &image->id, err) < 0 ?
+			       op_outcome_of_failure(err) :
+			       OP_KEPT;
+	return op_keep_file(shelf, &keeper->kept_files, image, user, err);
+}
+
+/* Returns whether to try again later. */
+static bool keep_once(struct op_keeper *keeper, struct op_live_image *image,
+		      const struct op_image_user *user)
+{
+	struct op_error err;
+	enum op_keep_outcome outcome = try_to_keep(keeper, image, user, &err);
+	bool has_names = outcome == OP_KEPT || outcome == OP_KEPT_WITHOUT_COPY;
+	bool is_retried = outcome == OP_NOT_KEPT_YET || outcome == OP_KEPT_WITHOUT_COPY;
+
+	if (!has_names)
+		op_debug("no symbols kept for %s: %s", image->path, err.message);
+	op_replace_string(&image->problem, has_names ? NULL : err.message);
+	if (is_retried)
+		return true;
+	image->keep_state = outcome == OP_NOT_FOUND_YET ? OP_KEEP_WANTED : OP_KEEP_DONE;
+	op_live_image_drop_file(image);
+	return false;
 }
 
 void op_keeper_keep(struct op_keeper *keeper, struct op_live_image *image,
 		    const struct op_image_user *user)
 {
-	struct op_error err;
-
 	op_live_image_pin(image);
 	if (image->kind == OP_IMAGE_ANONYMOUS) {
 		follow_jit(keeper, image, user);
 		image->keep_state = OP_KEEP_DONE;
 		return;
 	}
+	if (!keep_once(keeper, image, user))
+		return;
 
-	enum op_keep_outcome outcome = image->kind == OP_IMAGE_MODULE ?
-					       keep_module(keeper, image, &err) :
-					       op_keep_file(&keeper->files, image, user, &err);
+	/* Without a place in the list, it is tried again at its next sample. */
+	if (keeper->retries.count == MAX_RETRIES)
+		image->keep_state = OP_KEEP_WANTED;
+	else
+		op_vector_push(
+			&keeper->retries,
+			((struct op_retry){ .image = op_live_image_hold(image), .user = *user }));
+}
 
-	if (outcome != OP_KEPT)
-		op_debug("no symbols kept for %s: %s", image->path, err.message);
-	op_replace_string(&image->problem, outcome == OP_KEPT ? NULL : err.message);
-	image->keep_state = outcome == OP_NOT_KEPT_YET ? OP_KEEP_WANTED : OP_KEEP_DONE;
+void op_keeper_retry(struct op_keeper *keeper, bool is_urgent)
+{
+	size_t kept = 0;
+
+	op_each (retry, &keeper->retries) {
+		uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+		bool is_due = is_urgent || now >= retry->due_at;
+
+		if (is_due && !keep_once(keeper, retry->image, &retry->user)) {
+			op_live_image_release(retry->image);
+			continue;
+		}
+		if (is_due) {
+			retry->delay_ns =
+				OP_MIN(2 * retry->delay_ns + OP_SECOND, LONGEST_RETRY_DELAY);
+			retry->due_at = now + retry->delay_ns;
+		}
+		keeper->retries.items[kept++] = *retry;
+	}
+	keeper->retries.count = kept;
 }
 
 void op_keeper_catch_up(struct op_keeper *keeper)
@@ -140,12 +204,9 @@ void op_keeper_catch_up(struct op_keeper *keeper)
 	op_each (slot, &keeper->jit_images) {
 		struct op_live_image *image = *slot;
 
-		/*
-		 * If its process has ended, its files were read then. The pid may be another's now.
-		 */
-		if (!image->has_ended)
-			op_jit_image_catch_up(image, keeper->files.root, keeper->files.dir);
-		if (image->references == 1)
+		if (!image->has_ended || op_jit_image_is_behind(image))
+			op_jit_image_catch_up(image, &keeper->shelf, NULL);
+		if (image->references == 1 && !op_jit_image_is_behind(image))
 			op_live_image_release(image);
 		else
 			keeper->jit_images.items[kept++] = image;

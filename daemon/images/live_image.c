@@ -4,7 +4,7 @@
 
 #include "daemon/images/jit_files.h"
 #include "daemon/images/locate.h"
-#include "daemon/tasks/proc.h"
+#include "libutil/file.h"
 
 enum { MAX_HELD_FILES = 4096 };
 
@@ -45,7 +45,7 @@ struct op_live_image *op_live_image_named(enum op_image_kind kind, const char *n
 	image->references = 1;
 	image->keep_state = OP_KEEP_DONE;
 	image->kind = kind;
-	image->path = op_path_without_deleted(name);
+	image->path = op_strdup(name);
 	image->fd = -1;
 	pthread_mutex_init(&image->lock, NULL);
 	return image;
@@ -95,6 +95,32 @@ void op_live_image_release(struct op_live_image *image)
 	free(image);
 }
 
+static bool may_hold_another_file(void)
+{
+	return held_files < OP_MIN(MAX_HELD_FILES, sysconf(_SC_OPEN_MAX) / 4);
+}
+
+void op_live_image_hold_file(struct op_live_image *image, int fd)
+{
+	auto_close int held = may_hold_another_file() ? op_hold_file(fd) : -1;
+
+	pthread_mutex_lock(&image->lock);
+	if (image->fd < 0 && held >= 0) {
+		image->fd = op_take_fd(&held);
+		held_files++;
+	}
+	pthread_mutex_unlock(&image->lock);
+}
+
+void op_live_image_drop_file(struct op_live_image *image)
+{
+	pthread_mutex_lock(&image->lock);
+	int fd = take_held_file(image);
+	pthread_mutex_unlock(&image->lock);
+
+	op_close(&fd);
+}
+
 void op_live_image_open_early(struct op_live_image *image, const char *root,
 			      const struct op_image_user *user)
 {
@@ -104,42 +130,29 @@ void op_live_image_open_early(struct op_live_image *image, const char *root,
 		op_jit_image_prepare(image, root, user);
 		return;
 	}
+	if (image->keep_state != OP_KEEP_WANTED || !may_hold_another_file())
+		return;
 
-	pthread_mutex_lock(&image->lock);
-	if (image->fd < 0 && image->keep_state == OP_KEEP_WANTED &&
-	    held_files < OP_MIN(MAX_HELD_FILES, sysconf(_SC_OPEN_MAX) / 4)) {
-		image->fd = op_locate_image(image, root, user, &ignored);
-		held_files += image->fd >= 0;
-	}
-	pthread_mutex_unlock(&image->lock);
+	auto_close int fd = op_locate_image(image, root, user, &ignored);
+
+	if (fd >= 0)
+		op_live_image_hold_file(image, fd);
+
+	/* It may have been kept meanwhile. A held file would keep its file system busy. */
+	if (image->keep_state == OP_KEEP_DONE)
+		op_live_image_drop_file(image);
 }
 
-static int verify_or_locate(const struct op_live_image *image, int *held, const char *root,
-			    const struct op_image_user *user, struct op_error *err)
+int op_live_image_open(struct op_live_image *image, const char *root,
+		       const struct op_image_user *user, struct op_error *err)
 {
-	if (*held >= 0 && op_file_is_unchanged(image, *held))
-		return op_take_fd(held);
+	pthread_mutex_lock(&image->lock);
+	auto_close int held = image->fd < 0 ? -1 : fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
+	pthread_mutex_unlock(&image->lock);
+
+	auto_close int fd = held < 0 ? -1 : op_reopen_regular(held, NULL);
+
+	if (fd >= 0 && op_file_is_unchanged(image, fd))
+		return op_take_fd(&fd);
 	return op_locate_image(image, root, user, err);
-}
-
-int op_live_image_share_file(struct op_live_image *image, const char *root,
-			     const struct op_image_user *user)
-{
-	struct op_error ignored;
-
-	pthread_mutex_lock(&image->lock);
-	auto_close int fd = image->fd < 0 ? -1 : fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
-	pthread_mutex_unlock(&image->lock);
-
-	return verify_or_locate(image, &fd, root, user, &ignored);
-}
-
-int op_live_image_take_file(struct op_live_image *image, const char *root,
-			    const struct op_image_user *user, struct op_error *err)
-{
-	pthread_mutex_lock(&image->lock);
-	auto_close int fd = take_held_file(image);
-	pthread_mutex_unlock(&image->lock);
-
-	return verify_or_locate(image, &fd, root, user, err);
 }

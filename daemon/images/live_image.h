@@ -59,7 +59,7 @@ struct op_live_image {
 	_Atomic enum op_table_state table_state;
 	uint64_t table_used_at;
 
-	/* Held open from its first mapping to its first sample. Under the lock. */
+	/* Holds on to the file (O_PATH) from its first mapping until it is kept. Under the lock. */
 	pthread_mutex_t lock;
 	int fd;
 
@@ -82,16 +82,18 @@ void op_live_image_release(struct op_live_image *image);
 void op_live_image_pin(struct op_live_image *image);
 void op_live_images_list_pinned(struct op_string_pool *ids);
 
-/* Opens the file ahead of need, unless too many are held open already. */
+/* Holds on to the open file, unless too many are held already; and lets go of it. */
+void op_live_image_hold_file(struct op_live_image *image, int fd);
+void op_live_image_drop_file(struct op_live_image *image);
+
+/* The next two can block for ever, so they belong in an errand. */
+
+/* Finds the file and holds on to it, ahead of need. */
 void op_live_image_open_early(struct op_live_image *image, const char *root,
 			      const struct op_image_user *user);
 
-/* Like the next, but leaves it held. -1 if it is not to be had. */
-int op_live_image_share_file(struct op_live_image *image, const char *root,
-			     const struct op_image_user *user);
-
 /* The image's file, for the caller to close. */
-int op_live_image_take_file(struct op_live_image *image, const char *root,
-			    const struct op_image_user *user, struct op_error *err);
+int op_live_image_open(struct op_live_image *image, const char *root,
+		       const struct op_image_user *user, struct op_error *err);
 
 #endif

@@ -5,25 +5,46 @@
 #include "libop/image/vmlinux.h"
 #include "libop/session/image_store.h"
 
+/* Leaves the segment in symtab if kallsyms could be read, even if the store could not be written.
+ */
 static int keep_kallsyms(const char *root, const struct op_session_dir *dir,
-			 const struct op_image_id *id, struct op_kernel_text *text,
+			 const struct op_image_id *id, struct op_symtab *symtab,
 			 struct op_error *err)
+{
+	if (op_image_store_load_symbols(dir->images_fd, id, NULL, 0, symtab, err) == 0 &&
+	    symtab->segments.count)
+		return 0;
+	if (op_kallsyms_read_kernel(root, OP_PLAINEST_ALIAS, symtab, err) < 0) {
+		op_symtab_deinit(symtab);
+		return -1;
+	}
+	return op_image_store_keep_symbols(dir->images_fd, id, symtab, &dir->ownership, err);
+}
+
+int op_keep_kernel_symbols(const char *root, const struct op_session_dir *dir,
+			   const struct op_image_id *id, struct op_error *err)
+{
+	auto_symtab struct op_symtab symtab = { 0 };
+
+	return keep_kallsyms(root, dir, id, &symtab, err);
+}
+
+static int place_by_kallsyms(const char *root, const struct op_session_dir *dir,
+			     const struct op_image_id *id, struct op_kernel_text *text,
+			     struct op_error *err)
 {
 	auto_symtab struct op_symtab symtab = { 0 };
 
 	if (op_kallsyms_text_start(root, &text->start, err) < 0)
 		return -1;
-
-	bool is_kept =
-		op_image_store_load_symbols(dir->images_fd, id, NULL, 0, &symtab, err) == 0 &&
-		symtab.segments.count;
-
-	if (!is_kept && op_kallsyms_read_kernel(root, OP_PLAINEST_ALIAS, &symtab, err) < 0)
-		return -1;
+	if (keep_kallsyms(root, dir, id, &symtab, err) < 0) {
+		if (!symtab.segments.count)
+			return -1;
+		text->image->problem = op_strdup(err->message);
+		text->image->keep_state = OP_KEEP_WANTED;
+	}
 	text->size = symtab.segments.items[0].size;
-	return is_kept ? 0 :
-			 op_image_store_keep_symbols(dir->images_fd, id, &symtab, &dir->ownership,
-						     err);
+	return 0;
 }
 
 /* A kernel without kallsyms. Unless it can move itself, it runs where it was linked. */
@@ -63,8 +84,9 @@ struct op_kernel_text op_keep_kernel(const char *root, const struct op_session_d
 	if (vmlinux && !text.vmlinux_matches)
 		op_notify(notices, OP_WARNING, "%s; kernel samples get their names from kallsyms",
 			  err.message);
-	if (keep_kallsyms(root, dir, &id, &text, &err) < 0 &&
-	    !(err.code == ENOENT && text.vmlinux_matches && place_by_vmlinux(vmlinux_fd, &text))) {
+	if (place_by_kallsyms(root, dir, &id, &text, &err) < 0 &&
+	    !(err.kind == OP_ERROR_NOT_FOUND && text.vmlinux_matches &&
+	      place_by_vmlinux(vmlinux_fd, &text))) {
 		text.image->problem = op_strdup(err.message);
 		op_notify(notices, OP_NOTE, "kernel samples will have no names: %s", err.message);
 	}

@@ -16,10 +16,15 @@ struct op_kernel_text {
 
 /*
  * Reads all of kallsyms only if the store does not have this kernel yet. vmlinux may be NULL.
- * "root" is "" except in tests.
+ * If the store cannot be written, the image is left as OP_KEEP_WANTED. "root" is "" except in
+ * tests.
  */
 struct op_kernel_text op_keep_kernel(const char *root, const struct op_session_dir *dir,
 				     const char *vmlinux, struct op_notices *notices);
+
+/* For a later try. */
+int op_keep_kernel_symbols(const char *root, const struct op_session_dir *dir,
+			   const struct op_image_id *id, struct op_error *err);
 
 /* For when kernel samples are not wanted. A PMU's interrupt can still arrive a little late. */
 struct op_kernel_text op_ignore_kernel(void);

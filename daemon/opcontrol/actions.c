@@ -20,6 +20,7 @@ struct controller {
 	struct op_key_file rc; /* what the daemon runs with, or would start with */
 	struct op_buffer daemon_status;
 	bool daemon_runs;
+	struct op_error silence; /* its code is ETIMEDOUT once the daemon has failed to answer */
 };
 
 static char *settings_path(const char *name)
@@ -47,10 +48,20 @@ static int call(const struct controller *controller, enum op_verb verb, struct o
 
 static int find_daemon(struct controller *controller, struct op_error *err)
 {
+	if (controller->silence.code) {
+		*err = controller->silence;
+		return -1;
+	}
 	controller->daemon_status.count = 0;
 	controller->daemon_runs = op_control_call(session_dir(&controller->rc), OP_VERB_STATUS,
 						  NULL, &controller->daemon_status, err) == 0;
-	return controller->daemon_runs || err->code == ESRCH ? 0 : -1;
+	if (controller->daemon_runs || err->code == ESRCH)
+		return 0;
+	if (err->code == ETIMEDOUT) {
+		controller->daemon_runs = true;
+		controller->silence = *err;
+	}
+	return -1;
 }
 
 /* Settings made while a daemon ran take over once it has gone. */
@@ -295,6 +306,8 @@ static int run(struct controller *controller, struct op_error *err)
 	    strcmp(chosen_dir, session_dir(&controller->rc)) != 0)
 		return op_fail(err, "a daemon is recording into %s; run opcontrol --shutdown first",
 			       session_dir(&controller->rc));
+	if (only_directory && !changes_nothing)
+		controller->silence.code = 0;
 	if (only_looks)
 		op_key_file_set(&controller->rc, OP_KEY_SESSION_DIR, chosen_dir);
 	else if (has_changes && !(changes_nothing && starts) && save_settings(controller, err) < 0)

@@ -1,6 +1,7 @@
 #include "daemon/operf/recording.h"
 
-#include "daemon/operf/coverage.h"
+#include "daemon/collector.h"
+#include "daemon/coverage.h"
 #include "daemon/operf/status_line.h"
 #include "daemon/tasks/proc.h"
 #include "daemon/trigger/tracer.h"
@@ -26,8 +27,8 @@ struct recording {
 	struct op_session_dir *dir;
 	struct op_collector *collector;
 	bool missed_start_trigger;
+	bool was_paused;
 	struct op_status_line status_line;
-	uint64_t status_shown_at;
 
 	uint64_t sample_from; /* on the records' clock */
 	uint64_t sample_until;
@@ -205,10 +206,6 @@ static int start(struct recording *recording, struct op_error *err)
 
 static void show_status(struct recording *recording, uint64_t now)
 {
-	if (now < recording->status_shown_at + TICK)
-		return;
-	recording->status_shown_at = now;
-
 	struct op_ledger ledger = op_collector_status(recording->collector).totals.ledger;
 	char text[192];
 
@@ -216,9 +213,9 @@ static void show_status(struct recording *recording, uint64_t now)
 		snprintf(text, sizeof(text), "operf: sampling begins in %s",
 			 op_show_time(recording->sample_from - now).text);
 	else
-		snprintf(text, sizeof(text), "operf: %s, %s samples, %s lost; Ctrl-C stops",
+		snprintf(text, sizeof(text), "operf: %s, %s, %s lost; Ctrl-C stops",
 			 op_show_time(now - recording->sample_from).text,
-			 op_show_count(ledger.counts[OP_STORED]).text,
+			 op_show_samples(ledger.counts[OP_STORED]).text,
 			 op_show_count(op_ledger_missing(&ledger)).text);
 	op_status_line_show(&recording->status_line, text);
 }
@@ -231,24 +228,49 @@ static void stop_tracing(struct recording *recording)
 	op_tracer_destroy(op_take(&recording->watch.tracer));
 }
 
+static void start_or_pause(struct recording *recording)
+{
+	if (!recording->watch.is_paused) {
+		op_collector_start(recording->collector);
+		return;
+	}
+	op_collector_pause(recording->collector);
+	recording->was_paused = true;
+	op_notify(&recording->notices, OP_NOTE,
+		  "sampling was paused by SIGUSR2; SIGUSR1 resumes it");
+}
+
+static bool has_lost_directory(const struct recording *recording)
+{
+	return op_session_dir_state(recording->dir) == OP_DIR_REMOVED;
+}
+
 static void collect(struct recording *recording)
 {
 	struct pollfd signals = { .fd = recording->watch.signal_fd, .events = POLLIN };
 	bool is_attached = recording->plan.target.kind == OP_TARGET_PROCESS;
 	uint64_t now = op_record_clock();
 
+	recording->watch.can_pause = true;
 	op_status_line_init(&recording->status_line, recording->request->command.count);
+
+	uint64_t tick = is_attached || recording->status_line.enabled ? TICK : OP_SECOND;
+	uint64_t next_tick = now + tick;
+
 	while (now < recording->sample_until) {
 		uint64_t deadline = now < recording->sample_from ? recording->sample_from :
 								   recording->sample_until;
 
 		if (now >= recording->sample_from)
-			op_collector_start(recording->collector);
-		if (is_attached || recording->status_line.enabled)
-			deadline = OP_MIN(deadline, now + TICK);
-		op_collector_run(recording->collector, &signals, 1, deadline);
+			start_or_pause(recording);
+		op_collector_run(recording->collector, &signals, 1, OP_MIN(deadline, next_tick));
 		now = op_record_clock();
-		if (op_watch_handle_signals(&recording->watch) ||
+		if (op_watch_handle_signals(&recording->watch))
+			break;
+		if (now < next_tick)
+			continue;
+		next_tick = now + tick;
+		if (has_lost_directory(recording) ||
 		    (is_attached && !op_proc_is_alive("", recording->plan.target.pid, true)))
 			break;
 		show_status(recording, now);
@@ -281,8 +303,8 @@ static void print_summary(const struct recording *recording, const struct op_led
 	auto_free char *next_line = op_shell_line(next, request->session_dir ? 3 : 2);
 
 	if (ledger->counts[OP_STORED]) {
-		op_log("recorded %s samples (%s) in %s; next: %s",
-		       op_show_count(ledger->counts[OP_STORED]).text, event_text,
+		op_log("recorded %s (%s) in %s; next: %s",
+		       op_show_samples(ledger->counts[OP_STORED]).text, event_text,
 		       op_show_time(elapsed).text, next_line);
 	} else if (!elapsed) {
 		op_log("recorded no samples: it was over before --delay had passed");
@@ -300,16 +322,33 @@ static void print_summary(const struct recording *recording, const struct op_led
 	}
 }
 
+static void check_command_coverage(struct recording *recording)
+{
+	const struct op_child *child = &recording->child;
+	struct op_totals totals = op_collector_status(recording->collector).totals;
+	struct op_coverage coverage = {
+		.used = { child->user_ns, child->system_ns },
+		.changes_identity =
+			op_command_changes_identity(recording->request->command.items[0]),
+	};
+
+	if (op_collector_sampled_time(recording->collector, &coverage.sampled_ns, &coverage.event))
+		op_check_coverage(&coverage, &recording->plan, &totals, &recording->notices);
+}
+
 static int finish(struct recording *recording, struct op_error *err)
 {
-	const struct op_recording_request *request = recording->request;
 	const struct op_child *child = &recording->child;
 
+	if (has_lost_directory(recording))
+		return op_fail(err,
+			       "%s was removed while recording, and the samples with it; choose a "
+			       "--session-dir that nothing cleans up",
+			       recording->dir->path);
 	if (recording->plan.target.kind == OP_TARGET_COMMAND && !child->pid &&
-	    choose_start(request) == OP_SAMPLE_AT_EXEC) {
+	    choose_start(recording->request) == OP_SAMPLE_AT_EXEC && !recording->was_paused) {
 		recording->command_cpu_ns = child->user_ns + child->system_ns;
-		op_check_coverage(recording->collector, &recording->plan, child,
-				  request->command.items[0], &recording->notices);
+		check_command_coverage(recording);
 	}
 
 	int result = op_collector_finish(recording->collector, recording->command_cpu_ns, err);

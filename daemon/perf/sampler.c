@@ -55,6 +55,7 @@ static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event 
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	if (samples)
 		op_table_get(&sampler->layout.sources, &id)->event = opened.event;
+	opened.id = id;
 	opened.fd = op_take_fd(&fd);
 	op_vector_push(thread ? &thread->events : &sampler->events, opened);
 	return 0;
@@ -199,19 +200,37 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 	return 0;
 }
 
-static void close_events(struct op_open_events *events)
+static void close_event(struct op_sampler *sampler, struct op_open_event *event)
+{
+	op_close(&event->fd);
+	op_vector_push(&sampler->closed_ids, event->id);
+}
+
+static void close_events(struct op_sampler *sampler, struct op_open_events *events)
 {
 	op_each (event, events)
-		op_close(&event->fd);
+		close_event(sampler, event);
 	op_vector_deinit(events);
+}
+
+void op_sampler_forget_closed_events(struct op_sampler *sampler)
+{
+	op_each (id, &sampler->closed_ids) {
+		struct op_event_source *source = op_table_find(&sampler->layout.sources, id);
+
+		if (source)
+			op_table_remove(&sampler->layout.sources, source);
+	}
+	sampler->closed_ids.count = 0;
 }
 
 void op_sampler_deinit(struct op_sampler *sampler)
 {
-	close_events(&sampler->events);
+	close_events(sampler, &sampler->events);
 	op_each (thread, &sampler->threads)
-		close_events(&thread->events);
+		close_events(sampler, &thread->events);
 	op_table_deinit(&sampler->threads);
+	op_vector_deinit(&sampler->closed_ids);
 	op_table_deinit(&sampler->layout.sources);
 	op_ring_set_deinit(&sampler->rings);
 }
@@ -308,7 +327,7 @@ void op_sampler_forget_thread(struct op_sampler *sampler, pid_t tid)
 		return;
 	op_each (opened, &thread->events)
 		add_counter(&sampler->of_ended_threads[opened->event], read_counter(opened->fd));
-	close_events(&thread->events);
+	close_events(sampler, &thread->events);
 	op_table_remove(&sampler->threads, thread);
 }
 
@@ -353,7 +372,7 @@ static void close_on_cpu(struct op_sampler *sampler, int cpu)
 
 	op_each (event, &sampler->events) {
 		if (event->cpu == cpu)
-			op_close(&event->fd);
+			close_event(sampler, event);
 		else
 			sampler->events.items[kept++] = *event;
 	}

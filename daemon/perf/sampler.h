@@ -7,6 +7,7 @@
 
 struct op_open_event {
 	int fd;
+	uint64_t id; /* the kernel's, which its records carry */
 	int cpu;
 	enum op_ring_role role;
 	uint32_t event;
@@ -44,6 +45,7 @@ struct op_sampler {
 	struct op_ring_set rings;
 	struct op_record_layout layout;
 	struct op_open_events events;
+	OP_VECTOR(uint64_t) closed_ids; /* their last records may still be in the rings */
 	bool enabled[OP_RING_ROLES];
 
 	bool is_by_thread;
@@ -65,6 +67,9 @@ void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool 
 int op_sampler_start_thread(struct op_sampler *sampler, pid_t tid, struct op_error *err);
 void op_sampler_stop_thread(struct op_sampler *sampler, pid_t tid);
 void op_sampler_forget_thread(struct op_sampler *sampler, pid_t tid);
+
+/* Call after the rings have been drained. */
+void op_sampler_forget_closed_events(struct op_sampler *sampler);
 
 /* Reopens the events of CPUs that have come online. True if there were any. */
 bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *notices);

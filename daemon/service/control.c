@@ -4,12 +4,14 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "daemon/tasks/proc.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 
 #define SOCKET_NAME "control"
 
-enum { MAX_REPLY_SIZE = 64 * 1024, PATIENCE_MS = 10000, BACKLOG = 16 };
+enum { MAX_REPLY_SIZE = 64 * 1024, BACKLOG = 16 };
+enum { PATIENCE_MS = 10000, LOOK_INTERVAL_MS = 500 };
 enum { REPLY_DONE = '+', REPLY_FAILED = '-' };
 
 /* By way of the descriptor, because a socket's path is limited to 108 bytes. */
@@ -22,12 +24,54 @@ static struct sockaddr_un address_in(int dir_fd)
 	return address;
 }
 
+static bool is_stopped(pid_t pid)
+{
+	struct op_proc_stat stat;
+
+	return pid > 0 && op_proc_read_stat("", pid, pid, &stat) && stat.is_stopped;
+}
+
+static int fail_as_silent(pid_t pid, struct op_error *err)
+{
+	if (is_stopped(pid))
+		op_error_set(err, 0, "the daemon is stopped; \"kill -CONT %d\" lets it go on", pid);
+	else
+		op_error_set(err, 0,
+			     "the daemon (pid %d) has not answered for %d s; it may be frozen. Try "
+			     "again, or end it with kill",
+			     pid, PATIENCE_MS / 1000);
+	err->code = ETIMEDOUT;
+	return -1;
+}
+
+/* A status comes at once. The other requests may have to wait for a slow disk. */
+static int wait_for_answer(int fd, enum op_verb verb, struct op_error *err)
+{
+	struct ucred daemon = { 0 };
+	socklen_t size = sizeof(daemon);
+	int waited_ms = 0;
+
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &daemon, &size);
+	while (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, LOOK_INTERVAL_MS) == 0) {
+		waited_ms += LOOK_INTERVAL_MS;
+		if (is_stopped(daemon.pid) || (verb == OP_VERB_STATUS && waited_ms == PATIENCE_MS))
+			return fail_as_silent(daemon.pid, err);
+		if (waited_ms == PATIENCE_MS)
+			op_log("still waiting for the daemon; its disk may be slow");
+	}
+	return 0;
+}
+
 static int connect_to_daemon(const char *session_dir, struct op_error *err)
 {
 	auto_close int dir_fd = open(session_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	auto_close int fd = dir_fd < 0 ? -1 : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = address_in(dir_fd);
+	const struct timeval patience = { .tv_sec = PATIENCE_MS / 1000 };
 
+	/* connect() waits for as long as the daemon's backlog is full. */
+	if (fd >= 0)
+		setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
 		return op_take_fd(&fd);
 	if (errno == ENOENT || errno == ECONNREFUSED) {
@@ -35,6 +79,12 @@ static int connect_to_daemon(const char *session_dir, struct op_error *err)
 			     session_dir);
 		err->code = ESRCH;
 		return -1;
+	}
+	if (errno == EAGAIN) {
+		pid_t pid = 0;
+
+		op_session_dir_is_locked(session_dir, &pid);
+		return fail_as_silent(pid, err);
 	}
 	op_error_set(err, errno, "cannot reach the daemon for %s", session_dir);
 	if (err->code == EACCES)
@@ -53,8 +103,8 @@ int op_control_call(const char *session_dir, enum op_verb verb, const char *argu
 		return -1;
 	if (send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
 		return op_fail_os(err, errno, "cannot reach the daemon for %s", session_dir);
-	if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, PATIENCE_MS) == 0)
-		op_log("still waiting for the daemon; it may be stopped, or its disk slow");
+	if (wait_for_answer(fd, verb, err) < 0)
+		return -1;
 	if (TEMP_FAILURE_RETRY(recv(fd, answer, MAX_REPLY_SIZE, 0)) <= 0)
 		return op_fail(err,
 			       "the daemon ended without answering; see %s/" OP_SAMPLES_DIR
@@ -65,6 +115,11 @@ int op_control_call(const char *session_dir, enum op_verb verb, const char *argu
 	if (reply)
 		op_buffer_printf(reply, "%s", answer + 1);
 	return 0;
+}
+
+bool op_control_exists(const struct op_session_dir *dir)
+{
+	return faccessat(dir->fd, SOCKET_NAME, F_OK, 0) == 0 || errno != ENOENT;
 }
 
 void op_control_remove(const struct op_session_dir *dir)

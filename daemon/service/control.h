@@ -24,12 +24,16 @@ struct op_control_request {
 	char argument[256];
 };
 
-/* The client's side. The error's code is ESRCH if no daemon is listening. reply may be NULL. */
+/*
+ * The client's side. The error's code is ESRCH if no daemon is listening, and ETIMEDOUT if it does
+ * not answer. reply may be NULL.
+ */
 int op_control_call(const char *session_dir, enum op_verb verb, const char *argument,
 		    struct op_buffer *reply, struct op_error *err);
 
 /* The daemon's side. None of these blocks. */
 int op_control_listen(const struct op_session_dir *dir, struct op_error *err);
+bool op_control_exists(const struct op_session_dir *dir);
 void op_control_remove(const struct op_session_dir *dir);
 
 /* Fails on a request that makes no sense, or that this client may not make. */

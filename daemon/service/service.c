@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <syslog.h>
 
 #include "daemon/collector.h"
 #include "daemon/service/control.h"
@@ -16,6 +17,7 @@
 
 #define LOG_FILE "oprofiled.log"
 #define DUMP_MARKER "complete_dump"
+#define CHECK_INTERVAL OP_SECOND
 
 enum { SIGNALS, LISTENER, FIRST_CLIENT, MAX_CLIENTS = 16, WATCHED = FIRST_CLIENT + MAX_CLIENTS };
 
@@ -108,9 +110,10 @@ static void report_status(struct service *service, int client)
 			 getpid());
 	op_each (event, &service->plan.events) {
 		auto_free char *summary = op_event_summary(event);
+		uint64_t samples = status.totals.samples[index++];
 
-		op_buffer_printf(&text, "Sampling %s: %" PRIu64 " samples\n", summary,
-				 status.totals.samples[index++]);
+		op_buffer_printf(&text, "Sampling %s: %" PRIu64 " %s\n", summary, samples,
+				 op_plural(samples, "sample", "samples"));
 	}
 	op_buffer_printf(&text, "Samples received: %" PRIu64 "\n", ledger->counts[OP_RECEIVED]);
 	op_buffer_printf(&text, "Samples stored: %" PRIu64 "\n", ledger->counts[OP_STORED]);
@@ -154,7 +157,8 @@ static void serve_client(struct service *service, int client)
 	struct op_error err;
 
 	if (op_control_receive(client, service->dir, &request, &err) < 0 ||
-	    (request.verb == OP_VERB_SAVE && op_session_check_name(request.argument, &err) < 0)) {
+	    (request.verb == OP_VERB_SAVE &&
+	     op_session_check_new_name(service->dir, request.argument, &err) < 0)) {
 		op_control_conclude(client, &err);
 		return;
 	}
@@ -216,12 +220,28 @@ static void handle_signals(struct service *service)
 	}
 }
 
-static int serve(struct service *service, struct op_error *err)
+/* opcontrol finds us by the directory's path. Where it cannot, we must not go on unseen. */
+static int check_directory(struct service *service, struct op_error *err)
 {
-	op_log("%s as process %d, recording into %s",
-	       service->request->paused ? "paused" : "sampling", getpid(), service->dir->path);
+	enum op_session_dir_state state = op_session_dir_state(service->dir);
+
+	if (state != OP_DIR_IN_PLACE)
+		return op_fail(err,
+			       "%s was %s, so the daemon ends; opcontrol --start starts another",
+			       service->dir->path, state == OP_DIR_MOVED ? "moved" : "removed");
+	if (op_control_exists(service->dir))
+		return 0;
+	op_log("the control socket was removed, and is made again");
+	op_close(&service->watched[LISTENER].fd);
+	service->watched[LISTENER].fd = op_control_listen(service->dir, err);
+	return service->watched[LISTENER].fd < 0 ? -1 : 0;
+}
+
+static int serve_until_ended(struct service *service, struct op_error *err)
+{
 	while (!service->ending) {
-		op_collector_run(service->collector, service->watched, WATCHED, OP_NO_DEADLINE);
+		op_collector_run(service->collector, service->watched, WATCHED,
+				 op_record_clock() + CHECK_INTERVAL);
 		handle_signals(service);
 		for (size_t i = FIRST_CLIENT; i < WATCHED && !service->ending; i++) {
 			if (service->watched[i].revents)
@@ -229,12 +249,31 @@ static int serve(struct service *service, struct op_error *err)
 		}
 		if (service->watched[LISTENER].revents)
 			accept_client(service);
+		if (check_directory(service, err) < 0) {
+			/* Our own log may have gone with the directory. */
+			if (!service->request->foreground)
+				syslog(LOG_DAEMON | LOG_ERR, "%s", err->message);
+			return -1;
+		}
 	}
+	return 0;
+}
 
-	int result = op_collector_finish(service->collector, 0, err);
+static int serve(struct service *service, struct op_error *err)
+{
+	struct op_error later;
+
+	op_log("%s as process %d, recording into %s",
+	       service->request->paused ? "paused" : "sampling", getpid(), service->dir->path);
+
+	int result = serve_until_ended(service, err);
+
+	if (op_collector_finish(service->collector, 0, result < 0 ? &later : err) < 0)
+		result = -1;
+
 	struct op_ledger ledger = op_collector_status(service->collector).totals.ledger;
 
-	op_log("ending: %s samples stored, %s lost", op_show_count(ledger.counts[OP_STORED]).text,
+	op_log("ending: %s stored, %s lost", op_show_samples(ledger.counts[OP_STORED]).text,
 	       op_show_count(op_ledger_missing(&ledger)).text);
 	return result;
 }
@@ -260,7 +299,8 @@ static int run_daemon(const struct op_service_request *request, int ready_fd)
 		op_log("%s", err.message);
 	op_collector_destroy(service.collector);
 	if (service.dir) {
-		op_control_remove(service.dir);
+		if (op_session_dir_state(service.dir) != OP_DIR_REMOVED)
+			op_control_remove(service.dir);
 		op_sweep_images(service.dir);
 	}
 	op_session_dir_close(service.dir);

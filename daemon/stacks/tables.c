@@ -1,5 +1,6 @@
 #include "daemon/stacks/tables.h"
 
+#include "libutil/errand.h"
 #include "libutil/units.h"
 #include "libutil/worker.h"
 
@@ -18,8 +19,10 @@ struct op_unwind_tables {
 };
 
 struct request {
+	const char *root;
 	struct op_live_image *image;
 	struct op_image_user user;
+	struct op_unwind_table *table;
 };
 
 struct op_unwind_tables *op_unwind_tables_create(const char *root, uint64_t ring_span_ns,
@@ -60,14 +63,38 @@ void op_unwind_tables_destroy(struct op_unwind_tables *tables)
 	free(tables);
 }
 
+static void destroy_request(void *job)
+{
+	auto_free struct request *request = job;
+
+	op_unwind_table_destroy(request->table);
+	op_live_image_release(request->image);
+}
+
+static void load_table(void *job)
+{
+	struct request *request = job;
+	struct op_error ignored;
+	auto_close int fd =
+		op_live_image_open(request->image, request->root, &request->user, &ignored);
+
+	request->table = fd < 0 ? NULL : op_unwind_table_load(fd);
+}
+
 static void read_table(void *context, void *argument)
 {
 	struct op_unwind_tables *tables = context;
-	auto_free struct request *request = argument;
+	struct request *request = argument;
 	struct op_live_image *image = request->image;
-	auto_close int fd = op_live_image_share_file(image, tables->root, &request->user);
+	struct op_errand errand = {
+		.run = load_table, .destroy = destroy_request, .job = request, .path = image->path
+	};
+	struct op_error ignored;
 
-	image->unwind_table = fd < 0 ? NULL : op_unwind_table_load(fd);
+	if (op_errand_run(&errand, &ignored) == 0) {
+		image->unwind_table = op_take(&request->table);
+		destroy_request(request);
+	}
 	pthread_mutex_lock(&tables->lock);
 	image->table_state = OP_TABLE_READ;
 	pthread_mutex_unlock(&tables->lock);
@@ -79,7 +106,7 @@ void op_unwind_tables_request(struct op_unwind_tables *tables, struct op_live_im
 {
 	struct request *request = op_new(struct request);
 	uint64_t until = op_clock_ns(CLOCK_MONOTONIC) + tables->patience_ns;
-	struct timespec deadline = { (time_t)(until / OP_SECOND), (long)(until % OP_SECOND) };
+	struct timespec deadline = op_ns_timespec(until);
 	bool is_stuck = false;
 
 	/*
@@ -88,7 +115,7 @@ void op_unwind_tables_request(struct op_unwind_tables *tables, struct op_live_im
 	 */
 	op_each (earlier, &tables->images)
 		is_stuck |= (*earlier)->table_state == OP_TABLE_REQUESTED;
-	*request = (struct request){ image, *user };
+	*request = (struct request){ tables->root, op_live_image_hold(image), *user, NULL };
 	image->table_state = OP_TABLE_REQUESTED;
 	op_vector_push(&tables->images, op_live_image_hold(image));
 	op_worker_submit(tables->reader, read_table, request);

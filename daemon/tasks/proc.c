@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <sys/sysmacros.h>
 
+#include "daemon/tasks/mapped_path.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 
-#define DELETED " (deleted)"
 #define INITIAL_PID_NAMESPACE "pid:[4026531836]"
 #define MAX_MAPS_SIZE (256 * OP_MIB)
 
@@ -38,14 +38,16 @@ bool op_proc_read_stat(const char *root, int32_t pid, int32_t tid, struct op_pro
 	*stat = (struct op_proc_stat){ 0 };
 	snprintf(stat->comm, sizeof(stat->comm), "%s", name + 1);
 	for (int field = 0; field <= STAT_START_FIELD && (word = op_next_word(&rest)); field++) {
-		if (field == 0)
+		if (field == 0) {
 			stat->is_dead = *word == 'Z' || *word == 'X';
-		else if (field == STAT_PARENT_FIELD)
+			stat->is_stopped = *word == 'T';
+		} else if (field == STAT_PARENT_FIELD) {
 			stat->parent = (int32_t)strtol(word, NULL, 10);
-		else if (field == STAT_FLAGS_FIELD)
+		} else if (field == STAT_FLAGS_FIELD) {
 			stat->is_kernel_thread = strtoul(word, NULL, 10) & KERNEL_THREAD_FLAG;
-		else if (field == STAT_START_FIELD)
+		} else if (field == STAT_START_FIELD) {
 			stat->start_ticks = strtoull(word, NULL, 10);
+		}
 	}
 	return true;
 }
@@ -114,18 +116,12 @@ void op_proc_list_threads(const char *root, int32_t pid, struct op_pids *tids)
 	list_numbers(path, tids);
 }
 
-char *op_path_without_deleted(const char *path)
-{
-	return op_strndup(path,
-			  strlen(path) - (op_has_suffix(path, DELETED) ? strlen(DELETED) : 0));
-}
-
 char *op_proc_executable(const char *root, int32_t pid, int32_t tid)
 {
 	auto_free char *link = thread_file(root, pid, tid, "exe");
 	auto_free char *target = op_read_link(AT_FDCWD, link);
 
-	return target ? op_path_without_deleted(target) : NULL;
+	return target ? op_mapped_path(root, tid, target, 0) : NULL;
 }
 
 /* The one escape in /proc/PID/maps. */

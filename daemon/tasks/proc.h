@@ -12,6 +12,7 @@ struct op_proc_stat {
 	int32_t parent;
 	uint64_t start_ticks; /* since boot */
 	bool is_kernel_thread;
+	bool is_stopped; /* by a signal, not by a tracer */
 	bool is_dead; /* a zombie */
 };
 
@@ -51,9 +52,6 @@ struct op_proc_maps {
 /* The executable mappings. Fails with -1 and errno. */
 int op_proc_read_maps(const char *root, int32_t pid, int32_t tid, struct op_proc_maps *maps);
 void op_proc_maps_deinit(struct op_proc_maps *maps);
-
-/* A copy of path without the kernel's " (deleted)". */
-char *op_path_without_deleted(const char *path);
 
 /* Then tasks outside our pid namespace have pid 0, like the idle task. */
 bool op_in_pid_namespace(const char *root);

@@ -1,6 +1,7 @@
 #include "daemon/tasks/scan.h"
 
 #include "daemon/tasks/cgroups.h"
+#include "daemon/tasks/mapped_path.h"
 
 struct thread {
 	int32_t tid;
@@ -31,7 +32,8 @@ static const struct thread *read_threads(const char *root, int32_t pid, struct t
 }
 
 /* The earlier mapping, if it put the same part of the same file at these addresses. */
-static const struct op_mapping *find_unchanged(const struct op_process *before,
+static const struct op_mapping *find_unchanged(const char *root, int32_t tid,
+					       const struct op_process *before,
 					       const struct op_mapping_record *record)
 {
 	const struct op_mapping *old = op_address_space_find(before->space, record->start);
@@ -39,7 +41,7 @@ static const struct op_mapping *find_unchanged(const struct op_process *before,
 	if (!old || !old->image || old->image->kind != OP_IMAGE_FILE || old->end < record->end)
 		return NULL;
 
-	auto_free char *path = op_path_without_deleted(record->path);
+	auto_free char *path = op_mapped_path(root, tid, record->path, record->inode);
 	bool same_place = old->offset + (record->start - old->start) == record->offset;
 
 	return same_place && strcmp(old->image->path, path) == 0 ? old : NULL;
@@ -54,7 +56,8 @@ static void read_mappings(struct op_tasks *tasks, struct op_process *process, in
 	if (op_proc_read_maps(tasks->root, process->pid, tid, &maps) < 0 && errno == EACCES)
 		process->is_unreadable = true;
 	op_each (record, &maps) {
-		const struct op_mapping *old = before ? find_unchanged(before, record) : NULL;
+		const struct op_mapping *old =
+			before ? find_unchanged(tasks->root, tid, before, record) : NULL;
 
 		if (old) {
 			struct op_mapping mapping = { record->start, record->end, record->offset,

@@ -1,6 +1,7 @@
 #include "daemon/tasks/tasks.h"
 
 #include "daemon/images/jit_files.h"
+#include "daemon/tasks/mapped_path.h"
 #include "daemon/tasks/scan.h"
 #include "libutil/units.h"
 
@@ -100,7 +101,11 @@ static struct op_task *put_stand_in(struct op_tasks *tasks, int32_t id)
 	if (op_in_pid_namespace(tasks->root))
 		return op_tasks_put(tasks, op_process_create(id, "[outside this pid namespace]"),
 				    id, "[outside]");
-	return op_tasks_put(tasks, op_process_create(id, OP_KERNEL_IMAGE), id, "swapper");
+
+	struct op_process *idle = op_process_create(id, OP_KERNEL_IMAGE);
+
+	idle->is_idle = true;
+	return op_tasks_put(tasks, idle, id, "swapper");
 }
 
 struct op_task *op_tasks_get(struct op_tasks *tasks, int32_t pid, int32_t tid, uint64_t time)
@@ -217,11 +222,16 @@ void op_process_map(struct op_tasks *tasks, struct op_process *process, int32_t 
 {
 	struct op_image_user user = { process->pid, tid, process->parent, record->start,
 				      record->end };
+	auto_free char *path = op_mapped_path(tasks->root, tid, record->path, record->inode);
+	struct op_mapping_record file = *record;
+
+	file.path = path;
+
 	struct op_mapping mapping = {
 		.start = record->start,
 		.end = record->end,
 		.known_since = known_since,
-		.image = op_image_table_get(tasks->images, record, &user, time),
+		.image = op_image_table_get(tasks->images, &file, &user, time),
 	};
 
 	if (!mapping.image)

@@ -24,6 +24,7 @@ struct op_process {
 	/* Before this time it may have been running another program. */
 	uint64_t known_since;
 	bool superseded; /* by an exec */
+	bool is_idle; /* it stands for the kernel's idle tasks */
 	bool is_unreadable; /* /proc would not show its mappings */
 
 	/* For the aggregator. */

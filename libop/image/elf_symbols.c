@@ -3,6 +3,7 @@
 #include "libop/image/eh_frame.h"
 #include "libop/image/module.h"
 #include "libop/image/plt.h"
+#include "libop/image/symtab_merge.h"
 #include "libop/image/unpack.h"
 
 #define MINI_DEBUG_INFO ".gnu_debugdata"
@@ -137,7 +138,7 @@ static int read_table(struct symbol_reader *reader, GElf_Word type, struct op_er
 	GElf_Sym symbol;
 
 	if (!table || !text || !names->d_size || text[names->d_size - 1])
-		return op_fail(err, "its symbol table is damaged");
+		return op_fail_damaged(err, "its symbol table is damaged");
 	if (type != SHT_SYMTAB)
 		large_indexes = NULL;
 	for (int i = 0; gelf_getsymshndx(table, large_indexes, i, &symbol, &large_index); i++) {
@@ -185,7 +186,7 @@ static int read_named_functions(Elf *elf, const struct op_symtab *bounds, struct
 	GElf_Ehdr header;
 
 	if (!gelf_getehdr(elf, &header) || !op_elf_is_whole(elf))
-		return op_fail(err, "it is cut short, or its headers are damaged");
+		return op_fail_damaged(err, "it is cut short, or its headers are damaged");
 	reader.machine = header.e_machine;
 	if (read_mini_debug_info(&reader, err) < 0)
 		symtab->source = OP_SYMBOLS_EXPORTED;
@@ -220,19 +221,43 @@ int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_er
 
 int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err)
 {
-	auto_symtab struct op_symtab better = { .source = op_elf_symbol_source(elf) };
-	struct op_symtab poorer = *symtab;
+	auto_symtab struct op_symtab later = { .source = op_elf_symbol_source(elf) };
 
 	if (!symtab->segments.count)
 		return op_elf_read_symbols(elf, fd, symtab, err);
-	if (read_named_functions(elf, symtab, &better, err) < 0)
+	if (read_named_functions(elf, symtab, &later, err) < 0)
 		return -1;
-	op_symtab_fill_gaps(&better, symtab);
-	better.segments = poorer.segments;
-	memset(&poorer.segments, 0, sizeof(poorer.segments));
-	*symtab = better;
-	better = poorer;
+	op_symtab_add_missing(symtab, &later);
 	return 0;
+}
+
+static void add_section_digest(Elf_Scn *section, struct op_buffer *digests)
+{
+	const Elf_Data *data = op_elf_section_data(section);
+	struct op_digest digest = op_digest_bytes(data ? data->d_buf : "", data ? data->d_size : 0);
+
+	op_buffer_append(digests, &digest, sizeof(digest));
+}
+
+struct op_digest op_elf_fingerprint(Elf *elf)
+{
+	static const GElf_Word tables[] = { SHT_SYMTAB, SHT_DYNSYM };
+	auto_symtab struct op_symtab layout = { 0 };
+	auto_buffer struct op_buffer parts = { 0 };
+	GElf_Shdr header;
+
+	op_elf_read_segments(elf, &layout);
+	op_each (segment, &layout.segments)
+		op_buffer_append(&parts, segment, sizeof(*segment));
+	for (size_t i = 0; i < OP_COUNT_OF(tables); i++) {
+		Elf_Scn *table = op_elf_section_of_type(elf, tables[i], &header);
+
+		add_section_digest(table, &parts);
+		add_section_digest(table ? elf_getscn(elf, header.sh_link) : NULL, &parts);
+	}
+	add_section_digest(op_elf_section_named(elf, MINI_DEBUG_INFO, &header), &parts);
+	op_buffer_put_varint(&parts, op_elf_symbol_source(elf));
+	return op_digest_bytes(parts.items, parts.count);
 }
 
 bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value)

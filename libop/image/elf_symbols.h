@@ -17,8 +17,11 @@ int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_er
 /* Only the segments, which turn offsets into addresses. */
 void op_elf_read_segments(Elf *elf, struct op_symtab *symtab);
 
-/* Lets a richer file of the same build name what it can. The segments stay. */
+/* Lets a richer file of the same build name what has no name yet. The segments stay. */
 int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err);
+
+/* A digest of the symbol tables and segments: far cheaper than reading the symbols. */
+struct op_digest op_elf_fingerprint(Elf *elf);
 
 /* The value of a symbol in .symtab. */
 bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value);

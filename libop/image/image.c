@@ -54,14 +54,11 @@ struct op_image_id_text op_image_id_show(const struct op_image_id *id)
 	return shown;
 }
 
-int op_image_id_of_file(int fd, struct op_image_id *id)
+int op_image_id_of_content(int fd, struct op_image_id *id)
 {
 	struct op_digest digest;
 	struct stat status;
 
-	*id = op_elf_build_id_of_fd(fd);
-	if (id->kind != OP_ID_NONE)
-		return 0;
 	if (fstat(fd, &status) < 0)
 		return -1;
 	if ((uint64_t)status.st_size > MAX_HASHED_SIZE) {
@@ -72,6 +69,18 @@ int op_image_id_of_file(int fd, struct op_image_id *id)
 		return -1;
 	*id = id_of_digest(digest);
 	return 0;
+}
+
+int op_image_id_of_file(int fd, struct op_image_id *id)
+{
+	*id = op_elf_build_id_of_fd(fd);
+	return id->kind == OP_ID_NONE ? op_image_id_of_content(fd, id) : 0;
+}
+
+int op_image_id_like(int fd, const struct op_image_id *model, struct op_image_id *id)
+{
+	return model->kind == OP_ID_HASH ? op_image_id_of_content(fd, id) :
+					   op_image_id_of_file(fd, id);
 }
 
 char *op_name_by_place(const struct op_image *image, uint64_t entry)

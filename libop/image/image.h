@@ -72,4 +72,10 @@ struct op_image_id_text op_image_id_show(const struct op_image_id *id);
 /* The build-id of an ELF file, else a hash of its content. Fails with -1 and errno. */
 int op_image_id_of_file(int fd, struct op_image_id *id);
 
+/* The hash. It also stands for a file whose build-id another, different file had first. */
+int op_image_id_of_content(int fd, struct op_image_id *id);
+
+/* The id to compare with model: a hash if that is one. */
+int op_image_id_like(int fd, const struct op_image_id *model, struct op_image_id *id);
+
 #endif

@@ -63,6 +63,12 @@ static int compare_loads(const void *left, const void *right)
 				      OP_COMPARE(a->order, b->order);
 }
 
+void op_jit_code_cut(struct op_jit_code *code, uint64_t time)
+{
+	code->whole_until = code->is_cut ? OP_MIN(code->whole_until, time) : time;
+	code->is_cut = true;
+}
+
 void op_jit_code_finish(struct op_jit_code *code)
 {
 	uint64_t reach = 0;
@@ -115,6 +121,8 @@ const struct op_jit_load *op_jit_code_find(const struct op_jit_code *code, uint6
 	const struct op_jit_load *loads = code->loads.items;
 	struct candidates found = { 0 };
 
+	if (code->is_cut && until > code->whole_until)
+		return NULL;
 	for (size_t i = op_vector_count_up_to(&code->loads, start, address);
 	     i-- > 0 && loads[i].reach > address;) {
 		if (address < loads[i].end)

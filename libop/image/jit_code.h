@@ -36,6 +36,8 @@ struct op_jit_code {
 	struct op_buffer bytes;
 	unsigned machine; /* as in an ELF header; only from a jitdump */
 	bool is_damaged;
+	bool is_cut;
+	uint64_t whole_until; /* if it is cut */
 };
 
 void op_jit_code_deinit(struct op_jit_code *code);
@@ -46,6 +48,9 @@ void op_jitdump_parse(struct op_jit_code *code, struct op_cursor *file);
 
 struct op_jit_load *op_jit_code_add(struct op_jit_code *code, uint64_t start, uint64_t size,
 				    uint64_t time, const char *name);
+
+/* What the runtime said after this time is missing, so later samples get no names. */
+void op_jit_code_cut(struct op_jit_code *code, uint64_t time);
 
 /* Call once, after the last parse. */
 void op_jit_code_finish(struct op_jit_code *code);

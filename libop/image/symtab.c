@@ -5,6 +5,7 @@ void op_symtab_deinit(struct op_symtab *symtab)
 	op_vector_deinit(&symtab->segments);
 	op_vector_deinit(&symtab->ranges);
 	op_buffer_deinit(&symtab->names);
+	op_vector_deinit(&symtab->fingerprints);
 	symtab->source = OP_SYMBOLS_NONE;
 }
 

@@ -4,6 +4,7 @@
 
 #include "libop/image/image.h"
 #include "libutil/buffer.h"
+#include "libutil/hash.h"
 
 /* Where the names came from, poorest first. Stored in sessions. */
 enum op_symbol_source {
@@ -32,6 +33,9 @@ struct op_symtab {
 	OP_VECTOR(struct op_code_segment) segments;
 	OP_VECTOR(struct op_symbol_range) ranges;
 	struct op_buffer names;
+
+	/* In the image store: the files whose names have been taken in. See op_elf_fingerprint. */
+	OP_VECTOR(struct op_digest) fingerprints;
 };
 
 void op_symtab_deinit(struct op_symtab *symtab);

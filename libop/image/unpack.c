@@ -109,18 +109,19 @@ int op_unpack(const void *bytes, size_t size, struct op_error *err)
 		if (size < magic_size || memcmp(bytes, formats[i].magic, magic_size) != 0)
 			continue;
 		if (!formats[i].unpack)
-			return op_fail(err, "this opscope was built without %s", formats[i].name);
+			return op_fail_as(err, OP_ERROR_UNSUPPORTED,
+					  "this opscope was built without %s", formats[i].name);
 
 		auto_free struct output *output = op_new(struct output);
 		auto_close int fd = memfd_create("unpacked", MFD_CLOEXEC);
 
 		output->fd = fd;
 		if (fd < 0 || !formats[i].unpack(bytes, size, output))
-			return op_fail(err, "its %s data is damaged, or over 1 GB",
-				       formats[i].name);
+			return op_fail_damaged(err, "its %s data is damaged, or over 1 GB",
+					       formats[i].name);
 		return op_take_fd(&fd);
 	}
-	return op_fail(err, "it is packed in an unknown way");
+	return op_fail_as(err, OP_ERROR_UNSUPPORTED, "it is packed in an unknown way");
 }
 
 int op_open_unpacked(const char *path, struct op_error *err)

@@ -163,7 +163,7 @@ int op_odb_file_parse(struct op_odb_file *file, const void *bytes, size_t size,
 
 	file->count = 0;
 	if (size < MAGIC_SIZE + 4 || memcmp(bytes, MAGIC, MAGIC_SIZE) != 0)
-		return op_fail(err, "it is not one of OProfile's sample files");
+		return op_fail_damaged(err, "it is not one of OProfile's sample files");
 	content.is_big_endian = !content.bytes[MAGIC_SIZE];
 
 	uint64_t version = number_at(&content, MAGIC_SIZE, 4);
@@ -178,8 +178,9 @@ int op_odb_file_parse(struct op_odb_file *file, const void *bytes, size_t size,
 	const struct op_odb_layout *layout = choose_layout(&content, version, given);
 
 	if (!layout)
-		return op_fail(err, "it is cut short or damaged, or needs the file \"abi\" of the "
-				    "machine that wrote it");
+		return op_fail_damaged(
+			err, "it is cut short or damaged, or needs the file \"abi\" of the "
+			     "machine that wrote it");
 	read_header(file, &content, layout);
 
 	uint64_t used = number_at(&content, layout->size + 4, 4);

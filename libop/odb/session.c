@@ -300,7 +300,7 @@ int op_odb_session_read(struct op_odb_session *session, const char *path, op_odb
 				.separation = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL,
 				.writer = op_strdup("OProfile"),
 				.command_line = op_strdup("recorded by OProfile") };
-	if (op_odb_layout_read(&reader.layout, abi, &flaw) < 0 && flaw.code != ENOENT)
+	if (op_odb_layout_read(&reader.layout, abi, &flaw) < 0 && flaw.kind != OP_ERROR_NOT_FOUND)
 		add_warning(run, op_strdup(flaw.message));
 	if (op_list_tree(path, &files) < 0)
 		return op_fail_os(err, errno, "cannot list all of it");

@@ -30,10 +30,8 @@ void op_put_file_header(struct op_buffer *file, enum op_file_kind kind)
 
 static int fail_as_too_new(struct op_error *err, const char *what, unsigned number)
 {
-	op_error_set_as(err, OP_ERROR_UNSUPPORTED,
-			"it needs a later opscope (%s %u); upgrade to read it", what, number);
-	err->code = ENOTSUP;
-	return -1;
+	return op_fail_as(err, OP_ERROR_UNSUPPORTED,
+			  "it needs a later opscope (%s %u); upgrade to read it", what, number);
 }
 
 int op_check_file_header(struct op_cursor *file, enum op_file_kind kind, struct op_error *err)

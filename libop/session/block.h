@@ -42,7 +42,7 @@ void op_put_file_header(struct op_buffer *file, enum op_file_kind kind);
 /* Appends a required block, compressed if that makes it smaller, and empties the payload. */
 void op_put_block(struct op_buffer *file, enum op_block_type type, struct op_buffer *payload);
 
-/* The error's code is ENOTSUP if a later opscope wrote the file. */
+/* It fails as UNSUPPORTED if a later opscope wrote the file. */
 int op_check_file_header(struct op_cursor *file, enum op_file_kind kind, struct op_error *err);
 
 struct op_block_reader {
@@ -57,7 +57,7 @@ struct op_block_reader {
 };
 
 /*
- * 1 with the next block, 0 at the end, or -1 (ENOTSUP) at a required block of an unknown type.
+ * 1 with the next block, 0 at the end, or -1 (UNSUPPORTED) at a required block of an unknown type.
  * A block cut short by the end of the input is one still being written: it is not damage.
  */
 int op_block_next(struct op_block_reader *reader, struct op_error *err);

@@ -9,13 +9,14 @@
 
 static const struct {
 	enum op_ledger_item item;
+	bool is_passive; /* it follows "was" or "were" */
 	const char *what_happened;
 } kinds_of_loss[] = {
-	{ OP_LOST,
-	  "were lost because the collector fell behind; lower the frequency, or raise the count" },
-	{ OP_DROPPED,
-	  "were dropped because the disk was too slow; put --session-dir on a faster one" },
-	{ OP_UNWRITTEN, "could not be written; make room on the disk" },
+	{ OP_LOST, true,
+	  "lost because the collector fell behind; lower the frequency, or raise the count" },
+	{ OP_DROPPED, true,
+	  "dropped because the disk was too slow; put --session-dir on a faster one" },
+	{ OP_UNWRITTEN, false, "could not be written to the session" },
 };
 
 void op_describe_losses(const struct op_ledger *ledger, struct op_words *sentences)
@@ -24,20 +25,24 @@ void op_describe_losses(const struct op_ledger *ledger, struct op_words *sentenc
 
 	for (size_t i = 0; i < OP_COUNT_OF(kinds_of_loss); i++) {
 		uint64_t count = counts[kinds_of_loss[i].item];
+		const char *verb =
+			kinds_of_loss[i].is_passive ? op_plural(count, "was ", "were ") : "";
 
 		if (count)
 			op_vector_push(
 				sentences,
-				op_format("%s samples (%.2f%%) %s", op_show_count(count).text,
+				op_format("%s (%.2f%%) %s%s", op_show_samples(count).text,
 					  op_percent(count, counts[OP_RECEIVED] + counts[OP_LOST]),
-					  kinds_of_loss[i].what_happened));
+					  verb, kinds_of_loss[i].what_happened));
 	}
 	if (counts[OP_LOST_TASK_RECORDS])
-		op_vector_push(
-			sentences,
-			op_format("%s records of processes and mappings were lost; samples that "
-				  "depend on them are under " OP_UNKNOWN_NAME,
-				  op_show_count(counts[OP_LOST_TASK_RECORDS]).text));
+		op_vector_push(sentences,
+			       op_format("%s %s lost; samples that depend on them are "
+					 "under " OP_UNKNOWN_NAME,
+					 op_show_count(counts[OP_LOST_TASK_RECORDS]).text,
+					 op_plural(counts[OP_LOST_TASK_RECORDS],
+						   "record of processes and mappings was",
+						   "records of processes and mappings were")));
 	if (counts[OP_THROTTLED_NS])
 		op_vector_push(
 			sentences,

@@ -1,6 +1,7 @@
 #include "libop/session/directory.h"
 
 #include <limits.h>
+#include <sys/file.h>
 
 #include "libutil/file.h"
 
@@ -53,7 +54,7 @@ static int fail_as_busy(const struct op_session_dir *dir, int lock_fd, struct op
 		     "process %d is already recording into %s; stop it, or choose another "
 		     "--session-dir",
 		     holder, dir->path);
-	err->code = EBUSY;
+	err->kind = OP_ERROR_UNAVAILABLE;
 	return -1;
 }
 
@@ -84,6 +85,19 @@ static int take_lock(struct op_session_dir *dir, struct op_error *err)
 	if (ftruncate(dir->lock_fd, 0) == 0)
 		dprintf(dir->lock_fd, "%d\n", getpid());
 	return 0;
+}
+
+/* The lock file can be removed from under its holder. The directory that it writes to cannot. */
+static int lock_samples(const struct op_session_dir *dir, struct op_error *err)
+{
+	if (flock(dir->samples_fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+		return 0;
+	op_error_set(err, 0,
+		     "another process is recording into %s, though its lock file was removed; stop "
+		     "it, or choose another --session-dir",
+		     dir->path);
+	err->kind = OP_ERROR_UNAVAILABLE;
+	return -1;
 }
 
 static int open_private_part(struct op_session_dir *dir, const char *name, bool keep_group,
@@ -152,7 +166,7 @@ struct op_session_dir *op_session_dir_open(const char *path, const struct op_own
 	};
 	if (open_top(dir, err) == 0 && take_lock(dir, err) == 0)
 		dir->samples_fd = open_private_part(dir, OP_SAMPLES_DIR, !ownership, err);
-	if (dir->samples_fd >= 0)
+	if (dir->samples_fd >= 0 && lock_samples(dir, err) == 0)
 		dir->images_fd = open_private_part(dir, OP_IMAGES_DIR, false, err);
 	if (dir->images_fd < 0) {
 		op_session_dir_close(dir);
@@ -166,7 +180,7 @@ void op_session_dir_close(struct op_session_dir *dir)
 {
 	if (!dir)
 		return;
-	if (dir->lock_fd >= 0)
+	if (dir->lock_fd >= 0 && op_name_leads_to(dir->fd, LOCK_FILE, dir->lock_fd))
 		unlinkat(dir->fd, LOCK_FILE, 0);
 	op_close(&dir->images_fd);
 	op_close(&dir->samples_fd);
@@ -174,6 +188,14 @@ void op_session_dir_close(struct op_session_dir *dir)
 	op_close(&dir->fd);
 	free(dir->path);
 	free(dir);
+}
+
+enum op_session_dir_state op_session_dir_state(const struct op_session_dir *dir)
+{
+	if (!op_name_leads_to(dir->fd, OP_SAMPLES_DIR, dir->samples_fd) ||
+	    !op_name_leads_to(dir->fd, OP_IMAGES_DIR, dir->images_fd))
+		return OP_DIR_REMOVED;
+	return op_name_leads_to(AT_FDCWD, dir->path, dir->fd) ? OP_DIR_IN_PLACE : OP_DIR_MOVED;
 }
 
 int op_session_check_name(const char *name, struct op_error *err)
@@ -193,12 +215,25 @@ bool op_session_exists(const struct op_session_dir *dir, const char *name)
 	return fstatat(dir->samples_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+static int check_unused(const struct op_session_dir *dir, const char *name, struct op_error *err)
+{
+	if (op_session_exists(dir, name))
+		return op_fail(err, "session \"%s\" exists already in %s; choose another name",
+			       name, dir->path);
+	return 0;
+}
+
+int op_session_check_new_name(const struct op_session_dir *dir, const char *name,
+			      struct op_error *err)
+{
+	return op_session_check_name(name, err) < 0 ? -1 : check_unused(dir, name, err);
+}
+
 int op_session_rename(const struct op_session_dir *dir, const char *from, const char *to,
 		      struct op_error *err)
 {
-	if (op_session_exists(dir, to))
-		return op_fail(err, "session \"%s\" exists already in %s; choose another name", to,
-			       dir->path);
+	if (check_unused(dir, to, err) < 0)
+		return -1;
 	if (renameat(dir->samples_fd, from, dir->samples_fd, to) < 0 || fsync(dir->samples_fd) < 0)
 		return op_fail_os(err, errno, "cannot rename session \"%s\" to \"%s\"", from, to);
 	return 0;

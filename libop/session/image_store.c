@@ -42,29 +42,11 @@ int op_image_store_open(int images_fd, const struct op_image_id *id, const char 
 	return images_fd < 0 ? -1 : op_open_regular(images_fd, name, 0, NULL);
 }
 
-int op_image_store_keep_file(int images_fd, const struct op_image_id *id, const char *suffix,
-			     int fd, const struct op_ownership *ownership, struct op_error *err)
+bool op_image_store_has(int images_fd, const struct op_image_id *id, const char *suffix)
 {
 	auto_free char *name = op_image_store_name(id, suffix);
-	op_auto(op_draft_deinit) struct op_draft draft = { 0 };
-	struct stat before;
-	struct stat after;
-	struct stat kept;
 
-	if (fstat(fd, &before) < 0 || before.st_size > OP_LARGEST_KEPT_FILE ||
-	    (fstatat(images_fd, name, &kept, AT_SYMLINK_NOFOLLOW) == 0 &&
-	     kept.st_size >= before.st_size))
-		return 0;
-	if (op_draft_begin(&draft, images_fd, ownership) < 0 ||
-	    op_copy_file(fd, draft.fd, (uint64_t)before.st_size) < 0)
-		return op_fail_os(err, errno, "cannot keep a copy of it");
-	if (fstat(fd, &after) < 0 ||
-	    memcmp(&before.st_mtim, &after.st_mtim, sizeof(after.st_mtim)) != 0)
-		return op_fail(err, "it was rewritten while it was being copied");
-	op_image_store_count_space(op_space_for((uint64_t)before.st_size));
-	return op_draft_commit(&draft, name) < 0 ?
-		       op_fail_os(err, errno, "cannot keep a copy of it") :
-		       0;
+	return faccessat(images_fd, name, F_OK, 0) == 0;
 }
 
 static void encode_ranges(const struct op_symtab *symtab, size_t first, size_t end,
@@ -132,6 +114,11 @@ int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 		encode_ranges(symtab, first, OP_MIN(first + SYMBOLS_PER_BLOCK, count), &payload);
 		op_put_block(&blocks, OP_BLOCK_SYMBOLS, &payload);
 	}
+	op_buffer_put_varint(&index, symtab->fingerprints.count);
+	op_each (fingerprint, &symtab->fingerprints) {
+		op_buffer_put_fixed(&index, fingerprint->low, sizeof(fingerprint->low));
+		op_buffer_put_fixed(&index, fingerprint->high, sizeof(fingerprint->high));
+	}
 	op_put_file_header(&head, OP_FILE_SYMBOLS);
 	op_put_block(&head, OP_BLOCK_SYMBOL_INDEX, &index);
 
@@ -161,6 +148,12 @@ static bool decode_index(struct op_cursor *payload, struct op_symtab *symtab,
 		place->first_address = op_cursor_varint(payload);
 		place->offset = op_cursor_varint(payload);
 	}
+	for (uint32_t left = payload->left ? op_cursor_count(payload) : 0; left; left--) {
+		struct op_digest *fingerprint = op_vector_add(&symtab->fingerprints);
+
+		fingerprint->low = op_cursor_fixed(payload, sizeof(fingerprint->low));
+		fingerprint->high = op_cursor_fixed(payload, sizeof(fingerprint->high));
+	}
 	return !payload->failed;
 }
 
@@ -189,7 +182,7 @@ static int load_symbols(int fd, const uint64_t *offsets, size_t offset_count,
 	uint8_t header_bytes[OP_FILE_HEADER_SIZE];
 
 	if (op_read_at(fd, header_bytes, sizeof(header_bytes), 0) < 0)
-		return op_fail(err, "it is cut short");
+		return op_fail_damaged(err, "it is cut short");
 
 	struct op_cursor header = op_cursor_over(header_bytes, sizeof(header_bytes));
 
@@ -198,7 +191,7 @@ static int load_symbols(int fd, const uint64_t *offsets, size_t offset_count,
 			     err) < 0)
 		return -1;
 	if (!decode_index(&reader.payload, symtab, &places))
-		return op_fail(err, "its index is damaged");
+		return op_fail_damaged(err, "its index is damaged");
 
 	uint64_t base = OP_FILE_HEADER_SIZE + content.count;
 
@@ -211,7 +204,7 @@ static int load_symbols(int fd, const uint64_t *offsets, size_t offset_count,
 				     err) < 0)
 			return -1;
 		if (!decode_ranges(&reader.payload, symtab))
-			return op_fail(err, "a block is damaged");
+			return op_fail_damaged(err, "a block is damaged");
 	}
 	return 0;
 }

@@ -19,9 +19,7 @@ char *op_image_store_name(const struct op_image_id *id, const char *suffix);
 /* Fails with -1 and errno. */
 int op_image_store_open(int images_fd, const struct op_image_id *id, const char *suffix);
 
-/* Copies a file, unless it is too large, or a larger twin of it is there. */
-int op_image_store_keep_file(int images_fd, const struct op_image_id *id, const char *suffix,
-			     int fd, const struct op_ownership *ownership, struct op_error *err);
+bool op_image_store_has(int images_fd, const struct op_image_id *id, const char *suffix);
 
 int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 				const struct op_symtab *symtab,
@@ -36,7 +34,7 @@ uint64_t op_image_store_space_added(void);
 
 /*
  * Loads the source, the segments, and the symbols around the given offsets. Reading only those is
- * what keeps reports fast. The error's code is ENOENT if nothing was kept.
+ * what keeps reports fast. It fails as NOT_FOUND if nothing was kept.
  */
 int op_image_store_load_symbols(int images_fd, const struct op_image_id *id,
 				const uint64_t *offsets, size_t offset_count,

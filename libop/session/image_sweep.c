@@ -8,23 +8,18 @@
 #define KEEP_UNUSED_SYMBOLS_FOR (7 * OP_DAY)
 
 /* What is damaged or gone refers to nothing. Any other failure leaves that unknown. */
-static bool is_lasting(const struct op_error *err)
-{
-	return !err->code || err->code == ENOENT;
-}
-
 static bool add_ids_of_session(int fd, struct op_string_pool *used)
 {
 	op_auto(op_manifest_deinit) struct op_manifest manifest = { 0 };
 	struct op_error err;
 
 	if (op_manifest_load(fd, &manifest, &err) < 0)
-		return is_lasting(&err);
+		return op_error_is_data_loss(&err);
 	op_each (info, &manifest.segments) {
 		auto_segment struct op_segment *segment = op_segment_open(
 			fd, info->number, op_manifest_run(&manifest, info->run), &err);
 
-		if (!segment && !is_lasting(&err))
+		if (!segment && !op_error_is_data_loss(&err))
 			return false;
 		for (size_t i = 0; segment && i < segment->images.count; i++)
 			op_string_pool_add(used,
@@ -97,7 +92,8 @@ void op_sweep_images(const struct op_session_dir *dir)
 {
 	op_auto(op_string_pool_deinit) struct op_string_pool used = { 0 };
 
-	if (add_ids_of_sessions(dir->samples_fd, -1, &used))
+	if (op_session_dir_state(dir) != OP_DIR_REMOVED &&
+	    add_ids_of_sessions(dir->samples_fd, -1, &used))
 		sweep(dir->images_fd, &used, 0, true, KEEP_UNUSED_SYMBOLS_FOR);
 }
 

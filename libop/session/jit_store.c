@@ -35,6 +35,8 @@ int op_jit_store_append(int images_fd, const struct op_image_id *id,
 struct assembly {
 	struct op_buffer unparsed;
 	uint64_t size;
+	bool is_cut;
+	uint64_t whole_until; /* if it is cut */
 };
 
 static void finish_dump(struct op_jit_code *code, struct assembly *dump)
@@ -58,6 +60,10 @@ static void add_piece(struct op_jit_code *code, struct assembly files[OP_JIT_FOR
 		code->is_damaged = true;
 		return;
 	}
+	file->is_cut = !bytes.left;
+	file->whole_until = after;
+	if (file->is_cut)
+		return;
 	if (!offset && format == OP_JIT_DUMP)
 		finish_dump(code, file);
 	if (!offset)
@@ -92,8 +98,11 @@ int op_jit_store_load(int images_fd, const struct op_image_id *id, struct op_jit
 			add_piece(code, files, &reader.payload);
 	}
 	finish_dump(code, &files[OP_JIT_DUMP]);
-	for (size_t format = 0; format < OP_JIT_FORMATS; format++)
+	for (size_t format = 0; format < OP_JIT_FORMATS; format++) {
+		if (files[format].is_cut)
+			op_jit_code_cut(code, files[format].whole_until);
 		op_buffer_deinit(&files[format].unparsed);
+	}
 	code->is_damaged |= reader.damaged > 0;
 	op_jit_code_finish(code);
 	return found;

@@ -14,14 +14,14 @@ struct op_jit_piece {
 	uint64_t offset; /* in its file; 0 again if the file was written anew */
 	uint64_t after; /* the file was last seen without it at this time, on CLOCK_MONOTONIC */
 	const void *bytes;
-	size_t size;
+	size_t size; /* 0 says that the file goes on, and that the rest could not be kept */
 };
 
 int op_jit_store_append(int images_fd, const struct op_image_id *id,
 			const struct op_jit_piece *piece, const struct op_ownership *ownership,
 			struct op_error *err);
 
-/* The error's code is ENOENT if nothing was kept. */
+/* It fails as NOT_FOUND if nothing was kept. */
 int op_jit_store_load(int images_fd, const struct op_image_id *id, struct op_jit_code *code,
 		      struct op_error *err);
 

@@ -92,24 +92,29 @@ static void decode_session(struct op_cursor *payload, struct op_manifest *manife
 	manifest->is_excerpt = payload->left && (op_cursor_varint(payload) & 1);
 }
 
+void op_manifest_encode(const struct op_manifest *manifest, struct op_buffer *file)
+{
+	auto_buffer struct op_buffer payload = { 0 };
+
+	op_put_file_header(file, OP_FILE_MANIFEST);
+	put_session(manifest, file);
+	op_each (run, &manifest->runs) {
+		op_run_encode(run, &payload);
+		op_put_block(file, OP_BLOCK_RUN, &payload);
+	}
+	encode_segments(manifest, &payload);
+	op_put_block(file, OP_BLOCK_SEGMENTS, &payload);
+
+	/* Again, because it is the one thing that the segments cannot tell. */
+	put_session(manifest, file);
+}
+
 int op_manifest_write(int session_fd, const struct op_manifest *manifest,
 		      const struct op_ownership *ownership, struct op_error *err)
 {
 	auto_buffer struct op_buffer file = { 0 };
-	auto_buffer struct op_buffer payload = { 0 };
 
-	op_put_file_header(&file, OP_FILE_MANIFEST);
-	put_session(manifest, &file);
-	op_each (run, &manifest->runs) {
-		op_run_encode(run, &payload);
-		op_put_block(&file, OP_BLOCK_RUN, &payload);
-	}
-	encode_segments(manifest, &payload);
-	op_put_block(&file, OP_BLOCK_SEGMENTS, &payload);
-
-	/* Again, because it is the one thing that the segments cannot tell. */
-	put_session(manifest, &file);
-
+	op_manifest_encode(manifest, &file);
 	if (op_replace_private(session_fd, OP_MANIFEST_FILE, file.items, file.count, ownership) <
 		    0 ||
 	    fsync(session_fd) < 0)
@@ -126,7 +131,7 @@ int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_err
 
 	if (op_block_read_file(session_fd, OP_MANIFEST_FILE, OP_FILE_MANIFEST, &file, &reader,
 			       err) < 0) {
-		if (err->code)
+		if (err->kind != OP_ERROR_DAMAGED)
 			return -1;
 		reader.damaged++;
 	}
@@ -148,7 +153,9 @@ int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_err
 		return -1;
 	op_each (info, &manifest->segments)
 		reader.damaged += !op_manifest_run(manifest, info->run);
-	return reader.damaged || !has_segments ? op_fail(err, "its manifest is damaged") : 0;
+	if (reader.damaged || !has_segments)
+		return op_fail_damaged(err, "its manifest is damaged");
+	return 0;
 }
 
 const struct op_run *op_manifest_run(const struct op_manifest *manifest, uint32_t number)

@@ -49,9 +49,11 @@ int op_manifest_init(struct op_manifest *manifest, struct op_error *err);
 /* Gives it a random UUID if it has none, as after damage. */
 int op_manifest_ensure_uuid(struct op_manifest *manifest, struct op_error *err);
 
-/* The error's code is ENOENT if there is no manifest, and 0 if it is damaged. See recovery.h. */
+/* Fails as NOT_FOUND if there is no manifest, or as DAMAGED. See recovery.h. */
 int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_error *err);
 void op_manifest_deinit(struct op_manifest *manifest);
+
+void op_manifest_encode(const struct op_manifest *manifest, struct op_buffer *file);
 
 /* Replaces the manifest in one step, and syncs it. */
 int op_manifest_write(int session_fd, const struct op_manifest *manifest,

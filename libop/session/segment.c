@@ -343,7 +343,7 @@ int op_segment_read_stacks(struct op_segment *segment, struct op_error *err)
 
 		/* One without a whole header is just being created. */
 		reader.damaged +=
-			err->code ? err->code != ENOENT : content.count >= OP_FILE_HEADER_SIZE;
+			err->kind == OP_ERROR_DAMAGED && content.count >= OP_FILE_HEADER_SIZE;
 	}
 	while ((found = op_block_next(&reader, err)) > 0) {
 		if (reader.type == OP_BLOCK_NODES)

@@ -65,26 +65,16 @@ static int append(struct op_segment_writer *writer, const char *name, enum op_fi
 	return 0;
 }
 
-struct op_segment_writer *op_segment_writer_create(int session_fd, uint32_t number,
-						   const struct op_run *run,
-						   const struct op_ownership *ownership,
-						   struct op_error *err)
+struct op_segment_writer *op_segment_writer_create_in(int segment_fd, const struct op_run *run,
+						      const struct op_ownership *ownership,
+						      struct op_error *err)
 {
-	struct op_file_name name = op_segment_name(number);
+	struct op_segment_writer *writer = op_new(struct op_segment_writer);
 	auto_buffer struct op_buffer payload = { 0 };
 	auto_buffer struct op_buffer blocks = { 0 };
-	int fd = -1;
-
-	if (op_remove_tree(session_fd, name.text) < 0 ||
-	    (fd = op_private_directory(session_fd, name.text, ownership)) < 0) {
-		op_error_set(err, errno, "cannot create a segment");
-		return NULL;
-	}
-
-	struct op_segment_writer *writer = op_new(struct op_segment_writer);
 	struct op_run description = *run;
 
-	writer->fd = fd;
+	writer->fd = segment_fd;
 	writer->ownership = *ownership;
 	description.notices.count = 0;
 	op_run_encode(&description, &payload);
@@ -93,6 +83,30 @@ struct op_segment_writer *op_segment_writer_create(int session_fd, uint32_t numb
 		op_segment_writer_destroy(writer);
 		return NULL;
 	}
+	return writer;
+}
+
+struct op_segment_writer *op_segment_writer_create(int session_fd, uint32_t number,
+						   const struct op_run *run,
+						   const struct op_ownership *ownership,
+						   struct op_error *err)
+{
+	struct op_file_name name = op_segment_name(number);
+	struct op_segment_writer *writer = NULL;
+
+	if (mkdirat(session_fd, name.text, 0700) < 0) {
+		op_error_set(err, errno, "cannot create a segment");
+		return NULL;
+	}
+
+	auto_close int fd = op_open_subdirectory(session_fd, name.text);
+
+	if (fd < 0 || op_apply_ownership(fd, ownership) < 0)
+		op_error_set(err, errno, "cannot create a segment");
+	else
+		writer = op_segment_writer_create_in(op_take_fd(&fd), run, ownership, err);
+	if (!writer)
+		op_remove_tree(session_fd, name.text);
 	return writer;
 }
 

@@ -10,11 +10,16 @@
 
 struct op_segment_writer;
 
-/* Replaces anything that a killed writer left under this number. */
+/* Never writes over a segment: it fails with EEXIST if the number is taken. */
 struct op_segment_writer *op_segment_writer_create(int session_fd, uint32_t number,
 						   const struct op_run *run,
 						   const struct op_ownership *ownership,
 						   struct op_error *err);
+
+/* In a directory that was made for it. Takes over the descriptor. */
+struct op_segment_writer *op_segment_writer_create_in(int segment_fd, const struct op_run *run,
+						      const struct op_ownership *ownership,
+						      struct op_error *err);
 void op_segment_writer_destroy(struct op_segment_writer *writer);
 
 /* The window covers the numbers first_sequence to last_sequence. After a failure, add no more. */

@@ -2,11 +2,23 @@
 
 #include "libop/session/merge.h"
 #include "libop/session/recovery.h"
+#include "libop/session/reserve.h"
 #include "libop/session/segment_writer.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 
 #define DOOMED_SEGMENT ".removed"
+
+/* The most that a window without samples adds to an index. */
+enum { LOSS_WINDOW_SIZE = 160 };
+
+/* A spell of failures to write. Times are those of the windows. */
+struct outage {
+	uint64_t start_ns; /* 0 if there is none */
+	uint64_t end_ns;
+	uint64_t told_until_ns; /* the session has the losses up to here */
+	unsigned room; /* for more windows in the reserved segment, while that is the open one */
+};
 
 struct op_session_writer {
 	int fd;
@@ -15,6 +27,9 @@ struct op_session_writer {
 	struct op_segment_writer *segment;
 	struct op_segment_info progress; /* of the open segment, which is the manifest's last */
 	struct op_ledger unwritten;
+	struct outage outage;
+	bool wants_reserve;
+	bool has_reserve;
 	uint64_t longest_span;
 	uint64_t largest_space;
 };
@@ -74,13 +89,15 @@ static int begin_run(struct op_session_writer *writer, const struct op_run *run,
 {
 	struct op_manifest *manifest = &writer->manifest;
 
-	bool is_new = op_manifest_load(writer->fd, manifest, err) < 0;
-
-	if (is_new && (err->code != ENOENT || op_manifest_init(manifest, err) < 0))
+	if (op_manifest_load(writer->fd, manifest, err) < 0 &&
+	    (err->kind != OP_ERROR_NOT_FOUND || op_manifest_init(manifest, err) < 0))
 		return -1;
 	if (op_manifest_ensure_uuid(manifest, err) < 0)
 		return -1;
 	close_abandoned_segment(writer);
+	if (op_manifest_adopt_unlisted(writer->fd, manifest, err) < 0)
+		return -1;
+	op_reserve_remove(writer->fd);
 
 	struct op_run copy = op_run_copy(run);
 
@@ -88,8 +105,7 @@ static int begin_run(struct op_session_writer *writer, const struct op_run *run,
 	op_vector_push(&manifest->runs, copy);
 	if (op_session_writer_save_run(writer, err) < 0)
 		return -1;
-	if (!is_new)
-		remove_litter(writer);
+	remove_litter(writer);
 	return 0;
 }
 
@@ -116,6 +132,8 @@ void op_session_writer_destroy(struct op_session_writer *writer)
 {
 	if (!writer)
 		return;
+	if (writer->wants_reserve)
+		op_reserve_remove(writer->fd);
 	op_segment_writer_destroy(writer->segment);
 	op_manifest_deinit(&writer->manifest);
 	op_close(&writer->fd);
@@ -142,7 +160,36 @@ int op_session_writer_sync(struct op_session_writer *writer, struct op_error *er
 	return writer->segment ? op_segment_writer_sync(writer->segment, err) : 0;
 }
 
-/* Changes the manifest in memory only. */
+static int fill_reserve(struct op_session_writer *writer, struct op_error *err)
+{
+	auto_buffer struct op_buffer manifest = { 0 };
+
+	op_manifest_encode(&writer->manifest, &manifest);
+	writer->has_reserve = op_reserve_fill(writer->fd, manifest.count, &writer->ownership) == 0;
+	return writer->has_reserve ? 0 : op_fail_os(err, errno, "cannot write samples");
+}
+
+void op_session_writer_keep_reserve(struct op_session_writer *writer)
+{
+	struct op_error ignored;
+
+	writer->wants_reserve = true;
+	fill_reserve(writer, &ignored);
+}
+
+/* For the two manifests that matter most: when writing begins to fail, and at the end. */
+static int save_run_from_reserve(struct op_session_writer *writer, struct op_error *err)
+{
+	auto_buffer struct op_buffer manifest = { 0 };
+
+	if (op_session_writer_save_run(writer, err) == 0)
+		return 0;
+	op_manifest_encode(&writer->manifest, &manifest);
+	writer->has_reserve = false;
+	return op_reserve_write_manifest(writer->fd, &manifest, &writer->ownership);
+}
+
+/* Changes the manifest in memory only. A segment that holds no window is removed. */
 static int close_segment(struct op_session_writer *writer, struct op_error *err)
 {
 	struct op_manifest *manifest = &writer->manifest;
@@ -153,39 +200,63 @@ static int close_segment(struct op_session_writer *writer, struct op_error *err)
 	int result = op_segment_writer_sync(writer->segment, err);
 
 	op_segment_writer_destroy(op_take(&writer->segment));
+	writer->outage.room = 0;
 	manifest->next_sequence = writer->progress.next_sequence;
 	if (writer->progress.next_sequence == writer->progress.first_sequence) {
-		/* It holds no window. The next segment takes its number, and its place on disk. */
-		manifest->next_segment = writer->progress.number;
+		manifest->segments.count--;
+		remove_segment(writer, op_segment_name(writer->progress.number).text);
 	} else {
 		manifest->segments.items[manifest->segments.count - 1] = writer->progress;
 	}
 	return result;
 }
 
-static int open_segment(struct op_session_writer *writer, uint64_t start_ns, struct op_error *err)
+/* Puts the segment that has just been created into the manifest, in memory. */
+static void list_open_segment(struct op_session_writer *writer, uint32_t number, uint64_t start_ns)
 {
-	struct op_manifest *manifest = &writer->manifest;
-	const struct op_run *run = op_session_writer_run(writer);
-	struct op_segment_info info = {
-		.number = manifest->next_segment,
-		.run = run->number,
-		.first_sequence = manifest->next_sequence,
+	writer->progress = (struct op_segment_info){
+		.number = number,
+		.run = op_session_writer_run(writer)->number,
+		.first_sequence = writer->manifest.next_sequence,
 		.start_ns = start_ns,
 	};
-	size_t count = manifest->segments.count;
+	op_vector_push(&writer->manifest.segments, writer->progress);
+	writer->progress.next_sequence = writer->progress.first_sequence;
+}
 
-	if (count && manifest->segments.items[count - 1].number == info.number)
-		manifest->segments.count--;
-	writer->segment =
-		op_segment_writer_create(writer->fd, info.number, run, &writer->ownership, err);
+static int open_segment(struct op_session_writer *writer, uint64_t start_ns, struct op_error *err)
+{
+	uint32_t number = writer->manifest.next_segment++;
+
+	writer->segment = op_segment_writer_create(
+		writer->fd, number, op_session_writer_run(writer), &writer->ownership, err);
 	if (!writer->segment)
 		return -1;
-	manifest->next_segment++;
-	op_vector_push(&manifest->segments, info);
-	writer->progress = info;
-	writer->progress.next_sequence = info.first_sequence;
+	list_open_segment(writer, number, start_ns);
+
+	/* The manifest has grown, and its drafts must keep up. */
+	if (writer->manifest.segments.count > 1)
+		writer->has_reserve = false;
 	return op_session_writer_save_run(writer, err);
+}
+
+static int open_reserved_segment(struct op_session_writer *writer, struct op_error *err)
+{
+	uint32_t number = writer->manifest.next_segment++;
+	int fd = op_reserve_take_segment(writer->fd, op_segment_name(number).text);
+
+	writer->has_reserve = false;
+	if (fd < 0)
+		return op_fail_os(err, errno, "cannot create a segment");
+	writer->segment = op_segment_writer_create_in(fd, op_session_writer_run(writer),
+						      &writer->ownership, err);
+	if (!writer->segment) {
+		remove_segment(writer, op_segment_name(number).text);
+		return -1;
+	}
+	list_open_segment(writer, number, writer->outage.told_until_ns);
+	writer->outage.room = OP_RESERVED_FOR_WINDOWS / LOSS_WINDOW_SIZE;
+	return save_run_from_reserve(writer, err);
 }
 
 static bool needs_new_segment(const struct op_session_writer *writer, uint64_t start_ns)
@@ -198,40 +269,99 @@ static bool needs_new_segment(const struct op_session_writer *writer, uint64_t s
 	       start_ns / OP_SEGMENT_SPAN != writer->progress.start_ns / OP_SEGMENT_SPAN;
 }
 
-static int write_window(struct op_session_writer *writer, const struct op_window *window,
-			struct op_error *err)
+static int append_window(struct op_session_writer *writer, const struct op_window *window,
+			 struct op_error *err)
 {
-	if (needs_new_segment(writer, window->start_ns) &&
-	    (close_segment(writer, err) < 0 || open_segment(writer, window->start_ns, err) < 0))
-		return -1;
-
 	uint64_t sequence = writer->progress.next_sequence;
 
 	if (op_segment_writer_add(writer->segment, window, sequence, sequence, err) < 0)
 		return -1;
 	op_segment_info_count(&writer->progress, sequence, window->end_ns, &window->ledger);
+	writer->unwritten = (struct op_ledger){ 0 };
 	return 0;
+}
+
+static int write_window(struct op_session_writer *writer, const struct op_window *window,
+			struct op_error *err)
+{
+	struct op_error ignored;
+
+	/* The reserved segment is not risked until there is another to take its place. */
+	if (writer->wants_reserve && !writer->has_reserve && fill_reserve(writer, err) < 0 &&
+	    writer->outage.room)
+		return -1;
+	if ((needs_new_segment(writer, window->start_ns) &&
+	     (close_segment(writer, err) < 0 || open_segment(writer, window->start_ns, err) < 0)) ||
+	    append_window(writer, window, err) < 0) {
+		/* The index may end in half a block now, so nothing more can follow it. */
+		close_segment(writer, &ignored);
+		return -1;
+	}
+	return 0;
+}
+
+void op_session_writer_count_unwritten(struct op_session_writer *writer,
+				       const struct op_ledger *ledger)
+{
+	op_ledger_add(&writer->unwritten, ledger);
+	writer->unwritten.counts[OP_UNWRITTEN] += writer->unwritten.counts[OP_STORED];
+	writer->unwritten.counts[OP_STORED] = 0;
 }
 
 int op_session_writer_add(struct op_session_writer *writer, const struct op_window *window,
 			  struct op_error *err)
 {
 	struct op_window with_debts = *window;
-	struct op_error ignored;
+	struct outage *outage = &writer->outage;
 
 	op_ledger_add(&with_debts.ledger, &writer->unwritten);
 	if (op_ledger_is_empty(&with_debts.ledger))
 		return 0;
 	if (write_window(writer, &with_debts, err) == 0) {
-		writer->unwritten = (struct op_ledger){ 0 };
+		*outage = (struct outage){ 0 };
 		return 0;
 	}
-	/* The index may end in half a block now, so nothing more can follow it. */
-	close_segment(writer, &ignored);
-	writer->unwritten = with_debts.ledger;
-	writer->unwritten.counts[OP_UNWRITTEN] += writer->unwritten.counts[OP_STORED];
-	writer->unwritten.counts[OP_STORED] = 0;
+	if (!outage->start_ns)
+		outage->start_ns = outage->told_until_ns = window->start_ns;
+	outage->end_ns = OP_MAX(window->end_ns, outage->end_ns);
+	op_session_writer_count_unwritten(writer, &window->ledger);
 	return -1;
+}
+
+/* The room is fixed and an outage may last for months, so its windows grow ever longer. */
+static bool is_loss_due(const struct outage *outage, enum op_urgency urgency)
+{
+	enum { GROWTH = 4, KEPT_FROM_REQUESTS = 100 };
+
+	if (urgency == OP_LAST_CHANCE ||
+	    (urgency == OP_ASKED_FOR && outage->room > KEPT_FROM_REQUESTS))
+		return true;
+	return outage->room > 1 && outage->end_ns - outage->told_until_ns >=
+					   (outage->told_until_ns - outage->start_ns) / GROWTH;
+}
+
+void op_session_writer_tell_loss(struct op_session_writer *writer, enum op_urgency urgency)
+{
+	struct outage *outage = &writer->outage;
+	const struct op_window loss = { .start_ns = outage->told_until_ns,
+					.end_ns = outage->end_ns,
+					.ledger = writer->unwritten };
+	struct op_error ignored;
+
+	if (op_ledger_is_empty(&writer->unwritten))
+		return;
+	if (!writer->segment && open_reserved_segment(writer, &ignored) < 0) {
+		close_segment(writer, &ignored);
+		return;
+	}
+	if (!is_loss_due(outage, urgency))
+		return;
+	if (append_window(writer, &loss, &ignored) < 0) {
+		close_segment(writer, &ignored);
+		return;
+	}
+	outage->told_until_ns = outage->end_ns;
+	outage->room--;
 }
 
 void op_session_writer_limit_segments(struct op_session_writer *writer, uint64_t span_ns,
@@ -253,7 +383,7 @@ const struct op_manifest *op_session_writer_manifest(const struct op_session_wri
 
 bool op_session_writer_is_writing(const struct op_session_writer *writer)
 {
-	return writer->segment;
+	return writer->segment && !writer->outage.start_ns;
 }
 
 uint64_t op_session_writer_open_space(const struct op_session_writer *writer)
@@ -303,7 +433,8 @@ int op_session_writer_drop(struct op_session_writer *writer, size_t count, struc
 	}
 
 	/* On a full disk there is no room for a new manifest until something has gone. */
-	if (!writer->segment && op_session_writer_save_run(writer, err) < 0 && err->code == ENOSPC)
+	if (!op_session_writer_is_writing(writer) && op_session_writer_save_run(writer, err) < 0 &&
+	    op_is_disk_full(err->code))
 		remove_segment(writer, op_segment_name(segments[0].number).text);
 	if (commit(writer, &changed, err) < 0)
 		return -1;
@@ -354,8 +485,15 @@ int op_session_writer_finish(struct op_session_writer *writer, uint64_t end_ns,
 {
 	const struct op_window empty = { .start_ns = end_ns, .end_ns = end_ns };
 
-	if (op_session_writer_add(writer, &empty, err) < 0 || close_segment(writer, err) < 0)
-		return -1;
-	op_session_writer_run(writer)->end_ns = end_ns;
-	return op_session_writer_save_run(writer, err);
+	struct op_error later;
+	int result = op_session_writer_add(writer, &empty, err);
+
+	op_session_writer_tell_loss(writer, OP_LAST_CHANCE);
+	if (close_segment(writer, result < 0 ? &later : err) < 0)
+		result = -1;
+
+	/* A run whose losses could not be told must not look complete. */
+	if (op_ledger_is_empty(&writer->unwritten))
+		op_session_writer_run(writer)->end_ns = end_ns;
+	return save_run_from_reserve(writer, result < 0 ? &later : err) < 0 ? -1 : result;
 }

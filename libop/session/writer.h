@@ -22,6 +22,19 @@ void op_session_writer_destroy(struct op_session_writer *writer);
  */
 int op_session_writer_add(struct op_session_writer *writer, const struct op_window *window,
 			  struct op_error *err);
+
+/* The same for samples that never reached this writer. */
+void op_session_writer_count_unwritten(struct op_session_writer *writer,
+				       const struct op_ledger *ledger);
+
+/* From now on, keeps disk space aside with which losses can be told and the run ended. */
+void op_session_writer_keep_reserve(struct op_session_writer *writer);
+
+enum op_urgency { OP_ROUTINE, OP_ASKED_FOR, OP_LAST_CHANCE };
+
+/* After a failure to add: uses the reserve to put the count of unwritten samples on disk. */
+void op_session_writer_tell_loss(struct op_session_writer *writer, enum op_urgency urgency);
+
 int op_session_writer_sync(struct op_session_writer *writer, struct op_error *err);
 
 /* The manifest's own description of the run. Changes last once they are saved. */
@@ -36,7 +49,7 @@ void op_session_writer_limit_segments(struct op_session_writer *writer, uint64_t
 int op_session_writer_fd(const struct op_session_writer *writer);
 const struct op_manifest *op_session_writer_manifest(const struct op_session_writer *writer);
 
-/* Whether a segment is open, and its disk space. None is after a failure. */
+/* Whether a segment is open and the latest window was written; and that segment's disk space. */
 bool op_session_writer_is_writing(const struct op_session_writer *writer);
 uint64_t op_session_writer_open_space(const struct op_session_writer *writer);
 

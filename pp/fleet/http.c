@@ -57,7 +57,7 @@ static int explain_failure(CURLcode code, const char *detail, struct op_error *e
 	else if (code == CURLE_WRITE_ERROR)
 		op_error_set(err, 0, "the answer is over 2 GB; select less");
 	else if (code != CURLE_URL_MALFORMAT)
-		err->code = EAGAIN;
+		err->kind = OP_ERROR_UNAVAILABLE;
 	if (code == CURLE_OPERATION_TIMEDOUT)
 		op_error_append(err, "; OPSCOPE_FLEET_TIMEOUT sets how long to wait");
 	return -1;

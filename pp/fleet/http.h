@@ -12,7 +12,7 @@ struct op_http_options {
 	uint64_t timeout_ns;
 };
 
-/* Replaces reply. The error's code is EAGAIN if the network or the server was at fault. */
+/* Replaces reply. It fails as UNAVAILABLE if the network or the server was at fault. */
 int op_http_post_gzip(const struct op_http_options *options, const char *url,
 		      const struct op_buffer *body, long *status, struct op_buffer *reply,
 		      struct op_error *err);

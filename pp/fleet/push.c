@@ -176,11 +176,9 @@ static int push_some(struct pusher *pusher, const struct op_open_session *sessio
 	if (!segment && op_segment_was_retired(session->fd, info->number))
 		return op_fail_as_changing(session, err);
 
-	/* A segment that is lost will show as a gap. One that cannot be opened for now must wait.
-	 */
+	/* A lost segment will show as a gap. One that cannot be opened for now must wait. */
 	if (!segment)
-		return err->code && err->code != ENOENT ? op_fail_within(err, "%s", session->path) :
-							  0;
+		return op_error_is_data_loss(err) ? 0 : op_fail_within(err, "%s", session->path);
 
 	size_t first = first_unsent(pusher, segment);
 
@@ -284,7 +282,8 @@ static int push_sessions(struct pusher *pusher, struct op_error *err)
 
 	if (op_sessions_open(&sessions, &request->query, err) < 0) {
 		/* The daemon may have yet to start. */
-		err->code = request->follows ? EAGAIN : 0;
+		if (request->follows)
+			err->kind = OP_ERROR_UNAVAILABLE;
 		return -1;
 	}
 	if (request->follows && !request->query.spec.lists[OP_TAG_SESSION].count &&
@@ -300,7 +299,7 @@ static int push_sessions(struct pusher *pusher, struct op_error *err)
 static int push_once(struct pusher *pusher, struct op_error *err)
 {
 	for (int attempt = 1; push_sessions(pusher, err) < 0; attempt++) {
-		if (err->code != ESTALE || attempt == ATTEMPTS_WHILE_CHANGING)
+		if (err->kind != OP_ERROR_CHANGED || attempt == ATTEMPTS_WHILE_CHANGING)
 			return -1;
 	}
 	return 0;
@@ -325,7 +324,7 @@ static int follow(struct pusher *pusher, struct op_error *err)
 			if (backoff)
 				op_log("sending again");
 			backoff = 0;
-		} else if (err->code == EAGAIN || err->code == ESTALE) {
+		} else if (err->kind == OP_ERROR_UNAVAILABLE || err->kind == OP_ERROR_CHANGED) {
 			backoff = backoff ? OP_MIN(2 * backoff, LONGEST_BACKOFF) : OP_SECOND;
 			op_log("%s; trying again within %s", err->message,
 			       op_show_time(backoff).text);
@@ -353,7 +352,7 @@ int op_push(struct op_server *server, const struct op_push_request *request, str
 	if (result == 0)
 		op_log("sent %s samples in %s windows", op_show_count(pusher.uploader.samples).text,
 		       op_show_count(pusher.uploader.windows).text);
-	else if (err->code == EAGAIN)
+	else if (err->kind == OP_ERROR_UNAVAILABLE)
 		op_error_append(err, "; push again later, and nothing will count twice");
 	op_uploader_deinit(&pusher.uploader);
 	op_table_deinit(&pusher.runs);

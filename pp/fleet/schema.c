@@ -125,7 +125,7 @@ static int check_existing(struct op_server *server, const char *wanted, struct o
 	const char *cluster;
 
 	if (read_about(server, &strings, &cluster, err) < 0)
-		return err->code == ENOENT ? 0 : -1;
+		return err->kind == OP_ERROR_NOT_FOUND ? 0 : -1;
 	if (strcmp(cluster, wanted) != 0)
 		return op_fail(err,
 			       "%s already has tables for %s%s; give the same, or add "

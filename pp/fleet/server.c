@@ -136,7 +136,8 @@ static int explain_status(const struct op_server *server, long status, struct op
 				  server->url);
 	op_error_set(err, 0, "%s answers with HTTP status %ld; is it ClickHouse's HTTP port?",
 		     server->url, status);
-	err->code = status >= HTTP_SERVER_ERROR || status == HTTP_TOO_MANY_REQUESTS ? EAGAIN : 0;
+	if (status >= HTTP_SERVER_ERROR || status == HTTP_TOO_MANY_REQUESTS)
+		err->kind = OP_ERROR_UNAVAILABLE;
 	return -1;
 }
 
@@ -147,7 +148,7 @@ static void add_remedy(long code, struct op_error *err)
 	case UNKNOWN_TABLE:
 	case UNKNOWN_DATABASE:
 		op_error_append(err, "; run opfleet init for each server");
-		err->code = ENOENT;
+		err->kind = OP_ERROR_NOT_FOUND;
 		break;
 	case READ_ONLY:
 		op_error_append(err,
@@ -163,7 +164,7 @@ static void add_remedy(long code, struct op_error *err)
 				     "the constraint from the user's profile");
 		break;
 	default:
-		err->code = EAGAIN;
+		err->kind = OP_ERROR_UNAVAILABLE;
 	}
 }
 

@@ -22,7 +22,7 @@ const char *op_server_database(const struct op_server *server);
 
 /*
  * In the SQL, "@" stands for the database and a dot. The reply, if there is one, replaces the
- * buffer's content. The error's code is EAGAIN if trying again later may help, and ENOENT if the
+ * buffer's content. It fails as UNAVAILABLE if trying again later may help, and as NOT_FOUND if the
  * server lacks the database or a table. Nothing is ever sent twice.
  */
 int op_server_ask(struct op_server *server, struct op_buffer *reply, struct op_error *err,

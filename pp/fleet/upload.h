@@ -35,7 +35,7 @@ uint64_t op_fleet_session_id(const struct op_manifest *manifest);
 uint64_t op_fleet_run_id(const struct op_run *run);
 
 /*
- * Whatever becomes of it, it can be done again: see doc/fleet-schema.md. The error's code is ESTALE
+ * Whatever becomes of it, it can be done again: see doc/fleet-schema.md. It fails as CHANGED
  * if the segment was merged or dropped meanwhile.
  */
 int op_upload_windows(struct op_uploader *uploader, const struct op_open_session *session,

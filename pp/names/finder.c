@@ -71,7 +71,7 @@ int op_open_if_image(const char *path, const struct op_image_id *id)
 	auto_close int fd = id->kind == OP_ID_NONE ? -1 : op_open_regular(AT_FDCWD, path, 0, NULL);
 	struct op_image_id found;
 
-	if (fd < 0 || op_image_id_of_file(fd, &found) < 0 || !op_image_id_equal(&found, id))
+	if (fd < 0 || op_image_id_like(fd, id, &found) < 0 || !op_image_id_equal(&found, id))
 		return -1;
 	return op_take_fd(&fd);
 }

@@ -14,7 +14,7 @@ static void try_file(struct op_naming *naming, const char *path)
 
 	if (fd >= 0 && op_image_id_equal(&id, &naming->image->image.id))
 		op_naming_use_file(naming, op_take_fd(&fd), path);
-	else if (fd < 0 && err.code != ENOENT)
+	else if (fd < 0 && err.kind != OP_ERROR_NOT_FOUND)
 		op_profile_warn(naming->profile, "%s is not used: %s", path, err.message);
 }
 

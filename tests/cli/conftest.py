@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, SANITIZED, TOP, WORKLOADS, run, wait_until
+from support import BUILD, SANITIZED, TOP, WORKLOADS, run, status, wait_until
 
 
 @pytest.fixture(scope="session")
@@ -129,6 +129,28 @@ def daemon_dir(here):
     run("opcontrol", f"--session-dir={path}")
     yield path
     run("opcontrol", "--shutdown", f"--session-dir={path}", status=None)
+
+
+@pytest.fixture
+def start_daemon(daemon_dir, spawn):
+    def start(*options, before=()):
+        with open("log", "a") as log:
+            daemon = spawn(*before, "oprofiled", "--foreground", f"--session-dir={daemon_dir}",
+                           *options, stderr=log)
+        wait_until(lambda: f"Daemon running: pid {daemon.pid}" in status())
+        return daemon
+
+    return start
+
+
+@pytest.fixture
+def small_disk(daemon_dir):
+    daemon_dir.mkdir(exist_ok=True)
+    if run("mount", "-t", "tmpfs", "-o", "size=2M,mode=700", "none", daemon_dir,
+           status=None).returncode:
+        pytest.skip("a tmpfs cannot be mounted here")
+    yield daemon_dir
+    run("umount", "--lazy", daemon_dir)
 
 
 @pytest.fixture

@@ -51,6 +51,10 @@ def fails(*command, status=1, **options):
     return run(*command, status=status, **options).stderr
 
 
+def status():
+    return run("opcontrol", "--status").stdout
+
+
 def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -12,28 +12,12 @@ from pathlib import Path
 import pytest
 
 from support import (AS_NOBODY, cpu_seconds, ledger, needs_root, run, samples_by_symbol, simulate,
-                     unit_settings, wait_until)
+                     status, unit_settings, wait_until)
 
 pytestmark = needs_root
 
 KILL_ROUNDS = 20
 KILLED_SESSIONS = int(os.environ.get("OPSCOPE_KILL_ROUNDS", KILL_ROUNDS)) // KILL_ROUNDS
-
-
-def status():
-    return run("opcontrol", "--status").stdout
-
-
-@pytest.fixture
-def start_daemon(daemon_dir, spawn):
-    def start(*options, before=()):
-        with open("log", "a") as log:
-            daemon = spawn(*before, "oprofiled", "--foreground", f"--session-dir={daemon_dir}",
-                           *options, stderr=log)
-        wait_until(lambda: f"Daemon running: pid {daemon.pid}" in status())
-        return daemon
-
-    return start
 
 
 class Reader(threading.Thread):
@@ -78,16 +62,6 @@ def test_kill_9_at_any_moment_loses_nothing_that_was_dumped(start_daemon, spawn,
     assert reader.counts == sorted(reader.counts)
     assert ledger("until:2h")["reported"] == old
     assert len(os.listdir("oprofile_data/samples/current")) < segments
-
-
-@pytest.fixture
-def small_disk(daemon_dir):
-    daemon_dir.mkdir(exist_ok=True)
-    if run("mount", "-t", "tmpfs", "-o", "size=2M,mode=700", "none", daemon_dir,
-           status=None).returncode:
-        pytest.skip("a tmpfs cannot be mounted here")
-    yield daemon_dir
-    run("umount", "--lazy", daemon_dir)
 
 
 def test_recording_resumes_once_a_full_disk_has_room(small_disk, start_daemon, spawn, split):

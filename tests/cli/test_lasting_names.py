@@ -159,3 +159,37 @@ def test_cgroup_selects_and_groups(cgroup, split, tasks):
     assert inside["heavy"] > 150 and "second" not in inside
     assert f" /{cgroup.name}/inner\n" in run("opreport", "--by=cgroup").stdout
     assert len(session_reader.total_by(Path("oprofile_data"), lambda e: e.context.cgroup)) == 2
+
+
+@pytest.mark.parametrize("has_dwarf_first", [False, True])
+def test_a_later_file_with_the_same_build_id_renames_nothing(split, has_dwarf_first):
+    run("objcopy", *([] if has_dwarf_first else ["--strip-debug"]), split, "first")
+    run("objcopy", "--redefine-sym", "heavy=renamed", split, "second")
+    run("operf", "./first", 0.2)
+    run("operf", "./second", 0.2)
+    run("sh", "-c", "mv second first")
+    earlier, later = samples_by_symbol("session:previous"), samples_by_symbol()
+    assert earlier["heavy"] > 0 and "renamed" not in earlier
+    assert later["renamed"] > 0 and "heavy" not in later
+    assert "heavy.c" in run("opreport", "-l", "--debug-info").stdout
+
+
+def test_a_later_file_adds_the_names_and_lines_that_were_missing(split):
+    run("strip", "-o", "stripped", split)
+    run("operf", "./stripped", 0.2)
+    shutil.copy(split, "whole")
+    run("operf", "./whole", 0.2)
+    run("rm", "stripped", "whole")
+    assert samples_by_symbol("session:previous")["heavy"] > 0
+    assert "heavy.c" in run("opreport", "-l", "--debug-info", "session:previous").stdout
+
+
+@pytest.mark.parametrize("is_attached", [False, True])
+def test_a_program_may_be_named_deleted(split, spawn, is_attached):
+    shutil.copy(split, "x (deleted)")
+    if is_attached:
+        run("operf", f"--pid={spawn('./x (deleted)', 3600).pid}", "--duration=300ms")
+    else:
+        run("operf", "./x (deleted)", 0.2)
+    report = run("opreport").stdout
+    assert " x (deleted)\n" in report and " x\n" not in report

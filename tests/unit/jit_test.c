@@ -1,5 +1,6 @@
 #include "libop/agent/jitdump_format.h"
 #include "libop/image/jit_code.h"
+#include "libop/session/jit_store.h"
 #include "tests/unit/unit.h"
 
 #define auto_jit_code op_auto(op_jit_code_deinit)
@@ -59,6 +60,39 @@ TEST(jit_code_is_found_by_time_and_unnamed_when_in_doubt)
 	assert_string_equal(name_at(&code, 0x1010, 250, 350), "second");
 	assert_string_equal(name_at(&code, 0x1010, 150, 350), "-");
 	assert_string_equal(name_at(&code, 0x1100, 400, 401), "-");
+}
+
+static void store_map_piece(uint64_t offset, uint64_t after, const char *text)
+{
+	struct op_jit_piece piece = { OP_JIT_PERF_MAP, offset, after, text, strlen(text) };
+	struct op_ownership ownership = op_own_files();
+	struct op_image_id id = op_image_id_of_bytes("", 0);
+	struct op_error err;
+
+	assert_ok(op_jit_store_append(AT_FDCWD, &id, &piece, &ownership, &err));
+}
+
+static void assert_stored_name(uint64_t time, const char *name)
+{
+	auto_jit_code struct op_jit_code code = { 0 };
+	auto_close int here = op_open_subdirectory(AT_FDCWD, ".");
+	struct op_image_id id = op_image_id_of_bytes("", 0);
+	struct op_error err;
+
+	assert_ok(op_jit_store_load(here, &id, &code, &err));
+	assert_string_equal(name_at(&code, 0x1000, time, time + 1), name);
+}
+
+TEST(a_map_that_was_kept_only_in_part_names_no_later_sample)
+{
+	const char *line = "1000 10 first\n";
+
+	store_map_piece(0, 0, line);
+	store_map_piece(strlen(line), 100, "");
+	assert_stored_name(50, "first");
+	assert_stored_name(150, "-");
+	store_map_piece(strlen(line), 100, "1000 10 second\n");
+	assert_stored_name(150, "second");
 }
 
 TEST(a_dump_timed_in_cycles_names_only_addresses_used_once)

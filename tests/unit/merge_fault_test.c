@@ -50,7 +50,7 @@ static void store_init(struct store *store)
 	store->writer = op_session_writer_open(store->dir->samples_fd, OP_CURRENT_SESSION, &run,
 					       &store->dir->ownership, &err);
 	assert_non_null(store->writer);
-	op_notices_init(&store->notices);
+	store->notices = (struct op_notices)OP_NOTICES_INIT;
 	store->upkeep = (struct op_upkeep){ .bounds.merges = true,
 					    .dir = store->dir,
 					    .notices = &store->notices };

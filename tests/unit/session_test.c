@@ -217,7 +217,7 @@ TEST(a_later_format_version_is_refused)
 	write_session();
 	flip_byte(INDEX, 9);
 	assert_null(open_segment(1, &err));
-	assert_int_equal(err.code, ENOTSUP);
+	assert_int_equal(err.kind, OP_ERROR_UNSUPPORTED);
 }
 
 TEST(window_numbers_go_on_after_a_kill_and_across_segments)
