@@ -23,6 +23,7 @@ struct latest_leaf {
 struct builder {
 	struct op_call_tree *tree;
 	const struct op_profile *profile;
+	bool has_stacks;
 	struct placed_stack *first_placed; /* by stack, as most occur in one application only */
 	OP_TABLE(struct placed_stack) placed; /* for its other applications */
 	OP_VECTOR(uint32_t) pending;
@@ -72,7 +73,7 @@ static uint32_t add_location(struct builder *builder, uint32_t caller, uint32_t 
 
 static uint32_t add_root(struct builder *builder, uint32_t application, uint32_t root)
 {
-	bool is_truncated = op_root_is_truncated(root);
+	bool is_truncated = op_root_is_truncated(root, builder->has_stacks);
 	struct op_call_key key = { OP_NO_CALL, application << 1 | is_truncated };
 	uint32_t call = op_table_intern(&builder->tree->calls, &key);
 
@@ -164,7 +165,10 @@ void op_call_tree_build(struct op_call_tree *tree, const struct op_profile *prof
 	size_t stacks = OP_FIRST_NODE + profile->stacks.count;
 	auto_free struct latest_leaf *latest = op_alloc(stacks, sizeof(*latest));
 	auto_free struct placed_stack *first_placed = op_alloc(stacks, sizeof(*first_placed));
-	struct builder builder = { .tree = tree, .profile = profile, .first_placed = first_placed };
+	struct builder builder = { .tree = tree,
+				   .profile = profile,
+				   .has_stacks = op_profile_has_stacks(profile),
+				   .first_placed = first_placed };
 
 	tree->leaves = op_alloc(profile->samples.count, sizeof(*tree->leaves));
 	tree->columns = op_profile_width(profile);

@@ -16,8 +16,9 @@ uint32_t op_calling_location(const struct op_profile *profile, const struct op_s
 	return was_interrupted ? stack->uncalled_location - 1 : stack->key.location;
 }
 
-bool op_sample_locations(const struct op_profile *profile, const struct op_profile_sample *sample,
-			 struct op_location_list *locations)
+uint32_t op_sample_locations(const struct op_profile *profile,
+			     const struct op_profile_sample *sample,
+			     struct op_location_list *locations)
 {
 	uint32_t callee = sample->key.location;
 	uint32_t id = sample->key.stack;
@@ -31,7 +32,7 @@ bool op_sample_locations(const struct op_profile *profile, const struct op_profi
 		callee = stack->key.location;
 		id = stack->key.caller;
 	}
-	return op_root_is_truncated(id);
+	return id;
 }
 
 struct op_named_frame op_location_frame(const struct op_profile *profile,
@@ -62,4 +63,9 @@ bool op_profile_has_stacks(const struct op_profile *profile)
 			return true;
 	}
 	return false;
+}
+
+bool op_root_is_truncated(uint32_t root, bool profile_has_stacks)
+{
+	return root == OP_NO_STACK ? profile_has_stacks : root != OP_ROOT_WHOLE;
 }

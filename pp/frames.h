@@ -6,12 +6,6 @@
 
 #define OP_TRUNCATED_NAME "[truncated]"
 
-/* Whether a walk that ended in this root left callers out. A sample without a stack had no walk. */
-static inline bool op_root_is_truncated(uint32_t root)
-{
-	return root != OP_ROOT_WHOLE && root != OP_NO_STACK;
-}
-
 struct op_named_frame {
 	uint32_t function; /* a symbol that stands for itself */
 	struct op_source_line line;
@@ -26,9 +20,10 @@ struct op_location_list {
 	OP_VECTOR_FIELDS(uint32_t);
 };
 
-/* Replaces the list with the sample's locations, from the leaf. Gives whether some are missing. */
-bool op_sample_locations(const struct op_profile *profile, const struct op_profile_sample *sample,
-			 struct op_location_list *locations);
+/* Replaces the list with the sample's locations, from the leaf. Gives the root of its stack. */
+uint32_t op_sample_locations(const struct op_profile *profile,
+			     const struct op_profile_sample *sample,
+			     struct op_location_list *locations);
 
 /* Depth 0 is the location's own function, and its inlined_count the innermost inlined one. */
 struct op_named_frame op_location_frame(const struct op_profile *profile,
@@ -38,5 +33,11 @@ struct op_named_frame op_location_frame(const struct op_profile *profile,
 char *op_frame_name(const struct op_profile *profile, const struct op_symbol *symbol);
 
 bool op_profile_has_stacks(const struct op_profile *profile);
+
+/*
+ * Whether a stack that ends in this root lacks callers. A sample that was recorded without a stack
+ * does only beside others that have one, where it would pass for a function that nothing called.
+ */
+bool op_root_is_truncated(uint32_t root, bool profile_has_stacks);
 
 #endif

@@ -31,6 +31,7 @@ enum name_kind { OBJECTS, FILES, FUNCTIONS, NAME_KINDS };
 
 struct writer {
 	const struct op_profile *profile;
+	bool has_stacks;
 	FILE *out;
 	OP_TABLE(struct cost) costs;
 	OP_VECTOR(struct op_amount) amounts;
@@ -65,7 +66,8 @@ static void add_sample(struct writer *writer, size_t index, struct op_location_l
 	uint32_t root = op_string_pool_add(&writer->roots, op_sample_application(profile, sample));
 	struct cost_key caller = { truncated + 1 + root, NOTHING, 0, truncated };
 
-	if (op_sample_locations(profile, sample, locations)) {
+	if (op_root_is_truncated(op_sample_locations(profile, sample, locations),
+				 writer->has_stacks)) {
 		add_cost(writer, caller, sample, true);
 		caller.function = truncated;
 	}
@@ -203,7 +205,10 @@ void op_view_callgrind(const struct op_profile *profile, const struct op_view_op
 	auto_free size_t *last_sample = op_alloc(profile->symbols.count, sizeof(*last_sample));
 	auto_free struct op_amount *totals = op_alloc(profile->columns.count, sizeof(*totals));
 	auto_vector struct op_location_list locations = { 0 };
-	struct writer writer = { .profile = profile, .out = out, .last_sample = last_sample };
+	struct writer writer = { .profile = profile,
+				 .has_stacks = op_profile_has_stacks(profile),
+				 .out = out,
+				 .last_sample = last_sample };
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_profile_sample *sample = &profile->samples.items[i];

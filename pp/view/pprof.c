@@ -60,6 +60,7 @@ struct mapping {
 
 struct writer {
 	const struct op_profile *profile;
+	bool has_stacks;
 	struct op_buffer message;
 	struct op_string_pool strings;
 	OP_TABLE(struct function) functions;
@@ -183,7 +184,8 @@ static void put_sample(struct writer *writer, const struct op_profile_sample *sa
 {
 	const struct op_profile *profile = writer->profile;
 	const struct op_origin *origin = op_sample_origin(profile, sample);
-	bool is_truncated = op_sample_locations(profile, sample, locations);
+	bool is_truncated = op_root_is_truncated(op_sample_locations(profile, sample, locations),
+						 writer->has_stacks);
 	struct op_buffer part = { 0 };
 	struct op_buffer numbers = { 0 };
 
@@ -292,7 +294,9 @@ void op_view_pprof(const struct op_profile *profile, const struct op_view_option
 	auto_free bool *is_written = op_alloc(profile->locations.count, sizeof(*is_written));
 	auto_vector struct op_location_list locations = { 0 };
 	auto_buffer struct op_buffer packed = { 0 };
-	struct writer writer = { .profile = profile, .is_written = is_written };
+	struct writer writer = { .profile = profile,
+				 .has_stacks = op_profile_has_stacks(profile),
+				 .is_written = is_written };
 
 	string_id(&writer, "");
 	put_head(&writer);

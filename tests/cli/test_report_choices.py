@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import fails, folded, ledger, needs_sampling, rows, run, samples_by_symbol, simulate
+from support import fails, ledger, needs_sampling, rows, run, samples_by_symbol, simulate
 
 
 @needs_sampling
@@ -114,11 +114,10 @@ def test_one_sample_is_not_a_plural():
 
 
 @needs_sampling
-def test_samples_without_stacks_are_not_truncated_stacks(split):
+def test_all_formats_agree_on_which_stacks_are_truncated(split):
     run("operf", split, 0.1)
     run("operf", "-g", split, 0.1)
-
-    def truncated(*specification):
-        return [line.rsplit(" ", 1)[0] for line in folded(*specification) if "[truncated]" in line]
-
-    assert truncated("session:current,previous") == truncated()
+    assert "[truncated]" not in run("opreport", "--format=callgrind", "session:previous").stdout
+    mixed = "session:current,previous"
+    assert "[truncated];heavy " in run("opreport", "--format=folded", mixed).stdout
+    assert "[truncated]" in run("opreport", "--format=callgrind", mixed).stdout
