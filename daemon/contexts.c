@@ -1,6 +1,6 @@
 #include "daemon/contexts.h"
 
-#include "libop/session/run.h"
+#include "libop/session/format/run.h"
 
 /* Set in an "application" that is not a string id yet. */
 #define PLACEHOLDER 0x80000000U

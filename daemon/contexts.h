@@ -4,7 +4,7 @@
 
 #include "daemon/tasks/cgroups.h"
 #include "daemon/tasks/tasks.h"
-#include "libop/session/window.h"
+#include "libop/session/format/window.h"
 
 struct op_contexts {
 	struct op_cgroups cgroups;

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "libop/session/run.h"
+#include "libop/session/format/run.h"
 
 struct op_notices {
 	pthread_mutex_t lock;

@@ -1,7 +1,7 @@
 #include "daemon/recorder.h"
 
 #include "daemon/images/keeper.h"
-#include "libop/session/writer.h"
+#include "libop/session/write/writer.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"

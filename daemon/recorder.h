@@ -4,8 +4,8 @@
 
 #include "daemon/images/live_image.h"
 #include "daemon/upkeep.h"
-#include "libop/session/directory.h"
-#include "libop/session/window.h"
+#include "libop/session/format/window.h"
+#include "libop/session/write/directory.h"
 
 /* A window whose images have yet to be identified. */
 struct op_batch {

@@ -1,9 +1,9 @@
 #include "daemon/upkeep.h"
 
 #include "daemon/images/live_image.h"
-#include "libop/session/image_store.h"
-#include "libop/session/image_sweep.h"
-#include "libop/session/reserve.h"
+#include "libop/session/write/image_sweep.h"
+#include "libop/session/write/reserve.h"
+#include "libop/store/image_store.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 

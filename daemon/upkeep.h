@@ -3,8 +3,8 @@
 #define DAEMON_UPKEEP_H
 
 #include "daemon/notices.h"
-#include "libop/session/directory.h"
-#include "libop/session/writer.h"
+#include "libop/session/write/directory.h"
+#include "libop/session/write/writer.h"
 
 /* All zeros leaves everything as it is. */
 struct op_bounds {

@@ -1,10 +1,12 @@
 #include "libutil/io_fault.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <time.h>
 
-#include "libutil/file.h"
 #include "libutil/log.h"
+#include "libutil/memory.h"
 
 static bool is_watching;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -29,11 +31,11 @@ static char *whole_path(int fd, const char *path)
 		return op_strdup(path);
 
 	auto_free char *link = op_format("/proc/self/fd/%d", fd);
-	auto_free char *base = op_read_link(AT_FDCWD, link);
+	char base[PATH_MAX] = "";
 
-	if (!base)
+	if (readlink(link, base, sizeof(base) - 1) < 0)
 		return op_strdup(path ?: "a file");
-	return path ? op_format("%s/%s", base, path) : op_take(&base);
+	return path ? op_format("%s/%s", base, path) : op_strdup(base);
 }
 
 int op_note_io(int result, int fd, const char *path)

@@ -1,7 +1,7 @@
 #include "pp/importer.h"
 
 #include "libop/odb/jit_symbols.h"
-#include "libop/session/jit_store.h"
+#include "libop/store/jit_store.h"
 #include "libutil/units.h"
 
 /* With JIT code in it, a stack's id holds for one time only. */

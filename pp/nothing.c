@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "libop/session/diagnosis.h"
+#include "libop/session/read/diagnosis.h"
 #include "libutil/units.h"
 
 enum { APPLICATIONS_SHOWN = 8 };

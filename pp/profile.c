@@ -1,6 +1,6 @@
 #include "pp/profile.h"
 
-#include "libop/session/diagnosis.h"
+#include "libop/session/read/diagnosis.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"

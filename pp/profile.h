@@ -5,7 +5,7 @@
 #ifndef PP_PROFILE_H
 #define PP_PROFILE_H
 
-#include "libop/image/jit_code.h"
+#include "libop/image/jit/jit_code.h"
 #include "pp/sessions.h"
 
 struct op_amount {

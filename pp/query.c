@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "libop/session/directory.h"
+#include "libop/session/write/directory.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 

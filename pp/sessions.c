@@ -1,7 +1,7 @@
 #include "pp/sessions.h"
 
-#include "libop/session/directory.h"
-#include "libop/session/recovery.h"
+#include "libop/session/read/recovery.h"
+#include "libop/session/write/directory.h"
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"

@@ -3,7 +3,7 @@
 #define PP_SESSIONS_H
 
 #include "libop/odb/session.h"
-#include "libop/session/segment.h"
+#include "libop/session/read/segment.h"
 #include "pp/query.h"
 
 struct op_open_session {

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-#include "libop/image/module.h"
+#include "libop/image/elf/module.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 #include "libutil/when.h"

@@ -3,7 +3,7 @@
 #define PP_SPEC_H
 
 #include "libop/event/event.h"
-#include "libop/session/window.h"
+#include "libop/session/format/window.h"
 #include "libutil/text.h"
 
 enum op_tag {

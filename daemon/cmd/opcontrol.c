@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "daemon/opcontrol/actions.h"
-#include "libop/session/directory.h"
+#include "libop/session/write/directory.h"
 #include "libutil/log.h"
 
 enum { SETUP = OP_OPTION_AFTER_SETTINGS, STATUS, QUICK, TIMER, ACTION };

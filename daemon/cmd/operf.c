@@ -1,6 +1,6 @@
 /* operf: profile a command, a process or the whole system. */
 #include "daemon/operf/recording.h"
-#include "libop/session/run.h"
+#include "libop/session/format/run.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 

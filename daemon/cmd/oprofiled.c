@@ -1,7 +1,7 @@
 /* oprofiled: the system-wide profiling daemon. */
 #include "daemon/service/service.h"
-#include "libop/session/directory.h"
-#include "libop/session/run.h"
+#include "libop/session/format/run.h"
+#include "libop/session/write/directory.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 

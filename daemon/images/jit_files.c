@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "daemon/tasks/proc.h"
-#include "libop/session/jit_store.h"
+#include "libop/store/jit_store.h"
 #include "libutil/errand.h"
 #include "libutil/file.h"
 #include "libutil/hash.h"

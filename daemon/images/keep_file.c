@@ -1,7 +1,7 @@
 #include "daemon/images/keep_file.h"
 
 #include "libop/image/symtab_merge.h"
-#include "libop/session/image_store.h"
+#include "libop/store/image_store.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 

@@ -3,7 +3,7 @@
 #define DAEMON_IMAGES_KEEPER_H
 
 #include "daemon/images/keep_file.h"
-#include "libop/image/kallsyms.h"
+#include "libop/image/kernel/kallsyms.h"
 
 /* An image that could not be kept, for a cause that may pass. */
 struct op_retry {

@@ -8,7 +8,7 @@
 
 #include "daemon/images/jit_files.h"
 
-#include "libop/image/elf_file.h"
+#include "libop/image/elf/elf_file.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 

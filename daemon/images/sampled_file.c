@@ -1,7 +1,8 @@
 #include "daemon/images/sampled_file.h"
 
-#include "libop/image/debug_file.h"
-#include "libop/image/elf_symbols.h"
+#include "libop/image/dwarf/debug_file.h"
+#include "libop/image/elf/elf_symbols.h"
+#include "libop/image/elf/file_id.h"
 #include "libutil/errand.h"
 #include "libutil/file.h"
 #include "libutil/log.h"

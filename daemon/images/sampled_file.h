@@ -6,7 +6,7 @@
 #define DAEMON_IMAGES_SAMPLED_FILE_H
 
 #include "daemon/images/live_image.h"
-#include "libop/image/elf_file.h"
+#include "libop/image/elf/elf_file.h"
 
 /* A file as fstat sees it. While this stays the same, so does its content. */
 struct op_file_stamp {

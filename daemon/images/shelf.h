@@ -3,7 +3,7 @@
 #define DAEMON_IMAGES_SHELF_H
 
 #include "daemon/notices.h"
-#include "libop/session/directory.h"
+#include "libop/session/write/directory.h"
 
 struct op_shelf {
 	const char *root; /* "" except in tests */

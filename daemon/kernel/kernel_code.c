@@ -1,6 +1,6 @@
 #include "daemon/kernel/kernel_code.h"
 
-#include "libop/image/kallsyms.h"
+#include "libop/image/kernel/kallsyms.h"
 #include "libutil/units.h"
 
 /* Where uevents do not reach us, the list of modules is trusted for this long. */

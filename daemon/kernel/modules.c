@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "libop/image/elf_file.h"
-#include "libop/image/module.h"
+#include "libop/image/elf/elf_file.h"
+#include "libop/image/elf/module.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 

@@ -1,9 +1,9 @@
 #include "daemon/kernel/text.h"
 
-#include "libop/image/elf_symbols.h"
-#include "libop/image/kallsyms.h"
-#include "libop/image/vmlinux.h"
-#include "libop/session/image_store.h"
+#include "libop/image/elf/elf_symbols.h"
+#include "libop/image/kernel/kallsyms.h"
+#include "libop/image/kernel/vmlinux.h"
+#include "libop/store/image_store.h"
 
 /* Leaves the segment in symtab if kallsyms could be read, even if the store could not be written.
  */

@@ -4,7 +4,7 @@
 
 #include "daemon/images/live_image.h"
 #include "daemon/notices.h"
-#include "libop/session/directory.h"
+#include "libop/session/write/directory.h"
 
 /* Its size is 0 if its addresses are hidden. */
 struct op_kernel_text {

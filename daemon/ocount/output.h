@@ -4,7 +4,7 @@
 
 #include "daemon/ocount/tally.h"
 #include "daemon/ocount/target.h"
-#include "libop/session/run.h"
+#include "libop/session/format/run.h"
 
 struct op_count_block {
 	const struct op_count_target *target;

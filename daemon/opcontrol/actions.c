@@ -7,8 +7,8 @@
 #include "daemon/perf/sampler.h"
 #include "daemon/service/control.h"
 #include "libop/event/listing.h"
-#include "libop/image/kallsyms.h"
-#include "libop/session/image_sweep.h"
+#include "libop/image/kernel/kallsyms.h"
+#include "libop/session/write/image_sweep.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 

@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "libop/event/spec.h"
-#include "libop/session/directory.h"
-#include "libop/session/run.h"
+#include "libop/session/format/run.h"
+#include "libop/session/write/directory.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"

@@ -3,7 +3,7 @@
 #define DAEMON_PERF_SAMPLER_H
 
 #include "daemon/perf/ring_set.h"
-#include "libop/session/window.h"
+#include "libop/session/format/window.h"
 
 struct op_open_event {
 	int fd;

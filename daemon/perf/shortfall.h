@@ -3,7 +3,7 @@
 #define DAEMON_PERF_SHORTFALL_H
 
 #include "daemon/notices.h"
-#include "libop/session/window.h"
+#include "libop/session/format/window.h"
 
 struct op_shortfall {
 	struct op_event_time time; /* zero for an event that needs no counter */

@@ -3,7 +3,7 @@
 #define DAEMON_PERF_THROTTLES_H
 
 #include "daemon/perf/record.h"
-#include "libop/session/window.h"
+#include "libop/session/format/window.h"
 
 struct op_throttle {
 	uint64_t key; /* CPU and event */

@@ -5,7 +5,7 @@
 #ifndef DAEMON_SERVICE_CONTROL_H
 #define DAEMON_SERVICE_CONTROL_H
 
-#include "libop/session/directory.h"
+#include "libop/session/write/directory.h"
 #include "libutil/buffer.h"
 
 enum op_verb {

@@ -2,7 +2,7 @@
 #ifndef DAEMON_SERVICE_PRIVILEGES_H
 #define DAEMON_SERVICE_PRIVILEGES_H
 
-#include "libop/session/directory.h"
+#include "libop/session/write/directory.h"
 
 /* Capabilities belong to threads, so call this before there are any others. */
 int op_drop_privileges(const struct op_session_dir *dir, struct op_error *err);

@@ -10,7 +10,7 @@
 #include "daemon/service/control.h"
 #include "daemon/service/privileges.h"
 #include "daemon/signals.h"
-#include "libop/session/image_sweep.h"
+#include "libop/session/write/image_sweep.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"

@@ -4,7 +4,7 @@
 
 #include "daemon/trigger/arch/arch.h"
 #include "daemon/trigger/options.h"
-#include "libop/image/eh_frame.h"
+#include "libop/image/elf/eh_frame.h"
 #include "libutil/file.h"
 
 static const struct op_code_segment *find_segment(const struct op_code_file *file, uint64_t address)

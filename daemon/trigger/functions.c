@@ -3,9 +3,9 @@
 #include <link.h>
 
 #include "daemon/trigger/arch/arch.h"
-#include "libop/image/debug_file.h"
-#include "libop/image/elf_symbols.h"
-#include "libop/image/unpack.h"
+#include "libop/image/dwarf/debug_file.h"
+#include "libop/image/elf/elf_symbols.h"
+#include "libop/image/elf/unpack.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 

@@ -2,16 +2,9 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "libop/image/elf_file.h"
 #include "libutil/buffer.h"
 #include "libutil/file.h"
-#include "libutil/hash.h"
-#include "libutil/units.h"
-
-/* Hashing a file of any size would let any user keep the collector busy. */
-#define MAX_HASHED_SIZE (2 * OP_GIB)
 
 struct op_image_id op_image_id_make(enum op_id_kind kind, const void *bytes, size_t size)
 {
@@ -25,7 +18,7 @@ struct op_image_id op_image_id_make(enum op_id_kind kind, const void *bytes, siz
 	return id;
 }
 
-static struct op_image_id id_of_digest(struct op_digest digest)
+struct op_image_id op_image_id_of_digest(struct op_digest digest)
 {
 	auto_buffer struct op_buffer bytes = { 0 };
 
@@ -36,7 +29,7 @@ static struct op_image_id id_of_digest(struct op_digest digest)
 
 struct op_image_id op_image_id_of_bytes(const void *bytes, size_t size)
 {
-	return id_of_digest(op_digest_bytes(bytes, size));
+	return op_image_id_of_digest(op_digest_bytes(bytes, size));
 }
 
 bool op_image_id_equal(const struct op_image_id *a, const struct op_image_id *b)
@@ -52,35 +45,6 @@ struct op_image_id_text op_image_id_show(const struct op_image_id *id)
 	for (size_t i = 0; i < id->size; i++)
 		at += snprintf(at, 3, "%02x", id->bytes[i]);
 	return shown;
-}
-
-int op_image_id_of_content(int fd, struct op_image_id *id)
-{
-	struct op_digest digest;
-	struct stat status;
-
-	if (fstat(fd, &status) < 0)
-		return -1;
-	if ((uint64_t)status.st_size > MAX_HASHED_SIZE) {
-		errno = EFBIG;
-		return -1;
-	}
-	if (op_digest_file(fd, (uint64_t)status.st_size, &digest) < 0)
-		return -1;
-	*id = id_of_digest(digest);
-	return 0;
-}
-
-int op_image_id_of_file(int fd, struct op_image_id *id)
-{
-	*id = op_elf_build_id_of_fd(fd);
-	return id->kind == OP_ID_NONE ? op_image_id_of_content(fd, id) : 0;
-}
-
-int op_image_id_like(int fd, const struct op_image_id *model, struct op_image_id *id)
-{
-	return model->kind == OP_ID_HASH ? op_image_id_of_content(fd, id) :
-					   op_image_id_of_file(fd, id);
 }
 
 char *op_name_by_place(const struct op_image *image, uint64_t entry)

@@ -2,28 +2,13 @@
 #ifndef LIBOP_IMAGE_IMAGE_H
 #define LIBOP_IMAGE_IMAGE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* The numbers in this file are stored in sessions. */
-enum op_image_kind {
-	OP_IMAGE_UNKNOWN = 0, /* offsets are addresses */
-	OP_IMAGE_FILE = 1, /* offsets are into the file */
-	OP_IMAGE_KERNEL = 2, /* offsets are from _stext */
-	OP_IMAGE_ANONYMOUS = 3, /* offsets are addresses in one process */
-	OP_IMAGE_VDSO = 4, /* offsets are from the start of the mapping */
-	OP_IMAGE_OTHER_KERNEL_CODE = 5, /* offsets are addresses */
-	OP_IMAGE_MODULE = 6, /* offsets are as in module.h */
-	OP_IMAGE_KERNEL_FUNCTION = 7, /* one BPF program or trampoline; the path is its name */
-};
+#include "libop/image/kind.h"
+#include "libutil/hash.h"
 
-static inline bool op_image_is_kernel_code(enum op_image_kind kind)
-{
-	return kind == OP_IMAGE_KERNEL || kind == OP_IMAGE_OTHER_KERNEL_CODE ||
-	       kind == OP_IMAGE_MODULE || kind == OP_IMAGE_KERNEL_FUNCTION;
-}
-
+/* These numbers are stored in sessions. */
 enum op_id_kind { OP_ID_NONE = 0, OP_ID_BUILD_ID = 1, OP_ID_HASH = 2 };
 
 enum { OP_MAX_ID_SIZE = 32 };
@@ -47,7 +32,8 @@ struct op_image {
 /* In a module, the section's number is of no interest. */
 static inline uint64_t op_shown_address(const struct op_image *image, uint64_t address)
 {
-	return image->kind == OP_IMAGE_MODULE ? (uint32_t)address : address;
+	return op_image_traits(image->kind)->offsets == OP_OFFSET_IN_SECTION ? (uint32_t)address :
+									       address;
 }
 
 /* "libc.so.6+0x1234", for a function whose name was stripped. The caller frees it. */
@@ -59,6 +45,7 @@ char *op_name_by_place(const struct op_image *image, uint64_t entry);
 
 /* A longer id is cut to OP_MAX_ID_SIZE bytes. */
 struct op_image_id op_image_id_make(enum op_id_kind kind, const void *bytes, size_t size);
+struct op_image_id op_image_id_of_digest(struct op_digest digest);
 struct op_image_id op_image_id_of_bytes(const void *bytes, size_t size);
 bool op_image_id_equal(const struct op_image_id *a, const struct op_image_id *b);
 
@@ -68,14 +55,5 @@ struct op_image_id_text {
 
 /* Hex; a hash has "hash-" before it. */
 struct op_image_id_text op_image_id_show(const struct op_image_id *id);
-
-/* The build-id of an ELF file, else a hash of its content. Fails with -1 and errno. */
-int op_image_id_of_file(int fd, struct op_image_id *id);
-
-/* The hash. It also stands for a file whose build-id another, different file had first. */
-int op_image_id_of_content(int fd, struct op_image_id *id);
-
-/* The id to compare with model: a hash if that is one. */
-int op_image_id_like(int fd, const struct op_image_id *model, struct op_image_id *id);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "libop/event/catalogue.h"
 #include "libop/odb/file.h"
-#include "libop/session/run.h"
+#include "libop/session/format/run.h"
 
 /* All zeros to begin with. */
 struct op_odb_describer {

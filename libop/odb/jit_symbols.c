@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "libop/image/elf_symbols.h"
+#include "libop/image/elf/elf_symbols.h"
 #include "libutil/file.h"
 
 int op_odb_read_jit_symbols(const char *path, struct op_buffer *map, struct op_error *err)

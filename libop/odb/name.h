@@ -2,7 +2,7 @@
 #ifndef LIBOP_ODB_NAME_H
 #define LIBOP_ODB_NAME_H
 
-#include "libop/session/window.h"
+#include "libop/session/format/window.h"
 
 enum op_odb_form { OP_ODB_NOTHING, OP_ODB_ROOT, OP_ODB_KERN, OP_ODB_ANON };
 

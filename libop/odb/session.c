@@ -1,6 +1,6 @@
 #include "libop/odb/session.h"
 
-#include "libop/image/kallsyms.h"
+#include "libop/image/kernel/kallsyms.h"
 #include "libop/odb/description.h"
 #include "libop/odb/name.h"
 #include "libutil/file.h"

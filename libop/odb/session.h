@@ -2,8 +2,8 @@
 #ifndef LIBOP_ODB_SESSION_H
 #define LIBOP_ODB_SESSION_H
 
-#include "libop/session/run.h"
-#include "libop/session/window.h"
+#include "libop/session/format/run.h"
+#include "libop/session/format/window.h"
 
 /* OProfile knows an image by its path and its time alone. */
 struct op_odb_image {

@@ -5,7 +5,7 @@
 #ifndef LIBOP_UNWIND_CFI_H
 #define LIBOP_UNWIND_CFI_H
 
-#include "libop/image/eh_frame.h"
+#include "libop/image/elf/eh_frame.h"
 
 /* DWARF's numbers: enough for the general registers of x86-64 and arm64. */
 enum { OP_UNWIND_REGISTERS = 32 };

@@ -1,7 +1,7 @@
 #include "libop/unwind/table.h"
 
-#include "libop/image/elf_symbols.h"
-#include "libop/image/plt.h"
+#include "libop/image/elf/elf_symbols.h"
+#include "libop/image/elf/plt.h"
 #include "libutil/hash.h"
 #include "libutil/table.h"
 

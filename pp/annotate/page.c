@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "pp/threshold.h"
 #include "pp/view/layout.h"
@@ -133,10 +134,12 @@ bool op_page_reaches_threshold(const struct op_page *page, const struct op_amoun
 const struct op_source_file *op_page_read_source(struct op_page *page, const char *path,
 						 uint32_t image)
 {
+	struct op_error fault;
 	bool is_new;
 	const struct op_source_file *file = op_sources_read(&page->sources, path, image, &is_new);
 
-	if (is_new && file->problem &&
+	/* Such a fault fails the whole report, and says nothing about this file. */
+	if (is_new && file->problem && op_check_io_faults(&fault) == 0 &&
 	    (file->found || page->missing_sources++ < MISSING_SOURCES_SHOWN))
 		op_log("warning: the source %s: %s", file->path, file->problem);
 	return file;

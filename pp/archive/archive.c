@@ -190,9 +190,15 @@ static void print_summary(const struct archiver *archiver)
 		       op_plural(missing->table.count,
 				 "file was not found:", "files were not found, such as"),
 		       op_string_pool_text(missing, 0));
-	if (archiver->dir)
-		op_log("archived %s; next: %s",
-		       op_show_size(op_tree_size(AT_FDCWD, archiver->tree.root)).text, next_line);
+	if (!archiver->dir)
+		return;
+
+	struct op_shown size = op_show_size(op_tree_size(AT_FDCWD, archiver->tree.root));
+	struct op_error fault;
+
+	/* The archive is whole even if its size cannot be measured. */
+	op_log("archived %s; next: %s", op_check_io_faults(&fault) == 0 ? size.text : "it",
+	       next_line);
 }
 
 static int run(struct archiver *archiver, struct op_error *err)
@@ -215,10 +221,10 @@ static int run(struct archiver *archiver, struct op_error *err)
 		if (add_session(archiver, session, err) < 0)
 			return -1;
 	}
-	if (op_check_io_faults(err) < 0)
+	if (op_finish_output(stdout, err) < 0)
 		return -1;
 	print_summary(archiver);
-	return op_finish_output(stdout, err);
+	return 0;
 }
 
 int op_archive(const struct op_archive_request *request, struct op_error *err)

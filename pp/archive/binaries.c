@@ -1,9 +1,9 @@
 #include "pp/archive/binaries.h"
 
-#include "libop/image/debug_file.h"
-#include "libop/image/kallsyms.h"
-#include "libop/session/directory.h"
-#include "libop/session/image_store.h"
+#include "libop/image/dwarf/debug_file.h"
+#include "libop/image/kernel/kallsyms.h"
+#include "libop/session/write/directory.h"
+#include "libop/store/image_store.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 

@@ -1,7 +1,7 @@
 #include "pp/archive/import.h"
 
 #include "libop/odb/file.h"
-#include "libop/session/image_store.h"
+#include "libop/store/image_store.h"
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"

@@ -2,7 +2,7 @@
 #ifndef PP_ARCHIVE_SAMPLES_H
 #define PP_ARCHIVE_SAMPLES_H
 
-#include "libop/session/directory.h"
+#include "libop/session/write/directory.h"
 #include "pp/names/files.h"
 
 /* The name that a session has, or that its path ends in. The caller frees it. */

@@ -1,6 +1,6 @@
 #include "pp/archive/tree.h"
 
-#include "libop/session/directory.h"
+#include "libop/session/write/directory.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 

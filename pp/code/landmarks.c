@@ -1,6 +1,6 @@
 #include "pp/code/landmarks.h"
 
-#include "libop/image/module.h"
+#include "libop/image/elf/module.h"
 
 struct reader {
 	struct op_landmarks *landmarks;

@@ -2,7 +2,7 @@
 #ifndef PP_CODE_LANDMARKS_H
 #define PP_CODE_LANDMARKS_H
 
-#include "libop/image/elf_file.h"
+#include "libop/image/elf/elf_file.h"
 #include "libutil/string_pool.h"
 
 enum op_code_mode { OP_CODE_PLAIN, OP_CODE_THUMB, OP_CODE_DATA };

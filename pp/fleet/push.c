@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
-#include "libop/session/directory.h"
+#include "libop/session/write/directory.h"
 #include "libutil/log.h"
 #include "pp/fleet/row_binary.h"
 #include "pp/fleet/upload.h"

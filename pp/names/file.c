@@ -1,7 +1,7 @@
 /* Programs, libraries and the vDSO. */
 #include "libutil/file.h"
-#include "libop/image/debug_file.h"
-#include "libop/session/image_store.h"
+#include "libop/image/dwarf/debug_file.h"
+#include "libop/store/image_store.h"
 #include "pp/names/source.h"
 
 static void use_binary(struct op_naming *naming, int fd, const char *path,

@@ -1,6 +1,6 @@
 #include "pp/names/files.h"
 
-#include "libop/image/module.h"
+#include "libop/image/elf/module.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 

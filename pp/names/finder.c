@@ -1,5 +1,6 @@
 #include "pp/names/finder.h"
 
+#include "libop/image/elf/file_id.h"
 #include "libutil/file.h"
 
 void op_finder_deinit(struct op_finder *finder)

@@ -1,8 +1,8 @@
 /* The kernel: names from kallsyms as it was while recording, and lines from vmlinux. */
-#include "libop/image/debug_file.h"
-#include "libop/image/elf_symbols.h"
-#include "libop/image/kallsyms.h"
-#include "libop/image/vmlinux.h"
+#include "libop/image/dwarf/debug_file.h"
+#include "libop/image/elf/elf_symbols.h"
+#include "libop/image/kernel/kallsyms.h"
+#include "libop/image/kernel/vmlinux.h"
 #include "libutil/file.h"
 #include "pp/names/debuginfod.h"
 #include "pp/names/source.h"

@@ -1,8 +1,8 @@
 /* Kernel modules: names from kallsyms as it was while recording, and the rest from their files. */
-#include "libop/image/module.h"
+#include "libop/image/elf/module.h"
 
-#include "libop/image/debug_file.h"
-#include "libop/image/unpack.h"
+#include "libop/image/dwarf/debug_file.h"
+#include "libop/image/elf/unpack.h"
 #include "libutil/file.h"
 #include "pp/names/source.h"
 

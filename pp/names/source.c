@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "libop/image/elf_symbols.h"
-#include "libop/session/image_store.h"
+#include "libop/image/elf/elf_symbols.h"
+#include "libop/store/image_store.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "pp/names/debuginfod.h"

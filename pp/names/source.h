@@ -5,7 +5,7 @@
 #ifndef PP_NAMES_SOURCE_H
 #define PP_NAMES_SOURCE_H
 
-#include "libop/image/debug_info.h"
+#include "libop/image/dwarf/debug_info.h"
 #include "libop/image/symtab.h"
 #include "pp/names/finder.h"
 #include "pp/profile.h"

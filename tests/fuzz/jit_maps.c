@@ -1,5 +1,5 @@
 /* The input is taken for a perf map and for a jitdump. */
-#include "libop/image/jit_code.h"
+#include "libop/image/jit/jit_code.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

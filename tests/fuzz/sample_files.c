@@ -2,10 +2,10 @@
  * A session and its image store. The input is blocks: a file's number, a type, and a piece. They
  * are framed here, so that checksums are no obstacle; type 0 is bytes to put in as they are.
  */
-#include "libop/session/image_store.h"
-#include "libop/session/jit_store.h"
-#include "libop/session/recovery.h"
-#include "libop/session/window_reader.h"
+#include "libop/session/read/recovery.h"
+#include "libop/session/read/window_reader.h"
+#include "libop/store/image_store.h"
+#include "libop/store/jit_store.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 /* The input is a piece of registers and stack, and then an ELF file to walk it by. */
 #include <sys/mman.h>
 
-#include "libop/image/elf_symbols.h"
+#include "libop/image/elf/elf_symbols.h"
 #include "libop/unwind/step.h"
 #include "tests/fuzz/fuzz.h"
 

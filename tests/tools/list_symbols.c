@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "libop/image/elf_symbols.h"
+#include "libop/image/elf/elf_symbols.h"
 
 int main(int argc, char **argv)
 {

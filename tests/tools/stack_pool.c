@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#include "libop/image/elf_symbols.h"
+#include "libop/image/elf/elf_symbols.h"
 #include "libutil/file.h"
 
 enum { SMALLEST_FUNCTION = 64, USUAL_DEPTH = 24, MOST_NEW_FRAMES = 5 };

@@ -4,7 +4,7 @@
  */
 #include <fcntl.h>
 
-#include "libop/image/debug_info.h"
+#include "libop/image/dwarf/debug_info.h"
 
 int main(int argc, char **argv)
 {

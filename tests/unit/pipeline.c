@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "libop/session/segment.h"
+#include "libop/session/read/segment.h"
 #include "libutil/units.h"
 
 static struct op_event_time measure(void *context, size_t event)

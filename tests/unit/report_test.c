@@ -1,7 +1,7 @@
 /* opreport's layouts, to the character, on a session with known numbers. */
-#include "libop/session/directory.h"
-#include "libop/session/image_store.h"
-#include "libop/session/writer.h"
+#include "libop/session/write/directory.h"
+#include "libop/session/write/writer.h"
+#include "libop/store/image_store.h"
 #include "pp/report.h"
 #include "pp/view/layout.h"
 #include "tests/unit/unit.h"

@@ -1,7 +1,7 @@
 /* The session format: what is written is read back, whatever happens to the files. */
-#include "libop/session/entries.h"
-#include "libop/session/segment.h"
-#include "libop/session/writer.h"
+#include "libop/session/format/entries.h"
+#include "libop/session/read/segment.h"
+#include "libop/session/write/writer.h"
 #include "libutil/units.h"
 #include "tests/unit/unit.h"
 

@@ -4,8 +4,8 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "libop/session/segment.h"
-#include "libop/session/writer.h"
+#include "libop/session/read/segment.h"
+#include "libop/session/write/writer.h"
 #include "libutil/units.h"
 #include "tests/unit/unit.h"
 

@@ -1,7 +1,7 @@
 #include "libop/image/demangle.h"
-#include "libop/image/kallsyms.h"
+#include "libop/image/kernel/kallsyms.h"
 #include "libop/image/short_types.h"
-#include "libop/session/image_store.h"
+#include "libop/store/image_store.h"
 #include "tests/unit/unit.h"
 
 static const char *name_at(const struct op_symtab *symtab, uint64_t address)

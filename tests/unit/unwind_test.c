@@ -1,6 +1,6 @@
 #include <dwarf.h>
 
-#include "libop/image/elf_symbols.h"
+#include "libop/image/elf/elf_symbols.h"
 #include "libop/unwind/step.h"
 #include "tests/unit/unit.h"
 

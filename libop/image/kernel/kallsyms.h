@@ -1,0 +1,41 @@
+/* The running kernel's identity and symbols. "root" is "" except in tests. */
+#ifndef LIBOP_IMAGE_KERNEL_KALLSYMS_H
+#define LIBOP_IMAGE_KERNEL_KALLSYMS_H
+
+#include "libop/image/symtab.h"
+#include "libutil/string_pool.h"
+
+#define OP_KALLSYMS_PATH "/proc/kallsyms"
+
+/* Its build-id; failing that, an id that lasts for this boot. */
+struct op_image_id op_kernel_id(const char *root);
+
+/* The address of _stext. Reads little. If addresses are hidden, the error names the setting. */
+int op_kallsyms_text_start(const char *root, uint64_t *address, struct op_error *err);
+
+/* The functions of the modules that are loaded now. */
+struct op_module_symbol {
+	const char *module; /* pooled */
+	uint64_t address;
+	size_t name; /* offset into names */
+	enum op_binding binding;
+};
+
+struct op_module_symbols {
+	OP_VECTOR_FIELDS(struct op_module_symbol);
+	struct op_string_pool modules;
+	struct op_buffer names;
+};
+
+int op_kallsyms_read_modules(const char *root, struct op_module_symbols *symbols,
+			     struct op_error *err);
+void op_module_symbols_deinit(struct op_module_symbols *symbols);
+
+/* Of several names for one function: the plainest, or as in OProfile's reports the last. */
+enum op_alias_rule { OP_PLAINEST_ALIAS, OP_LAST_ALIAS };
+
+/* The kernel's own functions, at offsets from _stext, with one segment up to _etext. */
+int op_kallsyms_read_kernel(const char *root, enum op_alias_rule rule, struct op_symtab *symtab,
+			    struct op_error *err);
+
+#endif

@@ -1,0 +1,499 @@
+#include "libop/session/write/writer.h"
+
+#include "libop/session/read/recovery.h"
+#include "libop/session/write/merge.h"
+#include "libop/session/write/reserve.h"
+#include "libop/session/write/segment_writer.h"
+#include "libutil/file.h"
+#include "libutil/units.h"
+
+#define DOOMED_SEGMENT ".removed"
+
+/* The most that a window without samples adds to an index. */
+enum { LOSS_WINDOW_SIZE = 160 };
+
+/* A spell of failures to write. Times are those of the windows. */
+struct outage {
+	uint64_t start_ns; /* 0 if there is none */
+	uint64_t end_ns;
+	uint64_t told_until_ns; /* the session has the losses up to here */
+	unsigned room; /* for more windows in the reserved segment, while that is the open one */
+};
+
+struct op_session_writer {
+	int fd;
+	struct op_ownership ownership;
+	struct op_manifest manifest;
+	struct op_segment_writer *segment;
+	struct op_segment_info progress; /* of the open segment, which is the manifest's last */
+	struct op_ledger unwritten;
+	struct outage outage;
+	bool wants_reserve;
+	bool has_reserve;
+	uint64_t longest_span;
+	uint64_t largest_space;
+};
+
+/* A killed writer leaves its last segment open, with the totals only in its index. */
+static void close_abandoned_segment(struct op_session_writer *writer)
+{
+	struct op_manifest *manifest = &writer->manifest;
+	struct op_error ignored;
+
+	op_each (info, &manifest->segments) {
+		if (info->next_sequence)
+			continue;
+
+		auto_segment struct op_segment *segment = op_segment_open(
+			writer->fd, info->number, op_manifest_run(manifest, info->run), &ignored);
+
+		op_segment_info_complete(info, segment);
+		manifest->next_sequence = OP_MAX(manifest->next_sequence, info->next_sequence);
+	}
+}
+
+/* A segment goes in one step, so that a reader can tell it from a damaged one. */
+static void remove_segment(const struct op_session_writer *writer, const char *name)
+{
+	op_remove_tree(writer->fd, DOOMED_SEGMENT);
+	if (renameat(writer->fd, name, writer->fd, DOOMED_SEGMENT) == 0)
+		op_remove_tree(writer->fd, DOOMED_SEGMENT);
+}
+
+struct listed_segment {
+	uint64_t key; /* its number */
+};
+
+/* Those that the manifest does not list, the oldest first. */
+static void remove_litter(const struct op_session_writer *writer)
+{
+	auto_words struct op_words names = { 0 };
+	OP_TABLE(struct listed_segment) listed = { 0 };
+	uint32_t number;
+
+	op_each (info, &writer->manifest.segments)
+		op_table_get(&listed, &(uint64_t){ info->number });
+	op_remove_tree(writer->fd, DOOMED_SEGMENT);
+	op_list_directory(writer->fd, ".", &names);
+	op_words_sort(&names);
+	op_each (name, &names) {
+		if (op_segment_number(*name, &number) &&
+		    !op_table_find(&listed, &(uint64_t){ number }))
+			remove_segment(writer, *name);
+	}
+	op_table_deinit(&listed);
+}
+
+static int begin_run(struct op_session_writer *writer, const struct op_run *run,
+		     struct op_error *err)
+{
+	struct op_manifest *manifest = &writer->manifest;
+
+	if (op_manifest_load(writer->fd, manifest, err) < 0 &&
+	    (err->kind != OP_ERROR_NOT_FOUND || op_manifest_init(manifest, err) < 0))
+		return -1;
+	if (op_manifest_ensure_uuid(manifest, err) < 0)
+		return -1;
+	close_abandoned_segment(writer);
+	if (op_manifest_adopt_unlisted(writer->fd, manifest, err) < 0)
+		return -1;
+	op_reserve_remove(writer->fd);
+
+	struct op_run copy = op_run_copy(run);
+
+	copy.number = manifest->runs.count ? op_session_writer_run(writer)->number + 1 : 1;
+	op_vector_push(&manifest->runs, copy);
+	if (op_session_writer_save_run(writer, err) < 0)
+		return -1;
+	remove_litter(writer);
+	return 0;
+}
+
+struct op_session_writer *op_session_writer_open(int samples_fd, const char *name,
+						 const struct op_run *run,
+						 const struct op_ownership *ownership,
+						 struct op_error *err)
+{
+	struct op_session_writer *writer = op_new(struct op_session_writer);
+
+	writer->ownership = *ownership;
+	op_session_writer_limit_segments(writer, UINT64_MAX, UINT64_MAX);
+	writer->fd = op_private_directory(samples_fd, name, ownership);
+	if (writer->fd < 0)
+		op_error_set(err, errno, "cannot create its directory");
+	if (writer->fd < 0 || begin_run(writer, run, err) < 0) {
+		op_session_writer_destroy(writer);
+		return NULL;
+	}
+	return writer;
+}
+
+void op_session_writer_destroy(struct op_session_writer *writer)
+{
+	if (!writer)
+		return;
+	if (writer->wants_reserve)
+		op_reserve_remove(writer->fd);
+	op_segment_writer_destroy(writer->segment);
+	op_manifest_deinit(&writer->manifest);
+	op_close(&writer->fd);
+	free(writer);
+}
+
+struct op_run *op_session_writer_run(struct op_session_writer *writer)
+{
+	return &writer->manifest.runs.items[writer->manifest.runs.count - 1];
+}
+
+void op_session_writer_mark_excerpt(struct op_session_writer *writer)
+{
+	writer->manifest.is_excerpt = true;
+}
+
+int op_session_writer_save_run(struct op_session_writer *writer, struct op_error *err)
+{
+	return op_manifest_write(writer->fd, &writer->manifest, &writer->ownership, err);
+}
+
+int op_session_writer_sync(struct op_session_writer *writer, struct op_error *err)
+{
+	return writer->segment ? op_segment_writer_sync(writer->segment, err) : 0;
+}
+
+static int fill_reserve(struct op_session_writer *writer, struct op_error *err)
+{
+	auto_buffer struct op_buffer manifest = { 0 };
+
+	op_manifest_encode(&writer->manifest, &manifest);
+	writer->has_reserve = op_reserve_fill(writer->fd, manifest.count, &writer->ownership) == 0;
+	return writer->has_reserve ? 0 : op_fail_os(err, errno, "cannot write samples");
+}
+
+void op_session_writer_keep_reserve(struct op_session_writer *writer)
+{
+	struct op_error ignored;
+
+	writer->wants_reserve = true;
+	fill_reserve(writer, &ignored);
+}
+
+/* For the two manifests that matter most: when writing begins to fail, and at the end. */
+static int save_run_from_reserve(struct op_session_writer *writer, struct op_error *err)
+{
+	auto_buffer struct op_buffer manifest = { 0 };
+
+	if (op_session_writer_save_run(writer, err) == 0)
+		return 0;
+	op_manifest_encode(&writer->manifest, &manifest);
+	writer->has_reserve = false;
+	return op_reserve_write_manifest(writer->fd, &manifest, &writer->ownership);
+}
+
+/* Changes the manifest in memory only. A segment that holds no window is removed. */
+static int close_segment(struct op_session_writer *writer, struct op_error *err)
+{
+	struct op_manifest *manifest = &writer->manifest;
+
+	if (!writer->segment)
+		return 0;
+
+	int result = op_segment_writer_sync(writer->segment, err);
+
+	op_segment_writer_destroy(op_take(&writer->segment));
+	writer->outage.room = 0;
+	manifest->next_sequence = writer->progress.next_sequence;
+	if (writer->progress.next_sequence == writer->progress.first_sequence) {
+		manifest->segments.count--;
+		remove_segment(writer, op_segment_name(writer->progress.number).text);
+	} else {
+		manifest->segments.items[manifest->segments.count - 1] = writer->progress;
+	}
+	return result;
+}
+
+/* Puts the segment that has just been created into the manifest, in memory. */
+static void list_open_segment(struct op_session_writer *writer, uint32_t number, uint64_t start_ns)
+{
+	writer->progress = (struct op_segment_info){
+		.number = number,
+		.run = op_session_writer_run(writer)->number,
+		.first_sequence = writer->manifest.next_sequence,
+		.start_ns = start_ns,
+	};
+	op_vector_push(&writer->manifest.segments, writer->progress);
+	writer->progress.next_sequence = writer->progress.first_sequence;
+}
+
+static int open_segment(struct op_session_writer *writer, uint64_t start_ns, struct op_error *err)
+{
+	uint32_t number = writer->manifest.next_segment++;
+
+	writer->segment = op_segment_writer_create(
+		writer->fd, number, op_session_writer_run(writer), &writer->ownership, err);
+	if (!writer->segment)
+		return -1;
+	list_open_segment(writer, number, start_ns);
+
+	/* The manifest has grown, and its drafts must keep up. */
+	if (writer->manifest.segments.count > 1)
+		writer->has_reserve = false;
+	return op_session_writer_save_run(writer, err);
+}
+
+static int open_reserved_segment(struct op_session_writer *writer, struct op_error *err)
+{
+	uint32_t number = writer->manifest.next_segment++;
+	int fd = op_reserve_take_segment(writer->fd, op_segment_name(number).text);
+
+	writer->has_reserve = false;
+	if (fd < 0)
+		return op_fail_os(err, errno, "cannot create a segment");
+	writer->segment = op_segment_writer_create_in(fd, op_session_writer_run(writer),
+						      &writer->ownership, err);
+	if (!writer->segment) {
+		remove_segment(writer, op_segment_name(number).text);
+		return -1;
+	}
+	list_open_segment(writer, number, writer->outage.told_until_ns);
+	writer->outage.room = OP_RESERVED_FOR_WINDOWS / LOSS_WINDOW_SIZE;
+	return save_run_from_reserve(writer, err);
+}
+
+static bool needs_new_segment(const struct op_session_writer *writer, uint64_t start_ns)
+{
+	/* Spans are aligned, so that a segment's windows can later merge into whole minutes. */
+	return !writer->segment || op_segment_writer_is_full(writer->segment, 1) ||
+	       start_ns < writer->progress.start_ns ||
+	       start_ns - writer->progress.start_ns >= writer->longest_span ||
+	       op_segment_writer_space(writer->segment) >= writer->largest_space ||
+	       start_ns / OP_SEGMENT_SPAN != writer->progress.start_ns / OP_SEGMENT_SPAN;
+}
+
+static int append_window(struct op_session_writer *writer, const struct op_window *window,
+			 struct op_error *err)
+{
+	uint64_t sequence = writer->progress.next_sequence;
+
+	if (op_segment_writer_add(writer->segment, window, sequence, sequence, err) < 0)
+		return -1;
+	op_segment_info_count(&writer->progress, sequence, window->end_ns, &window->ledger);
+	writer->unwritten = (struct op_ledger){ 0 };
+	return 0;
+}
+
+static int write_window(struct op_session_writer *writer, const struct op_window *window,
+			struct op_error *err)
+{
+	struct op_error ignored;
+
+	/* The reserved segment is not risked until there is another to take its place. */
+	if (writer->wants_reserve && !writer->has_reserve && fill_reserve(writer, err) < 0 &&
+	    writer->outage.room)
+		return -1;
+	if ((needs_new_segment(writer, window->start_ns) &&
+	     (close_segment(writer, err) < 0 || open_segment(writer, window->start_ns, err) < 0)) ||
+	    append_window(writer, window, err) < 0) {
+		/* The index may end in half a block now, so nothing more can follow it. */
+		close_segment(writer, &ignored);
+		return -1;
+	}
+	return 0;
+}
+
+void op_session_writer_count_unwritten(struct op_session_writer *writer,
+				       const struct op_ledger *ledger)
+{
+	op_ledger_add(&writer->unwritten, ledger);
+	writer->unwritten.counts[OP_UNWRITTEN] += writer->unwritten.counts[OP_STORED];
+	writer->unwritten.counts[OP_STORED] = 0;
+}
+
+int op_session_writer_add(struct op_session_writer *writer, const struct op_window *window,
+			  struct op_error *err)
+{
+	struct op_window with_debts = *window;
+	struct outage *outage = &writer->outage;
+
+	op_ledger_add(&with_debts.ledger, &writer->unwritten);
+	if (op_ledger_is_empty(&with_debts.ledger))
+		return 0;
+	if (write_window(writer, &with_debts, err) == 0) {
+		*outage = (struct outage){ 0 };
+		return 0;
+	}
+	if (!outage->start_ns)
+		outage->start_ns = outage->told_until_ns = window->start_ns;
+	outage->end_ns = OP_MAX(window->end_ns, outage->end_ns);
+	op_session_writer_count_unwritten(writer, &window->ledger);
+	return -1;
+}
+
+/* The room is fixed and an outage may last for months, so its windows grow ever longer. */
+static bool is_loss_due(const struct outage *outage, enum op_urgency urgency)
+{
+	enum { GROWTH = 4, KEPT_FROM_REQUESTS = 100 };
+
+	if (urgency == OP_LAST_CHANCE ||
+	    (urgency == OP_ASKED_FOR && outage->room > KEPT_FROM_REQUESTS))
+		return true;
+	return outage->room > 1 && outage->end_ns - outage->told_until_ns >=
+					   (outage->told_until_ns - outage->start_ns) / GROWTH;
+}
+
+void op_session_writer_tell_loss(struct op_session_writer *writer, enum op_urgency urgency)
+{
+	struct outage *outage = &writer->outage;
+	const struct op_window loss = { .start_ns = outage->told_until_ns,
+					.end_ns = outage->end_ns,
+					.ledger = writer->unwritten };
+	struct op_error ignored;
+
+	if (op_ledger_is_empty(&writer->unwritten))
+		return;
+	if (!writer->segment && open_reserved_segment(writer, &ignored) < 0) {
+		close_segment(writer, &ignored);
+		return;
+	}
+	if (!is_loss_due(outage, urgency))
+		return;
+	if (append_window(writer, &loss, &ignored) < 0) {
+		close_segment(writer, &ignored);
+		return;
+	}
+	outage->told_until_ns = outage->end_ns;
+	outage->room--;
+}
+
+void op_session_writer_limit_segments(struct op_session_writer *writer, uint64_t span_ns,
+				      uint64_t space)
+{
+	writer->longest_span = span_ns;
+	writer->largest_space = space;
+}
+
+int op_session_writer_fd(const struct op_session_writer *writer)
+{
+	return writer->fd;
+}
+
+const struct op_manifest *op_session_writer_manifest(const struct op_session_writer *writer)
+{
+	return &writer->manifest;
+}
+
+bool op_session_writer_is_writing(const struct op_session_writer *writer)
+{
+	return writer->segment && !writer->outage.start_ns;
+}
+
+uint64_t op_session_writer_open_space(const struct op_session_writer *writer)
+{
+	return writer->segment ? op_segment_writer_space(writer->segment) : 0;
+}
+
+/* Writes the changed manifest, whose segments are its own, and takes it up if that works. */
+static int commit(struct op_session_writer *writer, struct op_manifest *changed,
+		  struct op_error *err)
+{
+	if (op_manifest_write(writer->fd, changed, &writer->ownership, err) < 0) {
+		op_vector_deinit(&changed->segments);
+		return -1;
+	}
+	op_vector_deinit(&writer->manifest.segments);
+	writer->manifest = *changed;
+	remove_litter(writer);
+	return 0;
+}
+
+/* From the next manifest on. */
+static void forget_runs_without_segments(struct op_manifest *manifest)
+{
+	size_t gone = 0;
+
+	while (gone + 1 < manifest->runs.count &&
+	       (!manifest->segments.count ||
+		manifest->runs.items[gone].number < manifest->segments.items[0].run))
+		op_run_deinit(&manifest->runs.items[gone++]);
+	manifest->runs.count -= gone;
+	memmove(manifest->runs.items, manifest->runs.items + gone,
+		manifest->runs.count * sizeof(*manifest->runs.items));
+}
+
+int op_session_writer_drop(struct op_session_writer *writer, size_t count, struct op_error *err)
+{
+	const struct op_segment_info *segments = writer->manifest.segments.items;
+	struct op_manifest changed = writer->manifest;
+
+	memset(&changed.segments, 0, sizeof(changed.segments));
+	for (size_t i = count; i < writer->manifest.segments.count; i++)
+		op_vector_push(&changed.segments, segments[i]);
+	for (size_t i = 0; i < count; i++) {
+		changed.dropped_samples += segments[i].samples;
+		changed.dropped_until_ns = segments[i].end_ns;
+	}
+
+	/* On a full disk there is no room for a new manifest until something has gone. */
+	if (!op_session_writer_is_writing(writer) && op_session_writer_save_run(writer, err) < 0 &&
+	    op_is_disk_full(err->code))
+		remove_segment(writer, op_segment_name(segments[0].number).text);
+	if (commit(writer, &changed, err) < 0)
+		return -1;
+	forget_runs_without_segments(&writer->manifest);
+	return 0;
+}
+
+int op_session_writer_merge(struct op_session_writer *writer, size_t first, size_t count,
+			    uint64_t resolution_ns, int images_fd, struct op_error *err)
+{
+	struct op_manifest *manifest = &writer->manifest;
+	const struct op_segment_info *segments = manifest->segments.items;
+	struct op_merge_job job = {
+		.session_fd = writer->fd,
+		.images_fd = images_fd,
+		.ownership = &writer->ownership,
+		.run = op_manifest_run(manifest, segments[first].run),
+		.sources = segments + first,
+		.source_count = count,
+		.resolution_ns = resolution_ns,
+		.next_number = manifest->next_segment,
+	};
+	int result = op_merge_segments(&job, err);
+
+	manifest->next_segment = job.next_number;
+	if (result < 0) {
+		op_each (info, &job.results)
+			remove_segment(writer, op_segment_name(info->number).text);
+		op_vector_deinit(&job.results);
+		return -1;
+	}
+
+	struct op_manifest changed = *manifest;
+
+	memset(&changed.segments, 0, sizeof(changed.segments));
+	for (size_t i = 0; i < first; i++)
+		op_vector_push(&changed.segments, segments[i]);
+	op_each (info, &job.results)
+		op_vector_push(&changed.segments, *info);
+	for (size_t i = first + count; i < manifest->segments.count; i++)
+		op_vector_push(&changed.segments, segments[i]);
+	op_vector_deinit(&job.results);
+	return commit(writer, &changed, err);
+}
+
+int op_session_writer_finish(struct op_session_writer *writer, uint64_t end_ns,
+			     struct op_error *err)
+{
+	const struct op_window empty = { .start_ns = end_ns, .end_ns = end_ns };
+
+	struct op_error later;
+	int result = op_session_writer_add(writer, &empty, err);
+
+	op_session_writer_tell_loss(writer, OP_LAST_CHANCE);
+	if (close_segment(writer, result < 0 ? &later : err) < 0)
+		result = -1;
+
+	/* A run whose losses could not be told must not look complete. */
+	if (op_ledger_is_empty(&writer->unwritten))
+		op_session_writer_run(writer)->end_ns = end_ns;
+	return save_run_from_reserve(writer, result < 0 ? &later : err) < 0 ? -1 : result;
+}
