@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([opscope], [0.1.0])
-AC_CONFIG_SRCDIR([daemon/collector.c])
+AC_CONFIG_SRCDIR([daemon/collect/collector.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])

@@ -2,7 +2,7 @@
 #ifndef DAEMON_OCOUNT_ATTACH_H
 #define DAEMON_OCOUNT_ATTACH_H
 
-#include "daemon/notices.h"
+#include "daemon/common/notices.h"
 #include "daemon/ocount/counters.h"
 #include "daemon/ocount/target.h"
 

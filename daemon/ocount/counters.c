@@ -2,7 +2,7 @@
 
 #include <sys/ioctl.h>
 
-#include "daemon/perf/refusal.h"
+#include "daemon/source/perf/refusal.h"
 
 int op_counter_open(const struct op_counter_set *set, const struct op_event *event,
 		    const struct op_encoding *encoding, int site_id)

@@ -5,7 +5,7 @@
 #include "daemon/ocount/probe.h"
 #include "daemon/ocount/thread_meter.h"
 #include "daemon/operf/recording.h"
-#include "daemon/watch.h"
+#include "daemon/trigger/watch.h"
 #include "libop/event/spec.h"
 #include "libutil/file.h"
 #include "libutil/log.h"

@@ -2,7 +2,7 @@
 
 #include <sys/xattr.h>
 
-#include "daemon/perf/plan.h"
+#include "daemon/source/perf/plan.h"
 #include "libutil/units.h"
 
 #define USE_SYSTEM_WIDE "To take it in, run \"sudo ocount --system-wide\" beside it"

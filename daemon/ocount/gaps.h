@@ -2,10 +2,10 @@
 #ifndef DAEMON_OCOUNT_GAPS_H
 #define DAEMON_OCOUNT_GAPS_H
 
-#include "daemon/notices.h"
+#include "daemon/common/child.h"
+#include "daemon/common/notices.h"
 #include "daemon/ocount/counters.h"
 #include "daemon/ocount/target.h"
-#include "daemon/operf/child.h"
 
 /*
  * If the kernel may take the counters from this command at its exec, opens a counter that will show

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/ocount/counters.h"
-#include "daemon/perf/refusal.h"
+#include "daemon/source/perf/refusal.h"
 #include "libop/event/trial.h"
 #include "libutil/log.h"
 

@@ -2,7 +2,7 @@
 #ifndef DAEMON_OCOUNT_PROBE_H
 #define DAEMON_OCOUNT_PROBE_H
 
-#include "daemon/notices.h"
+#include "daemon/common/notices.h"
 #include "daemon/ocount/target.h"
 #include "libop/event/event.h"
 

@@ -2,7 +2,7 @@
 #ifndef DAEMON_OCOUNT_TARGET_H
 #define DAEMON_OCOUNT_TARGET_H
 
-#include "daemon/tasks/proc.h"
+#include "daemon/host/live/proc.h"
 #include "libop/event/cpu.h"
 
 enum op_count_target_kind {

@@ -4,8 +4,8 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "daemon/perf/sampler.h"
 #include "daemon/service/control.h"
+#include "daemon/source/perf/sampler.h"
 #include "libop/event/listing.h"
 #include "libop/image/kernel/kallsyms.h"
 #include "libop/session/write/image_sweep.h"

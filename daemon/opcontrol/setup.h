@@ -2,7 +2,7 @@
 #ifndef DAEMON_OPCONTROL_SETUP_H
 #define DAEMON_OPCONTROL_SETUP_H
 
-#include "daemon/settings.h"
+#include "daemon/common/settings.h"
 #include "libutil/key_file.h"
 
 /* The settings' rows have ids from here up. */

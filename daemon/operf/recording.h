@@ -2,7 +2,7 @@
 #ifndef DAEMON_OPERF_RECORDING_H
 #define DAEMON_OPERF_RECORDING_H
 
-#include "daemon/settings.h"
+#include "daemon/common/settings.h"
 #include "daemon/trigger/options.h"
 
 enum { OP_EXIT_OWN_FAILURE = 125 };

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "daemon/tasks/proc.h"
+#include "daemon/host/live/proc.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 

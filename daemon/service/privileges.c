@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "daemon/collector.h"
+#include "daemon/collect/collector.h"
 
 #define BIT(capability) (UINT64_C(1) << (capability))
 

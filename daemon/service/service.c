@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 #include <syslog.h>
 
-#include "daemon/collector.h"
+#include "daemon/collect/collector.h"
+#include "daemon/common/signals.h"
 #include "daemon/service/control.h"
 #include "daemon/service/privileges.h"
-#include "daemon/signals.h"
 #include "libop/session/write/image_sweep.h"
 #include "libutil/file.h"
 #include "libutil/log.h"

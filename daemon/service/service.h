@@ -2,7 +2,7 @@
 #ifndef DAEMON_SERVICE_SERVICE_H
 #define DAEMON_SERVICE_SERVICE_H
 
-#include "daemon/settings.h"
+#include "daemon/common/settings.h"
 
 struct op_service_request {
 	struct op_settings settings;

@@ -2,7 +2,7 @@
 #ifndef DAEMON_STACKS_TABLES_H
 #define DAEMON_STACKS_TABLES_H
 
-#include "daemon/images/live_image.h"
+#include "daemon/machine/images/live_image.h"
 #include "libop/unwind/table.h"
 
 struct op_unwind_tables;

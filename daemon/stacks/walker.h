@@ -2,9 +2,9 @@
 #ifndef DAEMON_STACKS_WALKER_H
 #define DAEMON_STACKS_WALKER_H
 
-#include "daemon/kernel/kernel_code.h"
+#include "daemon/machine/kernel/kernel_code.h"
+#include "daemon/machine/tasks/tasks.h"
 #include "daemon/stacks/tables.h"
-#include "daemon/tasks/tasks.h"
 
 enum { OP_MAX_FRAMES = 4096 };
 

@@ -2,7 +2,7 @@
 #ifndef DAEMON_TRIGGER_DETOURS_H
 #define DAEMON_TRIGGER_DETOURS_H
 
-#include "daemon/perf/record.h"
+#include "daemon/source/record.h"
 
 struct op_detour {
 	struct op_detour_key {

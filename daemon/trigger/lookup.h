@@ -2,7 +2,7 @@
 #ifndef DAEMON_TRIGGER_LOOKUP_H
 #define DAEMON_TRIGGER_LOOKUP_H
 
-#include "daemon/notices.h"
+#include "daemon/common/notices.h"
 #include "daemon/trigger/program.h"
 
 /* One function may have several: versions, a compiler's copies, the variants of a constructor. */

@@ -2,7 +2,7 @@
 #ifndef DAEMON_TRIGGER_OUTCOME_H
 #define DAEMON_TRIGGER_OUTCOME_H
 
-#include "daemon/notices.h"
+#include "daemon/common/notices.h"
 #include "daemon/trigger/options.h"
 
 struct op_trigger_outcome {

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <link.h>
 
-#include "daemon/tasks/proc.h"
+#include "daemon/host/live/proc.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"

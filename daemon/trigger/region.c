@@ -1,6 +1,6 @@
 #include "daemon/trigger/region.h"
 
-#include "daemon/tasks/proc.h"
+#include "daemon/host/live/proc.h"
 #include "libutil/file.h"
 
 static bool watches(const struct op_region *region, enum op_site_kind kind)

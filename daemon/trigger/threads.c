@@ -1,6 +1,6 @@
 #include "daemon/trigger/threads.h"
 
-#include "daemon/tasks/proc.h"
+#include "daemon/host/live/proc.h"
 
 static void report_failure(struct op_traced_threads *threads, const struct op_error *err)
 {

@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "daemon/tasks/proc.h"
+#include "daemon/host/live/proc.h"
 #include "libutil/file.h"
 
 #ifdef SYS_mmap2

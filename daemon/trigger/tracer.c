@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "daemon/tasks/proc.h"
+#include "daemon/host/live/proc.h"
 #include "daemon/trigger/tracee.h"
 
 struct report {

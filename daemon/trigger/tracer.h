@@ -5,7 +5,7 @@
 #ifndef DAEMON_TRIGGER_TRACER_H
 #define DAEMON_TRIGGER_TRACER_H
 
-#include "daemon/operf/child.h"
+#include "daemon/common/child.h"
 #include "daemon/trigger/threads.h"
 
 struct op_tracer;

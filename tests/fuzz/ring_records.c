@@ -2,8 +2,8 @@
  * The kernel's records, and the address spaces made of them. The input is a byte of flags for the
  * layout, and then a piece for each record.
  */
-#include "daemon/perf/record.h"
-#include "daemon/tasks/tasks.h"
+#include "daemon/machine/tasks/tasks.h"
+#include "daemon/source/record.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_all(const void *bytes, size_t size)

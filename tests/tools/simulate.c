@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <semaphore.h>
 
-#include "daemon/aggregator.h"
-#include "daemon/settings.h"
+#include "daemon/aggregate/aggregator.h"
+#include "daemon/common/settings.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"

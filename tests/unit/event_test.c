@@ -1,5 +1,5 @@
-#include "daemon/perf/refusal.h"
-#include "daemon/perf/shortfall.h"
+#include "daemon/source/perf/refusal.h"
+#include "daemon/source/perf/shortfall.h"
 #include "libutil/units.h"
 #include "tests/unit/machine.h"
 

@@ -1,7 +1,7 @@
 /* A segment that cannot be read just now is not damaged, and is merged once it can be. */
 #include <sys/resource.h>
 
-#include "daemon/upkeep.h"
+#include "daemon/store/upkeep.h"
 #include "libutil/units.h"
 #include "tests/unit/unit.h"
 

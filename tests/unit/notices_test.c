@@ -1,5 +1,5 @@
 /* What the collector tells its user: notices, and samples that fall short of the CPU time. */
-#include "daemon/coverage.h"
+#include "daemon/collect/coverage.h"
 #include "libutil/units.h"
 #include "tests/unit/unit.h"
 

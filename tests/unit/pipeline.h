@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_PIPELINE_H
 #define TESTS_UNIT_PIPELINE_H
 
-#include "daemon/aggregator.h"
+#include "daemon/aggregate/aggregator.h"
 #include "tests/unit/unit.h"
 
 #define KERNEL_TEXT 0xffffffff81000000ULL

@@ -1,5 +1,5 @@
 /* The rings, with memory of our own in the kernel's place. */
-#include "daemon/perf/merge.h"
+#include "daemon/source/perf/ring_merge.h"
 #include "tests/unit/unit.h"
 
 enum { RING_SIZE = 4096 };

@@ -1,0 +1,78 @@
+/* The collector that operf and oprofiled are front ends of: from the rings to the session. */
+#ifndef DAEMON_COLLECT_COLLECTOR_H
+#define DAEMON_COLLECT_COLLECTOR_H
+
+#include <poll.h>
+
+#include "daemon/aggregate/aggregator.h"
+#include "daemon/source/perf/sampler.h"
+#include "daemon/trigger/threads.h"
+
+struct op_collector;
+
+enum { OP_DRAINING_NICENESS = -10 };
+
+/* All borrowed, for as long as the collector lives. */
+struct op_collector_options {
+	const struct op_settings *settings;
+	const struct op_plan *plan;
+	const struct op_session_dir *dir;
+	const char *session;
+	const char *command_line;
+	struct op_notices *notices;
+	enum op_sampling_start start;
+};
+
+/* Opens the events, and only then touches the session. Nothing is sampled yet. */
+struct op_collector *op_collector_create(const struct op_collector_options *options,
+					 struct op_error *err);
+void op_collector_destroy(struct op_collector *collector);
+
+/* Begins to follow the target's processes, without sampling. */
+void op_collector_track(struct op_collector *collector);
+
+/* Samples, tracking first if need be. */
+void op_collector_start(struct op_collector *collector);
+
+/* Stops sampling, and goes on tracking. */
+void op_collector_pause(struct op_collector *collector);
+
+/* Stops both, and hands all that was collected to the recorder. */
+void op_collector_stop(struct op_collector *collector);
+bool op_collector_is_sampling(const struct op_collector *collector);
+
+/* With OP_SAMPLE_BY_THREAD: the switches of single threads. */
+struct op_thread_meter op_collector_thread_meter(struct op_collector *collector);
+
+/* Samples in these count where their code came from. They must last until the collector stops. */
+void op_collector_use_detours(struct op_collector *collector, struct op_detours *detours);
+
+#define OP_NO_DEADLINE UINT64_MAX
+
+/*
+ * Does the collector's work until one of the caller's descriptors is ready, as for poll(), or the
+ * deadline, on op_record_clock(), has passed.
+ */
+void op_collector_run(struct op_collector *collector, struct pollfd *fds, size_t fd_count,
+		      uint64_t deadline);
+
+/* Closes the window, and has the recorder do this after writing it. */
+void op_collector_request(struct op_collector *collector,
+			  const struct op_recorder_request *request);
+
+struct op_collector_status {
+	struct op_totals totals;
+	struct op_recorder_health health;
+};
+
+struct op_collector_status op_collector_status(struct op_collector *collector);
+
+/* How much CPU time the samples stand for. False if no event measures time. */
+bool op_collector_sampled_time(const struct op_collector *collector, uint64_t *ns,
+			       const struct op_event **measured_by);
+
+/* Stops, and ends the run. */
+int op_collector_finish(struct op_collector *collector, uint64_t command_cpu_ns,
+			struct op_error *err);
+
+#endif

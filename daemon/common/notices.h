@@ -1,0 +1,34 @@
+/* What the user is told while recording. It goes to stderr and into the session. Thread-safe. */
+#ifndef DAEMON_COMMON_NOTICES_H
+#define DAEMON_COMMON_NOTICES_H
+
+#include <pthread.h>
+
+#include "libop/session/format/run.h"
+
+struct op_notices {
+	pthread_mutex_t lock;
+	struct op_notice_list list;
+	size_t lasting; /* the first so many are about the set-up, and hold for every session */
+	size_t left_out;
+};
+
+#define OP_NOTICES_INIT                           \
+	{                                         \
+		.lock = PTHREAD_MUTEX_INITIALIZER \
+	}
+
+void op_notices_deinit(struct op_notices *notices);
+
+/* Says each text once. The list holds a hundred; after that, old ones make way, notes first. */
+void op_notify(struct op_notices *notices, enum op_notice_level level, const char *format, ...)
+	OP_PRINTF(3);
+
+/* Those given so far will outlast op_notices_clear, which is for the start of a new session. */
+void op_notices_make_lasting(struct op_notices *notices);
+void op_notices_clear(struct op_notices *notices);
+
+/* Makes copy the same as the list. Returns whether that changed it. */
+bool op_notices_catch_up(struct op_notices *notices, struct op_notice_list *copy);
+
+#endif

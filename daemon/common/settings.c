@@ -1,0 +1,192 @@
+#include "daemon/common/settings.h"
+
+#include <grp.h>
+#include <strings.h>
+
+#include "libop/event/event.h"
+#include "libutil/file.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+
+#define SHORTEST_WINDOW (10 * OP_MILLISECOND)
+#define LONGEST_WINDOW OP_HOUR
+
+const struct poptOption op_recording_options[] = {
+	OP_VALUE("frequency", 'F', OP_OPTION_FREQUENCY, "HZ",
+		 "samples a second for events that have no count (default 997)"),
+	OP_VALUE("window", 0, OP_OPTION_WINDOW, "TIME",
+		 "how often samples are written (default 1s for operf, 10s for the daemon)"),
+	OP_VALUE("cgroup", 0, OP_OPTION_CGROUP, "PATH",
+		 "sample only this cgroup and those below it, or \"all\""),
+	OP_VALUE("group", 0, OP_OPTION_GROUP, "NAME",
+		 "let this group read the session directory, or \"none\""),
+	OP_VALUE("unwind", 0, OP_OPTION_UNWIND, "auto|fp",
+		 "fp: let the kernel walk stacks, by frame pointers only"),
+	OP_VALUE("stack-size", 0, OP_OPTION_STACK_SIZE, "SIZE",
+		 "how much stack to copy with each sample (default 32K, at most 63K)"),
+	OP_VALUE("keep", 0, OP_OPTION_KEEP, "TIME",
+		 "drop samples older than this, or \"all\" to keep them (the default)"),
+	OP_VALUE("max-size", 0, OP_OPTION_MAX_SIZE, "SIZE",
+		 "drop the oldest samples so that the session and its images stay below this, or "
+		 "\"none\" (the default)"),
+	POPT_TABLEEND
+};
+
+static int find_group(const char *name, gid_t *gid, struct op_error *err)
+{
+	const struct group *group = getgrnam(name);
+	uint64_t number;
+
+	if (group)
+		*gid = group->gr_gid;
+	else if (op_parse_number(name, 0, UINT32_MAX - 1, &number, err) == 0)
+		*gid = (gid_t)number;
+	else
+		return op_fail(err, "there is no group \"%s\"; \"getent group\" lists them", name);
+	return 0;
+}
+
+static bool means_unset(const char *value)
+{
+	return !*value || strcasecmp(value, "none") == 0 || strcasecmp(value, "all") == 0;
+}
+
+static void set_images(struct op_settings *settings, const char *list)
+{
+	op_words_deinit(&settings->images);
+	if (!means_unset(list))
+		op_words_add_list(&settings->images, list);
+
+	/* The kernel reports paths with their symlinks resolved. */
+	op_each (image, &settings->images) {
+		auto_free char *resolved = realpath(*image, NULL);
+
+		if (resolved)
+			op_replace_string(image, resolved);
+	}
+}
+
+static int set_vmlinux(struct op_settings *settings, const char *path, struct op_error *err)
+{
+	op_replace_string(&settings->vmlinux, NULL);
+	if (strcasecmp(path, "none") == 0)
+		return 0;
+	if (!*path)
+		return op_fail(err, "the path is empty");
+	settings->vmlinux = op_absolute_path(path);
+	return 0;
+}
+
+static int set_stacks(struct op_settings *settings, int id, const char *value, struct op_error *err)
+{
+	static const char *const methods[] = { "auto", "fp", NULL };
+	uint64_t depth = 1;
+	int method;
+
+	switch (id) {
+	case OP_OPTION_CALLGRAPH:
+		if (value && op_parse_number(value, 0, UINT32_MAX, &depth, err) < 0)
+			return -1;
+		settings->stacks = depth;
+		return 0;
+	case OP_OPTION_UNWIND:
+		method = op_parse_choice(value, methods, err);
+		settings->frame_pointers_only = method == 1;
+		return method < 0 ? -1 : 0;
+	default:
+		if (op_parse_size(value, &settings->stack_size, err) < 0)
+			return -1;
+		if (settings->stack_size < OP_KIB || settings->stack_size > 64 * OP_KIB)
+			return op_fail(err, "the kernel copies from 1K to 63K");
+		settings->stack_size = OP_MIN(settings->stack_size, 63 * OP_KIB) & ~UINT64_C(7);
+		return 0;
+	}
+}
+
+static int set_bound(struct op_bounds *bounds, int id, const char *value, struct op_error *err)
+{
+	*(id == OP_OPTION_KEEP ? &bounds->keep_ns : &bounds->max_size) = 0;
+	if (means_unset(value))
+		return 0;
+	if (id == OP_OPTION_KEEP ? op_parse_time(value, &bounds->keep_ns, err) < 0 :
+				   op_parse_size(value, &bounds->max_size, err) < 0)
+		return -1;
+	if (id == OP_OPTION_KEEP && bounds->keep_ns < OP_SECOND)
+		return op_fail(err, "keep at least 1s; \"all\" drops nothing");
+	if (id == OP_OPTION_MAX_SIZE && bounds->max_size < 64 * OP_KIB)
+		return op_fail(err, "give at least 64K, with a unit; \"none\" sets no bound");
+	return 0;
+}
+
+static int set_verbose(const char *list, struct op_error *err)
+{
+	static const char *const topics[] = { "all",	"debug", "record", "convert",
+					      "misc",	"sfile", "arcs",   "samples",
+					      "module", "ext",	 NULL };
+	unsigned chosen;
+
+	if (list && op_parse_choices(list, topics, &chosen, err) < 0)
+		return -1;
+	op_log_set_verbose(true);
+	return 0;
+}
+
+int op_settings_apply(struct op_settings *settings, int id, const char *value, struct op_error *err)
+{
+	gid_t gid;
+
+	switch (id) {
+	case OP_OPTION_EVENTS:
+		op_event_split_list(&settings->events, value);
+		return 0;
+	case OP_OPTION_FREQUENCY:
+		return op_parse_number(value, 1, OP_SECOND, &settings->frequency, err);
+	case OP_OPTION_WINDOW:
+		if (op_parse_time(value, &settings->window_ns, err) < 0)
+			return -1;
+		if (settings->window_ns < SHORTEST_WINDOW || settings->window_ns > LONGEST_WINDOW)
+			return op_fail(err, "a window lasts from 10ms to 1h");
+		return 0;
+	case OP_OPTION_CGROUP:
+		op_replace_string(&settings->cgroup, means_unset(value) ? NULL : value);
+		return 0;
+	case OP_OPTION_GROUP:
+		if (strcasecmp(value, "none") == 0 || !*value)
+			value = NULL;
+		op_replace_string(&settings->group, value);
+		return value ? find_group(value, &gid, err) : 0;
+	case OP_OPTION_CALLGRAPH:
+	case OP_OPTION_UNWIND:
+	case OP_OPTION_STACK_SIZE:
+		return set_stacks(settings, id, value, err);
+	case OP_OPTION_KEEP:
+	case OP_OPTION_MAX_SIZE:
+		return set_bound(&settings->bounds, id, value, err);
+	case OP_OPTION_VMLINUX:
+		return set_vmlinux(settings, value, err);
+	case OP_OPTION_IMAGES:
+		set_images(settings, value);
+		return 0;
+	default:
+		return set_verbose(value, err);
+	}
+}
+
+void op_settings_deinit(struct op_settings *settings)
+{
+	op_words_deinit(&settings->events);
+	op_words_deinit(&settings->images);
+	free(settings->vmlinux);
+	free(settings->cgroup);
+	free(settings->group);
+	*settings = (struct op_settings){ 0 };
+}
+
+int op_settings_share(const struct op_settings *settings, struct op_ownership *ownership,
+		      struct op_error *err)
+{
+	if (!settings->group)
+		return 0;
+	ownership->group_reads = true;
+	return find_group(settings->group, &ownership->group, err);
+}

@@ -1,0 +1,10 @@
+/* What makes each JIT runtime write down the names of its code. */
+#ifndef DAEMON_MACHINE_TASKS_JIT_ADVICE_H
+#define DAEMON_MACHINE_TASKS_JIT_ADVICE_H
+
+#include "daemon/machine/tasks/address_space.h"
+
+/* Tells the runtime by the files that the process has mapped. Never NULL. */
+const char *op_jit_advice(const struct op_address_space *space);
+
+#endif

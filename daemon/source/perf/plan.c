@@ -1,0 +1,418 @@
+#include "daemon/source/perf/plan.h"
+
+#include <inttypes.h>
+#include <sys/syscall.h>
+
+#include "daemon/host/live/cgroups.h"
+#include "daemon/source/perf/build_id_leak.h"
+#include "daemon/source/perf/refusal.h"
+#include "daemon/source/perf/shortfall.h"
+#include "libop/event/cpu.h"
+#include "libop/event/spec.h"
+#include "libop/event/trial.h"
+#include "libop/unwind/step.h"
+#include "libutil/file.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+
+/* PERF_FORMAT_LOST is an enum constant, and missing from headers before Linux 6.0. */
+#define FORMAT_LOST (1U << 4)
+
+/* The kernel's timers for the clock events fire no faster than this. */
+#define FASTEST_TIMER_HZ 100000
+
+#define DEFAULT_STACK_SIZE (32 * OP_KIB)
+
+static const struct {
+	enum op_feature feature;
+	const char *name;
+} known_features[] = {
+	{ OP_FEATURE_BUILD_IDS, "build-ids" },
+	{ OP_FEATURE_CGROUP_IDS, "cgroup-ids" },
+	{ OP_FEATURE_LOST_COUNTS, "lost-counts" },
+	{ OP_FEATURE_KERNEL_FUNCTIONS, "kernel-functions" },
+};
+
+struct prober {
+	struct op_plan *plan;
+	struct op_notices *notices;
+	pid_t tid;
+	int cpu;
+};
+
+int op_open_event(struct perf_event_attr *attr, pid_t tid, int cpu, int cgroup_fd)
+{
+	unsigned long flags = PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0);
+
+	return (int)syscall(SYS_perf_event_open, attr, cgroup_fd >= 0 ? cgroup_fd : tid, cpu, -1,
+			    flags);
+}
+
+static struct perf_event_attr silent_attr(void)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = OP_COMMON_SAMPLE_TYPE,
+		.sample_id_all = 1,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+}
+
+struct perf_event_attr op_ring_owner_attr(uint32_t wakeup_bytes)
+{
+	struct perf_event_attr attr = silent_attr();
+
+	attr.watermark = 1;
+	attr.wakeup_watermark = wakeup_bytes;
+	return attr;
+}
+
+static struct perf_event_attr target_attr(const struct op_plan *plan)
+{
+	struct perf_event_attr attr = silent_attr();
+
+	attr.inherit = plan->target.kind != OP_TARGET_SYSTEM;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (plan->features & OP_FEATURE_LOST_COUNTS)
+		attr.read_format |= FORMAT_LOST;
+	return attr;
+}
+
+struct perf_event_attr op_plan_task_attr(const struct op_plan *plan)
+{
+	struct perf_event_attr attr = target_attr(plan);
+
+	attr.task = 1;
+	attr.comm = 1;
+	attr.comm_exec = 1;
+	attr.mmap = 1;
+	attr.mmap2 = 1;
+	attr.build_id = !!(plan->features & OP_FEATURE_BUILD_IDS);
+	attr.cgroup = !!(plan->features & OP_FEATURE_CGROUP_IDS);
+	return attr;
+}
+
+struct perf_event_attr op_plan_kernel_function_attr(const struct op_plan *plan)
+{
+	struct perf_event_attr attr = target_attr(plan);
+
+	attr.inherit = 0;
+	attr.ksymbol = 1;
+	return attr;
+}
+
+bool op_plan_samples_kernel(const struct op_plan *plan)
+{
+	op_each (event, &plan->events) {
+		if (event->kernel)
+			return true;
+	}
+	return false;
+}
+
+struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event,
+					   const struct op_encoding *encoding)
+{
+	struct perf_event_attr attr = target_attr(plan);
+
+	op_event_fill_attr(event, encoding, &attr);
+	attr.precise_ip = event->setup.precise;
+	attr.exclude_callchain_kernel = !event->kernel;
+	attr.sample_type |= PERF_SAMPLE_IP;
+	if (plan->features & OP_FEATURE_CGROUP_IDS)
+		attr.sample_type |= PERF_SAMPLE_CGROUP;
+
+	if (plan->longest_chain)
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (plan->stack_size) {
+		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr.sample_regs_user = op_unwind_register_mask();
+		attr.sample_stack_user = plan->stack_size;
+
+		/* With precision, only the chain tells where the interrupt came. */
+		attr.exclude_callchain_user = !attr.precise_ip;
+	}
+
+	/* Asking for the period of a software event with a fixed one would sample every event. */
+	if (event->period) {
+		attr.sample_period = event->period;
+	} else {
+		attr.freq = 1;
+		attr.sample_freq = event->frequency;
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
+	}
+	return attr;
+}
+
+/* 0, or the errno. */
+static int try_attr(struct perf_event_attr attr, pid_t tid, int cpu, int cgroup_fd)
+{
+	auto_close int fd = op_open_event(&attr, tid, cpu, cgroup_fd);
+
+	return fd < 0 ? errno : 0;
+}
+
+static int try_encodings(const void *context, struct op_event *event)
+{
+	const struct prober *prober = context;
+
+	op_each (encoding, &event->setup.encodings) {
+		int cpu = encoding->cpus.count ? encoding->cpus.items[0] : prober->cpu;
+		int code = try_attr(op_plan_sample_attr(prober->plan, event, encoding), prober->tid,
+				    cpu, prober->plan->cgroup_fd);
+
+		if (code)
+			return code;
+	}
+	return 0;
+}
+
+static int try_event(const struct prober *prober, struct op_event *event)
+{
+	return op_try_guest_filters(event, try_encodings, prober);
+}
+
+static void probe_features(const struct prober *prober)
+{
+	auto_words struct op_words unwanted = { 0 };
+	unsigned found = 0;
+
+	op_words_add_list(&unwanted, getenv("OPSCOPE_DISABLE") ?: "");
+	for (size_t i = 0; i < OP_COUNT_OF(known_features); i++) {
+		struct op_plan trial = { .features = known_features[i].feature };
+		bool is_global = trial.features == OP_FEATURE_KERNEL_FUNCTIONS;
+		struct perf_event_attr attr = is_global ? op_plan_kernel_function_attr(&trial) :
+							  op_plan_task_attr(&trial);
+
+		if (attr.cgroup)
+			attr.sample_type |= PERF_SAMPLE_CGROUP;
+		if (!op_words_contain(&unwanted, known_features[i].name) &&
+		    (!attr.build_id || op_build_ids_are_harmless()) &&
+		    try_attr(attr, is_global ? -1 : 0, prober->cpu, -1) == 0)
+			found |= trial.features;
+		op_debug("%s: %s", known_features[i].name, found & trial.features ? "yes" : "no");
+	}
+	prober->plan->features = found;
+}
+
+static void limit_rate(struct op_event *event, struct op_notices *notices)
+{
+	uint64_t limit = op_sample_rate_limit();
+	uint64_t wanted = event->frequency;
+	bool is_clock = op_event_is_clock(event);
+
+	if (is_clock && event->period)
+		wanted = OP_SECOND / event->period;
+	limit = is_clock ? OP_MIN(limit, FASTEST_TIMER_HZ) : limit;
+	if (wanted > limit) {
+		op_notify(notices, OP_NOTE,
+			  "%" PRIu64 " Hz is more than the kernel allows "
+			  "(kernel.perf_event_max_sample_rate); sampling %s at %" PRIu64 " Hz",
+			  wanted, event->name, limit);
+		event->frequency = limit;
+	}
+	/* A clock needs no adjusting: its period follows from the frequency. */
+	if (is_clock && event->frequency) {
+		event->period = OP_SECOND / event->frequency;
+		event->frequency = 0;
+	}
+}
+
+static bool means_no_counter(int code)
+{
+	return code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == ENXIO;
+}
+
+static void fall_back_to_clock(const struct prober *prober, struct op_event *event)
+{
+	op_event_replace_with_clock(event, op_cpu_identify("").khz);
+	limit_rate(event, prober->notices);
+}
+
+/* Where the PMU cannot leave out kernel or user code, the aggregator can. */
+static int try_level_filters(const struct prober *prober, struct op_event *event)
+{
+	int code = try_event(prober, event);
+
+	if (!code || event->kernel == event->user || event->type == PERF_TYPE_SOFTWARE)
+		return code;
+	event->setup.counts_both_levels = true;
+	if (try_event(prober, event) == 0)
+		return 0;
+	event->setup.counts_both_levels = false;
+	return code;
+}
+
+/* Precision is given up last: AMD's IBS has it only without a filter on levels. */
+static int try_precisions(const struct prober *prober, struct op_event *event)
+{
+	struct op_event_setup *setup = &event->setup;
+	unsigned wanted = setup->precise;
+	int code = try_level_filters(prober, event);
+
+	while (code && setup->precise) {
+		setup->precise--;
+		code = try_level_filters(prober, event);
+	}
+	if (code)
+		setup->precise = wanted;
+	return code;
+}
+
+/* Cuts the event down to user code if the kernel's is denied. */
+static int try_with_less(const void *context, struct op_event *event)
+{
+	int code = try_precisions(context, event);
+
+	if ((code == EACCES || code == EPERM) && event->kernel && event->user) {
+		event->kernel = false;
+		code = try_precisions(context, event);
+	}
+	return code;
+}
+
+static void tell_what_is_sampled(const struct op_event *event, unsigned wanted_precision,
+				 struct op_notices *notices)
+{
+	const struct op_event_setup *setup = &event->setup;
+	auto_free char *summary = op_event_summary(event);
+	auto_free char *cores = op_encodings_describe_cores(&setup->encodings);
+
+	if (event->replaced_name)
+		op_notify(notices, OP_NOTE,
+			  "this machine has no counter to sample %s with; using %s instead",
+			  event->replaced_name, summary);
+	else if (setup->precise < wanted_precision && wanted_precision != OP_MOST_PRECISE)
+		op_notify(notices, OP_WARNING,
+			  "the PMU gives %s a precision of %u, not %u: samples may land some "
+			  "instructions after their cause",
+			  event->name, setup->precise, wanted_precision);
+	if (setup->counts_both_levels)
+		op_notify(
+			notices, OP_NOTE,
+			"the PMU cannot tell kernel from user code; %s samples of %s are filtered "
+			"out afterwards",
+			event->user ? "kernel" : "user", event->name);
+	if (op_event_misses_guests(event))
+		op_notify(
+			notices, OP_NOTE,
+			"%s is not sampled inside virtual machines: the PMU is not available there",
+			event->name);
+	if (setup->misses_cores)
+		op_notify(notices, OP_WARNING,
+			  "%s is sampled only on %s; what runs on the other CPUs is missed",
+			  event->name, cores);
+	else if (*cores)
+		op_notify(notices, OP_NOTE, "%s is sampled on %s; --separate-cpu keeps them apart",
+			  event->name, cores);
+}
+
+static int probe_event(const struct prober *prober, struct op_event *event, struct op_error *err)
+{
+	struct op_plan *plan = prober->plan;
+	unsigned wanted_precision = event->setup.precise;
+	bool wanted_kernel = event->kernel;
+
+	if (event->setup.encodings.items[0].scope == OP_UNCORE)
+		return op_fail(err,
+			       "%s belongs to a whole package, not to any code; count it with "
+			       "ocount --system-wide",
+			       event->name);
+	event->setup.precise = OP_MIN(wanted_precision, OP_MOST_PRECISE - 1U);
+	limit_rate(event, prober->notices);
+
+	int code = op_try_kinds_of_core(event, try_with_less, prober);
+
+	if (means_no_counter(code) && op_event_is_cycles(event)) {
+		fall_back_to_clock(prober, event);
+		code = try_with_less(prober, event);
+	}
+	if (code)
+		return op_explain_refusal("", code, event, plan->target, err);
+
+	plan->kernel_refused |= wanted_kernel && !event->kernel;
+	tell_what_is_sampled(event, wanted_precision, prober->notices);
+	return 0;
+}
+
+static void plan_stacks(struct op_plan *plan, const struct op_settings *settings,
+			struct op_notices *notices)
+{
+	bool copies = !settings->frame_pointers_only && op_unwind_is_supported();
+
+	if (!settings->stacks) {
+		if (settings->stack_size || settings->frame_pointers_only)
+			op_log("--unwind and --stack-size have no effect without --callgraph");
+		return;
+	}
+	plan->longest_chain =
+		(size_t)op_read_number("", "/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH) ?:
+			1;
+	if (copies)
+		plan->stack_size = (uint32_t)(settings->stack_size ?: DEFAULT_STACK_SIZE);
+	else if (settings->stack_size)
+		op_log("--stack-size has no effect when the kernel walks the stacks");
+	if (!op_unwind_is_supported())
+		op_notify(notices, OP_NOTE,
+			  "on this architecture, stacks are walked by frame pointers only");
+}
+
+/* A process whose first thread has ended can be reached only through another. */
+static pid_t living_thread(const struct op_plan *plan, int cpu)
+{
+	auto_free char *path = op_format("/proc/%d/task", plan->target.pid);
+	auto_words struct op_words threads = { 0 };
+
+	op_list_directory(AT_FDCWD, path, &threads);
+	op_each (thread, &threads) {
+		pid_t tid = (pid_t)strtol(*thread, NULL, 10);
+
+		if (try_attr(silent_attr(), tid, cpu, -1) != ESRCH)
+			return tid;
+	}
+	return plan->target.pid;
+}
+
+int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struct op_target target,
+		 struct op_notices *notices, struct op_error *err)
+{
+	auto_vector struct op_cpu_list online = { 0 };
+
+	*plan = (struct op_plan){ .target = target, .cgroup_fd = -1 };
+	if (op_event_parse_all(&settings->events, settings->frequency ?: OP_DEFAULT_FREQUENCY,
+			       &plan->events, err) < 0 ||
+	    op_cpu_list_read("", "online", &online, err) < 0)
+		return -1;
+	if (settings->cgroup && (plan->cgroup_fd = op_cgroup_open("", settings->cgroup, err)) < 0)
+		return -1;
+
+	struct prober prober = { plan, notices, .tid = -1, .cpu = online.items[0] };
+
+	if (target.kind != OP_TARGET_SYSTEM)
+		prober.tid = living_thread(plan, prober.cpu);
+	plan_stacks(plan, settings, notices);
+	probe_features(&prober);
+	op_each (event, &plan->events) {
+		if (probe_event(&prober, event, err) < 0)
+			return -1;
+	}
+	if (plan->kernel_refused)
+		op_notify(notices, OP_WARNING,
+			  "only user code is sampled, because "
+			  "kernel.perf_event_paranoid is %d; to see the kernel too, run as root or "
+			  "run: sudo sysctl kernel.perf_event_paranoid=1",
+			  op_paranoia(""));
+	return 0;
+}
+
+void op_plan_deinit(struct op_plan *plan)
+{
+	op_event_list_deinit(&plan->events);
+	op_close(&plan->cgroup_fd);
+}

@@ -1,0 +1,50 @@
+/* Turns what the user asked for into what this kernel will allow, by trying it. */
+#ifndef DAEMON_SOURCE_PERF_PLAN_H
+#define DAEMON_SOURCE_PERF_PLAN_H
+
+#include "daemon/common/notices.h"
+#include "daemon/common/settings.h"
+#include "daemon/source/record.h"
+
+struct op_target {
+	enum op_target_kind kind;
+	pid_t pid; /* of the process, or of the command, which has not yet called exec */
+};
+
+/* What kernels since 4.1 have added. */
+enum op_feature {
+	OP_FEATURE_BUILD_IDS = 1,
+	OP_FEATURE_CGROUP_IDS = 2,
+	OP_FEATURE_LOST_COUNTS = 4,
+	OP_FEATURE_KERNEL_FUNCTIONS = 8, /* and we may hear of everyone's */
+};
+
+struct op_plan {
+	struct op_target target;
+	int cgroup_fd; /* or -1 */
+	struct op_event_list events;
+	unsigned features;
+	size_t longest_chain; /* of the kernel's; 0 if stacks are not recorded */
+	uint32_t stack_size; /* to copy with each sample; 0 if the kernel does the walking */
+	bool kernel_refused; /* the events were cut down to user code */
+};
+
+int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struct op_target target,
+		 struct op_notices *notices, struct op_error *err);
+
+/* Safe after a failed init. */
+void op_plan_deinit(struct op_plan *plan);
+
+bool op_plan_samples_kernel(const struct op_plan *plan);
+
+/* These describe events that start disabled. */
+struct perf_event_attr op_plan_kernel_function_attr(const struct op_plan *plan);
+struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event,
+					   const struct op_encoding *encoding);
+struct perf_event_attr op_plan_task_attr(const struct op_plan *plan);
+struct perf_event_attr op_ring_owner_attr(uint32_t wakeup_bytes);
+
+/* perf_event_open. tid is -1 for all tasks, and cgroup_fd -1 for all cgroups. */
+int op_open_event(struct perf_event_attr *attr, pid_t tid, int cpu, int cgroup_fd);
+
+#endif

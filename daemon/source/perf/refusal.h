@@ -1,0 +1,14 @@
+/* Why perf_event_open said no, and the smallest change that would make it say yes. */
+#ifndef DAEMON_SOURCE_PERF_REFUSAL_H
+#define DAEMON_SOURCE_PERF_REFUSAL_H
+
+#include "daemon/source/perf/plan.h"
+
+/* kernel.perf_event_paranoid. "root" is "" except in tests. */
+int op_paranoia(const char *root);
+
+/* Returns -1. event may be NULL; one with no period or frequency is counted, not sampled. */
+int op_explain_refusal(const char *root, int code, const struct op_event *event,
+		       struct op_target target, struct op_error *err);
+
+#endif

@@ -1,0 +1,109 @@
+#include "daemon/source/perf/ring_merge.h"
+
+struct merge_pass {
+	struct op_merger *merger;
+	const struct op_record_layout *layout;
+	op_record_handler *handle;
+	void *context;
+};
+
+static bool comes_first(const struct op_merge_head *a, const struct op_merge_head *b)
+{
+	/* On a coarse clock, a mapping and its first sample can have the same time. */
+	return a->time != b->time ? a->time < b->time : a->feed->role > b->feed->role;
+}
+
+static void sift_down(struct op_merger *merger, size_t at)
+{
+	struct op_merge_head *heap = merger->heap.items;
+
+	for (size_t child; (child = 2 * at + 1) < merger->heap.count; at = child) {
+		if (child + 1 < merger->heap.count && comes_first(&heap[child + 1], &heap[child]))
+			child++;
+		if (!comes_first(&heap[child], &heap[at]))
+			return;
+
+		struct op_merge_head parent = heap[at];
+
+		heap[at] = heap[child];
+		heap[child] = parent;
+	}
+}
+
+static void report_gap(const struct merge_pass *pass, struct op_feed *feed, uint64_t time)
+{
+	if (!feed->ring.was_full || !op_ring_reached_gap(&feed->ring))
+		return;
+	pass->merger->saw_full_ring = true;
+	if (feed->role == OP_TASK_RING) {
+		struct op_record gap = { .kind = OP_RECORD_GAP, .time = time, .cpu = feed->cpu };
+
+		pass->handle(pass->context, &gap);
+	}
+}
+
+static void deliver_next(const struct merge_pass *pass, const struct op_merge_head *head)
+{
+	struct op_feed *feed = head->feed;
+	struct op_record record;
+	size_t size;
+	const void *bytes = op_ring_take(&feed->ring, pass->merger->scratch, &size);
+
+	record.cpu = feed->cpu;
+	if (op_record_parse(pass->layout, bytes, size, &record)) {
+		if (record.kind == OP_RECORD_LOST_SAMPLES && feed->role == OP_TASK_RING)
+			record.kind = OP_RECORD_LOST_TASK_RECORDS;
+		if (record.kind == OP_RECORD_SAMPLE)
+			record.sample.is_urgent =
+				feed->ring.head - feed->ring.tail > feed->ring.size / 8 * 7;
+		pass->handle(pass->context, &record);
+	}
+	if (feed->role == OP_SAMPLE_RING)
+		op_ring_release(&feed->ring);
+	report_gap(pass, feed, head->time);
+}
+
+void op_merge(struct op_merger *merger, struct op_feeds *feeds,
+	      const struct op_record_layout *layout, uint64_t limit, op_record_handler *handle,
+	      void *context)
+{
+	const struct merge_pass pass = { merger, layout, handle, context };
+
+	merger->saw_busy_ring = false;
+	op_each (feed, feeds) {
+		struct op_merge_head head = { .feed = feed };
+
+		op_ring_refresh(&feed->ring);
+		if (feed->role == OP_SAMPLE_RING &&
+		    feed->ring.head - feed->ring.tail >= feed->ring.size / 4)
+			merger->saw_busy_ring = true;
+		if (op_ring_peek(&feed->ring, &head.time) && head.time <= limit)
+			op_vector_push(&merger->heap, head);
+	}
+	for (size_t at = merger->heap.count / 2; at-- > 0;)
+		sift_down(merger, at);
+
+	while (merger->heap.count) {
+		struct op_merge_head *first = &merger->heap.items[0];
+
+		deliver_next(&pass, first);
+		if (!op_ring_peek(&first->feed->ring, &first->time) || first->time > limit)
+			*first = merger->heap.items[--merger->heap.count];
+		sift_down(merger, 0);
+	}
+
+	op_each (feed, feeds) {
+		bool released = feed->ring.control->data_tail == feed->ring.tail;
+
+		/* Did it fill up while we held its space? Not if we have just dealt with that. */
+		if (!released && feed->ring.tail != feed->ring.full_at)
+			op_ring_refresh(&feed->ring);
+		op_ring_release(&feed->ring);
+		report_gap(&pass, feed, limit);
+	}
+}
+
+void op_merger_deinit(struct op_merger *merger)
+{
+	op_vector_deinit(&merger->heap);
+}

@@ -1,0 +1,34 @@
+/*
+ * Two rings for each CPU: one for samples and one for task records. A flood of samples then never
+ * costs a mapping, the kernel's loss counts say which kind was lost, and a new program wakes the
+ * collector while its file can still be opened, yet samples alone seldom do.
+ */
+#ifndef DAEMON_SOURCE_PERF_RING_SET_H
+#define DAEMON_SOURCE_PERF_RING_SET_H
+
+#include "daemon/source/perf/plan.h"
+#include "daemon/source/perf/ring_merge.h"
+#include "libop/event/cpu.h"
+
+struct op_ring_set {
+	struct op_feeds feeds;
+	size_t sizes[OP_RING_ROLES];
+	size_t stack_size; /* in each sample */
+};
+
+/* If the locked-memory limits are in the way, shrinks all rings alike and says so. */
+int op_ring_set_init(struct op_ring_set *set, const struct op_plan *plan,
+		     const struct op_cpu_list *cpus, struct op_notices *notices,
+		     struct op_error *err);
+void op_ring_set_deinit(struct op_ring_set *set);
+
+/* For a CPU that has come online. Fails with -1 and errno. */
+int op_ring_set_add(struct op_ring_set *set, int cpu);
+
+/* How long a busy CPU takes to fill its sample ring, in nanoseconds. */
+uint64_t op_ring_set_span(const struct op_ring_set *set, const struct op_plan *plan);
+
+/* The descriptor to direct events to, or -1. */
+int op_ring_set_fd(const struct op_ring_set *set, int cpu, enum op_ring_role role);
+
+#endif

@@ -1,0 +1,414 @@
+#include "daemon/source/perf/sampler.h"
+
+#include <sys/ioctl.h>
+
+#include "daemon/source/perf/refusal.h"
+#include "libop/unwind/step.h"
+#include "libutil/file.h"
+
+enum { MAX_ATTACH_PASSES = 16, SPARE_DESCRIPTORS = 32 };
+
+struct attached_thread {
+	uint64_t key;
+};
+
+static struct perf_event_attr attr_for(const struct op_plan *plan,
+				       const struct op_open_event *opened)
+{
+	const struct op_event *event = &plan->events.items[opened->event];
+
+	if (opened->role == OP_SAMPLE_RING)
+		return op_plan_sample_attr(
+			plan, event, op_encoding_for_cpu(&event->setup.encodings, opened->cpu));
+	return opened->for_kernel_functions ? op_plan_kernel_function_attr(plan) :
+					      op_plan_task_attr(plan);
+}
+
+static struct op_sampled_thread *find_thread(struct op_sampler *sampler, pid_t tid)
+{
+	uint64_t key = (uint64_t)tid;
+
+	return op_table_find(&sampler->threads, &key);
+}
+
+/* 0, or the errno. */
+static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event opened)
+{
+	const struct op_plan *plan = sampler->plan;
+	bool samples = opened.role == OP_SAMPLE_RING;
+	struct perf_event_attr attr = attr_for(plan, &opened);
+	struct op_sampled_thread *thread = find_thread(sampler, tid);
+	bool is_enabled = !thread && sampler->enabled[opened.role];
+	uint64_t id;
+
+	attr.inherit &= !thread;
+	attr.enable_on_exec = plan->target.kind == OP_TARGET_COMMAND && tid >= 0 && is_enabled;
+
+	/* Task records come from all cgroups: a process may be moved into ours at any time. */
+	auto_close int fd = op_open_event(&attr, tid, opened.cpu, samples ? plan->cgroup_fd : -1);
+	int ring_fd = op_ring_set_fd(&sampler->rings, opened.cpu, opened.role);
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 ||
+	    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+		return errno;
+	if (is_enabled && !attr.enable_on_exec)
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	if (samples)
+		op_table_get(&sampler->layout.sources, &id)->event = opened.event;
+	opened.id = id;
+	opened.fd = op_take_fd(&fd);
+	op_vector_push(thread ? &thread->events : &sampler->events, opened);
+	return 0;
+}
+
+/* From all tasks, whatever the target: anyone's BPF program can run in it. */
+static void watch_kernel_functions(struct op_sampler *sampler, int cpu)
+{
+	if ((sampler->plan->features & OP_FEATURE_KERNEL_FUNCTIONS) &&
+	    op_plan_samples_kernel(sampler->plan))
+		open_one(sampler, -1,
+			 (struct op_open_event){
+				 .cpu = cpu, .role = OP_TASK_RING, .for_kernel_functions = true });
+}
+
+static int open_samples_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
+{
+	int code = 0;
+
+	for (uint32_t event = 0; !code && event < sampler->plan->events.count; event++) {
+		struct op_open_event opened = { .cpu = cpu,
+						.role = OP_SAMPLE_RING,
+						.event = event };
+
+		if (op_encoding_for_cpu(&sampler->plan->events.items[event].setup.encodings, cpu))
+			code = open_one(sampler, tid, opened);
+	}
+	return code;
+}
+
+static int open_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
+{
+	if (find_thread(sampler, tid))
+		return open_samples_on_cpu(sampler, tid, cpu);
+
+	int code =
+		open_one(sampler, tid, (struct op_open_event){ .cpu = cpu, .role = OP_TASK_RING });
+
+	return code || sampler->is_by_thread ? code : open_samples_on_cpu(sampler, tid, cpu);
+}
+
+static int open_on_all_cpus(struct op_sampler *sampler, pid_t tid)
+{
+	op_each (feed, &sampler->rings.feeds) {
+		int code = feed->role == OP_SAMPLE_RING ? open_on_cpu(sampler, tid, feed->cpu) : 0;
+
+		if (code && code != ENODEV)
+			return code;
+	}
+	return 0;
+}
+
+static int fail_to_open(const struct op_sampler *sampler, int code, size_t threads,
+			struct op_error *err)
+{
+	size_t rings = sampler->rings.feeds.count;
+	size_t needed = threads * (rings / OP_RING_ROLES) * (sampler->plan->events.count + 1);
+
+	if (code == EMFILE)
+		return op_fail(err,
+			       "%zu threads on %zu CPUs need about %zu open files, and the hard "
+			       "limit is %ld; raise it (ulimit -n)%s",
+			       threads, rings / OP_RING_ROLES, needed + rings + SPARE_DESCRIPTORS,
+			       sysconf(_SC_OPEN_MAX),
+			       threads > 1 && !sampler->is_by_thread ? ", or use --system-wide" :
+								       "");
+	return op_explain_refusal("", code, NULL, sampler->plan->target, err);
+}
+
+/* Inheritance covers only the threads that begin later: list them until no new one shows up. */
+static int attach_to_threads(struct op_sampler *sampler, struct op_error *err)
+{
+	auto_free char *path = op_format("/proc/%d/task", sampler->plan->target.pid);
+	OP_TABLE(struct attached_thread) attached = { 0 };
+	size_t thread_count = 0;
+	int code = 0;
+
+	for (int pass = 0; pass < MAX_ATTACH_PASSES && !code; pass++) {
+		auto_words struct op_words threads = { 0 };
+		size_t before = attached.count;
+
+		op_list_directory(AT_FDCWD, path, &threads);
+		thread_count = threads.count;
+		op_each (thread, &threads) {
+			uint64_t tid = strtoull(*thread, NULL, 10);
+
+			if (code || op_table_find(&attached, &tid))
+				continue;
+			op_table_get(&attached, &tid);
+			code = open_on_all_cpus(sampler, (pid_t)tid);
+			if (code == ESRCH)
+				code = 0;
+		}
+		if (attached.count == before)
+			break;
+		sampler->may_duplicate = pass > 0;
+	}
+	op_table_deinit(&attached);
+	if (!code && !sampler->events.count)
+		code = ESRCH;
+	return code ? fail_to_open(sampler, code, thread_count, err) : 0;
+}
+
+int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
+		    enum op_sampling_start start, struct op_notices *notices, struct op_error *err)
+{
+	auto_vector struct op_cpu_list cpus = { 0 };
+	enum op_target_kind kind = plan->target.kind;
+
+	*sampler =
+		(struct op_sampler){ .plan = plan, .is_by_thread = start == OP_SAMPLE_BY_THREAD };
+	sampler->layout.has_cgroup = plan->features & OP_FEATURE_CGROUP_IDS;
+	sampler->layout.has_build_ids = plan->features & OP_FEATURE_BUILD_IDS;
+	sampler->layout.has_chain = plan->longest_chain;
+	sampler->layout.register_count =
+		plan->stack_size ? (size_t)__builtin_popcountll(op_unwind_register_mask()) : 0;
+	op_each (event, &plan->events)
+		sampler->layout.periods[sampler->layout.event_count++] = event->period;
+	op_allow_many_descriptors();
+
+	/* Inherited events cannot be added later, so tasks get them for offline CPUs too. */
+	if (op_cpu_list_read("", kind == OP_TARGET_SYSTEM ? "online" : "present", &cpus, err) < 0 ||
+	    op_ring_set_init(&sampler->rings, plan, &cpus, notices, err) < 0)
+		return -1;
+	if (kind == OP_TARGET_COMMAND) {
+		sampler->enabled[OP_TASK_RING] = true;
+		sampler->enabled[OP_SAMPLE_RING] = start == OP_SAMPLE_AT_EXEC;
+	}
+
+	if (kind == OP_TARGET_PROCESS && attach_to_threads(sampler, err) < 0)
+		return -1;
+
+	int code =
+		kind == OP_TARGET_PROCESS ?
+			0 :
+			open_on_all_cpus(sampler, kind == OP_TARGET_SYSTEM ? -1 : plan->target.pid);
+
+	if (code)
+		return fail_to_open(sampler, code, 1, err);
+	op_each (cpu, &cpus)
+		watch_kernel_functions(sampler, *cpu);
+	return 0;
+}
+
+static void close_event(struct op_sampler *sampler, struct op_open_event *event)
+{
+	op_close(&event->fd);
+	op_vector_push(&sampler->closed_ids, event->id);
+}
+
+static void close_events(struct op_sampler *sampler, struct op_open_events *events)
+{
+	op_each (event, events)
+		close_event(sampler, event);
+	op_vector_deinit(events);
+}
+
+void op_sampler_forget_closed_events(struct op_sampler *sampler)
+{
+	op_each (id, &sampler->closed_ids) {
+		struct op_event_source *source = op_table_find(&sampler->layout.sources, id);
+
+		if (source)
+			op_table_remove(&sampler->layout.sources, source);
+	}
+	sampler->closed_ids.count = 0;
+}
+
+void op_sampler_deinit(struct op_sampler *sampler)
+{
+	close_events(sampler, &sampler->events);
+	op_each (thread, &sampler->threads)
+		close_events(sampler, &thread->events);
+	op_table_deinit(&sampler->threads);
+	op_vector_deinit(&sampler->closed_ids);
+	op_table_deinit(&sampler->layout.sources);
+	op_ring_set_deinit(&sampler->rings);
+}
+
+static void enable_events(const struct op_open_events *events, enum op_ring_role role, bool enable)
+{
+	op_each (event, events) {
+		if (event->role == role)
+			ioctl(event->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
+	}
+}
+
+void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool enable)
+{
+	sampler->enabled[role] = enable;
+	enable_events(&sampler->events, role, enable);
+	op_each (thread, &sampler->threads)
+		enable_events(&thread->events, role, enable && thread->is_on);
+}
+
+static struct op_counter read_counter(int fd)
+{
+	struct op_counter counter = { 0 };
+
+	if (read(fd, &counter, sizeof(counter)) < 0)
+		return (struct op_counter){ 0 };
+	return counter;
+}
+
+static void add_counter(struct op_counter *total, struct op_counter counter)
+{
+	total->value += counter.value;
+	total->enabled_ns += counter.enabled_ns;
+	total->running_ns += counter.running_ns;
+	total->lost += counter.lost;
+}
+
+static void add_counters(struct op_counter *total, const struct op_open_events *events,
+			 enum op_ring_role role, int event)
+{
+	op_each (opened, events) {
+		if (opened->role == role && (event == OP_ALL_EVENTS || (int)opened->event == event))
+			add_counter(total, read_counter(opened->fd));
+	}
+}
+
+struct op_counter op_sampler_read(const struct op_sampler *sampler, enum op_ring_role role,
+				  int event)
+{
+	struct op_counter total = { 0 };
+
+	add_counters(&total, &sampler->events, role, event);
+	op_each (thread, &sampler->threads)
+		add_counters(&total, &thread->events, role, event);
+	for (int i = 0; role == OP_SAMPLE_RING && i < OP_MAX_EVENTS; i++) {
+		if (event == OP_ALL_EVENTS || i == event)
+			add_counter(&total, sampler->of_ended_threads[i]);
+	}
+	return total;
+}
+
+int op_sampler_start_thread(struct op_sampler *sampler, pid_t tid, struct op_error *err)
+{
+	uint64_t key = (uint64_t)tid;
+	struct op_sampled_thread *thread = op_table_get(&sampler->threads, &key);
+	int code = thread->events.count ? 0 : open_on_all_cpus(sampler, tid);
+
+	if (code) {
+		op_sampler_forget_thread(sampler, tid);
+		return fail_to_open(sampler, code, sampler->threads.count + 1, err);
+	}
+	thread->is_on = true;
+	if (sampler->enabled[OP_SAMPLE_RING])
+		enable_events(&thread->events, OP_SAMPLE_RING, true);
+	return 0;
+}
+
+void op_sampler_stop_thread(struct op_sampler *sampler, pid_t tid)
+{
+	struct op_sampled_thread *thread = find_thread(sampler, tid);
+
+	if (!thread)
+		return;
+	thread->is_on = false;
+	enable_events(&thread->events, OP_SAMPLE_RING, false);
+}
+
+void op_sampler_forget_thread(struct op_sampler *sampler, pid_t tid)
+{
+	struct op_sampled_thread *thread = find_thread(sampler, tid);
+
+	if (!thread)
+		return;
+	op_each (opened, &thread->events)
+		add_counter(&sampler->of_ended_threads[opened->event], read_counter(opened->fd));
+	close_events(sampler, &thread->events);
+	op_table_remove(&sampler->threads, thread);
+}
+
+struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, size_t index)
+{
+	const struct op_event *event = &sampler->plan->events.items[index];
+	bool follows_tasks = sampler->plan->target.kind != OP_TARGET_SYSTEM;
+	size_t cpus = 0;
+
+	/* A task's time on cores that lack the event cannot be told from time without a counter. */
+	if (event->type == PERF_TYPE_SOFTWARE || (follows_tasks && event->setup.misses_cores))
+		return (struct op_event_time){ 0 };
+
+	struct op_counter total = op_sampler_read(sampler, OP_SAMPLE_RING, (int)index);
+
+	/* A task's event for one CPU counts as enabled wherever the task runs. */
+	op_each (feed, &sampler->rings.feeds)
+		cpus += feed->role == OP_SAMPLE_RING &&
+			op_encoding_for_cpu(&event->setup.encodings, feed->cpu);
+	return (struct op_event_time){ total.enabled_ns / (follows_tasks && cpus ? cpus : 1),
+				       total.running_ns };
+}
+
+/* Events stay silent for good once their CPU has been offline. Then their clock stands still. */
+static bool is_covered(struct op_sampler *sampler, int cpu)
+{
+	op_each (event, &sampler->events) {
+		if (event->cpu != cpu || event->role != OP_TASK_RING)
+			continue;
+
+		uint64_t before = event->last_enabled_ns;
+
+		event->last_enabled_ns = read_counter(event->fd).enabled_ns;
+		return event->last_enabled_ns != before;
+	}
+	return false;
+}
+
+static void close_on_cpu(struct op_sampler *sampler, int cpu)
+{
+	size_t kept = 0;
+
+	op_each (event, &sampler->events) {
+		if (event->cpu == cpu)
+			close_event(sampler, event);
+		else
+			sampler->events.items[kept++] = *event;
+	}
+	sampler->events.count = kept;
+}
+
+bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *notices)
+{
+	auto_vector struct op_cpu_list online = { 0 };
+	struct op_error ignored;
+	bool reopened = false;
+
+	if (sampler->plan->target.kind != OP_TARGET_SYSTEM || !sampler->enabled[OP_TASK_RING] ||
+	    op_cpu_list_read("", "online", &online, &ignored) < 0)
+		return false;
+	op_each (cpu, &online) {
+		if (is_covered(sampler, *cpu))
+			continue;
+		close_on_cpu(sampler, *cpu);
+
+		int code = op_ring_set_add(&sampler->rings, *cpu) < 0 ?
+				   errno :
+				   open_on_cpu(sampler, -1, *cpu);
+
+		if (!code) {
+			reopened = true;
+			watch_kernel_functions(sampler, *cpu);
+			op_notify(notices, OP_NOTE,
+				  "CPU %d came online, and is sampled from then on", *cpu);
+			continue;
+		}
+		close_on_cpu(sampler, *cpu);
+		if (code != ENODEV)
+			op_notify(notices, OP_WARNING,
+				  "CPU %d came online but cannot be sampled: %s", *cpu,
+				  strerror(code));
+	}
+	return reopened;
+}

@@ -1,0 +1,42 @@
+/* Puts what reports will need of each sampled image into the image store. For one thread. */
+#ifndef DAEMON_STORE_KEEPER_H
+#define DAEMON_STORE_KEEPER_H
+
+#include "daemon/store/keep_file.h"
+#include "libop/image/kernel/kallsyms.h"
+
+/* An image that could not be kept, for a cause that may pass. */
+struct op_retry {
+	struct op_live_image *image;
+	struct op_image_user user;
+	uint64_t due_at; /* on CLOCK_MONOTONIC */
+	uint64_t delay_ns;
+};
+
+/* Set the shelf, and leave the rest zero. */
+struct op_keeper {
+	struct op_shelf shelf;
+	struct op_kept_files kept_files;
+	OP_VECTOR(struct op_retry) retries;
+	OP_VECTOR(struct op_live_image *) jit_images;
+
+	/*
+	 * Reading kallsyms is slow, so one reading serves all modules that were loaded before it.
+	 */
+	struct op_module_symbols module_symbols;
+	uint64_t module_symbols_read_at;
+};
+
+void op_keeper_deinit(struct op_keeper *keeper);
+
+/* Sets the image's id, its problem and its keep_state. */
+void op_keeper_keep(struct op_keeper *keeper, struct op_live_image *image,
+		    const struct op_image_user *user);
+
+/* Tries again what could not be kept: with growing pauses, or all at once if it is urgent. */
+void op_keeper_retry(struct op_keeper *keeper, bool is_urgent);
+
+/* Copies what JIT runtimes have written since the last call. Call before writing a window. */
+void op_keeper_catch_up(struct op_keeper *keeper);
+
+#endif

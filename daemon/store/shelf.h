@@ -1,0 +1,34 @@
+/* What the keeping of every kind of image needs: where to put it, and what can come of trying. */
+#ifndef DAEMON_STORE_SHELF_H
+#define DAEMON_STORE_SHELF_H
+
+#include "daemon/common/notices.h"
+#include "libop/session/write/directory.h"
+
+struct op_shelf {
+	const char *root; /* "" except in tests */
+	const struct op_session_dir *dir;
+	struct op_notices *notices;
+
+	/* Is asked before a file is copied. False if that would take too much of --max-size. */
+	bool (*make_room)(void *context, uint64_t size);
+	void *context;
+};
+
+enum op_keep_outcome {
+	OP_KEPT,
+	OP_KEPT_WITHOUT_COPY, /* it has its names, and the copy is to be tried again */
+	OP_NOT_KEPT_YET, /* for a cause that may pass, such as a full disk */
+	OP_NOT_FOUND_YET, /* another process that maps it may still lead to it */
+	OP_NEVER_KEPT,
+};
+
+static inline enum op_keep_outcome op_outcome_of_failure(const struct op_error *err)
+{
+	bool may_pass = err->kind == OP_ERROR_NO_RESOURCES || err->code == EIO ||
+			err->code == ENOTCONN || err->code == ETIMEDOUT;
+
+	return may_pass ? OP_NOT_KEPT_YET : OP_NEVER_KEPT;
+}
+
+#endif

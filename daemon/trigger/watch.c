@@ -1,0 +1,125 @@
+#include "daemon/trigger/watch.h"
+
+#include <poll.h>
+
+#include "daemon/common/signals.h"
+#include "libutil/log.h"
+#include "libutil/units.h"
+
+/* timeout(1) signals both its child and the group. So close together, they are one request. */
+#define ECHO_TIME (250 * OP_MILLISECOND)
+
+enum { KILLED_BY_SIGNAL = 128 };
+
+int op_watch_init(struct op_watch *watch, struct op_child *child, struct op_error *err)
+{
+	static const int wanted[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0 };
+	struct sigaction on_hangup;
+
+	sigaction(SIGHUP, NULL, &on_hangup);
+	*watch = (struct op_watch){
+		.child = child,
+		.signal_fd = op_signals_open(wanted, err),
+		.ignores_hangup = on_hangup.sa_handler == SIG_IGN,
+	};
+	return watch->signal_fd < 0 ? -1 : 0;
+}
+
+static void pass_on(const struct op_child *child, const struct signalfd_siginfo *info)
+{
+	int number = (int)info->ssi_signo;
+	bool came_from_terminal = info->ssi_code == SI_KERNEL;
+
+	/* A shell's background jobs ignore SIGINT. */
+	if (sigismember(&child->ignored, number))
+		kill(child->pid, SIGTERM);
+	else if (!came_from_terminal)
+		kill(child->pid, number);
+}
+
+/* The first request goes to the command, whose end is measured too. A second one leaves it. */
+static bool ask_to_stop(struct op_watch *watch, const struct signalfd_siginfo *info)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	if (!watch->child->pid)
+		return true;
+	if (!watch->first_signal_at) {
+		watch->first_signal_at = now;
+		pass_on(watch->child, info);
+	} else if (now - watch->first_signal_at > ECHO_TIME) {
+		watch->given_up_by = (int)info->ssi_signo;
+	}
+	return watch->given_up_by;
+}
+
+static bool asks_to_stop(int number)
+{
+	return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
+
+/* Returns whether to stop. */
+static bool handle_signal(struct op_watch *watch, const struct signalfd_siginfo *info)
+{
+	int number = (int)info->ssi_signo;
+
+	if (asks_to_stop(number))
+		return (number != SIGHUP || !watch->ignores_hangup) && ask_to_stop(watch, info);
+	if (watch->can_pause && (number == SIGUSR1 || number == SIGUSR2)) {
+		watch->is_paused = number == SIGUSR2;
+		return false;
+	}
+
+	/* The limit on CPU time is ours, and the kernel will soon enforce it. */
+	if (!watch->child->pid || (number == SIGXCPU && info->ssi_code == SI_KERNEL))
+		return true;
+
+	/* Any other is meant for the command, which decides what it means. */
+	kill(watch->child->pid, number);
+	return false;
+}
+
+bool op_watch_handle_signals(struct op_watch *watch)
+{
+	struct signalfd_siginfo info;
+	bool heard_from_child = false;
+	bool stops = false;
+
+	for (int number; (number = op_signals_next(watch->signal_fd, &info));) {
+		if (number == SIGCHLD)
+			heard_from_child = true;
+		else
+			stops |= handle_signal(watch, &info);
+	}
+
+	/* Only now: each thread that a tracer resumes may soon signal again, without end. */
+	if (heard_from_child && watch->tracer)
+		return op_tracer_serve(watch->tracer) || stops;
+	return (heard_from_child && watch->child->released && op_child_reap(watch->child, false)) ||
+	       stops;
+}
+
+bool op_watch_wait(struct op_watch *watch, uint64_t deadline)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t wait_ns = deadline > now ? OP_MIN(deadline - now, OP_DAY) : 0;
+	struct timespec timeout = op_ns_timespec(wait_ns);
+
+	ppoll(&(struct pollfd){ .fd = watch->signal_fd, .events = POLLIN }, 1, &timeout, NULL);
+	return op_watch_handle_signals(watch);
+}
+
+/* The command is the user's: the end of the measuring is no reason to end it. */
+int op_watch_finish(struct op_watch *watch)
+{
+	struct op_child *child = watch->child;
+
+	if (!op_child_reap(child, false) && !watch->given_up_by)
+		op_log("waiting for the command (pid %d) to end; Ctrl-C ends it", child->pid);
+	while (child->pid && !watch->given_up_by)
+		op_watch_wait(watch, OP_NEVER);
+	op_close(&watch->signal_fd);
+	if (child->pid)
+		op_log("the command (pid %d) is still running", child->pid);
+	return child->pid ? KILLED_BY_SIGNAL + watch->given_up_by : child->exit_status;
+}
