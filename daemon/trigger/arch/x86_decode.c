@@ -4,7 +4,7 @@
 
 /*
  * What follows each opcode, 16 to a row:
- *   .  nothing         m  ModRM             x  invalid           p, r  it is a prefix, or REX
+ *   .  nothing         m  ModRM             x  not decoded       p, r  it is a prefix, or REX
  *   b  1 byte          B  ModRM, 1 byte     j  1-byte target     V  it begins VEX or EVEX
  *   z  2 or 4 bytes    Z  ModRM, 2 or 4     J  4-byte target     0  it leads to another map
  *   w  2 bytes         e  3 bytes           v  2, 4 or 8 bytes   o  an address
@@ -18,7 +18,7 @@ static const char plain_forms[16][17] = {
 };
 
 static const char forms_after_0f[16][17] = {
-	"mmmmx.....x.xm.B", "mmmmmmmmmmmmmmmm", "mmmmxxxxmmmmmmmm", "......x.0x0xxxxx",
+	"mmmmx.....x.xm.B", "mmmmmmmmmmmmmmmm", "xxxxxxxxmmmmmmmm", "......x.0x0xxxxx",
 	"mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.xxxxmmmm",
 	"JJJJJJJJJJJJJJJJ", "mmmmmmmmmmmmmmmm", "...mBmxx...mBmmm", "mmmmmmmmmmBmmmmm",
 	"mmBmBBBm........", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm",
@@ -26,6 +26,7 @@ static const char forms_after_0f[16][17] = {
 
 enum { MAP_0F = 1, MAP_0F38 = 2, MAP_0F3A = 3, MAP_HALF_FLOAT = 5, MAP_HALF_FLOAT_38 = 6 };
 enum { OPERAND_SIZE = 0x66, ADDRESS_SIZE = 0x67, REX_W = 8, VEX2 = 0xc5, VEX3 = 0xc4, XOP = 0x8f };
+enum { XBEGIN_OPCODE = 0xc7, XBEGIN_MODRM = 0xf8 };
 
 struct decoder {
 	struct op_cursor cursor;
@@ -110,9 +111,35 @@ static uint8_t take_operand(struct decoder *decoder)
 	return modrm;
 }
 
+static bool has_16_bit_operand(const struct decoder *decoder)
+{
+	return decoder->has_short_operand && !decoder->has_wide_operand;
+}
+
+static bool is_relative_branch(const struct op_x86_shape *shape, char form, uint8_t modrm)
+{
+	if (shape->has_plain_opcode && shape->opcode == XBEGIN_OPCODE)
+		return modrm == XBEGIN_MODRM;
+	return form == 'j' || form == 'J';
+}
+
+static bool is_declined(const struct decoder *decoder, char form, uint8_t modrm)
+{
+	const struct op_x86_shape *shape = decoder->shape;
+
+	/* With an operand-size prefix, a near branch has 2 bytes of target on AMD and 4 on Intel.
+	 */
+	if (is_relative_branch(shape, form, modrm) && form != 'j' && has_16_bit_operand(decoder))
+		return true;
+	/* XOP shares its first byte with POP, whose opcode extension is 0. */
+	if (shape->has_plain_opcode && shape->opcode == XOP && op_x86_extension(modrm))
+		return true;
+	return form == 'x';
+}
+
 static size_t immediate_size(const struct decoder *decoder, char form, uint8_t modrm)
 {
-	size_t operand = decoder->has_short_operand && !decoder->has_wide_operand ? 2 : 4;
+	size_t operand = has_16_bit_operand(decoder) ? 2 : 4;
 
 	switch (form) {
 	case 'b':
@@ -154,14 +181,13 @@ bool op_x86_decode(const uint8_t *bytes, size_t size, struct op_x86_shape *shape
 		shape->modrm_at = size - decoder.cursor.left;
 		modrm = take_operand(&decoder);
 	}
-	if (form == 'x' ||
-	    (shape->has_plain_opcode && shape->opcode == XOP && op_x86_extension(modrm)))
+	if (is_declined(&decoder, form, modrm))
 		return false;
 
 	size_t immediate = immediate_size(&decoder, form, modrm);
 
 	op_cursor_take(&decoder.cursor, immediate);
-	shape->branch_size = form == 'j' || form == 'J' ? immediate : 0;
+	shape->branch_size = is_relative_branch(shape, form, modrm) ? immediate : 0;
 	shape->length = size - decoder.cursor.left;
 	return !decoder.cursor.failed;
 }

@@ -15,7 +15,10 @@ struct op_x86_shape {
 	size_t branch_size; /* of the relative target that ends the instruction, or 0 */
 };
 
-/* False if the bytes are no instruction, or one in AMD's XOP or Intel's APX encoding. */
+/*
+ * Returns false for an unknown opcode, AMD's XOP and Intel's APX encodings, moves of control and
+ * debug registers, and near branches with a 16-bit operand.
+ */
 bool op_x86_decode(const uint8_t *bytes, size_t size, struct op_x86_shape *shape);
 
 /* The field of a ModRM byte that some opcodes use as a further part of themselves. */
