@@ -95,10 +95,22 @@ void op_json_integer(struct op_buffer *out, const char *key, int64_t value)
 	put_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
+void op_json_number(struct op_buffer *out, const char *key, double value)
+{
+	op_json_key(out, key);
+	op_json_put_number(out, value);
+}
+
 void op_json_flag(struct op_buffer *out, const char *key, bool value)
 {
 	op_json_key(out, key);
-	op_buffer_printf(out, "%s", op_json_bool(value));
+	op_buffer_printf(out, "%s", value ? "true" : "false");
+}
+
+void op_json_null(struct op_buffer *out, const char *key)
+{
+	op_json_key(out, key);
+	op_buffer_printf(out, "null");
 }
 
 void op_json_take_array(struct op_buffer *out, const char *key, struct op_buffer *items)

@@ -16,11 +16,6 @@ void op_json_put_string(struct op_buffer *out, const char *text);
 /* Appends null for an infinity or a NaN, which JSON cannot write. */
 void op_json_put_number(struct op_buffer *out, double value);
 
-static inline const char *op_json_bool(bool value)
-{
-	return value ? "true" : "false";
-}
-
 /*
  * These put in the commas. key is NULL in an array; otherwise it must need no escapes. Items may
  * also be written to an empty buffer, for op_json_take_array.
@@ -32,7 +27,9 @@ void op_json_string(struct op_buffer *out, const char *key, const char *text);
 void op_json_strings(struct op_buffer *out, const char *key, const struct op_words *texts);
 void op_json_count(struct op_buffer *out, const char *key, uint64_t value);
 void op_json_integer(struct op_buffer *out, const char *key, int64_t value);
+void op_json_number(struct op_buffer *out, const char *key, double value);
 void op_json_flag(struct op_buffer *out, const char *key, bool value);
+void op_json_null(struct op_buffer *out, const char *key);
 
 /* Empties items. */
 void op_json_take_array(struct op_buffer *out, const char *key, struct op_buffer *items);

@@ -15,6 +15,7 @@ struct op_count_block {
 	uint64_t interval_ns; /* 0 if this is the only block */
 };
 
+/* Writes the block into out, which must be empty. */
 typedef void op_count_format(struct op_buffer *out, const struct op_count_block *block);
 
 op_count_format op_format_counts_as_table;

@@ -7,33 +7,6 @@
 
 enum { FORMAT_VERSION = 1 };
 
-/* A comma, unless this is the first item of its array. */
-static void begin_item(struct op_buffer *out)
-{
-	if (out->items[out->count - 1] != '[')
-		op_buffer_printf(out, ",");
-}
-
-static void put_text_member(struct op_buffer *out, const char *name, const char *text)
-{
-	op_buffer_printf(out, ",\"%s\":", name);
-	op_json_put_string(out, text);
-}
-
-static void put_number_member(struct op_buffer *out, const char *name, double value)
-{
-	op_buffer_printf(out, ",\"%s\":", name);
-	op_json_put_number(out, value);
-}
-
-static void put_ids(struct op_buffer *out, const int *ids, size_t count)
-{
-	op_buffer_printf(out, ",\"ids\":[");
-	for (size_t i = 0; i < count; i++)
-		op_buffer_printf(out, "%s%d", i ? "," : "", ids[i]);
-	op_buffer_printf(out, "]");
-}
-
 static void put_target(struct op_buffer *out, const struct op_count_target *target)
 {
 	static const char *const kinds[] = {
@@ -42,27 +15,23 @@ static void put_target(struct op_buffer *out, const struct op_count_target *targ
 		[OP_COUNT_THREADS] = "threads",
 	};
 
-	op_buffer_printf(out, ",\"target\":{\"kind\":\"%s\"", kinds[target->kind]);
+	op_json_open(out, "target", '{');
+	op_json_string(out, "kind", kinds[target->kind]);
 	if (target->kind == OP_COUNT_COMMAND) {
-		put_text_member(out, "path", target->path);
-		op_buffer_printf(out, ",\"command\":[");
-		op_each (word, &target->command) {
-			begin_item(out);
-			op_json_put_string(out, *word);
-		}
-		op_buffer_printf(out, "]");
+		op_json_string(out, "path", target->path);
+		op_json_strings(out, "command", &target->command);
 	} else if (op_count_target_is_cpus(target)) {
-		put_ids(out, target->cpus.items, target->cpus.count);
+		op_json_integers(out, "ids", cpu, &target->cpus, *cpu);
 	} else {
-		put_ids(out, target->tasks.items, target->tasks.count);
+		op_json_integers(out, "ids", task, &target->tasks, *task);
 	}
-	op_buffer_printf(out, "}");
+	op_json_close(out, '}');
 }
 
 static void put_site(struct op_buffer *out, const struct op_tally *tally, int site)
 {
 	if (tally->separated)
-		op_buffer_printf(out, ",\"%s\":%d", tally->per_cpu ? "cpu" : "tid", site);
+		op_json_integer(out, tally->per_cpu ? "cpu" : "tid", site);
 }
 
 static void put_row(struct op_buffer *out, const struct op_tally *tally,
@@ -71,70 +40,79 @@ static void put_row(struct op_buffer *out, const struct op_tally *tally,
 	const struct op_event *event = row->event;
 	bool both_levels = op_count_ignores_levels(event);
 
-	op_buffer_printf(out, "{\"event\":");
-	op_json_put_string(out, row->label);
+	op_json_open(out, NULL, '{');
+	op_json_string(out, "event", row->label);
 	put_site(out, tally, row->site);
 	if (row->counted)
-		op_buffer_printf(out, ",\"count\":%" PRIu64, row->count);
+		op_json_count(out, "count", row->count);
 	else
-		op_buffer_printf(out, ",\"count\":null");
-	op_buffer_printf(out, ",\"scaled\":%s", op_json_bool(row->scaled));
-	put_number_member(out, "percent_counted", row->counted ? op_row_percent_counted(row) : 0);
-	op_buffer_printf(out,
-			 ",\"raw_count\":%" PRIu64 ",\"enabled_ns\":%" PRIu64
-			 ",\"running_ns\":%" PRIu64,
-			 row->raw.value, row->raw.enabled_ns, row->raw.running_ns);
-	op_buffer_printf(out, ",\"kernel\":%s,\"user\":%s",
-			 op_json_bool(both_levels || event->kernel),
-			 op_json_bool(both_levels || event->user));
+		op_json_null(out, "count");
+	op_json_flag(out, "scaled", row->scaled);
+	op_json_number(out, "percent_counted", row->counted ? op_row_percent_counted(row) : 0);
+	op_json_count(out, "raw_count", row->raw.value);
+	op_json_count(out, "enabled_ns", row->raw.enabled_ns);
+	op_json_count(out, "running_ns", row->raw.running_ns);
+	op_json_flag(out, "kernel", both_levels || event->kernel);
+	op_json_flag(out, "user", both_levels || event->user);
 	if (row->encoding->scope != OP_ALL_CORES)
-		put_text_member(out, "pmu", row->encoding->pmu);
+		op_json_string(out, "pmu", row->encoding->pmu);
 	if (event->replaced_name)
-		put_text_member(out, "replaces", event->replaced_name);
+		op_json_string(out, "replaces", event->replaced_name);
 	if (event->setup.unit && row->counted) {
-		put_number_member(out, "value", op_row_in_units(row));
-		put_text_member(out, "unit", event->setup.unit);
+		op_json_number(out, "value", op_row_in_units(row));
+		op_json_string(out, "unit", event->setup.unit);
 	}
-	op_buffer_printf(out, "}");
+	op_json_close(out, '}');
 }
 
 static void put_ratio(struct op_buffer *out, const struct op_tally *tally,
 		      const struct op_count_ratio *ratio)
 {
-	const struct op_count_row *above = &tally->rows.items[ratio->numerator];
+	const struct op_count_row *numerator = &tally->rows.items[ratio->numerator];
 
-	op_buffer_printf(out, "{\"kind\":\"%s\"",
-			 ratio->kind == OP_MISS_RATE ? "miss_rate" : "ipc");
-	put_site(out, tally, above->site);
-	put_text_member(out, "numerator", above->label);
-	put_text_member(out, "denominator", tally->rows.items[ratio->denominator].label);
-	put_number_member(out, "value", ratio->value);
-	op_buffer_printf(out, "}");
+	op_json_open(out, NULL, '{');
+	op_json_string(out, "kind", ratio->kind == OP_MISS_RATE ? "miss_rate" : "ipc");
+	put_site(out, tally, numerator->site);
+	op_json_string(out, "numerator", numerator->label);
+	op_json_string(out, "denominator", tally->rows.items[ratio->denominator].label);
+	op_json_number(out, "value", ratio->value);
+	op_json_close(out, '}');
+}
+
+/* Seconds since the epoch with three decimals, which is more digits than op_json_number keeps. */
+static void put_time(struct op_buffer *out, uint64_t time_ns)
+{
+	op_json_key(out, "time");
+	op_buffer_printf(out, "%" PRIu64 ".%03" PRIu64, time_ns / OP_SECOND,
+			 time_ns % OP_SECOND / OP_MILLISECOND);
 }
 
 void op_format_counts_as_json(struct op_buffer *out, const struct op_count_block *block)
 {
 	const struct op_tally *tally = block->tally;
 
-	op_buffer_printf(out, "{\"format\":\"opscope-counts\",\"version\":%d", FORMAT_VERSION);
+	op_json_open(out, NULL, '{');
+	op_json_string(out, "format", "opscope-counts");
+	op_json_count(out, "version", FORMAT_VERSION);
 	put_target(out, block->target);
-	op_buffer_printf(out, ",\"time\":%" PRIu64 ".%03" PRIu64 ",\"elapsed_ns\":%" PRIu64,
-			 block->ended_at / OP_SECOND, block->ended_at % OP_SECOND / OP_MILLISECOND,
-			 block->elapsed_ns);
-	op_buffer_printf(out, ",\"counts\":[");
-	op_each (row, &tally->rows) {
-		begin_item(out);
+	put_time(out, block->ended_at);
+	op_json_count(out, "elapsed_ns", block->elapsed_ns);
+
+	op_json_open(out, "counts", '[');
+	op_each (row, &tally->rows)
 		put_row(out, tally, row);
-	}
-	op_buffer_printf(out, "],\"ratios\":[");
-	op_each (ratio, &tally->ratios) {
-		begin_item(out);
+	op_json_close(out, ']');
+
+	op_json_open(out, "ratios", '[');
+	op_each (ratio, &tally->ratios)
 		put_ratio(out, tally, ratio);
-	}
-	op_buffer_printf(out, "],\"notices\":[");
-	op_each (notice, block->notices) {
-		begin_item(out);
-		op_json_put_string(out, notice->text);
-	}
-	op_buffer_printf(out, "]}\n");
+	op_json_close(out, ']');
+
+	op_json_open(out, "notices", '[');
+	op_each (notice, block->notices)
+		op_json_string(out, NULL, notice->text);
+	op_json_close(out, ']');
+
+	op_json_close(out, '}');
+	op_buffer_printf(out, "\n");
 }

@@ -241,6 +241,30 @@ TEST(ocount_gives_a_count_in_its_unit)
 	assert_contains(json(&run), "\"pmu\":\"power\",\"value\":2.5,\"unit\":\"Joules\"}");
 }
 
+TEST(ocount_writes_a_block_as_one_line_of_json)
+{
+	auto_fixture struct fixture run = { .separated = true, .elapsed_ns = 5 };
+
+	add_event(&run, "c", "")->meaning = OP_MEANS_CYCLES;
+	add_event(&run, "i", "")->meaning = OP_MEANS_INSTRUCTIONS;
+	add_site(&run, 7);
+	add_reading(&run, 4, 10, 10);
+	add_reading(&run, 3, 5, 10);
+	assert_string_equal(
+		json(&run),
+		"{\"format\":\"opscope-counts\",\"version\":1,"
+		"\"target\":{\"kind\":\"command\",\"path\":\"/bin/demo\",\"command\":[]},"
+		"\"time\":1700000000.370,\"elapsed_ns\":5,\"counts\":["
+		"{\"event\":\"c\",\"tid\":7,\"count\":4,\"scaled\":false,\"percent_counted\":100,"
+		"\"raw_count\":4,\"enabled_ns\":10,\"running_ns\":10,"
+		"\"kernel\":true,\"user\":true},"
+		"{\"event\":\"i\",\"tid\":7,\"count\":6,\"scaled\":true,\"percent_counted\":50,"
+		"\"raw_count\":3,\"enabled_ns\":10,\"running_ns\":5,"
+		"\"kernel\":true,\"user\":true}],"
+		"\"ratios\":[{\"kind\":\"ipc\",\"tid\":7,\"numerator\":\"i\",\"denominator\":\"c\","
+		"\"value\":1.5}],\"notices\":[]}\n");
+}
+
 TEST(json_strings_are_valid_and_harmless)
 {
 	static const char *const cases[][2] = {
