@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -I$(top_srcdir) -include config.h -DOP_EVENTS_DIR='"$(pkgdatadir)/events"' \
-	-DOP_PAGE_DIR='"$(top_srcdir)/pp/html/page"' $(BASE_CFLAGS) $(CMOCKA_CFLAGS)
+	-DOP_PAGE_DIR='"$(top_srcdir)/pp/view/page/assets"' $(BASE_CFLAGS) $(CMOCKA_CFLAGS)
 # The typed containers see one pointer as both void * and T *.
 AM_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wshadow -Wformat=2 \
 	-Wmissing-prototypes -Wvla $(WERROR)

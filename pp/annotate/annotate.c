@@ -1,7 +1,7 @@
 #include "pp/annotate/annotate.h"
 
 #include "libutil/progress.h"
-#include "pp/annotate/page.h"
+#include "pp/annotate/printer.h"
 
 int op_annotate(const struct op_annotate_request *request, struct op_error *err)
 {

@@ -2,7 +2,7 @@
 #ifndef PP_ANNOTATE_ANNOTATE_H
 #define PP_ANNOTATE_ANNOTATE_H
 
-#include "pp/code/sources.h"
+#include "pp/code/source_files.h"
 
 struct op_annotate_request {
 	struct op_query query;

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "libutil/log.h"
-#include "pp/annotate/page.h"
+#include "pp/annotate/printer.h"
 #include "pp/code/listing.h"
-#include "pp/names/finder.h"
+#include "pp/query/finder.h"
 
 enum { LINES_BEFORE = 5 };
 

@@ -3,7 +3,7 @@
 #define PP_ANNOTATE_LINES_H
 
 #include "pp/code/bodies.h"
-#include "pp/code/sources.h"
+#include "pp/code/source_files.h"
 
 /* Samples on a line, or the total of a function that starts there. There may be many for a line. */
 struct op_line_note {

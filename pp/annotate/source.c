@@ -4,7 +4,7 @@
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "pp/annotate/lines.h"
-#include "pp/annotate/page.h"
+#include "pp/annotate/printer.h"
 
 /* Walks the notes of a file. */
 struct printer {

@@ -6,8 +6,8 @@
 #include "libutil/units.h"
 #include "pp/archive/binaries.h"
 #include "pp/archive/samples.h"
-#include "pp/nothing.h"
-#include "pp/select.h"
+#include "pp/load/why_empty.h"
+#include "pp/source/segments/select.h"
 
 #define SAMPLES_PATH OP_SYSTEM_SESSION_DIR "/" OP_SAMPLES_DIR
 

@@ -2,7 +2,7 @@
 #ifndef PP_ARCHIVE_ARCHIVE_H
 #define PP_ARCHIVE_ARCHIVE_H
 
-#include "pp/query.h"
+#include "pp/query/query.h"
 
 struct op_archive_request {
 	struct op_query query;

@@ -3,7 +3,7 @@
 #define PP_ARCHIVE_BINARIES_H
 
 #include "pp/archive/tree.h"
-#include "pp/names/files.h"
+#include "pp/names/image_files.h"
 
 int op_archive_binary(struct op_archive_tree *tree, const struct op_profile *profile,
 		      const struct op_profile_image *image, const struct op_image_files *files,

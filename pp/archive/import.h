@@ -2,7 +2,7 @@
 #ifndef PP_ARCHIVE_IMPORT_H
 #define PP_ARCHIVE_IMPORT_H
 
-#include "pp/query.h"
+#include "pp/query/query.h"
 
 struct op_import_request {
 	struct op_query query; /* only where to look for binaries */

@@ -8,7 +8,7 @@
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
 #include "libutil/units.h"
-#include "pp/select.h"
+#include "pp/source/segments/select.h"
 
 #define UNPUBLISHED_SESSION ".copy"
 

@@ -3,7 +3,7 @@
 #define PP_ARCHIVE_SAMPLES_H
 
 #include "libop/session/write/directory.h"
-#include "pp/names/files.h"
+#include "pp/names/image_files.h"
 
 /* The name that a session has, or that its path ends in. The caller frees it. */
 char *op_session_name(const struct op_open_session *session);

@@ -1,8 +1,8 @@
 /* opfleet: keep the profiles of many machines in ClickHouse. */
 #include "libutil/log.h"
 #include "libutil/units.h"
-#include "pp/fleet/admin.h"
-#include "pp/fleet/push.h"
+#include "pp/push/admin.h"
+#include "pp/push/push.h"
 
 enum action { INIT, PUSH, PRUNE, ACTIONS };
 

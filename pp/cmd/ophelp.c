@@ -3,7 +3,7 @@
 #include "libutil/command_line.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
-#include "pp/ophelp/queries.h"
+#include "pp/ophelp/answers.h"
 
 enum {
 	LIST = 0,

@@ -1,7 +1,7 @@
 /* opreport: show a profile. */
 #include "libutil/io_fault.h"
-#include "pp/report.h"
-#include "pp/session_list.h"
+#include "pp/report/report.h"
+#include "pp/report/session_list.h"
 
 enum {
 	SYMBOLS = OP_OPTION_AFTER_QUERY,

@@ -2,7 +2,7 @@
 #ifndef PP_CODE_BODIES_H
 #define PP_CODE_BODIES_H
 
-#include "pp/profile.h"
+#include "pp/model/profile.h"
 
 /* A sampled address. */
 struct op_spot {

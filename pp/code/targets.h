@@ -3,7 +3,7 @@
 #define PP_CODE_TARGETS_H
 
 #include "pp/code/landmarks.h"
-#include "pp/names/files.h"
+#include "pp/names/image_files.h"
 
 struct op_targets {
 	const struct op_profile_image *image;

@@ -3,9 +3,9 @@
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
-#include "pp/columns.h"
 #include "pp/gprof/gmon.h"
-#include "pp/names/files.h"
+#include "pp/model/columns.h"
+#include "pp/names/image_files.h"
 
 #define NO_IMAGE UINT32_MAX
 #define WIDEST_HISTOGRAM (512 * OP_MIB)

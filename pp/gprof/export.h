@@ -2,7 +2,7 @@
 #ifndef PP_GPROF_EXPORT_H
 #define PP_GPROF_EXPORT_H
 
-#include "pp/query.h"
+#include "pp/query/query.h"
 
 struct op_gprof_request {
 	struct op_query query;

@@ -5,7 +5,7 @@
 #include "libop/image/kernel/vmlinux.h"
 #include "libutil/file.h"
 #include "pp/names/debuginfod.h"
-#include "pp/names/source.h"
+#include "pp/names/naming.h"
 
 /* A wrong file is worth a warning only if the user pointed to it. */
 static bool try_vmlinux(struct op_naming *naming, const char *path, bool was_asked_for)

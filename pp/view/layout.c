@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "libutil/file.h"
-#include "pp/call_tree.h"
-#include "pp/columns.h"
-#include "pp/threshold.h"
+#include "pp/analysis/call_tree.h"
+#include "pp/analysis/threshold.h"
+#include "pp/model/columns.h"
 
 struct op_shown op_show_percent(uint64_t part, uint64_t whole)
 {

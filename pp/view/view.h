@@ -3,7 +3,7 @@
 #ifndef PP_VIEW_VIEW_H
 #define PP_VIEW_VIEW_H
 
-#include "pp/rows.h"
+#include "pp/analysis/rows.h"
 
 struct op_view_options {
 	struct op_ordering ordering;

@@ -1,7 +1,7 @@
 /* Event and profile specifications, with the times in those. The input is words, one a line. */
 #include "libop/event/spec.h"
 #include "libutil/units.h"
-#include "pp/spec.h"
+#include "pp/query/spec.h"
 #include "tests/fuzz/fuzz.h"
 
 static void parse_events(const char *list)

@@ -2,7 +2,7 @@
 #include "libop/session/write/directory.h"
 #include "libop/session/write/writer.h"
 #include "libop/store/image_store.h"
-#include "pp/report.h"
+#include "pp/report/report.h"
 #include "pp/view/layout.h"
 #include "tests/unit/unit.h"
 

@@ -1,0 +1,78 @@
+/* Adds a profile's samples up into the rows of a table, and sorts them. */
+#ifndef PP_ANALYSIS_ROWS_H
+#define PP_ANALYSIS_ROWS_H
+
+#include "pp/model/profile.h"
+
+/* What the rows tell apart. */
+enum op_grouping {
+	OP_BY_APPLICATION = 1,
+	OP_BY_IMAGE = 2,
+	OP_BY_SYMBOL = 4,
+	OP_BY_ADDRESS = 8,
+	OP_BY_FUNCTION = OP_BY_APPLICATION | OP_BY_IMAGE | OP_BY_SYMBOL,
+};
+
+/* What the grouping leaves out is 0. */
+struct op_row_key {
+	union {
+		const char *application;
+		uint64_t padding;
+	};
+	uint32_t image;
+	uint32_t symbol;
+	uint64_t address;
+};
+
+struct op_row {
+	struct op_row_key key;
+	struct op_amount *amounts; /* by column */
+	uint32_t location; /* one of those in it */
+	uint32_t depth; /* of its outermost call, or 0. It breaks ties */
+};
+
+struct op_rows {
+	OP_VECTOR_FIELDS(struct op_row);
+	unsigned grouping;
+	struct op_amount *storage;
+};
+
+/* The rows come ordered by key, so those of one parent lie together, by address. */
+void op_rows_build(struct op_rows *rows, const struct op_profile *profile, unsigned grouping);
+void op_rows_sort_by_key(struct op_rows *rows);
+
+/* Adds up rows that are in order of their keys. */
+void op_rows_coarsen(struct op_rows *coarse, const struct op_rows *fine,
+		     const struct op_profile *profile, unsigned grouping);
+void op_rows_deinit(struct op_rows *rows);
+#define auto_rows op_auto(op_rows_deinit)
+
+/*
+ * The rows that make up a row of a table with a coarser grouping. The result borrows from rows,
+ * which must still be in order of their keys, apart from earlier results having been sorted.
+ */
+struct op_rows op_rows_within(const struct op_rows *rows, const struct op_row *parent,
+			      unsigned parent_grouping);
+
+enum op_sort_key {
+	OP_SORT_SAMPLES,
+	OP_SORT_IMAGE,
+	OP_SORT_APPLICATION,
+	OP_SORT_SYMBOL,
+	OP_SORT_LINE,
+	OP_SORT_ADDRESS,
+	OP_SORT_KEYS,
+};
+
+struct op_ordering {
+	enum op_sort_key first[OP_SORT_KEYS]; /* the other keys follow, in the enum's order */
+	size_t first_count;
+	bool reverse;
+	bool whole_paths;
+};
+
+int op_ordering_add(struct op_ordering *ordering, const char *list, struct op_error *err);
+void op_rows_sort(struct op_rows *rows, const struct op_profile *profile,
+		  const struct op_ordering *ordering);
+
+#endif

@@ -1,0 +1,56 @@
+/* Finds and reads the source files that debug information names. */
+#ifndef PP_CODE_SOURCE_FILES_H
+#define PP_CODE_SOURCE_FILES_H
+
+#include "pp/model/profile.h"
+
+struct op_source_search {
+	struct op_words directories;
+	struct op_words bases; /* cut from a path before it is looked for in the directories */
+};
+
+struct op_source_file {
+	const char *path; /* as recorded, less any ".." */
+	char *found; /* where it is; NULL if nowhere */
+	char *problem; /* why it was not read, or why it may not be the right text; or NULL */
+	OP_VECTOR(const char *) lines; /* without their ends */
+	struct op_buffer text;
+};
+
+struct op_known_source {
+	uint64_t key; /* an id in paths */
+	struct op_source_file *file;
+};
+
+struct op_build_time {
+	uint64_t key; /* the image */
+	uint64_t ns;
+};
+
+/* Set the first three, and leave the rest zero. */
+struct op_sources {
+	const struct op_profile *profile;
+	const struct op_query *query;
+	const struct op_source_search *search;
+
+	struct op_string_pool paths;
+	OP_TABLE(struct op_known_source) known;
+	OP_TABLE(struct op_build_time) build_times;
+};
+
+/* One pointer for all spellings of a path. */
+const char *op_sources_path(struct op_sources *sources, const char *recorded);
+
+/* Each is read once; is_new says whether that was now. image is one that was built from it. */
+const struct op_source_file *op_sources_read(struct op_sources *sources, const char *recorded,
+					     uint32_t image, bool *is_new);
+void op_sources_deinit(struct op_sources *sources);
+#define auto_sources op_auto(op_sources_deinit)
+
+/* Lines count from 1. NULL if it has no such line. */
+static inline const char *op_source_text(const struct op_source_file *file, unsigned number)
+{
+	return number && number <= file->lines.count ? file->lines.items[number - 1] : NULL;
+}
+
+#endif

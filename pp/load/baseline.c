@@ -1,0 +1,411 @@
+#include "pp/load/baseline.h"
+
+#include <inttypes.h>
+
+#include "libutil/file.h"
+#include "libutil/log.h"
+
+/* A location of the baseline has this as its load, and its old index as its offset. */
+#define IN_BASELINE UINT32_MAX
+
+/* 95% of the differences that chance makes are within 1.96 standard deviations. */
+#define NOISE_LIMIT_SQUARED 3.84
+
+/* The first thing with a key stands for all that have it. */
+struct pair {
+	struct op_digest key;
+	uint32_t index; /* plus one */
+};
+
+struct pairs {
+	OP_TABLE(struct pair) table;
+};
+
+struct merger {
+	struct op_profile *profile;
+	const struct op_profile *old;
+	uint32_t *images; /* these four by the old profile's indexes */
+	uint32_t *symbols;
+	uint32_t *stacks;
+	uint32_t *origins;
+	uint32_t first_location;
+};
+
+static uint32_t *slot_for(struct pairs *pairs, const char *key)
+{
+	struct op_digest digest = op_digest_bytes(key, strlen(key));
+
+	return &op_table_get(&pairs->table, &digest)->index;
+}
+
+static const char *keep(const struct merger *merger, const char *text)
+{
+	return text ? op_string_pool_keep(&merger->profile->strings, text) : NULL;
+}
+
+static void list_applications(const struct op_profile *profile, struct op_words *paths)
+{
+	op_each (origin, &profile->origins) {
+		uint32_t id = origin->key.application;
+
+		if (id != OP_NO_APPLICATION &&
+		    !op_words_contain(paths, op_string_pool_text(&profile->strings, id)))
+			op_words_add(paths, op_string_pool_text(&profile->strings, id));
+	}
+}
+
+/* Its own path if that is among the others, else the only one with its base name, else NULL. */
+static const char *counterpart(const char *path, const struct op_words *own,
+			       const struct op_words *others)
+{
+	const char *found = NULL;
+	size_t namesakes = 0;
+
+	op_each (other, others) {
+		if (strcmp(*other, path) == 0)
+			return *other;
+		if (strcmp(op_base_name(*other), op_base_name(path)) == 0 &&
+		    !op_words_contain(own, *other)) {
+			found = *other;
+			namesakes++;
+		}
+	}
+	return namesakes == 1 ? found : NULL;
+}
+
+struct paths {
+	struct op_words old_applications;
+	struct op_words new_applications;
+	struct op_words old_images;
+	struct op_words new_images;
+};
+
+/* Where each side ran just one program, those are what is being compared, whatever their names. */
+static const char *new_application(const struct paths *paths, const char *path)
+{
+	const struct op_words *old = &paths->old_applications;
+	const struct op_words *new = &paths->new_applications;
+
+	if (old->count == 1 && new->count == 1 && strcmp(path, old->items[0]) == 0)
+		return new->items[0];
+	return counterpart(path, old, new) ?: path;
+}
+
+static const char *new_image_path(const struct paths *paths, const char *path)
+{
+	return counterpart(path, &paths->old_images, &paths->new_images) ?:
+		       new_application(paths, path);
+}
+
+/* Anonymous code is named for a process, and no process is in both. */
+static const char *pairing_path(const struct op_image *image, const char *path)
+{
+	return image->kind == OP_IMAGE_ANONYMOUS ? "" : path;
+}
+
+static uint32_t copy_image(const struct merger *merger, const struct op_profile_image *old)
+{
+	struct op_profile_image *image = op_table_get(&merger->profile->images, &old->key);
+
+	if (!image->label) {
+		image->image = (struct op_image){ old->image.kind, old->image.id,
+						  keep(merger, old->image.path), "" };
+		image->label = keep(merger, old->label);
+		image->images_fd = -1;
+	}
+	return (uint32_t)(image - merger->profile->images.items);
+}
+
+/* Gives each of the new profile's images the first that has its path, too. */
+static uint32_t *pair_images(struct merger *merger, const struct paths *paths)
+{
+	const struct op_profile *profile = merger->profile;
+	uint32_t *firsts = op_alloc(profile->images.count, sizeof(*firsts));
+	struct pairs pairs = { 0 };
+
+	for (uint32_t i = 0; i < profile->images.count; i++) {
+		const struct op_image *image = &profile->images.items[i].image;
+		uint32_t *slot = slot_for(&pairs, pairing_path(image, image->path));
+
+		*slot = *slot ?: i + 1;
+		firsts[i] = *slot - 1;
+	}
+	for (uint32_t i = 0; i < merger->old->images.count; i++) {
+		const struct op_profile_image *old = &merger->old->images.items[i];
+		uint32_t *slot = slot_for(
+			&pairs, pairing_path(&old->image, new_image_path(paths, old->image.path)));
+
+		*slot = *slot ?: copy_image(merger, old) + 1;
+		merger->images[i] = *slot - 1;
+	}
+	op_table_deinit(&pairs.table);
+	return firsts;
+}
+
+/* A name made from an address means nothing in another build. */
+static uint32_t *symbol_slot(struct pairs *pairs, const struct op_profile *owner,
+			     const struct op_symbol *symbol, uint32_t image)
+{
+	const struct op_image_id *id = &owner->images.items[symbol->key.image].image.id;
+	auto_free char *key =
+		op_format("%" PRIu32 " %d %s %s", image, symbol->key.kind == OP_SYMBOL_INLINED,
+			  symbol->key.kind == OP_SYMBOL_BOUNDED ? op_image_id_show(id).text : "",
+			  symbol->name);
+
+	return slot_for(pairs, key);
+}
+
+/* The same for all of a compiler's copies of a function, which one build numbers unlike the next.
+ */
+static uint32_t *original_slot(struct pairs *pairs, const struct op_symbol *symbol, uint32_t image)
+{
+	auto_free char *original = op_original_name(symbol->raw_name);
+	auto_free char *key =
+		op_format("copy in %" PRIu32 " %d %s", image, symbol->key.kind, original);
+
+	return slot_for(pairs, key);
+}
+
+static uint32_t copy_symbol(const struct merger *merger, uint32_t index)
+{
+	const struct op_symbol *old = &merger->old->symbols.items[index];
+	struct op_symbol_key key = { ~(uint64_t)index, merger->images[old->key.image],
+				     old->key.kind };
+	uint32_t added = op_table_intern(&merger->profile->symbols, &key);
+
+	merger->profile->symbols.items[added] = (struct op_symbol){
+		.key = key,
+		.address = old->address,
+		.raw_name = keep(merger, old->raw_name),
+		.name = keep(merger, old->name),
+		.stands_for = added,
+		.is_included = true,
+		.line = { keep(merger, old->line.file), old->line.number },
+	};
+	return added;
+}
+
+/* By name; and of those that are left over, by the function that they are copies of. */
+static void pair_old_symbols(struct merger *merger, struct pairs *pairs,
+			     const uint32_t *first_images)
+{
+	const struct op_profile *profile = merger->profile;
+	const struct op_profile *old = merger->old;
+	auto_free bool *is_paired = op_alloc(profile->symbols.count + 1, sizeof(*is_paired));
+
+	op_each (symbol, &old->symbols)
+		is_paired[*symbol_slot(pairs, old, symbol, merger->images[symbol->key.image])] =
+			true;
+	for (uint32_t i = 0; i < profile->symbols.count; i++) {
+		const struct op_symbol *symbol = &profile->symbols.items[i];
+
+		if (!is_paired[i + 1] && symbol->key.kind == OP_SYMBOL_NAMED &&
+		    symbol->stands_for == i)
+			*original_slot(pairs, symbol, first_images[symbol->key.image]) = i + 1;
+	}
+	for (uint32_t i = 0; i < old->symbols.count; i++) {
+		const struct op_symbol *symbol = &old->symbols.items[i];
+		uint32_t image = merger->images[symbol->key.image];
+		uint32_t copy = *original_slot(pairs, symbol, image);
+		uint32_t *slot = symbol_slot(pairs, old, symbol, image);
+
+		*slot = *slot ?: copy ?: copy_symbol(merger, i) + 1;
+		merger->symbols[i] = *slot - 1;
+	}
+}
+
+/* Functions of one name become one, since nothing says which is which after a rebuild. */
+static void pair_symbols(struct merger *merger, const uint32_t *first_images)
+{
+	struct op_profile *profile = merger->profile;
+	auto_free uint32_t *firsts = op_alloc(profile->symbols.count, sizeof(*firsts));
+	size_t new_count = profile->symbols.count;
+	struct pairs pairs = { 0 };
+
+	for (uint32_t i = 0; i < new_count; i++) {
+		const struct op_symbol *symbol = &profile->symbols.items[i];
+		uint32_t *slot =
+			symbol_slot(&pairs, profile, symbol, first_images[symbol->key.image]);
+
+		*slot = *slot ?: i + 1;
+		firsts[i] = *slot - 1;
+	}
+	op_each (symbol, &profile->symbols)
+		symbol->stands_for = firsts[symbol->stands_for];
+	pair_old_symbols(merger, &pairs, first_images);
+
+	/* What one build inlines, the other may call. */
+	for (uint32_t i = 0; i < profile->symbols.count; i++) {
+		struct op_symbol *symbol = &profile->symbols.items[i];
+		struct op_symbol called = *symbol;
+		uint32_t image =
+			i < new_count ? first_images[symbol->key.image] : symbol->key.image;
+
+		called.key.kind = OP_SYMBOL_NAMED;
+		if (symbol->key.kind == OP_SYMBOL_INLINED &&
+		    *symbol_slot(&pairs, profile, &called, image))
+			symbol->stands_for = *symbol_slot(&pairs, profile, &called, image) - 1;
+	}
+	op_table_deinit(&pairs.table);
+}
+
+static void copy_locations(struct merger *merger)
+{
+	struct op_profile *profile = merger->profile;
+	const struct op_profile *old = merger->old;
+	uint32_t first_inlined = (uint32_t)profile->inlined.count;
+
+	op_each (call, &old->inlined)
+		op_vector_add(&profile->inlined)->symbol = merger->symbols[call->symbol];
+	merger->first_location = (uint32_t)profile->locations.count;
+	for (uint32_t i = 0; i < old->locations.count; i++) {
+		const struct op_location *from = &old->locations.items[i];
+		struct op_location_key key = { i, merger->images[from->key.image], IN_BASELINE };
+		struct op_location *location = op_table_get(&profile->locations, &key);
+
+		location->address = from->address;
+		location->symbol = merger->symbols[from->symbol];
+		location->first_inlined = first_inlined + from->first_inlined;
+		location->inlined_count = from->inlined_count;
+	}
+}
+
+static uint32_t stack_of(const struct merger *merger, uint32_t id)
+{
+	return id < OP_FIRST_NODE ? id : merger->stacks[id - OP_FIRST_NODE];
+}
+
+/* A stack comes after that of its caller. */
+static void copy_stacks(struct merger *merger)
+{
+	for (size_t i = 0; i < merger->old->stacks.count; i++) {
+		const struct op_stack *from = &merger->old->stacks.items[i];
+		struct op_stack_key key = { stack_of(merger, from->key.caller),
+					    merger->first_location + from->key.location };
+		uint32_t index = op_table_intern(&merger->profile->stacks, &key);
+
+		if (from->uncalled_location)
+			merger->profile->stacks.items[index].uncalled_location =
+				merger->first_location + from->uncalled_location;
+		merger->stacks[i] = OP_FIRST_NODE + index;
+	}
+}
+
+static void copy_samples(struct merger *merger, const struct paths *paths)
+{
+	struct op_profile *profile = merger->profile;
+	const struct op_profile *old = merger->old;
+
+	for (uint32_t i = 0; i < old->origins.count; i++) {
+		struct op_origin from = old->origins.items[i];
+
+		if (from.key.application != OP_NO_APPLICATION)
+			from.key.application = op_string_pool_add(
+				&profile->strings,
+				new_application(paths, op_string_pool_text(&old->strings,
+									   from.key.application)));
+		from.key.event = profile->columns.items[from.column].event;
+		from.key.flags |= OP_ORIGIN_IN_BASELINE;
+		merger->origins[i] = op_table_intern(&profile->origins, &from.key);
+		profile->origins.items[merger->origins[i]].column =
+			(uint32_t)profile->columns.count + from.column;
+	}
+	op_each (sample, &old->samples) {
+		struct op_sample_key key = { merger->origins[sample->key.origin],
+					     merger->first_location + sample->key.location,
+					     stack_of(merger, sample->key.stack), 0 };
+
+		op_vector_push(&profile->samples,
+			       ((struct op_profile_sample){ key, sample->amount }));
+	}
+}
+
+static int copy_columns(struct op_profile *profile, const struct op_profile *old,
+			struct op_error *err)
+{
+	if (old->columns.count != profile->columns.count || old->axis != profile->axis)
+		return op_fail(
+			err,
+			"the old profile has %zu columns and the new one %zu, or they are of "
+			"different kinds; choose one with event:NAME, or add up with --merge=all",
+			old->columns.count, profile->columns.count);
+	for (size_t i = 0; i < old->columns.count; i++) {
+		const char *before = old->events.items[old->columns.items[i].event].event.name;
+		const char *after =
+			profile->events.items[profile->columns.items[i].event].event.name;
+
+		if (strcmp(before, after) != 0)
+			op_profile_warn(profile, "shares of %s are compared with shares of %s",
+					after, before);
+		op_vector_push(&profile->baseline, old->columns.items[i]);
+		profile->baseline.items[i].event = profile->columns.items[i].event;
+	}
+	return 0;
+}
+
+int op_add_baseline(struct op_profile *profile, const struct op_profile *old, struct op_error *err)
+{
+	if (copy_columns(profile, old, err) < 0)
+		return -1;
+	if (op_spec_has_times(old->spec)) {
+		profile->baseline_start_ns = old->start_ns;
+		profile->baseline_end_ns = old->end_ns;
+	}
+
+	auto_free uint32_t *images = op_alloc(old->images.count, sizeof(*images));
+	auto_free uint32_t *symbols = op_alloc(old->symbols.count, sizeof(*symbols));
+	auto_free uint32_t *stacks = op_alloc(old->stacks.count, sizeof(*stacks));
+	auto_free uint32_t *origins = op_alloc(old->origins.count, sizeof(*origins));
+	struct merger merger = { profile, old, images, symbols, stacks, origins, 0 };
+	struct paths paths = { 0 };
+
+	list_applications(old, &paths.old_applications);
+	list_applications(profile, &paths.new_applications);
+	op_each (image, &old->images)
+		op_words_add(&paths.old_images, image->image.path);
+	op_each (image, &profile->images)
+		op_words_add(&paths.new_images, image->image.path);
+	op_each (path, &paths.old_applications) {
+		const char *taken = new_application(&paths, *path);
+
+		if (!op_words_contain(&paths.new_applications, *path) && taken != *path)
+			op_log("%s is taken for the new %s", taken, *path);
+	}
+
+	auto_free uint32_t *first_images = pair_images(&merger, &paths);
+
+	pair_symbols(&merger, first_images);
+	copy_locations(&merger);
+	copy_stacks(&merger);
+	copy_samples(&merger, &paths);
+	op_words_deinit(&paths.old_applications);
+	op_words_deinit(&paths.new_applications);
+	op_words_deinit(&paths.old_images);
+	op_words_deinit(&paths.new_images);
+	return 0;
+}
+
+struct op_change op_change_in(const struct op_profile *profile, const struct op_amount *amounts,
+			      size_t column)
+{
+	struct op_amount now = amounts[column];
+	struct op_amount before = amounts[profile->columns.count + column];
+	struct op_amount all_now = profile->columns.items[column].total;
+	struct op_amount all_before = profile->baseline.items[column].total;
+	double share = op_percent(now.weight, all_now.weight) / 100;
+	double old_share = op_percent(before.weight, all_before.weight) / 100;
+
+	/* The test for two proportions. */
+	double pooled =
+		op_percent(now.count + before.count, all_now.count + all_before.count) / 100;
+	double variance = pooled * (1 - pooled) *
+			  (1 / (double)(all_now.count ?: 1) + 1 / (double)(all_before.count ?: 1));
+
+	return (struct op_change){
+		.is_new = now.count && !before.count,
+		.is_gone = before.count && !now.count,
+		.percent = old_share > 0 ? 100 * (share - old_share) / old_share : 0,
+		.is_noise =
+			(share - old_share) * (share - old_share) <= NOISE_LIMIT_SQUARED * variance,
+	};
+}

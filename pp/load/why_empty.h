@@ -1,0 +1,10 @@
+/* An empty report is an error that says why it is empty. */
+#ifndef PP_LOAD_WHY_EMPTY_H
+#define PP_LOAD_WHY_EMPTY_H
+
+#include "pp/model/profile.h"
+
+/* Returns -1. */
+int op_explain_empty_profile(const struct op_profile *profile, struct op_error *err);
+
+#endif

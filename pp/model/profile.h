@@ -1,0 +1,295 @@
+/*
+ * The profile: the chosen samples, added up and named. Every view reads this and nothing else, so
+ * totals agree everywhere. Its strings are pooled: equal ones have equal pointers.
+ */
+#ifndef PP_MODEL_PROFILE_H
+#define PP_MODEL_PROFILE_H
+
+#include "libop/image/jit/jit_code.h"
+#include "pp/source/session/session.h"
+
+struct op_amount {
+	uint64_t count;
+	uint64_t weight;
+};
+
+static inline void op_amount_add(struct op_amount *total, struct op_amount part)
+{
+	total->count += part.count;
+	total->weight += part.weight;
+}
+
+static inline void op_amounts_add(struct op_amount *totals, const struct op_amount *parts,
+				  size_t columns)
+{
+	for (size_t i = 0; i < columns; i++)
+		op_amount_add(&totals[i], parts[i]);
+}
+
+/* For sorting: the heavier first, by the first column in which they differ. */
+static inline int op_amounts_order(const struct op_amount *a, const struct op_amount *b,
+				   size_t columns)
+{
+	for (size_t i = 0; i < columns; i++) {
+		if (a[i].weight != b[i].weight)
+			return OP_COMPARE(b[i].weight, a[i].weight);
+	}
+	return 0;
+}
+
+struct op_profile_event {
+	struct op_event event;
+	bool is_selected;
+	struct op_amount selected; /* before idle samples and symbols are left out */
+	struct op_amount idle;
+	struct op_event_time time;
+};
+
+struct op_profile_image {
+	struct op_digest key; /* of its kind, id and path */
+	struct op_image image;
+	const char *label; /* the path, and more if two builds share it */
+	/* From the first run that had it. */
+	int images_fd;
+	const char *kernel_release;
+	const char *vmlinux;
+	const char *located; /* the file taken for one of OProfile's images, which have no ids; or
+				NULL */
+
+	struct op_jit_code *jit; /* only for anonymous code */
+	uint64_t address_shift; /* in the kernel: _stext as linked, if its addresses are shown so */
+	const char *why_unnamed; /* or NULL */
+	const char *why_no_lines; /* if they were looked for, and something can be done; or NULL */
+	bool lacks_all_names; /* through a fault, not because it has none */
+};
+
+enum op_symbol_kind {
+	OP_SYMBOL_NONE, /* holds whatever its image knows nothing about */
+	OP_SYMBOL_BOUNDED, /* a function whose name was stripped */
+	OP_SYMBOL_NAMED,
+	OP_SYMBOL_INLINED,
+};
+
+/* file is NULL if unknown, or if the query did not want lines. */
+struct op_source_line {
+	const char *file;
+	unsigned number;
+};
+
+struct op_symbol_key {
+	uint64_t identity; /* its address; if inlined or in JIT code, its name's string id */
+	uint32_t image;
+	uint32_t kind;
+};
+
+struct op_symbol {
+	struct op_symbol_key key;
+	uint64_t address;
+	uint64_t size; /* 0 if unknown */
+	const char *raw_name;
+	const char *name; /* as shown */
+	uint32_t stands_for; /* itself; if inlined, the same function's own code if it has any */
+	bool is_included;
+	bool is_excluded;
+	struct op_source_line line;
+};
+
+struct op_location_key {
+	uint64_t offset;
+	uint32_t image;
+	uint32_t load; /* in JIT code: the index, plus one, of what was there at the time */
+};
+
+struct op_location {
+	struct op_location_key key;
+	uint64_t address; /* as linked */
+	uint32_t symbol;
+	struct op_source_line line;
+	uint32_t first_inlined; /* the functions inlined here, outermost first */
+	uint32_t inlined_count;
+};
+
+struct op_inlined_call {
+	uint32_t symbol;
+	struct op_source_line called_at;
+};
+
+struct op_stack_key {
+	uint32_t caller; /* a stack's id, or an enum op_stack_root */
+	uint32_t location; /* within the call instruction */
+};
+
+struct op_stack {
+	struct op_stack_key key;
+
+	/* In the kernel, plus one: where it is if it turns out to have been interrupted instead. */
+	uint32_t uncalled_location;
+};
+
+/* As an application: the samples count under their image. */
+#define OP_NO_APPLICATION UINT32_MAX
+
+/* Beside the flags of a context. */
+#define OP_ORIGIN_IN_BASELINE (UINT32_C(1) << 31)
+#define OP_ORIGIN_NOT_SEPARATE (UINT32_C(1) << 30) /* by default it counts under its image */
+
+/* What is left of a context and an event after merging. */
+struct op_origin_key {
+	uint32_t event;
+	uint32_t application; /* a string id; with --by, that of the command name or the cgroup */
+	uint32_t flags; /* enum op_context_flag */
+	int32_t tgid;
+	int32_t tid;
+	int32_t cpu;
+	uint32_t comm; /* string ids; only from op_select_windows */
+	uint32_t cgroup;
+};
+
+struct op_origin {
+	struct op_origin_key key;
+	uint32_t column;
+};
+
+struct op_sample_key {
+	uint32_t origin;
+	uint32_t location;
+	uint32_t stack; /* of its callers */
+	uint32_t slice; /* 0 unless the query wants a timeline */
+};
+
+struct op_profile_sample {
+	struct op_sample_key key;
+	struct op_amount amount;
+};
+
+/* One or more windows that follow each other. */
+struct op_slice {
+	uint64_t key; /* its start in units of the timeline's step */
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+enum op_axis { OP_AXIS_EVENT, OP_AXIS_TGID, OP_AXIS_TID, OP_AXIS_CPU, OP_AXES };
+
+struct op_column {
+	uint32_t event;
+	bool has_value; /* on the axis; false for samples that were not separated */
+	int32_t value;
+	struct op_amount total;
+};
+
+struct op_profile {
+	struct op_sessions sessions;
+	const struct op_spec *spec; /* the query's */
+	enum op_grouped_by grouped_by;
+	const char *archive; /* its absolute path, or NULL */
+	struct op_string_pool strings;
+	OP_VECTOR(struct op_profile_event) events;
+	OP_TABLE(struct op_profile_image) images;
+	OP_TABLE(struct op_symbol) symbols;
+	OP_TABLE(struct op_location) locations;
+	OP_VECTOR(struct op_inlined_call) inlined;
+	OP_TABLE(struct op_stack) stacks; /* their ids start at OP_FIRST_NODE */
+	OP_TABLE(struct op_origin) origins;
+	OP_TABLE(struct op_slice) slices; /* in no order */
+	OP_VECTOR(struct op_profile_sample) samples;
+
+	/*
+	 * OProfile's recordings have these in place of stacks: how often a location was called from
+	 * the one frame of its stack. They are no samples, and are read only if stacks are wanted.
+	 */
+	OP_VECTOR(struct op_profile_sample) arcs;
+
+	/* Samples that differ along the axis are shown side by side. */
+	enum op_axis axis;
+	OP_VECTOR(struct op_column) columns;
+
+	/* In a comparison: the old profile's columns, whose numbers follow those of the others. */
+	OP_VECTOR(struct op_column) baseline;
+	uint64_t baseline_start_ns; /* 0 unless it was chosen by time */
+	uint64_t baseline_end_ns;
+
+	/* Of the windows read. Stored = shown + idle + left_out + unreadable. */
+	struct op_ledger ledger;
+	uint64_t window_count;
+	bool begins_within_window; /* since: lies inside a window, chosen or not */
+	bool has_enclosing_window; /* that window was read, as none starts in the range */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t left_out;
+	uint64_t unreadable;
+	struct op_words warnings;
+
+	/* Applications that have samples, chosen or not: for when nothing matches. */
+	struct op_string_pool recorded_applications;
+};
+
+/*
+ * Selects and names the samples, and takes the idle ones out. If the query has a rule for columns,
+ * it is an error that none are left.
+ */
+int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err);
+void op_profile_deinit(struct op_profile *profile);
+
+/* How many amounts a row has. */
+static inline size_t op_profile_width(const struct op_profile *profile)
+{
+	return OP_MAX(profile->columns.count, 1) + profile->baseline.count;
+}
+
+/* Its index in the profile's events. */
+uint32_t op_intern_event(struct op_profile *profile, const struct op_query *query,
+			 const struct op_event *event);
+
+/* Its key in a profile's images. */
+struct op_digest op_image_key(const struct op_image *image);
+
+/* Adds to the warnings, once. */
+void op_profile_warn(struct op_profile *profile, const char *format, ...) OP_PRINTF(2);
+
+void op_warn_about_run(struct op_profile *profile, const struct op_open_session *session,
+		       const struct op_run *run);
+
+/* To stderr; unless all are wanted, only the first dozen. */
+void op_profile_print_warnings(const struct op_profile *profile, bool all);
+
+static inline const struct op_origin *op_sample_origin(const struct op_profile *profile,
+						       const struct op_profile_sample *sample)
+{
+	return &profile->origins.items[sample->key.origin];
+}
+
+static inline const struct op_location *op_sample_location(const struct op_profile *profile,
+							   const struct op_profile_sample *sample)
+{
+	return &profile->locations.items[sample->key.location];
+}
+
+static inline const struct op_profile_image *op_sample_image(const struct op_profile *profile,
+							     const struct op_profile_sample *sample)
+{
+	return &profile->images.items[op_sample_location(profile, sample)->key.image];
+}
+
+static inline const struct op_symbol *op_sample_symbol(const struct op_profile *profile,
+						       const struct op_profile_sample *sample)
+{
+	return &profile->symbols.items[op_sample_location(profile, sample)->symbol];
+}
+
+static inline const struct op_stack *op_profile_stack(const struct op_profile *profile, uint32_t id)
+{
+	return &profile->stacks.items[id - OP_FIRST_NODE];
+}
+
+/* The location of the call. */
+static inline uint32_t op_arc_caller(const struct op_profile *profile,
+				     const struct op_profile_sample *arc)
+{
+	return op_profile_stack(profile, arc->key.stack)->key.location;
+}
+
+const char *op_sample_application(const struct op_profile *profile,
+				  const struct op_profile_sample *sample);
+
+#endif

@@ -1,0 +1,93 @@
+/* Which samples a report is about, and the options for that which all report tools share. */
+#ifndef PP_QUERY_QUERY_H
+#define PP_QUERY_QUERY_H
+
+#include "libop/image/demangle.h"
+#include "libutil/command_line.h"
+#include "pp/query/spec.h"
+
+enum op_merge {
+	OP_MERGE_CPU = 1,
+	OP_MERGE_LIBRARIES = 2,
+	OP_MERGE_TID = 4,
+	OP_MERGE_TGID = 8,
+	OP_MERGE_UNIT_MASK = 16,
+	OP_MERGE_NOTHING_UNASKED = 32, /* show applications whatever --separate was */
+};
+
+/* What stands in the place of the application. */
+enum op_grouped_by {
+	OP_GROUPED_BY_APPLICATION,
+	OP_GROUPED_BY_COMM,
+	OP_GROUPED_BY_CGROUP,
+	OP_GROUPED_BY_HOST
+};
+
+/* What sets samples side by side. By any one of event, process, thread and CPU, as in a table. */
+enum op_column_rule {
+	OP_NO_COLUMNS,
+	OP_COLUMNS_BY_ANY_ONE,
+	OP_COLUMNS_BY_EVENT,
+	OP_COLUMNS_BY_EVENT_AND_CPU,
+};
+
+/* "application", "comm", "cgroup" or "host". */
+const char *op_group_name(enum op_grouped_by grouped_by);
+
+struct op_query {
+	enum op_column_rule column_rule;
+	enum op_grouped_by grouped_by;
+	bool wants_lines;
+	bool can_do_without_lines;
+	bool wants_stacks;
+	bool wants_inlined;
+	bool wants_timeline;
+	bool wants_code;
+
+	/* Callers count too: samples always go by application, and -i and -e only mark symbols. */
+	bool follows_calls;
+	struct op_spec spec;
+	char *session_dir; /* or NULL */
+	char *fleet_url; /* or NULL */
+	char *root; /* or NULL */
+	struct op_words image_path;
+
+	/* Once it is finished. */
+	uint64_t now_ns;
+	char *archive; /* absolute, or NULL */
+	struct op_words roots; /* where paths are looked up: the archive, the root, and last "" */
+
+	/* With "{ OLD } { NEW }", all the above is NEW's, and this is OLD's. It borrows the rest.
+	 */
+	bool allows_comparison;
+	struct op_query *baseline;
+
+	unsigned merge;
+	bool exclude_dependent;
+	enum op_name_style name_style;
+	struct op_words include_symbols; /* each as it was typed: a name or a list */
+	struct op_words exclude_symbols;
+};
+
+/* Whatever --separate was when they were recorded. */
+static inline bool op_query_shows_all_applications(const struct op_query *query)
+{
+	return (query->merge & OP_MERGE_NOTHING_UNASKED) || query->follows_calls;
+}
+
+/* A tool's own ids start at OP_OPTION_AFTER_QUERY. */
+enum { OP_OPTION_AFTER_QUERY = OP_OPTION_FIRST + 20 };
+
+extern const struct poptOption op_selection_options[];
+extern const struct poptOption op_location_options[];
+
+/* For the tools that cannot work on a fleet: --fleet says why. */
+extern const struct poptOption op_no_fleet_option[];
+
+int op_query_option(struct op_query *query, int id, const char *value, struct op_error *err);
+
+/* Call after the last option. */
+int op_query_finish(struct op_query *query, const struct op_words *words, struct op_error *err);
+void op_query_deinit(struct op_query *query);
+
+#endif

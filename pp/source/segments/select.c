@@ -1,0 +1,423 @@
+#include "pp/source/segments/select.h"
+
+#include "libutil/progress.h"
+#include "libutil/units.h"
+#include "pp/source/segments/id_map.h"
+
+#define NOT_SELECTED UINT32_MAX
+
+struct verdict_key {
+	uint32_t event;
+	uint32_t context;
+};
+
+/* For one image of one segment: where the samples of an event and a context go. */
+struct verdict {
+	struct verdict_key key;
+	bool is_known;
+	bool is_arc;
+	uint32_t origin; /* or NOT_SELECTED */
+	uint32_t image;
+};
+
+struct selector {
+	struct op_profile *profile;
+	const struct op_query *query;
+	OP_TABLE(struct op_profile_sample) samples;
+	OP_TABLE(struct op_profile_sample) arcs;
+	struct op_entries entries;
+	OP_VECTOR(struct op_profile_sample) chosen; /* of those, and not yet added up */
+	uint64_t step_ns; /* of the timeline, or 0 */
+
+	/* If there are any, these are read in place of a range of time, and kept apart. */
+	const struct op_window_info *windows;
+	size_t window_count;
+
+	const struct op_open_session *session;
+	struct op_segment *segment;
+	OP_TABLE(struct verdict) verdicts;
+};
+
+/* What the daemon's --separate setting asks for, since the application is always recorded. */
+static bool counts_under_application(const struct op_query *query, const struct op_segment *segment,
+				     const struct op_image *image)
+{
+	unsigned separation = segment->run.separation;
+
+	if (op_query_shows_all_applications(query) || image->kind == OP_IMAGE_ANONYMOUS)
+		return true;
+	if (op_image_is_kernel_code(image->kind))
+		return separation & OP_SEPARATE_KERNEL;
+	return separation & (OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL);
+}
+
+static struct op_origin_key merged_origin(unsigned merge, const struct op_context *context)
+{
+	struct op_origin_key origin = { .flags = context->flags & ~(uint32_t)OP_CONTEXT_ARCS,
+					.application = OP_NO_APPLICATION };
+
+	if (merge & OP_MERGE_CPU)
+		origin.flags &= ~(uint32_t)OP_CONTEXT_HAS_CPU;
+	else
+		origin.cpu = context->cpu;
+	if (merge & OP_MERGE_TGID)
+		origin.flags &= ~(uint32_t)OP_CONTEXT_HAS_THREAD;
+	else
+		origin.tgid = context->tgid;
+	if (!(merge & OP_MERGE_TID))
+		origin.tid = context->tid;
+	return origin;
+}
+
+bool op_query_selects(const struct op_query *query, const struct op_segment *segment,
+		      const struct op_entry_key *key)
+{
+	const struct op_image *image = &segment->images.items[key->image];
+	const struct op_context *context = &segment->contexts.items[key->context];
+	const char *const *strings = segment->strings.items;
+	const char *application = counts_under_application(query, segment, image) ?
+					  strings[context->application] :
+					  image->path;
+	auto_free char *label = op_build_label(image);
+
+	return op_spec_allows_event(&query->spec, &segment->run.events.items[key->event]) &&
+	       op_spec_allows_context(&query->spec, context) &&
+	       op_spec_allows_host(&query->spec, segment->run.host) &&
+	       op_spec_allows_task(&query->spec, strings[context->comm],
+				   strings[context->cgroup]) &&
+	       op_spec_allows_images(&query->spec, application, image->path, label) &&
+	       (!query->exclude_dependent || strcmp(application, image->path) == 0);
+}
+
+static void keep_whole_context(struct selector *selector, const struct op_context *context,
+			       bool under_application, struct op_origin_key *origin)
+{
+	struct op_string_pool *pool = &selector->profile->strings;
+	const char *const *strings = selector->segment->strings.items;
+
+	origin->application = op_string_pool_add(pool, strings[context->application]);
+	origin->comm = op_string_pool_add(pool, strings[context->comm]);
+	origin->cgroup = op_string_pool_add(pool, strings[context->cgroup]);
+	origin->flags |= under_application ? 0 : OP_ORIGIN_NOT_SEPARATE;
+}
+
+static void judge(struct selector *selector, struct op_importer *importer,
+		  const struct op_entry_key *key, struct verdict *verdict)
+{
+	struct op_profile *profile = selector->profile;
+	const struct op_query *query = selector->query;
+	const struct op_segment *segment = selector->segment;
+	const struct op_image *image = &segment->images.items[key->image];
+	const struct op_context *context = &segment->contexts.items[key->context];
+	bool under_application = counts_under_application(query, segment, image);
+	const char *application =
+		under_application ? segment->strings.items[context->application] : image->path;
+	const char *groups[] = { [OP_GROUPED_BY_COMM] = segment->strings.items[context->comm],
+				 [OP_GROUPED_BY_CGROUP] = segment->strings.items[context->cgroup],
+				 [OP_GROUPED_BY_HOST] = segment->run.host };
+	struct op_origin_key origin = merged_origin(query->merge, context);
+
+	verdict->is_known = true;
+	verdict->is_arc = context->flags & OP_CONTEXT_ARCS;
+	verdict->origin = NOT_SELECTED;
+	origin.event = op_intern_event(selector->profile, selector->query,
+				       &segment->run.events.items[key->event]);
+	op_string_pool_add(&profile->recorded_applications, application);
+	if ((verdict->is_arc && !query->wants_stacks) || !op_query_selects(query, segment, key))
+		return;
+	if (selector->windows)
+		keep_whole_context(selector, context, under_application, &origin);
+	else if (query->grouped_by != OP_GROUPED_BY_APPLICATION)
+		origin.application =
+			op_string_pool_add(&profile->strings, groups[query->grouped_by]);
+	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
+		origin.application = op_string_pool_add(&profile->strings, application);
+	verdict->origin = op_table_intern(&profile->origins, &origin);
+	verdict->image = op_import_image(importer, key->image);
+}
+
+static uint32_t intern_slice(struct selector *selector, const struct op_window_info *window)
+{
+	if (!selector->step_ns)
+		return selector->windows ? (uint32_t)(window - selector->windows) : 0;
+
+	uint64_t key = window->start_ns / selector->step_ns;
+	struct op_slice *slice = op_table_get(&selector->profile->slices, &key);
+
+	slice->start_ns =
+		slice->end_ns ? OP_MIN(slice->start_ns, window->start_ns) : window->start_ns;
+	slice->end_ns = OP_MAX(slice->end_ns, window->end_ns);
+	return (uint32_t)(slice - selector->profile->slices.items);
+}
+
+static void add_chosen(struct selector *selector)
+{
+	enum { SLOT_AHEAD = 16, ITEM_AHEAD = 8 };
+	const struct op_profile_sample *chosen = selector->chosen.items;
+
+	for (size_t i = 0; i < selector->chosen.count; i++) {
+		if (i + SLOT_AHEAD < selector->chosen.count) {
+			op_table_fetch_slot(&selector->samples, &chosen[i + SLOT_AHEAD].key);
+			op_table_fetch_item(&selector->samples, &chosen[i + ITEM_AHEAD].key);
+		}
+		op_amount_add(&op_table_get(&selector->samples, &chosen[i].key)->amount,
+			      chosen[i].amount);
+	}
+	selector->chosen.count = 0;
+}
+
+static void add_entries(struct selector *selector, struct op_importer *importer,
+			const struct op_window_info *window)
+{
+	struct op_profile *profile = selector->profile;
+	uint32_t slice = intern_slice(selector, window);
+
+	op_each (entry, &selector->entries) {
+		struct verdict_key asked = { entry->key.event, entry->key.context };
+		struct verdict *verdict = op_table_get(&selector->verdicts, &asked);
+
+		if (!verdict->is_known)
+			judge(selector, importer, &entry->key, verdict);
+		if (verdict->origin == NOT_SELECTED) {
+			profile->left_out += verdict->is_arc ? 0 : entry->count;
+			continue;
+		}
+
+		op_import_look_ahead(importer, verdict->image, &selector->entries,
+				     (size_t)(entry - selector->entries.items));
+
+		struct op_sample_key key = {
+			verdict->origin,
+			op_import_location(profile, verdict->image, entry->key.offset, window,
+					   entry->key.moment),
+			op_import_stack(importer, entry->key.caller, window, entry->key.moment),
+			slice
+		};
+		struct op_amount amount = { entry->count, entry->weight };
+		uint32_t event = profile->origins.items[verdict->origin].key.event;
+
+		if (verdict->is_arc) {
+			if (key.stack >= OP_FIRST_NODE)
+				op_amount_add(&op_table_get(&selector->arcs, &key)->amount, amount);
+			continue;
+		}
+		op_vector_push(&selector->chosen, ((struct op_profile_sample){ key, amount }));
+		op_amount_add(&profile->events.items[event].selected, amount);
+	}
+	add_chosen(selector);
+}
+
+static bool is_chosen(const struct selector *selector, const struct op_window_info *window)
+{
+	if (selector->windows)
+		return window >= selector->windows &&
+		       window < selector->windows + selector->window_count;
+	return op_spec_allows_window(&selector->query->spec, window->start_ns, window->end_ns);
+}
+
+static int read_parts(struct selector *selector, struct op_error *err)
+{
+	struct op_segment *segment = selector->segment;
+	op_auto(op_importer_deinit) struct op_importer importer = { .profile = selector->profile,
+								    .query = selector->query,
+								    .session = selector->session,
+								    .segment = segment };
+
+	if (op_importer_begin(&importer, err) < 0)
+		return -1;
+	op_each (part, &segment->parts) {
+		if (part == segment->parts.items || part[-1].image != part->image)
+			op_table_clear(&selector->verdicts);
+		if (!is_chosen(selector, &segment->windows.items[part->window]))
+			continue;
+		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
+			add_entries(selector, &importer, &segment->windows.items[part->window]);
+		else if (!op_error_is_data_loss(err))
+			return -1;
+		else
+			selector->profile->unreadable += part->samples;
+	}
+	return 0;
+}
+
+static void add_event_times(struct selector *selector, const struct op_window_info *window)
+{
+	const struct op_segment *segment = selector->segment;
+
+	for (size_t i = 0; i < OP_MIN(window->event_time_count, segment->run.events.count); i++) {
+		uint32_t event = op_intern_event(selector->profile, selector->query,
+						 &segment->run.events.items[i]);
+		struct op_event_time *total = &selector->profile->events.items[event].time;
+		struct op_event_time part =
+			segment->event_times.items[window->first_event_time + i];
+
+		total->enabled_ns += part.enabled_ns;
+		total->running_ns += part.running_ns;
+	}
+}
+
+/* Returns the samples that all of the segment's windows say they hold. */
+static uint64_t count_windows(struct selector *selector)
+{
+	struct op_profile *profile = selector->profile;
+	uint64_t stored = 0;
+
+	op_each (window, &selector->segment->windows) {
+		stored += window->ledger.counts[OP_STORED];
+		profile->begins_within_window |= op_spec_begins_within(
+			&selector->query->spec, window->start_ns, window->end_ns);
+		if (!is_chosen(selector, window))
+			continue;
+		op_ledger_add(&profile->ledger, &window->ledger);
+		add_event_times(selector, window);
+		if (!profile->window_count++ || window->start_ns < profile->start_ns)
+			profile->start_ns = window->start_ns;
+		profile->end_ns = OP_MAX(profile->end_ns, window->end_ns);
+	}
+	return stored;
+}
+
+/* Gives 0, -1, or this if it has been merged or dropped, and nothing of it was read. */
+enum { RETIRED = 1 };
+
+static int read_segment(struct selector *selector, const struct op_segment_info *info,
+			struct op_error *err)
+{
+	struct op_profile *profile = selector->profile;
+	const struct op_open_session *session = selector->session;
+	auto_segment struct op_segment *segment = op_session_open_segment(session, info, err);
+	uint64_t unreadable_before = profile->unreadable;
+
+	selector->segment = segment;
+	if (segment ? read_parts(selector, err) < 0 : !op_error_is_data_loss(err))
+		return op_fail_within(err, "%s/%s", session->path,
+				      op_segment_name(info->number).text);
+
+	bool is_whole =
+		segment && !segment->damaged_blocks && profile->unreadable == unreadable_before;
+
+	if (!is_whole && !session->odb && op_segment_was_retired(session->fd, info->number))
+		return segment ? op_fail_as_changing(session, err) : RETIRED;
+
+	uint64_t stored = segment ? count_windows(selector) : 0;
+
+	/* The manifest knows what a closed segment held, even where its windows are gone. */
+	if (info->samples > stored) {
+		profile->unreadable += info->samples - stored;
+		profile->ledger.counts[OP_RECEIVED] += info->samples - stored;
+		profile->ledger.counts[OP_STORED] += info->samples - stored;
+	}
+
+	uint64_t unreadable = profile->unreadable - unreadable_before;
+
+	if (!is_whole || unreadable)
+		op_profile_warn(
+			profile, "%s/%s is damaged, and %s%s %s cannot be read", session->path,
+			op_segment_name(info->number).text, info->next_sequence ? "" : "at least ",
+			op_show_count(unreadable).text, op_plural(unreadable, "sample", "samples"));
+	return 0;
+}
+
+static int read_session(struct selector *selector, struct op_open_session *session,
+			struct op_error *err)
+{
+	const struct op_manifest *manifest = &session->manifest;
+	const struct op_spec *spec = &selector->query->spec;
+
+	selector->session = session;
+	op_each (run, &manifest->runs) {
+		for (size_t i = 0; op_run_is_in_range(manifest, run, spec) && i < run->events.count;
+		     i++)
+			op_intern_event(selector->profile, selector->query, &run->events.items[i]);
+	}
+	for (size_t next = 0; next < manifest->segments.count;) {
+		const struct op_segment_info *info = &manifest->segments.items[next++];
+
+		if (!op_segment_is_in_range(info, spec))
+			continue;
+		op_progress("reading segment %zu of %zu", next, manifest->segments.count);
+
+		int result = read_segment(selector, info, err);
+
+		if (result < 0 ||
+		    (result == RETIRED &&
+		     op_session_catch_up(session, info->first_sequence, &next, err) < 0))
+			return -1;
+	}
+	return 0;
+}
+
+uint64_t op_timeline_step(uint64_t span_ns, uint64_t window_ns)
+{
+	enum { MOST_SLICES = 240 };
+
+	return (span_ns / MOST_SLICES / window_ns + 1) * window_ns;
+}
+
+static uint64_t choose_step(const struct op_sessions *sessions, const struct op_spec *spec)
+{
+	uint64_t first = UINT64_MAX;
+	uint64_t last = 0;
+	uint64_t window_ns = 0;
+
+	op_each (session, sessions) {
+		op_each (run, &session->manifest.runs)
+			window_ns = OP_MAX(window_ns, run->window_ns);
+		op_each (info, &session->manifest.segments) {
+			uint64_t longest = OP_MIN(info->start_ns + OP_SEGMENT_SPAN,
+						  op_clock_ns(CLOCK_REALTIME));
+
+			first = OP_MIN(first, info->start_ns);
+			last = OP_MAX(last, info->end_ns ?: OP_MAX(longest, info->start_ns));
+		}
+	}
+	first = OP_MAX(first, spec->since_ns);
+	last = OP_MIN(last, spec->until_ns ?: UINT64_MAX);
+	return op_timeline_step(last - OP_MIN(first, last), window_ns ?: OP_SECOND);
+}
+
+static void hand_over(struct selector *selector)
+{
+	struct op_profile *profile = selector->profile;
+
+	profile->samples.count = selector->samples.count;
+	profile->samples.capacity = selector->samples.count;
+	profile->samples.items = op_take(&selector->samples.items);
+	op_table_deinit(&selector->samples);
+	op_each (arc, &selector->arcs)
+		op_vector_push(&profile->arcs, *arc);
+	op_table_deinit(&selector->arcs);
+	op_table_deinit(&selector->verdicts);
+	op_vector_deinit(&selector->entries);
+	op_vector_deinit(&selector->chosen);
+}
+
+int op_select_samples(struct op_profile *profile, const struct op_query *query,
+		      struct op_error *err)
+{
+	op_auto(hand_over) struct selector selector = { .profile = profile, .query = query };
+
+	if (query->wants_timeline)
+		selector.step_ns = choose_step(&profile->sessions, &query->spec);
+	op_each (session, &profile->sessions) {
+		if (read_session(&selector, session, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int op_select_windows(struct op_profile *profile, const struct op_query *query,
+		      const struct op_open_session *session, struct op_segment *segment,
+		      size_t first, size_t count, struct op_error *err)
+{
+	op_auto(hand_over) struct selector selector = {
+		.profile = profile,
+		.query = query,
+		.windows = segment->windows.items + first,
+		.window_count = count,
+		.session = session,
+		.segment = segment,
+	};
+
+	return read_parts(&selector, err) < 0 ? op_fail_within(err, "%s", session->path) : 0;
+}

@@ -1,0 +1,281 @@
+#include "pp/source/session/session.h"
+
+#include "libop/session/read/recovery.h"
+#include "libop/session/write/directory.h"
+#include "libutil/file.h"
+#include "libutil/io_fault.h"
+#include "libutil/log.h"
+#include "pp/query/finder.h"
+#include "pp/source/odb/locator.h"
+
+char *op_sessions_directory(const struct op_query *query)
+{
+	struct stat status;
+
+	/* OProfile 0.9's archives have their samples wherever they were recorded. */
+	if (query->archive) {
+		auto_free char *usual = op_format("%s" OP_SYSTEM_SESSION_DIR, query->archive);
+
+		if (!query->session_dir || access(usual, F_OK) == 0)
+			return op_take(&usual);
+		return op_format("%s/%s", query->archive, query->session_dir);
+	}
+	if (query->session_dir)
+		return op_strdup(query->session_dir);
+
+	bool is_local = stat(OP_LOCAL_SESSION_DIR, &status) == 0 && S_ISDIR(status.st_mode);
+	char *chosen = op_absolute_path(is_local ? OP_LOCAL_SESSION_DIR : OP_SYSTEM_SESSION_DIR);
+
+	static bool is_said;
+
+	if (is_said)
+		return chosen;
+	is_said = true;
+	fputs("Using ", stderr);
+	op_print_escaped(stderr, chosen);
+	fputs("/" OP_SAMPLES_DIR "/ for samples directory.\n", stderr);
+	return chosen;
+}
+
+void op_sessions_list(const char *directory, struct op_words *names)
+{
+	auto_free char *samples = op_format("%s/" OP_SAMPLES_DIR, directory);
+	auto_words struct op_words entries = { 0 };
+
+	op_list_directory(AT_FDCWD, samples, &entries);
+	op_words_sort(&entries);
+	op_each (name, &entries) {
+		auto_free char *path = op_format("%s/%s", samples, *name);
+
+		if (**name != '.' && (op_is_session(path) || op_odb_session_exists(path)))
+			op_words_add(names, *name);
+	}
+}
+
+static int explain_failure(const char *directory, const char *name, const char *path,
+			   struct op_error *err)
+{
+	if (err->kind == OP_ERROR_DENIED)
+		return op_fail_as(
+			err, OP_ERROR_DENIED,
+			"permission denied: %s is private to the user who recorded it. Report "
+			"as that user or with sudo, or record with --group",
+			path);
+	if (err->kind != OP_ERROR_NOT_FOUND)
+		return op_fail_within(err, "cannot read the session %s", path);
+	if (access(path, F_OK) == 0)
+		return op_fail(err,
+			       "%s is empty, or is not a session: it has no manifest, and none of "
+			       "OProfile's sample files",
+			       path);
+
+	auto_words struct op_words names = { 0 };
+
+	op_sessions_list(directory, &names);
+
+	auto_free char *others = op_words_join(&names, ", session:");
+
+	if (*others)
+		return op_fail(err, "there is no session \"%s\" in %s; it has session:%s", name,
+			       directory, others);
+	return op_fail(err,
+		       "there is no session \"%s\" in %s; record one with operf or opcontrol, or "
+		       "give --session-dir",
+		       name, directory);
+}
+
+static int read_odb_session(struct op_open_session *session, const struct op_query *query,
+			    struct op_error *err)
+{
+	op_auto(op_finder_deinit) struct op_finder finder = { .query = query };
+	struct op_odb_session *odb = op_new(struct op_odb_session);
+
+	session->odb = odb;
+	session->is_recording = false;
+	if (op_odb_session_read(odb, session->path, op_locate_odb_image, &finder, err) < 0)
+		return -1;
+	op_vector_push(&session->manifest.runs, op_run_copy(&odb->run));
+	*op_vector_add(&session->manifest.segments) = (struct op_segment_info){
+		.number = 1,
+		.run = odb->run.number,
+		.first_sequence = 1,
+		.start_ns = odb->run.start_ns,
+		.next_sequence = 2,
+		.end_ns = odb->run.end_ns,
+		.samples = odb->window.ledger.counts[OP_STORED],
+	};
+	return 0;
+}
+
+static int read_session(struct op_open_session *session, const struct op_query *query,
+			struct op_error *err)
+{
+	bool is_odb = op_odb_session_exists(session->path);
+
+	if (op_manifest_load(session->fd, &session->manifest, err) < 0)
+		return is_odb && err->kind == OP_ERROR_NOT_FOUND ?
+			       read_odb_session(session, query, err) :
+			       -1;
+	if (is_odb)
+		op_log("warning: %s also holds OProfile's sample files, which are left out; move "
+		       "its "
+		       "{root} and {kern} to a session of their own",
+		       session->path);
+	return 0;
+}
+
+static int open_directory(const char *path)
+{
+	return op_note_io(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), AT_FDCWD, path);
+}
+
+/* A path may name a session, or a session directory and thereby its current session. */
+static char *find_session(const struct op_query *query, const char *directory, const char *name)
+{
+	bool is_path = name[0] == '.' || name[0] == '/';
+	auto_free char *by_name = op_format("%s/" OP_SAMPLES_DIR "/%s", directory, name);
+	auto_free char *current = op_format("%s/" OP_SAMPLES_DIR "/" OP_CURRENT_SESSION, name);
+
+	if (!is_path && (query->archive || access(by_name, F_OK) == 0))
+		return op_take(&by_name);
+	if (access(current, F_OK) == 0)
+		return op_take(&current);
+	if (is_path || (strchr(name, '/') && access(name, F_OK) == 0))
+		return op_strdup(name);
+	return op_take(&by_name);
+}
+
+int op_session_open(struct op_open_session *session, const struct op_query *query,
+		    const char *directory, const char *name, struct op_error *err)
+{
+	pid_t writer;
+
+	session->path = find_session(query, directory, name);
+	session->images_fd = -1;
+	session->fd = open_directory(session->path);
+
+	/* Before the manifest is read, so that a run ending meanwhile is not taken for killed. */
+	auto_free char *home = op_format("%s/../..", session->path);
+	auto_free char *real_path = op_absolute_path(session->path);
+
+	session->is_recording = strcmp(op_base_name(real_path), OP_CURRENT_SESSION) == 0 &&
+				op_session_dir_is_locked(home, &writer);
+	if (session->fd < 0)
+		op_error_set(err, errno, "cannot open it");
+	if (session->fd < 0 || read_session(session, query, err) < 0)
+		return explain_failure(directory, name, session->path, err);
+
+	auto_free char *own_images = op_format("%s/" OP_IMAGES_DIR, home);
+	auto_free char *shared_images = op_format("%s/" OP_IMAGES_DIR, directory);
+
+	session->images_fd = open_directory(own_images);
+	if (session->images_fd < 0)
+		session->images_fd = open_directory(shared_images);
+	return 0;
+}
+
+void op_session_close(struct op_open_session *session)
+{
+	if (!session->path)
+		return;
+	free(op_take(&session->path));
+	op_close(&session->fd);
+	op_close(&session->images_fd);
+	op_manifest_deinit(&session->manifest);
+	if (session->odb)
+		op_odb_session_deinit(session->odb);
+	free(op_take(&session->odb));
+}
+
+struct op_segment *op_session_open_segment(const struct op_open_session *session,
+					   const struct op_segment_info *info, struct op_error *err)
+{
+	if (session->odb)
+		return op_segment_of_window(&session->odb->run, &session->odb->window);
+	return op_segment_open(session->fd, info->number,
+			       op_manifest_run(&session->manifest, info->run), err);
+}
+
+int op_fail_as_changing(const struct op_open_session *session, struct op_error *err)
+{
+	return op_fail_as(
+		err, OP_ERROR_CHANGED,
+		"%s keeps changing while it is read; try again, or select less with since:",
+		session->path);
+}
+
+int op_session_catch_up(struct op_open_session *session, uint64_t sequence, size_t *index,
+			struct op_error *err)
+{
+	struct op_manifest *manifest = &session->manifest;
+
+	op_manifest_deinit(manifest);
+	*manifest = (struct op_manifest){ 0 };
+	if (op_manifest_load(session->fd, manifest, err) < 0)
+		return op_error_is_data_loss(err) ? op_fail_as_changing(session, err) : -1;
+	*index = 0;
+	op_each (info, &manifest->segments) {
+		if (info->first_sequence >= sequence)
+			break;
+		if (info->next_sequence > sequence)
+			return op_fail_as_changing(session, err);
+		++*index;
+	}
+	return 0;
+}
+
+struct op_segment_info op_session_segment_extent(const struct op_open_session *session,
+						 const struct op_segment_info *info)
+{
+	struct op_segment_info extent = *info;
+	struct op_error ignored;
+	auto_segment struct op_segment *segment =
+		info->next_sequence ? NULL : op_session_open_segment(session, info, &ignored);
+
+	if (!info->next_sequence)
+		op_segment_info_complete(&extent, segment);
+	return extent;
+}
+
+bool op_segment_is_in_range(const struct op_segment_info *info, const struct op_spec *spec)
+{
+	return op_spec_allows_times(spec, info->start_ns,
+				    info->next_sequence ? info->end_ns : UINT64_MAX);
+}
+
+bool op_run_is_in_range(const struct op_manifest *manifest, const struct op_run *run,
+			const struct op_spec *spec)
+{
+	op_each (info, &manifest->segments) {
+		if (info->run == run->number && op_segment_is_in_range(info, spec))
+			return true;
+	}
+	return !op_spec_has_times(spec);
+}
+
+int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
+		     struct op_error *err)
+{
+	const struct op_words *wanted = &query->spec.lists[OP_TAG_SESSION];
+	auto_free char *directory = op_sessions_directory(query);
+
+	for (size_t i = 0; i < OP_MAX(wanted->count, 1); i++) {
+		const char *name = wanted->count ? wanted->items[i] : OP_CURRENT_SESSION;
+		const struct op_words earlier = { .items = wanted->items, .count = i };
+
+		if (op_words_contain(&query->spec.lists[OP_TAG_SESSION_EXCLUDE], name) ||
+		    op_words_contain(&earlier, name))
+			continue;
+		if (op_session_open(op_vector_add(sessions), query, directory, name, err) < 0)
+			return -1;
+	}
+	return sessions->count ? 0 :
+				 op_fail(err, "session-exclude: leaves no session to report on");
+}
+
+void op_sessions_deinit(struct op_sessions *sessions)
+{
+	op_each (session, sessions)
+		op_session_close(session);
+	op_vector_deinit(sessions);
+}

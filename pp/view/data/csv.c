@@ -1,0 +1,137 @@
+/* A line for each function, or each address, and each column. doc/exports.md has the fields. */
+#include <inttypes.h>
+
+#include "pp/analysis/inclusive.h"
+#include "pp/load/baseline.h"
+#include "pp/model/columns.h"
+#include "pp/view/layout.h"
+
+struct writer {
+	const struct op_profile *profile;
+	const struct op_view_options *options;
+	FILE *out;
+};
+
+static bool starts_formula(const char *text)
+{
+	text += strspn(text, " \"");
+	return *text && strchr("=+-@", *text);
+}
+
+/* Some spreadsheets split lines at semicolons, so a cell may start after one too. */
+static void print_text(FILE *out, const char *text)
+{
+	auto_buffer struct op_buffer printable = { 0 };
+
+	op_escape_for_terminal(&printable, text ?: "");
+	text = op_buffer_text(&printable);
+	fputs(starts_formula(text) ? "\"'" : "\"", out);
+	for (; *text; text++) {
+		putc_unlocked(*text, out);
+		if (*text == '"')
+			putc_unlocked('"', out);
+		else if (*text == ';' && starts_formula(text + 1))
+			putc_unlocked('\'', out);
+	}
+	fputs("\",", out);
+}
+
+static void print_amount(FILE *out, const char *before, struct op_amount amount,
+			 const struct op_column *column)
+{
+	fprintf(out, "%s%" PRIu64 ",%" PRIu64 ",%.4f", before, amount.count, amount.weight,
+		op_percent(amount.weight, column->total.weight));
+}
+
+static void print_heading(const struct writer *writer)
+{
+	const struct op_profile *profile = writer->profile;
+
+	fputs("event,", writer->out);
+	if (profile->axis != OP_AXIS_EVENT)
+		fprintf(writer->out, "%s,", op_axis_name(profile->axis));
+	fprintf(writer->out, "%s,image,symbol,address,%ssamples,weight,percent%s%s\n",
+		op_group_name(profile->grouped_by), writer->options->show_lines ? "file,line," : "",
+		writer->options->inclusive ? ",total_samples,total_weight,total_percent" : "",
+		profile->baseline.count ? ",old_samples,old_weight,old_percent,is_noise" : "");
+}
+
+static void print_place(const struct writer *writer, const struct op_row *row, bool is_address)
+{
+	const struct op_profile *profile = writer->profile;
+	const struct op_profile_image *image = &profile->images.items[row->key.image];
+	const struct op_symbol *symbol = &profile->symbols.items[row->key.symbol];
+	struct op_source_line line =
+		is_address ? profile->locations.items[row->location].line : symbol->line;
+
+	print_text(writer->out, row->key.application);
+	print_text(writer->out, image->label);
+	print_text(writer->out, symbol->name);
+	fprintf(writer->out, "0x%" PRIx64 ",",
+		op_shown_address(&image->image, is_address ? row->key.address : symbol->address));
+	if (writer->options->show_lines) {
+		print_text(writer->out, line.file);
+		fprintf(writer->out, "%u,", line.number);
+	}
+}
+
+static void print_row(const struct writer *writer, const struct op_row *row, bool is_address)
+{
+	const struct op_profile *profile = writer->profile;
+	size_t columns = profile->columns.count;
+	bool has_totals = writer->options->inclusive;
+	FILE *out = writer->out;
+
+	for (size_t i = 0; i < columns; i++) {
+		const struct op_column *column = &profile->columns.items[i];
+
+		if (!row->amounts[i].count &&
+		    !(profile->baseline.count && row->amounts[columns + i].count))
+			continue;
+		print_text(out, profile->events.items[column->event].event.name);
+		if (profile->axis != OP_AXIS_EVENT && column->has_value)
+			fprintf(out, "%d,", column->value);
+		else if (profile->axis != OP_AXIS_EVENT)
+			fputc(',', out);
+		print_place(writer, row, is_address);
+		print_amount(out, "", row->amounts[has_totals ? columns + i : i], column);
+		if (has_totals)
+			print_amount(out, ",", row->amounts[i], column);
+		if (profile->baseline.count) {
+			print_amount(out, ",", row->amounts[columns + i],
+				     &profile->baseline.items[i]);
+			fprintf(out, ",%d", op_change_in(profile, row->amounts, i).is_noise);
+		}
+		fputc('\n', out);
+	}
+}
+
+void op_view_csv(const struct op_profile *profile, const struct op_view_options *options, FILE *out)
+{
+	const struct writer writer = { profile, options, out };
+	auto_rows struct op_rows functions = { 0 };
+	auto_rows struct op_rows addresses = { 0 };
+
+	if (options->inclusive)
+		op_inclusive_rows(&functions, profile);
+	else
+		op_rows_build(&functions, profile, OP_BY_FUNCTION);
+	if (options->details)
+		op_rows_build(&addresses, profile, OP_BY_FUNCTION | OP_BY_ADDRESS);
+	op_rows_sort(&functions, profile, &options->ordering);
+	if (!options->no_header)
+		print_heading(&writer);
+	op_each (function, &functions) {
+		if (!op_row_is_wanted(profile, options, function))
+			continue;
+		if (!options->details) {
+			print_row(&writer, function, false);
+			continue;
+		}
+
+		struct op_rows within = op_rows_within(&addresses, function, OP_BY_FUNCTION);
+
+		op_each (address, &within)
+			print_row(&writer, address, true);
+	}
+}

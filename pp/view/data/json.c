@@ -1,0 +1,253 @@
+/* The profile as one JSON object. doc/exports.md has its shape, to which members may only be added.
+ */
+#include "libutil/json.h"
+
+#include <inttypes.h>
+
+#include "pp/analysis/function_table.h"
+#include "pp/analysis/inclusive.h"
+#include "pp/load/baseline.h"
+#include "pp/model/columns.h"
+#include "pp/view/layout.h"
+
+enum { SHAPE_VERSION = 1 };
+
+struct writer {
+	const struct op_profile *profile;
+	const struct op_view_options *options;
+	struct op_buffer text;
+};
+
+static void put_runs(struct writer *writer)
+{
+	struct op_buffer *text = &writer->text;
+
+	op_json_open(text, "runs", '[');
+	op_each (session, &writer->profile->sessions) {
+		op_each (run, &session->manifest.runs) {
+			op_json_open(text, NULL, '{');
+			op_json_string(text, "session", session->path);
+			op_json_string(text, "command", run->command_line);
+			op_json_string(text, "host", run->host);
+			op_json_string(text, "kernel", run->kernel_release);
+			op_json_string(text, "architecture", run->architecture);
+			op_json_string(text, "cpu", run->cpu_name);
+			op_json_close(text, '}');
+		}
+	}
+	op_json_close(text, ']');
+}
+
+static void put_ledger(struct writer *writer)
+{
+	const struct op_profile *profile = writer->profile;
+	const uint64_t *counts = profile->ledger.counts;
+	struct op_buffer *text = &writer->text;
+
+	op_json_open(text, "ledger", '{');
+	op_json_count(text, "received", counts[OP_RECEIVED]);
+	op_json_count(text, "stored", counts[OP_STORED]);
+	op_json_count(text, "filtered", counts[OP_FILTERED]);
+	op_json_count(text, "dropped", counts[OP_DROPPED]);
+	op_json_count(text, "not_written", counts[OP_UNWRITTEN]);
+	op_json_count(text, "lost", counts[OP_LOST]);
+	op_json_count(text, "not_selected", profile->left_out);
+	op_json_count(text, "unreadable", profile->unreadable);
+	op_json_close(text, '}');
+}
+
+static void put_columns(struct writer *writer)
+{
+	const struct op_profile *profile = writer->profile;
+	struct op_buffer *text = &writer->text;
+
+	op_json_open(text, "columns", '[');
+	for (size_t i = 0; i < profile->columns.count; i++) {
+		const struct op_column *column = &profile->columns.items[i];
+		const struct op_profile_event *event = &profile->events.items[column->event];
+
+		op_json_open(text, NULL, '{');
+		op_json_string(text, "event", event->event.name);
+		op_json_string(text, "unit", op_weight_unit(&event->event));
+		op_json_count(text, "period", op_mean_period(event));
+		if (profile->axis != OP_AXIS_EVENT && column->has_value)
+			op_json_integer(text, op_axis_name(profile->axis), column->value);
+		op_json_count(text, "samples", column->total.count);
+		op_json_count(text, "weight", column->total.weight);
+		op_json_count(text, "idle_samples", event->idle.count);
+		if (profile->baseline.count) {
+			op_json_count(text, "old_samples", profile->baseline.items[i].total.count);
+			op_json_count(text, "old_weight", profile->baseline.items[i].total.weight);
+		}
+		op_json_close(text, '}');
+	}
+	op_json_close(text, ']');
+}
+
+static void put_amounts(struct writer *writer, const char *prefix, const struct op_amount *amounts)
+{
+	for (int is_weight = 0; is_weight <= 1; is_weight++) {
+		auto_free char *key = op_format("%s%s", prefix, is_weight ? "weight" : "samples");
+
+		op_json_open(&writer->text, key, '[');
+		for (size_t i = 0; i < writer->profile->columns.count; i++)
+			op_json_count(&writer->text, NULL,
+				      is_weight ? amounts[i].weight : amounts[i].count);
+		op_json_close(&writer->text, ']');
+	}
+}
+
+static void put_own_amounts(struct writer *writer, const struct op_amount *amounts)
+{
+	put_amounts(writer, "", amounts);
+	if (writer->profile->baseline.count)
+		put_amounts(writer, "old_", amounts + writer->profile->columns.count);
+}
+
+static void put_place(struct writer *writer, uint32_t image, uint64_t address,
+		      struct op_source_line line)
+{
+	auto_free char *hex =
+		op_format("0x%" PRIx64,
+			  op_shown_address(&writer->profile->images.items[image].image, address));
+
+	op_json_string(&writer->text, "address", hex);
+	if (writer->options->show_lines && line.file) {
+		op_json_string(&writer->text, "file", line.file);
+		op_json_count(&writer->text, "line", line.number);
+	}
+}
+
+static void open_row(struct writer *writer, const struct op_row *row)
+{
+	op_json_open(&writer->text, NULL, '{');
+	op_json_string(&writer->text, op_group_name(writer->profile->grouped_by),
+		       row->key.application);
+	op_json_string(&writer->text, "image", writer->profile->images.items[row->key.image].label);
+}
+
+static void put_images(struct writer *writer)
+{
+	const struct op_profile *profile = writer->profile;
+	auto_rows struct op_rows images = { 0 };
+
+	op_rows_build(&images, profile, OP_BY_APPLICATION | OP_BY_IMAGE);
+	op_rows_sort(&images, profile, &(struct op_ordering){ 0 });
+	op_json_open(&writer->text, "images", '[');
+	op_each (row, &images) {
+		const struct op_image_id *id = &profile->images.items[row->key.image].image.id;
+
+		open_row(writer, row);
+		op_json_string(&writer->text, "build_id",
+			       id->kind == OP_ID_BUILD_ID ? op_image_id_show(id).text : NULL);
+		put_own_amounts(writer, row->amounts);
+		op_json_close(&writer->text, '}');
+	}
+	op_json_close(&writer->text, ']');
+}
+
+static void put_arcs(struct writer *writer, const char *key, struct op_rows *arcs)
+{
+	op_rows_sort(arcs, writer->profile, &(struct op_ordering){ 0 });
+	op_json_open(&writer->text, key, '[');
+	op_each (arc, arcs) {
+		open_row(writer, arc);
+		op_json_string(&writer->text, "symbol",
+			       writer->profile->symbols.items[arc->key.symbol].name);
+		put_amounts(writer, "", arc->amounts);
+		op_json_close(&writer->text, '}');
+	}
+	op_json_close(&writer->text, ']');
+}
+
+static void put_addresses(struct writer *writer, struct op_rows addresses)
+{
+	op_json_open(&writer->text, "addresses", '[');
+	op_each (row, &addresses) {
+		op_json_open(&writer->text, NULL, '{');
+		put_place(writer, row->key.image, row->key.address,
+			  writer->profile->locations.items[row->location].line);
+		put_amounts(writer, "", row->amounts);
+		op_json_close(&writer->text, '}');
+	}
+	op_json_close(&writer->text, ']');
+}
+
+/* Leaves its object open. */
+static void put_function(struct writer *writer, const struct op_row *row)
+{
+	const struct op_profile *profile = writer->profile;
+	const struct op_symbol *symbol = &profile->symbols.items[row->key.symbol];
+	struct op_buffer *text = &writer->text;
+
+	open_row(writer, row);
+	op_json_string(text, "symbol", symbol->name);
+	op_json_string(text, "raw_symbol", symbol->raw_name);
+	put_place(writer, row->key.image, symbol->address, symbol->line);
+	put_own_amounts(writer,
+			row->amounts + (writer->options->inclusive ? profile->columns.count : 0));
+	if (writer->options->inclusive)
+		put_amounts(writer, "total_", row->amounts);
+	if (!profile->baseline.count)
+		return;
+	op_json_open(text, "is_noise", '[');
+	for (size_t i = 0; i < profile->columns.count; i++)
+		op_json_flag(text, NULL, op_change_in(profile, row->amounts, i).is_noise);
+	op_json_close(text, ']');
+}
+
+static void put_functions(struct writer *writer)
+{
+	const struct op_profile *profile = writer->profile;
+	const struct op_view_options *options = writer->options;
+	auto_call_graph struct op_call_graph graph = { 0 };
+	auto_rows struct op_rows addresses = { 0 };
+
+	if (options->call_graph)
+		op_call_graph_build(&graph, profile);
+	else if (options->inclusive)
+		op_inclusive_rows(&graph.functions, profile);
+	else
+		op_rows_build(&graph.functions, profile, OP_BY_FUNCTION);
+	if (options->details)
+		op_rows_build(&addresses, profile, OP_BY_FUNCTION | OP_BY_ADDRESS);
+	op_rows_sort(&graph.functions, profile, &options->ordering);
+	op_json_open(&writer->text, "functions", '[');
+	op_each (row, &graph.functions) {
+		if (!op_row_is_wanted(profile, options, row))
+			continue;
+		put_function(writer, row);
+		if (options->details)
+			put_addresses(writer, op_rows_within(&addresses, row, OP_BY_FUNCTION));
+		if (options->call_graph) {
+			put_arcs(writer, "callers",
+				 &graph.callers[op_call_graph_index(&graph, row)]);
+			put_arcs(writer, "callees",
+				 &graph.callees[op_call_graph_index(&graph, row)]);
+		}
+		op_json_close(&writer->text, '}');
+	}
+	op_json_close(&writer->text, ']');
+}
+
+void op_view_json(const struct op_profile *profile, const struct op_view_options *options,
+		  FILE *out)
+{
+	struct writer writer = { .profile = profile, .options = options };
+	struct op_buffer *text = &writer.text;
+
+	op_json_open(text, NULL, '{');
+	op_json_string(text, "format", "opscope-profile");
+	op_json_count(text, "version", SHAPE_VERSION);
+	op_json_count(text, "start_ms", profile->start_ns / OP_MILLISECOND);
+	op_json_count(text, "end_ms", profile->end_ns / OP_MILLISECOND);
+	put_runs(&writer);
+	put_ledger(&writer);
+	op_json_strings(text, "warnings", &profile->warnings);
+	put_columns(&writer);
+	put_images(&writer);
+	put_functions(&writer);
+	op_json_close(text, '}');
+	fprintf(out, "%s\n", op_buffer_text(text));
+	op_buffer_deinit(text);
+}

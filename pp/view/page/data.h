@@ -1,0 +1,24 @@
+/*
+ * What the HTML page shows, as JSON. Only the page reads it, so its shape may change. Tables are
+ * objects of parallel arrays, and -1 is no index.
+ *
+ *   title, facts[], warnings[], notes[], events[], threshold, hasStacks, hasCode, groupsArePaths
+ *   slices     start, end: in ms since the epoch, in order
+ *   nodes      back (how far before it its parent is; 0 in a root), function, inlined
+ *   functions  name, kind, image, file, line. Applications, "[truncated]" and, without stacks,
+ *              images are functions of the kind "group"
+ *   samples    node, slice, event, count, weight, location; oldSamples is the same, or null
+ *   locations  file, line, listing, instruction: only in the hot functions
+ *   images[]   path, hasLines, whyNoCode
+ *   files[]    path, problem, lines (the text by number, near the samples)
+ *   listings[] name, address[], text[], file[], line[]
+ */
+#ifndef PP_VIEW_PAGE_DATA_H
+#define PP_VIEW_PAGE_DATA_H
+
+#include "pp/view/view.h"
+
+void op_html_data(const struct op_profile *profile, const struct op_view_options *options,
+		  struct op_buffer *json);
+
+#endif

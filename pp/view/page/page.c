@@ -1,0 +1,63 @@
+/* One HTML file: the page in pp/html/page/, with its styles, its scripts and the data put in. */
+#include "libutil/gzip.h"
+#include "pp/view/page/data.h"
+
+/* The assembler reads the files in, and ends them with a NUL. */
+#define EMBED(name, files)                                                            \
+	__asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection\n"); \
+	extern const char name[] __attribute__((visibility("hidden")))
+#define FILE_OF_PAGE(name) ".incbin \"" OP_PAGE_DIR "/" name "\"\n"
+
+EMBED(op_page_html, FILE_OF_PAGE("page.html"));
+EMBED(op_page_style, FILE_OF_PAGE("page.css"));
+EMBED(op_page_script,
+      FILE_OF_PAGE("text.js") FILE_OF_PAGE("model.js") FILE_OF_PAGE("frames.js")
+	      FILE_OF_PAGE("flame.js") FILE_OF_PAGE("timeline.js") FILE_OF_PAGE("table.js")
+		      FILE_OF_PAGE("detail.js") FILE_OF_PAGE("profile.js") FILE_OF_PAGE("main.js"));
+
+/* In base64 no name can be taken for markup. */
+static void print_base64(const struct op_buffer *bytes, FILE *out)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	enum { BYTES_ON_A_LINE = 720 };
+
+	for (size_t at = 0; at < bytes->count; at += 3) {
+		size_t present = OP_MIN(bytes->count - at, (size_t)3);
+		uint32_t group = 0;
+
+		for (size_t i = 0; i < 3; i++)
+			group = group << 8 | (i < present ? bytes->items[at + i] : 0);
+		if (at % BYTES_ON_A_LINE == 0)
+			putc_unlocked('\n', out);
+		for (size_t i = 0; i < 4; i++)
+			putc_unlocked(i <= present ? digits[group >> (18 - 6 * i) & 63] : '=', out);
+	}
+}
+
+/* Gives what follows the mark. */
+static const char *print_up_to(const char *page, const char *mark, FILE *out)
+{
+	const char *found = strstr(page, mark);
+
+	fwrite(page, 1, (size_t)(found - page), out);
+	return found + strlen(mark);
+}
+
+void op_view_html(const struct op_profile *profile, const struct op_view_options *options,
+		  FILE *out)
+{
+	auto_buffer struct op_buffer data = { 0 };
+	auto_buffer struct op_buffer packed = { 0 };
+	const char *rest = print_up_to(op_page_html, "<!-- STYLE -->", out);
+
+	op_html_data(profile, options, &data);
+	op_gzip(&data, OP_GZIP_SMALL, &packed);
+	fprintf(out, "<style>\n%s</style>", op_page_style);
+	rest = print_up_to(rest, "<!-- DATA -->", out);
+	fputs("<script id=\"data\" type=\"application/gzip\">", out);
+	print_base64(&packed, out);
+	fputs("\n</script>", out);
+	rest = print_up_to(rest, "<!-- SCRIPT -->", out);
+	fprintf(out, "<script>\n\"use strict\";\n%s</script>%s", op_page_script, rest);
+}

@@ -1,0 +1,115 @@
+/* One line for each stack, as flame graph tools read them: COMM;ROOT;...;LEAF WEIGHT */
+#include <inttypes.h>
+
+#include "pp/analysis/call_tree.h"
+#include "pp/analysis/threshold.h"
+#include "pp/model/columns.h"
+#include "pp/model/stack.h"
+#include "pp/view/layout.h"
+
+struct line_key {
+	uint32_t before; /* an index into lines, or OP_NO_CALL */
+	uint32_t name; /* an id in names */
+};
+
+/* Functions of one name make one line, whatever their images. */
+struct line {
+	struct line_key key;
+	uint64_t weight;
+};
+
+struct folder {
+	struct op_string_pool names; /* ready to print */
+	OP_TABLE(struct line) lines;
+	OP_VECTOR(uint32_t) path;
+};
+
+static uint32_t intern_name(struct folder *folder, const char *name)
+{
+	auto_buffer struct op_buffer escaped = { 0 };
+
+	op_escape_for_terminal(&escaped, *name ? name : OP_UNKNOWN_NAME);
+	op_each (byte, &escaped) {
+		if (*byte == ';')
+			*byte = ':';
+	}
+	return op_string_pool_add(&folder->names, op_buffer_text(&escaped));
+}
+
+static uint32_t extend(struct folder *folder, uint32_t before, uint32_t name)
+{
+	struct line_key key = { before, name };
+
+	return op_table_intern(&folder->lines, &key);
+}
+
+static void print_line(struct folder *folder, const struct line *line, uint64_t period, FILE *out)
+{
+	folder->path.count = 0;
+	for (const struct line *at = line;; at = &folder->lines.items[at->key.before]) {
+		op_vector_push(&folder->path, at->key.name);
+		if (at->key.before == OP_NO_CALL)
+			break;
+	}
+	for (size_t i = folder->path.count; i-- > 0;) {
+		fputs_unlocked(op_string_pool_text(&folder->names, folder->path.items[i]), out);
+		putc_unlocked(i ? ';' : ' ', out);
+	}
+	fprintf(out, "%" PRIu64 "\n", (line->weight + period / 2) / period);
+}
+
+int op_check_folded(const struct op_profile *profile, const struct op_view_options *options,
+		    struct op_error *err)
+{
+	(void)options;
+	if (profile->columns.count > 1)
+		return op_fail(err,
+			       "folded stacks can show only one event; choose it with event:NAME");
+	return op_call_tree_check(profile, err);
+}
+
+void op_view_folded(const struct op_profile *profile, const struct op_view_options *options,
+		    FILE *out)
+{
+	auto_call_tree struct op_call_tree tree = { 0 };
+	struct folder folder = { 0 };
+	uint64_t period =
+		op_mean_period(&profile->events.items[profile->columns.items[0].event]) ?: 1;
+
+	op_call_tree_build(&tree, profile);
+
+	auto_free uint32_t *names = op_alloc(tree.functions.count, sizeof(*names));
+	auto_free uint32_t *line_of = op_alloc(tree.calls.count, sizeof(*line_of));
+
+	for (size_t i = 0; i < tree.functions.count; i++) {
+		auto_free char *name = op_frame_name(
+			profile, &profile->symbols.items[tree.functions.items[i].key.symbol]);
+
+		names[i] = intern_name(&folder, name);
+	}
+	for (size_t i = 0; i < tree.calls.count; i++) {
+		const struct op_call *call = &tree.calls.items[i];
+
+		if (op_call_is_root(call)) {
+			const char *comm =
+				op_string_pool_text(&profile->strings, call->application);
+
+			line_of[i] = extend(&folder, OP_NO_CALL, intern_name(&folder, comm));
+			if (call->is_truncated)
+				line_of[i] = extend(&folder, line_of[i],
+						    intern_name(&folder, OP_TRUNCATED_NAME));
+			continue;
+		}
+		line_of[i] = extend(&folder, line_of[call->key.caller], names[call->key.function]);
+		if (op_call_is_wanted(call))
+			folder.lines.items[line_of[i]].weight += tree.self[i].weight;
+	}
+	op_each (line, &folder.lines) {
+		if (line->weight && op_reaches_threshold(options->threshold, line->weight,
+							 profile->columns.items[0].total.weight))
+			print_line(&folder, line, period, out);
+	}
+	op_string_pool_deinit(&folder.names);
+	op_table_deinit(&folder.lines);
+	op_vector_deinit(&folder.path);
+}
