@@ -16,13 +16,13 @@ void op_buffer_deinit(struct op_buffer *buffer);
 void op_buffer_append(struct op_buffer *buffer, const void *bytes, size_t size);
 void op_buffer_printf(struct op_buffer *buffer, const char *format, ...) OP_PRINTF(2);
 
-/* The content with a NUL after it. Valid until the buffer changes. */
+/* Returns the content as a NUL-terminated string, valid until the buffer changes. */
 char *op_buffer_text(struct op_buffer *buffer);
 
-/* Little-endian, size bytes. */
+/* Appends value as a little-endian number of size bytes. */
 void op_buffer_put_fixed(struct op_buffer *buffer, uint64_t value, size_t size);
 
-/* Unsigned LEB128. */
+/* Appends value as a varint (unsigned LEB128). */
 static inline void op_buffer_put_varint(struct op_buffer *buffer, uint64_t value)
 {
 	op_vector_reserve(buffer, buffer->count + 10);
@@ -31,16 +31,16 @@ static inline void op_buffer_put_varint(struct op_buffer *buffer, uint64_t value
 	buffer->items[buffer->count++] = (uint8_t)value;
 }
 
-/* Zigzag, then a varint. */
+/* Appends value as a varint in zigzag encoding, which keeps small negative numbers short. */
 static inline void op_buffer_put_signed(struct op_buffer *buffer, int64_t value)
 {
 	op_buffer_put_varint(buffer, ((uint64_t)value << 1) ^ (uint64_t)(value >> 63));
 }
 
-/* A varint length, then the bytes. */
+/* Appends the size as a varint, then the bytes. */
 void op_buffer_put_bytes(struct op_buffer *buffer, const void *bytes, size_t size);
 
-/* The text and a NUL. NULL is written as the empty string. */
+/* Appends the text and a NUL. NULL is written as the empty string. */
 void op_buffer_put_string(struct op_buffer *buffer, const char *text);
 
 #endif

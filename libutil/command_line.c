@@ -5,7 +5,7 @@
 
 enum { HELP_WIDTH = 79, HELP_INDENT = 30 };
 
-/* The OProfile release whose commands these are. Scripts read it from the version line. */
+/* The OProfile release that our commands imitate. Scripts read it from the version line. */
 #define INTERFACE_VERSION "1.5.0"
 
 struct option_list {
@@ -67,7 +67,7 @@ void op_command_print_help(const struct op_command *command, FILE *out)
 	fprintf(out, "\n%s", command->epilogue);
 }
 
-/* popt knows no abbreviations, but OProfile's operf and ocount do. */
+/* popt does not accept abbreviated options, but OProfile's operf and ocount do. */
 static int expand_abbreviation(poptContext context, const struct option_list *options,
 			       struct op_error *err)
 {
@@ -127,7 +127,7 @@ static enum op_parse_result apply_option(const struct op_command *command,
 	}
 }
 
-/* What the user gave, not yet acted on. */
+/* An option from the command line that has been parsed but not yet applied. */
 struct given_option {
 	size_t row;
 	char *value;
@@ -164,7 +164,7 @@ enum op_parse_result op_command_parse(const struct op_command *command, int argc
 
 	list_options(command->options, &options);
 
-	/* popt gives back only a number: have it give the row, since rows may share an id. */
+	/* popt returns only an option's val. Rows may share an id, so use the row number. */
 	auto_free struct poptOption *numbered = op_alloc(options.count + 1, sizeof(*numbered));
 
 	for (size_t row = 0; row < options.count; row++) {
@@ -214,6 +214,6 @@ int op_finish_output(FILE *out, struct op_error *err)
 	if (op_check_io_faults(err) < 0)
 		return -1;
 
-	/* Whoever closed the pipe has read all that they want. */
+	/* EPIPE is not an error: the reader has closed the pipe because it has read enough. */
 	return failed && code != EPIPE ? op_fail_os(err, code, "cannot write the output") : 0;
 }

@@ -41,7 +41,10 @@ struct op_command {
 	const char *epilogue; /* printed as it is; ends with examples */
 	bool options_end_at_first_word;
 
-	/* value is NULL for a flag. The error gets the option's name put before it. */
+	/*
+	 * Applies one option. value is NULL for a flag. An error is prefixed with the option's
+	 * name.
+	 */
 	int (*handle)(void *state, int id, const char *value, struct op_error *err);
 };
 

@@ -29,7 +29,7 @@ static inline void op_cursor_fail(struct op_cursor *cursor)
 	cursor->left = 0;
 }
 
-/* The next size bytes, or NULL. */
+/* Consumes size bytes and returns their address, or NULL if too few are left. */
 static inline const uint8_t *op_cursor_take(struct op_cursor *cursor, uint64_t size)
 {
 	const uint8_t *bytes = cursor->at;
@@ -54,7 +54,7 @@ static inline void op_cursor_copy(struct op_cursor *cursor, void *out, size_t si
 		memset(out, 0, size);
 }
 
-/* In this machine's byte order, as the kernel writes them. */
+/* These read in the host's byte order, in which the kernel writes its records. */
 static inline uint32_t op_cursor_native32(struct op_cursor *cursor)
 {
 	uint32_t value;
@@ -71,7 +71,7 @@ static inline uint64_t op_cursor_native64(struct op_cursor *cursor)
 	return value;
 }
 
-/* Little-endian, size bytes. */
+/* Reads a little-endian number of size bytes. */
 static inline uint64_t op_cursor_fixed(struct op_cursor *cursor, size_t size)
 {
 	const uint8_t *bytes = op_cursor_take(cursor, size);
@@ -82,7 +82,7 @@ static inline uint64_t op_cursor_fixed(struct op_cursor *cursor, size_t size)
 	return value;
 }
 
-/* Of a number that is so many bits wide, from 1 to 64. */
+/* Sign-extends a number that is from 1 to 64 bits wide. */
 static inline uint64_t op_sign_extend(uint64_t value, unsigned bits)
 {
 	unsigned unused = (64 - bits) % 64;
@@ -106,7 +106,7 @@ static inline uint64_t op_cursor_varint(struct op_cursor *cursor)
 	return 0;
 }
 
-/* A varint that must be below limit: an index, or a count about to be allocated. */
+/* Reads a varint and fails unless it is below limit. Use it for indexes and allocation sizes. */
 static inline uint32_t op_cursor_below(struct op_cursor *cursor, uint64_t limit)
 {
 	uint64_t value = op_cursor_varint(cursor);
@@ -117,7 +117,7 @@ static inline uint32_t op_cursor_below(struct op_cursor *cursor, uint64_t limit)
 	return 0;
 }
 
-/* The length of a list whose items take a byte or more each. */
+/* Reads the length of a list. Each item takes at least a byte, so the data left bounds it. */
 static inline uint32_t op_cursor_count(struct op_cursor *cursor)
 {
 	return op_cursor_below(cursor, cursor->left);
@@ -140,7 +140,7 @@ static inline int64_t op_cursor_sleb128(struct op_cursor *cursor)
 	return (int64_t)op_sign_extend(value, (unsigned)OP_MIN(bits, 64));
 }
 
-/* A cursor over a run of bytes that follows its varint length. */
+/* Reads a varint length and returns a cursor over that many bytes. */
 static inline struct op_cursor op_cursor_bytes(struct op_cursor *cursor)
 {
 	uint64_t size = op_cursor_varint(cursor);
@@ -151,7 +151,7 @@ static inline struct op_cursor op_cursor_bytes(struct op_cursor *cursor)
 	return inner;
 }
 
-/* A NUL-terminated string, in place. Never NULL. */
+/* Reads a NUL-terminated string without copying it. Returns "" on failure, never NULL. */
 static inline const char *op_cursor_string(struct op_cursor *cursor)
 {
 	const char *text = (const char *)cursor->at;

@@ -1,6 +1,6 @@
 /*
- * Errands: work on files that may never answer, as on a hung NFS or FUSE mount. An errand runs on
- * a helper thread while its caller waits, and is left behind if it stops making progress.
+ * An errand is file I/O that may block forever, as on a hung NFS or FUSE mount. It runs on a helper
+ * thread while its caller waits, and is abandoned if it stops making progress.
  */
 #ifndef LIBUTIL_ERRAND_H
 #define LIBUTIL_ERRAND_H
@@ -10,21 +10,21 @@
 #include "libutil/error.h"
 
 struct op_errand {
-	/* It may outlive its caller, so it must use nothing but what the job owns. */
+	/* An abandoned errand outlives its caller, so these may use only what the job owns. */
 	void (*run)(void *job);
 	void (*destroy)(void *job);
 	void *job;
 
-	/* While an errand is stuck on one file, none is started for another in its directory. */
+	/* The file it works on. While an errand is stuck, others in its directory fail at once. */
 	const char *path;
 
-	/* For how long it may be blocked without using any CPU time. 0 is three seconds. */
+	/* How long it may block without using any CPU time. 0 means three seconds. */
 	uint64_t patience_ns;
 };
 
 /*
- * Returns 0 once it has run. After a failure the job is no longer the caller's: it has been
- * destroyed, or will be when it returns. Safe from any thread.
+ * Returns 0 once the errand has run. After a failure the caller no longer owns the job: it has been
+ * destroyed, or will be when run() returns. This is thread-safe.
  */
 int op_errand_run(const struct op_errand *errand, struct op_error *err);
 

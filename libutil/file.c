@@ -9,7 +9,7 @@
 
 enum { COPY_CHUNK_SIZE = 128 * 1024 };
 
-static int open_noted(int dir_fd, const char *path, int flags)
+static int open_noting_faults(int dir_fd, const char *path, int flags)
 {
 	return op_note_io(openat(dir_fd, path, flags), dir_fd, path);
 }
@@ -43,16 +43,17 @@ int op_reopen_regular(int path_fd, struct stat *status)
 
 int op_open_regular(int dir_fd, const char *path, int flags, struct stat *status)
 {
-	auto_close int path_fd = open_noted(dir_fd, path, O_PATH | O_CLOEXEC | flags);
+	auto_close int path_fd = open_noting_faults(dir_fd, path, O_PATH | O_CLOEXEC | flags);
 
 	if (path_fd < 0)
 		return -1;
 
 	auto_close int fd = op_reopen_regular(path_fd, status);
 
-	/* Without /proc, the look above has to do. */
+	/* Without /proc, open by name again and rely on the file type checked above. */
 	if (fd < 0 && errno == ENOENT) {
-		fd = open_noted(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
+		fd = open_noting_faults(dir_fd, path,
+					O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
 		if (fd >= 0 && check_regular(fd, status) < 0)
 			return -1;
 	}
@@ -68,7 +69,7 @@ int op_hold_file(int fd)
 
 int op_open_subdirectory(int dir_fd, const char *name)
 {
-	return open_noted(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return open_noting_faults(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 int op_read_fd(int fd, size_t limit, struct op_buffer *content)
@@ -95,7 +96,8 @@ int op_read_fd(int fd, size_t limit, struct op_buffer *content)
 
 int op_read_file(int dir_fd, const char *path, size_t limit, struct op_buffer *content)
 {
-	auto_close int fd = open_noted(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	auto_close int fd =
+		open_noting_faults(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	struct stat status;
 
 	if (fd < 0 || check_regular(fd, &status) < 0)
@@ -162,7 +164,7 @@ int op_copy_file(int from, int to, uint64_t size)
 {
 	auto_free char *chunk = op_alloc(COPY_CHUNK_SIZE, 1);
 
-	/* Cloning refuses a file that is open for appending. */
+	/* Clear O_APPEND, because FICLONE refuses a file that is open for appending. */
 	if (fcntl(to, F_SETFL, 0) == 0 && ioctl(to, FICLONE, from) == 0)
 		return 0;
 	for (uint64_t at = 0; at < size; at += COPY_CHUNK_SIZE) {
@@ -184,7 +186,7 @@ char *op_read_link(int dir_fd, const char *path)
 
 int op_list_directory(int dir_fd, const char *path, struct op_words *names)
 {
-	auto_close int fd = open_noted(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	auto_close int fd = open_noting_faults(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	auto_closedir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
 	if (!dir)

@@ -23,7 +23,7 @@ void op_gzip(const struct op_buffer *plain, enum op_gzip_effort effort, struct o
 		packed->count += STEP - stream.avail_out;
 	}
 
-	/* It fails only for want of memory. */
+	/* With valid arguments, zlib fails only when it is out of memory. */
 	if (status != Z_STREAM_END)
 		abort();
 	deflateEnd(&stream);

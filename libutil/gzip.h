@@ -4,7 +4,7 @@
 
 #include "libutil/buffer.h"
 
-/* zlib's levels. */
+/* The values are zlib's compression levels. */
 enum op_gzip_effort { OP_GZIP_FAST = 1, OP_GZIP_SMALL = 4 };
 
 /* Appends to packed. */

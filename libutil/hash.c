@@ -1,7 +1,7 @@
 #include "libutil/hash.h"
 
 #define XXH_INLINE_ALL
-#define XXH_NO_INLINE_HINTS 1 /* gcc -Og cannot honour them */
+#define XXH_NO_INLINE_HINTS 1 /* gcc -Og cannot honour forced inlining */
 #include <xxhash.h>
 
 #include "libutil/file.h"

@@ -14,7 +14,7 @@ static struct op_error first_fault;
 
 void op_watch_io_faults(void)
 {
-	/* Later there may be no descriptor for the zone's file, and times would be shown in UTC. */
+	/* Load the time zone now: if descriptors run out later, times would be shown in UTC. */
 	tzset();
 	is_watching = true;
 }
@@ -24,7 +24,7 @@ static bool is_fault(int code)
 	return code == EMFILE || code == ENFILE || code == ENOMEM || code == EIO;
 }
 
-/* The caller frees the result. Reading the link takes no descriptor. */
+/* The caller frees the result. This works without a free descriptor, as readlink needs none. */
 static char *whole_path(int fd, const char *path)
 {
 	if (path && (fd == AT_FDCWD || *path == '/'))

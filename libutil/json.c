@@ -68,7 +68,7 @@ void op_json_strings(struct op_buffer *out, const char *key, const struct op_wor
 	op_json_close(out, ']');
 }
 
-/* A page has millions, and printf is slow. */
+/* This avoids printf, which is too slow for the millions of numbers in an HTML report. */
 static void put_digits(struct op_buffer *out, uint64_t value)
 {
 	char digits[20];

@@ -17,8 +17,9 @@ void op_json_put_string(struct op_buffer *out, const char *text);
 void op_json_put_number(struct op_buffer *out, double value);
 
 /*
- * These put in the commas. key is NULL in an array; otherwise it must need no escapes. Items may
- * also be written to an empty buffer, for op_json_take_array.
+ * These write one member or array item, with a comma before it if needed. key is NULL in an array;
+ * otherwise it must need no escaping. Items may also be written to an empty buffer, for
+ * op_json_take_array.
  */
 void op_json_key(struct op_buffer *out, const char *key);
 void op_json_open(struct op_buffer *out, const char *key, char bracket);
@@ -31,7 +32,7 @@ void op_json_number(struct op_buffer *out, const char *key, double value);
 void op_json_flag(struct op_buffer *out, const char *key, bool value);
 void op_json_null(struct op_buffer *out, const char *key);
 
-/* Empties items. */
+/* Writes an array whose items were collected in another buffer, and frees that buffer. */
 void op_json_take_array(struct op_buffer *out, const char *key, struct op_buffer *items);
 
 /* An array with a value for each item of a vector. */

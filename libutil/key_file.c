@@ -50,7 +50,7 @@ void op_key_file_set(struct op_key_file *file, const char *key, const char *valu
 	entry->line = 0;
 }
 
-/* Takes off the quotes and the trailing comment that someone used to shell scripts may add. */
+/* Strips shell-style quotes and a trailing comment. Returns NULL if the quotes do not match. */
 static char *bare_value(char *value)
 {
 	value = op_trim(value);

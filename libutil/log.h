@@ -17,7 +17,7 @@ void op_log_set_verbose(bool verbose);
 /* For a log file: start each line with the date and time. */
 void op_log_set_timestamps(bool timestamps);
 
-/* For a status line that is on the screen: wipe the current line before each message. */
+/* While a status line is on the terminal, this makes each message erase that line first. */
 void op_log_set_wiping(bool wiping);
 
 #endif

@@ -22,7 +22,7 @@
 
 #define OP_NEVER_NULL __attribute__((returns_nonnull))
 
-/* Zeroed. */
+/* op_alloc returns zeroed memory. */
 void *op_alloc(size_t count, size_t size) OP_NEVER_NULL;
 void *op_resize(void *memory, size_t count, size_t size) OP_NEVER_NULL;
 char *op_strdup(const char *text) OP_NEVER_NULL;
@@ -31,7 +31,7 @@ char *op_format(const char *format, ...) OP_PRINTF(1) OP_NEVER_NULL;
 char *op_vformat(const char *format, va_list args)
 	__attribute__((format(printf, 1, 0))) OP_NEVER_NULL;
 
-/* In a function whose last parameters are "format, ...": the text that they make. */
+/* Formats the arguments of the enclosing function, whose last parameters are "format, ...". */
 #define op_format_arguments(format)                      \
 	({                                               \
 		va_list args_;                           \
@@ -80,7 +80,7 @@ static inline void op_closedir_guard(DIR **dir)
 #define auto_fclose op_auto(op_fclose_guard)
 #define auto_closedir op_auto(op_closedir_guard)
 
-/* These move a resource out of its guard. */
+/* These take ownership from an auto_close or auto_free variable, so it is not released. */
 static inline int op_take_fd(int *fd)
 {
 	int taken = *fd;

@@ -6,7 +6,10 @@
 
 enum { LONGEST_COMPARED = 200, SHORTEST_PART = 3, LONGEST_SHOWN = 400 };
 
-/* A slip of one letter is nearest. Then come the names that hold the wanted one, shortest first. */
+/*
+ * Lower is closer. A name that is one edit away ranks first, then names that contain the wanted one
+ * (shortest first), then names that need more edits.
+ */
 static size_t distance_to(const char *wanted, const char *name)
 {
 	enum { STEP = 1000 };

@@ -21,7 +21,10 @@ int op_apply_ownership(int fd, const struct op_ownership *ownership)
 
 	if (!ownership->group_reads)
 		mode &= 0700;
-	/* FAT and some network file systems have no owners or modes to set: carry on there. */
+	/*
+	 * FAT and some network file systems cannot set owners or modes. That is an error only if
+	 * the group needs access.
+	 */
 	if ((status.st_uid != ownership->user || wrong_group) &&
 	    fchown(fd, ownership->user, ownership->group) < 0 && wrong_group)
 		return -1;
@@ -102,7 +105,7 @@ int op_private_directory(int dir_fd, const char *name, const struct op_ownership
 
 int op_draft_begin(struct op_draft *draft, int dir_fd, const struct op_ownership *ownership)
 {
-	/* One name for each thread, so that killed writers leave few drafts behind. */
+	/* Each thread reuses one temporary name, so killed writers leave few files behind. */
 	static atomic_uint thread_count;
 	static _Thread_local unsigned thread_number;
 

@@ -14,16 +14,16 @@ struct op_ownership {
 	bool group_reads;
 };
 
-/* This process's user and group, with nothing for the group. */
+/* Returns this process's user and group, with no access for the group. */
 struct op_ownership op_own_files(void);
 
 /* Gives an open file or directory its owner and mode. */
 int op_apply_ownership(int fd, const struct op_ownership *ownership);
 
-/* The same for all below a directory that is already ownership->user's. */
+/* Does so recursively below a directory, for the files that ownership->user already owns. */
 int op_apply_ownership_below(int dir_fd, const struct op_ownership *ownership);
 
-/* A new, empty file open for writing, in place of whatever had the name. */
+/* Creates an empty file for writing. Anything that had the name is unlinked first. */
 int op_create_private(int dir_fd, const char *name, const struct op_ownership *ownership);
 
 /* Opens for appending, creating it if need be. Refuses a file with other hard links. */
@@ -32,7 +32,7 @@ int op_append_private(int dir_fd, const char *name, const struct op_ownership *o
 /* Opens a directory, creating it if need be. */
 int op_private_directory(int dir_fd, const char *name, const struct op_ownership *ownership);
 
-/* A file that appears under its name whole, and synced, or not at all. */
+/* An atomic write: a temporary file that is synced and renamed into place on commit. */
 struct op_draft {
 	int fd; /* write here */
 	int dir_fd;

@@ -25,7 +25,7 @@ static void paint(uint64_t elapsed)
 			 (double)elapsed / OP_SECOND);
 	op_escape_for_terminal(&line, activity ?: "starting");
 
-	/* A line that wraps cannot be wiped. */
+	/* Cut the line to the terminal's width, because a wrapped line cannot be erased. */
 	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col)
 		size.ws_col = 80;
 	op_log_set_wiping(true);

@@ -1,5 +1,4 @@
-/* A line on a terminal's stderr that says what a slow command is doing, from its first second on.
- */
+/* A progress line on stderr. It appears once a command has run for a second. */
 #ifndef LIBUTIL_PROGRESS_H
 #define LIBUTIL_PROGRESS_H
 
@@ -8,10 +7,10 @@
 /* Does nothing unless stderr is a terminal. */
 void op_progress_begin(void);
 
-/* Cheap, and harmless if nothing has begun. */
+/* Sets the text of the line. It is cheap, and does nothing without op_progress_begin. */
 void op_progress(const char *format, ...) OP_PRINTF(1);
 
-/* Wipes the line. It may be called again. */
+/* Erases the line. Calling it more than once is safe. */
 void op_progress_end(void);
 
 #endif

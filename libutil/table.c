@@ -6,7 +6,7 @@ void op_raw_table_grow(struct op_table *table, size_t item_size)
 	size_t mask = 2 * capacity - 1;
 	struct op_table_slot *slots = op_resize(NULL, 2 * capacity, sizeof(*slots));
 
-	/* Not calloc: a fresh page that is read before it is written faults twice. */
+	/* Avoid calloc: a fresh page that is read before it is written causes two page faults. */
 	explicit_bzero(slots, 2 * capacity * sizeof(*slots));
 	for (size_t old = 0; old < 2 * table->capacity; old++) {
 		if (!table->slots[old].number)
@@ -24,7 +24,7 @@ void op_raw_table_grow(struct op_table *table, size_t item_size)
 	table->items = op_resize(table->items, capacity, item_size);
 }
 
-/* Moves later slots back into the hole, so that no probe stops short at it. */
+/* Backward-shift deletion: moves later slots into the hole, so no linear probe ends early. */
 static void free_slot(struct op_table *table, size_t hole)
 {
 	size_t mask = 2 * table->capacity - 1;

@@ -53,8 +53,8 @@ struct op_table {
 	})
 
 /*
- * A lookup in a large table waits for memory twice. Calling the first of these some lookups ahead,
- * and the second a few ahead, lets those waits overlap.
+ * A lookup in a large table has two cache misses: the slot, then the item. To overlap them,
+ * prefetch a key's slot well ahead of its lookup, and its item a few lookups ahead.
  */
 #define op_table_fetch_slot(table, key) \
 	op_raw_table_prefetch(&(table)->raw, op_hash_key(key, sizeof(*(key))))
@@ -150,7 +150,7 @@ OP_INLINE void op_raw_table_prefetch_item(const struct op_table *table, uint32_t
 		op_prefetch(op_raw_table_item(table, number, item_size));
 }
 
-/* With a hash of the caller's, which must then be used for every key of the table. */
+/* Takes a hash that the caller computed. All keys of the table must then be hashed that way. */
 OP_INLINE void *op_raw_table_get_hashed(struct op_table *table, const void *key, uint32_t hash,
 					size_t key_size, size_t item_size)
 {

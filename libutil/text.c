@@ -225,7 +225,7 @@ bool op_is_printable(uint32_t character)
 	}
 }
 
-/* The length of the harmless character at text, or 0. */
+/* Returns the byte length of the first character if it is printable, or else 0. */
 static size_t printable_length(const char *text)
 {
 	uint32_t character = 0;
@@ -234,7 +234,7 @@ static size_t printable_length(const char *text)
 	return op_is_printable(character) ? length : 0;
 }
 
-/* The number of harmless bytes that text starts with. Adds their characters to *characters. */
+/* Returns the byte length of text's printable prefix, and adds its characters to *characters. */
 static size_t printable_run(const char *text, size_t *characters)
 {
 	size_t run = 0;

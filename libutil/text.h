@@ -6,7 +6,7 @@
 
 #include "libutil/buffer.h"
 
-/* Owned strings. */
+/* A list of strings, which it owns. */
 struct op_words {
 	OP_VECTOR_FIELDS(char *);
 };
@@ -43,7 +43,7 @@ char *op_trim(char *text);
 /* Cuts the next blank-separated word from *rest, in place. NULL at the end. */
 char *op_next_word(char **rest);
 
-/* Walks the lines of a text that a person saved, changing it in place. */
+/* An iterator over the lines of a hand-edited text file. It modifies the text in place. */
 struct op_lines {
 	char *rest;
 	unsigned number; /* of the line last returned */
@@ -55,10 +55,10 @@ int op_lines_init(struct op_lines *lines, struct op_buffer *text, struct op_erro
 /* The next line that is neither blank nor a # comment, trimmed; NULL at the end. */
 char *op_lines_next(struct op_lines *lines);
 
-/* Insertions, deletions and replacements from one to the other, ignoring letter case. */
+/* Returns the Levenshtein distance, ignoring letter case. */
 size_t op_edit_distance(const char *a, const char *b);
 
-/* Gives the first character and returns its length; or 0, if that is not valid UTF-8. */
+/* Decodes the first character and returns its byte length, or 0 if it is not valid UTF-8. */
 size_t op_utf8_decode(const char *text, uint32_t *character);
 
 /* False for control characters, and for those that reorder or break a line. */
@@ -67,16 +67,16 @@ bool op_is_printable(uint32_t character);
 /* Appends text with control characters, direction overrides and invalid UTF-8 as \xNN. */
 void op_escape_for_terminal(struct op_buffer *out, const char *text);
 
-/* Writes text so escaped and returns the number of characters written. */
+/* Writes text with the same escapes, and returns the number of characters written. */
 size_t op_print_escaped(FILE *out, const char *text);
 
-/* The same for a line of code, whose tabs stay tabs. */
+/* Like op_print_escaped, but keeps tabs, for lines of source code. */
 void op_print_escaped_with_tabs(FILE *out, const char *text);
 
 /* Writes words, breaking lines before column "width" and indenting the later ones. */
 void op_print_wrapped(FILE *out, const char *text, size_t column, size_t indent, size_t width);
 
-/* The words as one would type them to a shell. The caller frees the result. */
+/* Joins the words into a command line with shell quoting. The caller frees the result. */
 char *op_shell_line(const char *const words[], size_t count);
 
 #endif

@@ -93,7 +93,7 @@ int op_parse_time(const char *text, uint64_t *ns, struct op_error *err)
 {
 	uint64_t sum = 0;
 
-	/* It may have several parts, as "1h30m" has. */
+	/* A time may be the sum of several parts, as in "1h30m". */
 	for (const char *rest = text; rest == text || *rest;) {
 		size_t length = strspn(rest, "0123456789.");
 		uint64_t value;

@@ -40,7 +40,7 @@ static inline uint64_t op_clock_ns(clockid_t clock)
 int op_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value,
 		    struct op_error *err);
 
-/* From 0 to 100, with or without its sign. */
+/* Parses a number from 0 to 100, with an optional "%". */
 int op_parse_percent(const char *text, double *percent, struct op_error *err);
 
 /* "500ms", "1.5s", "10m", "1h30m", "7 days". A bare number is seconds. */
@@ -60,7 +60,7 @@ struct op_shown op_show_size(uint64_t bytes);
 /* With commas between thousands. */
 struct op_shown op_show_count(uint64_t count);
 
-/* The words that agree with a count. */
+/* Chooses the singular or the plural for a count. */
 static inline const char *op_plural(uint64_t count, const char *one, const char *many)
 {
 	return count == 1 ? one : many;

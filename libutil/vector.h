@@ -68,7 +68,7 @@
 	for (typeof(*(vector)->items) *item = (vector)->items; \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
-/* In a vector sorted by field: how many items have field <= value. */
+/* Binary search in a vector sorted by field: gives the number of items with field <= value. */
 #define op_vector_count_up_to(vector, field, value)                    \
 	({                                                             \
 		size_t low_ = 0;                                       \

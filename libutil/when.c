@@ -6,7 +6,7 @@
 #include "libutil/text.h"
 #include "libutil/units.h"
 
-/* No span of time is this many seconds, so such a number counts from the epoch. */
+/* A bare number this large is a Unix timestamp, since nobody means a span of over 31 years. */
 #define EPOCH_SECONDS (1000000000 * OP_SECOND)
 
 struct moment {
@@ -16,7 +16,7 @@ struct moment {
 	long zone_seconds;
 };
 
-/* Takes up to so many digits, if their number is at most the limit. */
+/* Consumes a number of at most "digits" digits. Fails if it is above limit. */
 static bool take_number(const char **text, int digits, int limit, int *value)
 {
 	const char *at = *text;

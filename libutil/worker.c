@@ -64,8 +64,7 @@ struct op_worker *op_worker_create(const char *name, void *context, struct op_er
 
 	sigfillset(&all);
 
-	/* These two stay as the caller has them: blocked, they would bypass a sanitizer's handler.
-	 */
+	/* Do not block these two, or a crash would bypass a sanitizer's signal handler. */
 	sigdelset(&all, SIGBUS);
 	sigdelset(&all, SIGSEGV);
 	pthread_sigmask(SIG_BLOCK, &all, &previous);

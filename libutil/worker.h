@@ -12,7 +12,7 @@ typedef void op_job(void *context, void *argument);
 
 struct op_worker *op_worker_create(const char *name, void *context, struct op_error *err);
 
-/* Runs the jobs that are left first. */
+/* Waits for the remaining jobs, then ends the thread. */
 void op_worker_destroy(struct op_worker *worker);
 
 void op_worker_submit(struct op_worker *worker, op_job *job, void *argument);

@@ -18,7 +18,7 @@ static const struct {
 	{ "\xef\xbf\xbf", "\\xef\\xbf\\xbf" },
 };
 
-/* Writes the first character, or byte, and gives the rest. */
+/* Writes the first character, escaped if need be, and returns the rest of the text. */
 static const char *write_one(FILE *out, const char *text)
 {
 	for (size_t i = 0; i < OP_COUNT_OF(replacements); i++) {
