@@ -23,16 +23,16 @@ struct op_jitdump_header {
 enum op_jitdump_type {
 	OP_JITDUMP_LOAD = 0,
 	OP_JITDUMP_MOVE = 1,
-	OP_JITDUMP_LINES = 2, /* of the next load */
+	OP_JITDUMP_LINES = 2, /* line numbers for the next load record */
 
-	/* Ours, for what OProfile's interface can say and the format cannot. */
-	OP_JITDUMP_UNLOAD = 0x4f50, /* an address */
-	OP_JITDUMP_LATE_LINES = 0x4f51, /* as LINES, of the code that is there already */
+	/* Our extensions, for calls of OProfile's agent API that jitdump cannot express. */
+	OP_JITDUMP_UNLOAD = 0x4f50, /* the body is the code's address */
+	OP_JITDUMP_LATE_LINES = 0x4f51, /* like LINES, for code that is already loaded */
 };
 
 struct op_jitdump_record {
 	uint32_t type;
-	uint32_t size; /* with this header */
+	uint32_t size; /* including this header */
 	uint64_t time;
 };
 
@@ -56,7 +56,7 @@ struct op_jitdump_move {
 	uint64_t index;
 };
 
-/* That many lines follow, each followed by the name of its file. */
+/* This is followed by "count" line entries, each followed by its file name. */
 struct op_jitdump_lines {
 	uint64_t address;
 	uint64_t count;

@@ -27,7 +27,7 @@ struct code_place {
 
 static struct {
 	pthread_mutex_t lock;
-	pid_t pid; /* whose file this is: a forked child starts its own */
+	pid_t pid; /* the file's owner; a forked child opens a file of its own */
 	FILE *file;
 	unsigned handles;
 	uint64_t loads;
@@ -52,7 +52,7 @@ static uint64_t now(void)
 extern const uint16_t __ehdr_start[] __attribute__((visibility("hidden")));
 enum { ELF_MACHINE_INDEX = 9 };
 
-/* The file stays open for good, so that a later handle adds to it and does not replace it. */
+/* The file is never closed, so that a handle opened later appends to it and does not replace it. */
 static int open_dump(void)
 {
 	struct op_jitdump_header header = { OP_JITDUMP_MAGIC,
@@ -86,7 +86,8 @@ static int open_dump(void)
 	fwrite(&header, sizeof(header), 1, file);
 
 	/*
-	 * Profilers learn of the file from this mapping. If it is refused, opscope looks in /tmp.
+	 * Profilers find the file through the mmap record of this executable mapping. If mmap
+	 * fails, opscope looks in /tmp.
 	 */
 	(void)mmap(NULL, (size_t)getpagesize(), PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
 	return fflush(file) == 0 ? 0 : -1;
@@ -150,7 +151,10 @@ static int compare_places(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* Only code that was described from a copy needs remembering. */
+/*
+ * op_write_debug_line_info identifies code by its pointer, so remember the address it runs at. That
+ * is needed only if the two differ.
+ */
 static void remember_place(const void *code, uint64_t vma)
 {
 	struct code_place wanted = { code, vma };

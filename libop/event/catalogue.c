@@ -41,12 +41,12 @@ static int read_files(struct op_catalogue *catalogue, const char *directory,
 static int add_kind(struct op_catalogue *catalogue, const struct op_cpu_type *type,
 		    const char *files, const struct op_pmu *pmu, struct op_error *err)
 {
-	static const struct op_pmu made_up = { .name = "cpu", .type = PERF_TYPE_RAW };
+	static const struct op_pmu default_pmu = { .name = "cpu", .type = PERF_TYPE_RAW };
 	struct op_core_kind *kind = op_vector_add(&catalogue->kinds);
 
 	kind->type = *type;
 	kind->files = files;
-	kind->pmu = pmu ? *pmu : made_up;
+	kind->pmu = pmu ? *pmu : default_pmu;
 	kind->pmu.format = format_for(type->directory);
 	kind->libpfm_name = type->libpfm_name;
 	kind->uses_libpfm = type->libpfm_name;
@@ -65,7 +65,10 @@ static int add_detected_kind(struct op_catalogue *catalogue, const char *root,
 		     op_cpu_type_files(&catalogue->types, &catalogue->tree, &id), pmu, err) < 0)
 		return -1;
 
-	/* Intel's kinds of core say the same of themselves, and only their PMUs tell them apart. */
+	/*
+	 * The P-cores and E-cores of an Intel CPU report the same model, so only the PMU's name
+	 * tells them apart.
+	 */
 	struct op_core_kind *kind = &catalogue->kinds.items[catalogue->kinds.count - 1];
 	const char *table = op_cpu_type_libpfm_table(&catalogue->types, &id, kind->pmu.name);
 
@@ -84,7 +87,10 @@ static int compare_first_cpus(const void *left, const void *right)
 	return OP_COMPARE(a->count ? a->items[0] : 0, b->count ? b->items[0] : 0);
 }
 
-/* libpfm4 knows more models than our table, but cannot say which kind of core has which events. */
+/*
+ * libpfm4 detects more CPU models than events/cpus lists, so let it choose the table. That works
+ * only with one kind of core: on a hybrid CPU it cannot say which kind has which events.
+ */
 static void choose_libpfm_tables(struct op_catalogue *catalogue)
 {
 	struct op_core_kind *first = catalogue->kinds.items;
@@ -112,7 +118,7 @@ int op_catalogue_load(struct op_catalogue *catalogue, const char *root, struct o
 	op_cpu_list_read(root, "online", &catalogue->online, &ignored);
 	op_pmus_read(root, &catalogue->pmus);
 	op_each (pmu, &catalogue->pmus) {
-		/* It lists no CPUs while all of its own are offline, or if the kernel is old. */
+		/* A PMU lists no CPUs if they are all offline, or if the kernel is old. */
 		if (pmu->role == OP_PMU_CORE && pmu->cpus.count &&
 		    add_detected_kind(catalogue, root, pmu, err) < 0)
 			return -1;
@@ -218,15 +224,17 @@ static void add_libpfm_events(struct op_catalogue *catalogue, struct op_core_kin
 
 	op_libpfm_list(kind->libpfm_name, &catalogue->strings, &found);
 
-	/* A libpfm4 that is older than this kind of core still has the events common to its type.
-	 */
+	/* If libpfm4 is too old to know this kind of core, use its table for the CPU type. */
 	if (!found.count && kind->libpfm_name && kind->type.libpfm_name)
 		op_libpfm_list(kind->type.libpfm_name, &catalogue->strings, &found);
 	op_each (event, &found) {
 		struct op_event_description *known =
 			op_descriptions_find(&kind->events, event->name);
 
-		/* perf's dTLB-load-misses and Intel's DTLB_LOAD_MISSES are not one event. */
+		/*
+		 * Names such as perf's generic dTLB-load-misses and Intel's DTLB_LOAD_MISSES match,
+		 * but are different events. Keep both.
+		 */
 		if (known && op_description_is_generic(known)) {
 			if (!op_event_names_match(known->name, event->name))
 				continue;

@@ -20,7 +20,7 @@ struct op_cpu_info op_cpu_identify(const char *root)
 	struct utsname system;
 	size_t capacity = 0;
 
-	/* The first CPU tells enough, and the whole file is slow on a large machine. */
+	/* Read only the first CPU's entry, because the whole file is slow on a large machine. */
 	for (int count = 0; cpuinfo && count < MAX_CPUINFO_LINES; count++) {
 		if ((*info.name && info.khz) || getline(&line, &capacity, cpuinfo) < 0)
 			break;
@@ -35,9 +35,7 @@ struct op_cpu_info op_cpu_identify(const char *root)
 		else if (strcasecmp(key, "cpu MHz") == 0)
 			info.khz = (uint64_t)(OP_MAX(strtod(value, NULL), 0) * 1000 + 0.5);
 	}
-	/*
-	 * "cpu MHz" is the speed of the moment, which on an idle CPU is far below the working one.
-	 */
+	/* Prefer the maximum frequency: "cpu MHz" is the current one, far lower on an idle CPU. */
 	info.khz = (uint64_t)op_read_number(
 		root, "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", (int64_t)info.khz);
 	if (!*info.name && uname(&system) == 0)
@@ -45,7 +43,7 @@ struct op_cpu_info op_cpu_identify(const char *root)
 	return info;
 }
 
-/* Returns true at the last field of an id. */
+/* Stores one field of /proc/cpuinfo. Returns true if that field completes a CPU's id. */
 static bool take_id_field(struct op_cpu_id *id, const char *key, const char *value)
 {
 	enum { FIRST_64_BIT_ARM = 8 };
@@ -69,7 +67,7 @@ static bool take_id_field(struct op_cpu_id *id, const char *key, const char *val
 	return true;
 }
 
-/* Old ARM kernels list all the processors first, and then one id for them all. */
+/* Old ARM kernels list all the processors first, followed by a single id that applies to all. */
 struct op_cpu_id op_cpu_read_id(const char *root, int cpu)
 {
 	auto_free char *path = op_format("%s/proc/cpuinfo", root);

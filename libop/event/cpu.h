@@ -14,7 +14,7 @@ struct op_cpu_info {
 
 struct op_cpu_info op_cpu_identify(const char *root);
 
-/* What a CPU says of itself. Fields that it does not give are empty or 0. */
+/* A CPU's identification from /proc/cpuinfo. Missing fields are empty or 0. */
 struct op_cpu_id {
 	char architecture[16]; /* "x86", "arm" or "riscv", of either word size */
 	char vendor[32]; /* on ARM, the implementer's number */
@@ -24,7 +24,7 @@ struct op_cpu_id {
 
 struct op_cpu_id op_cpu_read_id(const char *root, int cpu);
 
-/* From an Intel CPU's CPUID leaf 0xa. Zero on any other. */
+/* The architectural PMU, from CPUID leaf 0xa. All zero on CPUs other than Intel's. */
 struct op_cpu_counters {
 	unsigned count;
 	uint32_t absent_events;
@@ -39,10 +39,10 @@ struct op_cpu_list {
 
 bool op_cpu_list_contains(const struct op_cpu_list *cpus, int cpu);
 
-/* "0,2-5" */
+/* Parses a list such as "0,2-5". */
 int op_cpu_list_parse(const char *text, struct op_cpu_list *cpus, struct op_error *err);
 
-/* In the same form. The caller frees it. */
+/* Formats a list in the same syntax. The caller frees the result. */
 char *op_cpu_list_show(const struct op_cpu_list *cpus);
 
 /* which is "online" or "present". */

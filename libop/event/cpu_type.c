@@ -36,7 +36,7 @@ static const char *const tags[] = { "type",	"default",	"libpfm", "arch", "vendor
 				    "family",	"model",	"pmu",	  "id",	  "old-id",
 				    "counters", "default-mask", NULL };
 
-/* "7", "0x10-0x1f", or "0x16-" for all from there on. */
+/* Parses "7", "0x10-0x1f", or an open-ended range such as "0x16-". */
 static int parse_range(char *text, uint64_t *first, uint64_t *last, struct op_error *err)
 {
 	const char *first_text = strsep(&text, "-");
@@ -148,7 +148,7 @@ const struct op_cpu_type *op_cpu_type_by_directory(const struct op_cpu_types *ty
 {
 	const struct op_cpu_type *found = NULL;
 
-	/* The line that names a type describes it. Its others only add CPUs. */
+	/* A type may have several lines. The one with a name defines it; the rest add CPUs. */
 	op_each (rule, types) {
 		if (strcasecmp(rule->type.directory, directory) != 0)
 			continue;

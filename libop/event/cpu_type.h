@@ -1,4 +1,4 @@
-/* The table events/cpus: from what a CPU says of itself to its name and its event files. */
+/* The table events/cpus, which maps a CPU's identification to its name and its event files. */
 #ifndef LIBOP_EVENT_CPU_TYPE_H
 #define LIBOP_EVENT_CPU_TYPE_H
 
@@ -13,22 +13,22 @@ enum { OP_NO_TYPE_ID = -1 };
 struct op_cpu_type {
 	const char *directory; /* "arm/armv7-ca7" */
 	const char *name;
-	int id; /* in OProfile's sample files, from version 0x13... */
-	int old_id; /* ...and before */
+	int id; /* its number in OProfile's sample files of version 0x13 and later */
+	int old_id; /* its number in earlier versions */
 	unsigned counters; /* 0 if unknown */
 	const char *default_event;
 	uint64_t default_mask;
 	const char *libpfm_name; /* or NULL */
 };
 
-/* The lists are as in the file. NULL matches anything. */
+/* One line of the table. The lists are kept as unparsed text, and NULL matches anything. */
 struct op_cpu_rule {
 	struct op_cpu_type type;
 	const char *architecture;
 	const char *vendors;
 	const char *families;
 	const char *models;
-	const char *pmu; /* the kind of core that its libpfm_name is for, or NULL */
+	const char *pmu; /* the sysfs PMU that libpfm_name applies to, or NULL */
 };
 
 struct op_cpu_types {
@@ -58,7 +58,7 @@ const char *op_cpu_type_libpfm_table(const struct op_cpu_types *types, const str
 const char *op_cpu_type_files(const struct op_cpu_types *types, const struct op_event_tree *tree,
 			      const struct op_cpu_id *id);
 
-/* Some CPU of this type; its architecture is empty if the table knows of none. */
+/* Returns the id of an example CPU of this type. Its architecture is "" if none is listed. */
 struct op_cpu_id op_cpu_type_example(const struct op_cpu_types *types,
 				     const struct op_cpu_type *type);
 

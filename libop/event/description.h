@@ -4,7 +4,7 @@
 
 #include "libutil/string_pool.h"
 
-/* What x86 counters can do besides choosing an event. */
+/* The modifiers of an x86 counter: edge detect, invert, AnyThread, PEBS and counter mask. */
 struct op_mask_flags {
 	bool edge;
 	bool invert;
@@ -18,12 +18,12 @@ struct op_unit_mask {
 	const char *name; /* or NULL */
 	const char *description;
 	struct op_mask_flags flags;
-	bool needs_libpfm; /* only it knows how to encode this one */
+	bool needs_libpfm; /* only libpfm4 can encode this mask */
 };
 
 enum op_mask_type { OP_MASK_MANDATORY, OP_MASK_EXCLUSIVE, OP_MASK_BITMASK };
 
-/* By enum op_mask_type, and then NULL. */
+/* Indexed by enum op_mask_type, and terminated by NULL. */
 extern const char *const op_mask_type_names[];
 
 /* Empty for an event that has no unit masks. */
@@ -31,7 +31,7 @@ struct op_mask_set {
 	OP_VECTOR_FIELDS(struct op_unit_mask);
 	enum op_mask_type type;
 	uint64_t default_value;
-	const char *default_name; /* or NULL; it wins over the value */
+	const char *default_name; /* overrides default_value unless it is NULL */
 	bool lacks_default;
 };
 
@@ -43,17 +43,21 @@ struct op_event_description {
 	const char *name;
 	OP_VECTOR(const char *) aliases;
 	const char *description;
-	const char *misses_of; /* or NULL */
+	const char *misses_of; /* the event whose misses this one counts, or NULL */
 	const char *libpfm_name; /* PMU::NAME, or NULL */
 	const char *extension; /* OProfile's "ext:", or NULL */
 	enum op_event_origin origin;
 	uint32_t type; /* as in perf_event_attr */
 	uint64_t code;
 	uint64_t minimum;
-	uint32_t counters; /* bits; 0 for any */
-	uint32_t absence_bits; /* any of these in CPUID leaf 0xa's EBX: the CPU lacks the event */
+	uint32_t counters; /* a bitmask of the counters that can count it; 0 for any */
+	/* The CPU lacks the event if any of these bits is set in EBX of CPUID leaf 0xa. */
+	uint32_t absence_bits;
 	struct op_mask_set masks;
-	bool is_hidden; /* another has its name, so only its exact spelling and aliases reach it */
+	/*
+	 * Another event has a matching name, so only the exact spelling or an alias finds this one.
+	 */
+	bool is_hidden;
 };
 
 struct op_descriptions {
@@ -66,13 +70,13 @@ void op_descriptions_deinit(struct op_descriptions *events);
 /* Event names match in any letter case, and with "-" for "_". */
 bool op_event_names_match(const char *a, const char *b);
 
-/* Whether it is one of those that the kernel names the same way on every CPU. */
+/* Whether it is one of the kernel's generic events, which have the same name on every CPU. */
 bool op_description_is_generic(const struct op_event_description *event);
 
 /* The event's name or alias that matches, or NULL. */
 const char *op_description_spelling(const struct op_event_description *event, const char *name);
 
-/* A name spelled exactly so wins; then the first event that answers to it. */
+/* Prefers an exact match of the name, then the first event whose name or alias matches. */
 struct op_event_description *op_descriptions_find(const struct op_descriptions *events,
 						  const char *name);
 

@@ -33,7 +33,10 @@ struct op_encoding op_encoding_on_pmu(const struct op_catalogue *catalogue,
 	return encoding;
 }
 
-/* Before Linux 6.6, ARM's drivers cannot be told which of them a generic event is meant for. */
+/*
+ * On a machine with several core PMUs, prefer the PMU's own sysfs event: before Linux 6.6, ARM's
+ * drivers do not accept a PMU type in the config of a generic event.
+ */
 static void encode_generic(const struct op_core_kind *kind,
 			   const struct op_event_description *event, struct op_encoding *encoding)
 {
@@ -87,7 +90,7 @@ static int refuse_word(const struct op_event_description *event, const char *mod
 	return -1;
 }
 
-/* Takes the kernel's names for the terms, and libpfm's letters. */
+/* Accepts the sysfs format names, such as "cmask", and libpfm4's letters for them. */
 static int apply_modifier(const struct op_pmu *pmu, const struct op_event_description *event,
 			  const char *modifier, uint64_t *config, struct op_error *err)
 {
@@ -163,7 +166,7 @@ int op_encode_listed(const struct op_catalogue *catalogue, const struct op_core_
 
 bool op_core_lacks(const struct op_core_kind *kind, const struct op_encoding *encoding)
 {
-	/* The driver lists those of these that the PMU says it has, except for CHAIN. */
+	/* sysfs lists each common event in this range that the PMU implements, except CHAIN. */
 	enum { FIRST_LISTED = 0x01, CHAIN = 0x1e, LAST_LISTED = 0x2f };
 	const struct op_pmu *pmu = &kind->pmu;
 	auto_words struct op_words names = { 0 };

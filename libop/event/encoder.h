@@ -1,4 +1,4 @@
-/* Turns a listed event into the bits that one kind of core takes. */
+/* Encodes an event of the catalogue as the perf_event_attr type and config for one kind of core. */
 #ifndef LIBOP_EVENT_ENCODER_H
 #define LIBOP_EVENT_ENCODER_H
 
@@ -13,7 +13,7 @@ int op_encode_listed(const struct op_catalogue *catalogue, const struct op_core_
 		     const struct op_event_description *event, const struct op_mask_choice *choice,
 		     struct op_encoding *encoding, struct op_error *err);
 
-/* An ARMv8 PMU takes any code, and counts nothing for one that it lacks. */
+/* Whether an ARMv8 PMU lacks the event. It would accept the code and then count nothing. */
 bool op_core_lacks(const struct op_core_kind *kind, const struct op_encoding *encoding);
 
 #endif

@@ -1,4 +1,4 @@
-/* How to ask one PMU for an event. */
+/* An event's encoding: the perf_event_attr type and config that select it on one PMU. */
 #ifndef LIBOP_EVENT_ENCODING_H
 #define LIBOP_EVENT_ENCODING_H
 
@@ -9,17 +9,17 @@
 enum op_pmu_scope {
 	OP_ALL_CORES,
 	OP_SOME_CORES, /* one kind of core, of several */
-	OP_UNCORE, /* it counts for a whole package, on one of its CPUs, and knows no tasks */
+	OP_UNCORE, /* counts for a whole package, not per task; opened on one of its CPUs */
 };
 
 enum { OP_CONFIG_WORDS = 3, OP_PMU_NAME_SIZE = 64 };
 
 struct op_encoding {
-	uint32_t type; /* these two as in perf_event_attr: config, config1 and config2 */
+	uint32_t type; /* perf_event_attr's type; the array holds its config, config1 and config2 */
 	uint64_t config[OP_CONFIG_WORDS];
 	enum op_pmu_scope scope;
 
-	/* Unless the scope is OP_ALL_CORES: the PMU's name in sysfs, and where to open it. */
+	/* The PMU's sysfs name and the CPUs to open it on. Unused with OP_ALL_CORES. */
 	char pmu[OP_PMU_NAME_SIZE];
 	struct op_cpu_list cpus;
 };

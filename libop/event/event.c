@@ -4,7 +4,7 @@
 
 #include "libutil/units.h"
 
-#define FASTEST_STAND_IN_PERIOD (OP_SECOND / 4000)
+#define SHORTEST_FALLBACK_PERIOD (OP_SECOND / 4000)
 #define ASSUMED_CPU_KHZ 1000000
 
 static char *copy_of(const char *text)
@@ -129,7 +129,7 @@ void op_event_replace_with_clock(struct op_event *event, uint64_t cpu_khz)
 		double ns = (double)event->period * 1e6 / (double)(cpu_khz ?: ASSUMED_CPU_KHZ);
 
 		event->period = (uint64_t)OP_MIN(ns, (double)OP_DAY);
-		event->period = OP_MAX(event->period, FASTEST_STAND_IN_PERIOD);
+		event->period = OP_MAX(event->period, SHORTEST_FALLBACK_PERIOD);
 	}
 }
 

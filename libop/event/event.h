@@ -10,27 +10,31 @@
 
 enum { OP_MAX_EVENTS = 24, OP_DEFAULT_FREQUENCY = 997 };
 
-/* As a precision: whatever the PMU can do. */
+/* A value of "precise" that asks for the highest precise_ip that the PMU supports. */
 enum { OP_MOST_PRECISE = 4 };
 
-/* What an event counts, under whatever name and code. The numbers are stored in sessions. */
+/* What an event counts, independent of its name and code. These numbers are stored in sessions. */
 enum op_event_meaning { OP_MEANS_OTHER, OP_MEANS_CYCLES, OP_MEANS_INSTRUCTIONS };
 
-/* What it takes to open an event on this machine. A session does not keep it. */
+/* What is needed to open an event on this machine. It is not stored in sessions. */
 struct op_event_setup {
 	struct op_encodings encodings; /* one for each kind of core that has the event */
 	bool misses_cores; /* some kind of core lacks it */
-	bool may_count_nothing; /* the PMU takes it, but does not say that it has it */
+	bool may_count_nothing; /* the PMU accepts it, but does not list it as implemented */
 	unsigned precise; /* as perf_event_attr's precise_ip */
 	bool counts_both_levels; /* the PMU cannot tell kernel from user code */
 	bool excludes_guests; /* as perf_event_attr's exclude_guest */
 
-	char *label; /* for ocount: the name, with the unit mask and flags only if they were given
-		      */
-	char *listed_name; /* its first name in the catalogue; NULL if it is not just that */
+	/* ocount's label: the name, with the unit mask and flags only if the user gave them. */
+	char *label;
+	/*
+	 * Its main name in the catalogue. NULL if it is not listed, or a mask or modifier changes
+	 * it.
+	 */
+	char *listed_name;
 	char *misses_of; /* the listed name of the event whose misses it counts, or NULL */
 
-	/* Some PMUs count in fractions of a unit, such as Joules. Otherwise NULL and 0. */
+	/* The unit and scale from sysfs, for counts such as Joules. Otherwise NULL and 0. */
 	char *unit;
 	double scale;
 };
@@ -44,12 +48,12 @@ struct op_event {
 	char *mask_name; /* these two may be NULL */
 	char *mask_description;
 	enum op_event_meaning meaning;
-	uint64_t period; /* events for each sample, or 0 if... */
-	uint64_t frequency; /* ...the kernel adjusts the period to give this many a second */
+	uint64_t period; /* events per sample, or 0 in frequency mode */
+	uint64_t frequency; /* samples per second; the kernel adjusts the period to match */
 	bool kernel;
 	bool user;
 
-	/* If this stands in for an event that the machine lacks: what was asked for. */
+	/* The requested event and count, if this is the fallback for one that the machine lacks. */
 	char *replaced_name;
 	uint64_t replaced_count;
 
@@ -67,21 +71,21 @@ void op_event_list_deinit(struct op_event_list *events);
 /* Orders events; 0 means that their samples may be added up. */
 int op_event_compare(const struct op_event *a, const struct op_event *b);
 
-/* Sets the fields of attr that say what to count: size, type, configs and levels. */
+/* Sets the fields of attr that say what to count: size, type, configs and exclude flags. */
 void op_event_fill_attr(const struct op_event *event, const struct op_encoding *encoding,
 			struct perf_event_attr *attr);
 
-/* Its unit is the nanosecond. */
+/* Whether the event is cpu-clock or task-clock, which count nanoseconds. */
 bool op_event_is_clock(const struct op_event *event);
 bool op_event_is_cycles(const struct op_event *event);
 
-/* OProfile's timer mode, which has no count. */
+/* Whether the event is OProfile's timer mode, which has neither a period nor a frequency. */
 static inline bool op_event_is_timer(const struct op_event *event)
 {
 	return !event->period && !event->frequency;
 }
 
-/* Turns a cycles event into cpu-clock, at a like rate but no more than 4 kHz. */
+/* Replaces a cycles event with cpu-clock, at a similar sampling rate but at most 4 kHz. */
 void op_event_replace_with_clock(struct op_event *event, uint64_t cpu_khz);
 
 /* "cpu-clock at 997 Hz", "page-faults every 10". The caller frees it. */

@@ -14,7 +14,7 @@
 enum { MAX_INCLUDE_DEPTH = 16, LAST_BIT = 31 };
 
 struct listed_name {
-	uint64_t key; /* its id in the pool */
+	uint64_t key; /* the name's id in the string pool */
 	size_t number; /* its index in the events, plus one */
 };
 
@@ -25,11 +25,11 @@ struct loader {
 	struct op_words *remarks;
 	struct op_mask_sets mask_sets;
 	OP_TABLE(struct listed_name) names;
-	struct op_words finished; /* real paths, read to the end */
+	struct op_words finished; /* real paths of the files that have been read completely */
 	struct op_words open; /* the chain of includes being read */
 };
 
-/* What a file's lines are read with. */
+/* The context of the line handlers while one file is read. */
 struct reading {
 	struct loader *loader;
 	const char *root;
@@ -230,7 +230,7 @@ static bool exists(const char *root, const char *cpu_type, const char *file)
 	return access(path, F_OK) == 0;
 }
 
-/* The user's files may include ours, but ours mean only each other. */
+/* The user's event files may include ours, but ours include only each other. */
 static const char *root_for(const struct reading *reading, const char *cpu_type, const char *file)
 {
 	const char *ours = reading->loader->tree->ours;

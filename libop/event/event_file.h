@@ -6,8 +6,8 @@
 #include "libop/event/tree.h"
 
 /*
- * Adds the events of the type and of all that it includes, each name once. A later line that
- * gives a name another code is left out, with a sentence in remarks.
+ * Adds the events of the CPU type and of its includes, each name once. If a later line gives a name
+ * a different code, it is ignored and a warning is added to remarks.
  */
 int op_read_event_files(const struct op_event_tree *tree, const char *cpu_type,
 			struct op_string_pool *strings, struct op_descriptions *events,

@@ -12,7 +12,9 @@
 
 enum { USUAL_MINIMUM = 500 };
 
-/* Gives the earlier value, which the caller frees. NULL stands for none. */
+/*
+ * Sets an environment variable, or unsets it for NULL. The caller frees the old value it returns.
+ */
 static char *swap_variable(const char *name, const char *value)
 {
 	char *earlier = NULL;
@@ -26,9 +28,10 @@ static char *swap_variable(const char *name, const char *value)
 }
 
 /*
- * It takes its settings from the environment, once: a restart frees memory twice. So all its tables
- * are switched on, and names always go to it with their PMU's. Its own list of the kernel's events
- * is slow to make, and we have one.
+ * libpfm4 reads its settings from the environment, and can be initialised only once: a second time
+ * causes a double free. So we enable the tables of all PMUs, and always qualify event names as
+ * PMU::NAME. Its "perf" table is disabled, since it is slow to build and we list those events
+ * ourselves.
  */
 static bool start(void)
 {
@@ -152,7 +155,7 @@ void op_libpfm_list(const char *pmu, struct op_string_pool *strings, struct op_d
 {
 	pfm_pmu_info_t info;
 
-	/* The model's own table goes before the one that is its architecture's default. */
+	/* List the model's own table before the architecture's default table. */
 	for (int is_default = 0; is_default <= 1; is_default++) {
 		for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
 			if (describe_pmu(id, &info) && info.type == PFM_PMU_TYPE_CORE &&

@@ -12,7 +12,7 @@
 void op_libpfm_list(const char *pmu, struct op_string_pool *strings,
 		    struct op_descriptions *events);
 
-/* Whether it finds that PMU on this machine. */
+/* Whether libpfm4 detects that PMU on this machine. */
 bool op_libpfm_detects(const char *pmu);
 
 /* Takes PMU::NAME[:MASK...][:MODIFIER...], for any PMU. Sets the type and the configs. */

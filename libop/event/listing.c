@@ -48,7 +48,7 @@ static char *describe(const struct op_catalogue *catalogue,
 	return op_buffer_text(&text);
 }
 
-/* A descriptor, or -1 and errno. */
+/* Returns a descriptor, or -1 with errno set. */
 static int open_counter(const struct op_event *event, const struct op_encoding *encoding)
 {
 	struct perf_event_attr attr = { .disabled = 1 };
@@ -59,7 +59,7 @@ static int open_counter(const struct op_event *event, const struct op_encoding *
 			    is_uncore ? encoding->cpus.items[0] : -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* 0 if some kind of core takes the event, or else the errno. */
+/* Returns 0 if the event can be opened on some kind of core, or else the errno. */
 static int try_any_kind(const void *context, struct op_event *event)
 {
 	int code = ENOENT;

@@ -16,7 +16,7 @@ struct op_listing {
 	OP_VECTOR_FIELDS(struct op_listed_event);
 	char *title;
 	const char *introduction;
-	uint32_t all_counters; /* a bit for each */
+	uint32_t all_counters; /* a bitmask with one bit for each counter */
 };
 
 /*

@@ -1,4 +1,4 @@
-/* OProfile's two layouts of the list of events. */
+/* Prints the list of events in OProfile's text and XML layouts. */
 #include <inttypes.h>
 
 #include "libop/event/listing.h"
@@ -6,7 +6,7 @@
 
 enum { WIDTH = 99, TAB_WIDTH = 8, MASK_INDENT = 14 };
 
-/* A line is broken after a space, and keeps it. */
+/* Lines are broken after a space, which stays at the end of the line. */
 static void print_wrapped(FILE *out, const char *text, size_t indent)
 {
 	size_t column = TAB_WIDTH;

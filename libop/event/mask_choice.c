@@ -41,7 +41,7 @@ static void add_mask(struct op_mask_choice *choice, const struct op_unit_mask *m
 		op_words_add(&choice->names, mask->name);
 }
 
-/* libpfm's additions to an event of our files are reached by name only. */
+/* A mask that libpfm4 added to an event from our files can be chosen only by name, not by value. */
 static bool has_value(const struct op_event_description *event, const struct op_unit_mask *mask,
 		      uint64_t value)
 {

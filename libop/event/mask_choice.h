@@ -8,7 +8,7 @@
 struct op_mask_choice {
 	uint64_t value;
 	struct op_mask_flags flags;
-	struct op_words names; /* empty if the value has none */
+	struct op_words names; /* empty if the chosen masks have no names */
 	const char *description; /* or NULL */
 	bool is_default;
 	bool needs_libpfm;

@@ -12,7 +12,7 @@
 struct heading {
 	struct op_named_mask_set set;
 	struct op_string_pool *strings;
-	unsigned seen; /* bits, by tag */
+	unsigned seen; /* a bitmask of the tags that were given */
 };
 
 enum { TAG_NAME, TAG_TYPE, TAG_DEFAULT, TAGS };
@@ -117,7 +117,7 @@ static int add_entry(struct op_mask_set *masks, char *line, struct op_string_poo
 int op_mask_sets_add_line(struct op_mask_sets *sets, char *line, struct op_string_pool *strings,
 			  struct op_error *err)
 {
-	/* Not told by the indentation, which editors change. */
+	/* Recognise an entry by its leading digit, since editors may change the indentation. */
 	if (!isdigit((unsigned char)*line))
 		return add_set(sets, line, strings, err);
 	if (!sets->takes_entries)

@@ -34,7 +34,7 @@ static bool read_cpus(struct op_pmu *pmu, const char *file)
 	return text;
 }
 
-/* ARM's drivers have said which CPUs they serve only since Linux 4.9. */
+/* ARM's core PMUs have a "cpus" file only since Linux 4.9, so recognise them by name too. */
 static enum op_pmu_role read_role(struct op_pmu *pmu)
 {
 	if (read_cpus(pmu, "/cpus") || strcmp(pmu->name, "cpu") == 0 ||
@@ -113,7 +113,7 @@ static void list_terms(const struct op_pmu *pmu, struct op_words *terms)
 	}
 }
 
-/* As in "config:0-7,32-35", or NULL. The caller frees it. */
+/* Returns the term's format, such as "config:0-7,32-35", or NULL. The caller frees it. */
 static char *find_bits(const struct op_pmu *pmu, const char *term)
 {
 	auto_words struct op_words files = { 0 };
@@ -163,7 +163,7 @@ int op_pmu_set_term(const struct op_pmu *pmu, const char *term, uint64_t value,
 		    uint64_t config[OP_CONFIG_WORDS], struct op_error *err)
 {
 	auto_free char *format = find_bits(pmu, term);
-	auto_vector struct op_cpu_list bits = { 0 }; /* written like a list of CPUs */
+	auto_vector struct op_cpu_list bits = { 0 }; /* same syntax as a CPU list */
 	char *ranges = format;
 	uint64_t rest = value;
 

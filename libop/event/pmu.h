@@ -7,7 +7,7 @@
 
 enum op_pmu_role { OP_PMU_CORE, OP_PMU_UNCORE, OP_PMU_OTHER };
 
-/* Where a PMU has no directory, the format is its architecture's. */
+/* The bit layout to assume for a core PMU that has no format directory in sysfs. */
 enum op_built_in_format { OP_FORMAT_PLAIN, OP_FORMAT_INTEL, OP_FORMAT_AMD };
 
 struct op_pmu {
@@ -16,7 +16,7 @@ struct op_pmu {
 	enum op_built_in_format format;
 	uint32_t type;
 	enum op_pmu_role role;
-	struct op_cpu_list cpus; /* empty if it does not say */
+	struct op_cpu_list cpus; /* empty if sysfs does not list them */
 };
 
 struct op_pmus {
@@ -30,7 +30,7 @@ void op_pmus_deinit(struct op_pmus *pmus);
 /* Adds the names of its events, in order. */
 void op_pmu_list_events(const struct op_pmu *pmu, struct op_words *names);
 
-/* The content of events/NAME and its suffix ("", ".unit" or ".scale"), or NULL. To be freed. */
+/* Reads events/NAME plus suffix ("", ".unit" or ".scale"), or returns NULL. The caller frees it. */
 char *op_pmu_read_event(const struct op_pmu *pmu, const char *name, const char *suffix);
 
 bool op_pmu_has_term(const struct op_pmu *pmu, const char *term);
@@ -43,7 +43,7 @@ int op_pmu_set_term(const struct op_pmu *pmu, const char *term, uint64_t value,
 int op_pmu_apply_term(const struct op_pmu *pmu, const char *text, uint64_t config[OP_CONFIG_WORDS],
 		      struct op_error *err);
 
-/* Sets the terms of one of its events. Those that it leaves open must be among the given ones. */
+/* Applies the terms of a sysfs event. Any that sysfs leaves open, as "TERM=?", must be in given. */
 int op_pmu_apply_event(const struct op_pmu *pmu, const char *name, const struct op_words *given,
 		       uint64_t config[OP_CONFIG_WORDS], struct op_error *err);
 

@@ -7,7 +7,7 @@
 
 enum field { COUNT, UNIT_MASK, KERNEL, USER, NO_FIELD };
 
-/* oprofiled's CODE:COUNTER:COUNT:UNITMASK:KERNEL:USER. */
+/* oprofiled's form of an event is NAME:CODE:COUNTER:COUNT:UNITMASK:KERNEL:USER. */
 enum { DAEMON_FORM_FIELDS = 6, DAEMON_FORM_EXTRAS = 2 };
 
 static bool is_number(const char *field)
@@ -37,7 +37,7 @@ static int take_number(struct op_event_request *request, enum field field, const
 	return 0;
 }
 
-/* perf's modifiers, such as "u" or "kpp", and libpfm's "u=1" and "k=0". */
+/* Consumes perf's modifiers, such as "u" or "kpp", and libpfm4's "u=1" and "k=0". */
 static bool take_letters(struct op_event_request *request, const char *word)
 {
 	int first = tolower((unsigned char)*word);
@@ -81,7 +81,7 @@ static int take_fields(struct op_event_request *request, const struct op_words *
 {
 	enum field next = has_count ? COUNT : UNIT_MASK;
 
-	/* The name says all that the code and the counter do. */
+	/* Skip oprofiled's CODE and COUNTER fields, since the name determines both. */
 	size_t first = has_count && is_daemon_form(fields) ? DAEMON_FORM_EXTRAS : 0;
 
 	for (size_t i = first; i < fields->count; i++) {
@@ -105,7 +105,7 @@ static int take_fields(struct op_event_request *request, const struct op_words *
 	return 0;
 }
 
-/* Returns the length of the head, or 0 if its slashes do not pair up. */
+/* Returns the length of the head (see request.h), or 0 if its closing slash is missing. */
 static size_t measure_head(const char *spec)
 {
 	size_t length = strcspn(spec, ":/");

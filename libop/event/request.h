@@ -15,13 +15,13 @@ struct op_event_request {
 	bool user;
 	unsigned precise;
 
-	/* How they were given. */
+	/* Which syntax the user wrote, so that ocount's label can repeat it. */
 	bool has_mask_number;
 	bool has_level_numbers;
 	bool has_level_letters;
 };
 
-/* ocount's specifications have no count. */
+/* has_count is false for ocount, whose specifications have no COUNT field. */
 int op_event_request_parse(struct op_event_request *request, const char *spec, bool has_count,
 			   struct op_error *err);
 void op_event_request_deinit(struct op_event_request *request);

@@ -16,7 +16,7 @@ struct resolver {
 	struct op_event *event;
 };
 
-/* A CPU's own event means the same as the generic one that has its name as an alias. */
+/* A CPU-specific event has the meaning of the generic event that lists its name as an alias. */
 static enum op_event_meaning find_meaning(const struct op_core_kind *kind, const char *name)
 {
 	op_each (generic, &kind->events) {
@@ -47,7 +47,7 @@ static void describe_listed(struct op_event *event, const struct op_core_kind *k
 	if (choice->flags.precise)
 		event->setup.precise = 2;
 
-	/* With another mask or a modifier, it no longer counts just what its name says. */
+	/* Another mask or a modifier changes what is counted, so the name's meaning is lost. */
 	if (!choice->is_default || choice->modifiers.count)
 		return;
 	event->meaning = find_meaning(kind, listed->name);
@@ -55,9 +55,12 @@ static void describe_listed(struct op_event *event, const struct op_core_kind *k
 	op_replace_string(&event->setup.misses_of, listed->misses_of);
 }
 
-/* libpfm4 may know a modifier as a unit mask, or have an event that is spelled just so. */
-static bool may_mean_more(const struct op_event_description *listed, const char *name,
-			  const struct op_mask_choice *choice)
+/*
+ * Whether the complete catalogue could resolve this differently: libpfm4 may know a modifier as a
+ * unit mask, or have an event with exactly this spelling.
+ */
+static bool needs_complete_catalogue(const struct op_event_description *listed, const char *name,
+				     const struct op_mask_choice *choice)
 {
 	return choice->modifiers.count ||
 	       (op_description_is_generic(listed) && listed->type != PERF_TYPE_SOFTWARE &&
@@ -73,7 +76,7 @@ static int encode_on_kind(const struct resolver *resolver, const struct op_core_
 
 	if (op_mask_choose(&choice, listed, resolver->request, err) < 0)
 		return -1;
-	if (!resolver->catalogue->is_complete && may_mean_more(listed, name, &choice))
+	if (!resolver->catalogue->is_complete && needs_complete_catalogue(listed, name, &choice))
 		return op_fail(err, "the whole catalogue is needed");
 	if (count && count < listed->minimum)
 		return op_fail(err, "the count must be at least %" PRIu64, listed->minimum);
@@ -111,7 +114,7 @@ static int resolve_listed(const struct resolver *resolver, const char *name, str
 	return encodings->count ? 0 : -1;
 }
 
-/* perf's NAME.MASK. */
+/* Resolves perf's NAME.MASK form. */
 static int resolve_dotted(const struct resolver *resolver, struct op_error *err)
 {
 	const char *head = resolver->request->head;
@@ -182,7 +185,7 @@ static void read_unit(const struct op_pmu *pmu, const char *name, struct op_even
 		setup->scale = scale ? strtod(scale, NULL) : 1;
 }
 
-/* A term without a value: an event of the PMU's, one of the catalogue's, or a switch. */
+/* Applies a term without "=": a sysfs event, a one-bit format term, or a catalogue event. */
 static int apply_word(const struct resolver *resolver, const struct op_pmu *pmu,
 		      const struct op_core_kind *kind, const struct op_words *terms,
 		      const char *word, struct op_encoding *encoding, struct op_error *err)
@@ -233,7 +236,7 @@ static int encode_terms(const struct resolver *resolver, const struct op_pmu *pm
 {
 	struct op_encoding encoding = op_encoding_on_pmu(resolver->catalogue, pmu);
 
-	/* Values win over those that a named event brings, whatever the order. */
+	/* Apply named events first, so that TERM=VALUE overrides them in any order. */
 	op_each (term, terms) {
 		if (!strchr(*term, '=') &&
 		    apply_word(resolver, pmu, kind, terms, *term, &encoding, err) < 0)
@@ -259,7 +262,7 @@ static int refuse_pmu(const struct op_catalogue *catalogue, const char *name, st
 	return -1;
 }
 
-/* PMU/TERMS/. "cpu" stands for the cores' PMUs, whatever they are called. */
+/* Resolves the PMU/TERMS/ form. "cpu" means every core PMU, whatever its name in sysfs. */
 static int resolve_terms(const struct resolver *resolver, struct op_error *err)
 {
 	const struct op_catalogue *catalogue = resolver->catalogue;
@@ -298,7 +301,7 @@ static const struct op_core_kind *find_kind(const struct op_catalogue *catalogue
 	return NULL;
 }
 
-/* libpfm's PMU::NAME, which also reaches the PMUs outside the cores. */
+/* Resolves libpfm4's PMU::NAME form, which can also name non-core PMUs. */
 static int resolve_qualified(const struct resolver *resolver, struct op_error *err)
 {
 	const struct op_catalogue *catalogue = resolver->catalogue;

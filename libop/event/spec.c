@@ -26,7 +26,9 @@ static char *make_label(const struct op_event *event, const struct op_event_requ
 	return op_buffer_text(&label);
 }
 
-/* ocount's readers look for OProfile's name of it. Samplers use the one that is the same anywhere.
+/*
+ * Counting uses OProfile's name for the CPU's default event, which readers of ocount's output look
+ * for. Sampling uses "cycles", which is the same on every machine.
  */
 static const char *default_name(const struct op_catalogue *catalogue, uint64_t frequency)
 {
@@ -81,7 +83,7 @@ int op_event_parse(struct op_catalogue *catalogue, const char *spec, uint64_t fr
 	return 0;
 }
 
-/* Whether two events are the same, by whatever names. */
+/* Whether two events count the same thing in the same way, even under different names. */
 static bool is_repeat(const struct op_event *a, const struct op_event *b)
 {
 	const struct op_encodings *first = &a->setup.encodings;

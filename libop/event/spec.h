@@ -5,7 +5,7 @@
 #include "libop/event/catalogue.h"
 #include "libop/event/event.h"
 
-/* In place of a frequency: the specifications are ocount's, which have no COUNT. */
+/* Pass this as the frequency to parse ocount's specifications, which have no COUNT field. */
 enum { OP_COUNTING = 0 };
 
 /*
@@ -15,15 +15,15 @@ enum { OP_COUNTING = 0 };
 int op_event_parse(struct op_catalogue *catalogue, const char *spec, uint64_t frequency,
 		   struct op_event *event, struct op_error *err);
 
-/* None means the default event. Sampling the same event twice is refused. */
+/* An empty list means the default event. Sampling the same event twice is an error. */
 int op_event_parse_list(struct op_catalogue *catalogue, const struct op_words *specs,
 			uint64_t frequency, struct op_event_list *events, struct op_error *err);
 
-/* The same with this machine's catalogue. */
+/* Like op_event_parse_list, with this machine's catalogue. */
 int op_event_parse_all(const struct op_words *specs, uint64_t frequency,
 		       struct op_event_list *events, struct op_error *err);
 
-/* With all five fields. The caller frees it. */
+/* Formats the event as NAME:COUNT:UNITMASK:KERNEL:USER. The caller frees the result. */
 char *op_event_spec(const struct op_event *event);
 
 #endif

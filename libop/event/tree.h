@@ -17,7 +17,7 @@ const char *op_event_tree_root_of(const struct op_event_tree *tree, const char *
 
 typedef int op_line_handler(void *context, char *line, struct op_error *err);
 
-/* Hands over each line that is not blank or a comment. An error gets its file and line. */
+/* Calls handle for each line that is not blank or a comment. Errors are prefixed by FILE:LINE. */
 int op_read_event_lines(const char *path, op_line_handler *handle, void *context,
 			struct op_error *err);
 
@@ -30,7 +30,7 @@ typedef int op_tag_handler(void *context, int tag, char *value, struct op_error 
 const char *op_parse_tags(char *line, const char *const tags[], op_tag_handler *handle,
 			  void *context, struct op_error *err);
 
-/* A code or a mask. It needs its "0x" wherever leaving that out would change its value. */
+/* Parses an event code or a unit mask. Values above 9 need "0x", or the base would be ambiguous. */
 int op_parse_code(const char *text, uint64_t *code, struct op_error *err);
 
 #endif

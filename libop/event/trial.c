@@ -2,7 +2,7 @@
 
 #include "libutil/file.h"
 
-/* KVM cannot start a guest with a mediated PMU while any event of the host's counts in guests. */
+/* KVM cannot start a guest with a mediated PMU while any host event lacks exclude_guest. */
 static bool guests_may_own_pmu(void)
 {
 	static const char *const modules[] = { "/sys/module/kvm_intel", "/sys/module/kvm_amd" };
@@ -39,7 +39,7 @@ int op_try_guest_filters(struct op_event *event, op_event_trial *trial, const vo
 	return op_pmu_objects(code) ? first_code : code;
 }
 
-/* These say nothing about what a kind of core can count. */
+/* These errors mean a lack of resources, not that a kind of core lacks the event. */
 static bool is_shortage(int code)
 {
 	return code == EMFILE || code == ENFILE || code == ENOMEM || code == EBUSY;

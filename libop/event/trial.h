@@ -1,21 +1,21 @@
-/* The concessions that sampling, counting and listing all make to get an event opened. */
+/* Fallbacks for opening an event, shared by sampling, counting and listing. */
 #ifndef LIBOP_EVENT_TRIAL_H
 #define LIBOP_EVENT_TRIAL_H
 
 #include "libop/event/event.h"
 
-/* Tries to open all of an event's encodings. Like the functions below, it gives 0 or the errno. */
+/* Tries to open all of an event's encodings. It and the functions below return 0 or an errno. */
 typedef int op_event_trial(const void *context, struct op_event *event);
 
-/* Whether the errno is a PMU's answer to settings that it does not take. */
+/* Whether the errno means that the PMU rejects the event's settings. */
 static inline bool op_pmu_objects(int code)
 {
 	return code == EINVAL || code == EOPNOTSUPP;
 }
 
 /*
- * Some PMUs insist on exclude_guest, and others refuse it. The code of guests is left out only
- * where it must be, and setup.excludes_guests tells whether it was.
+ * Some PMUs require exclude_guest and others reject it, so this tries both. Guests are excluded
+ * only if they must be, and setup.excludes_guests records the choice.
  */
 int op_try_guest_filters(struct op_event *event, op_event_trial *trial, const void *context);
 
