@@ -23,7 +23,7 @@ char *op_demangle(const char *name)
 {
 	if (!is_mangled(name))
 		return NULL;
-	/* What follows an "@", as in a PLT stub's name, is no part of the mangling. */
+	/* A suffix such as "@plt" is not part of the mangled name. */
 	size_t length = strcspn(name, "@");
 	auto_free char *mangled = op_strndup(name, length);
 	auto_free char *plain = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
@@ -38,7 +38,7 @@ char *op_demangle_bare(const char *name)
 	return is_mangled(name) ? cplus_demangle(mangled, DMGL_AUTO | DMGL_ANSI) : NULL;
 }
 
-/* A stub or a cold part is still told from its function. */
+/* Keeps "@plt" and marks a cold part, so that both stay distinct from the function itself. */
 static char *brief_name(const char *name)
 {
 	auto_free char *bare = op_demangle_bare(name);

@@ -1,14 +1,14 @@
-/* C++ and Rust names as their authors wrote them. */
+/* Demangles C++ and Rust symbol names. */
 #ifndef LIBOP_IMAGE_DEMANGLE_H
 #define LIBOP_IMAGE_DEMANGLE_H
 
 /* NULL if the name is not mangled, or is damaged. The caller frees the result. */
 char *op_demangle(const char *name);
 
-/* The same without the return type, the parameters and the suffix of a compiler's copy. */
+/* Like op_demangle, but omits the return type, the parameters and any clone suffix. */
 char *op_demangle_bare(const char *name);
 
-/* A symbol without the suffix of a compiler's copy. A cold part is no copy, and keeps its own. */
+/* Strips a clone suffix such as ".isra.0". A ".cold" part is not a clone, and keeps its name. */
 char *op_original_name(const char *symbol);
 
 enum op_name_style { OP_NAMES_DEMANGLED, OP_NAMES_MANGLED, OP_NAMES_SHORT, OP_NAMES_BRIEF };

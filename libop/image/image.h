@@ -21,7 +21,7 @@ struct op_image_id {
 	uint8_t padding[6];
 };
 
-/* The id is what an image is; the path is only its label. */
+/* The id identifies an image. The path is only a label for display. */
 struct op_image {
 	enum op_image_kind kind;
 	struct op_image_id id;
@@ -29,7 +29,7 @@ struct op_image {
 	const char *problem; /* why its symbols were not kept, or "" */
 };
 
-/* In a module, the section's number is of no interest. */
+/* Returns the address to display. For a kernel module, that omits the section number. */
 static inline uint64_t op_shown_address(const struct op_image *image, uint64_t address)
 {
 	return op_image_traits(image->kind)->offsets == OP_OFFSET_IN_SECTION ? (uint32_t)address :

@@ -4,12 +4,12 @@
 
 #include "libutil/text.h"
 
-/* Deeper than this, a name is copied as it is. */
+/* Text that is nested deeper than this is copied unchanged, to bound the recursion. */
 enum { DEEPEST = 200 };
 
 static const char *const namespaces[] = { "std::__cxx11::", "std::__1::", "std::" };
 
-/* With any argument, these are what a container has unless it is told otherwise. */
+/* The default template arguments of standard containers, matched whatever their own arguments. */
 static const char *const defaults[] = { "std::allocator<", "std::char_traits<",
 					"std::less<",	   "std::hash<",
 					"std::equal_to<",  "std::default_delete<" };
@@ -59,7 +59,7 @@ static void use_alias(struct op_buffer *out, size_t start)
 
 static const char *copy_until(struct op_buffer *out, const char *text, const char *ends, int depth);
 
-/* From after the opening bracket to after the closing one. */
+/* Copies template arguments without trailing defaults. text is after "<"; returns after ">". */
 static const char *copy_arguments(struct op_buffer *out, const char *text, bool is_standard,
 				  int depth)
 {
@@ -70,11 +70,11 @@ static const char *copy_arguments(struct op_buffer *out, const char *text, bool 
 	while (*text == ',') {
 		text += 1 + (text[1] == ' ');
 
-		bool may_go = is_standard && is_default(text);
+		bool is_droppable = is_standard && is_default(text);
 
 		op_buffer_printf(out, ", ");
 		text = copy_until(out, text, ",>", depth);
-		if (!may_go)
+		if (!is_droppable)
 			kept = out->count;
 	}
 	if (!*text)
@@ -132,7 +132,7 @@ char *op_shorten_types(const char *name)
 	return op_strdup(op_buffer_text(&out));
 }
 
-/* The length of an operator's name that has angle brackets in it, or 0. */
+/* Returns the length of a name such as "operator<<", whose brackets are not a template's; or 0. */
 static size_t operator_length(const char *text)
 {
 	const char *symbols = op_after_prefix(text, "operator");
@@ -148,7 +148,7 @@ char *op_drop_template_arguments(const char *name)
 	for (const char *at = name; *at;) {
 		size_t length = operator_length(at) ?: op_after_prefix(at, "->") ? 2 : 1;
 
-		/* Rust's "<T as Trait>::f" has no name before its bracket, and stays. */
+		/* Keep Rust's "<T as Trait>::f", whose bracket does not follow a name. */
 		bool opens = *at == '<' && (depth || (at > name && at[-1] != ':'));
 
 		depth -= *at == '>' && depth;

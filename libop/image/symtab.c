@@ -74,7 +74,7 @@ static size_t alias_rank(const struct op_raw_symbol *symbol, const char *name)
 	return visibility * 16 + underscores * 2 + (symbol->binding == OP_BIND_WEAK);
 }
 
-/* By address; then the one to keep first. */
+/* Sorts by address. Among aliases at one address, the preferred name comes first. */
 static int compare_symbols(const void *left, const void *right, void *context)
 {
 	const struct op_raw_symbol *a = left;
@@ -100,7 +100,7 @@ static int compare_symbols(const void *left, const void *right, void *context)
 	return strcmp(a_name, b_name);
 }
 
-/* kallsyms comes sorted by address. Then only the names of each address need putting in order. */
+/* If the input is already sorted by address, as kallsyms is, only aliases need sorting. */
 static void sort_symbols(struct op_symtab *symtab, struct op_raw_symbols *symbols)
 {
 	struct op_raw_symbol *items = symbols->items;
@@ -122,11 +122,11 @@ static void sort_symbols(struct op_symtab *symtab, struct op_raw_symbols *symbol
 
 struct sweep {
 	struct op_symtab *symtab;
-	struct op_raw_symbols open; /* symbols that have begun, the innermost last */
+	struct op_raw_symbols open; /* symbols that cover the current position, innermost last */
 	uint64_t position;
 };
 
-/* Gives the addresses up to limit to the innermost open symbols, and closes those that end. */
+/* Assigns the addresses up to limit to the innermost open symbols, and closes those that end. */
 static void sweep_to(struct sweep *sweep, uint64_t limit)
 {
 	while (sweep->open.count) {
@@ -158,7 +158,7 @@ void op_symtab_build(struct op_symtab *symtab, struct op_raw_symbols *symbols)
 		if (symbol > symbols->items && symbol[-1].address == symbol->address)
 			continue;
 
-		/* A sizeless symbol inside a function is one of its labels. */
+		/* A symbol of size 0 inside a function is only a label, so skip it. */
 		const struct op_raw_symbol *outer =
 			sweep.open.count ? &sweep.open.items[sweep.open.count - 1] : NULL;
 

@@ -11,10 +11,10 @@ enum op_symbol_source {
 	OP_SYMBOLS_NONE = 0,
 	OP_SYMBOLS_EXPORTED = 1, /* .dynsym */
 	OP_SYMBOLS_FULL = 2, /* .symtab, MiniDebugInfo or kallsyms */
-	OP_SYMBOLS_DEBUG = 3, /* .symtab of a file with DWARF, which no other can improve on */
+	OP_SYMBOLS_DEBUG = 3, /* .symtab of a file with DWARF, the best source there is */
 };
 
-/* Code that lies at an offset of the image and is linked to run at an address. */
+/* An executable segment: its offset in the image, and the virtual address it is linked at. */
 struct op_code_segment {
 	uint64_t offset;
 	uint64_t size;
@@ -24,7 +24,7 @@ struct op_code_segment {
 struct op_symbol_range {
 	uint64_t start;
 	uint64_t end;
-	uint64_t entry; /* the function's address: below start if another one interrupts it */
+	uint64_t entry; /* the function's address; below start if a nested symbol splits it */
 	size_t name; /* offset into names; the name is empty if only the bounds are known */
 };
 
@@ -34,7 +34,7 @@ struct op_symtab {
 	OP_VECTOR(struct op_symbol_range) ranges;
 	struct op_buffer names;
 
-	/* In the image store: the files whose names have been taken in. See op_elf_fingerprint. */
+	/* In the image store, the files whose symbols were merged in. See op_elf_fingerprint. */
 	OP_VECTOR(struct op_digest) fingerprints;
 };
 
@@ -56,13 +56,13 @@ static inline const char *op_symtab_name(const struct op_symtab *symtab,
 /* Among names for one address, an earlier binding is preferred. */
 enum op_binding { OP_BIND_GLOBAL, OP_BIND_WEAK, OP_BIND_LOCAL, OP_BIND_MARKER };
 
-/* A symbol as its source gives it: perhaps an alias, sizeless, or inside another. */
+/* A symbol as read from its source. It may be an alias, have no size, or lie inside another. */
 struct op_raw_symbol {
 	uint64_t address;
-	uint64_t end; /* if sizeless: the furthest it can reach */
+	uint64_t end; /* for a sizeless symbol, an upper bound */
 	size_t name;
 	enum op_binding binding;
-	bool sizeless; /* it reaches to the next symbol */
+	bool sizeless; /* it extends to the next symbol */
 };
 
 struct op_raw_symbols {
@@ -75,7 +75,7 @@ size_t op_symtab_add_name(struct op_symtab *symtab, const char *name, size_t len
 /* Adds the ranges of filler that start in a gap of symtab, each up to the end of its gap. */
 void op_symtab_fill_gaps(struct op_symtab *symtab, const struct op_symtab *filler);
 
-/* Makes the ranges. Reorders symbols. */
+/* Builds the ranges of symtab from symbols, which it sorts in place. */
 void op_symtab_build(struct op_symtab *symtab, struct op_raw_symbols *symbols);
 
 #endif

@@ -31,7 +31,7 @@ bool op_symtabs_disagree(const struct op_symtab *known, const struct op_symtab *
 	return !have_same_segments(known, later) || renames(known, later) || renames(later, known);
 }
 
-/* Offers the ranges of from that have a name, or else those that have none. */
+/* Fills gaps with the named ranges of from, or with its unnamed ones if named is false. */
 static void fill_gaps_with(struct op_symtab *symtab, const struct op_symtab *from, bool named)
 {
 	struct op_symtab filler = { .names = from->names };

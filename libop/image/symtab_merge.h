@@ -1,6 +1,6 @@
 /*
- * Anyone can make a file with a given build-id. So what a later file says of a build may add to
- * what is known, and never changes it.
+ * Merges the symbols of two files with the same build-id. Anyone can forge a build-id, so a later
+ * file may add names but never change known ones.
  */
 #ifndef LIBOP_IMAGE_SYMTAB_MERGE_H
 #define LIBOP_IMAGE_SYMTAB_MERGE_H

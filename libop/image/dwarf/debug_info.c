@@ -16,7 +16,7 @@ enum { MAX_NESTING = 256, COMPRESSED_WITH_ZSTD = 2 };
 struct range {
 	uint64_t start;
 	uint64_t end;
-	uint64_t reach; /* the highest end so far, once sorted: ranges may overlap */
+	uint64_t reach; /* the highest end up to this range, which bounds a search among overlaps */
 	size_t owner;
 };
 
@@ -24,33 +24,33 @@ struct ranges {
 	OP_VECTOR_FIELDS(struct range);
 };
 
-/* A function, or one inlined call. */
+/* A function (DW_TAG_subprogram) or an inlined call (DW_TAG_inlined_subroutine). */
 struct scope {
 	Dwarf_Die die;
-	size_t caller; /* index plus one; 0 for a function */
+	size_t caller; /* index plus one of the enclosing scope; 0 for a function */
 	bool is_expanded;
-	struct ranges calls; /* those inlined directly into it */
+	struct ranges calls; /* the calls that are inlined directly into this scope */
 };
 
 struct unit {
-	Dwarf_Die die; /* has the line table */
-	Dwarf_Die contents; /* the same, or its split half */
+	Dwarf_Die die; /* the compilation unit's DIE, which has the line table */
+	Dwarf_Die contents; /* the same DIE, or with split DWARF the one in the .dwo file */
 	bool is_indexed;
 	struct ranges functions;
 };
 
 struct module_section {
-	uint64_t start; /* as in module.h */
-	uint64_t address; /* where libdwfl put it */
+	uint64_t start; /* from op_module_section_start */
+	uint64_t address; /* the address that libdwfl assigned to the section */
 };
 
 struct op_debug_info {
 	Elf *elf;
 	Dwarf *dwarf;
-	int shared_fd; /* of the part that dwz moved out, or -1 */
+	int shared_fd; /* the supplementary file made by dwz, or -1 */
 	Dwarf *shared;
 	bool with_lines;
-	Dwfl *module; /* only for a module, whose DWARF it relocates */
+	Dwfl *module; /* only for a kernel module, whose DWARF needs relocating */
 	OP_VECTOR(struct module_section) sections;
 	OP_VECTOR(struct unit) units;
 	struct ranges unit_ranges;
@@ -66,14 +66,14 @@ static void add_ranges(const struct op_debug_info *info, Dwarf_Die *die, size_t 
 	Dwarf_Addr start;
 	Dwarf_Addr end;
 
-	/* Linkers leave the code that they drop at address 0 or 1. */
+	/* Skip ranges at address 0 or 1, where linkers put discarded code. */
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
 		if (end > start && (start > 1 || info->module))
 			op_vector_push(ranges, ((struct range){ start, end, 0, owner }));
 	}
 }
 
-/* Of equal starts the first owner comes last, where a search finds it first. */
+/* Among equal starts the earliest owner sorts last, since find_range searches backwards. */
 static int compare_ranges(const void *left, const void *right)
 {
 	const struct range *a = left;
@@ -104,7 +104,7 @@ static const struct range *find_range(const struct ranges *ranges, uint64_t addr
 	return NULL;
 }
 
-/* Not by .debug_aranges, which clang leaves out. */
+/* Reads each unit's own address ranges, because clang does not write .debug_aranges. */
 static void index_units(struct op_debug_info *info)
 {
 	Dwarf_CU *cu = NULL;
@@ -175,7 +175,10 @@ static void explain_unreadable(Elf *elf, struct op_error *err)
 		op_error_set(err, 0, "its debug information is damaged");
 }
 
-/* libdw inflates every section that it knows. This changes the headers in our memory only. */
+/*
+ * libdw decompresses every DWARF section that it knows, so mark unneeded ones as SHT_NOBITS. This
+ * changes only our copy of the section headers.
+ */
 static void hide_unneeded_sections(Elf *elf, bool with_lines)
 {
 	static const char *const unneeded[] = { ".debug_loc", ".debug_mac", ".debug_frame",
@@ -220,7 +223,7 @@ int op_debug_info_shared_fd(const struct op_debug_info *info)
 
 struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_error *err)
 {
-	/* libdw opens the files of split DWARF itself, and does without those that fail. */
+	/* libdw opens .dwo files itself, and silently skips any that it cannot open. */
 	op_note_if_out_of_descriptors("debug information");
 
 	Elf *elf = op_elf_open(fd, err);
@@ -278,7 +281,7 @@ const char *op_debug_info_shortcoming(const struct op_debug_info *info)
 	return info->shortcoming;
 }
 
-/* Turns a place in a module into DWARF's address on the way. */
+/* For a kernel module, this also converts *address from section and offset to a DWARF address. */
 static struct unit *find_unit(const struct op_debug_info *info, uint64_t *address)
 {
 	bool is_placed = !info->module;
@@ -307,7 +310,7 @@ static const char *whole_path(struct op_debug_info *info, struct unit *unit, con
 	const char *directory =
 		file && *file != '/' ? text_attribute(&unit->die, DW_AT_comp_dir) : NULL;
 
-	/* libdw has already joined a file to the directory if the line table said so. */
+	/* libdw has already prepended the directory if the line table refers to it. */
 	if (!directory || strncmp(file, directory, strlen(directory)) == 0)
 		return file;
 
@@ -336,7 +339,7 @@ struct op_source_frame op_debug_info_line(struct op_debug_info *info, uint64_t a
 	return line_in(info, unit, address);
 }
 
-/* A function can lie inside these, as a lambda's does inside another function. */
+/* Whether a DIE with this tag can contain the wanted one. Functions can nest, as lambdas do. */
 static bool may_hold(int tag, int wanted)
 {
 	if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block)
@@ -388,7 +391,7 @@ static void index_functions(struct op_debug_info *info, struct unit *unit)
 	finish_ranges(&unit->functions);
 }
 
-/* The index plus one of the innermost scope, or 0. */
+/* Returns the index plus one of the innermost scope at address, or 0 if there is none. */
 static size_t find_scope(struct op_debug_info *info, struct unit *unit, uint64_t address)
 {
 	size_t found = 0;

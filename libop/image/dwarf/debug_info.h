@@ -1,4 +1,4 @@
-/* Source lines and inlined calls, from DWARF. Units are indexed only when they are asked about. */
+/* Source lines and inlined calls, from DWARF. Compilation units are indexed on first use. */
 #ifndef LIBOP_IMAGE_DWARF_DEBUG_INFO_H
 #define LIBOP_IMAGE_DWARF_DEBUG_INFO_H
 
@@ -19,23 +19,23 @@ struct op_source_frames {
 };
 
 /*
- * Borrows fd for as long as it is open. A module's addresses are those of module.h. Without lines,
- * frames have only their functions, which takes less reading.
+ * Borrows fd until it is closed. Addresses in a kernel module are as described in module.h. If
+ * with_lines is false, frames have only function names, which is faster.
  */
 struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_error *err);
 void op_debug_info_close(struct op_debug_info *info);
 
-/* The line of the instruction itself; function is left NULL. Cheaper than the frames. */
+/* Returns the instruction's file and line, with no function. It is cheaper than the frames. */
 struct op_source_frame op_debug_info_line(struct op_debug_info *info, uint64_t address);
 
 /*
- * Replaces frames with the function that the instruction is in, and then each one that this was
- * inlined into, at the line of the call. There is always at least one.
+ * Replaces frames with the inline stack at address, innermost first. Each outer frame has the line
+ * of the inlined call. There is always at least one frame.
  */
 void op_debug_info_frames(struct op_debug_info *info, uint64_t address,
 			  struct op_source_frames *frames);
 
-/* The file that dwz moved a part of it to, for as long as it is open; or -1. */
+/* Returns a borrowed descriptor of the supplementary file made by dwz, or -1. */
 int op_debug_info_shared_fd(const struct op_debug_info *info);
 
 /* Why some frames are missing, such as a .dwo file that was not found; or NULL. */

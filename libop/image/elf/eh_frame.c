@@ -10,7 +10,7 @@
 
 enum { FORMAT_BITS = 0x0f, BASE_BITS = 0x70, HEADER_VERSION = 1 };
 
-/* Far beyond what compilers write. They bound the work that one address can cause. */
+/* These are far above what compilers emit, and bound the work that one lookup can cause. */
 enum { LARGEST_CIE = 1024, LARGEST_FDE = 256 * 1024 };
 
 uint64_t op_eh_frame_take_fixed(const struct op_eh_frame *table, struct op_cursor *cursor,
@@ -57,7 +57,7 @@ static uint64_t take_encoded(const struct op_eh_frame *table, struct op_cursor *
 	return is_64 ? value : (uint32_t)value;
 }
 
-/* How the entries that share this CIE write their addresses. */
+/* Returns the pointer encoding of this CIE's FDEs, which is its 'R' augmentation. */
 static uint8_t address_encoding(const struct op_eh_frame *table, const Dwarf_CIE *cie)
 {
 	struct op_cursor data = op_cursor_over(cie->augmentation_data, cie->augmentation_data_size);
@@ -75,7 +75,7 @@ static uint8_t address_encoding(const struct op_eh_frame *table, const Dwarf_CIE
 	return DW_EH_PE_absptr;
 }
 
-/* Not through libelf, which would keep the bytes until the file is closed. */
+/* Reads the file directly, since libelf would hold the bytes until the file is closed. */
 static bool load(struct op_eh_frame *table, int fd, uint64_t offset, uint64_t size,
 		 uint64_t address)
 {
@@ -87,7 +87,10 @@ static bool load(struct op_eh_frame *table, int fd, uint64_t offset, uint64_t si
 	return op_read_at(fd, table->bytes.items, (size_t)size, offset) == 0;
 }
 
-/* .eh_frame_hdr, up to a size. Leaves rest at the number of entries, whose encodings it gives. */
+/*
+ * Loads up to size bytes of .eh_frame_hdr, and leaves rest at the FDE count. *encodings gets the
+ * encoding of that count in its low byte and that of the search table in its high byte.
+ */
 static bool load_header(Elf *elf, int fd, uint64_t size, struct op_eh_frame *header,
 			struct op_cursor *rest, uint64_t *table_address, uint16_t *encodings)
 {
@@ -106,7 +109,7 @@ static bool load_header(Elf *elf, int fd, uint64_t size, struct op_eh_frame *hea
 	return !rest->failed && (uint8_t)fields == HEADER_VERSION;
 }
 
-/* For a file without section headers. The table then runs to its terminator. */
+/* Without section headers, .eh_frame_hdr gives the start and the zero terminator the end. */
 static bool load_by_segment(Elf *elf, int fd, struct op_eh_frame *table)
 {
 	struct op_cursor rest;

@@ -1,4 +1,4 @@
-/* .eh_frame: the unwinding tables that even a stripped file keeps. */
+/* Reads .eh_frame, the call frame information (CFI) that even a stripped file keeps. */
 #ifndef LIBOP_IMAGE_ELF_EH_FRAME_H
 #define LIBOP_IMAGE_ELF_EH_FRAME_H
 
@@ -12,7 +12,7 @@ struct op_eh_frame {
 	uint64_t address;
 };
 
-/* The entry of one function, with what it shares with others. */
+/* A frame description entry (FDE), which covers one function, with the fields of its CIE. */
 struct op_fde {
 	uint64_t start;
 	uint64_t end;
@@ -36,19 +36,19 @@ struct op_fde_index {
 /* False if the file has none. */
 bool op_eh_frame_load(struct op_eh_frame *table, Elf *elf, int fd);
 
-/* True if a function's entry is at this offset. *next is that of the following one, or 0. */
+/* Returns true if a valid FDE is at offset. Sets *next to the next entry's offset, or 0. */
 bool op_eh_frame_entry(const struct op_eh_frame *table, uint64_t offset, struct op_fde *fde,
 		       uint64_t *next);
 
-/* Sorted by start: the linker's own index if there is one. */
+/* Lists the FDEs by start address, using the search table of .eh_frame_hdr if there is one. */
 void op_eh_frame_index(const struct op_eh_frame *table, Elf *elf, int fd,
 		       struct op_fde_index *index);
 
-/* A number in the file's byte order. */
+/* Reads a number of size bytes in the file's byte order. */
 uint64_t op_eh_frame_take_fixed(const struct op_eh_frame *table, struct op_cursor *cursor,
 				size_t size, bool is_signed);
 
-/* Gives bounds one range, with an empty name, for each entry. Damage ends the list early. */
+/* Adds an unnamed range to bounds for each FDE. It stops at the first damaged entry. */
 void op_eh_frame_read_bounds(Elf *elf, int fd, struct op_symtab *bounds);
 
 #endif

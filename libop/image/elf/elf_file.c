@@ -20,7 +20,7 @@ Elf *op_elf_open(int fd, struct op_error *err)
 
 	pthread_once(&once, start_libelf);
 
-	/* libelf does not say why a read has failed, but it leaves errno. */
+	/* libelf does not report why a read failed, but errno still has the cause. */
 	errno = 0;
 
 	auto_elf Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
@@ -64,7 +64,10 @@ struct op_image_id op_elf_build_id(Elf *elf)
 	GElf_Phdr segment;
 	GElf_Shdr header;
 
-	/* Segments first: they are what the kernel reads. Modules and debug files need sections. */
+	/*
+	 * Try PT_NOTE segments first, as the kernel does. Modules and debug files need the note
+	 * sections.
+	 */
 	for (int i = 0; !id.kind && i < PN_XNUM && gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_NOTE && segment.p_filesz <= MAX_NOTES_SIZE)
 			id = build_id_in_data(elf_getdata_rawchunk(

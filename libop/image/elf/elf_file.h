@@ -23,10 +23,10 @@ static inline void op_elf_guard(Elf **elf)
 struct op_image_id op_elf_build_id(Elf *elf);
 struct op_image_id op_elf_build_id_of_fd(int fd);
 
-/* From bare notes in this machine's byte order, as in /sys/kernel/notes. */
+/* Finds the build-id in raw ELF notes in the host's byte order, such as /sys/kernel/notes. */
 struct op_image_id op_build_id_in_notes(const void *notes, size_t size);
 
-/* "" if it has none; then header may be zeroed too. */
+/* Returns the section's name and fills in header. On failure it returns "", and may zero header. */
 const char *op_elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
 
 bool op_elf_is_module(Elf *elf);
@@ -35,7 +35,7 @@ bool op_elf_has_dwarf(Elf *elf);
 /* False for a debug file, whose code sections are empty. */
 bool op_elf_has_code(Elf *elf);
 
-/* The section headers are there, if the file says that it has any. */
+/* Returns false if the file is truncated, so that its section headers are missing. */
 bool op_elf_is_whole(Elf *elf);
 
 bool op_elf_segment_of_type(Elf *elf, GElf_Word type, GElf_Phdr *header);
@@ -44,7 +44,7 @@ bool op_elf_segment_of_type(Elf *elf, GElf_Word type, GElf_Phdr *header);
 Elf_Scn *op_elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *op_elf_section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header);
 
-/* A section's content, or NULL if it is damaged or larger than any real one. */
+/* Returns a section's content, or NULL if it is damaged or implausibly large. */
 Elf_Data *op_elf_section_data(Elf_Scn *section);
 
 #endif

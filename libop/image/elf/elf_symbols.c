@@ -47,7 +47,7 @@ void op_elf_read_segments(Elf *elf, struct op_symtab *symtab)
 	}
 }
 
-/* Assemblers' labels, and the marks that Arm and RISC-V put between code and data. */
+/* Matches local labels (".L") and the mapping symbols of Arm and RISC-V, such as "$d". */
 static bool is_internal_label(const char *name, int type)
 {
 	if (name[0] == '.' && name[1] == 'L')
@@ -64,7 +64,7 @@ static enum op_binding binding_of(const GElf_Sym *symbol)
 	return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? OP_BIND_WEAK : OP_BIND_GLOBAL;
 }
 
-/* A sizeless symbol must not swallow the stripped functions that follow it. */
+/* Bounds a symbol of size 0 by the FDEs, so that it does not cover stripped functions after it. */
 static uint64_t next_boundary(const struct op_symtab *bounds, uint64_t address)
 {
 	size_t before = op_vector_count_up_to(&bounds->ranges, start, address);
@@ -82,7 +82,9 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, siz
 
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
 		return;
-	/* Only where all functions are listed does the next symbol show where this one ends. */
+	/*
+	 * A symbol of size 0 ends at the next one, which is right only if all functions are listed.
+	 */
 	if (!*name || is_internal_label(name, type) || (!symbol->st_size && !every_function_listed))
 		return;
 	Elf_Scn *holder = elf_getscn(reader->elf, section_index);
@@ -155,7 +157,7 @@ static int read_table(struct symbol_reader *reader, GElf_Word type, struct op_er
 	return 0;
 }
 
-/* An ELF file within the file, with the symbols that .dynsym lacks. */
+/* MiniDebugInfo is a compressed ELF file in .gnu_debugdata, with the symbols that .dynsym lacks. */
 static int read_mini_debug_info(struct symbol_reader *reader, struct op_error *err)
 {
 	Elf *outer = reader->elf;
@@ -266,7 +268,7 @@ bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value)
 	Elf_Data *table = op_elf_section_data(op_elf_section_of_type(elf, SHT_SYMTAB, &header));
 	GElf_Sym symbol;
 
-	/* From the end, where the global ones are. */
+	/* Search backwards, because global symbols come last. */
 	for (int i = table && header.sh_entsize ? (int)(table->d_size / header.sh_entsize) : 0;
 	     i-- > 0;) {
 		if (gelf_getsym(table, i, &symbol) &&

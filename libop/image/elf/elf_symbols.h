@@ -1,11 +1,11 @@
-/* Functions from ELF files: symbol tables, MiniDebugInfo, PLT stubs, and bounds without names. */
+/* Reads the functions of an ELF file from symbol tables, MiniDebugInfo, the PLT and .eh_frame. */
 #ifndef LIBOP_IMAGE_ELF_ELF_SYMBOLS_H
 #define LIBOP_IMAGE_ELF_ELF_SYMBOLS_H
 
 #include "libop/image/elf/elf_file.h"
 #include "libop/image/symtab.h"
 
-/* What op_elf_read_symbols would find, at the cost of reading the section headers. */
+/* Tells which symbols op_elf_read_symbols would find, reading only the section headers. */
 enum op_symbol_source op_elf_symbol_source(Elf *elf);
 
 /*
@@ -14,10 +14,10 @@ enum op_symbol_source op_elf_symbol_source(Elf *elf);
  */
 int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err);
 
-/* Only the segments, which turn offsets into addresses. */
+/* Reads only the executable segments, which map file offsets to addresses. */
 void op_elf_read_segments(Elf *elf, struct op_symtab *symtab);
 
-/* Lets a richer file of the same build name what has no name yet. The segments stay. */
+/* Names unnamed code from another file of the same build, such as its debug file. Segments stay. */
 int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err);
 
 /* A digest of the symbol tables and segments: far cheaper than reading the symbols. */

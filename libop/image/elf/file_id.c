@@ -5,7 +5,7 @@
 #include "libop/image/elf/elf_file.h"
 #include "libutil/units.h"
 
-/* Hashing a file of any size would let any user keep the collector busy. */
+/* Without a limit, any user could keep the collector busy hashing a huge file. */
 #define MAX_HASHED_SIZE (2 * OP_GIB)
 
 int op_image_id_of_content(int fd, struct op_image_id *id)

@@ -7,10 +7,10 @@
 /* The build-id of an ELF file, else a hash of its content. */
 int op_image_id_of_file(int fd, struct op_image_id *id);
 
-/* The hash. It also stands for a file whose build-id another, different file had first. */
+/* Hashes the content. This also identifies a file whose build-id a different file already has. */
 int op_image_id_of_content(int fd, struct op_image_id *id);
 
-/* The id to compare with model: a hash if that is one. */
+/* Computes an id that is comparable with model: a content hash if model is one. */
 int op_image_id_like(int fd, const struct op_image_id *model, struct op_image_id *id);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * Kernel modules. The kernel places each section by itself, so a place in a module is a section
- * and an offset: the section's number in the high 32 bits, the offset in the low ones.
+ * Kernel modules. The kernel loads each section separately, so an address in a module is stored as
+ * a section number in the high 32 bits and an offset in the low 32 bits.
  */
 #ifndef LIBOP_IMAGE_ELF_MODULE_H
 #define LIBOP_IMAGE_ELF_MODULE_H
@@ -10,13 +10,18 @@
 
 #define OP_MODULE_SUFFIX ".ko"
 
-/* The place at which a section starts: 0 for .text, else made from its name alone. */
+/*
+ * Returns the address of a section's start. Its number is 0 for .text, or else a CRC of its name.
+ */
 uint64_t op_module_section_start(const char *name);
 
-/* By DIRECTORY/modules.dep; NULL if it is not listed. The caller frees the result. */
+/* Looks the module up in DIRECTORY/modules.dep, or returns NULL. The caller frees the result. */
 char *op_module_installed_path(const char *directory, const char *module);
 
-/* Whether file_name is this module's ("a_b.ko"): packed, a debug file, or with "-" for "_". */
+/*
+ * Whether file_name belongs to module ("a_b.ko"). It may have "-" for "_", and a further suffix, as
+ * compressed modules and debug files do.
+ */
 bool op_is_file_of_module(const char *file_name, const char *module);
 
 #endif

@@ -7,19 +7,19 @@
 enum { LONGEST_STUB = 24, MAX_NAME_LENGTH = 4096 };
 
 struct slot {
-	uint64_t key; /* its address */
-	const char *name; /* NULL for an indirect function */
+	uint64_t key; /* the address of the GOT slot */
+	const char *name; /* NULL for an IFUNC, which has a resolver instead */
 	uint64_t resolver;
 };
 
 struct stub_reader {
 	Elf *elf;
 	GElf_Half machine;
-	uint64_t got; /* what 32-bit x86 code keeps in %ebx */
+	uint64_t got; /* the GOT's address, which 32-bit x86 code keeps in %ebx */
 	OP_TABLE(struct slot) slots;
 };
 
-/* Gives the address of the slot that the stub starting at code jumps through, or 0. */
+/* Returns the address of the GOT slot that the PLT stub at code jumps through, or 0. */
 typedef uint64_t stub_decoder(const struct stub_reader *reader, struct op_cursor code,
 			      uint64_t address);
 
@@ -28,7 +28,7 @@ static uint32_t next_word(struct op_cursor *code)
 	return (uint32_t)op_cursor_fixed(code, 4);
 }
 
-/* Some form of "jmp *slot", perhaps after endbr, a bnd prefix, or mold's "mov $index". */
+/* Finds the "jmp *slot", which may follow endbr, a bnd prefix, or mold's "mov $index". */
 static uint64_t decode_x86(const struct stub_reader *reader, struct op_cursor code,
 			   uint64_t address)
 {
@@ -90,7 +90,7 @@ static uint64_t decode_arm(const struct stub_reader *reader, struct op_cursor co
 static const struct architecture {
 	GElf_Half machine;
 	stub_decoder *decode;
-	size_t step; /* at which stubs may start; 0 if they all have one size */
+	size_t step; /* the alignment of stubs; 0 if they all have the same size */
 } architectures[] = {
 	{ EM_X86_64, decode_x86, 0 },
 	{ EM_386, decode_x86, 0 },
@@ -141,7 +141,7 @@ static const char *target_name(const struct stub_reader *reader, uint64_t addres
 	return slot ? slot->name : NULL;
 }
 
-/* 8 bytes where each is a bare jump and padding, else 16. */
+/* Stubs take 8 bytes if each is only a jump and a NOP, and otherwise 16. */
 static size_t x86_stub_size(const Elf_Data *code)
 {
 	const uint8_t *bytes = code->d_buf;
@@ -178,7 +178,7 @@ static void read_stubs(const struct stub_reader *reader, const struct architectu
 					      .sizeless = true };
 
 		op_vector_push(found, stub);
-		/* Or the second instruction of a stub that starts with bti would start another. */
+		/* Skip an instruction, or a stub that starts with BTI would be found twice. */
 		at += architecture->step;
 	}
 }

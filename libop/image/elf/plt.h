@@ -1,4 +1,4 @@
-/* Names for the stubs through which a program calls other libraries: "memcpy@plt". */
+/* Names the stubs of the procedure linkage table (PLT), as in "memcpy@plt". */
 #ifndef LIBOP_IMAGE_ELF_PLT_H
 #define LIBOP_IMAGE_ELF_PLT_H
 
@@ -8,8 +8,8 @@
 bool op_is_plt_section(const char *name);
 
 /*
- * Decodes each stub to find the slot it jumps through, since linkers lay stubs out as they please.
- * known names the targets of indirect functions.
+ * Decodes each stub to find its GOT slot, since the layout of the PLT differs between linkers.
+ * known supplies the names of IFUNC resolvers.
  */
 void op_plt_read_stubs(Elf *elf, const struct op_symtab *known, struct op_symtab *stubs);
 

@@ -1,6 +1,4 @@
-/*
- * Packed files: compressed modules, and the MiniDebugInfo inside binaries. At most 1 GB unpacked.
- */
+/* Decompresses kernel modules and MiniDebugInfo, up to 1 GB of output. */
 #ifndef LIBOP_IMAGE_ELF_UNPACK_H
 #define LIBOP_IMAGE_ELF_UNPACK_H
 
@@ -8,7 +6,7 @@
 
 #include "libutil/error.h"
 
-/* A descriptor of the unpacked bytes, for gzip, xz and zstd. */
+/* Decompresses gzip, xz or zstd data into a memfd, and returns its descriptor. */
 int op_unpack(const void *bytes, size_t size, struct op_error *err);
 
 /* Opens a regular file, unpacking it if its name ends in .gz, .xz or .zst. */

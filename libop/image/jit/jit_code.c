@@ -23,7 +23,7 @@ struct op_jit_load *op_jit_code_add(struct op_jit_code *code, uint64_t start, ui
 	return load;
 }
 
-/* START SIZE NAME, the numbers in hex. */
+/* A line of a perf map is "START SIZE NAME", with both numbers in hex. */
 static bool parse_map_line(struct op_jit_code *code, char *line, uint64_t time)
 {
 	char *after_start;
@@ -85,7 +85,10 @@ static bool is_later(const struct op_jit_load *a, const struct op_jit_load *b)
 	return !b || (a->time != b->time ? a->time > b->time : a->order > b->order);
 }
 
-/* The loads that cover one address, by how they lie to a span of time. */
+/*
+ * The loads that cover one address, by their time relative to the sample's time span. The first two
+ * come from a jitdump, and the "mapped" ones from a perf map.
+ */
 struct candidates {
 	const struct op_jit_load *before;
 	const struct op_jit_load *during;
@@ -128,7 +131,9 @@ const struct op_jit_load *op_jit_code_find(const struct op_jit_code *code, uint6
 		if (address < loads[i].end)
 			consider(&found, &loads[i], from, until);
 	}
-	/* The JVM writes its map only when asked, or as it exits. */
+	/*
+	 * Fall back on a perf map, even a later one: the JVM writes it only on demand or at exit.
+	 */
 	if (!found.before && !found.during)
 		return found.mapped ?: found.mapped_later;
 

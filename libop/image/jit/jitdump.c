@@ -1,7 +1,7 @@
 #include "libop/agent/jitdump_format.h"
 #include "libop/image/jit/jit_code.h"
 
-/* V8 signs its header's padding, and adds the size of an ELF header to the address of each line. */
+/* V8 adds the size of an ELF header to each line's address. We detect it by its header padding. */
 #define V8_PADDING 0xdeadbeef
 enum { V8_LINE_SHIFT = 0x40, RECORD_ALIGNMENT = 8 };
 
@@ -17,7 +17,7 @@ struct dump_reader {
 	uint64_t line_shift;
 	uint64_t time;
 
-	/* Lines that wait for their load. */
+	/* Line numbers that have been read, for a load record that is still to come. */
 	uint64_t lines_address;
 	size_t first_line;
 	size_t line_count;
@@ -26,7 +26,7 @@ struct dump_reader {
 static struct op_jit_load *add_load(struct dump_reader *reader, uint64_t start, uint64_t size,
 				    const char *name)
 {
-	/* Without usable times, any two loads at one address must count as a change. */
+	/* Without usable timestamps, any two loads at one address make its name ambiguous. */
 	struct op_jit_load *load =
 		op_jit_code_add(reader->code, start, size,
 				reader->has_times ? reader->time : OP_JIT_ANY_TIME, name);
@@ -77,7 +77,8 @@ static void read_lines(struct dump_reader *reader, struct op_cursor *body)
 					       file, line.line }));
 	}
 	/*
-	 * Node 20 writes stray memory for long file names. NULs in it put the fields out of step.
+	 * Node 20 writes garbage for long file names, and NULs in it misalign the later fields.
+	 * Drop the lines of a record that does not end where it should.
 	 */
 	if (body->failed || body->left >= RECORD_ALIGNMENT)
 		code->lines.count = reader->first_line;
@@ -104,7 +105,7 @@ static void read_load(struct dump_reader *reader, struct op_cursor *body)
 	}
 }
 
-/* Takes code away from an address, and puts it at another unless that is 0. */
+/* Unloads the code at "from", and loads it again at "to" unless that is 0. */
 static void move_code(struct dump_reader *reader, uint64_t from, uint64_t to)
 {
 	const struct op_jit_load *live = live_at(reader, from);

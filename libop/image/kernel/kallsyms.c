@@ -33,7 +33,7 @@ static void kallsyms_close(struct kallsyms *kallsyms)
 	free(kallsyms->line);
 }
 
-/* Skips lines that make no sense. The strings last until the next call. */
+/* Skips malformed lines. The symbol's strings are valid until the next call. */
 static bool kallsyms_next(struct kallsyms *kallsyms, struct kernel_symbol *symbol)
 {
 	while (getline(&kallsyms->line, &kallsyms->capacity, kallsyms->file) > 0) {
@@ -100,7 +100,7 @@ int op_kallsyms_text_start(const char *root, uint64_t *address, struct op_error 
 	return op_fail(err, "/proc/kallsyms does not list _stext");
 }
 
-/* The linker script's marks share addresses with real functions. */
+/* These linker script symbols mark sections, and share their addresses with real functions. */
 static bool is_section_mark(const char *name)
 {
 	return name[0] == '_' &&

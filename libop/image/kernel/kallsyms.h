@@ -7,15 +7,15 @@
 
 #define OP_KALLSYMS_PATH "/proc/kallsyms"
 
-/* Its build-id; failing that, an id that lasts for this boot. */
+/* Returns the kernel's build-id or, without one, an id that is valid for this boot. */
 struct op_image_id op_kernel_id(const char *root);
 
-/* The address of _stext. Reads little. If addresses are hidden, the error names the setting. */
+/* Finds _stext, near the start of the file. If addresses are hidden, the error names the sysctl. */
 int op_kallsyms_text_start(const char *root, uint64_t *address, struct op_error *err);
 
 /* The functions of the modules that are loaded now. */
 struct op_module_symbol {
-	const char *module; /* pooled */
+	const char *module; /* points into the pool "modules" */
 	uint64_t address;
 	size_t name; /* offset into names */
 	enum op_binding binding;
@@ -31,7 +31,7 @@ int op_kallsyms_read_modules(const char *root, struct op_module_symbols *symbols
 			     struct op_error *err);
 void op_module_symbols_deinit(struct op_module_symbols *symbols);
 
-/* Of several names for one function: the plainest, or as in OProfile's reports the last. */
+/* Which of a function's aliases to keep: the plainest, or the last one as OProfile does. */
 enum op_alias_rule { OP_PLAINEST_ALIAS, OP_LAST_ALIAS };
 
 /* The kernel's own functions, at offsets from _stext, with one segment up to _etext. */
