@@ -16,7 +16,7 @@ static const struct op_code_segment *find_segment(const struct op_code_file *fil
 	return NULL;
 }
 
-/* The function around the address, by its symbol or else by its unwinding table; or 0. */
+/* Returns the start of the function that contains address, from symbols or .eh_frame; or 0. */
 static uint64_t find_entry(const struct op_code_file *file, int fd, uint64_t address)
 {
 	op_each (function, &file->functions) {
@@ -29,7 +29,7 @@ static uint64_t find_entry(const struct op_code_file *file, int fd, uint64_t add
 	auto_symtab struct op_symtab bounds = { 0 };
 	auto_elf Elf *elf = op_elf_open(fd, &ignored);
 
-	/* The table does not tell ARM from Thumb. */
+	/* Skip .eh_frame on 32-bit ARM, since it does not tell ARM code from Thumb code. */
 	if (elf && !op_arch.mode_bit)
 		op_eh_frame_read_bounds(elf, fd, &bounds);
 
@@ -38,8 +38,8 @@ static uint64_t find_entry(const struct op_code_file *file, int fd, uint64_t add
 	return range ? range->start : 0;
 }
 
-static bool is_reached_from(uint64_t entry, uint64_t address, const struct op_code_segment *segment,
-			    int fd)
+static bool is_instruction_boundary(uint64_t entry, uint64_t address,
+				    const struct op_code_segment *segment, int fd)
 {
 	struct op_instruction instruction = { .address = (unsigned long)entry };
 	size_t length = 1;
@@ -88,13 +88,13 @@ int op_check_address(pid_t pid, const struct op_loaded_file *program, const char
 			       given, file->path, op_arch.mode_bit ? "" : " or an unwinding table");
 	address |= entry & op_arch.mode_bit;
 
-	/* Constants and conditional blocks lie among its instructions, and would not trap. */
+	/* ARM functions contain literal pools and IT blocks, where a breakpoint would not trap. */
 	if (op_arch.mode_bit && address != entry)
 		return op_fail(err,
 			       "on 32-bit ARM, a trigger must be the start of a function, as "
 			       "0x%" PRIx64 " is",
 			       entry & ~(uint64_t)op_arch.mode_bit);
-	if (!is_reached_from(entry, address, segment, fd))
+	if (!is_instruction_boundary(entry, address, segment, fd))
 		return op_fail(err,
 			       "0x%" PRIx64
 			       " is not the start of an instruction in %s; see objdump -d",

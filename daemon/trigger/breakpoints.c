@@ -2,7 +2,7 @@
 
 #include "libutil/file.h"
 
-static off_t place_of(unsigned long address)
+static off_t memory_offset(unsigned long address)
 {
 	return (off_t)(address & ~op_arch.mode_bit);
 }
@@ -10,7 +10,7 @@ static off_t place_of(unsigned long address)
 static bool write_code(const struct op_breakpoints *breakpoints, unsigned long address,
 		       const void *bytes, size_t size)
 {
-	return pwrite(breakpoints->memory_fd, bytes, size, place_of(address)) == (ssize_t)size;
+	return pwrite(breakpoints->memory_fd, bytes, size, memory_offset(address)) == (ssize_t)size;
 }
 
 static bool holds_trap(const struct op_breakpoints *breakpoints, unsigned long address)
@@ -19,7 +19,7 @@ static bool holds_trap(const struct op_breakpoints *breakpoints, unsigned long a
 	struct op_code found;
 
 	return op_read_at(breakpoints->memory_fd, found.bytes, trap.size,
-			  (uint64_t)place_of(address)) == 0 &&
+			  (uint64_t)memory_offset(address)) == 0 &&
 	       memcmp(found.bytes, trap.bytes, trap.size) == 0;
 }
 
@@ -33,7 +33,10 @@ int op_breakpoints_init(struct op_breakpoints *breakpoints, pid_t pid, struct op
 	return 0;
 }
 
-/* The parent's other threads have run on since the fork, so only the child's memory can tell. */
+/*
+ * The parent's other threads may have changed its breakpoints since the fork, so read the child's
+ * memory to see which are inserted.
+ */
 int op_breakpoints_init_forked(struct op_breakpoints *breakpoints, pid_t pid,
 			       const struct op_breakpoints *parent, struct op_error *err)
 {
@@ -73,9 +76,9 @@ static bool insert(struct op_breakpoints *breakpoints, struct op_breakpoint *bre
 	struct op_instruction found = *original;
 	struct op_code trap = op_arch_breakpoint(original->address);
 
-	/* It is read each time, since another library may lie here by now. */
+	/* Read the instruction again each time, since another library may be mapped here by now. */
 	if (pread(breakpoints->memory_fd, found.bytes, sizeof(found.bytes),
-		  place_of(found.address)) <= 0)
+		  memory_offset(found.address)) <= 0)
 		return false;
 	if (memcmp(found.bytes, trap.bytes, trap.size) == 0) {
 		errno = EBUSY;
@@ -90,7 +93,8 @@ static bool insert(struct op_breakpoints *breakpoints, struct op_breakpoint *bre
 	return breakpoint->is_inserted;
 }
 
-static void take_out(struct op_breakpoints *breakpoints, struct op_breakpoint *breakpoint)
+static void restore_instruction(struct op_breakpoints *breakpoints,
+				struct op_breakpoint *breakpoint)
 {
 	const struct op_instruction *original = &breakpoint->original;
 
@@ -110,7 +114,9 @@ int op_breakpoints_want(struct op_breakpoints *breakpoints, unsigned long addres
 	breakpoint->original.is_at_call |= is_at_call;
 	breakpoint->wanted++;
 
-	/* The memory of a process that has been killed reads as empty, and that is no error. */
+	/*
+	 * Reading a killed process's memory returns 0 bytes and leaves errno 0. That is no error.
+	 */
 	errno = 0;
 	if (breakpoint->is_inserted || insert(breakpoints, breakpoint) || !errno)
 		return 0;
@@ -135,13 +141,13 @@ void op_breakpoints_remove_if_unwanted(struct op_breakpoints *breakpoints, unsig
 	struct op_breakpoint *breakpoint = op_breakpoints_find(breakpoints, address);
 
 	if (breakpoint && !breakpoint->wanted)
-		take_out(breakpoints, breakpoint);
+		restore_instruction(breakpoints, breakpoint);
 }
 
 void op_breakpoints_remove_all(struct op_breakpoints *breakpoints)
 {
 	op_each (breakpoint, &breakpoints->table)
-		take_out(breakpoints, breakpoint);
+		restore_instruction(breakpoints, breakpoint);
 }
 
 static bool write_detour_at(struct op_breakpoints *breakpoints, struct op_breakpoint *breakpoint,
@@ -162,7 +168,7 @@ static unsigned long distance_between(unsigned long a, unsigned long b)
 	return OP_MAX(a, b) - OP_MIN(a, b);
 }
 
-/* A place is never used for another: a thread may be in a signal handler that returns to it. */
+/* A detour's slot is never reused, because a thread in a signal handler may still return to it. */
 static bool write_detour(struct op_breakpoints *breakpoints, struct op_breakpoint *breakpoint)
 {
 	const unsigned long *areas = breakpoints->areas;
@@ -195,14 +201,14 @@ bool op_breakpoints_pass(struct op_breakpoints *breakpoints, unsigned long addre
 	    op_arch_emulate(&breakpoint->original, breakpoints->memory_fd, registers))
 		return true;
 	if (breakpoint->has_written_detour || write_detour(breakpoints, breakpoint)) {
-		op_detours_add(detours, pid, breakpoint->detour, (uint64_t)place_of(address));
+		op_detours_add(detours, pid, breakpoint->detour, (uint64_t)memory_offset(address));
 		op_arch_set_pc(registers, breakpoint->detour | (address & op_arch.mode_bit));
 		return true;
 	}
 
-	/* Memory that has gone with its process is no failure. */
+	/* It is not a failure if the process has died and its memory is gone. */
 	bool is_alive = holds_trap(breakpoints, address);
 
-	take_out(breakpoints, breakpoint);
+	restore_instruction(breakpoints, breakpoint);
 	return !is_alive;
 }

@@ -13,7 +13,9 @@ static bool is_function(const struct op_code_file *file, const GElf_Sym *symbol)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 
-	/* A label in assembly will do, unless we need to be told its instruction set. */
+	/*
+	 * Accept a global assembly label too, except on 32-bit ARM, where it lacks the Thumb bit.
+	 */
 	bool is_label = type == STT_NOTYPE && GELF_ST_BIND(symbol->st_info) != STB_LOCAL &&
 			!op_arch.mode_bit;
 
@@ -36,7 +38,7 @@ static bool is_in_data(Elf *elf, const GElf_Sym *symbol)
 	       !(section.sh_flags & SHF_EXECINSTR);
 }
 
-/* False if there is no such table. */
+/* Returns false if the file has no symbol table of this type. */
 static bool read_table(struct op_code_file *file, Elf *elf, GElf_Word type)
 {
 	GElf_Shdr header;

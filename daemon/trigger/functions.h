@@ -1,6 +1,6 @@
 /*
- * Every name that a file has for its functions. A report's symbol table will not do for triggers:
- * it keeps one name for each address, and not whether that is Thumb code or an IFUNC.
+ * All function symbols of an ELF file. Triggers cannot use an op_symtab's ranges, which keep only
+ * one name for each address and lose the Thumb bit and the IFUNC type.
  */
 #ifndef DAEMON_TRIGGER_FUNCTIONS_H
 #define DAEMON_TRIGGER_FUNCTIONS_H
@@ -14,15 +14,15 @@ struct op_function {
 	uint64_t address; /* as linked; odd for Thumb code */
 	uint64_t size;
 	bool is_local;
-	bool is_indirect; /* the code only chooses an implementation */
+	bool is_indirect; /* an IFUNC, whose address is that of its resolver */
 };
 
 struct op_code_file {
 	struct stat status;
 	char *path;
 	bool is_native; /* of the architecture that we are built for */
-	bool is_stripped; /* and no debug file was found */
-	struct op_symtab table; /* only the segments and the names */
+	bool is_stripped; /* it has only .dynsym, and no debug file was found */
+	struct op_symtab table; /* only its segments and names are used */
 	OP_VECTOR(struct op_function) functions;
 };
 
@@ -31,7 +31,10 @@ struct op_code_files {
 	OP_VECTOR_FIELDS(struct op_code_file *);
 };
 
-/* Opens reachable_at, which stands for path. The result lasts as long as files; NULL on failure. */
+/*
+ * Reads the file at reachable_at, such as /proc/PID/exe, and labels it path. The result is owned by
+ * files. Returns NULL on failure.
+ */
 const struct op_code_file *op_code_files_get(struct op_code_files *files, const char *reachable_at,
 					     const char *path, struct op_error *err);
 void op_code_files_deinit(struct op_code_files *files);

@@ -91,7 +91,10 @@ static bool is_same_function(const struct match *a, const struct match *b)
 	if (a->image != b->image || address_of(a) == address_of(b))
 		return a->image == b->image;
 
-	/* Exported twins are versions of one function. Local ones come from two source files. */
+	/*
+	 * Global symbols with the same name are symbol versions of one function. Local ones are
+	 * different functions from two source files.
+	 */
 	if (strcmp(symbol_of(a), symbol_of(b)) == 0)
 		return !a->function->is_local && !b->function->is_local;
 
@@ -112,7 +115,7 @@ static bool is_ambiguous(const struct matches *matches)
 	return false;
 }
 
-/* In a way that can be typed. */
+/* Describes a match in a form that the user can give as a trigger. */
 static char *describe(const struct op_loaded_files *loaded, const struct match *match)
 {
 	auto_free char *title = op_function_title(symbol_of(match));
@@ -154,7 +157,7 @@ static void refuse_indirect(const char *name, const struct match *match, struct 
 		     name, file_of(match));
 }
 
-/* Moves those of the best rank, with the copies of their functions, to chosen. */
+/* Moves the best-ranked matches, and the clones of their functions, from rest to chosen. */
 static void choose(const struct op_loaded_files *loaded, struct matches *rest,
 		   struct matches *chosen)
 {

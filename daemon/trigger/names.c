@@ -38,7 +38,7 @@ struct op_wanted_name op_wanted_name_parse(const char *text)
 	bool has_file = length && text[length] == ':' && text[length + 1] != ':';
 	const char *name = has_file ? text + length + 1 : text;
 
-	/* Mangling has its own words for these. */
+	/* Mangling abbreviates operators and std:: names, so the symbol may lack the identifier. */
 	bool is_abbreviated = strstr(name, "operator") || strstr(name, "std::");
 
 	return (struct op_wanted_name){
@@ -71,7 +71,7 @@ char *op_function_title(const char *symbol)
 	return op_demangle(original) ?: op_take(&original);
 }
 
-/* Nor a return type. */
+/* Like op_function_title, but without the parameters and the return type. */
 static char *title_without_parameters(const char *symbol)
 {
 	auto_free char *original = op_original_name(symbol);
@@ -87,7 +87,7 @@ static const char *skip_decoration(const char *text)
 	return text;
 }
 
-/* Apart from spaces and ABI tags. */
+/* Compares two names, ignoring spaces and ABI tags. */
 static bool is_spelled_alike(const char *a, const char *b)
 {
 	for (;; a++, b++) {
@@ -125,7 +125,7 @@ static int compare_near_names(const void *left, const void *right)
 	return OP_COMPARE(a->distance, b->distance) ?: OP_COMPARE(a->order, b->order);
 }
 
-/* Between their last words, so that a missing namespace costs nothing. SIZE_MAX if it is far. */
+/* Compares last identifiers only, to forgive a missing namespace. SIZE_MAX means no likeness. */
 static size_t distance_between(const char *wanted, const char *symbol)
 {
 	enum { SHORTEST_TELLING_PART = 4 };
@@ -157,7 +157,7 @@ void op_list_near_names(const struct op_wanted_name *wanted, const struct op_loa
 
 			if (name.distance == SIZE_MAX)
 				continue;
-			/* The program's own functions are the likelier. */
+			/* Rank the program's own functions ahead of those in libraries. */
 			name.distance += image == loaded->items ? 0 : 2;
 			op_vector_push(&near, name);
 		}

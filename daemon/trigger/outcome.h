@@ -1,4 +1,4 @@
-/* What the triggers did, and what the user must know of that to read the numbers. */
+/* Statistics of a run with triggers, and the notices that help the user interpret its results. */
 #ifndef DAEMON_TRIGGER_OUTCOME_H
 #define DAEMON_TRIGGER_OUTCOME_H
 
@@ -11,7 +11,7 @@ struct op_trigger_outcome {
 	uint64_t stops;
 	uint64_t threads;
 	uint64_t measured_threads;
-	bool found_start; /* in some program */
+	bool found_start; /* some program had the start trigger's function or address */
 	bool found_stop;
 	struct op_words programs; /* in which the start was hit */
 };

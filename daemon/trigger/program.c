@@ -8,7 +8,7 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 
-/* Of glibc and musl, and of Android. */
+/* The debugger hooks (r_brk) of the dynamic loaders of glibc, musl and Android. */
 static const char *const loader_hooks[] = { "_dl_debug_state", "rtld_db_dlactivity",
 					    "__dl_rtld_db_dlactivity" };
 

@@ -4,7 +4,7 @@
 
 #include "daemon/trigger/functions.h"
 
-/* What the kernel tells a new program. */
+/* Values from the program's auxiliary vector. */
 struct op_startup {
 	unsigned long entry;
 	unsigned long headers;
@@ -15,7 +15,7 @@ struct op_startup {
 
 struct op_loaded_file {
 	const struct op_code_file *file;
-	unsigned long bias; /* from linked addresses to those in memory */
+	unsigned long bias; /* the load bias: run-time address minus link-time address */
 };
 
 /* The main program comes first. */
@@ -29,16 +29,16 @@ struct op_startup op_program_startup(pid_t pid);
 int op_program_list_files(pid_t pid, const struct op_startup *startup, struct op_code_files *files,
 			  struct op_loaded_files *loaded, struct op_error *err);
 
-/* Whether the process runs the interpreter of the file that exec was given. */
+/* Whether exec was given a "#!" script, so that the process is running its interpreter. */
 bool op_program_is_script(pid_t pid, const struct op_startup *startup, int memory_fd);
 
 /*
- * The function that the loader calls for debuggers, among other times when the libraries are
- * there and no constructor has run. 0 if it has none that we know.
+ * Returns the address of the dynamic loader's debugger hook, or 0 if none is known. One of its
+ * calls comes when all libraries are mapped and no constructor has run.
  */
 unsigned long op_program_loader_hook(const struct op_loaded_files *loaded);
 
-/* In that function: whether this is the time. bias is the main program's. */
+/* At a call of that hook, tells whether r_debug says RT_CONSISTENT. bias is the main program's. */
 bool op_program_is_loaded(const struct op_startup *startup, unsigned long bias, int memory_fd);
 
 #endif

@@ -38,7 +38,7 @@ void op_region_unwatch(struct op_region *region, struct op_traced_space *space)
 			op_breakpoints_release(&space->breakpoints, *address);
 	}
 
-	/* At once: the caller may be in a library that is about to be unloaded. */
+	/* Remove this one now, since the caller's library may be about to be unloaded. */
 	op_breakpoints_release(&space->breakpoints, region->return_address);
 	op_breakpoints_remove_if_unwanted(&space->breakpoints, region->return_address);
 	op_vector_deinit(&region->inner_jump_buffers);
@@ -59,7 +59,7 @@ static bool is_code(struct op_traced_space *space, pid_t tid, unsigned long addr
 	return false;
 }
 
-/* At the first instruction of a function. 0 if nothing has called it, as with _start. */
+/* Call this at a function's first instruction. Returns 0 if it has no caller, as with _start. */
 static unsigned long find_return_address(struct op_traced_space *space, pid_t tid,
 					 const struct op_registers *registers)
 {
@@ -88,8 +88,9 @@ static int enter(struct op_region *region, struct op_traced_space *space, pid_t 
 }
 
 /*
- * The stack pointer tells the call that began the region from those within it. Where a longjmp
- * goes is the C library's secret, but it stays within only if its setjmp was.
+ * The stack pointer distinguishes the return of the call that began the region from the returns of
+ * recursive calls. A jmp_buf is opaque, so a longjmp counts as staying in the region only if setjmp
+ * was called on that buffer inside the region.
  */
 static bool ends_region(struct op_region *region, const struct op_sites *sites,
 			const struct op_registers *registers)

@@ -1,4 +1,4 @@
-/* Where one thread stands between the triggers, and which breakpoints can change that. */
+/* One thread's position relative to the measured region, and the breakpoints that can change it. */
 #ifndef DAEMON_TRIGGER_REGION_H
 #define DAEMON_TRIGGER_REGION_H
 
@@ -6,7 +6,7 @@
 
 enum op_phase { OP_BEFORE_REGION, OP_IN_REGION, OP_AFTER_REGION };
 
-/* All zeros is before it. */
+/* A zeroed struct is a thread that has not yet entered the region. */
 struct op_region {
 	enum op_phase phase;
 	bool is_watching;
@@ -17,13 +17,16 @@ struct op_region {
 	struct op_addresses inner_jump_buffers;
 };
 
-/* Sets the breakpoints for its phase. If that fails, it is watching those that it can. */
+/* Sets the breakpoints that the current phase needs. After a failure, the others are still set. */
 int op_region_watch(struct op_region *region, struct op_traced_space *space, struct op_error *err);
 
-/* Also frees what it holds. The phase stays. */
+/* Releases the breakpoints and frees the region's memory. The phase is kept. */
 void op_region_unwatch(struct op_region *region, struct op_traced_space *space);
 
-/* The thread has hit a breakpoint, perhaps another's. The phase may change, also on failure. */
+/*
+ * Handles a breakpoint hit, which may be meant for another thread. It may change the phase even if
+ * it fails.
+ */
 int op_region_hit(struct op_region *region, struct op_traced_space *space, pid_t tid,
 		  const struct op_registers *registers, bool repeats, struct op_error *err);
 

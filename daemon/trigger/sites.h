@@ -1,4 +1,4 @@
-/* The places in one process that matter to the triggers. All zeros is none. */
+/* Sites are the addresses in a process where triggers need breakpoints. All zeros is empty. */
 #ifndef DAEMON_TRIGGER_SITES_H
 #define DAEMON_TRIGGER_SITES_H
 
@@ -9,7 +9,7 @@ enum op_site_kind {
 	OP_SITE_START,
 	OP_SITE_STOP,
 
-	/* These show a function being left without a return. */
+	/* These detect that a longjmp or an exception has left the function. */
 	OP_SITE_SETJMP,
 	OP_SITE_LONGJMP,
 	OP_SITE_CATCH,
@@ -27,8 +27,9 @@ struct op_site_search {
 	const struct op_triggers *triggers;
 	pid_t pid;
 	const struct op_loaded_files *loaded;
-	const struct op_code_file *command; /* the program that addresses are in, or NULL */
-	bool must_find; /* else the process may be a wrapper or a helper */
+	/* The program that address triggers refer to, or NULL. */
+	const struct op_code_file *command;
+	bool must_find; /* false for a wrapper or a helper, which need not have the triggers */
 	struct op_notices *notices;
 };
 

@@ -66,7 +66,7 @@ static int identify_command(struct op_traced_space *space, pid_t pid,
 	return 0;
 }
 
-/* The kernel puts the second area where the libraries are about to go. */
+/* The first area goes below the program. The kernel places the second next to the libraries. */
 static bool map_detour_areas(struct op_traced_space *space, pid_t pid)
 {
 	struct op_breakpoints *breakpoints = &space->breakpoints;

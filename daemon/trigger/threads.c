@@ -95,7 +95,10 @@ void op_traced_threads_deinit(struct op_traced_threads *threads)
 	op_words_deinit(&threads->outcome.programs);
 }
 
-/* With a start trigger each must hit that for itself. Without, there is only the stop to miss. */
+/*
+ * Returns the phase after a fork, clone or exec. With a start trigger, the thread must hit that
+ * itself. With only a stop trigger, it inherits the phase.
+ */
 static enum op_phase next_phase(const struct op_traced_threads *threads, enum op_phase inherited)
 {
 	return threads->context.triggers->start ? OP_BEFORE_REGION : inherited;
@@ -159,7 +162,9 @@ static void follow_loader(struct op_traced_threads *threads, struct op_traced_th
 	if (space->is_loading)
 		return;
 
-	/* A constructor may have started threads, if the loader has told us nothing. */
+	/*
+	 * If the loader's hook was never hit, constructors have run and may have started threads.
+	 */
 	op_each (entry, &threads->table) {
 		if (entry->thread->space == space)
 			begin_watching(threads, entry->thread);

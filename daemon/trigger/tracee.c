@@ -83,7 +83,9 @@ bool op_tracee_is_at_event(pid_t tid, int event)
 	return request_at(PTRACE_GETSIGINFO, tid, 0, &info) && info.si_code >> 8 == event;
 }
 
-/* The kind of event goes by the child's exit signal, which is only a convention. */
+/*
+ * Checks CLONE_VM, because the ptrace event (fork or clone) reflects only the child's exit signal.
+ */
 bool op_tracee_shares_memory(pid_t tid, int event, int memory_fd)
 {
 	struct op_registers registers = { 0 };
@@ -111,7 +113,7 @@ bool op_tracee_has_pending_trap(pid_t tid)
 	return deliverable >> (SIGTRAP - 1) & 1;
 }
 
-/* On ARM the kernel has decided against a restart before it lets us look. */
+/* This works only on x86-64. On ARM the kernel decides against a restart before the ptrace stop. */
 void op_tracee_resume_waiting(pid_t tid)
 {
 #ifdef OP_ARCH_X86_64
@@ -135,7 +137,7 @@ void op_tracee_resume_waiting(pid_t tid)
 #endif
 }
 
-/* Returns the stop's signal, or 0 for an ending, which is left for the tracer to collect. */
+/* Returns the stop signal, or 0 if the process is exiting. The tracer reaps that status later. */
 static int run_to_next_stop(int request, pid_t pid, sigset_t *postponed)
 {
 	siginfo_t info;
@@ -154,8 +156,8 @@ static int run_to_next_stop(int request, pid_t pid, sigset_t *postponed)
 	return signal;
 }
 
-/* To where it next enters or leaves a system call. */
-static bool run_to_boundary(pid_t pid, sigset_t *postponed)
+/* Runs the process to its next system call entry or exit. */
+static bool run_to_syscall_stop(pid_t pid, sigset_t *postponed)
 {
 	int signal;
 
@@ -165,7 +167,10 @@ static bool run_to_boundary(pid_t pid, sigset_t *postponed)
 	return signal;
 }
 
-/* PTRACE_SYSCALL would not do: 32-bit ARM does not report the end of a call that began untraced. */
+/*
+ * Runs the process until execve has returned. PTRACE_SYSCALL would not work, since 32-bit ARM does
+ * not report the exit of a system call whose entry was not traced.
+ */
 static bool finish_exec(pid_t pid, sigset_t *postponed)
 {
 	return op_tracee_request(PTRACE_INTERRUPT, pid, 0) &&
@@ -185,7 +190,7 @@ static bool call_mmap(pid_t pid, struct op_registers registers, size_t size, uns
 	if (!op_tracee_set_registers(pid, &registers))
 		return false;
 	for (int boundary = 0; boundary < 2; boundary++) {
-		if (!run_to_boundary(pid, postponed))
+		if (!run_to_syscall_stop(pid, postponed))
 			return false;
 	}
 	if (!op_tracee_get_registers(pid, &registers))
@@ -203,7 +208,7 @@ bool op_tracee_map_code(pid_t pid, int memory_fd, size_t size, unsigned long add
 	struct op_code original = op_arch.system_call;
 	sigset_t postponed;
 
-	/* Until the exec has returned, its result would overwrite a register of ours. */
+	/* Let execve return first, or its result would overwrite a register that we set. */
 	sigemptyset(&postponed);
 	if (!finish_exec(pid, &postponed) || !op_tracee_get_registers(pid, &saved))
 		return false;

@@ -52,7 +52,10 @@ static void resume(struct op_tracer *tracer, struct op_traced_thread *thread, in
 		op_tracee_request(PTRACE_CONT, thread->tid, (unsigned long)signal);
 }
 
-/* The kernel resets the signal before we hear of a hit, so we cannot put it back. */
+/*
+ * If a thread hits a breakpoint while SIGTRAP is blocked or ignored, the kernel resets the signal's
+ * action before we see the stop. We cannot restore it, so we only warn.
+ */
 static void explain_fatal_trap(struct op_tracer *tracer, pid_t tid)
 {
 	auto_free char *name = op_format("%d", tid);
@@ -66,7 +69,7 @@ static void explain_fatal_trap(struct op_tracer *tracer, pid_t tid)
 			  "blocked or ignored resets it to the default");
 }
 
-/* Returns the signal to pass on: none if the trap was ours. */
+/* Returns the signal to deliver, which is 0 if the trap came from one of our breakpoints. */
 static int handle_trap(struct op_tracer *tracer, struct op_traced_thread *thread)
 {
 	struct op_registers registers = { 0 };
@@ -88,7 +91,10 @@ static int handle_trap(struct op_tracer *tracer, struct op_traced_thread *thread
 		return 0;
 	}
 
-	/* Two of one signal are merged, so ours may hide behind it. The thread then traps again. */
+	/*
+	 * Pending SIGTRAPs are merged, so one sent by tkill may hide our breakpoint's. Rewind the
+	 * pc so that the thread hits the breakpoint again.
+	 */
 	if (breakpoint && breakpoint->is_inserted && info.si_code == SI_TKILL) {
 		op_arch_set_pc(&registers, address);
 		op_tracee_set_registers(thread->tid, &registers);
@@ -105,12 +111,13 @@ static pid_t event_message(pid_t tid)
 	return (pid_t)message;
 }
 
-static void handle_birth(struct op_tracer *tracer, const struct op_traced_thread *parent, int event)
+static void handle_new_child(struct op_tracer *tracer, const struct op_traced_thread *parent,
+			     int event)
 {
 	int memory_fd = parent->space->breakpoints.memory_fd;
 	pid_t tid = event_message(parent->tid);
 
-	/* A parent that has been killed since has another message, or none. */
+	/* If the parent has been killed since the event, the message is not the child's id. */
 	if (!tid || !op_tracee_is_at_event(parent->tid, event))
 		return;
 
@@ -122,8 +129,8 @@ static void handle_birth(struct op_tracer *tracer, const struct op_traced_thread
 		op_vector_push(&tracer->reports, ((struct report){ tid, child->early_status }));
 }
 
-/* This is a new thread's first stop, our own interruption, or job control. */
-static void handle_pause(struct op_tracer *tracer, struct op_traced_thread *thread, int signal)
+/* Handles PTRACE_EVENT_STOP: a new thread's first stop, our PTRACE_INTERRUPT, or a group-stop. */
+static void handle_event_stop(struct op_tracer *tracer, struct op_traced_thread *thread, int signal)
 {
 	if (tracer->threads.is_over)
 		op_tracee_resume_waiting(thread->tid);
@@ -148,7 +155,7 @@ static void handle_report(struct op_tracer *tracer, struct report report)
 
 	struct op_traced_thread *thread = op_traced_thread_get(threads, report.tid);
 
-	/* An exit is never held up: an exec in another thread may be waiting for it. */
+	/* Never delay an exit, because an exec in another thread may be waiting for it. */
 	if (event == PTRACE_EVENT_EXIT) {
 		detach_thread(tracer, thread, 0);
 	} else if (!thread->space) {
@@ -156,15 +163,15 @@ static void handle_report(struct op_tracer *tracer, struct report report)
 	} else if (!event) {
 		resume(tracer, thread, signal == SIGTRAP ? handle_trap(tracer, thread) : signal);
 	} else if (event == PTRACE_EVENT_STOP) {
-		handle_pause(tracer, thread, signal);
+		handle_event_stop(tracer, thread, signal);
 	} else {
 		if (event != PTRACE_EVENT_EXEC)
-			handle_birth(tracer, thread, event);
+			handle_new_child(tracer, thread, event);
 		resume(tracer, thread, 0);
 	}
 }
 
-/* All are collected before any is resumed, so a busy thread cannot starve the rest. */
+/* Collects all pending stops before resuming any thread, so a busy one cannot starve the rest. */
 static bool serve_round(struct op_tracer *tracer, bool wait)
 {
 	struct report report;
@@ -216,7 +223,7 @@ static bool awaits_stop(const struct op_traced_threads *threads)
 	return false;
 }
 
-/* Only a stopped thread can be let go. */
+/* PTRACE_DETACH works only on a stopped thread, so interrupt each one first. */
 static void detach_all(struct op_tracer *tracer)
 {
 	struct op_traced_threads *threads = &tracer->threads;
@@ -233,7 +240,7 @@ static void detach_all(struct op_tracer *tracer)
 			break;
 	}
 
-	/* The parents of these were killed before they could tell of them. */
+	/* The threads that remain had parents that were killed before reporting the clone event. */
 	while (threads->table.count)
 		detach_thread(tracer, threads->table.items[0].thread, 0);
 }

@@ -1,6 +1,7 @@
 /*
- * Code triggers: traces a command with all its threads and children, and switches the events of
- * each thread as it hits them. For one thread of ours, which leaves all waiting for children to it.
+ * Code triggers. The tracer follows a command and all its threads and children with ptrace, and
+ * enables or disables each thread's events when it hits a trigger. Use it from a single thread, and
+ * do not wait for children elsewhere: it calls wait4(-1).
  */
 #ifndef DAEMON_TRIGGER_TRACER_H
 #define DAEMON_TRIGGER_TRACER_H
@@ -10,7 +11,7 @@
 
 struct op_tracer;
 
-/* All borrowed. The child has not been released yet. */
+/* The pointers are borrowed. The child must not have been released yet. */
 struct op_tracer_options {
 	const struct op_triggers *triggers;
 	struct op_child *child;
@@ -24,15 +25,15 @@ struct op_tracer *op_tracer_create(const struct op_tracer_options *options, stru
 void op_tracer_destroy(struct op_tracer *tracer);
 
 /*
- * In place of op_child_release. Returns once the triggers are set. If they cannot be, the child
- * is ended before any of its code has run, and counts as never released.
+ * Use this instead of op_child_release. It returns once the triggers are set. If they cannot be,
+ * the child is killed before any of its code has run, and counts as never released.
  */
 int op_tracer_release(struct op_tracer *tracer, const char *name, struct op_error *err);
 
 /* Call after each SIGCHLD, in place of op_child_reap. True if the command has ended. */
 bool op_tracer_serve(struct op_tracer *tracer);
 
-/* Lets whatever still runs go on untraced, and gives notice of what the triggers did. */
+/* Detaches from whatever is still running, and adds notices about what the triggers did. */
 void op_tracer_finish(struct op_tracer *tracer);
 
 /* False if the start trigger was never hit. */

@@ -1,6 +1,6 @@
 /*
- * What triggers need to know of the instruction set that we are built for. On 32-bit ARM, the
- * address of Thumb code is odd here, as it is in a function pointer.
+ * The architecture-specific part of triggers, for the instruction set that we are built for. On
+ * 32-bit ARM, addresses of Thumb code have bit 0 set, as in a function pointer.
  */
 #ifndef DAEMON_TRIGGER_ARCH_ARCH_H
 #define DAEMON_TRIGGER_ARCH_ARCH_H
@@ -21,7 +21,7 @@
 
 enum { OP_LONGEST_INSTRUCTION = 16, OP_DETOUR_SIZE = 64, OP_CALL_ARGUMENTS = 6 };
 
-/* As PTRACE_GETREGSET gives them. */
+/* The general registers, in the layout of PTRACE_GETREGSET with NT_PRSTATUS. */
 struct op_registers {
 	unsigned long words[34];
 	size_t size;
@@ -33,19 +33,19 @@ struct op_code {
 };
 
 struct op_arch {
-	unsigned machine; /* ELF's number; EM_NONE where there are no triggers */
-	unsigned long mode_bit; /* of an address: it selects an instruction set */
+	unsigned machine; /* the ELF e_machine; EM_NONE if triggers are not supported */
+	unsigned long mode_bit; /* the address bit that selects Thumb code, or 0 */
 	unsigned long trap_advance; /* how far past a breakpoint the pc is when it has trapped */
 	unsigned long call_push; /* how many bytes a call puts on the stack */
 	struct op_code system_call;
 
-	/* Indexes of registers. */
+	/* Indexes into op_registers.words. */
 	int pc;
 	int sp;
-	int link; /* if calls push nothing */
-	int first_argument; /* of a function */
-	int call_number; /* to make a system call */
-	int current_call; /* during one */
+	int link; /* the link register, used only if call_push is 0 */
+	int first_argument; /* of a function call */
+	int call_number; /* takes the number of a system call to make */
+	int current_call; /* holds the number of the system call in progress */
 	int call_arguments[OP_CALL_ARGUMENTS];
 	int call_result;
 };
@@ -54,24 +54,26 @@ extern const struct op_arch op_arch;
 
 struct op_instruction {
 	unsigned long address;
-	uint8_t bytes[OP_LONGEST_INSTRUCTION]; /* and what follows it */
-	bool is_at_call; /* the first of a function, or the first after a call */
+	uint8_t bytes[OP_LONGEST_INSTRUCTION]; /* the instruction and the bytes after it */
+	/* At a function's entry or a return address, where scratch registers are free. */
+	bool is_at_call;
 };
 
 unsigned long op_arch_pc(const struct op_registers *registers);
 void op_arch_set_pc(struct op_registers *registers, unsigned long address);
 struct op_code op_arch_breakpoint(unsigned long address);
 
-/* 0 if it is not an instruction that we know. */
+/* Returns the length in bytes, or 0 if the instruction cannot be decoded. */
 size_t op_arch_length(const struct op_instruction *instruction);
 
-/* Does what the instruction would do, if it is of a kind that cannot be run elsewhere. */
+/* Emulates an instruction that cannot run elsewhere, such as a branch. False for any other. */
 bool op_arch_emulate(const struct op_instruction *instruction, int memory_fd,
 		     struct op_registers *registers);
 
 /*
- * For the others: code that has the instruction's effect when it runs at place, and then jumps
- * back. False if there is none, or none for that place.
+ * For an instruction that is not emulated, generates a detour: code that has the same effect when
+ * it runs at place, and then jumps back. Returns false if the instruction cannot be relocated, or
+ * place is out of its reach.
  */
 bool op_arch_detour(const struct op_instruction *instruction, int memory_fd, unsigned long place,
 		    struct op_buffer *code);

@@ -1,4 +1,4 @@
-/* 32-bit ARM, in both of its instruction sets. Detours for Thumb code need Thumb-2. */
+/* 32-bit ARM, with both the ARM and Thumb instruction sets. Detours for Thumb need Thumb-2. */
 #include "daemon/trigger/arch/arch.h"
 
 #ifdef OP_ARCH_ARM
@@ -10,7 +10,7 @@
 enum { CALL_NUMBER = 7, SP = 13, LINK = 14, PC = 15, STATUS = 16 };
 enum { THUMB = 1, THUMB_STATUS = 0x20, UNCONDITIONAL = 15, ALWAYS = 14 };
 
-/* A detour is the instruction, a load of the pc, the value for that, and perhaps a literal. */
+/* A detour holds the instruction, an "ldr pc", the address to resume at, and perhaps a literal. */
 enum { LITERAL_AT = 12 };
 #define ARM_JUMP 0xe51ff004U
 #define THUMB_JUMP 0xf8dff000U
@@ -56,7 +56,7 @@ size_t op_arch_length(const struct op_instruction *instruction)
 	return (instruction->address & THUMB) && instruction->bytes[1] < 0xe8 ? 2 : 4;
 }
 
-/* With the first half of a long Thumb instruction on top, as in the manual. */
+/* A 32-bit Thumb instruction gets its first halfword in the high bits, as in Arm's manual. */
 static uint32_t encoding_of(const struct op_instruction *instruction)
 {
 	uint32_t word = op_arm_word(instruction);
@@ -66,7 +66,7 @@ static uint32_t encoding_of(const struct op_instruction *instruction)
 	return op_arch_length(instruction) == 2 ? word & 0xffff : word << 16 | word >> 16;
 }
 
-/* What an instruction gets when it reads the pc. */
+/* Returns the value that the instruction sees when it reads the pc. */
 static unsigned long visible_pc(const struct op_instruction *instruction)
 {
 	return (instruction->address & ~THUMB) + (instruction->address & THUMB ? 4 : 8);
@@ -75,7 +75,7 @@ static unsigned long visible_pc(const struct op_instruction *instruction)
 struct emulation {
 	uint32_t word;
 	unsigned long *registers;
-	unsigned long pc; /* as instructions see it */
+	unsigned long pc; /* from visible_pc */
 	unsigned long next;
 };
 
@@ -251,7 +251,7 @@ bool op_arch_emulate(const struct op_instruction *instruction, int memory_fd,
 	return true;
 }
 
-/* Loads of a constant near the pc: the bits that hold its distance, and their unit. */
+/* The pc-relative literal loads, with the mask of each one's offset field and its unit in bytes. */
 static const struct literal_load {
 	bool is_thumb;
 	uint32_t mask;
@@ -277,7 +277,10 @@ static const struct literal_load *find_literal_load(uint32_t word, bool is_thumb
 	return NULL;
 }
 
-/* Of what is neither emulated nor a literal load. It errs on the side of yes. */
+/*
+ * Whether an instruction that is neither emulated nor a literal load may read the pc. If in doubt,
+ * the answer is yes.
+ */
 static bool may_read_pc(uint32_t word, bool is_thumb)
 {
 	bool has_pc_as_base = op_bits(word, 19, 16) == PC;

@@ -11,7 +11,7 @@ enum { WORD = 4, LITERAL_AT = 32 };
 #define BRANCH 0x14000000U
 #define LOAD_X17_FROM_8_AHEAD 0x58000051U
 #define RETURN_TO_X17 0xd65f0220U
-#define BRANCH_TYPE_BITS 0xc00UL /* of the status: what the next instruction must be */
+#define BRANCH_TYPE_BITS 0xc00UL /* PSTATE.BTYPE, which BTI checks after a branch */
 
 const struct op_arch op_arch = {
 	.machine = EM_AARCH64,
@@ -52,7 +52,7 @@ static unsigned long read_register(const struct op_registers *registers, unsigne
 	return number == ZERO_REGISTER ? 0 : registers->words[number];
 }
 
-/* False if it is no conditional branch. */
+/* Computes how far a conditional branch moves the pc. Returns false for any other instruction. */
 static bool follow_condition(uint32_t word, const struct op_registers *registers,
 			     unsigned long *distance)
 {
@@ -114,7 +114,10 @@ static bool put_jump_back(const struct op_instruction *instruction, unsigned lon
 		op_buffer_put_fixed(code, BRANCH | op_bits((uint32_t)distance, 27, 2), WORD);
 		return true;
 	}
-	/* Calls may change x17. Unlike a branch, a return needs no landing pad. */
+	/*
+	 * The target is too far for a branch, so go through x17, which is free at a call boundary.
+	 * RET, unlike BR, needs no BTI landing pad.
+	 */
 	op_buffer_put_fixed(code, LOAD_X17_FROM_8_AHEAD, WORD);
 	op_buffer_put_fixed(code, RETURN_TO_X17, WORD);
 	op_buffer_put_fixed(code, instruction->address + WORD, 8);

@@ -13,7 +13,7 @@ static inline uint32_t op_arm_word(const struct op_instruction *instruction)
 	return word;
 }
 
-/* Bits high down to low, as the manuals write them. */
+/* Extracts the bits from high down to low, inclusive, as Arm's manuals number them. */
 static inline uint32_t op_bits(uint32_t word, unsigned high, unsigned low)
 {
 	return word << (31 - high) >> (31 - high + low);
@@ -39,7 +39,7 @@ static inline bool op_arm_condition_holds(unsigned condition, unsigned long stat
 	return even_conditions[condition / 2] != (condition & 1);
 }
 
-/* Appends the constant that a load relative to the pc refers to: as much as any of them reads. */
+/* Appends the literal that a pc-relative load reads. It copies 16 bytes, the widest such load. */
 static inline bool op_arm_put_literal(struct op_buffer *code, int memory_fd, unsigned long address)
 {
 	uint8_t literal[16] = { 0 };

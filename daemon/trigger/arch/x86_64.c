@@ -9,7 +9,7 @@
 
 enum { CALL = 0xe8, INDIRECT = 0xff, MOVE_OR_XBEGIN = 0xc7, RETURN = 0xc3, JUMP_SIZE = 14 };
 
-/* Extensions of those opcodes. */
+/* Opcode extensions of those, in the reg field of the ModRM byte. */
 enum { NEAR_CALL = 2, FAR_CALL = 3, PUSH = 6, XBEGIN = 7 };
 
 const struct op_arch op_arch = {
@@ -54,7 +54,7 @@ size_t op_arch_length(const struct op_instruction *instruction)
 	return decode(instruction, &shape) ? shape.length : 0;
 }
 
-/* Every instruction has a detour. */
+/* Nothing is emulated on x86-64, since branches and RIP-relative operands can be relocated. */
 bool op_arch_emulate(const struct op_instruction *instruction, int memory_fd,
 		     struct op_registers *registers)
 {
@@ -85,20 +85,25 @@ static void put_branch(const struct op_instruction *instruction, const struct op
 	uint64_t target = next + signed_field(instruction->bytes + target_at, shape->branch_size);
 
 	if (shape->has_plain_opcode && shape->opcode == CALL) {
-		op_buffer_append(code, "\xff\x35", 2); /* push what follows the jump */
+		op_buffer_append(code, "\xff\x35", 2); /* push the address stored after the jump */
 		op_buffer_put_fixed(code, JUMP_SIZE, 4);
 		put_jump(code, target);
 		op_buffer_put_fixed(code, next, 8);
 		return;
 	}
-	/* The same branch chooses between two jumps. */
+	/*
+	 * Keep the branch, but aim it at the second of two absolute jumps: not taken, then taken.
+	 */
 	op_buffer_append(code, instruction->bytes, target_at);
 	op_buffer_put_fixed(code, JUMP_SIZE, shape->branch_size);
 	put_jump(code, next);
 	put_jump(code, target);
 }
 
-/* The callee must see its real caller. So the call becomes a push of its target, and a return. */
+/*
+ * The callee must see the original return address, not the detour's. So push the call's target
+ * twice, overwrite the first copy with that return address, and RET to the target.
+ */
 static void finish_indirect_call(const struct op_x86_shape *shape, uint64_t next,
 				 struct op_buffer *code)
 {

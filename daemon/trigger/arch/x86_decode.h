@@ -1,4 +1,4 @@
-/* The shape of an x86-64 instruction: its length, and the parts that depend on where it lies. */
+/* Decodes an x86-64 instruction far enough to relocate it: its length and pc-relative fields. */
 #ifndef DAEMON_TRIGGER_ARCH_X86_DECODE_H
 #define DAEMON_TRIGGER_ARCH_X86_DECODE_H
 
@@ -9,10 +9,10 @@
 struct op_x86_shape {
 	size_t length;
 	uint8_t opcode;
-	bool has_plain_opcode; /* of one byte */
-	size_t modrm_at; /* or 0 */
+	bool has_plain_opcode; /* the opcode is in the one-byte map */
+	size_t modrm_at; /* the offset of the ModRM byte, or 0 if there is none */
 	bool is_rip_relative; /* then 4 bytes of displacement follow the ModRM byte */
-	size_t branch_size; /* of the relative target that ends the instruction, or 0 */
+	size_t branch_size; /* the size of the displacement that ends a relative branch, or 0 */
 };
 
 /*
@@ -21,7 +21,7 @@ struct op_x86_shape {
  */
 bool op_x86_decode(const uint8_t *bytes, size_t size, struct op_x86_shape *shape);
 
-/* The field of a ModRM byte that some opcodes use as a further part of themselves. */
+/* Returns the reg field of a ModRM byte, which some opcodes use as an opcode extension. */
 static inline unsigned op_x86_extension(uint8_t modrm)
 {
 	return modrm >> 3 & 7;
