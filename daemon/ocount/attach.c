@@ -60,7 +60,7 @@ static void find_new_threads(struct attachment *attachment, struct op_pids *foun
 	}
 }
 
-/* Closing a thread's counters also takes them from the threads that inherited them. */
+/* Closing a thread's counters also removes the copies that its new threads inherited. */
 static int detach_from_those_that_ran(struct op_counter_set *set, struct op_pids *detached,
 				      struct op_error *err)
 {
@@ -79,8 +79,8 @@ static int detach_from_those_that_ran(struct op_counter_set *set, struct op_pids
 
 /*
  * A thread that appears while we attach may or may not have inherited counters, and the kernel does
- * not say which. So those that could have started it get new counters, as it does itself, until a
- * pass ends with no new thread.
+ * not say which. So reopen the counters of every thread that has run, and may thus be its parent,
+ * and give the new thread its own. Repeat until a pass finds no new thread.
  */
 static int attach_until_settled(struct attachment *attachment, struct op_notices *notices,
 				struct op_error *err)

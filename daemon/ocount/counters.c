@@ -96,7 +96,7 @@ int op_counter_site_read(struct op_counter_site *site, struct op_error *err)
 		if (size != sizeof(words))
 			return op_fail_os(err, size < 0 ? errno : EIO, "cannot read a counter");
 
-		/* A total that stepped back would give an interval a count near 2^64. */
+		/* Never let a total decrease, or an interval's count would wrap to nearly 2^64. */
 		total->value = OP_MAX(total->value, words[0]);
 		total->enabled_ns = OP_MAX(total->enabled_ns, words[1]);
 		total->running_ns = OP_MAX(total->running_ns, words[2]);

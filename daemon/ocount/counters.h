@@ -1,6 +1,6 @@
 /*
- * The open counters. A site is a CPU or a thread, and has one for each encoding of each event.
- * They are not grouped, so the kernel shares the PMU out among any number of them.
+ * The open counters. A site is a CPU or a thread, and has a counter for each encoding of each
+ * event. They are not in a perf event group, so the kernel can multiplex any number of them.
  */
 #ifndef DAEMON_OCOUNT_COUNTERS_H
 #define DAEMON_OCOUNT_COUNTERS_H
@@ -8,9 +8,9 @@
 #include "daemon/ocount/tally.h"
 
 struct op_site_counter {
-	int fd; /* or -1; the totals outlive it */
+	int fd; /* -1 if it is not open; the totals stay valid after it is closed */
 	struct op_reading total;
-	struct op_reading taken; /* the part of the total that has been handed out */
+	struct op_reading taken; /* the total at the last op_counter_set_take */
 };
 
 struct op_counter_site {
@@ -23,12 +23,12 @@ enum op_counter_start { OP_START_AT_ONCE, OP_START_AT_EXEC, OP_START_WHEN_SWITCH
 struct op_counter_set {
 	const struct op_event_list *events;
 	bool per_cpu; /* else the sites are threads */
-	bool inherits; /* a thread's counters take in the threads and processes that it starts */
+	bool inherits; /* perf's inherit: new threads and child processes are counted too */
 	enum op_counter_start start;
 	OP_VECTOR(struct op_counter_site) sites;
 };
 
-/* perf_event_open for one counter, as the set would have it. Fails with -1 and errno. */
+/* Calls perf_event_open for one counter, with the set's options. Fails with -1 and errno. */
 int op_counter_open(const struct op_counter_set *set, const struct op_event *event,
 		    const struct op_encoding *encoding, int site_id);
 
@@ -44,10 +44,10 @@ void op_counter_site_switch(const struct op_counter_site *site, bool on);
 /* Brings the site's totals up to date. */
 int op_counter_site_read(struct op_counter_site *site, struct op_error *err);
 
-/* As last read: for how long its CPU was counted, or its threads ran. */
+/* Returns time_enabled as of the last read: how long the CPU was counted, or the threads ran. */
 uint64_t op_counter_site_enabled_ns(const struct op_counter_site *site);
 
-/* What each counter has gained since the last call, with the sites in order of id. */
+/* Gives each counter's increase since the last call, with the sites sorted by id. */
 int op_counter_set_take(struct op_counter_set *set, struct op_readings *readings,
 			struct op_error *err);
 

@@ -11,8 +11,8 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 
-/* How often to look whether the processes or threads that we attached to have ended. */
-#define TICK (50 * OP_MILLISECOND)
+/* How often to check whether the processes or threads that we attached to have exited. */
+#define EXIT_POLL_INTERVAL (50 * OP_MILLISECOND)
 
 struct counting {
 	const struct op_counting_request *request;
@@ -86,7 +86,7 @@ static int prepare(struct counting *counting, struct op_error *err)
 	return open_output(counting, err);
 }
 
-/* Counters run from when they are opened. What they gained before the first block is dropped. */
+/* Counters may run from when they are opened, so discard what they counted before this block. */
 static int begin_first_block(struct counting *counting, struct op_error *err)
 {
 	op_auto(op_readings_deinit) struct op_readings dropped = { 0 };
@@ -118,7 +118,9 @@ static bool wait_until(struct counting *counting, uint64_t deadline)
 	const struct op_count_target *target = &counting->request->target;
 
 	do {
-		uint64_t wake_at = target->tasks.count ? OP_MIN(deadline, now() + TICK) : deadline;
+		uint64_t wake_at = target->tasks.count ?
+					   OP_MIN(deadline, now() + EXIT_POLL_INTERVAL) :
+					   deadline;
 
 		if (op_watch_wait(&counting->watch, wake_at) || op_count_target_has_ended(target))
 			return false;
@@ -126,7 +128,7 @@ static bool wait_until(struct counting *counting, uint64_t deadline)
 	return true;
 }
 
-/* Returns true if nothing was counted, whatever the counters read. */
+/* Returns true if nothing was counted, in which case the readings are meaningless. */
 static bool check_gaps(struct counting *counting, uint64_t ended_at)
 {
 	const struct op_count_target *target = &counting->request->target;
@@ -153,7 +155,8 @@ static int write_block(struct counting *counting, const struct op_count_block *b
 
 	counting->request->format(&text, block);
 
-	/* In one piece and at once: the command may share the output, and a reader may be waiting.
+	/*
+	 * Use one unbuffered write: the command may share the output, and a reader may be waiting.
 	 */
 	if (op_write_all(fileno(counting->out), text.items, text.count) < 0)
 		return op_fail_os(err, errno, "cannot write %s",
@@ -189,7 +192,7 @@ static void stop_counters(const struct counting *counting)
 		op_counter_site_switch(site, false);
 }
 
-/* Intervals keep to their grid. If we were held up, one block covers several of them. */
+/* Blocks end at multiples of the interval after origin. After a stall, one block covers several. */
 static uint64_t next_block_end(const struct counting *counting, uint64_t origin)
 {
 	uint64_t interval_ns = counting->request->interval_ns;
@@ -199,7 +202,7 @@ static uint64_t next_block_end(const struct counting *counting, uint64_t origin)
 	return origin + ((counting->block_began_at - origin) / interval_ns + 1) * interval_ns;
 }
 
-static int sit_out_delay(struct counting *counting, struct op_error *err)
+static int wait_for_delay(struct counting *counting, struct op_error *err)
 {
 	uint64_t delay_ns = counting->request->delay_ns;
 
@@ -240,7 +243,7 @@ static int count_blocks(struct counting *counting, struct op_error *err)
 
 static int run(struct counting *counting, struct op_error *err)
 {
-	if (sit_out_delay(counting, err) < 0 || count_blocks(counting, err) < 0)
+	if (wait_for_delay(counting, err) < 0 || count_blocks(counting, err) < 0)
 		return -1;
 	return op_finish_output(op_take(&counting->out), err);
 }

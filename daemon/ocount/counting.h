@@ -6,9 +6,9 @@
 #include "daemon/trigger/options.h"
 
 struct op_counting_request {
-	struct op_count_target target; /* resolved */
+	struct op_count_target target; /* after op_count_target_resolve */
 	struct op_words events;
-	bool separated; /* by CPU or by thread, as fits the target */
+	bool separated; /* a row for each CPU or thread, depending on the target */
 	op_count_format *format;
 	char *output_path; /* or NULL */
 	struct op_triggers triggers;

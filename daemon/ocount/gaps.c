@@ -7,7 +7,7 @@
 
 #define USE_SYSTEM_WIDE "To take it in, run \"sudo ocount --system-wide\" beside it"
 
-/* The kernel splits CPU time into user and system by ticks, so small gaps mean nothing. */
+/* The kernel splits CPU time into user and system by timer ticks, so smaller gaps are noise. */
 #define SMALLEST_GAP (50 * OP_MILLISECOND)
 
 static bool falls_short(uint64_t counted_ns, uint64_t expected_ns)
@@ -16,8 +16,9 @@ static bool falls_short(uint64_t counted_ns, uint64_t expected_ns)
 }
 
 /*
- * The counters do run for a moment before they are taken, so their own readings prove nothing. But
- * no program gets going without a page fault.
+ * Counters run briefly before the kernel detaches them at a privileged exec, so a nonzero count
+ * proves nothing. But every program takes a page fault in user mode as it starts, so a count of 0
+ * faults shows that they were detached.
  */
 int op_open_exec_witness(const char *path, pid_t pid)
 {
@@ -58,7 +59,10 @@ bool op_check_command_gaps(const struct op_counter_set *set, const struct op_chi
 	op_each (site, &set->sites)
 		counted_ns += op_counter_site_enabled_ns(site);
 
-	/* System time is no measure: a process spends some of it after its counters are gone. */
+	/*
+	 * Compare with user time only: an exiting process uses system time after its counters
+	 * close.
+	 */
 	if (!child->pid && falls_short(counted_ns, child->user_ns))
 		op_notify(notices, OP_WARNING,
 			  "the counts cover only %s of the command's %s of CPU time: the kernel "

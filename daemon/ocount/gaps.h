@@ -1,4 +1,4 @@
-/* Finds what the counters missed without the kernel saying so. They must have been read. */
+/* Detects time that the counters missed without any error from the kernel. Read them first. */
 #ifndef DAEMON_OCOUNT_GAPS_H
 #define DAEMON_OCOUNT_GAPS_H
 
@@ -8,8 +8,9 @@
 #include "daemon/ocount/target.h"
 
 /*
- * If the kernel may take the counters from this command at its exec, opens a counter that will show
- * whether it did. Otherwise returns -1.
+ * The kernel detaches counters at the exec of a setuid, setgid, unreadable or file-capability
+ * program. If path may be one, this opens an extra counter that shows whether that happened.
+ * Otherwise it returns -1.
  */
 int op_open_exec_witness(const char *path, pid_t pid);
 
@@ -17,7 +18,9 @@ int op_open_exec_witness(const char *path, pid_t pid);
 bool op_check_command_gaps(const struct op_counter_set *set, const struct op_child *child,
 			   int witness_fd, struct op_notices *notices);
 
-/* The counters have been enabled for at least open_ns. */
+/*
+ * Warns of CPUs that went offline or came online. The counters were enabled for at least open_ns.
+ */
 void op_check_cpu_gaps(const struct op_counter_set *set, const struct op_count_target *target,
 		       uint64_t open_ns, struct op_notices *notices);
 

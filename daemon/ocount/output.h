@@ -10,7 +10,7 @@ struct op_count_block {
 	const struct op_count_target *target;
 	const struct op_tally *tally;
 	const struct op_notice_list *notices;
-	uint64_t ended_at; /* since the epoch */
+	uint64_t ended_at; /* nanoseconds since the epoch */
 	uint64_t elapsed_ns;
 	uint64_t interval_ns; /* 0 if this is the only block */
 };

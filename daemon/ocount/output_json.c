@@ -1,4 +1,4 @@
-/* One line for each block. doc/counting.md gives the shape, which may only grow. */
+/* Writes each block as a line of JSON. doc/counting.md has the schema; only add fields to it. */
 #include <inttypes.h>
 
 #include "daemon/ocount/output.h"

@@ -44,7 +44,7 @@ static const char *describe_target(const struct op_count_target *target)
 	return names[target->kind] ?: target->path;
 }
 
-/* In OProfile's layout, the colons before the unit mask and the flags come out of the margin. */
+/* As in OProfile, the colons before the unit mask and the flags do not widen the column. */
 static size_t label_width(const struct op_tally *tally)
 {
 	size_t widest = 0;
@@ -102,12 +102,14 @@ static void put_figure(struct op_buffer *out, const struct op_tally *tally, int 
 
 static char *describe_ratio(const struct op_tally *tally, const struct op_count_ratio *ratio)
 {
-	const char *above = tally->rows.items[ratio->numerator].label;
-	const char *below = tally->rows.items[ratio->denominator].label;
+	const char *numerator = tally->rows.items[ratio->numerator].label;
+	const char *denominator = tally->rows.items[ratio->denominator].label;
 
 	if (ratio->kind == OP_MISS_RATE)
-		return op_format("%.2f%% miss rate (%s / %s)", 100 * ratio->value, above, below);
-	return op_format("%.2f instructions per cycle (%s / %s)", ratio->value, above, below);
+		return op_format("%.2f%% miss rate (%s / %s)", 100 * ratio->value, numerator,
+				 denominator);
+	return op_format("%.2f instructions per cycle (%s / %s)", ratio->value, numerator,
+			 denominator);
 }
 
 static void put_derived_figures(struct op_buffer *out, const struct op_tally *tally)

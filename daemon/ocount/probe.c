@@ -14,7 +14,7 @@ enum { THIS_THREAD = 0, NO_SITE = -1 };
 struct prober {
 	const struct op_count_target *target;
 	struct op_notices *notices;
-	struct op_words cut_down; /* the events that were refused the kernel */
+	struct op_words user_only; /* the events that may count only user code */
 };
 
 static bool is_denial(int code)
@@ -59,7 +59,7 @@ static int check_reach(const struct op_count_target *target, const struct op_eve
 	return -1;
 }
 
-/* 0, or the errno. */
+/* Returns 0 or an errno. */
 static int try_encoding(const struct op_count_target *target, const struct op_event *event,
 			const struct op_encoding *encoding)
 {
@@ -70,7 +70,7 @@ static int try_encoding(const struct op_count_target *target, const struct op_ev
 	return fd < 0 ? errno : 0;
 }
 
-/* 0, or the errno. Kinds of core that are not among the target's CPUs are not tried. */
+/* Returns 0 or an errno. Kinds of core that are not among the target's CPUs are skipped. */
 static int try_encodings(const void *target, struct op_event *event)
 {
 	int code = ENOENT;
@@ -90,7 +90,10 @@ static int try_event(const struct op_count_target *target, struct op_event *even
 	return op_try_guest_filters(event, try_encodings, target);
 }
 
-/* 0, or the errno. Steps down to user code alone, or up to both levels, if it must. */
+/*
+ * Returns 0 or an errno. Falls back on user code alone if kernel code is denied, and on both if the
+ * PMU cannot exclude either.
+ */
 static int try_levels(const void *target, struct op_event *event)
 {
 	int code = try_event(target, event);
@@ -109,21 +112,22 @@ static int try_levels(const void *target, struct op_event *event)
 static int explain_failure(const struct op_count_target *target, struct op_event *event, int code,
 			   struct op_error *err)
 {
-	struct op_target whom = { op_count_target_is_cpus(target) ? OP_TARGET_SYSTEM :
-								    OP_TARGET_COMMAND,
-				  0 };
+	struct op_target refused = { op_count_target_is_cpus(target) ? OP_TARGET_SYSTEM :
+								       OP_TARGET_COMMAND,
+				     0 };
 
 	if (target->tasks.count)
-		whom = (struct op_target){ OP_TARGET_PROCESS, target->tasks.items[0] };
+		refused = (struct op_target){ OP_TARGET_PROCESS, target->tasks.items[0] };
 	event->kernel |= event->setup.counts_both_levels;
-	op_explain_refusal("", code, event, whom, err);
+	op_explain_refusal("", code, event, refused, err);
 	if (is_denial(code) && event->setup.counts_both_levels)
 		return op_fail_within(err, "%s cannot be counted in user code alone",
 				      event->setup.label);
 	return -1;
 }
 
-static void give_notices(struct prober *prober, const struct op_event *event, bool was_cut_down)
+static void give_notices(struct prober *prober, const struct op_event *event,
+			 bool was_denied_kernel)
 {
 	const char *label = event->setup.label;
 	bool per_cpu = op_count_target_is_cpus(prober->target);
@@ -136,10 +140,11 @@ static void give_notices(struct prober *prober, const struct op_event *event, bo
 	if (op_count_is_blind(event))
 		op_notify(prober->notices, OP_WARNING,
 			  "%s is not counted, because it happens only in the kernel; %s", label,
-			  was_cut_down ? HOW_TO_COUNT_KERNEL : "set its kernel flag to 1");
-	else if (was_cut_down && !op_count_ignores_levels(event))
-		op_words_add(&prober->cut_down, label);
-	else if (!was_cut_down && op_count_ignores_levels(event) && !(event->kernel && event->user))
+			  was_denied_kernel ? HOW_TO_COUNT_KERNEL : "set its kernel flag to 1");
+	else if (was_denied_kernel && !op_count_ignores_levels(event))
+		op_words_add(&prober->user_only, label);
+	else if (!was_denied_kernel && op_count_ignores_levels(event) &&
+		 !(event->kernel && event->user))
 		op_notify(prober->notices, OP_WARNING,
 			  "%s counts kernel and user code both: its counter cannot tell them apart",
 			  label);
@@ -197,14 +202,14 @@ int op_probe_counted_events(struct op_event_list *events, const struct op_count_
 
 	for (size_t i = 0; result == 0 && i < events->count; i++)
 		result = probe_event(&prober, &events->items[i], err);
-	if (result == 0 && prober.cut_down.count) {
-		auto_free char *labels = op_words_join(&prober.cut_down, ", ");
+	if (result == 0 && prober.user_only.count) {
+		auto_free char *labels = op_words_join(&prober.user_only, ", ");
 
 		op_notify(notices, OP_WARNING,
 			  "only user code is counted for %s, because kernel.perf_event_paranoid is "
 			  "%d; to count the kernel too, " HOW_TO_COUNT_KERNEL,
 			  labels, op_paranoia(""));
 	}
-	op_words_deinit(&prober.cut_down);
+	op_words_deinit(&prober.user_only);
 	return result;
 }

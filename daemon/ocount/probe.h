@@ -1,4 +1,4 @@
-/* Turns the events that were asked for into those that this kernel will count, by trying them. */
+/* Tries to open each requested event, and adjusts it to what this kernel will count. */
 #ifndef DAEMON_OCOUNT_PROBE_H
 #define DAEMON_OCOUNT_PROBE_H
 
@@ -6,7 +6,7 @@
 #include "daemon/ocount/target.h"
 #include "libop/event/event.h"
 
-/* Gives notice of every way in which a count will differ from what was asked for. */
+/* Adds a notice for each way in which a count will differ from the request. */
 int op_probe_counted_events(struct op_event_list *events, const struct op_count_target *target,
 			    struct op_notices *notices, struct op_error *err);
 

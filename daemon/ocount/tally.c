@@ -2,10 +2,12 @@
 
 #include "libutil/units.h"
 
-/* A counter that missed no more of the time than this gives its count as it is. */
+/* A count is not scaled if its counter missed at most this percentage of the time. */
 #define NEGLIGIBLE_PERCENT 1.0
 
-/* An enum constant, and missing from headers before Linux 5.13. */
+/*
+ * PERF_COUNT_SW_CGROUP_SWITCHES, which headers before Linux 5.13 lack. #ifdef cannot test an enum.
+ */
 enum { COUNT_SW_CGROUP_SWITCHES = 11 };
 
 /* The sites that are summed into one set of rows. */
@@ -46,8 +48,9 @@ bool op_count_misses_cores(const struct op_event *event)
 }
 
 /*
- * For how much of its enabled time a counter is known not to have missed anything. A thread's
- * counter for one kind of core rightly stands still while the thread is on another kind.
+ * Returns the part of time_enabled in which the counter missed nothing. On a hybrid CPU, a thread's
+ * counter for one kind of core is idle while the thread runs on another kind. That is not
+ * multiplexing, and must not be scaled for.
  */
 static uint64_t covered_ns(const struct op_event *event, const struct op_reading *kinds,
 			   size_t kind, bool per_cpu)
@@ -69,8 +72,8 @@ static uint64_t round_count(double estimate)
 }
 
 /*
- * Each site is scaled by its own share, since sites differ in load. Those that never had a counter
- * are taken to be like the rest.
+ * Scales each site for its own multiplexing, since sites differ in load. Sites whose counter was
+ * never scheduled are assumed to have the average rate of the others.
  */
 static void sum_sites(struct op_count_row *row, const struct site_group *group, size_t first_slot,
 		      size_t kind)
@@ -95,7 +98,7 @@ static void sum_sites(struct op_count_row *row, const struct site_group *group, 
 		estimate += (double)reading->value * (double)reading->enabled_ns / (double)covered;
 	}
 
-	/* A thread's clock stands still while it sleeps, and then 0 is the true count. */
+	/* A thread's time_enabled stands still while it sleeps, so then 0 is the true count. */
 	bool slept = !row->raw.enabled_ns && !group->all->per_cpu;
 	double missed = op_percent(row->raw.enabled_ns - total_covered_ns, row->raw.enabled_ns);
 
@@ -117,7 +120,7 @@ static char *make_label(const struct op_event *event, const struct op_encoding *
 	if (!strchr(label, '/'))
 		return op_format("%s/%s/", encoding->pmu, label);
 
-	/* It names a PMU already, which may stand for several. */
+	/* The label already names a PMU, but that may stand for several, as "cpu" does. */
 	if (event->setup.encodings.count > 1)
 		return op_format("%s%s", encoding->pmu, strchr(label, '/'));
 	return op_strdup(label);
@@ -154,37 +157,37 @@ static unsigned levels_of(const struct op_event *event)
 	return (unsigned)(both || event->kernel) << 1 | (unsigned)(both || event->user);
 }
 
-static bool can_divide(const struct op_count_row *above, const struct op_count_row *below)
+static bool can_divide(const struct op_count_row *numerator, const struct op_count_row *denominator)
 {
-	return above->counted && below->counted && below->count &&
-	       levels_of(above->event) == levels_of(below->event) &&
-	       strcmp(above->encoding->pmu, below->encoding->pmu) == 0;
+	return numerator->counted && denominator->counted && denominator->count &&
+	       levels_of(numerator->event) == levels_of(denominator->event) &&
+	       strcmp(numerator->encoding->pmu, denominator->encoding->pmu) == 0;
 }
 
-static bool find_ratio_kind(const struct op_event *above, const struct op_event *below,
+static bool find_ratio_kind(const struct op_event *numerator, const struct op_event *denominator,
 			    enum op_ratio_kind *kind)
 {
-	if (above->meaning == OP_MEANS_INSTRUCTIONS && op_event_is_cycles(below)) {
+	if (numerator->meaning == OP_MEANS_INSTRUCTIONS && op_event_is_cycles(denominator)) {
 		*kind = OP_INSTRUCTIONS_PER_CYCLE;
 		return true;
 	}
 	*kind = OP_MISS_RATE;
-	return above->setup.misses_of && below->setup.listed_name &&
-	       op_event_names_match(above->setup.misses_of, below->setup.listed_name);
+	return numerator->setup.misses_of && denominator->setup.listed_name &&
+	       op_event_names_match(numerator->setup.misses_of, denominator->setup.listed_name);
 }
 
 static void add_ratios(struct op_tally *tally, size_t first_row)
 {
 	for (size_t i = first_row; i < tally->rows.count; i++) {
 		for (size_t j = first_row; j < tally->rows.count; j++) {
-			const struct op_count_row *above = &tally->rows.items[i];
-			const struct op_count_row *below = &tally->rows.items[j];
+			const struct op_count_row *numerator = &tally->rows.items[i];
+			const struct op_count_row *denominator = &tally->rows.items[j];
 			struct op_count_ratio ratio = { .numerator = i, .denominator = j };
 
-			if (!can_divide(above, below) ||
-			    !find_ratio_kind(above->event, below->event, &ratio.kind))
+			if (!can_divide(numerator, denominator) ||
+			    !find_ratio_kind(numerator->event, denominator->event, &ratio.kind))
 				continue;
-			ratio.value = (double)above->count / (double)below->count;
+			ratio.value = (double)numerator->count / (double)denominator->count;
 			op_vector_push(&tally->ratios, ratio);
 		}
 	}

@@ -1,18 +1,18 @@
-/* From what the counters read to what is shown: sums, scaling and ratios. No system calls. */
+/* Turns raw readings into rows: sums, scaling for multiplexing, and ratios. No system calls. */
 #ifndef DAEMON_OCOUNT_TALLY_H
 #define DAEMON_OCOUNT_TALLY_H
 
 #include "libop/event/event.h"
 
-/* What one counter gained over a span of time. */
+/* The increase of one counter over a span of time. */
 struct op_reading {
-	bool exists; /* a CPU has no counter for another kind of core */
+	bool exists; /* false on a CPU whose kind of core does not have this encoding */
 	uint64_t value;
 	uint64_t enabled_ns;
 	uint64_t running_ns;
 };
 
-/* Those of one CPU or thread: one for each encoding of each event, in order. */
+/* The readings of one CPU or thread: one for each encoding of each event, in order. */
 struct op_site_readings {
 	int id;
 	OP_VECTOR_FIELDS(struct op_reading);
@@ -33,7 +33,7 @@ struct op_count_row {
 	const struct op_encoding *encoding;
 	char *label;
 	int site; /* a CPU, a thread or OP_ALL_SITES */
-	bool counted; /* if not, there is no count; it is not 0 */
+	bool counted; /* if false, the count is unknown rather than 0 */
 	bool scaled;
 	uint64_t count;
 	struct op_reading raw;
@@ -43,7 +43,7 @@ enum op_ratio_kind { OP_INSTRUCTIONS_PER_CYCLE, OP_MISS_RATE };
 
 struct op_count_ratio {
 	enum op_ratio_kind kind;
-	size_t numerator; /* these two are rows */
+	size_t numerator; /* these two are indexes into rows */
 	size_t denominator;
 	double value;
 };
@@ -53,7 +53,7 @@ struct op_tally {
 	OP_VECTOR(struct op_count_ratio) ratios;
 	bool per_cpu;
 	bool separated;
-	bool scaled; /* some row is */
+	bool scaled; /* at least one row is scaled */
 };
 
 /* With "separated", each site gets rows of its own. The events must outlive the tally. */
@@ -61,7 +61,7 @@ void op_tally_init(struct op_tally *tally, const struct op_event_list *events,
 		   const struct op_readings *readings, bool separated);
 void op_tally_deinit(struct op_tally *tally);
 
-/* The share of the time for which a counted row had a counter. */
+/* Returns time_running as a percentage of time_enabled, for a row that was counted. */
 double op_row_percent_counted(const struct op_count_row *row);
 
 /* The count in the event's unit, such as Joules. */

@@ -7,7 +7,7 @@ static int compare_ids(const void *a, const void *b)
 	return OP_COMPARE(*(const int *)a, *(const int *)b);
 }
 
-/* Returns how many are left. */
+/* Returns the number of distinct ids. */
 static size_t sort_without_repeats(int *ids, size_t count)
 {
 	size_t kept = 0;
@@ -68,7 +68,7 @@ static int resolve_tasks(struct op_pids *tasks, bool are_processes, struct op_er
 		if (!op_proc_is_alive("", *task, are_processes))
 			return op_fail(err, "%s %d is not running; check the id",
 				       are_processes ? "process" : "thread", *task);
-		/* A thread's id stands for its process. */
+		/* Replace a thread id with the id of its process. */
 		if (are_processes)
 			*task = (int32_t)op_proc_status_number("", name, "Tgid", 10) ?: *task;
 	}

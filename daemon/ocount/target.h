@@ -26,11 +26,11 @@ static inline bool op_count_target_is_cpus(const struct op_count_target *target)
 	return target->kind == OP_COUNT_SYSTEM || target->kind == OP_COUNT_CPUS;
 }
 
-/* Checks what the user listed, sorts it and drops repeats. Finds the path, or the system's CPUs. */
+/* Validates, sorts and deduplicates the ids, or finds the command's path or the online CPUs. */
 int op_count_target_resolve(struct op_count_target *target, struct op_error *err);
 void op_count_target_deinit(struct op_count_target *target);
 
-/* Whether it is processes or threads, and all of them have ended. */
+/* Whether the target is a list of processes or threads that have all exited. */
 bool op_count_target_has_ended(const struct op_count_target *target);
 
 #endif

@@ -20,7 +20,7 @@ static int add(struct op_thread_sites *sites, pid_t tid, struct op_error *err)
 	return 0;
 }
 
-/* The command's site is there from the start, so each event has a row whatever is hit. */
+/* Add the command's site now, so that each event has a row even if no trigger is hit. */
 int op_thread_sites_init(struct op_thread_sites *sites, struct op_counter_set *set,
 			 const struct op_event_list *events, pid_t command_pid,
 			 struct op_error *err)
@@ -58,7 +58,10 @@ static void stop(void *sites, pid_t tid)
 	switch_thread(sites, tid, false);
 }
 
-/* The site stays for its totals. One that cannot be read stays open, to fail the next block. */
+/*
+ * Closes the counters but keeps the site for its totals. If they cannot be read, they stay open so
+ * that the next block reports the error.
+ */
 static void forget(void *context, pid_t tid)
 {
 	struct op_thread_sites *sites = context;

@@ -1,4 +1,4 @@
-/* For triggers: a site for each thread, which counts only while it is switched on. */
+/* Per-thread counters for triggers, which enable and disable them. */
 #ifndef DAEMON_OCOUNT_THREAD_METER_H
 #define DAEMON_OCOUNT_THREAD_METER_H
 
@@ -15,7 +15,7 @@ struct op_thread_sites {
 	OP_TABLE(struct op_thread_site) living;
 };
 
-/* In place of op_attach_counters, for a command that has not yet called exec. */
+/* Use this instead of op_attach_counters. The command must not have called exec yet. */
 int op_thread_sites_init(struct op_thread_sites *sites, struct op_counter_set *set,
 			 const struct op_event_list *events, pid_t command_pid,
 			 struct op_error *err);

@@ -17,10 +17,11 @@
 
 struct controller {
 	const struct op_control_command *command;
-	struct op_key_file rc; /* what the daemon runs with, or would start with */
+	struct op_key_file rc; /* the settings of the running daemon, or of the next one */
 	struct op_buffer daemon_status;
 	bool daemon_runs;
-	struct op_error silence; /* its code is ETIMEDOUT once the daemon has failed to answer */
+	struct op_error
+		timeout_error; /* has the code ETIMEDOUT once the daemon has failed to answer */
 };
 
 static char *settings_path(const char *name)
@@ -48,8 +49,8 @@ static int call(const struct controller *controller, enum op_verb verb, struct o
 
 static int find_daemon(struct controller *controller, struct op_error *err)
 {
-	if (controller->silence.code) {
-		*err = controller->silence;
+	if (controller->timeout_error.code) {
+		*err = controller->timeout_error;
 		return -1;
 	}
 	controller->daemon_status.count = 0;
@@ -59,12 +60,12 @@ static int find_daemon(struct controller *controller, struct op_error *err)
 		return 0;
 	if (err->code == ETIMEDOUT) {
 		controller->daemon_runs = true;
-		controller->silence = *err;
+		controller->timeout_error = *err;
 	}
 	return -1;
 }
 
-/* Settings made while a daemon ran take over once it has gone. */
+/* Settings changed while a daemon ran wait in daemonrc_new, and apply once it has exited. */
 static int load_settings(struct controller *controller, struct op_error *err)
 {
 	auto_free char *path = settings_path(SETTINGS_FILE);
@@ -117,7 +118,7 @@ static int check_machine(const struct controller *controller, struct op_error *e
 	if (op_kallsyms_text_start("", &text_start, err) < 0)
 		op_log("kernel samples will have no names: %s", err->message);
 
-	/* The directory need not exist yet: then its nearest ancestor must let us create it. */
+	/* If the directory does not exist yet, check that its nearest ancestor is writable. */
 	auto_free char *place = op_absolute_path(session_dir(&controller->rc));
 
 	while (access(place, F_OK) < 0 && errno == ENOENT && strrchr(place, '/') > place)
@@ -194,7 +195,7 @@ static int stop(struct controller *controller, struct op_error *err)
 	return ends ? load_settings(controller, err) : 0;
 }
 
-/* --reset and --save. */
+/* Implements --reset and --save. */
 static int retire_session(const struct controller *controller, struct op_error *err)
 {
 	const char *name = controller->command->save_name;
@@ -286,12 +287,12 @@ static int run(struct controller *controller, struct op_error *err)
 	bool only_directory = chosen_dir && !changes->events.count && changes->values.count == 1;
 	bool starts =
 		command->action == OP_ACTION_START || command->action == OP_ACTION_START_DAEMON;
-	bool only_looks = !starts && only_directory && !command->setup &&
-			  (command->action || command->status);
+	bool overrides_directory = !starts && only_directory && !command->setup &&
+				   (command->action || command->status);
 
 	if (command->setup && !has_changes)
 		return op_fail(err, "--setup needs a setting, such as --event=default");
-	if (has_changes && command->action && !starts && !only_looks)
+	if (has_changes && command->action && !starts && !overrides_directory)
 		return op_fail(err, "settings go alone, or with --start or --start-daemon");
 	if (command->action == OP_ACTION_LIST_EVENTS)
 		return list_events(err);
@@ -307,8 +308,8 @@ static int run(struct controller *controller, struct op_error *err)
 		return op_fail(err, "a daemon is recording into %s; run opcontrol --shutdown first",
 			       session_dir(&controller->rc));
 	if (only_directory && !changes_nothing)
-		controller->silence.code = 0;
-	if (only_looks)
+		controller->timeout_error.code = 0;
+	if (overrides_directory)
 		op_key_file_set(&controller->rc, OP_KEY_SESSION_DIR, chosen_dir);
 	else if (has_changes && !(changes_nothing && starts) && save_settings(controller, err) < 0)
 		return -1;

@@ -56,20 +56,20 @@ const struct poptOption op_setup_options[] = {
 };
 
 enum key_kind {
-	SHARED, /* op_settings_apply knows it, and oprofiled has the option */
+	SHARED, /* parsed by op_settings_apply, and passed on to oprofiled */
 	OWN,
 	OBSOLETE,
 	OBSOLETE_NUMBER,
 };
 
-/* In the order of --status. */
+/* The rows are in the order in which --status prints them. */
 static const struct key {
 	const char *name;
 	int id;
 	enum key_kind kind;
 	const char *option;
 	const char *label; /* in --status, or NULL */
-	const char *unset; /* what --status shows then, or NULL to leave the line out */
+	const char *unset; /* what --status shows if it is unset, or NULL to omit the line */
 } keys[] = {
 	{ OP_KEY_SESSION_DIR, SESSION_DIR, OWN, "session-dir", NULL, NULL },
 	{ "VMLINUX", OP_OPTION_VMLINUX, SHARED, "vmlinux", "vmlinux file", "none" },

@@ -5,7 +5,7 @@
 #include "daemon/common/settings.h"
 #include "libutil/key_file.h"
 
-/* The settings' rows have ids from here up. */
+/* The options that change settings have ids from this one up. */
 enum { OP_OPTION_FIRST_SETTING = 100 };
 
 extern const struct poptOption op_setup_options[];
