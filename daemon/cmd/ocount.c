@@ -31,7 +31,7 @@ enum {
 
 struct options {
 	struct op_counting_request request;
-	unsigned targets; /* a bit for each kind that was given */
+	unsigned targets; /* a bit for each op_count_target_kind that was given */
 	bool separate_cpu;
 	bool separate_thread;
 	bool brief;

@@ -7,7 +7,7 @@
 
 enum { SETUP = OP_OPTION_AFTER_SETTINGS, STATUS, QUICK, TIMER, ACTION };
 
-/* Android's choices. */
+/* The events that Android's opcontrol uses for --quick. */
 #if defined(__x86_64__) || defined(__i386__)
 #define QUICK_EVENT "CPU_CLK_UNHALTED:60000"
 #else

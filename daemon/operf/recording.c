@@ -12,7 +12,7 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 
-/* Sessions on their way in and out. They let a failed start leave all as it was. */
+/* Temporary names for the new session and the oldest one, so that a failed start can be undone. */
 #define UNPUBLISHED_SESSION ".new"
 #define OUTGOING_SESSION ".old"
 
@@ -30,10 +30,10 @@ struct recording {
 	bool was_paused;
 	struct op_status_line status_line;
 
-	uint64_t sample_from; /* on the records' clock */
+	uint64_t sample_from; /* on the clock of op_record_clock */
 	uint64_t sample_until;
 	uint64_t stopped_at;
-	uint64_t command_cpu_ns; /* if the command was sampled from start to end */
+	uint64_t command_cpu_ns; /* set only if the command was sampled from start to end */
 };
 
 static bool find_sudo_caller(struct op_ownership *caller)
@@ -88,7 +88,7 @@ static struct op_target choose_target(const struct recording *recording)
 	if (!request->pid)
 		return (struct op_target){ OP_TARGET_COMMAND, recording->child.pid };
 
-	/* A thread's id stands for its process. */
+	/* If a thread id was given, profile its whole process. */
 	auto_free char *pid = op_format("%d", request->pid);
 
 	return (struct op_target){ OP_TARGET_PROCESS,
@@ -148,7 +148,9 @@ static int prepare(struct recording *recording, struct op_error *err)
 	return op_triggers_given(&request->triggers) ? trace_command(recording, err) : 0;
 }
 
-/* Moves each session one name along the line, from the end that is free. */
+/*
+ * Rotates the sessions: previous to .old, current to previous, .new to current. "back" undoes it.
+ */
 static int shift_sessions(const struct op_session_dir *dir, bool back, struct op_error *err)
 {
 	static const char *const line[] = { OUTGOING_SESSION, OP_PREVIOUS_SESSION,

@@ -1,4 +1,4 @@
-/* One run of operf, from setting up to its last words. */
+/* One run of operf, from setting up to the final summary. */
 #ifndef DAEMON_OPERF_RECORDING_H
 #define DAEMON_OPERF_RECORDING_H
 

@@ -7,9 +7,9 @@
 struct op_status_line {
 	bool enabled;
 
-	/* A command is writing to the terminal too, so the line gets the bottom row to itself. */
+	/* Set if a command shares the terminal. The bottom row is then kept out of scrolling. */
 	bool reserves_row;
-	unsigned short rows; /* the height for which the row was reserved, or 0 */
+	unsigned short rows; /* the terminal's height when the row was reserved, or 0 */
 };
 
 void op_status_line_init(struct op_status_line *line, bool shared_terminal);

@@ -14,7 +14,7 @@ enum { MAX_REPLY_SIZE = 64 * 1024, BACKLOG = 16 };
 enum { PATIENCE_MS = 10000, LOOK_INTERVAL_MS = 500 };
 enum { REPLY_DONE = '+', REPLY_FAILED = '-' };
 
-/* By way of the descriptor, because a socket's path is limited to 108 bytes. */
+/* Goes through /proc/self/fd, because a socket's path is limited to 108 bytes. */
 static struct sockaddr_un address_in(int dir_fd)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -44,7 +44,7 @@ static int fail_as_silent(pid_t pid, struct op_error *err)
 	return -1;
 }
 
-/* A status comes at once. The other requests may have to wait for a slow disk. */
+/* Only a status request times out. The others may have to wait for a slow disk. */
 static int wait_for_answer(int fd, enum op_verb verb, struct op_error *err)
 {
 	struct ucred daemon = { 0 };
@@ -69,7 +69,7 @@ static int connect_to_daemon(const char *session_dir, struct op_error *err)
 	struct sockaddr_un address = address_in(dir_fd);
 	const struct timeval patience = { .tv_sec = PATIENCE_MS / 1000 };
 
-	/* connect() waits for as long as the daemon's backlog is full. */
+	/* Set a timeout, since connect() blocks for as long as the daemon's backlog is full. */
 	if (fd >= 0)
 		setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
@@ -135,7 +135,9 @@ int op_control_listen(const struct op_session_dir *dir, struct op_error *err)
 
 	op_control_remove(dir);
 
-	/* The mode comes from the umask, as chmod would follow a symlink put there meanwhile. */
+	/*
+	 * Set the mode by the umask: chmod would follow a symlink that was swapped in after bind.
+	 */
 	mode_t mask = umask(owner->group_reads ? 0117 : 0177);
 	bool bound = fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
 
@@ -164,7 +166,9 @@ int op_control_receive(int client, const struct op_session_dir *dir,
 	request->verb = (enum op_verb)(message[0] - '0');
 	memcpy(request->argument, message + 1, sizeof(request->argument));
 
-	/* The socket's mode has kept out all but the owner, root and the group. */
+	/*
+	 * The socket's mode admits only root, the owner and the group, who may all ask for these.
+	 */
 	if (request->verb == OP_VERB_STATUS || request->verb == OP_VERB_DUMP)
 		return 0;
 	if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) < 0 ||

@@ -36,11 +36,11 @@ int op_control_listen(const struct op_session_dir *dir, struct op_error *err);
 bool op_control_exists(const struct op_session_dir *dir);
 void op_control_remove(const struct op_session_dir *dir);
 
-/* Fails on a request that makes no sense, or that this client may not make. */
+/* Fails if the request is malformed, or if this client is not permitted to make it. */
 int op_control_receive(int client, const struct op_session_dir *dir,
 		       struct op_control_request *request, struct op_error *err);
 
-/* Both close the client. err may be NULL for success. */
+/* Both send the reply and close the client's socket. A NULL err reports success. */
 void op_control_reply(int client, const char *text);
 void op_control_conclude(int client, const struct op_error *err);
 

@@ -12,7 +12,7 @@
 
 #define BIT(capability) (UINT64_C(1) << (capability))
 
-/* Before Linux 5.9, CAP_SYS_ADMIN did for these. */
+/* Before Linux 5.9, CAP_SYS_ADMIN is needed in place of these. */
 #define NEWER (BIT(CAP_PERFMON) | BIT(CAP_CHECKPOINT_RESTORE))
 #define ALWAYS                                                               \
 	(NEWER | BIT(CAP_SYSLOG) | BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_PTRACE) | \
@@ -38,7 +38,10 @@ static int set_capabilities(uint64_t effective, uint64_t permitted)
 	return (int)syscall(SYS_capset, &header, halves);
 }
 
-/* At Debian's perf_event_paranoid of 3, CAP_PERFMON is not enough. */
+/*
+ * Tries an event without CAP_SYS_ADMIN: at Debian's perf_event_paranoid of 3, CAP_PERFMON is not
+ * enough.
+ */
 static bool needs_admin(uint64_t permitted)
 {
 	struct perf_event_attr attr = op_ring_owner_attr(1);
@@ -52,7 +55,7 @@ static bool needs_admin(uint64_t permitted)
 	return fd < 0;
 }
 
-/* A member of a group needs no capability to give it files. */
+/* A member of a group can chown its files to that group without CAP_CHOWN. */
 static bool join_group(gid_t group)
 {
 	int count = getgroups(0, NULL);
@@ -88,7 +91,10 @@ int op_drop_privileges(const struct op_session_dir *dir, struct op_error *err)
 {
 	uint64_t kept = choose(dir, permitted_now());
 
-	/* Where this is not allowed, no_new_privs still keeps an exec from bringing any back. */
+	/*
+	 * If the bounding set cannot be reduced, no_new_privs still stops an exec from regaining
+	 * any.
+	 */
 	for (int capability = 0; capability < 64; capability++) {
 		if (!(kept & BIT(capability)))
 			prctl(PR_CAPBSET_DROP, capability, 0, 0, 0);

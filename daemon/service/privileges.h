@@ -4,7 +4,7 @@
 
 #include "libop/session/write/directory.h"
 
-/* Capabilities belong to threads, so call this before there are any others. */
+/* Capabilities are per thread, so call this before starting any other thread. */
 int op_drop_privileges(const struct op_session_dir *dir, struct op_error *err);
 
 #endif

@@ -30,7 +30,7 @@ struct service {
 	struct pollfd watched[WATCHED];
 	size_t accepted;
 	bool ending;
-	int ended_by; /* the client to tell once all is over, or -1 */
+	int ended_by; /* the client that asked for the shutdown and awaits a reply, or -1 */
 };
 
 static int open_log(const struct service *service, struct op_error *err)
@@ -78,7 +78,7 @@ static int set_up(struct service *service, struct op_error *err)
 	return 0;
 }
 
-/* Until here, whoever started us has seen our messages. Now they go to the log. */
+/* Detaches: redirects messages from the caller's stderr to the log, and signals readiness. */
 static int leave_caller(struct service *service, int ready_fd, struct op_error *err)
 {
 	auto_close int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -124,7 +124,7 @@ static void report_status(struct service *service, int client)
 	op_control_reply(client, op_buffer_text(&text));
 }
 
-/* OProfile's own scripts wait for a file to appear after a dump. */
+/* Also creates complete_dump, which OProfile's scripts wait for after a dump. */
 static void conclude_dump(void *context, int client, const struct op_error *err)
 {
 	const struct op_session_dir *dir = context;
@@ -150,7 +150,7 @@ static void stop_sampling(struct service *service, int client)
 	ask_recorder(service, OP_RECORDER_SYNC, NULL, client);
 }
 
-/* Takes over the client. */
+/* Takes ownership of the client's socket. */
 static void serve_client(struct service *service, int client)
 {
 	struct op_control_request request;
@@ -196,7 +196,7 @@ static void accept_client(struct service *service)
 	if (client < 0)
 		return;
 
-	/* Round robin, so that clients who connect and say nothing cannot lock others out. */
+	/* Reuse the slots round robin, so that idle clients cannot lock others out. */
 	struct pollfd *slot = &service->watched[FIRST_CLIENT + service->accepted++ % MAX_CLIENTS];
 
 	op_close(&slot->fd);
@@ -220,7 +220,7 @@ static void handle_signals(struct service *service)
 	}
 }
 
-/* opcontrol finds us by the directory's path. Where it cannot, we must not go on unseen. */
+/* opcontrol finds the daemon by the directory's path, so exit if that no longer leads to us. */
 static int check_directory(struct service *service, struct op_error *err)
 {
 	enum op_session_dir_state state = op_session_dir_state(service->dir);
@@ -250,7 +250,7 @@ static int serve_until_ended(struct service *service, struct op_error *err)
 		if (service->watched[LISTENER].revents)
 			accept_client(service);
 		if (check_directory(service, err) < 0) {
-			/* Our own log may have gone with the directory. */
+			/* Use syslog, since our log file may have gone with the directory. */
 			if (!service->request->foreground)
 				syslog(LOG_DAEMON | LOG_ERR, "%s", err->message);
 			return -1;
@@ -313,7 +313,7 @@ static int run_daemon(const struct op_service_request *request, int ready_fd)
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* A pipe held open by mistake would keep our caller's caller waiting for ever. */
+/* If the daemon kept an inherited pipe open, its reader would wait for ever for end of file. */
 static void close_inherited_descriptors(void)
 {
 	auto_words struct op_words names = { 0 };

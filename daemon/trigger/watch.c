@@ -6,7 +6,7 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 
-/* timeout(1) signals both its child and the group. So close together, they are one request. */
+/* timeout(1) signals both its child and the process group. Signals this close count as one. */
 #define ECHO_TIME (250 * OP_MILLISECOND)
 
 enum { KILLED_BY_SIGNAL = 128 };
@@ -30,14 +30,19 @@ static void pass_on(const struct op_child *child, const struct signalfd_siginfo 
 	int number = (int)info->ssi_signo;
 	bool came_from_terminal = info->ssi_code == SI_KERNEL;
 
-	/* A shell's background jobs ignore SIGINT. */
+	/*
+	 * A background job ignores SIGINT, so use SIGTERM. A terminal signals the command itself.
+	 */
 	if (sigismember(&child->ignored, number))
 		kill(child->pid, SIGTERM);
 	else if (!came_from_terminal)
 		kill(child->pid, number);
 }
 
-/* The first request goes to the command, whose end is measured too. A second one leaves it. */
+/*
+ * The first stop signal is forwarded to the command, and measuring goes on until it exits. A second
+ * one stops measuring and leaves the command running.
+ */
 static bool ask_to_stop(struct op_watch *watch, const struct signalfd_siginfo *info)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
@@ -70,11 +75,11 @@ static bool handle_signal(struct op_watch *watch, const struct signalfd_siginfo 
 		return false;
 	}
 
-	/* The limit on CPU time is ours, and the kernel will soon enforce it. */
+	/* Stop if there is no command, or if we hit RLIMIT_CPU and the kernel will soon kill us. */
 	if (!watch->child->pid || (number == SIGXCPU && info->ssi_code == SI_KERNEL))
 		return true;
 
-	/* Any other is meant for the command, which decides what it means. */
+	/* Forward any other signal to the command. */
 	kill(watch->child->pid, number);
 	return false;
 }
@@ -92,7 +97,10 @@ bool op_watch_handle_signals(struct op_watch *watch)
 			stops |= handle_signal(watch, &info);
 	}
 
-	/* Only now: each thread that a tracer resumes may soon signal again, without end. */
+	/*
+	 * Serve the tracer after the loop: resumed threads raise more SIGCHLDs, so it might never
+	 * end.
+	 */
 	if (heard_from_child && watch->tracer)
 		return op_tracer_serve(watch->tracer) || stops;
 	return (heard_from_child && watch->child->released && op_child_reap(watch->child, false)) ||
@@ -109,7 +117,7 @@ bool op_watch_wait(struct op_watch *watch, uint64_t deadline)
 	return op_watch_handle_signals(watch);
 }
 
-/* The command is the user's: the end of the measuring is no reason to end it. */
+/* The end of measuring is no reason to kill the user's command, so wait for it. */
 int op_watch_finish(struct op_watch *watch)
 {
 	struct op_child *child = watch->child;
