@@ -1,104 +1,84 @@
 #include "daemon/aggregate/aggregator.h"
 
-#include <fnmatch.h>
-
 #include "daemon/aggregate/contexts.h"
 #include "daemon/aggregate/throttles.h"
-#include "daemon/machine/images/jit_files.h"
-#include "daemon/machine/kernel/kernel_code.h"
-#include "daemon/machine/tasks/jit_advice.h"
-#include "daemon/machine/tasks/scan.h"
-#include "daemon/stacks/walker.h"
-#include "libutil/log.h"
+#include "daemon/aggregate/window_clock.h"
 #include "libutil/units.h"
 
-#define SMALLEST_CLOCK_JUMP (250 * OP_MILLISECOND)
-#define SWEEP_INTERVAL (500 * OP_MILLISECOND)
-
-/* A window closes early at the first size. If it cannot, it takes no more stacks, or samples. */
+/*
+ * A window closes early when it has LARGE_WINDOW entries and stack nodes. If the sink cannot take
+ * it, it grows to LARGEST_WINDOW of each, and then takes no more stacks or no more samples.
+ */
 enum { LARGE_WINDOW = 256 * 1024, LARGEST_WINDOW = 1024 * 1024 };
 
 struct op_aggregator {
 	struct op_aggregator_options options;
-	struct op_tasks tasks;
+	struct op_window_clock clock;
 	struct op_contexts contexts;
-	struct op_kernel_code kernel;
-	struct op_walker *walker; /* NULL without stacks */
-	struct op_live_image *unknown;
-	struct op_live_image *guest;
 	struct op_throttles throttles;
 	struct op_totals totals; /* its ledger lacks the open window */
 	struct op_event_time measured[OP_MAX_EVENTS]; /* when the open window began */
-	uint64_t swept_at;
 
-	struct op_batch *batch;
-	struct op_node nodes[OP_MAX_FRAMES]; /* of the sample in hand */
+	struct op_batch *batch; /* holds the open window */
+	uint64_t window_serial; /* counts the windows, from 1 */
+	uint64_t warned_in_window;
+
+	/* Room for the stack of the sample in hand. */
+	struct op_node nodes[OP_MAX_FRAMES];
 	uint32_t node_hashes[OP_MAX_FRAMES];
-	uint64_t window_serial;
-	uint64_t unreadable_in_window;
-	uint64_t window_end; /* on the records' clock */
 };
-
-static uint64_t wall_time(const struct op_aggregator *aggregator, uint64_t time)
-{
-	const struct op_aggregator_options *options = &aggregator->options;
-
-	return options->wall_time ? options->wall_time(options->context, time) :
-				    op_record_wall_time(time);
-}
-
-/* Two readings of the clocks differ a little, and a window must not start just before its time. */
-static uint64_t snap_to_boundary(const struct op_aggregator *aggregator, uint64_t wall)
-{
-	uint64_t past = (wall + OP_MILLISECOND) % aggregator->options.window_ns;
-
-	return past < 2 * OP_MILLISECOND ? wall + OP_MILLISECOND - past : wall;
-}
-
-static void schedule_window_end(struct op_aggregator *aggregator, uint64_t now)
-{
-	uint64_t length = aggregator->options.window_ns;
-	uint64_t wall = wall_time(aggregator, now);
-
-	aggregator->window_end =
-		now + (snap_to_boundary(aggregator, wall) / length + 1) * length - wall;
-}
 
 static void open_window(struct op_aggregator *aggregator, uint64_t now)
 {
-	aggregator->batch->window.monotonic_start = now;
-	aggregator->batch->window.start_ns =
-		snap_to_boundary(aggregator, wall_time(aggregator, now));
-	schedule_window_end(aggregator, now);
-}
+	const struct op_batch_sink *sink = &aggregator->options.sink;
 
-/* It was set, or the machine slept: what comes now belongs to another time. */
-static bool has_clock_jumped(const struct op_aggregator *aggregator, uint64_t now)
-{
-	const struct op_window *window = &aggregator->batch->window;
-	uint64_t length = now - OP_MIN(now, window->monotonic_start);
-	uint64_t expected = window->start_ns + length;
-	uint64_t wall = wall_time(aggregator, window->monotonic_start + length);
-
-	return OP_MAX(wall, expected) - OP_MIN(wall, expected) > SMALLEST_CLOCK_JUMP;
-}
-
-static void begin_batch(struct op_aggregator *aggregator)
-{
-	aggregator->batch = op_recorder_new_batch(aggregator->options.recorder);
+	aggregator->batch = sink->new_batch(sink->context);
 	aggregator->window_serial++;
 	op_contexts_begin_window(&aggregator->contexts, &aggregator->batch->window,
 				 aggregator->window_serial);
+	op_aggregator_start(aggregator, now);
 }
 
+struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *options)
+{
+	struct op_aggregator *aggregator = op_new(struct op_aggregator);
+	const struct op_host *host = options->machine->options.host;
+
+	aggregator->options = *options;
+	aggregator->clock.host = host;
+	aggregator->clock.length_ns = options->window_ns;
+	aggregator->contexts.machine = options->machine;
+	aggregator->contexts.separation = options->separation;
+	open_window(aggregator, host->now(host));
+	return aggregator;
+}
+
+void op_aggregator_destroy(struct op_aggregator *aggregator)
+{
+	if (!aggregator)
+		return;
+	op_batch_destroy(aggregator->batch);
+	op_contexts_deinit(&aggregator->contexts);
+	op_throttles_deinit(&aggregator->throttles);
+	free(aggregator);
+}
+
+void op_aggregator_start(struct op_aggregator *aggregator, uint64_t now)
+{
+	op_window_clock_open(&aggregator->clock, &aggregator->batch->window, now);
+}
+
+/* An event that had a counter for only a part of the window has its weights scaled up. */
 static void allow_for_multiplexing(struct op_aggregator *aggregator, struct op_window *window)
 {
-	const struct op_aggregator_options *options = &aggregator->options;
+	struct op_source *source = aggregator->options.source;
 	bool was_multiplexed = false;
 
-	for (size_t event = 0; options->measure && event < options->events->count; event++) {
+	if (!source->event_time)
+		return;
+	for (size_t event = 0; event < aggregator->options.event_count; event++) {
 		struct op_event_time before = aggregator->measured[event];
-		struct op_event_time now = options->measure(options->context, event);
+		struct op_event_time now = source->event_time(source, event);
 		struct op_event_time *spent = &window->event_times[event];
 
 		aggregator->measured[event] = now;
@@ -118,212 +98,140 @@ static void allow_for_multiplexing(struct op_aggregator *aggregator, struct op_w
 
 void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
 {
+	const struct op_batch_sink *sink = &aggregator->options.sink;
 	struct op_window *window = &aggregator->batch->window;
 
 	now = OP_MAX(now, window->monotonic_start);
-	window->end_ns = OP_MAX(
-		window->start_ns,
-		snap_to_boundary(aggregator, window->start_ns + (now - window->monotonic_start)));
+	op_window_clock_close(&aggregator->clock, window, now);
 	allow_for_multiplexing(aggregator, window);
 	op_contexts_end_window(&aggregator->contexts);
 	op_ledger_add(&aggregator->totals.ledger, &window->ledger);
-	op_recorder_submit(aggregator->options.recorder, aggregator->batch);
-	begin_batch(aggregator);
+	sink->submit(sink->context, aggregator->batch);
 	open_window(aggregator, now);
 }
 
-/* While the recorder is behind, the window just goes on: that costs time resolution, no samples. */
 static void close_window_if_due(struct op_aggregator *aggregator, uint64_t now)
 {
-	bool is_over = now >= aggregator->window_end;
+	const struct op_batch_sink *sink = &aggregator->options.sink;
+	const struct op_window *window = &aggregator->batch->window;
+	struct op_window_clock *clock = &aggregator->clock;
+	bool is_over = now >= clock->due_at;
 
-	if (!is_over &&
-	    aggregator->batch->window.entries.count + aggregator->batch->window.nodes.count <
-		    LARGE_WINDOW)
+	if (!is_over && window->entries.count + window->nodes.count < LARGE_WINDOW)
 		return;
-	if (op_recorder_is_behind(aggregator->options.recorder)) {
+
+	/* While the sink is behind, the window goes on. That costs time resolution, not samples. */
+	if (sink->is_behind(sink->context)) {
 		if (is_over)
-			schedule_window_end(aggregator, now);
+			op_window_clock_extend(clock, now);
+		return;
+	}
+	if (!is_over) {
+		op_aggregator_flush(aggregator, now);
 		return;
 	}
 
-	uint64_t length = aggregator->options.window_ns;
-	uint64_t last_boundary = now - (now - aggregator->window_end) % length;
+	uint64_t last_boundary = now - (now - clock->due_at) % clock->length_ns;
 
-	op_aggregator_flush(aggregator, is_over ? aggregator->window_end : now);
-	if (is_over && aggregator->window_end <= now)
-		open_window(aggregator, last_boundary);
+	op_aggregator_flush(aggregator, clock->due_at);
+
+	/* If whole windows have passed without a record, they are left out. */
+	if (clock->due_at <= now)
+		op_aggregator_start(aggregator, last_boundary);
 }
 
-struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *options,
-					   struct op_error *err)
+void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now)
 {
-	struct op_image_table *images = op_image_table_create(options->root, err);
-
-	if (!images) {
-		op_live_image_release(options->kernel.image);
-		return NULL;
-	}
-
-	struct op_aggregator *aggregator = op_new(struct op_aggregator);
-
-	aggregator->options = *options;
-	aggregator->tasks = (struct op_tasks){ .root = options->root, .images = images };
-	op_contexts_init(&aggregator->contexts, options->root, options->separation);
-	aggregator->unknown = op_live_image_named(OP_IMAGE_UNKNOWN, OP_UNKNOWN_NAME);
-	aggregator->guest = op_live_image_named(OP_IMAGE_UNKNOWN, "[guest]");
-	op_kernel_code_init(&aggregator->kernel, options->root, options->kernel, options->recorder);
-	begin_batch(aggregator);
-	open_window(aggregator, op_record_clock());
-	if (!options->longest_chain)
-		return aggregator;
-
-	aggregator->walker = op_new(struct op_walker);
-	aggregator->walker->kernel = &aggregator->kernel;
-	aggregator->walker->longest_chain = options->longest_chain;
-	aggregator->walker->tables =
-		op_unwind_tables_create(options->root, options->ring_span_ns, err);
-	if (!aggregator->walker->tables)
-		op_aggregator_destroy(op_take(&aggregator));
-	return aggregator;
+	close_window_if_due(aggregator, now);
+	if (op_window_clock_has_jumped(&aggregator->clock, &aggregator->batch->window, now))
+		op_aggregator_flush(aggregator, now);
 }
 
-void op_aggregator_destroy(struct op_aggregator *aggregator)
-{
-	if (!aggregator)
-		return;
-	if (aggregator->walker)
-		op_unwind_tables_destroy(aggregator->walker->tables);
-	free(aggregator->walker);
-	op_batch_destroy(aggregator->batch);
-	op_tasks_deinit(&aggregator->tasks);
-	op_image_table_destroy(aggregator->tasks.images);
-	op_contexts_deinit(&aggregator->contexts);
-	op_kernel_code_deinit(&aggregator->kernel);
-	op_live_image_release(aggregator->unknown);
-	op_live_image_release(aggregator->guest);
-	op_throttles_deinit(&aggregator->throttles);
-	free(aggregator);
-}
-
-void op_aggregator_start(struct op_aggregator *aggregator, uint64_t now)
-{
-	struct op_tasks *tasks = &aggregator->tasks;
-	pid_t pid = aggregator->options.pid;
-
-	op_kernel_code_forget_functions(&aggregator->kernel);
-	op_kernel_code_check_modules(&aggregator->kernel);
-	if (aggregator->options.target == OP_TARGET_SYSTEM)
-		op_scan_system(tasks, OP_SCAN_AT_START);
-	else if (aggregator->options.target == OP_TARGET_PROCESS)
-		op_scan_process(tasks, pid, OP_SCAN_AT_START);
-	else /* Its first samples can precede the record of its exec. They are not ours. */
-		op_tasks_put(tasks, op_process_create(pid, NULL), pid, "[exec]");
-
-	open_window(aggregator, now);
-}
-
-void op_aggregator_stop(struct op_aggregator *aggregator, uint64_t now)
-{
-	op_aggregator_flush(aggregator, now);
-	op_tasks_deinit(&aggregator->tasks);
-}
-
-static struct op_place find_user_place(struct op_aggregator *aggregator, struct op_process *process,
-				       uint64_t address, uint64_t time)
-{
-	struct op_place place = op_process_find(process, address, time, NULL);
-
-	/* Once in each window, since a new session starts without the old one's notices. */
-	if (!place.mapping && process->is_unreadable &&
-	    aggregator->unreadable_in_window != aggregator->window_serial) {
-		aggregator->unreadable_in_window = aggregator->window_serial;
-		op_notify(aggregator->options.notices, OP_WARNING,
-			  "some processes do not let us read their mappings, so their samples go "
-			  "under " OP_UNKNOWN_NAME
-			  "; that takes root with all capabilities, or starting them later");
-	}
-	return place.mapping ? place : (struct op_place){ aggregator->unknown, address, NULL };
-}
-
-static struct op_place find_place(struct op_aggregator *aggregator, struct op_task *task,
-				  const struct op_record *record)
-{
-	const struct op_sample *sample = &record->sample;
-
-	if (sample->mode == OP_MODE_USER)
-		return find_user_place(aggregator, task->process, sample->address, record->time);
-	if (sample->mode == OP_MODE_KERNEL)
-		return op_kernel_code_find(&aggregator->kernel, sample->address, record->time);
-	return (struct op_place){ sample->mode == OP_MODE_GUEST ? aggregator->guest :
-								  aggregator->unknown,
-				  0, NULL };
-}
-
-/* The image's id in the open window. Its first sample there has it kept, if it is not yet. */
+/* The image's id in the open window. At its first use there, the image is kept if it is not yet. */
 static uint32_t window_image(struct op_aggregator *aggregator, const struct op_task *task,
 			     const struct op_place *place)
 {
 	struct op_live_image *image = place->image;
 
-	if (image->window_serial == aggregator->window_serial)
-		return image->window_image;
-
-	image->window_serial = aggregator->window_serial;
-	image->window_image = (uint32_t)aggregator->batch->images.count;
-	op_vector_push(&aggregator->batch->images, op_live_image_hold(image));
-	if (place->mapping && image->keep_state == OP_KEEP_WANTED) {
-		struct op_image_user user = op_task_as_user(task, place->mapping);
-
-		if (image->jit)
-			image->advice = op_jit_advice(task->process->space);
-		op_recorder_keep(aggregator->options.recorder, image, &user);
+	if (image->draining.window_serial != aggregator->window_serial) {
+		image->draining.window_serial = aggregator->window_serial;
+		image->draining.window_image = (uint32_t)aggregator->batch->images.count;
+		op_vector_push(&aggregator->batch->images, op_live_image_hold(image));
+		op_machine_keep(aggregator->options.machine, task, place);
 	}
-	return image->window_image;
+	return image->draining.window_image;
 }
 
-static bool matches_filter(const struct op_words *globs, const char *path, signed char *verdict)
+/* Adds all frames but the first to the window's tree of stacks, and returns their id. */
+static uint32_t add_callers(struct op_aggregator *aggregator, const struct op_task *task,
+			    const struct op_stack *stack)
 {
-	if (!*verdict && path) {
-		*verdict = -1;
-		op_each (glob, globs) {
-			if (strcmp(*glob, path) == 0 || fnmatch(*glob, path, 0) == 0)
-				*verdict = 1;
-		}
+	struct op_window *window = &aggregator->batch->window;
+	size_t count = stack->count - 1;
+
+	if (count == 0)
+		return stack->root;
+	if (window->nodes.count >= LARGEST_WINDOW)
+		return OP_ROOT_SKIPPED;
+	for (size_t depth = 0; depth < count; depth++) {
+		const struct op_frame *frame = &stack->frames[count - depth];
+
+		aggregator->nodes[depth] = (struct op_node){
+			.offset = frame->place.offset,
+			.image = window_image(aggregator, task, &frame->place),
+			.is_return_address = frame->is_return_address,
+		};
 	}
-	return *verdict > 0;
+	return op_window_add_stack(window, stack->root, aggregator->nodes, count,
+				   aggregator->node_hashes);
 }
 
-static bool passes_filter(const struct op_aggregator *aggregator, struct op_process *process,
-			  struct op_live_image *image)
+/*
+ * A jitdump says when each piece of code was at its address, so a sample that has such code in its
+ * stack is stored with its moment: its millisecond in the window, from 1. Other samples get 0.
+ */
+static uint32_t moment_of(const struct op_window *window, const struct op_placed_sample *sample,
+			  const struct op_stack *stack)
 {
-	const struct op_words *globs = aggregator->options.image_filter;
+	const struct op_live_image *code = sample->task->process->jit_code;
 
-	return !globs || !globs->count ||
-	       matches_filter(globs, image->path, &image->passes_filter) ||
-	       matches_filter(globs, process->application, &process->passes_filter);
+	if (!code || !code->jit.dump)
+		return 0;
+
+	uint64_t moment = (sample->record->time - window->monotonic_start) / OP_MILLISECOND + 1;
+
+	for (size_t i = 0; i < stack->count && moment <= OP_LAST_MOMENT; i++) {
+		if (stack->frames[i].place.image == code)
+			return (uint32_t)moment;
+	}
+	return 0;
 }
 
-/* Of the copies of an event that a thread has on a CPU, the first to speak is the one heard. */
-static bool is_duplicate(struct op_task *task, const struct op_record *record)
+/* This is said once in each window, since a new session starts without the old one's notices. */
+static void explain_unreadable_process(struct op_aggregator *aggregator)
 {
-	size_t slot = (size_t)record->cpu * OP_MAX_EVENTS + record->event;
-
-	while (task->sources.count <= slot)
-		op_vector_push(&task->sources, 0);
-	if (!task->sources.items[slot])
-		task->sources.items[slot] = record->sample.source;
-	return task->sources.items[slot] != record->sample.source;
+	if (aggregator->warned_in_window == aggregator->window_serial)
+		return;
+	aggregator->warned_in_window = aggregator->window_serial;
+	op_notify(aggregator->options.notices, OP_WARNING,
+		  "some processes do not let us read their mappings, so their samples go "
+		  "under " OP_UNKNOWN_NAME
+		  "; that takes root with all capabilities, or starting them later");
 }
 
-/* Where the PMU cannot leave kernel or user code out, it is done here. */
-static bool is_at_unwanted_level(const struct op_aggregator *aggregator,
-				 const struct op_record *record)
+/* Does what is done for every sample, and returns the window that it belongs in. */
+static struct op_window *receive(struct op_aggregator *aggregator,
+				 const struct op_placed_sample *sample)
 {
-	const struct op_event *event = &aggregator->options.events->items[record->event];
+	const struct op_record *record = sample->record;
+	const struct op_process *process = sample->task->process;
 
-	return event->setup.counts_both_levels &&
-	       !(record->sample.mode == OP_MODE_USER ? event->user : event->kernel);
+	close_window_if_due(aggregator, record->time);
+	if (!process->is_idle)
+		aggregator->totals.busy_weights[record->event] += record->sample.period;
+	if (process->is_unreadable && record->sample.mode == OP_MODE_USER && !sample->place.mapping)
+		explain_unreadable_process(aggregator);
+	return &aggregator->batch->window;
 }
 
 static void set_aside(struct op_window *window, enum op_ledger_item reason)
@@ -332,103 +240,37 @@ static void set_aside(struct op_window *window, enum op_ledger_item reason)
 	window->ledger.counts[reason]++;
 }
 
-static uint32_t moment_in(const struct op_window *window, uint64_t time)
+void op_aggregator_count_filtered(struct op_aggregator *aggregator,
+				  const struct op_placed_sample *sample)
 {
-	uint64_t moment = (time - window->monotonic_start) / OP_MILLISECOND + 1;
-
-	return moment <= OP_LAST_MOMENT ? (uint32_t)moment : 0;
+	set_aside(receive(aggregator, sample), OP_FILTERED);
 }
 
-/* Returns the id of the sample's callers. Under overload, they are the first thing to go. */
-static uint32_t add_stack(struct op_aggregator *aggregator, const struct op_task *task,
-			  const struct op_record *record, bool *has_dump)
+void op_aggregator_count(struct op_aggregator *aggregator, const struct op_placed_sample *sample,
+			 const struct op_stack *stack)
 {
-	struct op_window *window = &aggregator->batch->window;
-	struct op_walker *walker = aggregator->walker;
+	const struct op_record *record = sample->record;
+	const struct op_place *innermost = &stack->frames[0].place;
+	struct op_window *window = receive(aggregator, sample);
 
-	if (record->sample.is_urgent || window->nodes.count >= LARGEST_WINDOW)
-		return OP_ROOT_SKIPPED;
-
-	bool is_precise = aggregator->options.events->items[record->event].setup.precise;
-	enum op_stack_root root = op_walk_stack(walker, task, record, is_precise);
-
-	for (size_t depth = 0; depth < walker->frame_count; depth++) {
-		const struct op_frame *frame = &walker->frames[walker->frame_count - 1 - depth];
-
-		aggregator->nodes[depth] =
-			(struct op_node){ frame->place.offset, 0,
-					  window_image(aggregator, task, &frame->place),
-					  frame->is_return_address };
-		*has_dump |= frame->place.image->jit && op_jit_image_has_dump(frame->place.image);
-	}
-	return op_window_add_stack(window, root, aggregator->nodes, walker->frame_count,
-				   aggregator->node_hashes);
-}
-
-static void add_sample(struct op_aggregator *aggregator, const struct op_record *record)
-{
-	close_window_if_due(aggregator, record->time);
-
-	struct op_window *window = &aggregator->batch->window;
-	struct op_task *task =
-		op_tasks_get(&aggregator->tasks, record->pid, record->tid, record->time);
-	struct op_place place = find_place(aggregator, task, record);
-
-	if (!task->process->is_idle)
-		aggregator->totals.busy_weights[record->event] += record->sample.period;
-	if ((aggregator->options.may_duplicate && is_duplicate(task, record)) ||
-	    is_at_unwanted_level(aggregator, record) ||
-	    !passes_filter(aggregator, task->process, place.image)) {
-		set_aside(window, OP_FILTERED);
-		return;
-	}
 	if (window->entries.count >= LARGEST_WINDOW) {
 		set_aside(window, OP_DROPPED);
 		return;
 	}
 
-	/* The stack comes first: keeping an image closes the file that its table is read from. */
-	bool has_dump = op_jit_image_has_dump(place.image);
-	uint32_t caller =
-		aggregator->walker ? add_stack(aggregator, task, record, &has_dump) : OP_NO_STACK;
+	uint32_t callers = add_callers(aggregator, sample->task, stack);
 	struct op_entry_key key = {
-		.offset = place.offset,
-		.image = window_image(aggregator, task, &place),
-		.caller = caller,
-		.context = op_contexts_of_sample(&aggregator->contexts, task, record),
+		.offset = innermost->offset,
+		.image = window_image(aggregator, sample->task, innermost),
+		.caller = callers,
+		.context = op_contexts_of_sample(&aggregator->contexts, sample),
 		.event = record->event,
-		.moment = has_dump ? moment_in(window, record->time) : 0,
+		.moment = moment_of(window, sample, stack),
 	};
 
 	op_window_add_samples(window, &key, 1, record->sample.period);
 	aggregator->totals.samples[record->event]++;
 	aggregator->totals.weights[record->event] += record->sample.period;
-}
-
-/* A runtime's last words are read at once, before anything tidies them away. */
-static void apply_task_record(struct op_aggregator *aggregator, const struct op_record *record)
-{
-	struct op_task *task = op_tasks_apply(&aggregator->tasks, record);
-	struct op_live_image *code =
-		task && !task->process->living_threads ? task->process->anonymous : NULL;
-
-	aggregator->totals.new_tasks += record->kind == OP_RECORD_FORK;
-	op_contexts_task_changed(&aggregator->contexts, task);
-	if (!code || record->kind != OP_RECORD_EXIT || code->keep_state == OP_KEEP_WANTED)
-		return;
-	code->has_ended = true;
-	op_recorder_keep(aggregator->options.recorder, code,
-			 &(struct op_image_user){ .pid = record->pid, .tid = record->tid });
-}
-
-static void recover_from_gap(struct op_aggregator *aggregator)
-{
-	op_kernel_code_forget_functions(&aggregator->kernel);
-	op_debug("task records may be missing; reading /proc again");
-	if (aggregator->options.target == OP_TARGET_SYSTEM)
-		op_scan_system(&aggregator->tasks, OP_SCAN_AFTER_GAP);
-	else
-		op_scan_known_processes(&aggregator->tasks, OP_SCAN_AFTER_GAP);
 }
 
 static void explain_discarded_samples(const struct op_aggregator *aggregator)
@@ -438,18 +280,15 @@ static void explain_discarded_samples(const struct op_aggregator *aggregator)
 		  "precise events overflow at once; sample one precise event at a time");
 }
 
-void op_aggregator_handle(void *context, const struct op_record *record)
+void op_aggregator_note(struct op_aggregator *aggregator, const struct op_record *record,
+			struct op_task *changed)
 {
-	struct op_aggregator *aggregator = context;
 	struct op_ledger *ledger = &aggregator->batch->window.ledger;
 
+	op_contexts_task_changed(&aggregator->contexts, changed);
 	switch (record->kind) {
-	case OP_RECORD_SAMPLE:
-		add_sample(aggregator, record);
-		break;
-	case OP_RECORD_CGROUP:
-		op_cgroups_add(&aggregator->contexts.cgroups, record->cgroup.id,
-			       record->cgroup.path);
+	case OP_RECORD_FORK:
+		aggregator->totals.new_tasks++;
 		break;
 	case OP_RECORD_THROTTLE:
 	case OP_RECORD_UNTHROTTLE:
@@ -466,41 +305,14 @@ void op_aggregator_handle(void *context, const struct op_record *record)
 	case OP_RECORD_LOST_TASK_RECORDS:
 		ledger->counts[OP_LOST_TASK_RECORDS] += record->lost;
 		break;
-	case OP_RECORD_GAP:
-		recover_from_gap(aggregator);
-		break;
-	case OP_RECORD_KERNEL_FUNCTION:
-		op_kernel_code_apply(&aggregator->kernel, &record->mapping);
-		break;
-	case OP_RECORD_UNLISTED_FUNCTIONS:
-		op_kernel_code_expect_unlisted(&aggregator->kernel);
-		break;
-	case OP_RECORD_MODULES:
-		op_kernel_code_check_modules(&aggregator->kernel);
-		break;
 	default:
-		apply_task_record(aggregator, record);
+		break;
 	}
-}
-
-void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now)
-{
-	close_window_if_due(aggregator, now);
-	if (has_clock_jumped(aggregator, now))
-		op_aggregator_flush(aggregator, now);
-	if (now - aggregator->swept_at < SWEEP_INTERVAL)
-		return;
-	aggregator->swept_at = now;
-	op_tasks_sweep(&aggregator->tasks, now);
-	if (aggregator->walker)
-		op_unwind_tables_sweep(aggregator->walker->tables, now);
-	op_image_table_sweep(aggregator->tasks.images, now);
-	op_cgroups_prune(&aggregator->contexts.cgroups);
 }
 
 uint64_t op_aggregator_window_end(const struct op_aggregator *aggregator)
 {
-	return aggregator->window_end;
+	return aggregator->clock.due_at;
 }
 
 struct op_totals op_aggregator_totals(const struct op_aggregator *aggregator)

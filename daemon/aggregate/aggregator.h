@@ -1,36 +1,27 @@
-/* Takes records in time order, adds the samples up into windows, and hands those to a recorder. */
+/* Adds samples up in the open window, and hands each window on when its time is over. */
 #ifndef DAEMON_AGGREGATE_AGGREGATOR_H
 #define DAEMON_AGGREGATE_AGGREGATOR_H
 
-#include "daemon/machine/kernel/text.h"
-#include "daemon/store/recorder.h"
+#include "daemon/aggregate/batch.h"
+#include "daemon/common/notices.h"
+#include "daemon/machine/machine.h"
+#include "daemon/source/source.h"
+#include "daemon/stacks/stack.h"
 
 struct op_aggregator;
 
-/* The pointers are borrowed, except for the kernel's image. */
+/* The pointers are borrowed. */
 struct op_aggregator_options {
-	const char *root; /* "" except in tests */
-	struct op_recorder *recorder;
+	struct op_source *source; /* which is asked for the events' times */
+	struct op_machine *machine;
+	struct op_batch_sink sink;
 	struct op_notices *notices;
-	enum op_target_kind target;
-	pid_t pid;
+	size_t event_count;
 	uint64_t window_ns;
 	unsigned separation;
-	const struct op_words *image_filter; /* globs; NULL or empty for everything */
-	struct op_kernel_text kernel;
-	size_t longest_chain; /* of the kernel's; 0 if stacks are not recorded */
-	uint64_t ring_span_ns; /* how long a sample ring takes to fill */
-	bool may_duplicate; /* a thread may have two copies of an event */
-	const struct op_event_list *events;
-
-	/* May be NULL. Gives an event's times since it was opened. */
-	struct op_event_time (*measure)(void *context, size_t event);
-
-	/* NULL except in tests: op_record_wall_time. */
-	uint64_t (*wall_time)(void *context, uint64_t time);
-	void *context;
 };
 
+/* What operf and opcontrol tell of a recording, without reading the session. */
 struct op_totals {
 	struct op_ledger ledger;
 	uint64_t samples[OP_MAX_EVENTS];
@@ -41,27 +32,30 @@ struct op_totals {
 	struct op_event_time times[OP_MAX_EVENTS]; /* of the closed windows */
 };
 
-struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *options,
-					   struct op_error *err);
+struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *options);
 void op_aggregator_destroy(struct op_aggregator *aggregator);
 
-/* Learns the target's processes and opens a window. Task records must be flowing already. */
+/* Makes the open window, which must be empty, begin now. */
 void op_aggregator_start(struct op_aggregator *aggregator, uint64_t now);
 
-/* Closes the window and forgets the processes, whose files it would otherwise hold on to. */
-void op_aggregator_stop(struct op_aggregator *aggregator, uint64_t now);
+/* Every sample goes to one of these two, so that the ledger accounts for it. */
+void op_aggregator_count(struct op_aggregator *aggregator, const struct op_placed_sample *sample,
+			 const struct op_stack *stack);
+void op_aggregator_count_filtered(struct op_aggregator *aggregator,
+				  const struct op_placed_sample *sample);
 
-/* An op_record_handler, whose context is the aggregator. */
-void op_aggregator_handle(void *context, const struct op_record *record);
+/* Takes any other record. changed is what op_machine_apply returned for it. */
+void op_aggregator_note(struct op_aggregator *aggregator, const struct op_record *record,
+			struct op_task *changed);
 
-/* All records up to now have been handled: closes the window if it is over, and tidies up. */
+/* Call when all records up to now have been handled. Closes the window if it is over. */
 void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now);
 uint64_t op_aggregator_window_end(const struct op_aggregator *aggregator);
 
 /* Closes the window early. */
 void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now);
 
-/* Since the start or the last clearing, with the open window. */
+/* Since the start or the last clearing, including the open window. */
 struct op_totals op_aggregator_totals(const struct op_aggregator *aggregator);
 void op_aggregator_clear_totals(struct op_aggregator *aggregator);
 

@@ -2,17 +2,11 @@
 
 #include "libop/session/format/run.h"
 
-/* Set in an "application" that is not a string id yet. */
+/* This bit marks an application as a placeholder rather than a string id. */
 #define PLACEHOLDER 0x80000000U
-
-void op_contexts_init(struct op_contexts *contexts, const char *root, unsigned separation)
-{
-	*contexts = (struct op_contexts){ .cgroups.root = root, .separation = separation };
-}
 
 void op_contexts_deinit(struct op_contexts *contexts)
 {
-	op_cgroups_deinit(&contexts->cgroups);
 	op_vector_deinit(&contexts->unfinished);
 }
 
@@ -29,8 +23,8 @@ static uint32_t string_id(const struct op_contexts *contexts, const char *text)
 }
 
 /*
- * placeholder 0 stands for all. The table no longer finds a context changed in place, so it may
- * come to hold it twice; such twins become one when the window is written.
+ * Replaces one placeholder, or with 0 all of them. The hash table cannot find a context that was
+ * changed in place, so it may get a duplicate. Duplicates are merged when the window is written.
  */
 static void name_unfinished(struct op_contexts *contexts, uint32_t placeholder, const char *name)
 {
@@ -72,35 +66,17 @@ static uint32_t application_id(struct op_contexts *contexts, struct op_process *
 	return process->placeholder;
 }
 
-static const char *cgroup_path(struct op_contexts *contexts, struct op_task *task, uint64_t id)
+static uint32_t add_context(struct op_contexts *contexts, const struct op_placed_sample *sample)
 {
-	if (id)
-		return op_cgroups_path(&contexts->cgroups, id, task->tid);
-	if (task->tid == 0)
-		return "/";
-
-	/*
-	 * A kernel without cgroup ids: ask once a window. A task that is gone keeps its last one.
-	 */
-	char *current = task->exited ? NULL : op_cgroup_of_task(contexts->cgroups.root, task->tid);
-
-	if (current) {
-		free(task->cgroup);
-		task->cgroup = current;
-	}
-	return task->cgroup ?: OP_UNKNOWN_NAME;
-}
-
-static uint32_t add_context(struct op_contexts *contexts, struct op_task *task,
-			    const struct op_record *record)
-{
+	const struct op_record *record = sample->record;
+	const struct op_task *task = sample->task;
 	size_t known = contexts->window->contexts.count;
 	struct op_context context = {
 		.application = application_id(contexts, task->process, record->time),
 		.comm = string_id(contexts, record->time < task->process->known_since ?
 						    OP_UNKNOWN_NAME :
 						    task->comm),
-		.cgroup = string_id(contexts, cgroup_path(contexts, task, record->sample.cgroup)),
+		.cgroup = string_id(contexts, op_machine_cgroup_of(contexts->machine, sample)),
 		.flags = task->tid == 0 ? OP_CONTEXT_IDLE_TASK : 0,
 	};
 
@@ -121,9 +97,10 @@ static uint32_t add_context(struct op_contexts *contexts, struct op_task *task,
 	return id;
 }
 
-uint32_t op_contexts_of_sample(struct op_contexts *contexts, struct op_task *task,
-			       const struct op_record *record)
+uint32_t op_contexts_of_sample(struct op_contexts *contexts, const struct op_placed_sample *sample)
 {
+	const struct op_record *record = sample->record;
+	struct op_task *task = sample->task;
 	struct op_context_cache *cache = &task->cache;
 	int cpu = contexts->separation & OP_SEPARATE_CPU ? record->cpu : 0;
 
@@ -136,7 +113,7 @@ uint32_t op_contexts_of_sample(struct op_contexts *contexts, struct op_task *tas
 			record->time < task->process->known_since ? 0 : contexts->window_serial,
 		.cgroup = record->sample.cgroup,
 		.cpu = cpu,
-		.context = add_context(contexts, task, record),
+		.context = add_context(contexts, sample),
 	};
 	return cache->context;
 }

@@ -19,7 +19,8 @@ uint64_t op_throttles_track(struct op_throttles *throttles, const struct op_reco
 	ledger->counts[OP_THROTTLED_NS] += while_busy;
 	throttle->since = record->kind == OP_RECORD_THROTTLE ? record->time : 0;
 
-	/* An idle CPU has no ticks to reset the kernel's allowance, so any rate uses it up. */
+	/* The kernel counts samples for each tick. An idle CPU has no ticks, so any rate is too
+	 * high. */
 	throttle->while_idle = record->pid == 0;
 	return while_busy;
 }

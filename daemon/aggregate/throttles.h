@@ -1,4 +1,4 @@
-/* For how long the kernel has held sampling back. All zeros is a start. */
+/* Measures for how long the kernel has throttled sampling. Start with all zeros. */
 #ifndef DAEMON_AGGREGATE_THROTTLES_H
 #define DAEMON_AGGREGATE_THROTTLES_H
 
@@ -15,7 +15,9 @@ struct op_throttles {
 	OP_TABLE(struct op_throttle) table;
 };
 
-/* Adds a throttle that the record ends to the ledger. Returns its length, unless it was idle time.
+/*
+ * If the record ends a throttle, adds that to the ledger and returns its length. A throttle of an
+ * idle CPU costs no samples of interest, and returns 0.
  */
 uint64_t op_throttles_track(struct op_throttles *throttles, const struct op_record *record,
 			    struct op_ledger *ledger);

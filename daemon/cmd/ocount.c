@@ -1,8 +1,8 @@
 /* ocount: count events for a command, processes, threads or CPUs. */
 #include <inttypes.h>
 
+#include "daemon/common/child.h"
 #include "daemon/ocount/counting.h"
-#include "daemon/operf/recording.h"
 #include "libop/event/spec.h"
 #include "libutil/command_line.h"
 #include "libutil/log.h"

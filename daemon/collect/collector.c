@@ -5,49 +5,30 @@
 #include <sys/timerfd.h>
 
 #include "daemon/collect/coverage.h"
-#include "daemon/source/perf/bpf.h"
+#include "daemon/collect/pipeline.h"
+#include "daemon/common/clock.h"
+#include "daemon/host/live/live_host.h"
 #include "daemon/source/perf/shortfall.h"
-#include "daemon/source/perf/uevents.h"
+#include "daemon/store/keep_kernel.h"
 #include "libutil/units.h"
-
-/* The rings are drained at least this often, which bounds how stale /proc is when we need it. */
-#define LONGEST_SLEEP OP_SECOND
-
-/* After task records have woken us, more of them wait this long. Each wake-up has its price. */
-#define TASK_HOLD_OFF (20 * OP_MILLISECOND)
-
-#define HOTPLUG_INTERVAL (2 * OP_SECOND)
-
-/* Losses are told twice: in records, which may never come, and in totals that can be read. */
-struct loss_count {
-	uint64_t in_records;
-	uint64_t passed_on;
-};
 
 struct op_collector {
 	struct op_collector_options options;
-	struct op_sampler sampler;
+	struct op_live_source live;
+	struct op_pipeline *pipeline;
+	struct op_aggregator *aggregator; /* the pipeline's */
 	struct op_recorder *recorder;
-	struct op_aggregator *aggregator;
-	int uevent_fd;
-	int clock_fd; /* ready when the clock has been set, or the machine has resumed */
 	bool tracking;
-	bool knows_bpf_programs;
-	struct loss_count losses[OP_RING_ROLES];
-	uint64_t tasks_held_off_until;
-	uint64_t hotplug_checked_at;
+	int clock_fd; /* ready when the wall clock has been set, or the machine has resumed */
+	struct op_poll_list polled;
 	struct op_coverage_meter coverage;
 
 	/* The kernel's rate limit when each event's throttling was last explained. */
 	uint64_t explained_limits[OP_MAX_EVENTS];
-
-	/* While samples stream in at a known rate, a timer is cheaper than being woken. Else 0. */
-	uint64_t pace_ns;
-	uint64_t drained_at;
-	OP_VECTOR(struct pollfd) polled;
-	struct op_merger merger;
-	struct op_detours *detours; /* or NULL */
 };
+
+/* It is static because an errand that is stuck may outlive the collector. */
+static struct op_host live_host;
 
 static int create_recorder(struct op_collector *collector, const char *vmlinux,
 			   struct op_error *err)
@@ -64,77 +45,61 @@ static int create_recorder(struct op_collector *collector, const char *vmlinux,
 	op_run_describe_machine(&run);
 	op_each (event, &options->plan->events)
 		op_vector_push(&run.events, op_event_copy(event));
-	collector->recorder = op_recorder_create("", options->dir, options->session, &run,
+	collector->recorder = op_recorder_create(&live_host, options->dir, options->session, &run,
 						 options->settings->bounds, options->notices, err);
 	return collector->recorder ? 0 : -1;
-}
-
-static struct op_event_time measure_event(void *context, size_t event)
-{
-	const struct op_collector *collector = context;
-
-	return op_sampler_event_time(&collector->sampler, event);
 }
 
 static int create_pipeline(struct op_collector *collector, struct op_error *err)
 {
 	const struct op_collector_options *options = &collector->options;
-	const char *vmlinux = options->settings->vmlinux;
-	struct op_kernel_text kernel =
-		op_plan_samples_kernel(options->plan) ?
-			op_keep_kernel("", options->dir, vmlinux, options->notices) :
-			op_ignore_kernel();
+	bool samples_kernel = op_plan_samples_kernel(options->plan);
+	const char *vmlinux = samples_kernel ? options->settings->vmlinux : NULL;
+	struct op_kernel_text kernel = samples_kernel ? op_keep_kernel(&live_host, options->dir,
+								       &vmlinux, options->notices) :
+							op_ignore_kernel();
 
 	if (kernel.size)
-		collector->uevent_fd = op_uevents_open();
-	if (create_recorder(collector, kernel.vmlinux_matches ? vmlinux : "", err) < 0) {
+		op_live_source_watch_modules(&collector->live);
+	if (create_recorder(collector, vmlinux ?: "", err) < 0) {
 		op_live_image_release(kernel.image);
 		return -1;
 	}
 	op_notices_make_lasting(options->notices);
-	if (kernel.image->keep_state == OP_KEEP_WANTED)
-		op_recorder_keep(collector->recorder, kernel.image, &(struct op_image_user){ 0 });
 
-	struct op_aggregator_options aggregation = {
-		.root = "",
-		.recorder = collector->recorder,
+	const struct op_pipeline_options pipeline = {
+		.source = &collector->live.source,
+		.host = &live_host,
+		.images = op_recorder_image_sink(collector->recorder),
+		.batches = op_recorder_batch_sink(collector->recorder),
 		.notices = options->notices,
 		.target = options->plan->target.kind,
 		.pid = options->plan->target.pid,
+		.kernel = kernel,
+		.events = &options->plan->events,
+		.image_globs = &options->settings->images,
 		.window_ns = options->settings->window_ns,
 		.separation = options->settings->separation,
-		.image_filter = &options->settings->images,
-		.kernel = kernel,
-		.longest_chain = options->plan->longest_chain,
-		.ring_span_ns = op_ring_set_span(&collector->sampler.rings, options->plan),
-		.may_duplicate = collector->sampler.may_duplicate,
-		.events = &options->plan->events,
-		.measure = measure_event,
-		.context = collector,
 	};
 
-	collector->aggregator = op_aggregator_create(&aggregation, err);
-	return collector->aggregator ? 0 : -1;
+	/* Its symbols could not be written, so the recorder is to go on trying. */
+	if (kernel.image->keep_state == OP_KEEP_WANTED)
+		pipeline.images.keep(collector->recorder, kernel.image,
+				     &(struct op_image_user){ 0 });
+	collector->pipeline = op_pipeline_create(&pipeline, err);
+	if (!collector->pipeline)
+		return -1;
+	collector->aggregator = op_pipeline_aggregator(collector->pipeline);
+	return 0;
 }
 
-static uint64_t choose_pace(const struct op_collector *collector)
-{
-	const struct op_plan *plan = collector->options.plan;
-	uint64_t pace = op_ring_set_span(&collector->sampler.rings, plan) / 2;
-
-	op_each (event, &plan->events) {
-		if (!op_event_is_clock(event) && !event->frequency)
-			return 0;
-	}
-	return pace <= TASK_HOLD_OFF ? pace : 0;
-}
-
+/* A timer that never expires, but is cancelled whenever the wall clock jumps. */
 static void watch_clock(const struct op_collector *collector)
 {
 	const struct itimerspec never = { .it_value.tv_sec = INT32_MAX };
 	uint64_t expirations;
 
-	/* It fails with ECANCELED, and then is no longer ready. */
+	/* After a jump this fails with ECANCELED, which makes the descriptor no longer ready. */
 	if (read(collector->clock_fd, &expirations, sizeof(expirations)) < 0)
 		timerfd_settime(collector->clock_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
 				&never, NULL);
@@ -146,26 +111,22 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 	struct op_collector *collector = op_new(struct op_collector);
 
 #ifdef M_MMAP_THRESHOLD
-	/* Else the memory that reading a large symbol table takes would stay ours for good. */
+	/* Otherwise malloc would never give back the memory used to read a large symbol table. */
 	mallopt(M_MMAP_THRESHOLD, 256 * OP_KIB);
 #endif
 
 	collector->options = *options;
-	collector->uevent_fd = -1;
+	live_host = op_live_host("");
 	collector->clock_fd = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC);
 	watch_clock(collector);
-	if (op_sampler_init(&collector->sampler, options->plan, options->start, options->notices,
-			    err) < 0 ||
+	if (op_live_source_init(&collector->live, options->plan, options->start, options->notices,
+				err) < 0 ||
 	    create_pipeline(collector, err) < 0) {
 		op_collector_destroy(collector);
 		return NULL;
 	}
-	collector->pace_ns = choose_pace(collector);
 
-	/*
-	 * The rings hold only milliseconds of stacks. This is for our own thread, if we are
-	 * allowed.
-	 */
+	/* The rings hold only milliseconds of stacks, so raise this thread's priority if we may. */
 	if (options->plan->stack_size && getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, OP_DRAINING_NICENESS);
 	return collector;
@@ -175,93 +136,12 @@ void op_collector_destroy(struct op_collector *collector)
 {
 	if (!collector)
 		return;
-	op_sampler_deinit(&collector->sampler);
-	op_aggregator_destroy(collector->aggregator);
+	op_live_source_deinit(&collector->live);
+	op_pipeline_destroy(collector->pipeline);
 	op_recorder_destroy(collector->recorder);
-	op_close(&collector->uevent_fd);
 	op_close(&collector->clock_fd);
-	op_merger_deinit(&collector->merger);
 	op_vector_deinit(&collector->polled);
 	free(collector);
-}
-
-static void pass_on_loss(struct op_collector *collector, enum op_ring_role role, uint64_t total)
-{
-	struct loss_count *loss = &collector->losses[role];
-	struct op_record record = {
-		.kind = role == OP_SAMPLE_RING ? OP_RECORD_LOST_SAMPLES :
-						 OP_RECORD_LOST_TASK_RECORDS,
-		.lost = total - loss->passed_on,
-	};
-
-	if (total <= loss->passed_on)
-		return;
-	loss->passed_on = total;
-	op_aggregator_handle(collector->aggregator, &record);
-}
-
-/* Without records of their comings and goings, a list of them would soon name the wrong one. */
-static void learn_bpf_programs(struct op_collector *collector)
-{
-	const struct op_plan *plan = collector->options.plan;
-
-	if (!collector->knows_bpf_programs && (plan->features & OP_FEATURE_KERNEL_FUNCTIONS) &&
-	    op_plan_samples_kernel(plan))
-		op_bpf_list_programs(op_aggregator_handle, collector->aggregator);
-	collector->knows_bpf_programs = true;
-}
-
-static void handle_traced_sample(struct op_collector *collector, struct op_record record)
-{
-	op_detours_correct(collector->detours, record.pid, collector->sampler.layout.register_count,
-			   &record.sample);
-	op_aggregator_handle(collector->aggregator, &record);
-}
-
-static void handle_record(void *context, const struct op_record *record)
-{
-	struct op_collector *collector = context;
-
-	if (record->kind == OP_RECORD_SAMPLE && collector->detours) {
-		handle_traced_sample(collector, *record);
-		return;
-	}
-	if (record->kind == OP_RECORD_GAP)
-		collector->knows_bpf_programs = false;
-
-	if (record->kind != OP_RECORD_LOST_SAMPLES && record->kind != OP_RECORD_LOST_TASK_RECORDS) {
-		op_aggregator_handle(collector->aggregator, record);
-		return;
-	}
-
-	enum op_ring_role role =
-		record->kind == OP_RECORD_LOST_SAMPLES ? OP_SAMPLE_RING : OP_TASK_RING;
-
-	collector->losses[role].in_records += record->lost;
-	pass_on_loss(collector, role, collector->losses[role].in_records);
-}
-
-/* Returns the time up to which all records have been handled. */
-static uint64_t drain(struct op_collector *collector)
-{
-	struct op_sampler *sampler = &collector->sampler;
-	uint64_t now = op_record_clock();
-
-	collector->drained_at = now;
-	op_merge(&collector->merger, &sampler->rings.feeds, &sampler->layout, now, handle_record,
-		 collector);
-	op_sampler_forget_closed_events(sampler);
-	learn_bpf_programs(collector);
-	if (!collector->merger.saw_full_ring)
-		return now;
-
-	collector->merger.saw_full_ring = false;
-	for (enum op_ring_role role = 0; role < OP_RING_ROLES; role++)
-		pass_on_loss(collector, role, op_sampler_read(sampler, role, OP_ALL_EVENTS).lost);
-	if (!(sampler->plan->features & OP_FEATURE_LOST_COUNTS))
-		op_notify(collector->options.notices, OP_WARNING,
-			  "a buffer filled up, and this kernel may not report all that was lost");
-	return now;
 }
 
 void op_collector_track(struct op_collector *collector)
@@ -269,13 +149,11 @@ void op_collector_track(struct op_collector *collector)
 	if (collector->tracking)
 		return;
 	collector->tracking = true;
-	if (!collector->sampler.enabled[OP_TASK_RING])
-		op_sampler_enable(&collector->sampler, OP_TASK_RING, true);
-	op_sampler_follow_hotplug(&collector->sampler, collector->options.notices);
-	collector->hotplug_checked_at = op_record_clock();
-	op_aggregator_start(collector->aggregator, collector->hotplug_checked_at);
-	collector->knows_bpf_programs = false;
-	learn_bpf_programs(collector);
+	op_live_source_track(&collector->live);
+	op_pipeline_start(collector->pipeline, op_record_clock());
+
+	/* The first read lists the BPF programs, which has to precede their first samples. */
+	op_pipeline_drain(collector->pipeline);
 }
 
 static void read_coverage(struct op_collector *collector)
@@ -299,7 +177,7 @@ void op_collector_start(struct op_collector *collector)
 	op_collector_track(collector);
 	if (op_collector_is_sampling(collector))
 		return;
-	op_sampler_enable(&collector->sampler, OP_SAMPLE_RING, true);
+	op_sampler_enable(&collector->live.sampler, OP_SAMPLE_RING, true);
 	read_coverage(collector);
 }
 
@@ -307,8 +185,8 @@ void op_collector_pause(struct op_collector *collector)
 {
 	if (!op_collector_is_sampling(collector))
 		return;
-	op_sampler_enable(&collector->sampler, OP_SAMPLE_RING, false);
-	drain(collector);
+	op_sampler_enable(&collector->live.sampler, OP_SAMPLE_RING, false);
+	op_pipeline_drain(collector->pipeline);
 	read_coverage(collector);
 }
 
@@ -318,13 +196,13 @@ void op_collector_stop(struct op_collector *collector)
 		return;
 	op_collector_pause(collector);
 	collector->tracking = false;
-	op_sampler_enable(&collector->sampler, OP_TASK_RING, false);
-	op_aggregator_stop(collector->aggregator, drain(collector));
+	op_sampler_enable(&collector->live.sampler, OP_TASK_RING, false);
+	op_pipeline_stop(collector->pipeline);
 }
 
 bool op_collector_is_sampling(const struct op_collector *collector)
 {
-	return collector->sampler.enabled[OP_SAMPLE_RING];
+	return collector->live.sampler.enabled[OP_SAMPLE_RING];
 }
 
 static int start_thread(void *sampler, pid_t tid, struct op_error *err)
@@ -344,44 +222,33 @@ static void forget_thread(void *sampler, pid_t tid)
 
 struct op_thread_meter op_collector_thread_meter(struct op_collector *collector)
 {
-	return (struct op_thread_meter){ &collector->sampler, start_thread, stop_thread,
+	return (struct op_thread_meter){ &collector->live.sampler, start_thread, stop_thread,
 					 forget_thread };
 }
 
-void op_collector_use_detours(struct op_collector *collector, struct op_detours *detours)
+void op_collector_correct_samples(struct op_collector *collector, op_sample_corrector *correct,
+				  void *context)
 {
-	collector->detours = detours;
+	collector->live.correct = correct;
+	collector->live.corrector_context = context;
 }
 
-static void follow_hotplug(struct op_collector *collector, uint64_t now)
-{
-	if (now < collector->hotplug_checked_at + HOTPLUG_INTERVAL)
-		return;
-	collector->hotplug_checked_at = now;
-	if (op_sampler_follow_hotplug(&collector->sampler, collector->options.notices))
-		handle_record(collector, &(struct op_record){ .kind = OP_RECORD_GAP, .time = now });
-}
+/* The collector's descriptors follow the caller's in this order. */
+enum { CLOCK_FD, PIPELINE_FD, FIRST_SOURCE_FD };
 
-/* Adds the rings worth waking up for, and returns when to wake up anyway. */
-static uint64_t watch_rings(struct op_collector *collector, uint64_t now)
+/* Adds the descriptors to wake up for, and returns when to wake up anyway. */
+static uint64_t prepare_poll(struct op_collector *collector, uint64_t now)
 {
-	bool held_off = now < collector->tasks_held_off_until;
-	bool is_paced = collector->pace_ns && collector->merger.saw_busy_ring;
+	struct op_poll_list *polled = &collector->polled;
 
 	if (!collector->tracking)
 		return OP_NO_DEADLINE;
-	op_vector_push(&collector->polled, ((struct pollfd){ collector->uevent_fd, POLLIN, 0 }));
-	op_vector_push(&collector->polled, ((struct pollfd){ collector->clock_fd, POLLIN, 0 }));
-	op_each (feed, &collector->sampler.rings.feeds) {
-		bool watched = !is_paced && (feed->role == OP_SAMPLE_RING || !held_off);
+	op_vector_push(polled, ((struct pollfd){ collector->clock_fd, POLLIN, 0 }));
+	op_vector_push(polled, ((struct pollfd){ op_pipeline_fd(collector->pipeline), POLLIN, 0 }));
 
-		op_vector_push(&collector->polled,
-			       ((struct pollfd){ watched ? feed->fd : -1, POLLIN, 0 }));
-	}
-	if (is_paced)
-		return collector->drained_at + collector->pace_ns;
-	return OP_MIN(held_off ? collector->tasks_held_off_until : now + LONGEST_SLEEP,
-		      op_aggregator_window_end(collector->aggregator));
+	uint64_t read_at = op_live_source_prepare_poll(&collector->live, polled, now);
+
+	return OP_MIN(read_at, op_pipeline_deadline(collector->pipeline));
 }
 
 static void sleep_until(struct op_collector *collector, uint64_t now, uint64_t wake_at)
@@ -393,22 +260,16 @@ static void sleep_until(struct op_collector *collector, uint64_t now, uint64_t w
 	      wake_at == OP_NO_DEADLINE ? NULL : &timeout, NULL);
 }
 
-static void serve_rings(struct op_collector *collector, const struct pollfd *results)
+static void finish_poll(struct op_collector *collector, const struct pollfd *results)
 {
-	if ((results++)->revents && op_uevents_mention_modules(collector->uevent_fd))
-		handle_record(collector, &(struct op_record){ .kind = OP_RECORD_MODULES });
-	if ((results++)->revents)
+	if (results[CLOCK_FD].revents)
 		watch_clock(collector);
+	op_live_source_finish_poll(&collector->live, &results[FIRST_SOURCE_FD]);
+	op_pipeline_step(collector->pipeline);
 
-	uint64_t now = drain(collector);
-
-	op_each (feed, &collector->sampler.rings.feeds) {
-		if ((results++)->revents && feed->role == OP_TASK_RING)
-			collector->tasks_held_off_until = now + TASK_HOLD_OFF;
-	}
-	op_aggregator_advance(collector->aggregator, now);
-	follow_hotplug(collector, now);
-	if (!op_coverage_meter_is_due(&collector->coverage, collector->options.plan, now))
+	if (op_pipeline_has_backlog(collector->pipeline) ||
+	    !op_coverage_meter_is_due(&collector->coverage, collector->options.plan,
+				      op_record_clock()))
 		return;
 	read_coverage(collector);
 	if (collector->options.plan->target.kind == OP_TARGET_SYSTEM)
@@ -426,11 +287,11 @@ void op_collector_run(struct op_collector *collector, struct pollfd *fds, size_t
 			op_vector_push(&collector->polled,
 				       ((struct pollfd){ fds[i].fd, fds[i].events, 0 }));
 
-		uint64_t wake_at = watch_rings(collector, now);
+		uint64_t wake_at = prepare_poll(collector, now);
 
 		sleep_until(collector, now, OP_MIN(wake_at, deadline));
 		if (collector->tracking)
-			serve_rings(collector, collector->polled.items + fd_count);
+			finish_poll(collector, collector->polled.items + fd_count);
 		ready = op_record_clock() >= deadline;
 		for (size_t i = 0; i < fd_count; i++) {
 			fds[i].revents = collector->polled.items[i].revents;
@@ -439,7 +300,7 @@ void op_collector_run(struct op_collector *collector, struct pollfd *fds, size_t
 	}
 }
 
-/* A daemon is dumped again and again, so this speaks only when the kernel's limit has moved. */
+/* This runs at each dump, so throttling is explained again only if the kernel's limit changed. */
 static void explain_shortfalls(struct op_collector *collector, bool is_the_end)
 {
 	const struct op_event_list *events = &collector->options.plan->events;
@@ -471,7 +332,7 @@ static void begin_new_accounts(struct op_collector *collector)
 
 void op_collector_request(struct op_collector *collector, const struct op_recorder_request *request)
 {
-	uint64_t now = drain(collector);
+	uint64_t now = op_pipeline_drain(collector->pipeline);
 
 	read_coverage(collector);
 	op_aggregator_flush(collector->aggregator, now);
@@ -512,9 +373,9 @@ bool op_collector_sampled_time(const struct op_collector *collector, uint64_t *n
 		if (!op_event_is_cycles(*measured_by))
 			continue;
 
-		/* The share of the counted cycles that ended in a sample, of the time counted. */
+		/* The samples cover the same share of the time as they do of the counted cycles. */
 		struct op_counter counter =
-			op_sampler_read(&collector->sampler, OP_SAMPLE_RING, (int)i);
+			op_sampler_read(&collector->live.sampler, OP_SAMPLE_RING, (int)i);
 		double share = counter.value ? (double)*ns / (double)counter.value : 0;
 
 		*ns = (uint64_t)(share *

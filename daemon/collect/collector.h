@@ -1,12 +1,16 @@
-/* The collector that operf and oprofiled are front ends of: from the rings to the session. */
+/*
+ * The collector, of which operf and oprofiled are front ends. It joins the live source, the live
+ * host, a pipeline and a recorder, and runs the draining thread's event loop.
+ */
 #ifndef DAEMON_COLLECT_COLLECTOR_H
 #define DAEMON_COLLECT_COLLECTOR_H
 
 #include <poll.h>
 
 #include "daemon/aggregate/aggregator.h"
-#include "daemon/source/perf/sampler.h"
-#include "daemon/trigger/threads.h"
+#include "daemon/common/thread_meter.h"
+#include "daemon/source/perf/live_source.h"
+#include "daemon/store/recorder.h"
 
 struct op_collector;
 
@@ -41,11 +45,12 @@ void op_collector_pause(struct op_collector *collector);
 void op_collector_stop(struct op_collector *collector);
 bool op_collector_is_sampling(const struct op_collector *collector);
 
-/* With OP_SAMPLE_BY_THREAD: the switches of single threads. */
+/* With OP_SAMPLE_BY_THREAD: lets a trigger switch the sampling of single threads. */
 struct op_thread_meter op_collector_thread_meter(struct op_collector *collector);
 
-/* Samples in these count where their code came from. They must last until the collector stops. */
-void op_collector_use_detours(struct op_collector *collector, struct op_detours *detours);
+/* Has each sample corrected as it leaves its ring. context must last until the collector stops. */
+void op_collector_correct_samples(struct op_collector *collector, op_sample_corrector *correct,
+				  void *context);
 
 #define OP_NO_DEADLINE UINT64_MAX
 

@@ -1,5 +1,6 @@
 #include "daemon/collect/coverage.h"
 
+#include "daemon/common/clock.h"
 #include "libutil/units.h"
 
 #define ENOUGH_PERCENT 90

@@ -9,6 +9,9 @@
 
 #include "libutil/text.h"
 
+/* As for env and timeout: the tool failed, rather than the command that it ran. */
+enum { OP_EXIT_OWN_FAILURE = 125 };
+
 struct op_child {
 	pid_t pid; /* 0 once it has been reaped */
 	int gate;

@@ -4,7 +4,6 @@
 #include "daemon/ocount/gaps.h"
 #include "daemon/ocount/probe.h"
 #include "daemon/ocount/thread_meter.h"
-#include "daemon/operf/recording.h"
 #include "daemon/trigger/watch.h"
 #include "libop/event/spec.h"
 #include "libutil/file.h"

@@ -2,6 +2,7 @@
 
 #include "daemon/collect/collector.h"
 #include "daemon/collect/coverage.h"
+#include "daemon/common/clock.h"
 #include "daemon/host/live/proc.h"
 #include "daemon/operf/status_line.h"
 #include "daemon/trigger/tracer.h"
@@ -115,7 +116,8 @@ static int trace_command(struct recording *recording, struct op_error *err)
 	recording->watch.tracer = op_tracer_create(&options, err);
 	if (!recording->watch.tracer)
 		return -1;
-	op_collector_use_detours(recording->collector, op_tracer_detours(recording->watch.tracer));
+	op_collector_correct_samples(recording->collector, op_detours_correct,
+				     op_tracer_detours(recording->watch.tracer));
 	return 0;
 }
 
@@ -226,7 +228,7 @@ static void stop_tracing(struct recording *recording)
 {
 	op_tracer_finish(recording->watch.tracer);
 	recording->missed_start_trigger = !op_tracer_has_measured(recording->watch.tracer);
-	op_collector_use_detours(recording->collector, NULL);
+	op_collector_correct_samples(recording->collector, NULL, NULL);
 	op_tracer_destroy(op_take(&recording->watch.tracer));
 }
 

@@ -2,10 +2,9 @@
 #ifndef DAEMON_OPERF_RECORDING_H
 #define DAEMON_OPERF_RECORDING_H
 
+#include "daemon/common/child.h"
 #include "daemon/common/settings.h"
 #include "daemon/trigger/options.h"
-
-enum { OP_EXIT_OWN_FAILURE = 125 };
 
 struct op_recording_request {
 	struct op_settings settings;

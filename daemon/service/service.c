@@ -7,6 +7,7 @@
 #include <syslog.h>
 
 #include "daemon/collect/collector.h"
+#include "daemon/common/clock.h"
 #include "daemon/common/signals.h"
 #include "daemon/service/control.h"
 #include "daemon/service/privileges.h"

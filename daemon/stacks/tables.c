@@ -2,136 +2,114 @@
 
 #include "libutil/errand.h"
 #include "libutil/units.h"
-#include "libutil/worker.h"
 
 #define BUDGET (40 * OP_MIB)
 #define KEPT_UNUSED_FOR (30 * OP_SECOND)
 
-#define LONGEST_WAIT (250 * OP_MILLISECOND)
-
-struct op_unwind_tables {
-	const char *root;
-	uint64_t patience_ns;
-	struct op_worker *reader;
-	pthread_mutex_t lock;
-	pthread_cond_t has_read;
-	OP_VECTOR(struct op_live_image *) images; /* those with a table asked for */
-};
-
-struct request {
-	const char *root;
+/* The job of the errand that reads a file. It may outlive the slot. */
+struct loading {
+	const struct op_host *host;
 	struct op_live_image *image;
 	struct op_image_user user;
 	struct op_unwind_table *table;
 };
 
-struct op_unwind_tables *op_unwind_tables_create(const char *root, uint64_t ring_span_ns,
-						 struct op_error *err)
+int op_unwind_tables_init(struct op_unwind_tables *tables, const struct op_host *host,
+			  int lookup_done_fd, struct op_error *err)
 {
-	struct op_unwind_tables *tables = op_new(struct op_unwind_tables);
-	pthread_condattr_t monotonic;
-
-	tables->root = root;
-	tables->patience_ns = OP_MIN(ring_span_ns / 3, LONGEST_WAIT);
-	pthread_mutex_init(&tables->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&tables->has_read, &monotonic);
-	tables->reader = op_worker_create("tables", tables, err);
-	if (!tables->reader)
-		op_unwind_tables_destroy(op_take(&tables));
-	return tables;
+	*tables = (struct op_unwind_tables){ .host = host };
+	return op_lookup_thread_init(&tables->loader, "tables", lookup_done_fd, err);
 }
 
-static void drop_table(struct op_live_image *image)
+static void destroy_slot(struct op_unwind_slot *slot)
 {
-	op_unwind_table_destroy(op_take(&image->unwind_table));
-	image->table_state = OP_TABLE_ABSENT;
-	op_live_image_release(image);
+	slot->image->draining.unwind_table = NULL;
+	op_live_image_release(slot->image);
+	op_unwind_table_destroy(slot->table);
+	free(slot);
 }
 
-void op_unwind_tables_destroy(struct op_unwind_tables *tables)
+void op_unwind_tables_deinit(struct op_unwind_tables *tables)
 {
-	if (!tables)
-		return;
-	op_worker_destroy(tables->reader);
-	op_each (image, &tables->images)
-		drop_table(*image);
-	op_vector_deinit(&tables->images);
-	pthread_cond_destroy(&tables->has_read);
-	pthread_mutex_destroy(&tables->lock);
-	free(tables);
+	op_lookup_thread_deinit(&tables->loader);
+	op_each (slot, &tables->slots)
+		destroy_slot(*slot);
+	op_vector_deinit(&tables->slots);
 }
 
-static void destroy_request(void *job)
+static void destroy_loading(void *job)
 {
-	auto_free struct request *request = job;
+	auto_free struct loading *loading = job;
 
-	op_unwind_table_destroy(request->table);
-	op_live_image_release(request->image);
+	op_unwind_table_destroy(loading->table);
+	op_live_image_release(loading->image);
 }
 
 static void load_table(void *job)
 {
-	struct request *request = job;
+	struct loading *loading = job;
 	struct op_error ignored;
 	auto_close int fd =
-		op_live_image_open(request->image, request->root, &request->user, &ignored);
+		op_live_image_open(loading->image, loading->host, &loading->user, &ignored);
 
-	request->table = fd < 0 ? NULL : op_unwind_table_load(fd);
+	loading->table = fd < 0 ? NULL : op_unwind_table_load(fd);
 }
 
-static void read_table(void *context, void *argument)
+static void fill_slot(struct op_lookup *lookup)
 {
-	struct op_unwind_tables *tables = context;
-	struct request *request = argument;
-	struct op_live_image *image = request->image;
-	struct op_errand errand = {
-		.run = load_table, .destroy = destroy_request, .job = request, .path = image->path
-	};
+	struct op_unwind_slot *slot = (struct op_unwind_slot *)lookup;
+	struct loading *loading = op_new(struct loading);
+	struct op_errand errand = { .run = load_table,
+				    .destroy = destroy_loading,
+				    .job = loading,
+				    .path = slot->image->path };
 	struct op_error ignored;
 
-	if (op_errand_run(&errand, &ignored) == 0) {
-		image->unwind_table = op_take(&request->table);
-		destroy_request(request);
-	}
-	pthread_mutex_lock(&tables->lock);
-	image->table_state = OP_TABLE_READ;
-	pthread_mutex_unlock(&tables->lock);
-	pthread_cond_broadcast(&tables->has_read);
+	*loading =
+		(struct loading){ slot->host, op_live_image_hold(slot->image), slot->user, NULL };
+	if (op_errand_run(&errand, &ignored) < 0)
+		return;
+	slot->table = op_take(&loading->table);
+	destroy_loading(loading);
 }
 
-void op_unwind_tables_request(struct op_unwind_tables *tables, struct op_live_image *image,
-			      const struct op_image_user *user)
+void op_unwind_tables_request(struct op_unwind_tables *tables, const struct op_task *task,
+			      const struct op_place *place)
 {
-	struct request *request = op_new(struct request);
-	uint64_t until = op_clock_ns(CLOCK_MONOTONIC) + tables->patience_ns;
-	struct timespec deadline = op_ns_timespec(until);
-	bool is_stuck = false;
+	struct op_unwind_slot *slot = op_new(struct op_unwind_slot);
 
-	/*
-	 * If an earlier one is taking long, waiting behind it for each new image would lose
-	 * samples.
-	 */
-	op_each (earlier, &tables->images)
-		is_stuck |= (*earlier)->table_state == OP_TABLE_REQUESTED;
-	*request = (struct request){ tables->root, op_live_image_hold(image), *user, NULL };
-	image->table_state = OP_TABLE_REQUESTED;
-	op_vector_push(&tables->images, op_live_image_hold(image));
-	op_worker_submit(tables->reader, read_table, request);
+	slot->lookup.run = fill_slot;
+	slot->host = tables->host;
+	slot->image = op_live_image_hold(place->image);
+	slot->user = op_task_as_user(task, place->mapping);
 
-	pthread_mutex_lock(&tables->lock);
-	while (!is_stuck && image->table_state == OP_TABLE_REQUESTED)
-		is_stuck = pthread_cond_timedwait(&tables->has_read, &tables->lock, &deadline) != 0;
-	pthread_mutex_unlock(&tables->lock);
+	/* Tables are loaded in turn, so behind one that is overdue this would be late too. */
+	op_each (earlier, &tables->slots)
+		slot->is_overdue |= (*earlier)->is_overdue && !(*earlier)->lookup.is_done;
+	place->image->draining.unwind_table = slot;
+	op_vector_push(&tables->slots, slot);
+	op_lookup_start(&tables->loader, &slot->lookup);
+}
+
+bool op_unwind_tables_give_up(struct op_unwind_tables *tables)
+{
+	bool has_marked = false;
+
+	op_each (item, &tables->slots) {
+		struct op_unwind_slot *slot = *item;
+
+		if (!slot->lookup.is_done && !slot->is_overdue)
+			slot->is_overdue = has_marked = true;
+	}
+	return has_marked;
 }
 
 static int compare_latest_first(const void *left, const void *right)
 {
-	const struct op_live_image *const *a = left;
-	const struct op_live_image *const *b = right;
+	const struct op_unwind_slot *const *a = left;
+	const struct op_unwind_slot *const *b = right;
 
-	return OP_COMPARE((*b)->table_used_at, (*a)->table_used_at);
+	return OP_COMPARE((*b)->used_at, (*a)->used_at);
 }
 
 void op_unwind_tables_sweep(struct op_unwind_tables *tables, uint64_t now)
@@ -139,22 +117,23 @@ void op_unwind_tables_sweep(struct op_unwind_tables *tables, uint64_t now)
 	uint64_t size = 0;
 	size_t kept = 0;
 
-	op_vector_sort(&tables->images, compare_latest_first);
-	op_each (slot, &tables->images) {
-		struct op_live_image *image = *slot;
+	op_vector_sort(&tables->slots, compare_latest_first);
+	op_each (item, &tables->slots) {
+		struct op_unwind_slot *slot = *item;
 
-		if (image->table_state != OP_TABLE_READ) {
-			tables->images.items[kept++] = image;
+		if (!slot->lookup.is_done) {
+			tables->slots.items[kept++] = slot;
 			continue;
 		}
-		/* One that could not be read is dropped too, so that it is tried again. */
-		if (!image->unwind_table || image->references == 1 || size > BUDGET ||
-		    image->table_used_at + KEPT_UNUSED_FOR < now) {
-			drop_table(image);
+
+		/* One that could not be loaded is dropped too, so that it is tried again. */
+		if (!slot->table || slot->image->references == 1 || size > BUDGET ||
+		    slot->used_at + KEPT_UNUSED_FOR < now) {
+			destroy_slot(slot);
 			continue;
 		}
-		size += op_unwind_table_size(image->unwind_table);
-		tables->images.items[kept++] = image;
+		size += op_unwind_table_size(slot->table);
+		tables->slots.items[kept++] = slot;
 	}
-	tables->images.count = kept;
+	tables->slots.count = kept;
 }

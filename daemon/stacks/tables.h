@@ -1,20 +1,44 @@
-/* The unwinding tables of the images in use, read on a thread of their own, within a budget. */
+/*
+ * The unwind tables of the images in use. They are loaded on a thread of their own, and dropped
+ * when they are unused or over a budget.
+ */
 #ifndef DAEMON_STACKS_TABLES_H
 #define DAEMON_STACKS_TABLES_H
 
-#include "daemon/machine/images/live_image.h"
+#include "daemon/host/lookup.h"
+#include "daemon/machine/tasks/tasks.h"
 #include "libop/unwind/table.h"
 
-struct op_unwind_tables;
+struct op_unwind_slot {
+	struct op_lookup lookup;
+	const struct op_host *host;
+	struct op_live_image *image;
+	struct op_image_user user;
+	struct op_unwind_table *table; /* once the lookup is done; NULL if it could not be loaded */
 
-/* ring_span_ns is how long the rings take to fill. */
-struct op_unwind_tables *op_unwind_tables_create(const char *root, uint64_t ring_span_ns,
-						 struct op_error *err);
-void op_unwind_tables_destroy(struct op_unwind_tables *tables);
+	/* For the draining thread alone. */
+	uint64_t used_at; /* on the records' clock */
+	bool is_overdue; /* samples have stopped waiting for it */
+};
 
-/* Has the image's table read, and waits for as long as the rings allow, but only once. */
-void op_unwind_tables_request(struct op_unwind_tables *tables, struct op_live_image *image,
-			      const struct op_image_user *user);
+struct op_unwind_tables {
+	const struct op_host *host;
+	struct op_lookup_thread loader;
+	OP_VECTOR(struct op_unwind_slot *) slots;
+};
+
+int op_unwind_tables_init(struct op_unwind_tables *tables, const struct op_host *host,
+			  int lookup_done_fd, struct op_error *err);
+
+/* Safe on all zeros. */
+void op_unwind_tables_deinit(struct op_unwind_tables *tables);
+
+/* Gives the place's image a slot, and starts to load its table. task is one that maps it. */
+void op_unwind_tables_request(struct op_unwind_tables *tables, const struct op_task *task,
+			      const struct op_place *place);
+
+/* Marks the tables that are being loaded as overdue. False if no more had to be marked. */
+bool op_unwind_tables_give_up(struct op_unwind_tables *tables);
 
 /* Drops the tables that have not been used for a while, and then the oldest, down to the budget. */
 void op_unwind_tables_sweep(struct op_unwind_tables *tables, uint64_t now);

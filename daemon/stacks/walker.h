@@ -1,30 +1,29 @@
-/* Turns what a sample carries into the frames that called its instruction. */
+/* Turns what a sample carries into its call stack, by running the stages of stages.h. */
 #ifndef DAEMON_STACKS_WALKER_H
 #define DAEMON_STACKS_WALKER_H
 
-#include "daemon/machine/kernel/kernel_code.h"
-#include "daemon/machine/tasks/tasks.h"
+#include "daemon/machine/machine.h"
+#include "daemon/stacks/stack.h"
 #include "daemon/stacks/tables.h"
 
-enum { OP_MAX_FRAMES = 4096 };
-
-struct op_frame {
-	struct op_place place;
-	bool is_return_address;
-};
-
 struct op_walker {
-	struct op_kernel_code *kernel;
-	struct op_unwind_tables *tables;
-	size_t longest_chain; /* that the kernel gives */
-
-	/* The result: the sampled instruction's caller first. */
-	struct op_frame frames[OP_MAX_FRAMES];
-	size_t frame_count;
+	struct op_machine *machine;
+	size_t longest_chain; /* as in struct op_source */
+	struct op_unwind_tables tables;
+	struct op_stack stack;
 };
 
-/* Returns why the walk ended. A precise sample's address may be older than its stack. */
-enum op_stack_root op_walk_stack(struct op_walker *walker, const struct op_task *task,
-				 const struct op_record *record, bool is_precise);
+/* The walker must be all zeros. Call deinit even if this fails. */
+int op_walker_init(struct op_walker *walker, struct op_machine *machine, size_t longest_chain,
+		   struct op_error *err);
+void op_walker_deinit(struct op_walker *walker);
+
+/*
+ * The stack is valid until the next call. If stacks are not recorded, it is just the sampled
+ * instruction. NULL means that an unwind table is still being loaded: try again when a lookup is
+ * done, or after op_unwind_tables_give_up.
+ */
+const struct op_stack *op_walk_stack(struct op_walker *walker,
+				     const struct op_placed_sample *sample);
 
 #endif

@@ -166,7 +166,7 @@ static enum op_keep_outcome keep(struct job *job, struct op_error *err)
 	enum op_keep_outcome outcome = keep_symbols(job, false, err);
 
 	if (job->file && job->file->id.kind != OP_ID_NONE)
-		job->image->id = job->file->id;
+		job->image->stored.id = job->file->id;
 	if (outcome != OP_KEPT || keep_copies(job, err) == 0)
 		return outcome;
 
@@ -182,7 +182,7 @@ enum op_keep_outcome op_keep_file(const struct op_shelf *shelf, struct op_kept_f
 	op_auto(job_deinit) struct job job = {
 		.shelf = shelf,
 		.image = image,
-		.file = op_sampled_file_create(shelf->root, image, user),
+		.file = op_sampled_file_create(shelf->host, image, user),
 	};
 
 	if (op_sampled_file_open(&job.file, err) < 0)
@@ -193,7 +193,7 @@ enum op_keep_outcome op_keep_file(const struct op_shelf *shelf, struct op_kept_f
 	const struct op_kept_file *seen = op_table_find(&kept->table, &stamp);
 
 	if (seen) {
-		image->id = seen->id;
+		image->stored.id = seen->id;
 		return OP_KEPT;
 	}
 
@@ -202,7 +202,7 @@ enum op_keep_outcome op_keep_file(const struct op_shelf *shelf, struct op_kept_f
 	if (kept->table.count >= MAX_REMEMBERED_FILES)
 		op_table_clear(&kept->table);
 	if (outcome == OP_KEPT)
-		op_table_get(&kept->table, &stamp)->id = image->id;
+		op_table_get(&kept->table, &stamp)->id = image->stored.id;
 	else if (outcome != OP_NEVER_KEPT && job.file)
 		op_live_image_hold_file(image, job.file->binary.fd);
 	return outcome;

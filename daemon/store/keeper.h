@@ -3,7 +3,8 @@
 #define DAEMON_STORE_KEEPER_H
 
 #include "daemon/store/keep_file.h"
-#include "libop/image/kernel/kallsyms.h"
+#include "daemon/store/keep_jit.h"
+#include "daemon/store/keep_module.h"
 
 /* An image that could not be kept, for a cause that may pass. */
 struct op_retry {
@@ -18,13 +19,8 @@ struct op_keeper {
 	struct op_shelf shelf;
 	struct op_kept_files kept_files;
 	OP_VECTOR(struct op_retry) retries;
-	OP_VECTOR(struct op_live_image *) jit_images;
-
-	/*
-	 * Reading kallsyms is slow, so one reading serves all modules that were loaded before it.
-	 */
-	struct op_module_symbols module_symbols;
-	uint64_t module_symbols_read_at;
+	OP_VECTOR(struct op_jit_copy) jit_copies;
+	struct op_kallsyms_cache kallsyms;
 };
 
 void op_keeper_deinit(struct op_keeper *keeper);

@@ -21,7 +21,7 @@ struct op_recorder {
 	pthread_mutex_t health_lock;
 	struct op_recorder_health health;
 
-	/* For the worker. */
+	/* For the recorder thread alone. */
 	struct op_run run; /* what each new session starts with */
 	struct op_session_writer *session; /* NULL if a reset could not make a new one */
 	struct op_keeper keeper;
@@ -64,7 +64,7 @@ static bool make_room(void *context, uint64_t size)
 	return op_upkeep_make_room(&recorder->upkeep, recorder->session, size);
 }
 
-struct op_recorder *op_recorder_create(const char *root, const struct op_session_dir *dir,
+struct op_recorder *op_recorder_create(const struct op_host *host, const struct op_session_dir *dir,
 				       const char *session, const struct op_run *run,
 				       struct op_bounds bounds, struct op_notices *notices,
 				       struct op_error *err)
@@ -74,7 +74,7 @@ struct op_recorder *op_recorder_create(const char *root, const struct op_session
 	recorder->dir = dir;
 	recorder->notices = notices;
 	recorder->run = op_run_copy(run);
-	recorder->keeper.shelf = (struct op_shelf){ .root = root,
+	recorder->keeper.shelf = (struct op_shelf){ .host = host,
 						    .dir = dir,
 						    .notices = notices,
 						    .make_room = make_room,
@@ -88,17 +88,6 @@ struct op_recorder *op_recorder_create(const char *root, const struct op_session
 		return NULL;
 	}
 	return recorder;
-}
-
-void op_batch_destroy(struct op_batch *batch)
-{
-	if (!batch)
-		return;
-	op_each (image, &batch->images)
-		op_live_image_release(*image);
-	op_window_deinit(&batch->window);
-	op_vector_deinit(&batch->images);
-	free(batch);
 }
 
 void op_recorder_destroy(struct op_recorder *recorder)
@@ -117,7 +106,7 @@ void op_recorder_destroy(struct op_recorder *recorder)
 
 static void warn_of_failure(struct op_recorder *recorder, const struct op_error *failure)
 {
-	/* The log has each spell of failures; the session needs only one notice. */
+	/* A notice is given only once, so later spells of failure are logged here. */
 	if (!recorder->health.failing && recorder->health.unwritten)
 		op_log("%s; samples are being lost again", failure->message);
 	if (op_is_disk_full(failure->code))
@@ -255,7 +244,8 @@ static void write_batch(void *context, void *argument)
 	op_keeper_catch_up(&recorder->keeper);
 	op_each (slot, &batch->images) {
 		struct op_live_image *live = *slot;
-		struct op_image image = { live->kind, live->id, live->path, live->problem };
+		struct op_image image = { live->kind, live->stored.id, live->path,
+					  live->stored.problem };
 
 		op_window_add_image(&batch->window, &image);
 		op_live_image_release(live);
@@ -270,20 +260,31 @@ static void write_batch(void *context, void *argument)
 	recorder->pending_batches--;
 }
 
-struct op_batch *op_recorder_new_batch(struct op_recorder *recorder)
+static struct op_batch *new_batch(void *context)
 {
+	struct op_recorder *recorder = context;
+
 	return atomic_exchange(&recorder->spare_batch, NULL) ?: op_new(struct op_batch);
 }
 
-void op_recorder_submit(struct op_recorder *recorder, struct op_batch *batch)
+static void submit_batch(void *context, struct op_batch *batch)
 {
+	struct op_recorder *recorder = context;
+
 	recorder->pending_batches++;
 	op_worker_submit(recorder->worker, write_batch, batch);
 }
 
-bool op_recorder_is_behind(const struct op_recorder *recorder)
+static bool is_behind(void *context)
 {
+	const struct op_recorder *recorder = context;
+
 	return recorder->pending_batches >= MAX_PENDING_BATCHES;
+}
+
+struct op_batch_sink op_recorder_batch_sink(struct op_recorder *recorder)
+{
+	return (struct op_batch_sink){ new_batch, submit_batch, is_behind, recorder };
 }
 
 static void keep_image(void *context, void *argument)
@@ -291,7 +292,7 @@ static void keep_image(void *context, void *argument)
 	struct op_recorder *recorder = context;
 	auto_free struct keep_request *request = argument;
 
-	/* It remembers which files it has kept, and some of those may have gone. */
+	/* A sweep may have removed files from the store that the keeper remembers as kept. */
 	if (recorder->sweeps_seen != recorder->upkeep.sweeps)
 		op_table_clear(&recorder->keeper.kept_files.table);
 	recorder->sweeps_seen = recorder->upkeep.sweeps;
@@ -299,14 +300,20 @@ static void keep_image(void *context, void *argument)
 	op_live_image_release(request->image);
 }
 
-void op_recorder_keep(struct op_recorder *recorder, struct op_live_image *image,
-		      const struct op_image_user *user)
+static void submit_image(void *context, struct op_live_image *image,
+			 const struct op_image_user *user)
 {
+	struct op_recorder *recorder = context;
 	struct keep_request *request = op_new(struct keep_request);
 
 	*request = (struct keep_request){ op_live_image_hold(image), *user };
 	image->keep_state = OP_KEEP_QUEUED;
 	op_worker_submit(recorder->worker, keep_image, request);
+}
+
+struct op_image_sink op_recorder_image_sink(struct op_recorder *recorder)
+{
+	return (struct op_image_sink){ submit_image, recorder };
 }
 
 static int start_afresh(struct op_recorder *recorder, struct op_error *err)

@@ -8,12 +8,13 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 
-struct op_sampled_file *op_sampled_file_create(const char *root, struct op_live_image *image,
+struct op_sampled_file *op_sampled_file_create(const struct op_host *host,
+					       struct op_live_image *image,
 					       const struct op_image_user *user)
 {
 	struct op_sampled_file *file = op_new(struct op_sampled_file);
 
-	file->root = root;
+	file->host = host;
 	file->image = op_live_image_hold(image);
 	file->user = *user;
 	file->binary.fd = file->debug.fd = file->copy_fd = -1;
@@ -87,7 +88,7 @@ static void open_step(void *job)
 {
 	struct op_sampled_file *file = job;
 
-	file->binary.fd = op_live_image_open(file->image, file->root, &file->user, &file->err);
+	file->binary.fd = op_live_image_open(file->image, file->host, &file->user, &file->err);
 	if (file->binary.fd < 0)
 		file->result = -1;
 	else if (!stamp_file(file->binary.fd, &file->binary.stamp))
@@ -99,13 +100,14 @@ int op_sampled_file_open(struct op_sampled_file **file, struct op_error *err)
 	return take_step(file, open_step, err);
 }
 
-/* A file of the system, at its path on this host. */
+/* Whether it is in one of the system's directories, and on the host rather than in a container. */
 static bool is_packaged_binary(const struct op_sampled_file *file)
 {
 	static const char *const directories[] = { "/usr/",   "/lib/", "/lib32/",
 						   "/lib64/", "/bin/", "/sbin/" };
 	const char *path = file->image->path;
-	auto_free char *on_host = op_format("%s%s", file->root, path);
+	auto_free char *root = file->host->root_directory(file->host, 0);
+	auto_free char *on_host = op_format("%s%s", root, path);
 	struct stat status;
 
 	for (size_t i = 0; i < OP_COUNT_OF(directories); i++) {
@@ -126,20 +128,21 @@ static int describe_part(struct op_elf_part *part, struct op_error *err)
 	return 0;
 }
 
-/* On this host first, and then in the process's own root. */
+/* Looks on the host first, and then under the process's own root directory. */
 static void find_debug_file(struct op_sampled_file *file)
 {
 	struct op_debug_link link = op_debug_link_of(&file->id, file->binary.elf);
-	auto_free char *own_root = op_format("%s/proc/%d/root", file->root, file->user.tid);
+	auto_free char *root = file->host->root_directory(file->host, 0);
+	auto_free char *own_root = file->host->root_directory(file->host, file->user.tid);
 	auto_words struct op_words paths = { 0 };
 	struct op_elf_part *debug = &file->debug;
 	struct op_error ignored;
 
-	op_debug_file_candidates(&link, file->root, file->image->path, &paths);
+	op_debug_file_candidates(&link, root, file->image->path, &paths);
 	op_debug_file_candidates(&link, own_root, file->image->path, &paths);
 	op_each (path, &paths) {
 		debug->fd = op_open_regular(AT_FDCWD, *path, 0, NULL);
-		debug->is_packaged = op_after_prefix(*path + strlen(file->root), "/usr/lib/debug/");
+		debug->is_packaged = op_after_prefix(*path + strlen(root), "/usr/lib/debug/");
 		if (debug->fd >= 0 && op_is_debug_file(&link, debug->fd) &&
 		    stamp_file(debug->fd, &debug->stamp) && describe_part(debug, &ignored) == 0)
 			return;
@@ -203,7 +206,7 @@ static void read_symbols_step(void *job)
 		op_debug("the debug file of %s is of no use: %s", file->image->path,
 			 file->err.message);
 	if (was_rewritten(file)) {
-		file->id = file->image->seen_as.build_id;
+		file->id = file->image->seen.mapping.build_id;
 		file->result = op_fail_as(&file->err, OP_ERROR_DAMAGED,
 					  "it was rewritten while it was being read");
 	}

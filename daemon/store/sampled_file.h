@@ -27,7 +27,7 @@ struct op_elf_part {
 };
 
 struct op_sampled_file {
-	const char *root;
+	const struct op_host *host;
 	struct op_live_image *image;
 	struct op_image_user user;
 
@@ -45,7 +45,8 @@ struct op_sampled_file {
 	struct op_error err;
 };
 
-struct op_sampled_file *op_sampled_file_create(const char *root, struct op_live_image *image,
+struct op_sampled_file *op_sampled_file_create(const struct op_host *host,
+					       struct op_live_image *image,
 					       const struct op_image_user *user);
 
 /* These all take the address of the pointer, and make it NULL if a step had to be left behind. */

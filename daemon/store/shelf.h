@@ -1,22 +1,24 @@
-/* What the keeping of every kind of image needs: where to put it, and what can come of trying. */
+/* What the code that keeps each kind of image is given, and the outcomes that it can report. */
 #ifndef DAEMON_STORE_SHELF_H
 #define DAEMON_STORE_SHELF_H
 
 #include "daemon/common/notices.h"
+#include "daemon/host/host.h"
 #include "libop/session/write/directory.h"
 
 struct op_shelf {
-	const char *root; /* "" except in tests */
+	const struct op_host *host;
 	const struct op_session_dir *dir;
 	struct op_notices *notices;
 
-	/* Is asked before a file is copied. False if that would take too much of --max-size. */
+	/* Called before a file is copied. False if that would take too much of --max-size. */
 	bool (*make_room)(void *context, uint64_t size);
 	void *context;
 };
 
 enum op_keep_outcome {
 	OP_KEPT,
+	OP_FOLLOWED, /* its files grow: they are copied again before each window is written */
 	OP_KEPT_WITHOUT_COPY, /* it has its names, and the copy is to be tried again */
 	OP_NOT_KEPT_YET, /* for a cause that may pass, such as a full disk */
 	OP_NOT_FOUND_YET, /* another process that maps it may still lead to it */

@@ -12,7 +12,6 @@ void op_detours_add(struct op_detours *detours, pid_t pid, uint64_t place, uint6
 void op_detours_deinit(struct op_detours *detours)
 {
 	op_table_deinit(&detours->table);
-	op_vector_deinit(&detours->registers);
 	op_vector_deinit(&detours->chain);
 }
 
@@ -24,31 +23,27 @@ static uint64_t origin_of(struct op_detours *detours, pid_t pid, uint64_t addres
 	return detour ? detour->origin : address;
 }
 
-static void correct_words(struct op_detours *detours, pid_t pid, const void *words, size_t count,
-			  uint64_t *corrected)
+void op_detours_correct(void *context, int32_t pid, struct op_sample *sample)
 {
-	struct op_cursor cursor = op_cursor_over(words, count * sizeof(*corrected));
-
-	while (cursor.left)
-		*corrected++ = origin_of(detours, pid, op_cursor_native64(&cursor));
-}
-
-void op_detours_correct(struct op_detours *detours, pid_t pid, size_t register_count,
-			struct op_sample *sample)
-{
-	size_t chain_length = sample->chain.left / sizeof(uint64_t);
+	struct op_detours *detours = context;
 
 	sample->address = origin_of(detours, pid, sample->address);
 	if (sample->registers) {
-		op_vector_reserve(&detours->registers, register_count);
-		correct_words(detours, pid, sample->registers, register_count,
-			      detours->registers.items);
-		sample->registers = detours->registers.items;
+		struct op_user_registers *registers = &detours->registers;
+
+		*registers = *sample->registers;
+		registers->pc = origin_of(detours, pid, registers->pc);
+		for (unsigned number = 0; number < OP_UNWIND_REGISTERS; number++) {
+			if (registers->known >> number & 1)
+				registers->values[number] =
+					origin_of(detours, pid, registers->values[number]);
+		}
+		sample->registers = registers;
 	}
-	if (chain_length) {
-		op_vector_reserve(&detours->chain, chain_length);
-		correct_words(detours, pid, sample->chain.at, chain_length, detours->chain.items);
-		sample->chain =
-			op_cursor_over(detours->chain.items, chain_length * sizeof(uint64_t));
-	}
+
+	detours->chain.count = 0;
+	for (size_t i = 0; i < sample->user_chain.count; i++)
+		op_vector_push(&detours->chain,
+			       origin_of(detours, pid, sample->user_chain.addresses[i]));
+	sample->user_chain.addresses = detours->chain.items;
 }

@@ -68,7 +68,7 @@ static void add_library(pid_t pid, const struct op_mapping_record *mapping,
 int op_program_list_files(pid_t pid, const struct op_startup *startup, struct op_code_files *files,
 			  struct op_loaded_files *loaded, struct op_error *err)
 {
-	op_auto(op_proc_maps_deinit) struct op_proc_maps maps = { 0 };
+	op_auto(op_mapping_records_deinit) struct op_mapping_records maps = { 0 };
 	auto_free char *link = op_format("/proc/%d/exe", pid);
 	auto_free char *path = op_proc_executable("", pid, pid);
 	const struct op_code_file *program =
@@ -81,7 +81,7 @@ int op_program_list_files(pid_t pid, const struct op_startup *startup, struct op
 			       "triggers cannot be set in %s: it is for another architecture or "
 			       "word size than this build of %s",
 			       program->path, program_invocation_short_name);
-	op_proc_read_maps("", pid, pid, &maps);
+	op_proc_read_mappings("", pid, pid, &maps);
 	op_each (mapping, &maps) {
 		if (mapping->start <= startup->entry && startup->entry < mapping->end)
 			add_file(loaded, program, mapping);

@@ -47,11 +47,11 @@ void op_region_unwatch(struct op_region *region, struct op_traced_space *space)
 
 static bool is_code(struct op_traced_space *space, pid_t tid, unsigned long address)
 {
-	op_auto(op_proc_maps_deinit) struct op_proc_maps maps = { 0 };
+	op_auto(op_mapping_records_deinit) struct op_mapping_records maps = { 0 };
 
 	if (op_breakpoints_find(&space->breakpoints, address))
 		return true;
-	op_proc_read_maps("", tid, tid, &maps);
+	op_proc_read_mappings("", tid, tid, &maps);
 	op_each (mapping, &maps) {
 		if (mapping->start <= address && address < mapping->end)
 			return true;

@@ -2,18 +2,9 @@
 #ifndef DAEMON_TRIGGER_THREADS_H
 #define DAEMON_TRIGGER_THREADS_H
 
+#include "daemon/common/thread_meter.h"
 #include "daemon/trigger/outcome.h"
 #include "daemon/trigger/region.h"
-
-/* The events of single threads. They are switched while the thread is stopped. */
-struct op_thread_meter {
-	void *context;
-	int (*start)(void *context, pid_t tid, struct op_error *err);
-	void (*stop)(void *context, pid_t tid);
-
-	/* After a stop. If the id comes again, it is another thread's. */
-	void (*forget)(void *context, pid_t tid);
-};
 
 struct op_traced_thread {
 	pid_t tid;

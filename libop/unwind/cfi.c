@@ -107,7 +107,7 @@ static bool run_register_rule(struct machine *machine, uint8_t opcode)
 /* The instructions about the frame's address. False for any other. */
 static bool run_frame_rule(struct machine *machine, uint8_t opcode)
 {
-	struct op_rule *frame = &machine->row->frame;
+	struct op_rule *frame = &machine->row->cfa;
 	uint64_t number = frame->number;
 	int64_t offset = frame->value;
 

@@ -1,20 +1,20 @@
 /*
- * Call-frame information: the rules that give a caller's registers at one address. The work and
- * the memory are bounded whatever the input, because the collector runs this on anyone's files.
+ * The interpreter of call frame information (CFI). It runs the instructions of a function's frame
+ * description entry (FDE), after those of its common information entry (CIE), and gives the row for
+ * one address: rules for the canonical frame address (CFA) and for the caller's registers. Work and
+ * memory are bounded whatever the input, because the collector runs this on anyone's files.
  */
 #ifndef LIBOP_UNWIND_CFI_H
 #define LIBOP_UNWIND_CFI_H
 
 #include "libop/image/elf/eh_frame.h"
-
-/* DWARF's numbers: enough for the general registers of x86-64 and arm64. */
-enum { OP_UNWIND_REGISTERS = 32 };
+#include "libop/unwind/arch/arch.h"
 
 enum op_rule_kind {
 	OP_RULE_SAME = 0,
 	OP_RULE_UNDEFINED,
-	OP_RULE_AT_OFFSET, /* saved at the frame's address plus value */
-	OP_RULE_IS_OFFSET, /* is that address; for the frame itself, a register plus value */
+	OP_RULE_AT_OFFSET, /* saved at the CFA plus value */
+	OP_RULE_IS_OFFSET, /* is the CFA plus value; for the CFA itself, a register plus value */
 	OP_RULE_IN_REGISTER,
 	OP_RULE_AT_EXPRESSION, /* value is where the expression's length stands in .eh_frame */
 	OP_RULE_IS_EXPRESSION,
@@ -27,12 +27,12 @@ struct op_rule {
 };
 
 struct op_cfi_row {
-	struct op_rule frame;
+	struct op_rule cfa;
 	struct op_rule registers[OP_UNWIND_REGISTERS];
 	bool is_outermost; /* the return address is undefined */
 };
 
-/* False if the instructions are damaged, or beyond us. */
+/* False if the instructions are damaged, or use an operation that is not supported. */
 bool op_cfi_find_row(const struct op_eh_frame *table, const struct op_fde *fde, uint64_t address,
 		     struct op_cfi_row *row);
 

@@ -1,6 +1,6 @@
-#include <dwarf.h>
+#include "libop/unwind/expression.h"
 
-#include "libop/unwind/state.h"
+#include <dwarf.h>
 
 enum { MAX_DEPTH = 16, MAX_LENGTH = 256 };
 
@@ -70,12 +70,11 @@ static uint64_t take_constant(struct op_cursor *code, unsigned form)
 	return form % 2 ? op_sign_extend(value, 8 * size) : value;
 }
 
-static bool run_one(struct evaluation *evaluation, struct op_unwind_state *state,
-		    unsigned pc_register)
+static bool run_one(struct evaluation *evaluation, struct op_unwind_state *state)
 {
 	struct op_cursor *code = &evaluation->code;
 	uint8_t opcode = (uint8_t)op_cursor_fixed(code, 1);
-	uint64_t value = state->pc;
+	uint64_t value = state->registers.pc;
 
 	if (opcode >= DW_OP_lit0 && opcode <= DW_OP_lit31) {
 		push(evaluation, opcode - DW_OP_lit0);
@@ -87,7 +86,8 @@ static bool run_one(struct evaluation *evaluation, struct op_unwind_state *state
 	} else if (opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31) {
 		unsigned number = opcode - DW_OP_breg0;
 
-		if (number != pc_register && !op_unwind_register(state, number, &value))
+		if (number != state->registers.arch->program_counter &&
+		    !op_unwind_register(state, number, &value))
 			return false;
 		push(evaluation, value + (uint64_t)op_cursor_sleb128(code));
 	} else if (opcode == DW_OP_deref) {
@@ -106,7 +106,7 @@ static bool run_one(struct evaluation *evaluation, struct op_unwind_state *state
 }
 
 bool op_unwind_evaluate(struct op_unwind_state *state, struct op_cursor expression,
-			const uint64_t *first, unsigned pc_register, uint64_t *result)
+			const uint64_t *first, uint64_t *result)
 {
 	struct evaluation evaluation = { .code = expression };
 
@@ -115,7 +115,7 @@ bool op_unwind_evaluate(struct op_unwind_state *state, struct op_cursor expressi
 	if (first)
 		push(&evaluation, *first);
 	while (evaluation.code.left) {
-		if (!run_one(&evaluation, state, pc_register))
+		if (!run_one(&evaluation, state))
 			return false;
 	}
 	*result = pop(&evaluation);

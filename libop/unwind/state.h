@@ -2,12 +2,13 @@
 #ifndef LIBOP_UNWIND_STATE_H
 #define LIBOP_UNWIND_STATE_H
 
-#include "libop/unwind/cfi.h"
+#include <stdbool.h>
+#include <string.h>
+
+#include "libop/unwind/registers.h"
 
 struct op_unwind_state {
-	uint64_t pc;
-	uint64_t registers[OP_UNWIND_REGISTERS];
-	uint32_t known; /* a bit for each register */
+	struct op_user_registers registers;
 
 	const uint8_t *stack;
 	size_t stack_size;
@@ -19,12 +20,13 @@ struct op_unwind_state {
 static inline bool op_unwind_register(const struct op_unwind_state *state, uint64_t number,
 				      uint64_t *value)
 {
-	if (number >= OP_UNWIND_REGISTERS || !(state->known >> number & 1))
+	if (number >= OP_UNWIND_REGISTERS || !(state->registers.known >> number & 1))
 		return false;
-	*value = state->registers[number];
+	*value = state->registers.values[number];
 	return true;
 }
 
+/* Reads a word from the copy of the stack. */
 static inline bool op_unwind_load(struct op_unwind_state *state, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - state->stack_start;
@@ -36,12 +38,5 @@ static inline bool op_unwind_load(struct op_unwind_state *state, uint64_t addres
 	memcpy(value, state->stack + offset, sizeof(*value));
 	return true;
 }
-
-/*
- * Evaluates the straight-line DWARF expressions that compilers, linkers and hand-written code put
- * in call-frame information. first, if not NULL, is pushed beforehand. pc_register names the pc.
- */
-bool op_unwind_evaluate(struct op_unwind_state *state, struct op_cursor expression,
-			const uint64_t *first, unsigned pc_register, uint64_t *result);
 
 #endif

@@ -1,66 +1,26 @@
 #include "libop/unwind/step.h"
 
+#include "libop/unwind/expression.h"
+
 #define BIT(number) (UINT32_C(1) << (number))
 
-enum { NO_REGISTER = 0xff, CACHE_LINE = 64, PREFETCHED = 2048 };
+enum { CACHE_LINE = 64, PREFETCHED = 2048 };
 
-#if defined(__x86_64__)
-
-/* ax bx cx dx si di bp sp ip, and r8 to r15, in the kernel's order. */
-#define SAMPLED_MASK 0xff01ffULL
-static const uint8_t sampled_registers[] = { 0, 3, 2,  1,  4,  5,  6,  7, NO_REGISTER,
-					     8, 9, 10, 11, 12, 13, 14, 15 };
-enum { FP = 6, SP = 7, PC = 16, LINK = NO_REGISTER };
-#define CALLEE_SAVED (BIT(3) | BIT(FP) | 0xf000U)
-#define ADDRESS_BITS UINT64_MAX
-
-#elif defined(__aarch64__)
-
-/* x0 to x30, sp and pc. */
-#define SAMPLED_MASK 0x1ffffffffULL
-static const uint8_t sampled_registers[] = { 0,	 1,  2,	 3,  4,	 5,  6,	 7,  8,	 9,  10,
-					     11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-					     22, 23, 24, 25, 26, 27, 28, 29, 30, 31, NO_REGISTER };
-enum { FP = 29, SP = 31, PC = NO_REGISTER, LINK = 30 };
-#define CALLEE_SAVED 0x3ff80000U
-/* The bits above may hold a pointer authentication code. */
-#define ADDRESS_BITS ((UINT64_C(1) << 48) - 1)
-
-#else
-
-#define SAMPLED_MASK 0ULL
-static const uint8_t sampled_registers[] = { NO_REGISTER };
-enum { FP = 0, SP = 1, PC = NO_REGISTER, LINK = NO_REGISTER };
-#define CALLEE_SAVED 0U
-#define ADDRESS_BITS UINT64_MAX
-
-#endif
-
-/* In arm64's signal frame: past the siginfo, the ucontext's head and the fault address. */
-enum { ARM64_SAVED_REGISTERS = 128 + 176 + 8 };
-
-static const bool has_link_register = (int)LINK != (int)NO_REGISTER;
-
-bool op_unwind_is_supported(void)
+/* Where the stack pointer is unknown, this is its last known value: a bound from below. */
+static uint64_t *stack_pointer(struct op_unwind_state *state)
 {
-	return SAMPLED_MASK;
+	return &state->registers.values[state->registers.arch->stack_pointer];
 }
 
-uint64_t op_unwind_register_mask(void)
+static bool has_link_register(const struct op_unwind_arch *arch)
 {
-	return SAMPLED_MASK;
+	return arch->link_register != OP_NO_REGISTER;
 }
 
-static void set_register(struct op_unwind_state *state, unsigned number, uint64_t value)
-{
-	state->registers[number] = value;
-	state->known |= BIT(number);
-}
-
-/* Another CPU wrote the copy, and each frame would otherwise wait for its own line. */
+/* Another CPU wrote the copy, so without this each frame would be a cache miss. */
 static void prefetch_stack(struct op_unwind_state *state)
 {
-	uint64_t walked = state->registers[SP] - state->stack_start;
+	uint64_t walked = *stack_pointer(state) - state->stack_start;
 
 	if (walked >= state->stack_size)
 		return;
@@ -73,50 +33,42 @@ static void prefetch_stack(struct op_unwind_state *state)
 	state->prefetched = at;
 }
 
-void op_unwind_begin(struct op_unwind_state *state, const void *registers, const void *stack,
-		     size_t stack_size)
+void op_unwind_begin(struct op_unwind_state *state, const struct op_user_registers *registers,
+		     const void *stack, size_t stack_size)
 {
-	struct op_cursor values =
-		op_cursor_over(registers, sizeof(sampled_registers) * sizeof(uint64_t));
-
-	state->known = 0;
-	for (size_t i = 0; i < sizeof(sampled_registers); i++) {
-		if (sampled_registers[i] == NO_REGISTER)
-			state->pc = op_cursor_native64(&values);
-		else
-			set_register(state, sampled_registers[i], op_cursor_native64(&values));
-	}
+	state->registers = *registers;
 	state->stack = stack;
 	state->stack_size = stack_size;
-	state->stack_start = state->registers[SP];
+	state->stack_start = *stack_pointer(state);
 	state->prefetched = 0;
 	state->ran_off_stack = false;
 	prefetch_stack(state);
 }
 
-static bool find_frame_address(struct op_unwind_state *state, const struct op_unwind_table *table,
-			       const struct op_step *step, uint64_t *frame)
+static bool find_cfa(struct op_unwind_state *state, const struct op_unwind_table *table,
+		     const struct op_step *step, uint64_t *cfa)
 {
+	const struct op_unwind_arch *arch = state->registers.arch;
 	const struct op_rule *rules = op_unwind_table_rules(table, step);
 
-	if (step->frame.kind == OP_RULE_IS_EXPRESSION)
-		return op_unwind_evaluate(state, op_unwind_table_expression(table, &step->frame),
-					  NULL, PC, frame);
-	if (step->frame.kind != OP_RULE_IS_OFFSET)
+	if (step->cfa.kind == OP_RULE_IS_EXPRESSION)
+		return op_unwind_evaluate(state, op_unwind_table_expression(table, &step->cfa),
+					  NULL, cfa);
+	if (step->cfa.kind != OP_RULE_IS_OFFSET)
 		return false;
-	if (op_unwind_register(state, step->frame.number, frame)) {
-		*frame += (uint64_t)step->frame.value;
+	if (op_unwind_register(state, step->cfa.number, cfa)) {
+		*cfa += (uint64_t)step->cfa.value;
 		return true;
 	}
 
 	/*
-	 * On arm64 a frame pointer does not give the caller's sp. But it points at the caller's
-	 * own.
+	 * On arm64, a step by frame pointer leaves the stack pointer unknown. But the frame pointer
+	 * points at where its old value is saved, and the CFI says how far that is from the CFA.
 	 */
-	for (size_t i = 0; step->frame.number == SP && i < step->rule_count; i++) {
-		if (rules[i].number == FP && rules[i].kind == OP_RULE_AT_OFFSET &&
-		    op_unwind_register(state, FP, frame)) {
-			*frame -= (uint64_t)rules[i].value;
+	for (size_t i = 0; step->cfa.number == arch->stack_pointer && i < step->rule_count; i++) {
+		if (rules[i].number == arch->frame_pointer && rules[i].kind == OP_RULE_AT_OFFSET &&
+		    op_unwind_register(state, arch->frame_pointer, cfa)) {
+			*cfa -= (uint64_t)rules[i].value;
 			return true;
 		}
 	}
@@ -124,12 +76,12 @@ static bool find_frame_address(struct op_unwind_state *state, const struct op_un
 }
 
 static bool apply_rule(struct op_unwind_state *state, const struct op_unwind_table *table,
-		       const struct op_rule *rule, uint64_t frame, uint64_t *value)
+		       const struct op_rule *rule, uint64_t cfa, uint64_t *value)
 {
-	*value = frame + (uint64_t)rule->value;
+	*value = cfa + (uint64_t)rule->value;
 	switch (rule->kind) {
 	case OP_RULE_AT_OFFSET:
-		/* Epilogues pop registers without saying so. Such a one has its old value again. */
+		/* An epilogue pops registers without CFI for it. Then the register is restored. */
 		if (*value < state->stack_start)
 			return op_unwind_register(state, rule->number, value);
 		return op_unwind_load(state, *value, value);
@@ -139,8 +91,8 @@ static bool apply_rule(struct op_unwind_state *state, const struct op_unwind_tab
 		return op_unwind_register(state, (uint32_t)rule->value, value);
 	case OP_RULE_AT_EXPRESSION:
 	case OP_RULE_IS_EXPRESSION:
-		return op_unwind_evaluate(state, op_unwind_table_expression(table, rule), &frame,
-					  PC, value) &&
+		return op_unwind_evaluate(state, op_unwind_table_expression(table, rule), &cfa,
+					  value) &&
 		       (rule->kind == OP_RULE_IS_EXPRESSION ||
 			op_unwind_load(state, *value, value));
 	default:
@@ -148,112 +100,135 @@ static bool apply_rule(struct op_unwind_state *state, const struct op_unwind_tab
 	}
 }
 
+/*
+ * On arm64 a PLT stub pushes two registers before it enters glibc's lazy binding, whose CFI leaves
+ * them out of its frame. It shows in a link register that is saved above the CFA.
+ */
+static uint64_t bytes_pushed_by_plt(const struct op_unwind_arch *arch, const struct op_step *step,
+				    const struct op_rule *rules)
+{
+	if (!has_link_register(arch) || step->is_signal_frame)
+		return 0;
+	for (size_t i = 0; i < step->rule_count; i++) {
+		if (rules[i].number == arch->link_register && rules[i].kind == OP_RULE_AT_OFFSET &&
+		    rules[i].value == sizeof(uint64_t))
+			return 2 * sizeof(uint64_t);
+	}
+	return 0;
+}
+
 static enum op_step_result step_by_rules(struct op_unwind_state *state,
 					 const struct op_unwind_table *table,
 					 const struct op_step *step, bool was_called)
 {
+	struct op_user_registers *registers = &state->registers;
+	const struct op_unwind_arch *arch = registers->arch;
 	const struct op_rule *rules = op_unwind_table_rules(table, step);
 	uint32_t return_bit =
 		step->return_register < OP_UNWIND_REGISTERS ? BIT(step->return_register) : 0;
-	uint32_t known = state->known & (CALLEE_SAVED | (was_called ? 0 : return_bit));
+	uint32_t known = registers->known & (arch->callee_saved | (was_called ? 0 : return_bit));
 	uint64_t values[OP_UNWIND_REGISTERS];
 	uint64_t old_sp = 0;
-	uint64_t frame;
+	uint64_t cfa;
 
-	if (!find_frame_address(state, table, step, &frame))
+	if (!find_cfa(state, table, step, &cfa))
 		return OP_STEP_FAILED;
-	op_unwind_register(state, SP, &old_sp);
+	op_unwind_register(state, arch->stack_pointer, &old_sp);
+
+	/* All rules refer to the callee's registers, so none is changed before all have run. */
 	for (size_t i = 0; i < step->rule_count; i++) {
 		values[i] = 0;
 		known &= ~BIT(rules[i].number);
-		if (apply_rule(state, table, &rules[i], frame, &values[i]))
+		if (apply_rule(state, table, &rules[i], cfa, &values[i]))
 			known |= BIT(rules[i].number);
 	}
-	state->known = known;
-	set_register(state, SP, frame);
+	registers->known = known;
+	op_user_registers_set(registers, arch->stack_pointer, cfa);
 	for (size_t i = 0; i < step->rule_count; i++) {
 		if (known & BIT(rules[i].number))
-			state->registers[rules[i].number] = values[i];
+			registers->values[rules[i].number] = values[i];
 	}
-	/* glibc's lazy binding on arm64 leaves out of its frame the pair that the PLT pushed. */
-	for (size_t i = 0; has_link_register && !step->is_signal_frame && i < step->rule_count;
-	     i++) {
-		if (rules[i].number == LINK && rules[i].kind == OP_RULE_AT_OFFSET &&
-		    rules[i].value == 8)
-			state->registers[SP] += 16;
-	}
-	if (!op_unwind_register(state, step->return_register, &state->pc))
+	*stack_pointer(state) += bytes_pushed_by_plt(arch, step, rules);
+	if (!op_unwind_register(state, step->return_register, &registers->pc))
 		return OP_STEP_FAILED;
-	state->known &= ~return_bit;
-	state->pc &= ADDRESS_BITS;
+	registers->known &= ~return_bit;
+	registers->pc &= arch->address_mask;
 
-	/*
-	 * Only a function that has called nothing can have no frame. This is what ends every walk.
-	 */
-	if (state->registers[SP] < old_sp + was_called)
+	/* A function that has made a call has a frame, so the stack pointer rises and walks end. */
+	if (*stack_pointer(state) < old_sp + was_called)
 		return OP_STEP_FAILED;
 	return step->is_signal_frame ? OP_STEPPED_TO_INTERRUPTED : OP_STEPPED_TO_CALLER;
 }
 
+/* A frame pointer points at a frame record: the caller's frame pointer, then the return address. */
 static enum op_step_result step_by_frame_pointer(struct op_unwind_state *state)
 {
+	struct op_user_registers *registers = &state->registers;
+	const struct op_unwind_arch *arch = registers->arch;
 	uint64_t record;
 	uint64_t next_record;
 
-	/* Even where sp is not known, its last value bounds the chain from below. */
-	if (!op_unwind_register(state, FP, &record) || record % sizeof(record) ||
-	    record < state->registers[SP] || !op_unwind_load(state, record, &next_record) ||
-	    !op_unwind_load(state, record + sizeof(record), &state->pc))
+	if (!op_unwind_register(state, arch->frame_pointer, &record) || record % sizeof(record) ||
+	    record < *stack_pointer(state) || !op_unwind_load(state, record, &next_record) ||
+	    !op_unwind_load(state, record + sizeof(record), &registers->pc))
 		return OP_STEP_FAILED;
-	state->known = has_link_register ? 0 : BIT(SP);
-	state->registers[SP] = record + 2 * sizeof(record);
-	state->pc &= ADDRESS_BITS;
-	set_register(state, FP, next_record);
+
+	/* With a link register the record can be anywhere in the frame, so this is only a bound. */
+	*stack_pointer(state) = record + 2 * sizeof(record);
+	registers->known = has_link_register(arch) ? 0 : BIT(arch->stack_pointer);
+	registers->pc &= arch->address_mask;
+	op_user_registers_set(registers, arch->frame_pointer, next_record);
 	return OP_STEPPED_TO_CALLER;
 }
 
-static enum op_step_result step_out_of_stub(struct op_unwind_state *state)
+/* The return address is still where the call put it. */
+static enum op_step_result step_without_frame(struct op_unwind_state *state)
 {
-	if (has_link_register) {
-		if (!op_unwind_register(state, LINK, &state->pc))
+	struct op_user_registers *registers = &state->registers;
+
+	if (has_link_register(registers->arch)) {
+		if (!op_unwind_register(state, registers->arch->link_register, &registers->pc))
 			return OP_STEP_FAILED;
-		state->pc &= ADDRESS_BITS;
+		registers->pc &= registers->arch->address_mask;
 		return OP_STEPPED_TO_CALLER;
 	}
-	if (!op_unwind_load(state, state->registers[SP], &state->pc))
+	if (!op_unwind_load(state, *stack_pointer(state), &registers->pc))
 		return OP_STEP_FAILED;
-	state->registers[SP] += sizeof(state->pc);
+	*stack_pointer(state) += sizeof(registers->pc);
 	return OP_STEPPED_TO_CALLER;
 }
 
 /* A function has set up a frame if the latest frame record holds its own return address. */
 static bool is_frameless(struct op_unwind_state *state)
 {
+	const struct op_unwind_arch *arch = state->registers.arch;
 	uint64_t record;
 	uint64_t saved;
 	uint64_t link;
 
-	if (!op_unwind_register(state, LINK, &link))
+	if (!op_unwind_register(state, arch->link_register, &link))
 		return false;
-	return !op_unwind_register(state, FP, &record) ||
+	return !op_unwind_register(state, arch->frame_pointer, &record) ||
 	       !op_unwind_load(state, record + sizeof(record), &saved) ||
-	       ((saved ^ link) & ADDRESS_BITS);
+	       ((saved ^ link) & arch->address_mask);
 }
 
-static enum op_step_result step_out_of_arm64_signal(struct op_unwind_state *state)
+static enum op_step_result step_out_of_signal(struct op_unwind_state *state)
 {
+	struct op_user_registers *registers = &state->registers;
 	uint64_t saved;
 
-	if (!op_unwind_register(state, SP, &saved))
+	if (!registers->arch->signal_registers_offset ||
+	    !op_unwind_register(state, registers->arch->stack_pointer, &saved))
 		return OP_STEP_FAILED;
-	saved += ARM64_SAVED_REGISTERS;
+	saved += registers->arch->signal_registers_offset;
 	for (unsigned number = 0; number < OP_UNWIND_REGISTERS; number++, saved += sizeof(saved)) {
-		if (!op_unwind_load(state, saved, &state->registers[number]))
+		if (!op_unwind_load(state, saved, &registers->values[number]))
 			return OP_STEP_FAILED;
 	}
-	state->known = UINT32_MAX;
-	return op_unwind_load(state, saved, &state->pc) ? OP_STEPPED_TO_INTERRUPTED :
-							  OP_STEP_FAILED;
+	registers->known = UINT32_MAX;
+	return op_unwind_load(state, saved, &registers->pc) ? OP_STEPPED_TO_INTERRUPTED :
+							      OP_STEP_FAILED;
 }
 
 enum op_step_result op_unwind_step(struct op_unwind_state *state,
@@ -265,12 +240,12 @@ enum op_step_result op_unwind_step(struct op_unwind_state *state,
 	case OP_STEP_RULES:
 		return step_by_rules(state, table, step, was_called);
 	case OP_STEP_STUB:
-		return was_called ? OP_STEP_FAILED : step_out_of_stub(state);
+		return was_called ? OP_STEP_FAILED : step_without_frame(state);
 	case OP_STEP_MAYBE_FRAMELESS:
-		return !was_called && is_frameless(state) ? step_out_of_stub(state) :
+		return !was_called && is_frameless(state) ? step_without_frame(state) :
 							    step_by_frame_pointer(state);
 	case OP_STEP_SIGNAL_RETURN:
-		return step_out_of_arm64_signal(state);
+		return step_out_of_signal(state);
 	case OP_STEP_UNDESCRIBED:
 	case OP_STEP_NEAR_ENTRY:
 		return step_by_frame_pointer(state);

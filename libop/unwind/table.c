@@ -8,8 +8,8 @@
 enum { ENTRY_CODE_SIZE = 256, LARGEST_VDSO = 64 * 1024, SIGNPOST_SPACING = 32 };
 
 /*
- * The cache is what a walk spends its time in, waiting for memory. So a slot is one word, an offset
- * above a step's number, and a lookup touches one cache line.
+ * A walk spends most of its time on cache misses in this hash table. So a slot is one word, with
+ * the offset above the step's number, and a lookup touches one cache line.
  */
 enum { STEP_BITS = 24, SMALLEST_CACHE = 256, LARGEST_CACHE = 512 * 1024, MAX_STEPS = 64 * 1024 };
 #define STEP_MASK ((UINT64_C(1) << STEP_BITS) - 1)
@@ -20,7 +20,7 @@ struct step_cache {
 	size_t used;
 };
 
-/* Most functions leave their frames in one of a few ways, so those stay in the CPU's cache. */
+/* Equal steps are stored once. Most functions share a few, which then stay in the CPU's cache. */
 struct distinct_step {
 	struct op_digest key;
 	struct op_step step;
@@ -34,8 +34,7 @@ struct address_range {
 struct op_unwind_table {
 	struct op_eh_frame eh_frame;
 	struct op_fde_index index;
-	struct op_fde_index
-		signposts; /* every so-manyth of the index: small enough to stay cached */
+	struct op_fde_index signposts; /* every 32nd FDE of the index, for a first search */
 	struct op_symtab layout; /* only its segments */
 	uint64_t entry;
 	uint64_t signal_return; /* a file offset, or 0 */
@@ -112,8 +111,8 @@ size_t op_unwind_table_size(const struct op_unwind_table *table)
 }
 
 /* described_up_to is where the last function before the address starts. */
-static enum op_step_kind without_information(const struct op_unwind_table *table, uint64_t address,
-					     uint64_t described_up_to)
+static enum op_step_kind kind_without_cfi(const struct op_unwind_table *table, uint64_t address,
+					  uint64_t described_up_to)
 {
 	op_each (stubs, &table->stubs) {
 		if (address - stubs->start < stubs->size)
@@ -127,7 +126,7 @@ static enum op_step_kind without_information(const struct op_unwind_table *table
 	return OP_STEP_UNDESCRIBED;
 }
 
-/* The last function that starts at or before the address, or NULL. */
+/* The FDE of the last function that starts at or before the address, or NULL. */
 static const struct op_fde_place *find_function(const struct op_unwind_table *table,
 						uint64_t address)
 {
@@ -141,7 +140,7 @@ static const struct op_fde_place *find_function(const struct op_unwind_table *ta
 					  OP_MIN(table->index.count - first, SIGNPOST_SPACING), 0 };
 	size_t before = 1;
 
-	/* Neighbours in memory: reading them all is quicker than jumping among them. */
+	/* These lie side by side in memory, so a linear search beats a binary one. */
 	for (size_t i = 1; i < run.count; i++)
 		before += run.items[i].start <= address;
 	return &run.items[before - 1];
@@ -165,7 +164,7 @@ static struct op_step describe(const struct op_unwind_table *table, uint64_t off
 	uint64_t address;
 	uint64_t next;
 
-	/* A return address is looked up less one. */
+	/* The byte before the trampoline counts too, since a return address is looked up there. */
 	if (table->signal_return && offset + 1 - table->signal_return <= 8)
 		return (struct op_step){ .kind = OP_STEP_SIGNAL_RETURN };
 	if (!op_symtab_address(&table->layout, offset, &address))
@@ -177,15 +176,14 @@ static struct op_step describe(const struct op_unwind_table *table, uint64_t off
 		      fde.start != place->start))
 		return (struct op_step){ .kind = OP_STEP_DAMAGED };
 	if (!place || address >= fde.end)
-		return (struct op_step){ .kind = without_information(table, address,
-								     place ? place->start : 0) };
+		return (struct op_step){ .kind = kind_without_cfi(table, address,
+								  place ? place->start : 0) };
 	if (!op_cfi_find_row(&table->eh_frame, &fde, address, row))
 		return (struct op_step){ .kind = OP_STEP_DAMAGED };
 	if (row->is_outermost)
 		return (struct op_step){ .kind = OP_STEP_ROOT };
 	return (struct op_step){ OP_STEP_RULES, fde.is_signal_frame,
-				 (uint8_t)OP_MIN(fde.return_register, UINT8_MAX),
-				 .frame = row->frame };
+				 (uint8_t)OP_MIN(fde.return_register, UINT8_MAX), .cfa = row->cfa };
 }
 
 static uint32_t intern_step(struct op_unwind_table *table, uint64_t offset)

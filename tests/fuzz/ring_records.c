@@ -2,8 +2,9 @@
  * The kernel's records, and the address spaces made of them. The input is a byte of flags for the
  * layout, and then a piece for each record.
  */
-#include "daemon/machine/tasks/tasks.h"
-#include "daemon/source/record.h"
+#include "daemon/host/live/live_host.h"
+#include "daemon/machine/tasks/task_records.h"
+#include "daemon/source/perf/decode.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_all(const void *bytes, size_t size)
@@ -25,8 +26,9 @@ static void follow(struct op_tasks *tasks, const struct op_record_layout *layout
 		assert(!place.mapping || (place.mapping->start <= sample->address &&
 					  sample->address < place.mapping->end));
 		assert(record->event < layout->event_count);
-		read_all(sample->chain.at, sample->chain.left);
-		read_all(sample->registers, layout->register_count * sizeof(uint64_t));
+		read_all(sample->kernel_chain.addresses,
+			 sample->kernel_chain.count * sizeof(uint64_t));
+		read_all(sample->user_chain.addresses, sample->user_chain.count * sizeof(uint64_t));
 		read_all(sample->stack, sample->stack_size);
 	} else if (record->kind <= OP_RECORD_EXIT) {
 		op_tasks_apply(tasks, record);
@@ -41,15 +43,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.has_cgroup = flags & 1,
 		.has_build_ids = flags & 2,
 		.has_chain = flags & 4,
-		.register_count = flags & 8 ? 17 : 0,
+		.arch = flags & 8 ? &op_unwind_arch_x86_64 : NULL,
 		.event_count = flags & 16 ? 2 : 1,
-		.periods = { flags & 32 },
+		.events = { { .period = flags & 32 } },
 	};
+	static struct op_host host;
 	struct op_error err;
-	struct op_tasks tasks = { .root = ".", .images = op_image_table_create(".", &err) };
-	struct op_record record = { 0 };
+	struct op_decoded decoded = { 0 };
 
-	op_table_get(&layout.sources, &(uint64_t){ 1 })->event = 1;
+	host = op_live_host(".");
+
+	struct op_tasks tasks = { .host = &host, .images = op_image_table_create(&host, &err) };
+
+	op_table_get(&layout.copies, &(uint64_t){ 1 })->event = 1;
 	while (input.left) {
 		struct op_cursor piece = take_piece(&input);
 
@@ -58,13 +64,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		if (piece.left)
 			memcpy(bytes, piece.at, piece.left);
-		if (op_record_parse(&layout, bytes, piece.left, &record))
-			follow(&tasks, &layout, &record);
+		if (op_decode_record(&layout, bytes, piece.left, &decoded))
+			follow(&tasks, &layout, &decoded.record);
 		if (flags & 64)
-			op_tasks_sweep(&tasks, record.time);
+			op_tasks_sweep(&tasks, decoded.record.time);
 	}
 	op_tasks_deinit(&tasks);
 	op_image_table_destroy(tasks.images);
-	op_table_deinit(&layout.sources);
+	op_table_deinit(&layout.copies);
 	return 0;
 }

@@ -7,16 +7,21 @@
 
 enum { REGISTERS_SIZE = (OP_UNWIND_REGISTERS + 1) * sizeof(uint64_t), MOST_STARTS = 32 };
 
-static void walk_from(struct op_unwind_table *table, uint64_t pc, struct op_cursor sample)
+static void walk_from(const struct op_unwind_arch *arch, struct op_unwind_table *table, uint64_t pc,
+		      struct op_cursor sample)
 {
 	enum op_step_result result = OP_STEPPED_TO_INTERRUPTED;
+	uint64_t sampled[REGISTERS_SIZE / sizeof(uint64_t)];
+	struct op_user_registers registers;
 	struct op_unwind_state state;
 
-	op_unwind_begin(&state, sample.at, sample.at + REGISTERS_SIZE,
-			sample.left - REGISTERS_SIZE);
-	state.pc = pc;
+	op_cursor_copy(&sample, sampled, sizeof(sampled));
+	op_user_registers_decode(&registers, arch, sampled);
+	registers.pc = pc;
+	op_unwind_begin(&state, &registers, sample.at, sample.left);
 	for (int frames = 0; result != OP_STEP_FAILED && frames < 64; frames++)
-		result = op_unwind_step(&state, table, op_unwind_table_step(table, state.pc),
+		result = op_unwind_step(&state, table,
+					op_unwind_table_step(table, state.registers.pc),
 					result == OP_STEPPED_TO_CALLER);
 }
 
@@ -39,8 +44,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		op_elf_read_symbols(elf, fd, &symtab, &err);
 	for (size_t i = 0; table && i < OP_MIN(symtab.ranges.count, MOST_STARTS); i++) {
 		const struct op_symbol_range *range = &symtab.ranges.items[i];
+		uint64_t middle = range->start + (range->end - range->start) / 2;
 
-		walk_from(table, range->start + (range->end - range->start) / 2, sample);
+		walk_from(&op_unwind_arch_x86_64, table, middle, sample);
+		walk_from(&op_unwind_arch_arm64, table, middle, sample);
 	}
 	op_unwind_table_destroy(table);
 	return 0;

@@ -1,9 +1,12 @@
-/* Feeds a host's past, as records, to the real collector and store, as fast as they take it. */
+/* A source that makes up a host's past, and feeds it to the real pipeline and recorder. */
 #include <inttypes.h>
 #include <semaphore.h>
 
-#include "daemon/aggregate/aggregator.h"
-#include "daemon/common/settings.h"
+#include "daemon/collect/pipeline.h"
+#include "daemon/common/clock.h"
+#include "daemon/host/live/live_host.h"
+#include "daemon/store/keep_kernel.h"
+#include "daemon/store/recorder.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -12,7 +15,15 @@
 /* No real process has such a pid. */
 enum { FIRST_PID = 5000000, CPUS = 64, FREQUENCY = 97 };
 
+/* The live host, but with its wall clock set back. */
+static struct {
+	struct op_host host;
+	uint64_t start; /* on the records' clock */
+	uint64_t wall_start;
+} past;
+
 struct simulation {
+	struct op_source source;
 	struct op_settings settings;
 	char *session_dir;
 	char *host;
@@ -30,9 +41,8 @@ struct simulation {
 	struct stack_pool pool;
 	struct op_session_dir *dir;
 	struct op_recorder *recorder;
-	struct op_aggregator *aggregator;
-	uint64_t start; /* on the records' clock */
-	uint64_t wall_start;
+	struct op_pipeline *pipeline;
+	uint64_t elapsed; /* up to the next window that the source gives */
 	uint64_t fed;
 	uint64_t peak_size;
 };
@@ -111,14 +121,14 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	}
 }
 
-static uint64_t wall_time(void *context, uint64_t time)
+static uint64_t wall_time(const struct op_host *host, uint64_t time)
 {
-	const struct simulation *simulation = context;
-
-	return simulation->wall_start + (time - simulation->start);
+	(void)host;
+	return past.wall_start + (time - past.start);
 }
 
-static void start_service(struct simulation *simulation, uint32_t service)
+static void start_service(const struct simulation *simulation, uint32_t service,
+			  op_record_handler *handle, void *context)
 {
 	const struct program *program =
 		&simulation->programs.items[service % simulation->programs.count];
@@ -141,12 +151,13 @@ static void start_service(struct simulation *simulation, uint32_t service)
 		struct op_record record = records[i];
 
 		record.pid = record.tid = (int32_t)(FIRST_PID + service);
-		record.time = simulation->start;
-		op_aggregator_handle(simulation->aggregator, &record);
+		record.time = past.start;
+		handle(context, &record);
 	}
 }
 
-static void feed_sample(struct simulation *simulation, uint64_t time)
+static void give_sample(struct simulation *simulation, uint64_t time, op_record_handler *handle,
+			void *context)
 {
 	const struct pooled_stack *stack = stack_pool_draw(&simulation->pool);
 	const uint64_t *chain = &simulation->pool.addresses.items[stack->first];
@@ -155,13 +166,39 @@ static void feed_sample(struct simulation *simulation, uint64_t time)
 		.cpu = (int)(simulation->fed++ % CPUS),
 		.pid = (int32_t)(FIRST_PID + stack->service),
 		.tid = (int32_t)(FIRST_PID + stack->service),
-		.sample = { .address = chain[1],
+		.sample = { .address = chain[0],
 			    .period = OP_SECOND / FREQUENCY,
 			    .cgroup = FIRST_PID + stack->service,
-			    .chain = op_cursor_over(chain, stack->length * sizeof(*chain)) },
+			    .user_chain = { chain, stack->length } },
 	};
 
-	op_aggregator_handle(simulation->aggregator, &record);
+	handle(context, &record);
+}
+
+static bool has_ended(const struct simulation *simulation)
+{
+	return simulation->elapsed >= simulation->span_ns + simulation->quiet_ns;
+}
+
+/* Gives the records of one window. */
+static uint64_t give_window(struct op_source *source, op_record_handler *handle, void *context)
+{
+	struct simulation *simulation = (struct simulation *)source;
+	struct op_batch_sink sink = op_recorder_batch_sink(simulation->recorder);
+	uint64_t length = simulation->settings.window_ns;
+	uint64_t at = simulation->elapsed;
+	uint64_t count = at < simulation->span_ns ? simulation->samples_each_window : 1;
+
+	if (has_ended(simulation))
+		return past.start + simulation->span_ns + simulation->quiet_ns;
+	for (uint32_t service = 0; at == 0 && service < simulation->services; service++)
+		start_service(simulation, service, handle, context);
+	for (uint64_t i = 0; i < count; i++)
+		give_sample(simulation, past.start + at + length / count * i, handle, context);
+	while (sink.is_behind(sink.context))
+		usleep(100);
+	simulation->elapsed += length;
+	return past.start + simulation->elapsed;
 }
 
 static void wake(void *context, int token, const struct op_error *err)
@@ -189,21 +226,15 @@ static void measure_size(struct simulation *simulation)
 
 static void feed_windows(struct simulation *simulation)
 {
-	uint64_t length = simulation->settings.window_ns;
-	uint64_t total = simulation->span_ns + simulation->quiet_ns;
+	while (!has_ended(simulation)) {
+		bool is_on_the_hour =
+			simulation->elapsed % OP_HOUR < simulation->settings.window_ns;
 
-	for (uint64_t at = 0; at < total; at += length) {
-		uint64_t count = at < simulation->span_ns ? simulation->samples_each_window : 1;
-
-		for (uint64_t i = 0; i < count; i++)
-			feed_sample(simulation, simulation->start + at + length / count * i);
-		while (op_recorder_is_behind(simulation->recorder))
-			usleep(100);
-		op_aggregator_advance(simulation->aggregator, simulation->start + at + length);
-		if (simulation->settings.bounds.max_size && at % OP_HOUR < length)
+		op_pipeline_step(simulation->pipeline);
+		if (simulation->settings.bounds.max_size && is_on_the_hour)
 			measure_size(simulation);
 	}
-	op_aggregator_stop(simulation->aggregator, simulation->start + total);
+	op_pipeline_stop(simulation->pipeline);
 	measure_size(simulation);
 }
 
@@ -223,32 +254,28 @@ static int record(struct simulation *simulation, struct op_notices *notices, str
 				    .command_line = "simulate",
 				    .events = { &event, 1, 1 } };
 
-	simulation->recorder = op_recorder_create("", simulation->dir, OP_CURRENT_SESSION, &run,
-						  simulation->settings.bounds, notices, err);
+	simulation->recorder = op_recorder_create(&past.host, simulation->dir, OP_CURRENT_SESSION,
+						  &run, simulation->settings.bounds, notices, err);
 	if (!simulation->recorder)
 		return -1;
 
-	const struct op_aggregator_options options = {
-		.root = "",
-		.recorder = simulation->recorder,
+	const struct op_pipeline_options options = {
+		.source = &simulation->source,
+		.host = &past.host,
+		.images = op_recorder_image_sink(simulation->recorder),
+		.batches = op_recorder_batch_sink(simulation->recorder),
 		.notices = notices,
 		.target = OP_TARGET_COMMAND,
 		.pid = FIRST_PID - 1,
-		.window_ns = run.window_ns,
 		.kernel = op_ignore_kernel(),
-		.longest_chain = PERF_MAX_STACK_DEPTH,
-		.ring_span_ns = OP_MINUTE,
 		.events = &run.events,
-		.wall_time = wall_time,
-		.context = simulation,
+		.window_ns = run.window_ns,
 	};
 
-	simulation->aggregator = op_aggregator_create(&options, err);
-	if (!simulation->aggregator)
+	simulation->pipeline = op_pipeline_create(&options, err);
+	if (!simulation->pipeline)
 		return -1;
-	op_aggregator_start(simulation->aggregator, simulation->start);
-	for (uint32_t service = 0; service < simulation->services; service++)
-		start_service(simulation, service);
+	op_pipeline_start(simulation->pipeline, past.start);
 	feed_windows(simulation);
 	return op_recorder_finish(simulation->recorder, 0, err);
 }
@@ -267,22 +294,24 @@ static int simulate(struct simulation *simulation, const struct op_words *paths,
 	}
 	stack_pool_fill(&simulation->pool, simulation->stack_count, (uint32_t)simulation->services,
 			simulation->programs.items, simulation->programs.count, simulation->seed);
-	simulation->start = op_record_clock();
+	past.host = op_live_host("");
+	past.host.wall_time = wall_time;
+	past.start = op_record_clock();
 
 	uint64_t back = simulation->begins_now ?
 				0 :
 				simulation->ago_ns + simulation->quiet_ns + simulation->span_ns;
 
-	simulation->wall_start = (op_clock_ns(CLOCK_REALTIME) - back) / length * length;
+	past.wall_start = (op_clock_ns(CLOCK_REALTIME) - back) / length * length;
 	simulation->dir = op_session_dir_open(simulation->session_dir, NULL, err);
 
 	int result = simulation->dir ? record(simulation, &notices, err) : -1;
 
-	op_aggregator_destroy(simulation->aggregator);
+	op_pipeline_destroy(simulation->pipeline);
 	op_recorder_destroy(simulation->recorder);
 	op_session_dir_close(simulation->dir);
 	printf("{\"samples\": %" PRIu64 ", \"start\": %" PRIu64 ", \"peak_size\": %" PRIu64 "}\n",
-	       simulation->fed, simulation->wall_start / OP_SECOND, simulation->peak_size);
+	       simulation->fed, past.wall_start / OP_SECOND, simulation->peak_size);
 	return result;
 }
 
@@ -298,6 +327,9 @@ int main(int argc, char **argv)
 		.handle = handle_option,
 	};
 	struct simulation simulation = {
+		.source = { .read = give_window,
+			    .slack_ns = OP_NEVER_LOSES,
+			    .longest_chain = PERF_MAX_STACK_DEPTH },
 		.settings = { .window_ns = 10 * OP_SECOND, .bounds.merges = true },
 		.session_dir = op_strdup(OP_LOCAL_SESSION_DIR),
 		.host = op_strdup("simulated"),

@@ -58,7 +58,6 @@ static void add_stack(struct stack_pool *pool, uint32_t services, const struct p
 	bool is_first = index < services;
 	size_t fresh = is_first ? USUAL_DEPTH - 1 : 1 + random_below(pool, MOST_NEW_FRAMES);
 
-	op_vector_push(&pool->addresses, (uint64_t)PERF_CONTEXT_USER);
 	for (size_t i = 0; i < fresh; i++) {
 		size_t function = random_below(pool, program->functions.count);
 
@@ -70,7 +69,7 @@ static void add_stack(struct stack_pool *pool, uint32_t services, const struct p
 			&pool->stacks.items[random_below(pool, index / services) * services +
 					    stack.service];
 
-		for (size_t i = 2 + random_below(pool, MOST_NEW_FRAMES); i + 1 < older->length; i++)
+		for (size_t i = 1 + random_below(pool, MOST_NEW_FRAMES); i + 1 < older->length; i++)
 			op_vector_push(&pool->addresses, pool->addresses.items[older->first + i]);
 	}
 	op_vector_push(&pool->addresses, program->root);

@@ -18,7 +18,7 @@ int program_read(struct program *program, const char *path, struct op_error *err
 void program_deinit(struct program *program);
 
 struct pooled_stack {
-	size_t first; /* in addresses: as the kernel gives a chain, a marker and then the leaf */
+	size_t first; /* in addresses, which have the innermost frame first */
 	size_t length;
 	uint32_t service;
 	double share_so_far;

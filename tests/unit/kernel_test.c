@@ -1,4 +1,5 @@
 /* Records that only some kernels and PMUs write, and code that the kernel makes at run time. */
+#include "daemon/source/perf/decode.h"
 #include "libop/event/libpfm.h"
 #include "tests/unit/machine.h"
 #include "tests/unit/pipeline.h"
@@ -12,18 +13,18 @@ TEST(samples_that_the_driver_discards_are_in_the_ledger)
 		uint64_t lost;
 		uint64_t trailer[3];
 	} bytes = { { PERF_RECORD_LOST_SAMPLES, 0, sizeof(bytes) }, 5, { 0 } };
-	struct op_record record = { 0 };
+	struct op_decoded decoded = { 0 };
 
-	assert_true(op_record_parse(&(struct op_record_layout){ .event_count = 1 }, &bytes,
-				    sizeof(bytes), &record));
+	assert_true(op_decode_record(&(struct op_record_layout){ .event_count = 1 }, &bytes,
+				     sizeof(bytes), &decoded));
 
 	/* The collector takes the larger of two counts of a ring's losses, and these are in
 	 * neither. */
-	assert_int_not_equal(record.kind, OP_RECORD_LOST_SAMPLES);
+	assert_int_not_equal(decoded.record.kind, OP_RECORD_LOST_SAMPLES);
 
 	struct pipeline *pipeline = pipeline_start();
 
-	feed(pipeline, record);
+	feed(pipeline, decoded.record);
 	assert_int_equal(pipeline_expect(pipeline, "").counts[OP_LOST], 5);
 }
 

@@ -2,15 +2,26 @@
 
 #include <inttypes.h>
 
+#include "daemon/host/live/live_host.h"
+#include "daemon/store/keep_kernel.h"
 #include "libop/session/read/segment.h"
 #include "libutil/units.h"
 
-static struct op_event_time measure(void *context, size_t event)
-{
-	const struct pipeline *pipeline = context;
+static struct op_host host;
 
+static uint64_t give_record(struct op_source *source, op_record_handler *handle, void *context)
+{
+	struct pipeline *pipeline = (struct pipeline *)source;
+
+	if (pipeline->next)
+		handle(context, op_take(&pipeline->next));
+	return pipeline->time;
+}
+
+static struct op_event_time give_event_time(struct op_source *source, size_t event)
+{
 	(void)event;
-	return pipeline->event_time;
+	return ((struct pipeline *)source)->event_time;
 }
 
 struct pipeline *pipeline_start(void)
@@ -19,6 +30,10 @@ struct pipeline *pipeline_start(void)
 	struct op_run run = { .events = { &pipeline->event, 1, 1 } };
 	struct op_error err;
 
+	host = op_live_host(".");
+	pipeline->source = (struct op_source){ .read = give_record,
+					       .event_time = give_event_time,
+					       .slack_ns = OP_NEVER_LOSES };
 	pipeline->event =
 		(struct op_event){ .name = "e", .description = "", .period = 1, .kernel = true };
 	pipeline->events = run.events;
@@ -27,23 +42,25 @@ struct pipeline *pipeline_start(void)
 			   "ffffffff81000000 T _stext\nffffffff81001000 T _etext\n");
 	pipeline->notices = (struct op_notices)OP_NOTICES_INIT;
 	pipeline->dir = op_session_dir_open("data", NULL, &err);
-	pipeline->recorder = op_recorder_create(".", pipeline->dir, OP_CURRENT_SESSION, &run,
+	pipeline->recorder = op_recorder_create(&host, pipeline->dir, OP_CURRENT_SESSION, &run,
 						(struct op_bounds){ 0 }, &pipeline->notices, &err);
 
-	struct op_aggregator_options options = {
-		.root = ".",
-		.recorder = pipeline->recorder,
+	const char *vmlinux = NULL;
+	const struct op_pipeline_options options = {
+		.source = &pipeline->source,
+		.host = &host,
+		.images = op_recorder_image_sink(pipeline->recorder),
+		.batches = op_recorder_batch_sink(pipeline->recorder),
 		.notices = &pipeline->notices,
+		.kernel = op_keep_kernel(&host, pipeline->dir, &vmlinux, &pipeline->notices),
+		.events = &pipeline->events,
 		.window_ns = OP_HOUR,
 		.separation = OP_SEPARATE_THREAD,
-		.kernel = op_keep_kernel(".", pipeline->dir, NULL, &pipeline->notices),
-		.events = &pipeline->events,
-		.measure = measure,
-		.context = pipeline,
 	};
 
-	pipeline->aggregator = op_aggregator_create(&options, &err);
-	op_aggregator_start(pipeline->aggregator, op_record_clock());
+	pipeline->stages = op_pipeline_create(&options, &err);
+	pipeline->aggregator = op_pipeline_aggregator(pipeline->stages);
+	op_pipeline_start(pipeline->stages, op_record_clock());
 	pipeline->time = op_record_clock();
 	return pipeline;
 }
@@ -51,7 +68,8 @@ struct pipeline *pipeline_start(void)
 void feed(struct pipeline *pipeline, struct op_record record)
 {
 	record.time = pipeline->time++;
-	op_aggregator_handle(pipeline->aggregator, &record);
+	pipeline->next = &record;
+	op_pipeline_drain(pipeline->stages);
 }
 
 void feed_fork(struct pipeline *pipeline, int32_t parent, int32_t pid, int32_t tid)
@@ -118,9 +136,9 @@ struct op_ledger pipeline_expect(struct pipeline *pipeline, const char *expected
 	struct op_ledger ledger = { 0 };
 	struct op_error err;
 
-	op_aggregator_stop(pipeline->aggregator, pipeline->time);
+	op_pipeline_stop(pipeline->stages);
 	assert_ok(op_recorder_finish(pipeline->recorder, 0, &err));
-	op_aggregator_destroy(pipeline->aggregator);
+	op_pipeline_destroy(pipeline->stages);
 	op_recorder_destroy(pipeline->recorder);
 	op_session_dir_close(pipeline->dir);
 	op_notices_deinit(&pipeline->notices);

@@ -2,15 +2,20 @@
 #ifndef TESTS_UNIT_PIPELINE_H
 #define TESTS_UNIT_PIPELINE_H
 
-#include "daemon/aggregate/aggregator.h"
+#include "daemon/collect/pipeline.h"
+#include "daemon/common/clock.h"
+#include "daemon/store/recorder.h"
 #include "tests/unit/unit.h"
 
 #define KERNEL_TEXT 0xffffffff81000000ULL
 
 struct pipeline {
+	struct op_source source;
+	const struct op_record *next; /* what the source is to give */
 	struct op_session_dir *dir;
 	struct op_notices notices;
 	struct op_recorder *recorder;
+	struct op_pipeline *stages;
 	struct op_aggregator *aggregator;
 	struct op_event event; /* the only one */
 	struct op_event_list events;

@@ -12,7 +12,7 @@ struct fake_ring {
 struct bench {
 	struct fake_ring rings[3]; /* samples of two CPUs, and task records */
 	struct op_feed feeds[3];
-	struct op_merger merger;
+	struct op_ring_merge merger;
 	struct op_record seen[256];
 	char last_comm[16];
 	size_t seen_count;
@@ -69,12 +69,13 @@ static void remember(void *context, const struct op_record *record)
 
 static size_t drain(struct bench *bench, uint64_t limit)
 {
-	static const struct op_record_layout layout = { .event_count = 1, .periods = { 50 } };
+	static const struct op_record_layout layout = { .event_count = 1,
+							.events = { { .period = 50 } } };
 	struct op_feeds feeds = { bench->feeds, 3, 3 };
 
 	bench->seen_count = 0;
-	op_merge(&bench->merger, &feeds, &layout, limit, remember, bench);
-	op_merger_deinit(&bench->merger);
+	op_ring_merge_read(&bench->merger, &feeds, &layout, limit, remember, bench);
+	op_ring_merge_deinit(&bench->merger);
 	return bench->seen_count;
 }
 

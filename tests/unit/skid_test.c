@@ -1,117 +1,89 @@
 /* Precise samples, whose stacks are taken some instructions after their address. */
-#include "daemon/stacks/walker.h"
 #include "tests/unit/unit.h"
+#include "tests/unit/walk_rig.h"
 
-#ifdef __x86_64__
+/* Three functions of this program never run, and only have CFI for frames of 8, 32 and 16 bytes. */
+#define PROGRAM OP_SOURCE_DIR "/tests/stacks/x86_64.elf"
 
-#include <link.h>
+#define WORDS(...)                                             \
+	((struct op_chain){ (const uint64_t[]){ __VA_ARGS__ }, \
+			    sizeof((uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t) })
 
-/* Functions that never run: root calls outer, which calls inner. Each has a frame of its own size.
- */
-__asm__(".pushsection .text\n"
-	"skid_root: .cfi_startproc; .cfi_undefined rip; nop; nop; .cfi_endproc\n"
-	"skid_outer: .cfi_startproc; .cfi_def_cfa_offset 32; nop; nop; .cfi_endproc\n"
-	"skid_inner: .cfi_startproc; .cfi_def_cfa_offset 16; nop; nop; .cfi_endproc\n"
-	".popsection");
+#define STACK_IN_OUTER WORDS(0, 0, 0, root + 1)
+#define STACK_IN_INNER WORDS(0, outer + 1, 0, 0, 0, root + 1)
 
-extern const char skid_root[], skid_outer[], skid_inner[];
+/* As with --unwind=fp. */
+#define NO_COPY ((struct op_chain){ 0 })
 
-#define ROOT ((uintptr_t)skid_root)
-#define OUTER ((uintptr_t)skid_outer)
-#define INNER ((uintptr_t)skid_inner)
-#define WORDS(...) \
-	op_cursor_over((const uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }))
+static struct walk_rig *rig;
+static uint64_t root, outer, inner;
 
-#define STACK_IN_OUTER WORDS(0, 0, 0, ROOT + 1)
-#define STACK_IN_INNER WORDS(0, OUTER + 1, 0, 0, 0, ROOT + 1)
-
-enum { SP_INDEX = 7, IP_INDEX = 8, REGISTER_COUNT = 17 };
-
-static int find_own_code(struct dl_phdr_info *info, size_t size, void *result)
+static uint64_t address_of(const char *function)
 {
-	(void)size;
-	for (size_t i = 0; i < info->dlpi_phnum; i++) {
-		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
-		uint64_t start = info->dlpi_addr + segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD && ROOT - start < segment->p_memsz)
-			*(struct op_mapping *)result =
-				(struct op_mapping){ .start = start,
-						     .end = start + segment->p_memsz,
-						     .offset = segment->p_offset };
+	op_each (range, &rig->symbols.ranges) {
+		if (strcmp(op_symtab_name(&rig->symbols, range), function) == 0)
+			return range->start;
 	}
-	return 1;
+	fail_msg("there is no %s", function);
+	return 0;
 }
 
-/* An empty stack stands for --unwind=fp. expected has a letter for each caller, innermost first. */
-static void assert_callers(uint64_t address, struct op_cursor chain, struct op_cursor stack,
-			   const char *expected)
+static void start(void)
 {
-	static struct op_walker walker;
-	auto_close int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-	const uint64_t registers[REGISTER_COUNT] = { [SP_INDEX] = 0x10000, [IP_INDEX] = address };
-	struct op_kernel_code kernel = { .text = { .start = UINT64_C(1) << 63,
-						   .end = UINT64_MAX } };
-	struct op_mapping code = { 0 };
-	struct op_process process = { 0 };
-	const struct op_task task = { .process = &process };
-	const struct op_record record = { .sample = { .address = address,
-						      .mode = OP_MODE_USER,
-						      .chain = chain,
-						      .registers = stack.left ? registers : NULL,
-						      .stack = stack.at,
-						      .stack_size = stack.left } };
-	char callers[8] = "";
+	rig = walk_rig_start(PROGRAM, 0);
+	root = address_of("root");
+	outer = address_of("outer");
+	inner = address_of("inner");
+}
 
-	dl_iterate_phdr(find_own_code, &code);
-	code.image = op_live_image_named(OP_IMAGE_FILE, "self");
-	code.image->unwind_table = op_unwind_table_load(fd);
-	code.image->table_state = OP_TABLE_READ;
-	op_address_space_map(&process.space, &code);
-	walker.kernel = &kernel;
-	walker.longest_chain = PERF_MAX_STACK_DEPTH;
+static void assert_stack(uint64_t address, struct op_chain user_chain, struct op_chain copy,
+			 const char *expected)
+{
+	struct op_user_registers registers = { .arch = &op_unwind_arch_x86_64, .pc = address };
+	const struct op_sample sample = {
+		.address = address,
+		.mode = OP_MODE_USER,
+		.is_precise = true,
 
-	assert_int_equal(op_walk_stack(&walker, &task, &record, true), OP_ROOT_WHOLE);
-	assert_in_range(walker.frame_count, 0, sizeof(callers) - 1);
-	for (size_t i = 0; i < walker.frame_count; i++) {
-		uint64_t caller = walker.frames[i].place.offset - code.offset + code.start;
+		/* As if the thread had gone on to make a system call. */
+		.kernel_chain = WORDS(RIG_KERNEL_TEXT, RIG_KERNEL_TEXT + 1),
+		.user_chain = user_chain,
+		.registers = copy.count ? &registers : NULL,
+		.stack = copy.addresses,
+		.stack_size = copy.count * sizeof(uint64_t),
+	};
 
-		callers[i] = '?';
-		if (caller >= ROOT && caller < INNER + 2)
-			callers[i] = "roi"[(caller - ROOT) / 2];
-	}
-	assert_string_equal(callers, expected);
-	op_unwind_table_destroy(op_take(&code.image->unwind_table));
-	op_address_space_release(process.space);
+	op_user_registers_set(&registers, registers.arch->stack_pointer, 0x10000);
+	assert_int_equal(walk_rig_walk(rig, &sample)->root, OP_ROOT_WHOLE);
+	assert_string_equal(walk_rig_names(rig), expected);
 }
 
 TEST(a_function_that_returned_during_the_skid_keeps_its_caller)
 {
-	assert_callers(INNER, WORDS(PERF_CONTEXT_USER, OUTER + 1), STACK_IN_OUTER, "or");
-	assert_callers(INNER, WORDS(PERF_CONTEXT_USER, OUTER + 1, ROOT + 1),
-		       op_cursor_over(NULL, 0), "or");
+	start();
+	assert_stack(inner, WORDS(outer + 1), STACK_IN_OUTER, "inner outer root");
+	assert_stack(inner, WORDS(outer + 1, root + 1), NO_COPY, "inner outer root");
+	walk_rig_end(rig);
 }
 
 TEST(a_call_made_during_the_skid_is_not_in_the_stack)
 {
-	assert_callers(OUTER, WORDS(PERF_CONTEXT_USER, INNER), STACK_IN_INNER, "r");
-	assert_callers(OUTER, WORDS(PERF_CONTEXT_USER, INNER, OUTER + 1, ROOT + 1),
-		       op_cursor_over(NULL, 0), "r");
+	start();
+	assert_stack(outer, WORDS(inner), STACK_IN_INNER, "outer root");
+	assert_stack(outer, WORDS(inner, outer + 1, root + 1), NO_COPY, "outer root");
+	walk_rig_end(rig);
 }
 
 TEST(a_system_call_made_during_the_skid_is_not_in_the_stack)
 {
-	const uint64_t in_kernel = UINT64_C(1) << 63;
-
-	assert_callers(OUTER,
-		       WORDS(PERF_CONTEXT_KERNEL, in_kernel, in_kernel + 1, PERF_CONTEXT_USER,
-			     OUTER + 1, ROOT + 1),
-		       op_cursor_over(NULL, 0), "r");
+	start();
+	assert_stack(outer, WORDS(outer + 1, root + 1), NO_COPY, "outer root");
+	walk_rig_end(rig);
 }
 
 TEST(registers_as_old_as_the_precise_address_are_walked_from_there)
 {
-	assert_callers(INNER, WORDS(PERF_CONTEXT_USER, OUTER + 1), STACK_IN_INNER, "or");
+	start();
+	assert_stack(inner, WORDS(outer + 1), STACK_IN_INNER, "inner outer root");
+	walk_rig_end(rig);
 }
-
-#endif

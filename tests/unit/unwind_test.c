@@ -1,6 +1,7 @@
 #include <dwarf.h>
 
 #include "libop/image/elf/elf_symbols.h"
+#include "libop/unwind/expression.h"
 #include "libop/unwind/step.h"
 #include "tests/unit/unit.h"
 
@@ -36,14 +37,14 @@ TEST(rules_change_along_a_function_and_come_back_after_an_epilogue)
 	};
 	static const struct {
 		uint64_t address;
-		int frame;
+		int cfa;
 		int saved;
 	} expected[] = { { 100, 8, 0 }, { 101, 16, -16 }, { 110, 8, 0 }, { 111, 16, -16 } };
 	struct op_cfi_row row;
 
 	for (size_t i = 0; i < OP_COUNT_OF(expected); i++) {
 		assert_true(find_row(code, sizeof(code), expected[i].address, &row));
-		assert_int_equal(row.frame.value, expected[i].frame);
+		assert_int_equal(row.cfa.value, expected[i].cfa);
 		assert_int_equal(row.registers[6].value, expected[i].saved);
 		assert_false(row.is_outermost);
 	}
@@ -53,7 +54,8 @@ TEST(rules_change_along_a_function_and_come_back_after_an_epilogue)
 TEST(random_instructions_and_expressions_stay_within_bounds)
 {
 	uint64_t stack[8] = { 0 };
-	struct op_unwind_state walk = { .known = UINT32_MAX,
+	struct op_unwind_state walk = { .registers = { .arch = &op_unwind_arch_x86_64,
+						       .known = UINT32_MAX },
 					.stack = (uint8_t *)stack,
 					.stack_size = sizeof(stack) };
 	size_t understood = 0;
@@ -67,8 +69,7 @@ TEST(random_instructions_and_expressions_stay_within_bounds)
 		for (size_t i = 0; i < size; i++)
 			code[i] = (uint8_t)(next_random() % (next_random() % 2 ? 0x30 : 0x100));
 		understood += find_row(code, size, 150, &row);
-		understood +=
-			op_unwind_evaluate(&walk, op_cursor_over(code, size), stack, 16, &result);
+		understood += op_unwind_evaluate(&walk, op_cursor_over(code, size), stack, &result);
 	}
 	assert_in_range(understood, 1000, 300000);
 }
@@ -89,14 +90,17 @@ TEST(a_walk_over_random_bytes_always_ends)
 	auto_close int fd = open("/proc/self/exe", O_RDONLY);
 	struct op_unwind_table *table = op_unwind_table_load(fd);
 	struct op_code_segment code = own_code(fd);
-	uint64_t registers[OP_UNWIND_REGISTERS + 1];
+	uint64_t sampled[OP_UNWIND_REGISTERS + 1];
 	uint64_t stack[256];
 	size_t longest = 0;
 
-	if (!op_unwind_is_supported())
+	if (!op_unwind_own_arch()) {
+		print_message("stacks of this architecture cannot be unwound\n");
 		skip();
+	}
 	for (int round = 0; round < 20000; round++) {
 		enum op_step_result result = OP_STEPPED_TO_INTERRUPTED;
+		struct op_user_registers registers;
 		struct op_unwind_state walk;
 		size_t frames = 0;
 
@@ -104,12 +108,14 @@ TEST(a_walk_over_random_bytes_always_ends)
 		for (size_t i = 0; i < OP_COUNT_OF(stack); i++)
 			stack[i] = i % 2 ? code.offset + next_random() % code.size :
 					   next_random() % OP_COUNT_OF(stack) * 8;
-		for (size_t i = 0; i < OP_COUNT_OF(registers); i++)
-			registers[i] = next_random() % 8 * 8;
-		op_unwind_begin(&walk, registers, stack, sizeof(stack));
-		for (walk.pc = stack[1]; result != OP_STEP_FAILED; frames++) {
+		for (size_t i = 0; i < OP_COUNT_OF(sampled); i++)
+			sampled[i] = next_random() % 8 * 8;
+		op_user_registers_decode(&registers, op_unwind_own_arch(), sampled);
+		op_unwind_begin(&walk, &registers, stack, sizeof(stack));
+		for (walk.registers.pc = stack[1]; result != OP_STEP_FAILED; frames++) {
 			const struct op_step *step =
-				frames % 3 == 2 ? NULL : op_unwind_table_step(table, walk.pc);
+				frames % 3 == 2 ? NULL :
+						  op_unwind_table_step(table, walk.registers.pc);
 
 			result = op_unwind_step(&walk, table, step, result == OP_STEPPED_TO_CALLER);
 			assert_in_range(frames, 0, sizeof(stack));

@@ -1,14 +1,12 @@
 #include "daemon/host/live/cgroups.h"
 
-#include <inttypes.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <sys/vfs.h>
 
 #include "libutil/file.h"
-#include "libutil/units.h"
 
-enum { SPARE_CGROUPS = 4096, MAX_DEPTH = 64 };
+enum { MAX_DEPTH = 64 };
 
 /* The version 1 hierarchy that has the controller if there is one, else the unified one. */
 static char *find_mount(const char *root)
@@ -31,7 +29,7 @@ static char *find_mount(const char *root)
 	return found;
 }
 
-char *op_cgroup_of_task(const char *root, int32_t tid)
+static char *read_task_cgroup(const char *root, int32_t tid)
 {
 	auto_free char *path = op_format("/proc/%d/cgroup", tid);
 	auto_free char *text = op_read_setting(root, path);
@@ -51,73 +49,53 @@ char *op_cgroup_of_task(const char *root, int32_t tid)
 	return found ? op_strdup(found) : NULL;
 }
 
-void op_cgroups_deinit(struct op_cgroups *cgroups)
+char *op_cgroup_of_task(const char *root, int32_t tid, uint64_t id)
 {
-	op_each (cgroup, &cgroups->known)
-		free(cgroup->path);
-	op_table_deinit(&cgroups->known);
+	auto_free char *path = read_task_cgroup(root, tid);
+	auto_free char *mount = path && id ? find_mount(root) : NULL;
+
+	/* With nothing mounted there is no way to check that the task has not moved since. */
+	if (!mount)
+		return op_take(&path);
+
+	auto_free char *directory = op_format("%s%s", mount, path);
+	struct stat status;
+
+	return stat(directory, &status) == 0 && status.st_ino == id ? op_take(&path) : NULL;
 }
 
-void op_cgroups_add(struct op_cgroups *cgroups, uint64_t id, const char *path)
-{
-	op_replace_string(&op_table_get(&cgroups->known, &id)->path, path);
-}
+struct listing {
+	const char *mount;
+	op_cgroup_handler *handle;
+	void *context;
+};
 
-static void walk(struct op_cgroups *cgroups, const char *mount, const char *path, int depth)
+static void walk(const struct listing *listing, const char *path, int depth)
 {
-	auto_free char *full_path = op_format("%s%s", mount, path);
+	auto_free char *full_path = op_format("%s%s", listing->mount, path);
 	auto_closedir DIR *dir = depth < MAX_DEPTH ? opendir(full_path) : NULL;
 	struct stat status;
 
 	if (!dir || fstat(dirfd(dir), &status) < 0)
 		return;
-	op_cgroups_add(cgroups, status.st_ino, *path ? path : "/");
+	listing->handle(listing->context, status.st_ino, *path ? path : "/");
 	for (const struct dirent *entry; (entry = readdir(dir));) {
 		const char *name = entry->d_name;
 
 		if (entry->d_type == DT_DIR && strcmp(name, ".") != 0 && strcmp(name, "..") != 0) {
 			auto_free char *child = op_format("%s/%s", path, name);
 
-			walk(cgroups, mount, child, depth + 1);
+			walk(listing, child, depth + 1);
 		}
 	}
 }
 
-static void look_for(struct op_cgroups *cgroups, uint64_t id, int32_t tid)
+void op_cgroups_list(const char *root, op_cgroup_handler *handle, void *context)
 {
-	auto_free char *mount = find_mount(cgroups->root);
-	auto_free char *path = op_cgroup_of_task(cgroups->root, tid);
-	auto_free char *directory = mount && path ? op_format("%s%s", mount, path) : NULL;
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
-	struct stat status;
+	auto_free char *mount = find_mount(root);
 
-	/* With nothing mounted there is no way to check that the task has not moved since. */
-	if (path && (!mount || (stat(directory, &status) == 0 && status.st_ino == id))) {
-		op_cgroups_add(cgroups, id, path);
-	} else if (mount && (!cgroups->walked_at || now - cgroups->walked_at > OP_SECOND)) {
-		walk(cgroups, mount, "", 0);
-		cgroups->walked_at = now;
-		cgroups->count_after_walk = cgroups->known.count;
-	}
-}
-
-const char *op_cgroups_path(struct op_cgroups *cgroups, uint64_t id, int32_t tid)
-{
-	if (!op_table_find(&cgroups->known, &id))
-		look_for(cgroups, id, tid);
-
-	struct op_cgroup *cgroup = op_table_get(&cgroups->known, &id);
-
-	if (!cgroup->path)
-		cgroup->path = op_format("[cgroup %" PRIu64 "]", id);
-	return cgroup->path;
-}
-
-void op_cgroups_prune(struct op_cgroups *cgroups)
-{
-	/* Those still in use are looked up again when they are next sampled. */
-	if (cgroups->known.count > 2 * cgroups->count_after_walk + SPARE_CGROUPS)
-		op_cgroups_deinit(cgroups);
+	if (mount)
+		walk(&(struct listing){ mount, handle, context }, "", 0);
 }
 
 int op_cgroup_open(const char *root, const char *path, struct op_error *err)

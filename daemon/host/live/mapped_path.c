@@ -6,7 +6,7 @@
 
 #define DELETED " (deleted)"
 
-/* The caller may be the thread that drains the rings. */
+/* This is short because the caller may be the draining thread. */
 #define PATIENCE (20 * OP_MILLISECOND)
 
 struct search {

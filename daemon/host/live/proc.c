@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <sys/sysmacros.h>
 
+#include "daemon/common/clock.h"
 #include "daemon/host/live/mapped_path.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
@@ -17,7 +18,7 @@ enum {
 	STAT_START_FIELD = 19
 };
 
-/* By thread, because the process's own files go blank when its first thread ends. */
+/* A thread's files are used because those of the process go blank when its first thread ends. */
 static char *thread_file(const char *root, int32_t pid, int32_t tid, const char *name)
 {
 	return op_format("%s/proc/%d/task/%d/%s", root, pid, tid, name);
@@ -73,7 +74,7 @@ static int64_t last_number(const char *status, const char *label, int64_t fallba
 	return at ? strtoll(at, NULL, 10) : fallback;
 }
 
-bool op_proc_read_identity(const char *root, int32_t pid, struct op_proc_identity *identity)
+bool op_proc_read_identity(const char *root, int32_t pid, struct op_process_identity *identity)
 {
 	auto_free char *path = op_format("/proc/%d/status", pid);
 	auto_free char *status = op_read_setting(root, path);
@@ -83,7 +84,7 @@ bool op_proc_read_identity(const char *root, int32_t pid, struct op_proc_identit
 	if (!status || !op_proc_read_stat(root, pid, pid, &stat))
 		return false;
 
-	/* The last pid is that of the innermost namespace, and the last uid the one files get. */
+	/* The last pid is that in the innermost namespace, and the last uid is the fsuid. */
 	identity->own_pid = (int32_t)last_number(status, "\nNSpid:", pid);
 	identity->user = (uint32_t)last_number(status, "\nUid:", 0);
 	identity->started_at =
@@ -124,7 +125,7 @@ char *op_proc_executable(const char *root, int32_t pid, int32_t tid)
 	return target ? op_mapped_path(root, tid, target, 0) : NULL;
 }
 
-/* The one escape in /proc/PID/maps. */
+/* A newline is the only character that /proc/PID/maps escapes. */
 static void restore_newlines(char *path)
 {
 	for (char *at = path; (at = strstr(at, "\\012")); at++) {
@@ -162,25 +163,74 @@ static bool parse_executable_mapping(char *line, struct op_mapping_record *mappi
 	return mapping->end > mapping->start;
 }
 
-int op_proc_read_maps(const char *root, int32_t pid, int32_t tid, struct op_proc_maps *maps)
+int op_proc_read_mappings(const char *root, int32_t pid, int32_t tid,
+			  struct op_mapping_records *mappings)
 {
 	auto_free char *path = thread_file(root, pid, tid, "maps");
+	auto_buffer struct op_buffer text = { 0 };
 
-	if (op_read_file(AT_FDCWD, path, MAX_MAPS_SIZE, &maps->text) < 0)
+	if (op_read_file(AT_FDCWD, path, MAX_MAPS_SIZE, &text) < 0)
 		return -1;
-	for (char *rest = op_buffer_text(&maps->text); rest;) {
+	for (char *rest = op_buffer_text(&text); rest;) {
 		struct op_mapping_record mapping;
 
-		if (parse_executable_mapping(strsep(&rest, "\n"), &mapping))
-			op_vector_push(maps, mapping);
+		if (!parse_executable_mapping(strsep(&rest, "\n"), &mapping))
+			continue;
+		mapping.path = op_strdup(mapping.path);
+		op_vector_push(mappings, mapping);
 	}
 	return 0;
 }
 
-void op_proc_maps_deinit(struct op_proc_maps *maps)
+static void read_mappings(const char *root, struct op_process_snapshot *snapshot)
 {
-	op_buffer_deinit(&maps->text);
-	op_vector_deinit(maps);
+	int32_t tid = snapshot->living_tid;
+
+	if (op_proc_read_mappings(root, snapshot->pid, tid, &snapshot->mappings) < 0)
+		snapshot->is_unreadable = errno == EACCES;
+	op_each (mapping, &snapshot->mappings) {
+		auto_free char *shown = (char *)mapping->path;
+
+		mapping->path = op_mapped_path(root, tid, shown, mapping->inode);
+	}
+}
+
+static void read_threads(const char *root, struct op_process_snapshot *snapshot)
+{
+	auto_vector struct op_pids tids = { 0 };
+
+	op_proc_list_threads(root, snapshot->pid, &tids);
+	op_each (tid, &tids) {
+		struct op_proc_stat stat;
+
+		if (!op_proc_read_stat(root, snapshot->pid, *tid, &stat))
+			continue;
+
+		struct op_thread_snapshot thread = { .tid = *tid, .is_dead = stat.is_dead };
+
+		memcpy(thread.comm, stat.comm, sizeof(thread.comm));
+		op_vector_push(&snapshot->threads, thread);
+		if (stat.is_dead || snapshot->living_tid)
+			continue;
+		snapshot->living_tid = *tid;
+		snapshot->parent = stat.parent;
+		snapshot->is_kernel_thread = stat.is_kernel_thread;
+	}
+}
+
+bool op_proc_read_process(const char *root, int32_t pid, struct op_process_snapshot *snapshot)
+{
+	*snapshot = (struct op_process_snapshot){ .pid = pid, .taken_at = op_record_clock() };
+	read_threads(root, snapshot);
+	if (!snapshot->living_tid) {
+		op_process_snapshot_deinit(snapshot);
+		return false;
+	}
+	if (!snapshot->is_kernel_thread) {
+		snapshot->program = op_proc_executable(root, pid, snapshot->living_tid);
+		read_mappings(root, snapshot);
+	}
+	return true;
 }
 
 bool op_proc_is_alive(const char *root, int32_t id, bool whole_process)

@@ -2,10 +2,8 @@
 #ifndef DAEMON_HOST_LIVE_PROC_H
 #define DAEMON_HOST_LIVE_PROC_H
 
-#include "daemon/source/record.h"
+#include "daemon/host/host.h"
 #include "libutil/text.h"
-
-enum { OP_COMM_SIZE = 16 };
 
 struct op_proc_stat {
 	char comm[OP_COMM_SIZE];
@@ -22,38 +20,26 @@ bool op_proc_read_stat(const char *root, int32_t pid, int32_t tid, struct op_pro
 /* The first number of a line of /proc/PROCESS/status, or 0. process may be "self". */
 uint64_t op_proc_status_number(const char *root, const char *process, const char *field, int base);
 
-struct op_proc_identity {
-	int32_t own_pid; /* as it sees it, in its pid namespace */
-	uint32_t user;
-	uint64_t started_at; /* since the epoch */
-};
-
-bool op_proc_read_identity(const char *root, int32_t pid, struct op_proc_identity *identity);
+bool op_proc_read_identity(const char *root, int32_t pid, struct op_process_identity *identity);
 
 /* The numbered entries of /proc, or of /proc/PID/task. */
-struct op_pids {
-	OP_VECTOR_FIELDS(int32_t);
-};
-
 void op_proc_list_processes(const char *root, struct op_pids *pids);
 void op_proc_list_threads(const char *root, int32_t pid, struct op_pids *tids);
 
-/* A thread; or with whole_process, any thread of its process. */
+/* Whether the thread is alive or, with whole_process, whether any thread of its process is. */
 bool op_proc_is_alive(const char *root, int32_t id, bool whole_process);
 
 /* The program's path, or NULL. The caller frees it. */
 char *op_proc_executable(const char *root, int32_t pid, int32_t tid);
 
-struct op_proc_maps {
-	OP_VECTOR_FIELDS(struct op_mapping_record);
-	struct op_buffer text; /* holds the paths */
-};
+/* The executable ones, with their paths as the kernel shows them. Fails with -1 and errno. */
+int op_proc_read_mappings(const char *root, int32_t pid, int32_t tid,
+			  struct op_mapping_records *mappings);
 
-/* The executable mappings. Fails with -1 and errno. */
-int op_proc_read_maps(const char *root, int32_t pid, int32_t tid, struct op_proc_maps *maps);
-void op_proc_maps_deinit(struct op_proc_maps *maps);
+/* False if the process is gone. */
+bool op_proc_read_process(const char *root, int32_t pid, struct op_process_snapshot *snapshot);
 
-/* Then tasks outside our pid namespace have pid 0, like the idle task. */
+/* Whether we are in a pid namespace other than the initial one. */
 bool op_in_pid_namespace(const char *root);
 
 #endif

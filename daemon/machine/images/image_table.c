@@ -18,7 +18,7 @@ struct known_image {
 };
 
 struct op_image_table {
-	const char *root;
+	const struct op_host *host;
 	struct op_worker *opener;
 	struct op_live_image *vdso;
 	struct op_live_image *vdso32; /* of 32-bit programs on a 64-bit kernel */
@@ -28,16 +28,16 @@ struct op_image_table {
 };
 
 struct open_request {
-	const char *root;
+	const struct op_host *host;
 	struct op_live_image *image;
 	struct op_image_user user;
 };
 
-struct op_image_table *op_image_table_create(const char *root, struct op_error *err)
+struct op_image_table *op_image_table_create(const struct op_host *host, struct op_error *err)
 {
 	struct op_image_table *table = op_new(struct op_image_table);
 
-	table->root = root;
+	table->host = host;
 	table->opener = op_worker_create("opener", NULL, err);
 	if (!table->opener) {
 		free(table);
@@ -75,7 +75,7 @@ static void open_file(void *job)
 {
 	struct open_request *request = job;
 
-	op_live_image_open_early(request->image, request->root, &request->user);
+	op_live_image_open_early(request->image, request->host, &request->user);
 }
 
 static void open_early(void *context, void *argument)
@@ -102,13 +102,14 @@ void op_image_table_open_early(struct op_image_table *table, struct op_live_imag
 
 	struct open_request *request = op_new(struct open_request);
 
-	*request = (struct open_request){ table->root, op_live_image_hold(image), *user };
+	*request = (struct open_request){ table->host, op_live_image_hold(image), *user };
 	op_worker_submit(table->opener, open_early, request);
 }
 
 static bool is_anonymous(const char *path)
 {
-	/* Some runtimes map their code twice, to write and to run, which takes a memfd. */
+	/* The memfds are of runtimes that map their code twice: once to write it, once to run it.
+	 */
 	static const char *const prefixes[] = { "//anon",      "/anon_hugepage",
 						"/dev/zero",   "/SYSV",
 						"/dev/ashmem", "/memfd:doublemapper",
@@ -146,13 +147,15 @@ struct op_live_image *op_image_table_get(struct op_image_table *table,
 	if (is_anonymous(mapping->path))
 		return NULL;
 
-	/* An inode may have been rewritten since it was last mapped. Only a build-id is proof. */
+	/* Without a build-id, the inode may have been rewritten since it was last mapped. */
 	bool shareable = mapping->build_id.kind != OP_ID_NONE || table->scanning;
 	struct known_image *known = shareable ? look_up(table, mapping) : NULL;
 	struct op_live_image *image = known ? op_live_image_hold(known->image) : NULL;
 
 	if (!image) {
-		image = op_live_image_of_file(mapping, op_record_wall_time(time));
+		struct op_seen_file file = { *mapping, table->host->wall_time(table->host, time) };
+
+		image = op_live_image_of_file(&file);
 		op_image_table_open_early(table, image, user);
 	}
 	if (known && !known->image)
@@ -177,7 +180,7 @@ void op_image_table_end_scan(struct op_image_table *table)
 {
 	table->scanning = false;
 	for (size_t i = table->known.count; i-- > 0;) {
-		if (table->known.items[i].image->seen_as.build_id.kind == OP_ID_NONE)
+		if (table->known.items[i].image->seen.mapping.build_id.kind == OP_ID_NONE)
 			forget(table, &table->known.items[i]);
 	}
 }

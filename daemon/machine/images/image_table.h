@@ -1,4 +1,4 @@
-/* Gives each mapping its live image, and has new files opened on a thread of their own. */
+/* Gives each mapping its live image, and has new files opened on the opener thread. */
 #ifndef DAEMON_MACHINE_IMAGES_IMAGE_TABLE_H
 #define DAEMON_MACHINE_IMAGES_IMAGE_TABLE_H
 
@@ -6,15 +6,15 @@
 
 struct op_image_table;
 
-struct op_image_table *op_image_table_create(const char *root, struct op_error *err);
+struct op_image_table *op_image_table_create(const struct op_host *host, struct op_error *err);
 void op_image_table_destroy(struct op_image_table *table);
 
-/* A reference for the caller; NULL for anonymous memory. time is on the records' clock. */
+/* Returns a new reference, or NULL for anonymous memory. time is on the records' clock. */
 struct op_live_image *op_image_table_get(struct op_image_table *table,
 					 const struct op_mapping_record *mapping,
 					 const struct op_image_user *user, uint64_t time);
 
-/* Has an image that the caller made opened ahead of need. */
+/* Queues an image that the caller has made for op_live_image_open_early. */
 void op_image_table_open_early(struct op_image_table *table, struct op_live_image *image,
 			       const struct op_image_user *user);
 

@@ -1,37 +1,41 @@
 /*
- * The files in which a process's runtime names the code it makes. The collector only copies them
- * into the image store: they may be written long after the code ran, and reports do the parsing.
+ * The perf map and the jitdump in which a process's runtime names the code that it makes. They are
+ * read as they grow. Any of these calls can block for ever, so they belong in an errand.
  */
 #ifndef DAEMON_MACHINE_IMAGES_JIT_FILES_H
 #define DAEMON_MACHINE_IMAGES_JIT_FILES_H
 
-#include "daemon/machine/images/live_image.h"
-#include "daemon/store/shelf.h"
+#include "daemon/host/host.h"
+#include "libop/store/jit_store.h"
 
-/* The image of one process's anonymous code. */
-struct op_live_image *op_jit_image_create(int32_t pid);
+struct op_jit_files;
+
+struct op_jit_files *op_jit_files_create(void);
 void op_jit_files_destroy(struct op_jit_files *files);
 
-/* Whether mapping this file is a runtime's way of announcing its jitdump. */
-bool op_is_jitdump_path(const char *path);
-
-/* dump is the image of such a mapping. */
-void op_jit_image_set_dump(struct op_live_image *image, struct op_live_image *dump,
-			   const struct op_image_user *user);
-bool op_jit_image_has_dump(const struct op_live_image *image);
-
-/* Gets hold of the process's /tmp, which may be a container's, and vanish with it. For errands. */
-void op_jit_image_prepare(struct op_live_image *image, const char *root,
+/* Opens the process's /tmp, which may be a container's and vanish with it. */
+void op_jit_files_prepare(struct op_jit_files *files, const struct op_host *host,
 			  const struct op_image_user *user);
 
-/*
- * Copies what has been added since the last call. A failure is left in the image's problem. user
- * is given at the first call and when the process ends, and is NULL otherwise.
- */
-void op_jit_image_catch_up(struct op_live_image *image, const struct op_shelf *shelf,
-			   const struct op_image_user *user);
+/* Looks for the file in /tmp. Returns why one that is there cannot be used, or NULL. Free it. */
+char *op_jit_files_look_in_tmp(struct op_jit_files *files, enum op_jit_format format);
 
-/* The last call failed for a cause that may pass. */
-bool op_jit_image_is_behind(const struct op_live_image *image);
+/* Uses this file, wherever it is. The caller still closes fd. */
+void op_jit_files_adopt(struct op_jit_files *files, enum op_jit_format format, int fd);
+bool op_jit_files_has(struct op_jit_files *files, enum op_jit_format format);
+
+/* The part of a file that has not been copied yet. */
+struct op_jit_tail {
+	uint64_t offset;
+	uint64_t size;
+	struct op_buffer piece; /* its first bytes */
+};
+
+/*
+ * Measures the tail, and reads up to piece_size bytes of it. If the tail still holds a piece from
+ * the call before, that piece counts as copied.
+ */
+void op_jit_files_read_tail(struct op_jit_files *files, enum op_jit_format format,
+			    size_t piece_size, struct op_jit_tail *tail);
 
 #endif

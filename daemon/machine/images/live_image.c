@@ -1,10 +1,10 @@
 #include "daemon/machine/images/live_image.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
-#include "daemon/host/live/locate.h"
-#include "daemon/machine/images/jit_files.h"
 #include "libutil/file.h"
+#include "libutil/units.h"
 
 enum { MAX_HELD_FILES = 4096 };
 
@@ -34,7 +34,7 @@ void op_live_images_list_pinned(struct op_string_pool *ids)
 	pthread_mutex_lock(&pin_lock);
 	for (const struct op_live_image *image = LIST_FIRST(&pinned); image;
 	     image = LIST_NEXT(image, pin))
-		op_string_pool_add(ids, op_image_id_show(&image->id).text);
+		op_string_pool_add(ids, op_image_id_show(&image->stored.id).text);
 	pthread_mutex_unlock(&pin_lock);
 }
 
@@ -45,22 +45,36 @@ struct op_live_image *op_live_image_named(enum op_image_kind kind, const char *n
 	image->references = 1;
 	image->keep_state = OP_KEEP_DONE;
 	image->kind = kind;
+	image->traits = op_image_traits(kind);
 	image->path = op_strdup(name);
-	image->fd = -1;
-	pthread_mutex_init(&image->lock, NULL);
+	image->seen.mapping.path = image->path;
+	image->held.fd = -1;
+	pthread_mutex_init(&image->held.lock, NULL);
 	return image;
 }
 
-struct op_live_image *op_live_image_of_file(const struct op_mapping_record *mapping,
-					    uint64_t seen_at)
+struct op_live_image *op_live_image_of_file(const struct op_seen_file *file)
 {
-	struct op_live_image *image = op_live_image_named(OP_IMAGE_FILE, mapping->path);
+	struct op_live_image *image = op_live_image_named(OP_IMAGE_FILE, file->mapping.path);
 
 	image->keep_state = OP_KEEP_WANTED;
-	image->seen_as = *mapping;
-	image->seen_as.path = image->path;
-	image->seen_at = seen_at;
-	image->id = mapping->build_id;
+	image->seen = *file;
+	image->seen.mapping.path = image->path;
+	image->stored.id = file->mapping.build_id;
+	return image;
+}
+
+struct op_live_image *op_live_image_of_jit_code(int32_t pid)
+{
+	static atomic_uint created;
+	auto_free char *name = op_format("anon (tgid:%d)", pid);
+	struct op_live_image *image = op_live_image_named(OP_IMAGE_ANONYMOUS, name);
+	const uint64_t unique[] = { op_clock_ns(CLOCK_REALTIME), (uint64_t)getpid(), (uint64_t)pid,
+				    created++ };
+
+	image->stored.id = op_image_id_of_bytes(unique, sizeof(unique));
+	image->keep_state = OP_KEEP_WANTED;
+	image->jit.files = op_jit_files_create();
 	return image;
 }
 
@@ -73,9 +87,9 @@ struct op_live_image *op_live_image_hold(struct op_live_image *image)
 
 static int take_held_file(struct op_live_image *image)
 {
-	if (image->fd >= 0)
+	if (image->held.fd >= 0)
 		held_files--;
-	return op_take_fd(&image->fd);
+	return op_take_fd(&image->held.fd);
 }
 
 void op_live_image_release(struct op_live_image *image)
@@ -87,11 +101,12 @@ void op_live_image_release(struct op_live_image *image)
 
 	op_close(&fd);
 	unpin(image);
-	pthread_mutex_destroy(&image->lock);
-	op_jit_files_destroy(image->jit);
+	pthread_mutex_destroy(&image->held.lock);
+	op_jit_files_destroy(image->jit.files);
+	op_live_image_release(image->jit.dump);
 	op_vector_deinit(&image->sections);
 	free(image->path);
-	free(image->problem);
+	free(image->stored.problem);
 	free(image);
 }
 
@@ -104,36 +119,60 @@ void op_live_image_hold_file(struct op_live_image *image, int fd)
 {
 	auto_close int held = may_hold_another_file() ? op_hold_file(fd) : -1;
 
-	pthread_mutex_lock(&image->lock);
-	if (image->fd < 0 && held >= 0) {
-		image->fd = op_take_fd(&held);
+	pthread_mutex_lock(&image->held.lock);
+	if (image->held.fd < 0 && held >= 0) {
+		image->held.fd = op_take_fd(&held);
 		held_files++;
 	}
-	pthread_mutex_unlock(&image->lock);
+	pthread_mutex_unlock(&image->held.lock);
 }
 
 void op_live_image_drop_file(struct op_live_image *image)
 {
-	pthread_mutex_lock(&image->lock);
+	pthread_mutex_lock(&image->held.lock);
 	int fd = take_held_file(image);
-	pthread_mutex_unlock(&image->lock);
+	pthread_mutex_unlock(&image->held.lock);
 
 	op_close(&fd);
 }
 
-void op_live_image_open_early(struct op_live_image *image, const char *root,
+/* The vDSO has no file, so it is copied from memory into one. */
+static int copy_vdso(const struct op_live_image *image, const struct op_host *host,
+		     const struct op_image_user *user, struct op_error *err)
+{
+	const void *native = strcmp(image->path, OP_VDSO_IMAGE) == 0 ? host->native_vdso : NULL;
+	size_t size = (size_t)OP_MIN(user->end - user->start, OP_MIB);
+	auto_free char *bytes = op_alloc(size, 1);
+	auto_close int fd = memfd_create("vdso", MFD_CLOEXEC);
+
+	if (fd < 0 ||
+	    (!native && host->read_memory(host, user->tid, user->start, bytes, size) < 0) ||
+	    op_write_all(fd, native ?: bytes, size) < 0)
+		return op_fail_os(err, errno, "it could not be read");
+	return op_take_fd(&fd);
+}
+
+static int find_file(const struct op_live_image *image, const struct op_host *host,
+		     const struct op_image_user *user, struct op_error *err)
+{
+	if (image->kind == OP_IMAGE_VDSO)
+		return copy_vdso(image, host, user, err);
+	return host->open_mapped_file(host, &image->seen, user, err);
+}
+
+void op_live_image_open_early(struct op_live_image *image, const struct op_host *host,
 			      const struct op_image_user *user)
 {
 	struct op_error ignored;
 
-	if (image->jit) {
-		op_jit_image_prepare(image, root, user);
+	if (image->jit.files) {
+		op_jit_files_prepare(image->jit.files, host, user);
 		return;
 	}
 	if (image->keep_state != OP_KEEP_WANTED || !may_hold_another_file())
 		return;
 
-	auto_close int fd = op_locate_image(image, root, user, &ignored);
+	auto_close int fd = find_file(image, host, user, &ignored);
 
 	if (fd >= 0)
 		op_live_image_hold_file(image, fd);
@@ -143,16 +182,16 @@ void op_live_image_open_early(struct op_live_image *image, const char *root,
 		op_live_image_drop_file(image);
 }
 
-int op_live_image_open(struct op_live_image *image, const char *root,
+int op_live_image_open(struct op_live_image *image, const struct op_host *host,
 		       const struct op_image_user *user, struct op_error *err)
 {
-	pthread_mutex_lock(&image->lock);
-	auto_close int held = image->fd < 0 ? -1 : fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
-	pthread_mutex_unlock(&image->lock);
+	pthread_mutex_lock(&image->held.lock);
+	auto_close int held = image->held.fd < 0 ? -1 : fcntl(image->held.fd, F_DUPFD_CLOEXEC, 0);
+	pthread_mutex_unlock(&image->held.lock);
 
 	auto_close int fd = held < 0 ? -1 : op_reopen_regular(held, NULL);
 
-	if (fd >= 0 && op_file_is_unchanged(image, fd))
+	if (fd >= 0 && op_seen_file_is_unchanged(&image->seen, fd))
 		return op_take_fd(&fd);
-	return op_locate_image(image, root, user, err);
+	return find_file(image, host, user, err);
 }

@@ -1,6 +1,6 @@
 #include "daemon/machine/kernel/kernel_code.h"
 
-#include "libop/image/kernel/kallsyms.h"
+#include "libutil/text.h"
 #include "libutil/units.h"
 
 /* Where uevents do not reach us, the list of modules is trusted for this long. */
@@ -8,12 +8,25 @@
 
 #define LARGEST_PROGRAM OP_MIB
 
-void op_kernel_code_init(struct op_kernel_code *code, const char *root, struct op_kernel_text text,
-			 struct op_recorder *recorder)
+struct op_kallsyms_lookup {
+	struct op_lookup lookup;
+	const struct op_host *host;
+	struct op_module_symbols symbols; /* by address */
+};
+
+static void destroy_lookup(struct op_kallsyms_lookup *kallsyms)
+{
+	if (kallsyms)
+		op_module_symbols_deinit(&kallsyms->symbols);
+	free(kallsyms);
+}
+
+void op_kernel_code_init(struct op_kernel_code *code, const struct op_host *host,
+			 struct op_kernel_text text, struct op_image_sink sink)
 {
 	*code = (struct op_kernel_code){
-		.root = root,
-		.recorder = recorder,
+		.host = host,
+		.sink = sink,
 		.text = { .start = text.start, .end = text.start + text.size, .image = text.image },
 		.other = op_live_image_named(OP_IMAGE_OTHER_KERNEL_CODE, "[other kernel code]"),
 	};
@@ -25,29 +38,31 @@ void op_kernel_code_deinit(struct op_kernel_code *code)
 	op_live_image_release(code->other);
 	op_kernel_code_forget_functions(code);
 	op_address_space_release(code->module_code);
-	op_address_space_release(code->module_code_before);
+	op_address_space_release(code->previous_module_code);
 	op_modules_deinit(&code->modules);
+	destroy_lookup(code->kallsyms);
 }
 
 void op_kernel_code_check_modules(struct op_kernel_code *code)
 {
 	bool is_first_look = !code->checked_at;
 
-	if (code->text.start == code->text.end)
+	if (op_kernel_code_is_hidden(code))
 		return;
-	code->checked_at = op_record_clock();
-	if (!op_modules_update(&code->modules, code->root))
+	code->checked_at = code->host->now(code->host);
+	if (!op_modules_update(&code->modules, code->host))
 		return;
-	op_address_space_release(code->module_code_before);
-	code->module_code_before = code->module_code;
+	op_address_space_release(code->previous_module_code);
+	code->previous_module_code = code->module_code;
 	code->module_code = op_modules_map(&code->modules);
 	code->changed_at = code->checked_at;
 
-	/* A module that has just come may go again before its first sample reaches us. */
+	/* A new module is kept at once, since it may be unloaded before its first sample is read.
+	 */
 	op_each (module, &code->modules) {
 		if (module->is_new && !is_first_look)
-			op_recorder_keep(code->recorder, module->image,
-					 &(struct op_image_user){ 0 });
+			code->sink.keep(code->sink.context, module->image,
+					&(struct op_image_user){ 0 });
 	}
 }
 
@@ -100,23 +115,27 @@ static uint64_t largest_size(const struct op_module_symbol *symbol, const char *
 									  0;
 }
 
-static void read_sizeless_functions(struct op_kernel_code *code)
+static void read_kallsyms(struct op_lookup *lookup)
 {
-	op_auto(op_module_symbols_deinit) struct op_module_symbols symbols = { 0 };
+	struct op_kallsyms_lookup *kallsyms = (struct op_kallsyms_lookup *)lookup;
 	struct op_error ignored;
 
-	code->should_read_kallsyms = false;
-	if (op_kallsyms_read_modules(code->root, &symbols, &ignored) < 0)
-		return;
-	op_vector_sort(&symbols, compare_addresses);
-	op_each (symbol, &symbols) {
-		const char *name = (const char *)symbols.names.items + symbol->name;
+	if (kallsyms->host->read_module_symbols(kallsyms->host, &kallsyms->symbols, &ignored) < 0)
+		op_module_symbols_deinit(&kallsyms->symbols);
+	op_vector_sort(&kallsyms->symbols, compare_addresses);
+}
+
+static void add_sizeless_functions(struct op_kernel_code *code,
+				   const struct op_module_symbols *symbols)
+{
+	op_each (symbol, symbols) {
+		const char *name = (const char *)symbols->names.items + symbol->name;
 		struct op_mapping mapping = { .start = symbol->address,
 					      .end = symbol->address + largest_size(symbol, name) };
 
 		if (op_address_space_find(code->functions, symbol->address))
 			continue;
-		if (symbol + 1 < symbols.items + symbols.count)
+		if (symbol + 1 < symbols->items + symbols->count)
 			mapping.end = OP_MIN(mapping.end, symbol[1].address);
 		if (mapping.start >= mapping.end)
 			continue;
@@ -133,43 +152,61 @@ static const struct op_mapping *find_module(struct op_kernel_code *code, uint64_
 
 	const struct op_mapping *now = op_address_space_find(code->module_code, address);
 	const struct op_mapping *before =
-		time < code->changed_at ? op_address_space_find(code->module_code_before, address) :
-					  NULL;
+		time < code->changed_at ?
+			op_address_space_find(code->previous_module_code, address) :
+			NULL;
 
-	/*
-	 * One took the other's place at some time since the look before: no telling which it was.
-	 */
+	/* One module replaced another between two checks, so the sample could be in either. */
 	if (now && before && now->image != before->image)
 		return NULL;
 	return now ?: before;
 }
 
-static const struct op_mapping *find_sizeless(struct op_kernel_code *code, uint64_t address)
+/* NULL if no code is known there, and a mapping without an image if a function was there. */
+static const struct op_mapping *find_listed(struct op_kernel_code *code, uint64_t address,
+					    uint64_t time)
 {
-	if (code->should_read_kallsyms)
-		read_sizeless_functions(code);
+	if (address >= code->text.start && address < code->text.end)
+		return &code->text;
 
-	const struct op_mapping *mapping = op_address_space_find(code->sizeless_functions, address);
+	const struct op_mapping *function = op_address_space_find(code->functions, address);
 
-	return mapping && mapping->image ? mapping : NULL;
+	if (function && function->image)
+		return function;
+	return find_module(code, address, time) ?: function;
+}
+
+bool op_kernel_code_can_find(struct op_kernel_code *code, struct op_lookup_thread *lookups,
+			     uint64_t address, uint64_t time)
+{
+	if (!code->should_read_kallsyms || op_kernel_code_is_hidden(code))
+		return true;
+	if (!code->kallsyms) {
+		if (find_listed(code, address, time))
+			return true;
+		code->kallsyms = op_new(struct op_kallsyms_lookup);
+		code->kallsyms->lookup.run = read_kallsyms;
+		code->kallsyms->host = code->host;
+		op_lookup_start(lookups, &code->kallsyms->lookup);
+	}
+	if (!code->kallsyms->lookup.is_done)
+		return false;
+	add_sizeless_functions(code, &code->kallsyms->symbols);
+	destroy_lookup(op_take(&code->kallsyms));
+	code->should_read_kallsyms = false;
+	return true;
 }
 
 struct op_place op_kernel_code_find(struct op_kernel_code *code, uint64_t address, uint64_t time)
 {
-	const struct op_mapping *mapping = &code->text;
+	if (op_kernel_code_is_hidden(code))
+		return (struct op_place){ code->text.image, 0, NULL };
 
-	if (mapping->start == mapping->end)
-		return (struct op_place){ mapping->image, 0, NULL };
-	if (address < mapping->start || address >= mapping->end)
-		mapping = op_address_space_find(code->functions, address);
+	const struct op_mapping *mapping = find_listed(code, address, time);
 
-	bool has_gone = mapping && !mapping->image;
-
-	if (!mapping || has_gone)
-		mapping = find_module(code, address, time);
-	if (!mapping && !has_gone)
-		mapping = find_sizeless(code, address);
 	if (!mapping)
+		mapping = op_address_space_find(code->sizeless_functions, address);
+	if (!mapping || !mapping->image)
 		return (struct op_place){ code->other, address, NULL };
 	return (struct op_place){ mapping->image, address - mapping->start + mapping->offset,
 				  mapping };

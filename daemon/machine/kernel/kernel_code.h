@@ -2,41 +2,66 @@
 #ifndef DAEMON_MACHINE_KERNEL_KERNEL_CODE_H
 #define DAEMON_MACHINE_KERNEL_KERNEL_CODE_H
 
+#include "daemon/host/lookup.h"
 #include "daemon/machine/kernel/modules.h"
-#include "daemon/machine/kernel/text.h"
-#include "daemon/store/recorder.h"
+
+/* The kernel's own code, from _stext on. Its size is 0 if its addresses are hidden from us. */
+struct op_kernel_text {
+	struct op_live_image *image;
+	uint64_t start;
+	uint64_t size;
+};
+
+struct op_kallsyms_lookup;
 
 struct op_kernel_code {
-	const char *root; /* "" except in tests */
-	struct op_recorder *recorder;
-	struct op_mapping text; /* empty if addresses are hidden */
-	struct op_live_image *other;
+	const struct op_host *host;
+	struct op_image_sink sink;
+	struct op_mapping text;
+	struct op_live_image *other; /* for addresses in no known code */
+
+	/* BPF programs and trampolines that records tell of. One that has gone has no image. */
 	struct op_address_space *functions;
-	struct op_address_space *sizeless_functions; /* the same from kallsyms: the last resort */
+
+	/* Older ones, which only kallsyms lists, and without their sizes. */
+	struct op_address_space *sizeless_functions;
 	bool should_read_kallsyms; /* at the next address that is in no known code */
+	struct op_kallsyms_lookup *kallsyms; /* while it is being read */
 
 	struct op_modules modules;
 	struct op_address_space *module_code;
-	struct op_address_space *module_code_before; /* the last change */
+	struct op_address_space *previous_module_code; /* before changed_at */
 	uint64_t changed_at;
 	uint64_t checked_at;
 };
 
 /* Takes over the text's image. */
-void op_kernel_code_init(struct op_kernel_code *code, const char *root, struct op_kernel_text text,
-			 struct op_recorder *recorder);
+void op_kernel_code_init(struct op_kernel_code *code, const struct op_host *host,
+			 struct op_kernel_text text, struct op_image_sink sink);
+
+/* The lookup thread must have ended. */
 void op_kernel_code_deinit(struct op_kernel_code *code);
+
+static inline bool op_kernel_code_is_hidden(const struct op_kernel_code *code)
+{
+	return code->text.start == code->text.end;
+}
 
 void op_kernel_code_check_modules(struct op_kernel_code *code);
 
-/* Takes an OP_RECORD_KERNEL_FUNCTION. */
+/* These take an OP_RECORD_KERNEL_FUNCTION and an OP_RECORD_UNLISTED_FUNCTIONS. */
 void op_kernel_code_apply(struct op_kernel_code *code, const struct op_mapping_record *function);
-
-/* Takes an OP_RECORD_UNLISTED_FUNCTIONS. kallsyms is slow, so it is read only if a sample needs it.
- */
 void op_kernel_code_expect_unlisted(struct op_kernel_code *code);
+
+/* For when records of functions may have been missed. */
 void op_kernel_code_forget_functions(struct op_kernel_code *code);
 
+/*
+ * False if only kallsyms could place the address, and it has not been read yet. It is slow, so it
+ * is read only now, on the lookup thread. Ask again when that is done.
+ */
+bool op_kernel_code_can_find(struct op_kernel_code *code, struct op_lookup_thread *lookups,
+			     uint64_t address, uint64_t time);
 struct op_place op_kernel_code_find(struct op_kernel_code *code, uint64_t address, uint64_t time);
 
 #endif

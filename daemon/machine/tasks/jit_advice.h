@@ -2,9 +2,9 @@
 #ifndef DAEMON_MACHINE_TASKS_JIT_ADVICE_H
 #define DAEMON_MACHINE_TASKS_JIT_ADVICE_H
 
-#include "daemon/machine/tasks/address_space.h"
+#include "daemon/machine/images/address_space.h"
 
-/* Tells the runtime by the files that the process has mapped. Never NULL. */
+/* Recognizes the runtime by the files that the process has mapped. Never NULL. */
 const char *op_jit_advice(const struct op_address_space *space);
 
 #endif

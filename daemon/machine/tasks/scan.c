@@ -1,39 +1,15 @@
 #include "daemon/machine/tasks/scan.h"
 
-#include "daemon/host/live/cgroups.h"
-#include "daemon/host/live/mapped_path.h"
-
-struct thread {
-	int32_t tid;
-	struct op_proc_stat stat;
+struct op_rescan {
+	struct op_lookup lookup;
+	const struct op_host *host;
+	bool whole_system;
+	struct op_pids pids;
+	OP_VECTOR(struct op_process_snapshot) processes;
 };
-
-struct threads {
-	OP_VECTOR_FIELDS(struct thread);
-};
-
-/* Returns one that is alive, or NULL. */
-static const struct thread *read_threads(const char *root, int32_t pid, struct threads *threads)
-{
-	auto_vector struct op_pids tids = { 0 };
-
-	op_proc_list_threads(root, pid, &tids);
-	op_each (tid, &tids) {
-		struct thread thread = { .tid = *tid };
-
-		if (op_proc_read_stat(root, pid, *tid, &thread.stat))
-			op_vector_push(threads, thread);
-	}
-	op_each (thread, threads) {
-		if (!thread->stat.is_dead)
-			return thread;
-	}
-	return NULL;
-}
 
 /* The earlier mapping, if it put the same part of the same file at these addresses. */
-static const struct op_mapping *find_unchanged(const char *root, int32_t tid,
-					       const struct op_process *before,
+static const struct op_mapping *find_unchanged(const struct op_process *before,
 					       const struct op_mapping_record *record)
 {
 	const struct op_mapping *old = op_address_space_find(before->space, record->start);
@@ -41,23 +17,18 @@ static const struct op_mapping *find_unchanged(const char *root, int32_t tid,
 	if (!old || !old->image || old->image->kind != OP_IMAGE_FILE || old->end < record->end)
 		return NULL;
 
-	auto_free char *path = op_mapped_path(root, tid, record->path, record->inode);
 	bool same_place = old->offset + (record->start - old->start) == record->offset;
 
-	return same_place && strcmp(old->image->path, path) == 0 ? old : NULL;
+	return same_place && strcmp(old->image->path, record->path) == 0 ? old : NULL;
 }
 
 /* before is what we knew of the same program until a gap, or NULL. */
-static void read_mappings(struct op_tasks *tasks, struct op_process *process, int32_t tid,
-			  const struct op_process *before, uint64_t known_since)
+static void add_mappings(struct op_tasks *tasks, struct op_process *process,
+			 const struct op_process_snapshot *snapshot,
+			 const struct op_process *before, uint64_t known_since)
 {
-	op_auto(op_proc_maps_deinit) struct op_proc_maps maps = { 0 };
-
-	if (op_proc_read_maps(tasks->root, process->pid, tid, &maps) < 0 && errno == EACCES)
-		process->is_unreadable = true;
-	op_each (record, &maps) {
-		const struct op_mapping *old =
-			before ? find_unchanged(tasks->root, tid, before, record) : NULL;
+	op_each (record, &snapshot->mappings) {
+		const struct op_mapping *old = before ? find_unchanged(before, record) : NULL;
 
 		if (old) {
 			struct op_mapping mapping = { record->start, record->end, record->offset,
@@ -66,78 +37,135 @@ static void read_mappings(struct op_tasks *tasks, struct op_process *process, in
 
 			op_address_space_map(&process->space, &mapping);
 		} else {
-			op_process_map(tasks, process, tid, record, process->scanned_at,
-				       known_since);
+			op_process_map(process, tasks->images, snapshot->living_tid, record,
+				       snapshot->taken_at, known_since);
 		}
+	}
+}
+
+/* The process in the table, if it is still running the same program. */
+static const struct op_process *find_same_program(const struct op_tasks *tasks,
+						  const struct op_process *process)
+{
+	const struct op_task *leader = op_tasks_find(tasks, process->pid);
+	const char *program = leader ? leader->process->application : NULL;
+
+	return program && strcmp(program, process->application) == 0 ? leader->process : NULL;
+}
+
+static void add_process(struct op_tasks *tasks, const struct op_process_snapshot *snapshot,
+			enum op_scan_reason reason)
+{
+	const char *program = snapshot->is_kernel_thread ? OP_KERNEL_IMAGE : snapshot->program;
+	struct op_process *process = op_process_create(snapshot->pid, program ?: OP_UNKNOWN_NAME);
+	bool is_after_gap = reason == OP_SCAN_AFTER_GAP;
+	const struct op_process *before = is_after_gap ? find_same_program(tasks, process) : NULL;
+	uint64_t known_since = is_after_gap ? snapshot->taken_at : 0;
+
+	process->jit_code = before ? op_live_image_hold(before->jit_code) : NULL;
+	process->parent = snapshot->parent;
+	process->scanned_at = snapshot->taken_at;
+	process->known_since = before ? before->known_since : known_since;
+	process->is_unreadable = snapshot->is_unreadable;
+	add_mappings(tasks, process, snapshot, before, known_since);
+
+	op_each (thread, &snapshot->threads)
+		op_tasks_put(tasks, process, thread->tid, thread->comm);
+	op_each (thread, &snapshot->threads) {
+		if (thread->is_dead)
+			op_task_end(op_tasks_find(tasks, thread->tid), snapshot->taken_at);
 	}
 }
 
 bool op_scan_process(struct op_tasks *tasks, int32_t pid, enum op_scan_reason reason)
 {
-	auto_vector struct threads threads = { 0 };
-	uint64_t now = op_record_clock();
-	const struct thread *living = read_threads(tasks->root, pid, &threads);
+	op_auto(op_process_snapshot_deinit) struct op_process_snapshot snapshot = { 0 };
 
-	if (!living)
+	if (!tasks->host->read_process(tasks->host, pid, &snapshot))
 		return false;
-
-	auto_free char *executable = living->stat.is_kernel_thread ?
-					     op_strdup(OP_KERNEL_IMAGE) :
-					     op_proc_executable(tasks->root, pid, living->tid);
-	struct op_process *process = op_process_create(pid, executable ?: OP_UNKNOWN_NAME);
-	const struct op_task *leader =
-		reason == OP_SCAN_AFTER_GAP ? op_tasks_find(tasks, pid) : NULL;
-	const struct op_process *before = leader ? leader->process : NULL;
-	uint64_t known_since = reason == OP_SCAN_AFTER_GAP ? now : 0;
-
-	if (before &&
-	    (!before->application || strcmp(before->application, process->application) != 0))
-		before = NULL;
-	process->anonymous = before ? op_live_image_hold(before->anonymous) : NULL;
-	process->parent = living->stat.parent;
-	process->scanned_at = now;
-	process->known_since = before ? before->known_since : known_since;
-	if (!living->stat.is_kernel_thread)
-		read_mappings(tasks, process, living->tid, before, known_since);
-
-	op_each (thread, &threads)
-		op_tasks_put(tasks, process, thread->tid, thread->stat.comm);
-	op_each (thread, &threads) {
-		if (thread->stat.is_dead)
-			op_task_end(op_tasks_find(tasks, thread->tid), now);
-	}
+	add_process(tasks, &snapshot, reason);
 	return true;
 }
 
-static void scan_all(struct op_tasks *tasks, const struct op_pids *pids, enum op_scan_reason reason)
+static void begin_full_scan(struct op_tasks *tasks)
 {
 	tasks->scan++;
 	op_image_table_begin_scan(tasks->images);
-	op_each (pid, pids)
-		op_scan_process(tasks, *pid, reason);
-	op_image_table_end_scan(tasks->images);
+}
 
+static void end_full_scan(struct op_tasks *tasks)
+{
+	op_image_table_end_scan(tasks->images);
 	for (size_t i = tasks->by_tid.count; i-- > 0;) {
 		if (tasks->by_tid.items[i].task->scan != tasks->scan)
 			op_tasks_remove(tasks, &tasks->by_tid.items[i]);
 	}
 }
 
-void op_scan_system(struct op_tasks *tasks, enum op_scan_reason reason)
+void op_scan_system(struct op_tasks *tasks)
 {
 	auto_vector struct op_pids pids = { 0 };
 
-	op_proc_list_processes(tasks->root, &pids);
-	scan_all(tasks, &pids, reason);
+	tasks->host->list_processes(tasks->host, &pids);
+	begin_full_scan(tasks);
+	op_each (pid, &pids)
+		op_scan_process(tasks, *pid, OP_SCAN_AT_START);
+	end_full_scan(tasks);
 }
 
-void op_scan_known_processes(struct op_tasks *tasks, enum op_scan_reason reason)
+static void read_processes(struct op_lookup *lookup)
 {
-	auto_vector struct op_pids pids = { 0 };
+	struct op_rescan *rescan = (struct op_rescan *)lookup;
+	const struct op_host *host = rescan->host;
 
-	op_each (slot, &tasks->by_tid) {
-		if (slot->task->tid > 0 && slot->task->tid == slot->task->process->pid)
-			op_vector_push(&pids, slot->task->tid);
+	if (rescan->whole_system)
+		host->list_processes(host, &rescan->pids);
+	op_each (pid, &rescan->pids) {
+		struct op_process_snapshot snapshot = { 0 };
+
+		if (host->read_process(host, *pid, &snapshot))
+			op_vector_push(&rescan->processes, snapshot);
 	}
-	scan_all(tasks, &pids, reason);
+}
+
+struct op_rescan *op_rescan_start(const struct op_tasks *tasks, struct op_lookup_thread *lookups,
+				  bool whole_system)
+{
+	struct op_rescan *rescan = op_new(struct op_rescan);
+
+	rescan->lookup.run = read_processes;
+	rescan->host = tasks->host;
+	rescan->whole_system = whole_system;
+	op_each (slot, &tasks->by_tid) {
+		const struct op_task *task = slot->task;
+
+		if (!whole_system && task->tid > 0 && task->tid == task->process->pid)
+			op_vector_push(&rescan->pids, task->tid);
+	}
+	op_lookup_start(lookups, &rescan->lookup);
+	return rescan;
+}
+
+bool op_rescan_is_done(const struct op_rescan *rescan)
+{
+	return rescan->lookup.is_done;
+}
+
+void op_rescan_apply(const struct op_rescan *rescan, struct op_tasks *tasks)
+{
+	begin_full_scan(tasks);
+	op_each (snapshot, &rescan->processes)
+		add_process(tasks, snapshot, OP_SCAN_AFTER_GAP);
+	end_full_scan(tasks);
+}
+
+void op_rescan_destroy(struct op_rescan *rescan)
+{
+	if (!rescan)
+		return;
+	op_each (snapshot, &rescan->processes)
+		op_process_snapshot_deinit(snapshot);
+	op_vector_deinit(&rescan->processes);
+	op_vector_deinit(&rescan->pids);
+	free(rescan);
 }

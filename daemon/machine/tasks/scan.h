@@ -1,22 +1,34 @@
-/* Learns about processes from /proc, where no records tell of them. */
+/* Learns about processes from the host, where no records tell of them. */
 #ifndef DAEMON_MACHINE_TASKS_SCAN_H
 #define DAEMON_MACHINE_TASKS_SCAN_H
 
+#include "daemon/host/lookup.h"
 #include "daemon/machine/tasks/tasks.h"
 
 enum op_scan_reason {
 	/* No sample is older than the scan. */
 	OP_SCAN_AT_START,
 
-	/* Older samples are still to come. What has changed meanwhile must not name them. */
+	/* Older samples are still to come, and must not be named by what has changed since. */
 	OP_SCAN_AFTER_GAP,
 };
 
-/* False if it is gone. */
+/* False if the process is gone. */
 bool op_scan_process(struct op_tasks *tasks, int32_t pid, enum op_scan_reason reason);
 
-/* These two also drop the tasks that are gone. */
-void op_scan_system(struct op_tasks *tasks, enum op_scan_reason reason);
-void op_scan_known_processes(struct op_tasks *tasks, enum op_scan_reason reason);
+/* Scans every process, before sampling starts. */
+void op_scan_system(struct op_tasks *tasks);
+
+/* A scan after a gap, which reads the processes on the lookup thread. */
+struct op_rescan;
+
+/* Of all the host's processes, or of those in the table. */
+struct op_rescan *op_rescan_start(const struct op_tasks *tasks, struct op_lookup_thread *lookups,
+				  bool whole_system);
+bool op_rescan_is_done(const struct op_rescan *rescan);
+
+/* Once it is done: puts what it found into the table, and drops the tasks that it did not find. */
+void op_rescan_apply(const struct op_rescan *rescan, struct op_tasks *tasks);
+void op_rescan_destroy(struct op_rescan *rescan);
 
 #endif

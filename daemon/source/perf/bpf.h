@@ -2,7 +2,7 @@
 #ifndef DAEMON_SOURCE_PERF_BPF_H
 #define DAEMON_SOURCE_PERF_BPF_H
 
-#include "daemon/source/perf/ring_merge.h"
+#include "daemon/source/record.h"
 
 /*
  * Hands over an OP_RECORD_KERNEL_FUNCTION for each of their functions, which takes CAP_SYS_ADMIN,

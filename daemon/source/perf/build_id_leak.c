@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "daemon/source/perf/plan.h"
+#include "daemon/source/perf/open.h"
 #include "daemon/source/perf/ring.h"
 #include "libutil/file.h"
 

@@ -1,7 +1,6 @@
 #include "daemon/source/perf/plan.h"
 
 #include <inttypes.h>
-#include <sys/syscall.h>
 
 #include "daemon/host/live/cgroups.h"
 #include "daemon/source/perf/build_id_leak.h"
@@ -10,7 +9,7 @@
 #include "libop/event/cpu.h"
 #include "libop/event/spec.h"
 #include "libop/event/trial.h"
-#include "libop/unwind/step.h"
+#include "libop/unwind/registers.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -40,42 +39,9 @@ struct prober {
 	int cpu;
 };
 
-int op_open_event(struct perf_event_attr *attr, pid_t tid, int cpu, int cgroup_fd)
-{
-	unsigned long flags = PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0);
-
-	return (int)syscall(SYS_perf_event_open, attr, cgroup_fd >= 0 ? cgroup_fd : tid, cpu, -1,
-			    flags);
-}
-
-static struct perf_event_attr silent_attr(void)
-{
-	return (struct perf_event_attr){
-		.size = sizeof(struct perf_event_attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = OP_COMMON_SAMPLE_TYPE,
-		.sample_id_all = 1,
-		.disabled = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.use_clockid = 1,
-		.clockid = CLOCK_MONOTONIC,
-	};
-}
-
-struct perf_event_attr op_ring_owner_attr(uint32_t wakeup_bytes)
-{
-	struct perf_event_attr attr = silent_attr();
-
-	attr.watermark = 1;
-	attr.wakeup_watermark = wakeup_bytes;
-	return attr;
-}
-
 static struct perf_event_attr target_attr(const struct op_plan *plan)
 {
-	struct perf_event_attr attr = silent_attr();
+	struct perf_event_attr attr = op_dummy_attr();
 
 	attr.inherit = plan->target.kind != OP_TARGET_SYSTEM;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -132,7 +98,7 @@ struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const str
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	if (plan->stack_size) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr.sample_regs_user = op_unwind_register_mask();
+		attr.sample_regs_user = op_unwind_own_arch()->sampled_mask;
 		attr.sample_stack_user = plan->stack_size;
 
 		/* With precision, only the chain tells where the interrupt came. */
@@ -235,7 +201,7 @@ static void fall_back_to_clock(const struct prober *prober, struct op_event *eve
 	limit_rate(event, prober->notices);
 }
 
-/* Where the PMU cannot leave out kernel or user code, the aggregator can. */
+/* Where the PMU cannot leave out kernel or user code, the collector filters its samples. */
 static int try_level_filters(const struct prober *prober, struct op_event *event)
 {
 	int code = try_event(prober, event);
@@ -344,7 +310,7 @@ static int probe_event(const struct prober *prober, struct op_event *event, stru
 static void plan_stacks(struct op_plan *plan, const struct op_settings *settings,
 			struct op_notices *notices)
 {
-	bool copies = !settings->frame_pointers_only && op_unwind_is_supported();
+	bool copies = !settings->frame_pointers_only && op_unwind_own_arch();
 
 	if (!settings->stacks) {
 		if (settings->stack_size || settings->frame_pointers_only)
@@ -358,7 +324,7 @@ static void plan_stacks(struct op_plan *plan, const struct op_settings *settings
 		plan->stack_size = (uint32_t)(settings->stack_size ?: DEFAULT_STACK_SIZE);
 	else if (settings->stack_size)
 		op_log("--stack-size has no effect when the kernel walks the stacks");
-	if (!op_unwind_is_supported())
+	if (!op_unwind_own_arch())
 		op_notify(notices, OP_NOTE,
 			  "on this architecture, stacks are walked by frame pointers only");
 }
@@ -373,7 +339,7 @@ static pid_t living_thread(const struct op_plan *plan, int cpu)
 	op_each (thread, &threads) {
 		pid_t tid = (pid_t)strtol(*thread, NULL, 10);
 
-		if (try_attr(silent_attr(), tid, cpu, -1) != ESRCH)
+		if (try_attr(op_dummy_attr(), tid, cpu, -1) != ESRCH)
 			return tid;
 	}
 	return plan->target.pid;

@@ -4,7 +4,8 @@
 
 #include "daemon/common/notices.h"
 #include "daemon/common/settings.h"
-#include "daemon/source/record.h"
+#include "daemon/source/perf/decode.h"
+#include "daemon/source/perf/open.h"
 
 struct op_target {
 	enum op_target_kind kind;
@@ -42,9 +43,5 @@ struct perf_event_attr op_plan_kernel_function_attr(const struct op_plan *plan);
 struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event,
 					   const struct op_encoding *encoding);
 struct perf_event_attr op_plan_task_attr(const struct op_plan *plan);
-struct perf_event_attr op_ring_owner_attr(uint32_t wakeup_bytes);
-
-/* perf_event_open. tid is -1 for all tasks, and cgroup_fd -1 for all cgroups. */
-int op_open_event(struct perf_event_attr *attr, pid_t tid, int cpu, int cgroup_fd);
 
 #endif

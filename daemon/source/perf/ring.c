@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "daemon/source/record.h"
+#include "daemon/source/perf/decode.h"
 
 int op_ring_map(struct op_ring *ring, int fd, size_t size, size_t largest_record)
 {

@@ -1,21 +1,21 @@
 #include "daemon/source/perf/ring_merge.h"
 
 struct merge_pass {
-	struct op_merger *merger;
+	struct op_ring_merge *merger;
 	const struct op_record_layout *layout;
 	op_record_handler *handle;
 	void *context;
 };
 
-static bool comes_first(const struct op_merge_head *a, const struct op_merge_head *b)
+static bool comes_first(const struct op_ring_head *a, const struct op_ring_head *b)
 {
 	/* On a coarse clock, a mapping and its first sample can have the same time. */
 	return a->time != b->time ? a->time < b->time : a->feed->role > b->feed->role;
 }
 
-static void sift_down(struct op_merger *merger, size_t at)
+static void sift_down(struct op_ring_merge *merger, size_t at)
 {
-	struct op_merge_head *heap = merger->heap.items;
+	struct op_ring_head *heap = merger->heap.items;
 
 	for (size_t child; (child = 2 * at + 1) < merger->heap.count; at = child) {
 		if (child + 1 < merger->heap.count && comes_first(&heap[child + 1], &heap[child]))
@@ -23,7 +23,7 @@ static void sift_down(struct op_merger *merger, size_t at)
 		if (!comes_first(&heap[child], &heap[at]))
 			return;
 
-		struct op_merge_head parent = heap[at];
+		struct op_ring_head parent = heap[at];
 
 		heap[at] = heap[child];
 		heap[child] = parent;
@@ -38,40 +38,45 @@ static void report_gap(const struct merge_pass *pass, struct op_feed *feed, uint
 	if (feed->role == OP_TASK_RING) {
 		struct op_record gap = { .kind = OP_RECORD_GAP, .time = time, .cpu = feed->cpu };
 
+		/* The loss must be over before anyone reads /proc to make up for it. */
+		op_ring_release(&feed->ring);
 		pass->handle(pass->context, &gap);
 	}
 }
 
-static void deliver_next(const struct merge_pass *pass, const struct op_merge_head *head)
+static void deliver_next(const struct merge_pass *pass, const struct op_ring_head *head)
 {
 	struct op_feed *feed = head->feed;
-	struct op_record record;
+	struct op_decoded decoded;
+	struct op_record *record = &decoded.record;
 	size_t size;
 	const void *bytes = op_ring_take(&feed->ring, pass->merger->scratch, &size);
 
-	record.cpu = feed->cpu;
-	if (op_record_parse(pass->layout, bytes, size, &record)) {
-		if (record.kind == OP_RECORD_LOST_SAMPLES && feed->role == OP_TASK_RING)
-			record.kind = OP_RECORD_LOST_TASK_RECORDS;
-		if (record.kind == OP_RECORD_SAMPLE)
-			record.sample.is_urgent =
+	record->cpu = feed->cpu;
+	if (op_decode_record(pass->layout, bytes, size, &decoded)) {
+		if (record->kind == OP_RECORD_LOST_SAMPLES && feed->role == OP_TASK_RING)
+			record->kind = OP_RECORD_LOST_TASK_RECORDS;
+		if (record->kind == OP_RECORD_SAMPLE)
+			record->sample.is_under_overload =
 				feed->ring.head - feed->ring.tail > feed->ring.size / 8 * 7;
-		pass->handle(pass->context, &record);
+		pass->handle(pass->context, record);
 	}
+
+	/* A task ring is released at the end of the pass, where we can see if it has been full. */
 	if (feed->role == OP_SAMPLE_RING)
 		op_ring_release(&feed->ring);
 	report_gap(pass, feed, head->time);
 }
 
-void op_merge(struct op_merger *merger, struct op_feeds *feeds,
-	      const struct op_record_layout *layout, uint64_t limit, op_record_handler *handle,
-	      void *context)
+void op_ring_merge_read(struct op_ring_merge *merger, struct op_feeds *feeds,
+			const struct op_record_layout *layout, uint64_t limit,
+			op_record_handler *handle, void *context)
 {
 	const struct merge_pass pass = { merger, layout, handle, context };
 
 	merger->saw_busy_ring = false;
 	op_each (feed, feeds) {
-		struct op_merge_head head = { .feed = feed };
+		struct op_ring_head head = { .feed = feed };
 
 		op_ring_refresh(&feed->ring);
 		if (feed->role == OP_SAMPLE_RING &&
@@ -84,7 +89,7 @@ void op_merge(struct op_merger *merger, struct op_feeds *feeds,
 		sift_down(merger, at);
 
 	while (merger->heap.count) {
-		struct op_merge_head *first = &merger->heap.items[0];
+		struct op_ring_head *first = &merger->heap.items[0];
 
 		deliver_next(&pass, first);
 		if (!op_ring_peek(&first->feed->ring, &first->time) || first->time > limit)
@@ -95,7 +100,7 @@ void op_merge(struct op_merger *merger, struct op_feeds *feeds,
 	op_each (feed, feeds) {
 		bool released = feed->ring.control->data_tail == feed->ring.tail;
 
-		/* Did it fill up while we held its space? Not if we have just dealt with that. */
+		/* It may have filled up during the pass, while its space was not yet released. */
 		if (!released && feed->ring.tail != feed->ring.full_at)
 			op_ring_refresh(&feed->ring);
 		op_ring_release(&feed->ring);
@@ -103,7 +108,7 @@ void op_merge(struct op_merger *merger, struct op_feeds *feeds,
 	}
 }
 
-void op_merger_deinit(struct op_merger *merger)
+void op_ring_merge_deinit(struct op_ring_merge *merger)
 {
 	op_vector_deinit(&merger->heap);
 }

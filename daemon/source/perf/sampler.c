@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 
 #include "daemon/source/perf/refusal.h"
-#include "libop/unwind/step.h"
 #include "libutil/file.h"
 
 enum { MAX_ATTACH_PASSES = 16, SPARE_DESCRIPTORS = 32 };
@@ -54,7 +53,7 @@ static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event 
 	if (is_enabled && !attr.enable_on_exec)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	if (samples)
-		op_table_get(&sampler->layout.sources, &id)->event = opened.event;
+		op_table_get(&sampler->layout.copies, &id)->event = opened.event;
 	opened.id = id;
 	opened.fd = op_take_fd(&fd);
 	op_vector_push(thread ? &thread->events : &sampler->events, opened);
@@ -170,10 +169,12 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 	sampler->layout.has_cgroup = plan->features & OP_FEATURE_CGROUP_IDS;
 	sampler->layout.has_build_ids = plan->features & OP_FEATURE_BUILD_IDS;
 	sampler->layout.has_chain = plan->longest_chain;
-	sampler->layout.register_count =
-		plan->stack_size ? (size_t)__builtin_popcountll(op_unwind_register_mask()) : 0;
-	op_each (event, &plan->events)
-		sampler->layout.periods[sampler->layout.event_count++] = event->period;
+	sampler->layout.arch = plan->stack_size ? op_unwind_own_arch() : NULL;
+	sampler->layout.event_count = plan->events.count;
+	for (size_t i = 0; i < plan->events.count; i++) {
+		sampler->layout.events[i].period = plan->events.items[i].period;
+		sampler->layout.events[i].is_precise = plan->events.items[i].setup.precise;
+	}
 	op_allow_many_descriptors();
 
 	/* Inherited events cannot be added later, so tasks get them for offline CPUs too. */
@@ -216,10 +217,10 @@ static void close_events(struct op_sampler *sampler, struct op_open_events *even
 void op_sampler_forget_closed_events(struct op_sampler *sampler)
 {
 	op_each (id, &sampler->closed_ids) {
-		struct op_event_source *source = op_table_find(&sampler->layout.sources, id);
+		struct op_opened_copy *copy = op_table_find(&sampler->layout.copies, id);
 
-		if (source)
-			op_table_remove(&sampler->layout.sources, source);
+		if (copy)
+			op_table_remove(&sampler->layout.copies, copy);
 	}
 	sampler->closed_ids.count = 0;
 }
@@ -231,7 +232,7 @@ void op_sampler_deinit(struct op_sampler *sampler)
 		close_events(sampler, &thread->events);
 	op_table_deinit(&sampler->threads);
 	op_vector_deinit(&sampler->closed_ids);
-	op_table_deinit(&sampler->layout.sources);
+	op_table_deinit(&sampler->layout.copies);
 	op_ring_set_deinit(&sampler->rings);
 }
 

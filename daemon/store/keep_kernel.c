@@ -1,56 +1,56 @@
-#include "daemon/machine/kernel/text.h"
+#include "daemon/store/keep_kernel.h"
 
 #include "libop/image/elf/elf_symbols.h"
-#include "libop/image/kernel/kallsyms.h"
 #include "libop/image/kernel/vmlinux.h"
 #include "libop/store/image_store.h"
 
-/* Leaves the segment in symtab if kallsyms could be read, even if the store could not be written.
- */
-static int keep_kallsyms(const char *root, const struct op_session_dir *dir,
+/* If kallsyms could be read, symtab has its segment, even if the store could not be written. */
+static int keep_kallsyms(const struct op_host *host, const struct op_session_dir *dir,
 			 const struct op_image_id *id, struct op_symtab *symtab,
 			 struct op_error *err)
 {
 	if (op_image_store_load_symbols(dir->images_fd, id, NULL, 0, symtab, err) == 0 &&
 	    symtab->segments.count)
 		return 0;
-	if (op_kallsyms_read_kernel(root, OP_PLAINEST_ALIAS, symtab, err) < 0) {
+	if (host->read_kernel_symbols(host, symtab, err) < 0) {
 		op_symtab_deinit(symtab);
 		return -1;
 	}
 	return op_image_store_keep_symbols(dir->images_fd, id, symtab, &dir->ownership, err);
 }
 
-int op_keep_kernel_symbols(const char *root, const struct op_session_dir *dir,
-			   const struct op_image_id *id, struct op_error *err)
+enum op_keep_outcome op_keep_kernel_symbols(const struct op_shelf *shelf,
+					    const struct op_live_image *image, struct op_error *err)
 {
 	auto_symtab struct op_symtab symtab = { 0 };
 
-	return keep_kallsyms(root, dir, id, &symtab, err);
+	if (keep_kallsyms(shelf->host, shelf->dir, &image->stored.id, &symtab, err) < 0)
+		return op_outcome_of_failure(err);
+	return OP_KEPT;
 }
 
-static int place_by_kallsyms(const char *root, const struct op_session_dir *dir,
+static int place_by_kallsyms(const struct op_host *host, const struct op_session_dir *dir,
 			     const struct op_image_id *id, struct op_kernel_text *text,
 			     struct op_error *err)
 {
 	auto_symtab struct op_symtab symtab = { 0 };
 
-	if (op_kallsyms_text_start(root, &text->start, err) < 0)
+	if (host->kernel_text_start(host, &text->start, err) < 0)
 		return -1;
-	if (keep_kallsyms(root, dir, id, &symtab, err) < 0) {
+	if (keep_kallsyms(host, dir, id, &symtab, err) < 0) {
 		if (!symtab.segments.count)
 			return -1;
-		text->image->problem = op_strdup(err->message);
+		text->image->stored.problem = op_strdup(err->message);
 		text->image->keep_state = OP_KEEP_WANTED;
 	}
 	text->size = symtab.segments.items[0].size;
 	return 0;
 }
 
-/* A kernel without kallsyms. Unless it can move itself, it runs where it was linked. */
+/* For a kernel without kallsyms. Unless it has KASLR, it runs at the addresses in its vmlinux. */
 static bool place_by_vmlinux(int fd, struct op_kernel_text *text)
 {
-	static const char *const signs_of_moving[] = {
+	static const char *const kaslr_symbols[] = {
 		"kaslr_get_random_long", "kaslr_early_init", "kaslr_init",
 		"kaslr_offset",		 "__kaslr_offset",   "relocate_kernel_start"
 	};
@@ -59,8 +59,8 @@ static bool place_by_vmlinux(int fd, struct op_kernel_text *text)
 	uint64_t start;
 	uint64_t end;
 
-	for (size_t i = 0; elf && i < OP_COUNT_OF(signs_of_moving); i++) {
-		if (op_elf_find_symbol(elf, signs_of_moving[i], &start))
+	for (size_t i = 0; elf && i < OP_COUNT_OF(kaslr_symbols); i++) {
+		if (op_elf_find_symbol(elf, kaslr_symbols[i], &start))
 			return false;
 	}
 	if (!elf || !op_elf_find_symbol(elf, "_stext", &start) ||
@@ -71,27 +71,27 @@ static bool place_by_vmlinux(int fd, struct op_kernel_text *text)
 	return true;
 }
 
-struct op_kernel_text op_keep_kernel(const char *root, const struct op_session_dir *dir,
-				     const char *vmlinux, struct op_notices *notices)
+struct op_kernel_text op_keep_kernel(const struct op_host *host, const struct op_session_dir *dir,
+				     const char **vmlinux, struct op_notices *notices)
 {
 	struct op_kernel_text text = { .image = op_live_image_named(OP_IMAGE_KERNEL,
 								    OP_KERNEL_IMAGE) };
-	struct op_image_id id = op_kernel_id(root);
+	struct op_image_id id = host->kernel_id(host);
 	struct op_error err;
-	auto_close int vmlinux_fd = vmlinux ? op_vmlinux_open(vmlinux, &id, &err) : -1;
+	auto_close int vmlinux_fd = *vmlinux ? op_vmlinux_open(*vmlinux, &id, &err) : -1;
 
-	text.vmlinux_matches = vmlinux_fd >= 0;
-	if (vmlinux && !text.vmlinux_matches)
+	if (*vmlinux && vmlinux_fd < 0) {
 		op_notify(notices, OP_WARNING, "%s; kernel samples get their names from kallsyms",
 			  err.message);
-	if (place_by_kallsyms(root, dir, &id, &text, &err) < 0 &&
-	    !(err.kind == OP_ERROR_NOT_FOUND && text.vmlinux_matches &&
-	      place_by_vmlinux(vmlinux_fd, &text))) {
-		text.image->problem = op_strdup(err.message);
+		*vmlinux = NULL;
+	}
+	if (place_by_kallsyms(host, dir, &id, &text, &err) < 0 &&
+	    !(err.kind == OP_ERROR_NOT_FOUND && *vmlinux && place_by_vmlinux(vmlinux_fd, &text))) {
+		text.image->stored.problem = op_strdup(err.message);
 		op_notify(notices, OP_NOTE, "kernel samples will have no names: %s", err.message);
 	}
 	if (text.size)
-		text.image->id = id;
+		text.image->stored.id = id;
 	op_live_image_pin(text.image);
 	return text;
 }
@@ -101,6 +101,6 @@ struct op_kernel_text op_ignore_kernel(void)
 	struct op_kernel_text text = { .image = op_live_image_named(OP_IMAGE_KERNEL,
 								    OP_KERNEL_IMAGE) };
 
-	text.image->problem = op_strdup("only user code was to be sampled");
+	text.image->stored.problem = op_strdup("only user code was to be sampled");
 	return text;
 }

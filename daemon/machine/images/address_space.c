@@ -1,4 +1,4 @@
-#include "daemon/machine/tasks/address_space.h"
+#include "daemon/machine/images/address_space.h"
 
 struct op_address_space *op_address_space_share(struct op_address_space *space)
 {

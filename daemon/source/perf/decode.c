@@ -1,11 +1,8 @@
-#include "daemon/source/record.h"
+#include "daemon/source/perf/decode.h"
 
-#include <pthread.h>
 #include <sys/sysmacros.h>
 
 #include "libutil/cursor.h"
-#include "libutil/file.h"
-#include "libutil/units.h"
 
 enum { TRAILER_SIZE = 24, KERNEL_BUILD_ID_SIZE = 20 };
 
@@ -15,11 +12,11 @@ static bool find_event(const struct op_record_layout *layout, uint64_t id, struc
 	if (layout->event_count == 1)
 		return true;
 
-	const struct op_event_source *source = op_table_find(&layout->sources, &id);
+	const struct op_opened_copy *copy = op_table_find(&layout->copies, &id);
 
-	if (source)
-		record->event = source->event;
-	return source;
+	if (copy)
+		record->event = copy->event;
+	return copy;
 }
 
 static enum op_cpu_mode mode_of(unsigned misc)
@@ -43,23 +40,51 @@ static void take_task(struct op_cursor *body, struct op_record *record)
 	record->tid = (int32_t)op_cursor_native32(body);
 }
 
-static void parse_stack(const struct op_record_layout *layout, struct op_cursor *body,
-			struct op_sample *sample)
+/* The kernel gives one list, in which a marker introduces the addresses of each context. */
+static void parse_chains(struct op_cursor *body, struct op_sample *sample)
 {
 	uint64_t length = op_cursor_native64(body);
-	size_t chain_size = (size_t)OP_MIN(length, UINT16_MAX) * sizeof(uint64_t);
+	size_t count = (size_t)OP_MIN(length, UINT16_MAX);
+	const uint64_t *words = (const void *)op_cursor_take(body, count * sizeof(*words));
+	struct op_chain *chain = NULL;
 
-	sample->chain = op_cursor_over(op_cursor_take(body, chain_size), chain_size);
-	if (!layout->register_count)
-		return;
+	for (size_t i = 0; words && i < count; i++) {
+		if (words[i] < (uint64_t)PERF_CONTEXT_MAX) {
+			if (chain)
+				chain->count++;
+			continue;
+		}
+		chain = NULL;
+		if (words[i] == (uint64_t)PERF_CONTEXT_KERNEL && !sample->kernel_chain.addresses)
+			chain = &sample->kernel_chain;
+		else if (words[i] == (uint64_t)PERF_CONTEXT_USER && !sample->user_chain.addresses)
+			chain = &sample->user_chain;
+		if (chain)
+			chain->addresses = &words[i + 1];
+	}
+}
 
+static void parse_registers(const struct op_unwind_arch *arch, struct op_cursor *body,
+			    struct op_decoded *decoded)
+{
+	struct op_sample *sample = &decoded->record.sample;
 	uint64_t abi = op_cursor_native64(body);
 
-	sample->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
-	if (abi != PERF_SAMPLE_REGS_ABI_NONE)
-		sample->registers = op_cursor_take(body, layout->register_count * sizeof(uint64_t));
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return;
 
-	/* The room for the copy is always the same. How much of it is filled follows it. */
+	const void *words = op_cursor_take(body, arch->sampled_count * sizeof(uint64_t));
+
+	if (!words)
+		return;
+	op_user_registers_decode(&decoded->registers, arch, words);
+	sample->registers = &decoded->registers;
+	sample->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+}
+
+/* The room for the copy is always the same. How much of it is filled follows it. */
+static void parse_stack_copy(struct op_cursor *body, struct op_sample *sample)
+{
 	uint64_t room = op_cursor_native64(body);
 
 	sample->stack = op_cursor_take(body, room);
@@ -70,21 +95,27 @@ static void parse_stack(const struct op_record_layout *layout, struct op_cursor 
 }
 
 static bool parse_sample(const struct op_record_layout *layout, unsigned misc,
-			 struct op_cursor *body, struct op_record *record)
+			 struct op_cursor *body, struct op_decoded *decoded)
 {
+	struct op_record *record = &decoded->record;
 	struct op_sample *sample = &record->sample;
 
 	record->kind = OP_RECORD_SAMPLE;
 	*sample = (struct op_sample){ .mode = mode_of(misc) };
-	sample->source = op_cursor_native64(body);
+	sample->counter = op_cursor_native64(body);
 	sample->address = op_cursor_native64(body);
 	take_task(body, record);
 	record->time = op_cursor_native64(body);
-	if (!find_event(layout, sample->source, record))
+	if (!find_event(layout, sample->counter, record))
 		return false;
-	sample->period = layout->periods[record->event] ?: op_cursor_native64(body);
+	sample->period = layout->events[record->event].period ?: op_cursor_native64(body);
+	sample->is_precise = layout->events[record->event].is_precise;
 	if (layout->has_chain)
-		parse_stack(layout, body, sample);
+		parse_chains(body, sample);
+	if (layout->arch) {
+		parse_registers(layout->arch, body, decoded);
+		parse_stack_copy(body, sample);
+	}
 	sample->cgroup = layout->has_cgroup ? op_cursor_native64(body) : 0;
 	return true;
 }
@@ -173,7 +204,8 @@ static bool parse_other(const struct op_record_layout *layout,
 		op_cursor_native64(body); /* the time again */
 		return find_event(layout, op_cursor_native64(body), record);
 	case PERF_RECORD_LOST:
-		op_cursor_native64(body); /* the event that noticed, which need not be the loser */
+		op_cursor_native64(
+			body); /* the id of the next event to write, whichever lost them */
 		record->kind = OP_RECORD_LOST_SAMPLES;
 		record->lost = op_cursor_native64(body);
 		return true;
@@ -186,15 +218,16 @@ static bool parse_other(const struct op_record_layout *layout,
 	}
 }
 
-bool op_record_parse(const struct op_record_layout *layout, const void *bytes, size_t size,
-		     struct op_record *record)
+bool op_decode_record(const struct op_record_layout *layout, const void *bytes, size_t size,
+		      struct op_decoded *decoded)
 {
+	struct op_record *record = &decoded->record;
 	struct op_cursor body = op_cursor_over(bytes, size);
 	struct perf_event_header header;
 
 	op_cursor_copy(&body, &header, sizeof(header));
 	if (header.type == PERF_RECORD_SAMPLE)
-		return parse_sample(layout, header.misc, &body, record) && !body.failed;
+		return parse_sample(layout, header.misc, &body, decoded) && !body.failed;
 	if (body.left < TRAILER_SIZE)
 		return false;
 	body.left -= TRAILER_SIZE;
@@ -204,34 +237,4 @@ bool op_record_parse(const struct op_record_layout *layout, const void *bytes, s
 	take_task(&trailer, record);
 	record->time = op_cursor_native64(&trailer);
 	return parse_other(layout, &header, &body, record) && !body.failed;
-}
-
-/* A time namespace shifts our CLOCK_MONOTONIC, but not the one in the records. */
-static uint64_t namespace_shift;
-
-static void read_namespace_shift(void)
-{
-	auto_free char *offsets = op_read_setting("", "/proc/self/timens_offsets");
-	const char *numbers = offsets ? op_after_prefix(offsets, "monotonic") : NULL;
-	char *rest;
-
-	if (!numbers)
-		return;
-	namespace_shift = (uint64_t)strtoll(numbers, &rest, 10) * OP_SECOND;
-	namespace_shift += strtoull(rest, NULL, 10);
-}
-
-uint64_t op_record_clock(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, read_namespace_shift);
-	return op_clock_ns(CLOCK_MONOTONIC) - namespace_shift;
-}
-
-uint64_t op_record_wall_time(uint64_t time)
-{
-	uint64_t now = op_record_clock();
-
-	return op_clock_ns(CLOCK_REALTIME) - now + time;
 }

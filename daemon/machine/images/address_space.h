@@ -1,6 +1,6 @@
 /* A process's executable mappings. A fork shares them until either side maps something. */
-#ifndef DAEMON_MACHINE_TASKS_ADDRESS_SPACE_H
-#define DAEMON_MACHINE_TASKS_ADDRESS_SPACE_H
+#ifndef DAEMON_MACHINE_IMAGES_ADDRESS_SPACE_H
+#define DAEMON_MACHINE_IMAGES_ADDRESS_SPACE_H
 
 #include "daemon/machine/images/live_image.h"
 

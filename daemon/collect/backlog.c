@@ -1,0 +1,118 @@
+#include "daemon/collect/backlog.h"
+
+#include "libutil/vector.h"
+
+/* A record, and then the things that it points to. */
+struct op_waiting_record {
+	STAILQ_ENTRY(op_waiting_record) link;
+	size_t size;
+	struct op_record record;
+	uint64_t borrowed[];
+};
+
+/* Copies things one after another. Without a destination, it only adds up their sizes. */
+struct copier {
+	uint64_t *destination;
+	size_t words;
+};
+
+static const void *copy(struct copier *copier, const void *bytes, size_t size)
+{
+	if (!bytes)
+		return NULL;
+
+	size_t at = copier->words;
+
+	copier->words += (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+	return copier->destination ? memcpy(&copier->destination[at], bytes, size) : bytes;
+}
+
+static const char *copy_string(struct copier *copier, const char *text)
+{
+	return text ? copy(copier, text, strlen(text) + 1) : NULL;
+}
+
+static void copy_chain(struct copier *copier, struct op_chain *chain)
+{
+	chain->addresses = copy(copier, chain->addresses, chain->count * sizeof(uint64_t));
+}
+
+/* Every kind is listed, so that the compiler asks what a new one borrows. */
+static void copy_borrowed(struct copier *copier, struct op_record *record)
+{
+	struct op_sample *sample = &record->sample;
+
+	switch (record->kind) {
+	case OP_RECORD_SAMPLE:
+		copy_chain(copier, &sample->kernel_chain);
+		copy_chain(copier, &sample->user_chain);
+		sample->registers = copy(copier, sample->registers, sizeof(*sample->registers));
+		sample->stack = copy(copier, sample->stack, sample->stack_size);
+		break;
+	case OP_RECORD_MAPPING:
+	case OP_RECORD_KERNEL_FUNCTION:
+		record->mapping.path = copy_string(copier, record->mapping.path);
+		break;
+	case OP_RECORD_EXEC:
+	case OP_RECORD_RENAME:
+		record->comm = copy_string(copier, record->comm);
+		break;
+	case OP_RECORD_CGROUP:
+		record->cgroup.path = copy_string(copier, record->cgroup.path);
+		break;
+	case OP_RECORD_FORK:
+	case OP_RECORD_EXIT:
+	case OP_RECORD_UNLISTED_FUNCTIONS:
+	case OP_RECORD_MODULES:
+	case OP_RECORD_THROTTLE:
+	case OP_RECORD_UNTHROTTLE:
+	case OP_RECORD_LOST_SAMPLES:
+	case OP_RECORD_LOST_TASK_RECORDS:
+	case OP_RECORD_DISCARDED_SAMPLES:
+	case OP_RECORD_GAP:
+		break;
+	}
+}
+
+void op_backlog_init(struct op_backlog *backlog)
+{
+	STAILQ_INIT(&backlog->records);
+	backlog->bytes = 0;
+}
+
+void op_backlog_deinit(struct op_backlog *backlog)
+{
+	while (!op_backlog_is_empty(backlog))
+		op_backlog_pop(backlog);
+}
+
+void op_backlog_push(struct op_backlog *backlog, const struct op_record *record)
+{
+	struct op_record measured = *record;
+	struct copier measurer = { 0 };
+
+	copy_borrowed(&measurer, &measured);
+
+	size_t size = sizeof(struct op_waiting_record) + measurer.words * sizeof(uint64_t);
+	struct op_waiting_record *waiting = op_alloc(size, 1);
+
+	waiting->size = size;
+	waiting->record = *record;
+	copy_borrowed(&(struct copier){ .destination = waiting->borrowed }, &waiting->record);
+	STAILQ_INSERT_TAIL(&backlog->records, waiting, link);
+	backlog->bytes += size;
+}
+
+const struct op_record *op_backlog_first(const struct op_backlog *backlog)
+{
+	return &STAILQ_FIRST(&backlog->records)->record;
+}
+
+void op_backlog_pop(struct op_backlog *backlog)
+{
+	struct op_waiting_record *first = STAILQ_FIRST(&backlog->records);
+
+	STAILQ_REMOVE_HEAD(&backlog->records, link);
+	backlog->bytes -= first->size;
+	free(first);
+}

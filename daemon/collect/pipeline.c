@@ -1,0 +1,260 @@
+#include "daemon/collect/pipeline.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "daemon/aggregate/filter.h"
+#include "daemon/collect/backlog.h"
+#include "daemon/stacks/walker.h"
+#include "libutil/units.h"
+
+#define SWEEP_INTERVAL (500 * OP_MILLISECOND)
+
+/* A sample of a live source waits this long for an unwind table, and then goes without a stack. */
+#define TABLE_PATIENCE (250 * OP_MILLISECOND)
+
+/* At this size the source is left unread until the backlog has been handled. */
+#define LARGEST_BACKLOG (8 * OP_MIB)
+
+#define NEVER UINT64_MAX
+
+struct op_pipeline {
+	struct op_source *source;
+	const struct op_host *host;
+	struct op_machine machine;
+	struct op_filter filter;
+	struct op_walker walker;
+	struct op_aggregator *aggregator;
+
+	struct op_backlog backlog;
+	uint64_t give_up_at; /* on the tables that the first record of the backlog waits for */
+	int lookup_done_fd;
+	uint64_t swept_at;
+};
+
+static bool try_sample(struct op_pipeline *pipeline, const struct op_record *record)
+{
+	struct op_placed_sample sample = op_machine_place(&pipeline->machine, record);
+
+	if (!op_filter_passes(&pipeline->filter, &sample)) {
+		op_aggregator_count_filtered(pipeline->aggregator, &sample);
+		return true;
+	}
+
+	const struct op_stack *stack = op_walk_stack(&pipeline->walker, &sample);
+
+	if (!stack)
+		return false;
+	op_aggregator_count(pipeline->aggregator, &sample, stack);
+	return true;
+}
+
+/* False if the record has to wait for a lookup. It has then not been counted. */
+static bool try_record(struct op_pipeline *pipeline, const struct op_record *record)
+{
+	if (!op_machine_is_ready_for(&pipeline->machine, record))
+		return false;
+	if (record->kind == OP_RECORD_SAMPLE)
+		return try_sample(pipeline, record);
+
+	struct op_task *changed = op_machine_apply(&pipeline->machine, record);
+
+	op_aggregator_note(pipeline->aggregator, record, changed);
+	return true;
+}
+
+static uint64_t host_time(const struct op_pipeline *pipeline)
+{
+	return pipeline->host->now(pipeline->host);
+}
+
+static void begin_waiting(struct op_pipeline *pipeline)
+{
+	bool is_live = pipeline->source->slack_ns != OP_NEVER_LOSES;
+
+	pipeline->give_up_at = is_live ? host_time(pipeline) + TABLE_PATIENCE : NEVER;
+}
+
+/*
+ * Handles the backlog up to the first record that still has to wait. No unwind table is waited for
+ * beyond "limit".
+ */
+static void work_off_backlog(struct op_pipeline *pipeline, uint64_t limit)
+{
+	struct op_backlog *backlog = &pipeline->backlog;
+	eventfd_t finished_lookups;
+
+	eventfd_read(pipeline->lookup_done_fd, &finished_lookups);
+	while (!op_backlog_is_empty(backlog)) {
+		if (try_record(pipeline, op_backlog_first(backlog))) {
+			op_backlog_pop(backlog);
+			begin_waiting(pipeline);
+		} else if (host_time(pipeline) < OP_MIN(pipeline->give_up_at, limit)) {
+			return;
+		} else if (!op_unwind_tables_give_up(&pipeline->walker.tables)) {
+			/* It waits for the machine, without which it would get a wrong name. */
+			pipeline->give_up_at = host_time(pipeline) + TABLE_PATIENCE;
+			return;
+		}
+	}
+}
+
+/* Blocks until the backlog is empty. */
+static void empty_backlog(struct op_pipeline *pipeline, uint64_t limit)
+{
+	work_off_backlog(pipeline, limit);
+	while (op_pipeline_has_backlog(pipeline)) {
+		struct pollfd lookup_done = { .fd = pipeline->lookup_done_fd, .events = POLLIN };
+		uint64_t now = host_time(pipeline);
+		uint64_t until = OP_MIN(pipeline->give_up_at, now < limit ? limit : NEVER);
+		struct timespec timeout =
+			op_ns_timespec(OP_MIN(until - OP_MIN(now, until), OP_MINUTE));
+
+		ppoll(&lookup_done, 1, &timeout, NULL);
+		work_off_backlog(pipeline, limit);
+	}
+}
+
+static void handle_record(void *context, const struct op_record *record)
+{
+	struct op_pipeline *pipeline = context;
+	uint64_t slack_ns = pipeline->source->slack_ns;
+
+	if (op_backlog_is_empty(&pipeline->backlog)) {
+		if (try_record(pipeline, record))
+			return;
+		begin_waiting(pipeline);
+	}
+	op_backlog_push(&pipeline->backlog, record);
+	if (slack_ns == OP_NEVER_LOSES)
+		empty_backlog(pipeline, NEVER);
+	else if (pipeline->backlog.bytes > LARGEST_BACKLOG)
+		empty_backlog(pipeline, host_time(pipeline) + slack_ns);
+}
+
+static int init_stages(struct op_pipeline *pipeline, const struct op_pipeline_options *options,
+		       struct op_error *err)
+{
+	const struct op_machine_options machine = {
+		.host = options->host,
+		.target = options->target,
+		.pid = options->pid,
+		.kernel = options->kernel,
+		.sink = options->images,
+		.lookup_done_fd = pipeline->lookup_done_fd,
+	};
+	const struct op_aggregator_options aggregator = {
+		.source = options->source,
+		.machine = &pipeline->machine,
+		.sink = options->batches,
+		.notices = options->notices,
+		.event_count = options->events->count,
+		.window_ns = options->window_ns,
+		.separation = options->separation,
+	};
+
+	pipeline->filter = (struct op_filter){ options->events, options->image_globs,
+					       options->source->may_duplicate };
+	if (op_machine_init(&pipeline->machine, &machine, err) < 0 ||
+	    op_walker_init(&pipeline->walker, &pipeline->machine, options->source->longest_chain,
+			   err) < 0)
+		return -1;
+	pipeline->aggregator = op_aggregator_create(&aggregator);
+	return 0;
+}
+
+struct op_pipeline *op_pipeline_create(const struct op_pipeline_options *options,
+				       struct op_error *err)
+{
+	int lookup_done_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+
+	if (lookup_done_fd < 0) {
+		op_error_set(err, errno, "cannot create an eventfd");
+		op_live_image_release(options->kernel.image);
+		return NULL;
+	}
+
+	struct op_pipeline *pipeline = op_new(struct op_pipeline);
+
+	pipeline->source = options->source;
+	pipeline->host = options->host;
+	pipeline->lookup_done_fd = lookup_done_fd;
+	op_backlog_init(&pipeline->backlog);
+	if (init_stages(pipeline, options, err) < 0)
+		op_pipeline_destroy(op_take(&pipeline));
+	return pipeline;
+}
+
+void op_pipeline_destroy(struct op_pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	op_backlog_deinit(&pipeline->backlog);
+	op_aggregator_destroy(pipeline->aggregator);
+	op_walker_deinit(&pipeline->walker);
+	op_machine_deinit(&pipeline->machine);
+	op_close(&pipeline->lookup_done_fd);
+	free(pipeline);
+}
+
+struct op_aggregator *op_pipeline_aggregator(const struct op_pipeline *pipeline)
+{
+	return pipeline->aggregator;
+}
+
+void op_pipeline_start(struct op_pipeline *pipeline, uint64_t now)
+{
+	op_machine_start(&pipeline->machine);
+	op_aggregator_start(pipeline->aggregator, now);
+}
+
+static void sweep_if_due(struct op_pipeline *pipeline, uint64_t now)
+{
+	if (now < pipeline->swept_at + SWEEP_INTERVAL)
+		return;
+	pipeline->swept_at = now;
+	op_unwind_tables_sweep(&pipeline->walker.tables, now);
+	op_machine_sweep(&pipeline->machine, now);
+}
+
+void op_pipeline_step(struct op_pipeline *pipeline)
+{
+	work_off_backlog(pipeline, NEVER);
+
+	uint64_t reached = pipeline->source->read(pipeline->source, handle_record, pipeline);
+
+	if (op_pipeline_has_backlog(pipeline))
+		reached = op_backlog_first(&pipeline->backlog)->time;
+	op_aggregator_advance(pipeline->aggregator, reached);
+	sweep_if_due(pipeline, reached);
+}
+
+int op_pipeline_fd(const struct op_pipeline *pipeline)
+{
+	return pipeline->lookup_done_fd;
+}
+
+uint64_t op_pipeline_deadline(const struct op_pipeline *pipeline)
+{
+	return op_pipeline_has_backlog(pipeline) ? pipeline->give_up_at :
+						   op_aggregator_window_end(pipeline->aggregator);
+}
+
+bool op_pipeline_has_backlog(const struct op_pipeline *pipeline)
+{
+	return !op_backlog_is_empty(&pipeline->backlog);
+}
+
+uint64_t op_pipeline_drain(struct op_pipeline *pipeline)
+{
+	uint64_t reached = pipeline->source->read(pipeline->source, handle_record, pipeline);
+
+	empty_backlog(pipeline, NEVER);
+	return reached;
+}
+
+void op_pipeline_stop(struct op_pipeline *pipeline)
+{
+	op_aggregator_flush(pipeline->aggregator, op_pipeline_drain(pipeline));
+	op_machine_stop(&pipeline->machine);
+}

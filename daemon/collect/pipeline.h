@@ -1,0 +1,58 @@
+/*
+ * The way of a record: from a source, through the machine, the filter and the stack walker, to the
+ * aggregator. It works with any source and any host, and runs on the draining thread.
+ *
+ * A record may need a lookup that is not done yet. It then waits in a backlog, with all later
+ * records behind it, and the source goes on being read.
+ */
+#ifndef DAEMON_COLLECT_PIPELINE_H
+#define DAEMON_COLLECT_PIPELINE_H
+
+#include "daemon/aggregate/aggregator.h"
+
+struct op_pipeline;
+
+/* The pointers are borrowed, except for the kernel's image. */
+struct op_pipeline_options {
+	struct op_source *source;
+	const struct op_host *host;
+	struct op_image_sink images;
+	struct op_batch_sink batches;
+	struct op_notices *notices;
+
+	enum op_target_kind target;
+	int32_t pid;
+	struct op_kernel_text kernel;
+	const struct op_event_list *events;
+	const struct op_words *image_globs; /* NULL or empty for all images */
+	uint64_t window_ns;
+	unsigned separation;
+};
+
+struct op_pipeline *op_pipeline_create(const struct op_pipeline_options *options,
+				       struct op_error *err);
+void op_pipeline_destroy(struct op_pipeline *pipeline);
+
+/* For its totals, and to close a window early after op_pipeline_drain. */
+struct op_aggregator *op_pipeline_aggregator(const struct op_pipeline *pipeline);
+
+/* Learns the target's processes and opens a window. Task records must be flowing already. */
+void op_pipeline_start(struct op_pipeline *pipeline, uint64_t now);
+
+/* Handles what the source has ready, as far as it can without waiting, and closes due windows. */
+void op_pipeline_step(struct op_pipeline *pipeline);
+
+/* Step again when this descriptor is readable, or at this time on the host's clock. */
+int op_pipeline_fd(const struct op_pipeline *pipeline);
+uint64_t op_pipeline_deadline(const struct op_pipeline *pipeline);
+
+/* Whether records are waiting, and so are not in the totals yet. */
+bool op_pipeline_has_backlog(const struct op_pipeline *pipeline);
+
+/* Handles all that the source has ready, waiting if need be. Returns the time it has reached. */
+uint64_t op_pipeline_drain(struct op_pipeline *pipeline);
+
+/* Drains, closes the window and forgets the processes. */
+void op_pipeline_stop(struct op_pipeline *pipeline);
+
+#endif

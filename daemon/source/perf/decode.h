@@ -1,0 +1,53 @@
+/* Decodes perf's wire format into records. No later folder knows that format. */
+#ifndef DAEMON_SOURCE_PERF_DECODE_H
+#define DAEMON_SOURCE_PERF_DECODE_H
+
+#include <linux/perf_event.h>
+
+#include "daemon/source/record.h"
+#include "libop/event/event.h"
+#include "libutil/table.h"
+
+/* One opened copy of an event. */
+struct op_opened_copy {
+	uint64_t key; /* the kernel's id for it */
+	uint32_t event;
+};
+
+/* What the events were opened with, as far as it shapes their records. */
+struct op_record_layout {
+	bool has_cgroup;
+	bool has_build_ids;
+	bool has_chain;
+	const struct op_unwind_arch
+		*arch; /* of the registers; NULL if there is no copy of the stack */
+	size_t event_count;
+	struct {
+		uint64_t period; /* 0 where each sample carries its own */
+		bool is_precise;
+	} events[OP_MAX_EVENTS];
+	OP_TABLE(struct op_opened_copy) copies;
+};
+
+/* All events ask for these, so the time is in the same place whatever else a record has. */
+#define OP_COMMON_SAMPLE_TYPE (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+enum {
+	OP_SAMPLE_TIME_OFFSET = 32, /* after the header, id, ip, pid and tid */
+	OP_TRAILER_TIME_OFFSET = 16, /* from the end of any other record */
+};
+
+/* A record, with room for the parts of it that cannot point into the kernel's bytes. */
+struct op_decoded {
+	struct op_record record;
+	struct op_user_registers registers;
+};
+
+/*
+ * bytes must be aligned to 8. The record's cpu is left alone. False for a record that is malformed
+ * or of no use to us.
+ */
+bool op_decode_record(const struct op_record_layout *layout, const void *bytes, size_t size,
+		      struct op_decoded *decoded);
+
+#endif

@@ -1,0 +1,212 @@
+#include "daemon/source/perf/live_source.h"
+
+#include "daemon/common/clock.h"
+#include "daemon/source/perf/bpf.h"
+#include "daemon/source/perf/uevents.h"
+#include "libutil/units.h"
+
+/* The rings are read at least this often, which bounds how stale /proc is when we need it. */
+#define LONGEST_SLEEP OP_SECOND
+
+/* After task records have woken us, further ones wait this long, since a wake-up costs CPU time. */
+#define TASK_HOLD_OFF (20 * OP_MILLISECOND)
+
+#define HOTPLUG_INTERVAL (2 * OP_SECOND)
+
+/* One call of read_records. */
+struct reading {
+	struct op_live_source *live;
+	op_record_handler *handle;
+	void *context;
+};
+
+/* Tells of the part of the total that has not been told yet. */
+static void pass_on_loss(const struct reading *reading, enum op_ring_role role, uint64_t total)
+{
+	struct op_loss_count *loss = &reading->live->losses[role];
+	struct op_record record = {
+		.kind = role == OP_SAMPLE_RING ? OP_RECORD_LOST_SAMPLES :
+						 OP_RECORD_LOST_TASK_RECORDS,
+		.lost = total - loss->passed_on,
+	};
+
+	if (total <= loss->passed_on)
+		return;
+	loss->passed_on = total;
+	reading->handle(reading->context, &record);
+}
+
+static void count_loss(const struct reading *reading, enum op_ring_role role, uint64_t lost)
+{
+	struct op_loss_count *loss = &reading->live->losses[role];
+
+	loss->in_records += lost;
+	pass_on_loss(reading, role, loss->in_records);
+}
+
+static void pass_on_corrected(const struct reading *reading, struct op_record record)
+{
+	reading->live->correct(reading->live->corrector_context, record.pid, &record.sample);
+	reading->handle(reading->context, &record);
+}
+
+static void pass_on(void *context, const struct op_record *record)
+{
+	const struct reading *reading = context;
+
+	if (record->kind == OP_RECORD_GAP)
+		reading->live->knows_bpf_programs = false;
+
+	if (record->kind == OP_RECORD_SAMPLE && reading->live->correct)
+		pass_on_corrected(reading, *record);
+	else if (record->kind == OP_RECORD_LOST_SAMPLES)
+		count_loss(reading, OP_SAMPLE_RING, record->lost);
+	else if (record->kind == OP_RECORD_LOST_TASK_RECORDS)
+		count_loss(reading, OP_TASK_RING, record->lost);
+	else
+		reading->handle(reading->context, record);
+}
+
+/* The kernel writes a record of a loss only with the next record, so ask for its totals too. */
+static void read_loss_totals(const struct reading *reading)
+{
+	struct op_live_source *live = reading->live;
+
+	for (enum op_ring_role role = 0; role < OP_RING_ROLES; role++)
+		pass_on_loss(reading, role,
+			     op_sampler_read(&live->sampler, role, OP_ALL_EVENTS).lost);
+	if (!(live->sampler.plan->features & OP_FEATURE_LOST_COUNTS))
+		op_notify(live->notices, OP_WARNING,
+			  "a buffer filled up, and this kernel may not report all that was lost");
+}
+
+static void follow_hotplug(struct reading *reading, uint64_t now)
+{
+	struct op_live_source *live = reading->live;
+
+	if (now < live->hotplug_checked_at + HOTPLUG_INTERVAL)
+		return;
+	live->hotplug_checked_at = now;
+
+	/* What happened on a CPU before its events were reopened was not recorded. */
+	if (op_sampler_follow_hotplug(&live->sampler, live->notices))
+		pass_on(reading, &(struct op_record){ .kind = OP_RECORD_GAP, .time = now });
+}
+
+/* A list of BPF programs is only of use if records tell when they are unloaded. */
+static void list_bpf_programs(const struct reading *reading)
+{
+	const struct op_plan *plan = reading->live->sampler.plan;
+
+	if ((plan->features & OP_FEATURE_KERNEL_FUNCTIONS) && op_plan_samples_kernel(plan))
+		op_bpf_list_programs(reading->handle, reading->context);
+}
+
+static uint64_t read_records(struct op_source *source, op_record_handler *handle, void *context)
+{
+	struct op_live_source *live = (struct op_live_source *)source;
+	struct op_sampler *sampler = &live->sampler;
+	struct reading reading = { live, handle, context };
+
+	if (live->modules_changed)
+		handle(context, &(struct op_record){ .kind = OP_RECORD_MODULES });
+	live->modules_changed = false;
+
+	live->read_at = op_record_clock();
+	op_ring_merge_read(&live->merge, &sampler->rings.feeds, &sampler->layout, live->read_at,
+			   pass_on, &reading);
+	op_sampler_forget_closed_events(sampler);
+
+	if (live->merge.saw_full_ring)
+		read_loss_totals(&reading);
+	live->merge.saw_full_ring = false;
+	follow_hotplug(&reading, live->read_at);
+	if (!live->knows_bpf_programs)
+		list_bpf_programs(&reading);
+	live->knows_bpf_programs = true;
+	return live->read_at;
+}
+
+static struct op_event_time read_event_time(struct op_source *source, size_t event)
+{
+	return op_sampler_event_time(&((struct op_live_source *)source)->sampler, event);
+}
+
+static uint64_t choose_pace(const struct op_sampler *sampler)
+{
+	uint64_t pace = op_ring_set_span(&sampler->rings, sampler->plan) / 2;
+
+	op_each (event, &sampler->plan->events) {
+		if (!op_event_is_clock(event) && !event->frequency)
+			return 0;
+	}
+	return pace <= TASK_HOLD_OFF ? pace : 0;
+}
+
+int op_live_source_init(struct op_live_source *live, const struct op_plan *plan,
+			enum op_sampling_start start, struct op_notices *notices,
+			struct op_error *err)
+{
+	live->notices = notices;
+	live->uevent_fd = -1;
+	live->knows_bpf_programs = true; /* none are needed before tracking begins */
+	if (op_sampler_init(&live->sampler, plan, start, notices, err) < 0)
+		return -1;
+	live->source = (struct op_source){
+		.read = read_records,
+		.event_time = read_event_time,
+		.slack_ns = op_ring_set_span(&live->sampler.rings, plan) / 3,
+		.may_duplicate = live->sampler.may_duplicate,
+		.longest_chain = plan->longest_chain,
+	};
+	live->pace_ns = choose_pace(&live->sampler);
+	return 0;
+}
+
+void op_live_source_deinit(struct op_live_source *live)
+{
+	op_sampler_deinit(&live->sampler);
+	op_ring_merge_deinit(&live->merge);
+	op_close(&live->uevent_fd);
+}
+
+void op_live_source_watch_modules(struct op_live_source *live)
+{
+	live->uevent_fd = op_uevents_open();
+}
+
+void op_live_source_track(struct op_live_source *live)
+{
+	if (!live->sampler.enabled[OP_TASK_RING])
+		op_sampler_enable(&live->sampler, OP_TASK_RING, true);
+	op_sampler_follow_hotplug(&live->sampler, live->notices);
+	live->hotplug_checked_at = op_record_clock();
+	live->knows_bpf_programs = false;
+}
+
+uint64_t op_live_source_prepare_poll(struct op_live_source *live, struct op_poll_list *polled,
+				     uint64_t now)
+{
+	bool is_held_off = now < live->tasks_held_off_until;
+	bool is_paced = live->pace_ns && live->merge.saw_busy_ring;
+
+	op_vector_push(polled, ((struct pollfd){ live->uevent_fd, POLLIN, 0 }));
+	op_each (feed, &live->sampler.rings.feeds) {
+		bool is_watched = !is_paced && (feed->role == OP_SAMPLE_RING || !is_held_off);
+
+		op_vector_push(polled, ((struct pollfd){ is_watched ? feed->fd : -1, POLLIN, 0 }));
+	}
+	if (is_paced)
+		return live->read_at + live->pace_ns;
+	return is_held_off ? live->tasks_held_off_until : now + LONGEST_SLEEP;
+}
+
+void op_live_source_finish_poll(struct op_live_source *live, const struct pollfd *results)
+{
+	if ((results++)->revents)
+		live->modules_changed |= op_uevents_mention_modules(live->uevent_fd);
+	op_each (feed, &live->sampler.rings.feeds) {
+		if ((results++)->revents && feed->role == OP_TASK_RING)
+			live->tasks_held_off_until = op_record_clock() + TASK_HOLD_OFF;
+	}
+}

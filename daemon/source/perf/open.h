@@ -1,0 +1,18 @@
+/* Opening a perf event, and the attributes that all of ours start from. */
+#ifndef DAEMON_SOURCE_PERF_OPEN_H
+#define DAEMON_SOURCE_PERF_OPEN_H
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* perf_event_open. tid is -1 for all tasks, and cgroup_fd -1 for all cgroups. */
+int op_open_event(struct perf_event_attr *attr, pid_t tid, int cpu, int cgroup_fd);
+
+/* An event that counts nothing and starts disabled, with our clock and our common fields. */
+struct perf_event_attr op_dummy_attr(void);
+
+/* A dummy event to map a ring from. It wakes its reader when this many bytes are waiting. */
+struct perf_event_attr op_ring_owner_attr(uint32_t wakeup_bytes);
+
+#endif

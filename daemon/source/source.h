@@ -1,0 +1,31 @@
+/*
+ * A source of records: where a sample's way through the collector begins. An implementation embeds
+ * this struct as its first member. perf/live_source.h is the one that reads the kernel's rings.
+ */
+#ifndef DAEMON_SOURCE_SOURCE_H
+#define DAEMON_SOURCE_SOURCE_H
+
+#include "daemon/source/record.h"
+#include "libop/session/format/window.h"
+
+#define OP_NEVER_LOSES UINT64_MAX
+
+struct op_source {
+	/* Hands over the records that are ready, in time order. Returns the time it has reached. */
+	uint64_t (*read)(struct op_source *source, op_record_handler *handle, void *context);
+
+	/* For how long an event has been enabled and has had a counter. May be NULL. */
+	struct op_event_time (*event_time)(struct op_source *source, size_t event);
+
+	/* For how long its handler may block without records being lost; OP_NEVER_LOSES for a file.
+	 */
+	uint64_t slack_ns;
+
+	/* A thread may have two copies of an event, which both take samples. */
+	bool may_duplicate;
+
+	/* The length at which the kernel cuts a sample's chains; 0 if stacks are not recorded. */
+	size_t longest_chain;
+};
+
+#endif

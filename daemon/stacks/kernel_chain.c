@@ -1,0 +1,30 @@
+/* The frames in the kernel, which the kernel's own unwinder has found. */
+#include "daemon/stacks/stages.h"
+
+enum op_stack_root op_follow_kernel_chain(struct op_walk *walk)
+{
+	const struct op_chain *chain = &walk->sample->kernel_chain;
+	struct op_kernel_code *kernel = &walk->machine->kernel;
+
+	/* A precise sample in user code can have such a chain too, from after it was taken. */
+	if (walk->sample->mode != OP_MODE_KERNEL)
+		return OP_WALK_ON;
+	op_stack_push(walk->stack, (struct op_frame){ .place = walk->sampled_place });
+
+	/* With its addresses hidden, all of the kernel's frames would look the same. */
+	if (op_kernel_code_is_hidden(kernel))
+		return OP_WALK_ON;
+
+	/* The first address is that of the interrupted instruction, which has its frame already. */
+	for (size_t i = 1; i < chain->count; i++) {
+		if (!chain->addresses[i])
+			continue;
+
+		struct op_place place =
+			op_kernel_code_find(kernel, chain->addresses[i], walk->time);
+
+		op_stack_push(walk->stack,
+			      (struct op_frame){ .place = place, .is_return_address = true });
+	}
+	return walk->stack->count >= walk->longest_chain ? OP_ROOT_TOO_DEEP : OP_WALK_ON;
+}

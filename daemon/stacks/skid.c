@@ -1,0 +1,45 @@
+/*
+ * Makes the sampled instruction the first frame. Usually it is already. But a precise sample's
+ * stack is taken some instructions after its address (the skid), and by then the sampled function
+ * may have called another one, or returned.
+ */
+#include "daemon/stacks/stages.h"
+
+enum { MOST_CALLS_IN_SKID = 4 };
+
+static bool is_in_function_of(const struct op_frame *frame, const struct op_place *sampled)
+{
+	const struct op_unwind_slot *slot = frame->place.image->draining.unwind_table;
+
+	if (frame->place.image != sampled->image)
+		return false;
+	if (!slot || !slot->lookup.is_done || !slot->table)
+		return true;
+	return op_unwind_table_same_function(slot->table, sampled->offset,
+					     frame->place.offset - frame->is_return_address);
+}
+
+/* The frames of the sampled function and of what it has called since. 0 if it has returned. */
+static size_t count_frames_to_replace(const struct op_walk *walk)
+{
+	const struct op_stack *stack = walk->stack;
+
+	if (!walk->sample->is_precise || walk->sample->mode != OP_MODE_USER)
+		return OP_MIN(stack->count, 1);
+	for (size_t i = 0; i < OP_MIN(stack->count, MOST_CALLS_IN_SKID + 1); i++) {
+		if (is_in_function_of(&stack->frames[i], &walk->sampled_place))
+			return i + 1;
+	}
+	return 0;
+}
+
+void op_start_at_sampled_instruction(struct op_walk *walk)
+{
+	size_t count = count_frames_to_replace(walk);
+	struct op_frame frame = {
+		.place = walk->sampled_place,
+		.stack_pointer = count ? walk->stack->frames[count - 1].stack_pointer : 0,
+	};
+
+	op_stack_replace(walk->stack, 0, count, frame);
+}

@@ -1,0 +1,39 @@
+/* A sample's call stack. */
+#ifndef DAEMON_STACKS_STACK_H
+#define DAEMON_STACKS_STACK_H
+
+#include "daemon/machine/images/address_space.h"
+#include "libop/session/format/window.h"
+
+enum { OP_MAX_FRAMES = 4096 };
+
+struct op_frame {
+	struct op_place place;
+	uint64_t stack_pointer; /* its value in that frame; 0 where the kernel walked the stack */
+
+	/* If so, the place is just after a call. Otherwise it is an interrupted instruction. */
+	bool is_return_address;
+};
+
+struct op_stack {
+	enum op_stack_root root; /* why it ends where it does */
+	size_t count;
+
+	/* The innermost first. In a finished stack, that is the sampled instruction. */
+	struct op_frame frames[OP_MAX_FRAMES];
+};
+
+/* False if the stack is full. */
+static inline bool op_stack_push(struct op_stack *stack, struct op_frame frame)
+{
+	if (stack->count == OP_MAX_FRAMES)
+		return false;
+	stack->frames[stack->count++] = frame;
+	return true;
+}
+
+/* For rewriters: puts one frame in the place of "count" frames. A full stack loses its outermost.
+ */
+void op_stack_replace(struct op_stack *stack, size_t first, size_t count, struct op_frame frame);
+
+#endif

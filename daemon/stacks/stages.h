@@ -1,0 +1,24 @@
+/*
+ * The stages that make a stack. Each is a file in this folder and a row in walker.c.
+ *
+ * A producer adds frames, from the innermost outwards. It returns the stack's root if it has ended
+ * the stack, or OP_WALK_ON to leave the rest to the next producer. A rewriter edits the finished
+ * stack.
+ */
+#ifndef DAEMON_STACKS_STAGES_H
+#define DAEMON_STACKS_STAGES_H
+
+#include "daemon/stacks/walk.h"
+
+#define OP_WALK_ON OP_NO_STACK
+
+typedef enum op_stack_root op_frame_producer(struct op_walk *walk);
+typedef void op_frame_rewriter(struct op_walk *walk);
+
+op_frame_producer op_follow_kernel_chain;
+op_frame_producer op_unwind_stack_copy;
+op_frame_producer op_follow_frame_pointers;
+
+op_frame_rewriter op_start_at_sampled_instruction;
+
+#endif
