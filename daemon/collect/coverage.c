@@ -5,7 +5,7 @@
 
 #define ENOUGH_PERCENT 90
 
-/* Below this many periods, the one that is cut short and the exec itself make up a tenth. */
+/* In a shorter run, the exec and the unfinished last period alone would look like a loss. */
 enum { FEWEST_PERIODS = 30 };
 #define SHORTEST_RUN (30 * OP_MILLISECOND)
 
@@ -14,7 +14,7 @@ static uint64_t period_ns(const struct op_event *event)
 	return event->frequency ? OP_SECOND / event->frequency : event->period;
 }
 
-/* Each new task can end with most of a period to go, on each CPU that it ran on. */
+/* A task loses its unfinished period when it ends, once for each CPU that it ran on. */
 static bool may_be_in_short_tasks(const struct op_coverage *coverage, const struct op_plan *plan,
 				  const struct op_totals *totals, uint64_t missing_ns)
 {
@@ -126,14 +126,13 @@ void op_coverage_meter_read(struct op_coverage_meter *meter, const struct op_pla
 bool op_coverage_meter_is_due(const struct op_coverage_meter *meter, const struct op_plan *plan,
 			      uint64_t now)
 {
-	/* A process may end at any time, and takes its figures with it. */
+	/* A process's CPU time cannot be read once it has ended, so it is read often. */
 	uint64_t interval = plan->target.kind == OP_TARGET_PROCESS ? OP_SECOND / 4 : OP_MINUTE;
 
 	return meter->is_running && now >= meter->read_at + interval;
 }
 
-/* Both the kernel's accounts and our samples are counts of ticks: allow four standard deviations.
- */
+/* The kernel's CPU time is itself sampled, by ticks. This allows four standard deviations. */
 static uint64_t uncertainty_ns(const struct op_coverage *coverage)
 {
 	uint64_t tick_ns = OP_MAX(op_cpu_time_tick_ns(), period_ns(coverage->event));

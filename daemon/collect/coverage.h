@@ -1,5 +1,5 @@
 /*
- * Holds the samples against the CPU time that the target used, and explains a shortfall. This finds
+ * Compares the samples with the CPU time that the target used, and explains a shortfall. This finds
  * the losses that the kernel does not report.
  */
 #ifndef DAEMON_COLLECT_COVERAGE_H

@@ -12,7 +12,7 @@ __attribute__((noreturn)) static void wait_and_exec(int gate, char **argv)
 {
 	char go;
 
-	/* The gate closes unopened if operf fails or is killed. */
+	/* If the parent fails or is killed, this reads the end of the file, and nothing runs. */
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(CANNOT_RUN);
 	execvp(argv[0], argv);
@@ -49,7 +49,7 @@ int op_child_fork(struct op_child *child, const struct op_words *command, struct
 		close(ours);
 		wait_and_exec(theirs, argv);
 	}
-	/* Were it ignored, the kernel would throw the exit status away. */
+	/* If SIGCHLD were ignored, the kernel would discard the exit status. */
 	signal(SIGCHLD, SIG_DFL);
 	child->pid = pid;
 	child->gate = op_take_fd(&ours);

@@ -14,7 +14,7 @@ enum { OP_EXIT_OWN_FAILURE = 125 };
 
 struct op_child {
 	pid_t pid; /* 0 once it has been reaped */
-	int gate;
+	int gate; /* the child waits for a byte from here before its exec */
 	bool released;
 	sigset_t ignored; /* the signals that it starts out ignoring */
 
@@ -33,7 +33,7 @@ int op_child_release(struct op_child *child, const char *name, struct op_error *
 /* The first half of that, for a tracer, which has work to do before the exec can happen. */
 void op_child_open_gate(struct op_child *child);
 
-/* For one who has waited for it. */
+/* For a tracer, which calls wait4 itself. */
 void op_child_note_end(struct op_child *child, int status, const struct rusage *usage);
 
 /* True if it has ended. */

@@ -9,7 +9,8 @@
 struct op_notices {
 	pthread_mutex_t lock;
 	struct op_notice_list list;
-	size_t lasting; /* the first so many are about the set-up, and hold for every session */
+	size_t lasting; /* how many of the first are about the set-up, and so hold for every session
+			 */
 	size_t left_out;
 };
 
@@ -20,7 +21,7 @@ struct op_notices {
 
 void op_notices_deinit(struct op_notices *notices);
 
-/* Says each text once. The list holds a hundred; after that, old ones make way, notes first. */
+/* Gives each text only once. Beyond a hundred, the oldest are dropped, notes before warnings. */
 void op_notify(struct op_notices *notices, enum op_notice_level level, const char *format, ...)
 	OP_PRINTF(3);
 

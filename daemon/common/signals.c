@@ -21,7 +21,7 @@ static bool ends_a_process(int number)
 	}
 }
 
-/* One that we were started ignoring is left so, and so is one that has a sanitizer's handler. */
+/* A signal that is ignored, or that has a sanitizer's handler, is left as it is. */
 static bool would_end_us(int number)
 {
 	struct sigaction action;

@@ -8,7 +8,7 @@
 #include "daemon/source/perf/ring.h"
 #include "libutil/file.h"
 
-/* The least that the kernel finds a build-id in. */
+/* The smallest ELF file in which the kernel finds a build-id. */
 struct tiny_elf {
 	Elf64_Ehdr header;
 	Elf64_Phdr segment;
@@ -18,7 +18,7 @@ struct tiny_elf {
 	uint8_t padding[12]; /* some kernels overlook a note that ends with its segment */
 };
 
-/* An event that hears of this thread's mappings. */
+/* An event that gets records of this thread's mappings. */
 struct listener {
 	int fd;
 	struct op_ring ring;
@@ -62,7 +62,7 @@ static void listener_deinit(struct listener *listener)
 	op_close(&listener->fd);
 }
 
-/* The header of the first record that it heard, or zeros. */
+/* The header of its first record, or zeros. */
 static struct perf_event_header first_header(struct listener *listener)
 {
 	struct perf_event_header header = { 0 };

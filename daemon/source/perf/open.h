@@ -6,6 +6,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "libop/session/format/run.h"
+
+struct op_target {
+	enum op_target_kind kind;
+	pid_t pid; /* of the process, or of the command, which has not yet called exec */
+};
+
 /* perf_event_open. tid is -1 for all tasks, and cgroup_fd -1 for all cgroups. */
 int op_open_event(struct perf_event_attr *attr, pid_t tid, int cpu, int cgroup_fd);
 

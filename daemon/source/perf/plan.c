@@ -101,11 +101,11 @@ struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const str
 		attr.sample_regs_user = op_unwind_own_arch()->sampled_mask;
 		attr.sample_stack_user = plan->stack_size;
 
-		/* With precision, only the chain tells where the interrupt came. */
+		/* In a precise sample, only the user chain has the address of the interrupt. */
 		attr.exclude_callchain_user = !attr.precise_ip;
 	}
 
-	/* Asking for the period of a software event with a fixed one would sample every event. */
+	/* With a fixed period, PERF_SAMPLE_PERIOD would make a software event sample each time. */
 	if (event->period) {
 		attr.sample_period = event->period;
 	} else {
@@ -116,7 +116,7 @@ struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const str
 	return attr;
 }
 
-/* 0, or the errno. */
+/* Returns 0, or the errno. */
 static int try_attr(struct perf_event_attr attr, pid_t tid, int cpu, int cgroup_fd)
 {
 	auto_close int fd = op_open_event(&attr, tid, cpu, cgroup_fd);
@@ -183,7 +183,7 @@ static void limit_rate(struct op_event *event, struct op_notices *notices)
 			  wanted, event->name, limit);
 		event->frequency = limit;
 	}
-	/* A clock needs no adjusting: its period follows from the frequency. */
+	/* A clock's period follows from the frequency, so the kernel need not adjust it. */
 	if (is_clock && event->frequency) {
 		event->period = OP_SECOND / event->frequency;
 		event->frequency = 0;
@@ -215,7 +215,8 @@ static int try_level_filters(const struct prober *prober, struct op_event *event
 	return code;
 }
 
-/* Precision is given up last: AMD's IBS has it only without a filter on levels. */
+/* Precision is given up last, since AMD's IBS works only without exclude_kernel and exclude_user.
+ */
 static int try_precisions(const struct prober *prober, struct op_event *event)
 {
 	struct op_event_setup *setup = &event->setup;

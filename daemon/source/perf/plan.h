@@ -7,17 +7,13 @@
 #include "daemon/source/perf/decode.h"
 #include "daemon/source/perf/open.h"
 
-struct op_target {
-	enum op_target_kind kind;
-	pid_t pid; /* of the process, or of the command, which has not yet called exec */
-};
-
-/* What kernels since 4.1 have added. */
+/* Features of perf events that came after Linux 4.1. */
 enum op_feature {
 	OP_FEATURE_BUILD_IDS = 1,
 	OP_FEATURE_CGROUP_IDS = 2,
 	OP_FEATURE_LOST_COUNTS = 4,
-	OP_FEATURE_KERNEL_FUNCTIONS = 8, /* and we may hear of everyone's */
+	OP_FEATURE_KERNEL_FUNCTIONS =
+		8, /* PERF_RECORD_KSYMBOL, and we may ask for it from all tasks */
 };
 
 struct op_plan {
@@ -25,7 +21,7 @@ struct op_plan {
 	int cgroup_fd; /* or -1 */
 	struct op_event_list events;
 	unsigned features;
-	size_t longest_chain; /* of the kernel's; 0 if stacks are not recorded */
+	size_t longest_chain; /* at which the kernel cuts its chains; 0 without stacks */
 	uint32_t stack_size; /* to copy with each sample; 0 if the kernel does the walking */
 	bool kernel_refused; /* the events were cut down to user code */
 };

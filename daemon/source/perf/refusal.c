@@ -10,7 +10,7 @@ int op_paranoia(const char *root)
 	return (int)op_read_number(root, "/proc/sys/kernel/perf_event_paranoid", ASSUMED_PARANOIA);
 }
 
-/* Capabilities in a user namespace count for nothing here. */
+/* perf_event_open ignores the capabilities of a user namespace. */
 static bool in_user_namespace(const char *root)
 {
 	auto_free char *map = op_read_setting(root, "/proc/self/uid_map");

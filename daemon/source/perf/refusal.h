@@ -1,8 +1,8 @@
-/* Why perf_event_open said no, and the smallest change that would make it say yes. */
+/* Explains why perf_event_open failed, and names the smallest change that would fix it. */
 #ifndef DAEMON_SOURCE_PERF_REFUSAL_H
 #define DAEMON_SOURCE_PERF_REFUSAL_H
 
-#include "daemon/source/perf/plan.h"
+#include "daemon/source/perf/open.h"
 
 /* kernel.perf_event_paranoid. "root" is "" except in tests. */
 int op_paranoia(const char *root);

@@ -55,14 +55,14 @@ bool op_ring_peek(struct op_ring *ring, uint64_t *time)
 
 	if (header->size < sizeof(*header) || header->size % 8 ||
 	    header->size > ring->head - ring->tail) {
-		/* There is no telling where the next record starts. */
+		/* The header is damaged, so the next record cannot be found. */
 		ring->tail = ring->head;
 		ring->was_full = true;
 		ring->full_at = ring->head;
 		return false;
 	}
 
-	/* With stacks, the end of this record and the start of the next are far from here. */
+	/* A copy of the stack makes a record long, so prefetch its end and the next header. */
 	__builtin_prefetch(word_at(ring, header->size - 2 * sizeof(uint64_t)));
 	__builtin_prefetch(word_at(ring, header->size));
 

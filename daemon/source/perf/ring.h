@@ -41,7 +41,7 @@ const void *op_ring_take(struct op_ring *ring, void *scratch, size_t *size);
 /* Lets the kernel reuse the space of the records taken. */
 void op_ring_release(struct op_ring *ring);
 
-/* True, once, when all that came before a possible loss has been taken. */
+/* True, just once, when all the records from before the ring was full have been taken. */
 bool op_ring_reached_gap(struct op_ring *ring);
 
 #endif

@@ -7,7 +7,7 @@
 
 enum op_ring_role { OP_SAMPLE_RING, OP_TASK_RING, OP_RING_ROLES };
 
-/* One ring, and what it is for. */
+/* One ring, with the CPU and the kind of records that it is for. */
 struct op_feed {
 	struct op_ring ring;
 	enum op_ring_role role;

@@ -20,7 +20,7 @@ enum {
 	TASK_WAKEUP_BYTES = 384,
 };
 
-/* On one busy CPU. Never 0. */
+/* What one busy CPU writes to its sample ring. Never 0. */
 static uint64_t expected_bytes_a_second(const struct op_plan *plan)
 {
 	uint64_t rate = 1;
@@ -40,7 +40,7 @@ uint64_t op_ring_set_span(const struct op_ring_set *set, const struct op_plan *p
 	return set->sizes[OP_SAMPLE_RING] * OP_SECOND / expected_bytes_a_second(plan);
 }
 
-/* Room for a second of samples. With copies of stacks, 25 ms may have to do. */
+/* Room for a second of samples if that is not too large, and for at least 25 ms of them. */
 static size_t wanted_sample_ring(const struct op_plan *plan)
 {
 	uint64_t bytes_a_second = expected_bytes_a_second(plan);
@@ -53,8 +53,8 @@ static size_t wanted_sample_ring(const struct op_plan *plan)
 }
 
 /*
- * The owner is a silent event on ourselves. One on the target would hang up when its thread ends,
- * and go with its CPU.
+ * A ring belongs to a dummy event on our own thread. An event on the target would report POLLHUP
+ * when its thread ends, and one on a whole CPU would die when the CPU goes offline.
  */
 static int add_feed(struct op_ring_set *set, int cpu, enum op_ring_role role)
 {
@@ -82,7 +82,7 @@ int op_ring_set_add(struct op_ring_set *set, int cpu)
 	return 0;
 }
 
-/* 0, or the errno. */
+/* Returns 0, or the errno. */
 static int add_all(struct op_ring_set *set, const struct op_cpu_list *cpus)
 {
 	op_each (cpu, cpus) {

@@ -30,7 +30,7 @@ static struct op_sampled_thread *find_thread(struct op_sampler *sampler, pid_t t
 	return op_table_find(&sampler->threads, &key);
 }
 
-/* 0, or the errno. */
+/* Returns 0, or the errno. */
 static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event opened)
 {
 	const struct op_plan *plan = sampler->plan;
@@ -338,7 +338,7 @@ struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, siz
 	bool follows_tasks = sampler->plan->target.kind != OP_TARGET_SYSTEM;
 	size_t cpus = 0;
 
-	/* A task's time on cores that lack the event cannot be told from time without a counter. */
+	/* On a hybrid CPU, time on cores that lack the event would look like multiplexing. */
 	if (event->type == PERF_TYPE_SOFTWARE || (follows_tasks && event->setup.misses_cores))
 		return (struct op_event_time){ 0 };
 
@@ -352,7 +352,7 @@ struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, siz
 				       total.running_ns };
 }
 
-/* Events stay silent for good once their CPU has been offline. Then their clock stands still. */
+/* An event is dead once its CPU has been offline. That shows in its enabled time standing still. */
 static bool is_covered(struct op_sampler *sampler, int cpu)
 {
 	op_each (event, &sampler->events) {

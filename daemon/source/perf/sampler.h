@@ -11,7 +11,7 @@ struct op_open_event {
 	int cpu;
 	enum op_ring_role role;
 	uint32_t event;
-	bool for_kernel_functions; /* among the task records */
+	bool for_kernel_functions; /* it writes PERF_RECORD_KSYMBOL to the task ring */
 	uint64_t last_enabled_ns;
 };
 
@@ -33,7 +33,7 @@ struct op_counter {
 	uint64_t lost; /* 0 without OP_FEATURE_LOST_COUNTS */
 };
 
-/* For a command. */
+/* When the sampling of a command begins. */
 enum op_sampling_start {
 	OP_SAMPLE_WHEN_ENABLED,
 	OP_SAMPLE_AT_EXEC,

@@ -1,4 +1,4 @@
-/* Hears of modules coming and going, for which the kernel writes no records. */
+/* Listens to uevents for modules being loaded and unloaded, of which perf has no records. */
 #ifndef DAEMON_SOURCE_PERF_UEVENTS_H
 #define DAEMON_SOURCE_PERF_UEVENTS_H
 
