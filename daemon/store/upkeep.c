@@ -298,10 +298,21 @@ static void merge_oldest(struct op_upkeep *upkeep, struct op_session_writer *ses
 	}
 }
 
+/* The open segment may turn out to have ended now, so its note must never be older than this. */
+static void note_open_segment(struct op_upkeep *upkeep, struct op_session_writer *session)
+{
+	const struct op_manifest *manifest = op_session_writer_manifest(session);
+	size_t count = manifest->segments.count;
+
+	if (count && op_session_writer_is_writing(session))
+		note_on(upkeep, session, &manifest->segments.items[count - 1]);
+}
+
 void op_upkeep_run(struct op_upkeep *upkeep, struct op_session_writer *session,
 		   struct op_upkeep_time now)
 {
 	upkeep->now = now;
+	note_open_segment(upkeep, session);
 	if (upkeep->bounds.keep_ns)
 		enforce_age(upkeep, session);
 	if (upkeep->bounds.max_size)

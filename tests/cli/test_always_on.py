@@ -91,6 +91,11 @@ def test_keep_drops_only_what_is_older():
     assert "dropped" in run("opreport", "since:6h").stderr
 
 
+def test_a_segment_that_ends_during_a_merge_is_not_dropped_early():
+    simulate("--whole-hours", "--span=599m", "--window=1m", "--samples=1", "--keep=4h")
+    assert total() == 240 + 29
+
+
 @needs_sampling
 def test_images_go_with_the_last_samples_that_used_them(build):
     one, two = (build(f"split-{name}", "split.c", "heavy.c", f"-DHEAVY={name}") for name in "ab")
