@@ -1,3 +1,4 @@
+#include "daemon/source/perf/plan.h"
 #include "daemon/source/perf/refusal.h"
 #include "daemon/source/perf/shortfall.h"
 #include "libutil/units.h"
