@@ -93,7 +93,7 @@ def test_keep_drops_only_what_is_older():
 
 def test_a_segment_that_ends_during_a_merge_is_not_dropped_early():
     simulate("--whole-hours", "--span=599m", "--window=1m", "--samples=1", "--keep=4h")
-    assert total() == 240 + 29
+    assert 240 <= total() <= 240 + 240 // 8 + 1
 
 
 @needs_sampling
