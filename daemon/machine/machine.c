@@ -33,11 +33,19 @@ void op_machine_deinit(struct op_machine *machine)
 	op_live_image_release(machine->guest);
 }
 
+/* What it would find is out of date by the time that recording goes on. */
+static void cancel_rescan(struct op_machine *machine)
+{
+	op_lookup_thread_wait(&machine->lookups);
+	op_rescan_destroy(op_take(&machine->rescan));
+}
+
 void op_machine_start(struct op_machine *machine)
 {
 	struct op_tasks *tasks = &machine->tasks;
 	int32_t pid = machine->options.pid;
 
+	cancel_rescan(machine);
 	op_kernel_code_forget_functions(&machine->kernel);
 	op_kernel_code_check_modules(&machine->kernel);
 	if (machine->options.target == OP_TARGET_SYSTEM) {
@@ -53,8 +61,7 @@ void op_machine_start(struct op_machine *machine)
 
 void op_machine_stop(struct op_machine *machine)
 {
-	op_lookup_thread_wait(&machine->lookups);
-	op_rescan_destroy(op_take(&machine->rescan));
+	cancel_rescan(machine);
 	op_tasks_deinit(&machine->tasks);
 }
 

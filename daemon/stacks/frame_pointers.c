@@ -12,6 +12,8 @@ enum op_stack_root op_follow_frame_pointers(struct op_walk *walk)
 	if (!chain->count)
 		return OP_WALK_ON;
 	for (size_t i = 0; i < chain->count; i++) {
+		if (walk->stack->count == OP_MAX_FRAMES)
+			return OP_ROOT_TOO_DEEP;
 		if (!op_walk_add_user_frame(walk, chain->addresses[i], i > 0, 0))
 			return i == 0 && in_kernel ? OP_ROOT_NO_USER_CONTEXT : OP_ROOT_NO_WAY_ON;
 		if (op_walk_is_at_root(walk, op_walk_find_cfi(walk).step))

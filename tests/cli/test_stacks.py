@@ -1,5 +1,6 @@
 """Whole call stacks without frame pointers."""
 
+import os
 import random
 import re
 import shutil
@@ -161,6 +162,8 @@ def test_overload_gives_up_stacks_before_samples_and_counts_both(spawn, start_op
     operf = start_operf("-g", "--pid", target.pid, "-F", 4000)
     operf.send_signal(signal.SIGSTOP)
     start = cpu_seconds(target.pid)
+    # Each CPU that the target runs on has a ring of its own to fill.
+    os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
     wait_until(lambda: cpu_seconds(target.pid) > start + 0.3)
     target.kill()
     operf.send_signal(signal.SIGCONT)
