@@ -166,7 +166,7 @@ static int compare_paths(const struct sorter *sorter, const char *a, const char 
 static uint64_t sorted_weight(const struct op_profile *profile, const struct op_row *row,
 			      size_t column)
 {
-	if (row->amounts[column].weight || !profile->baseline.count)
+	if (row->amounts[column].weight || !op_profile_is_comparison(profile))
 		return row->amounts[column].weight;
 	return row->amounts[profile->columns.count + column].weight;
 }

@@ -1,6 +1,6 @@
 #include "pp/analysis/threshold.h"
 
-#include "pp/load/baseline.h"
+#include "pp/analysis/change.h"
 
 bool op_reaches_threshold(double threshold, uint64_t weight, uint64_t whole)
 {

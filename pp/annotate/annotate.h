@@ -2,24 +2,8 @@
 #ifndef PP_ANNOTATE_ANNOTATE_H
 #define PP_ANNOTATE_ANNOTATE_H
 
-#include "pp/code/source_files.h"
-
-struct op_annotate_request {
-	struct op_query query;
-	struct op_source_search search;
-	struct op_words include_files;
-	struct op_words exclude_files;
-	struct op_words disassembler_options;
-	char *command_line;
-	char *output_dir; /* or NULL for stdout */
-	double threshold;
-	bool source;
-	bool assembly;
-	bool has_context;
-	unsigned context;
-};
+#include "pp/annotate/request.h"
 
 int op_annotate(const struct op_annotate_request *request, struct op_error *err);
-void op_annotate_request_deinit(struct op_annotate_request *request);
 
 #endif

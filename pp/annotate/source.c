@@ -1,14 +1,14 @@
-/* --source: each file with the samples of its lines, on stdout or in a tree. */
+#include "pp/annotate/source.h"
+
 #include <fnmatch.h>
 
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "pp/annotate/lines.h"
-#include "pp/annotate/printer.h"
 
 /* Walks the notes of a file. */
 struct printer {
-	struct op_page *page;
+	struct op_annotator *annotator;
 	const struct op_source_file *source; /* or NULL */
 	const struct op_line_note *note;
 	const struct op_line_note *end;
@@ -18,7 +18,7 @@ struct printer {
 /* Adds up the next notes that are of this line and this function. NULL if there are none. */
 static const struct op_amount *take(struct printer *printer, unsigned number, const char *function)
 {
-	size_t columns = printer->page->profile->columns.count;
+	size_t columns = printer->annotator->profile->columns.count;
 	const struct op_line_note *first = printer->note;
 
 	memset(printer->sum, 0, columns * sizeof(*printer->sum));
@@ -31,27 +31,27 @@ static const struct op_amount *take(struct printer *printer, unsigned number, co
 
 static void print_line(struct printer *printer, unsigned number)
 {
-	const struct op_page *page = printer->page;
+	const struct op_annotator *annotator = printer->annotator;
 	const char *text = op_source_text(printer->source, number);
 	const struct op_amount *amounts = take(printer, number, NULL);
 
-	op_page_begin_line(page, amounts);
+	op_annotator_begin_line(annotator, amounts);
 	if (text)
-		op_page_text(page, text);
+		op_annotator_text(annotator, text);
 	else
-		fprintf(page->out, "/* line %u */", number);
-	op_page_end_colour(page, amounts);
+		fprintf(annotator->out, "/* line %u */", number);
+	op_annotator_end_colour(annotator, amounts);
 	while (printer->note < printer->end && printer->note->number == number) {
 		const char *function = printer->note->function;
 
-		op_page_total(page, function, take(printer, number, function));
+		op_annotator_total(annotator, function, take(printer, number, function));
 	}
-	op_page_end_line(page, NULL);
+	op_annotator_end_line(annotator, NULL);
 }
 
 static void print_lines(struct printer *printer)
 {
-	const struct op_annotate_request *request = printer->page->request;
+	const struct op_annotate_request *request = printer->annotator->request;
 	uint64_t count = printer->source->lines.count;
 	uint64_t context = request->has_context ? request->context : count;
 	uint64_t next = 1;
@@ -66,7 +66,8 @@ static void print_lines(struct printer *printer)
 		}
 		if (next > last && noted > next + context) {
 			next = noted - context;
-			op_page_remark(printer->page, "/* ... line %u */", (unsigned)next);
+			op_annotator_remark(printer->annotator, "/* ... line %u */",
+					    (unsigned)next);
 		}
 		if (noted && noted <= count && noted <= next + context)
 			last = OP_MAX(last, OP_MIN(noted + context, count));
@@ -74,35 +75,35 @@ static void print_lines(struct printer *printer)
 	}
 }
 
-static void print_total(const struct op_page *page, const char *title, const char *name,
+static void print_total(const struct op_annotator *annotator, const char *title, const char *name,
 			const struct op_amount *amounts)
 {
-	fprintf(page->out, "/* \n * %s : \"", title);
-	op_print_escaped(page->out, name);
-	fputs("\"\n * \n * ", page->out);
-	op_page_counts(page, amounts);
-	fputs("\n */\n\n", page->out);
+	fprintf(annotator->out, "/* \n * %s : \"", title);
+	op_print_escaped(annotator->out, name);
+	fputs("\"\n * \n * ", annotator->out);
+	op_annotator_counts(annotator, amounts);
+	fputs("\n */\n\n", annotator->out);
 }
 
 /* Takes the notes of line zero. */
 static void print_file_total(struct printer *printer, const struct op_sampled_file *file)
 {
-	const struct op_page *page = printer->page;
+	const struct op_annotator *annotator = printer->annotator;
 	const struct op_amount *unplaced = take(printer, 0, NULL);
 
-	print_total(page, "Total samples for file", printer->source->path, file->amounts);
+	print_total(annotator, "Total samples for file", printer->source->path, file->amounts);
 	if (unplaced) {
-		fputs("<credited to line zero> ", page->out);
-		op_page_begin_line(page, unplaced);
+		fputs("<credited to line zero> ", annotator->out);
+		op_annotator_begin_line(annotator, unplaced);
 	}
-	op_page_end_line(page, unplaced);
+	op_annotator_end_line(annotator, unplaced);
 }
 
-static void print_file(struct op_page *page, const struct op_sampled_file *file,
+static void print_file(struct op_annotator *annotator, const struct op_sampled_file *file,
 		       const struct op_source_file *source)
 {
-	auto_free struct op_amount *sum = op_alloc(page->profile->columns.count, sizeof(*sum));
-	struct printer printer = { page, source, file->notes.items,
+	auto_free struct op_amount *sum = op_alloc(annotator->profile->columns.count, sizeof(*sum));
+	struct printer printer = { annotator, source, file->notes.items,
 				   file->notes.items + file->notes.count, sum };
 	struct printer at_start = printer;
 
@@ -111,34 +112,34 @@ static void print_file(struct op_page *page, const struct op_sampled_file *file,
 		       source->found, printer.end[-1].number);
 
 	/* In a file of its own the comments come last, so that the lines keep their numbers. */
-	if (page->request->output_dir) {
+	if (annotator->request->output_dir) {
 		take(&printer, 0, NULL);
 		print_lines(&printer);
 		print_file_total(&at_start, file);
-		op_page_heading(page);
+		op_annotator_heading(annotator);
 	} else {
 		print_file_total(&printer, file);
 		print_lines(&printer);
 	}
 }
 
-static void print_lineless(struct op_page *page, const struct op_sampled_file *file)
+static void print_lineless(struct op_annotator *annotator, const struct op_sampled_file *file)
 {
-	auto_free struct op_amount *sum = op_alloc(page->profile->columns.count, sizeof(*sum));
-	struct printer printer = { page, NULL, file->notes.items,
+	auto_free struct op_amount *sum = op_alloc(annotator->profile->columns.count, sizeof(*sum));
+	struct printer printer = { annotator, NULL, file->notes.items,
 				   file->notes.items + file->notes.count, sum };
 
-	print_total(page, "Samples without line information in",
-		    page->profile->images.items[file->image].label, file->amounts);
-	fputc('\n', page->out);
+	print_total(annotator, "Samples without line information in",
+		    annotator->profile->images.items[file->image].label, file->amounts);
+	fputc('\n', annotator->out);
 	while (printer.note < printer.end) {
 		const char *function = printer.note->function;
 
-		op_page_begin_line(page, take(&printer, 0, function));
-		fputs("/* ", page->out);
-		op_print_escaped(page->out, function);
-		fputs(" */", page->out);
-		op_page_end_line(page, sum);
+		op_annotator_begin_line(annotator, take(&printer, 0, function));
+		fputs("/* ", annotator->out);
+		op_print_escaped(annotator->out, function);
+		fputs(" */", annotator->out);
+		op_annotator_end_line(annotator, sum);
 	}
 }
 
@@ -152,11 +153,11 @@ static bool is_same_file(const char *one, const char *other)
 }
 
 /* The recorded path cannot lead out of the directory. */
-static int write_file(struct op_page *page, const struct op_sampled_file *file,
+static int write_file(struct op_annotator *annotator, const struct op_sampled_file *file,
 		      const struct op_source_file *source, struct op_error *err)
 {
 	auto_free char *rooted = op_normal_path(source->path);
-	auto_free char *path = op_format("%s%s", page->request->output_dir, rooted);
+	auto_free char *path = op_format("%s%s", annotator->request->output_dir, rooted);
 	auto_free char *directory = op_strndup(path, (size_t)(op_base_name(path) - path));
 
 	if (is_same_file(path, source->found) || is_same_file(path, source->path))
@@ -166,11 +167,11 @@ static int write_file(struct op_page *page, const struct op_sampled_file *file,
 
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
 
-	page->out = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!page->out)
+	annotator->out = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!annotator->out)
 		return op_fail_os(err, errno, "cannot write %s", path);
-	print_file(page, file, source);
-	return op_finish_output(page->out, err) < 0 ? op_fail_within(err, "%s", path) : 0;
+	print_file(annotator, file, source);
+	return op_finish_output(annotator->out, err) < 0 ? op_fail_within(err, "%s", path) : 0;
 }
 
 /* The whole path, or any one name in it. */
@@ -188,18 +189,18 @@ static bool matches_any(const struct op_words *globs, const char *path)
 	return false;
 }
 
-static bool is_wanted(struct op_page *page, const struct op_sampled_file *file)
+static bool is_wanted(struct op_annotator *annotator, const struct op_sampled_file *file)
 {
-	const struct op_annotate_request *request = page->request;
-	const char *path = file->path ? op_sources_path(&page->sources, file->path) : NULL;
+	const struct op_annotate_request *request = annotator->request;
+	const char *path = file->path ? op_sources_path(&annotator->sources, file->path) : NULL;
 	bool has_samples = false;
 
-	for (size_t i = 0; i < page->profile->columns.count; i++)
+	for (size_t i = 0; i < annotator->profile->columns.count; i++)
 		has_samples |= file->amounts[i].count > 0;
 
 	/* A function that was asked for is shown even if all its time is in what it inlines. */
 	if ((!has_samples && !request->query.include_symbols.count) ||
-	    !op_page_reaches_threshold(page, file->amounts))
+	    !op_annotator_reaches_threshold(annotator, file->amounts))
 		return false;
 	if (!path)
 		return !request->include_files.count;
@@ -243,29 +244,31 @@ static int compare_hot_lines(const void *left, const void *right)
 }
 
 /* Where to look first. Without --context the layout is OProfile's, which has no such list. */
-static void print_hottest_lines(struct op_page *page, const struct op_sampled_files *files)
+static void print_hottest_lines(struct op_annotator *annotator,
+				const struct op_sampled_files *files)
 {
 	enum { LINES_SHOWN = 5 };
 	auto_vector struct hot_lines lines = { 0 };
 
 	op_each (file, files) {
-		if (file->path && is_wanted(page, file))
-			list_lines(file, op_sources_path(&page->sources, file->path), &lines);
+		if (file->path && is_wanted(annotator, file))
+			list_lines(file, op_sources_path(&annotator->sources, file->path), &lines);
 	}
 	op_vector_sort(&lines, compare_hot_lines);
 	lines.count = OP_MIN(lines.count, (size_t)LINES_SHOWN);
-	fputs("/* \n * Hottest lines:\n", page->out);
+	fputs("/* \n * Hottest lines:\n", annotator->out);
 	op_each (line, &lines) {
-		fprintf(page->out, " * %5.1f%% ",
-			op_percent(line->weight, page->profile->columns.items[0].total.weight));
-		op_print_escaped(page->out, line->path);
-		fprintf(page->out, ":%u\n", line->number);
+		fprintf(annotator->out, " * %5.1f%% ",
+			op_percent(line->weight,
+				   annotator->profile->columns.items[0].total.weight));
+		op_print_escaped(annotator->out, line->path);
+		fprintf(annotator->out, ":%u\n", line->number);
 	}
-	fputs(" */\n", page->out);
+	fputs(" */\n", annotator->out);
 }
 
-static int explain_no_file(const struct op_page *page, const struct op_sampled_file *hottest,
-			   struct op_error *err)
+static int explain_no_file(const struct op_annotator *annotator,
+			   const struct op_sampled_file *hottest, struct op_error *err)
 {
 	if (!hottest->path)
 		return op_fail(err, "none of these samples has a source line, for want of debug "
@@ -276,43 +279,44 @@ static int explain_no_file(const struct op_page *page, const struct op_sampled_f
 		"%s, with %.2f%%",
 		hottest->path,
 		op_percent(hottest->amounts[0].weight,
-			   page->profile->columns.items[0].total.weight));
+			   annotator->profile->columns.items[0].total.weight));
 }
 
-int op_page_print_source(struct op_page *page, struct op_error *err)
+int op_annotate_source(struct op_annotator *annotator, struct op_error *err)
 {
 	op_auto(op_sampled_files_deinit) struct op_sampled_files files = { 0 };
-	bool is_tree = page->request->output_dir;
+	bool is_tree = annotator->request->output_dir;
 	bool has_file = false;
 
-	op_sampled_files_build(&files, page->bodies, &page->sources);
+	op_sampled_files_build(&files, annotator->bodies, &annotator->sources);
 	op_each (file, &files)
-		has_file |= file->path && is_wanted(page, file);
+		has_file |= file->path && is_wanted(annotator, file);
 	if (!has_file)
-		return explain_no_file(page, &files.items[0], err);
+		return explain_no_file(annotator, &files.items[0], err);
 	if (!is_tree)
-		op_page_heading(page);
-	if (!is_tree && page->request->has_context)
-		print_hottest_lines(page, &files);
+		op_annotator_heading(annotator);
+	if (!is_tree && annotator->request->has_context)
+		print_hottest_lines(annotator, &files);
 	op_each (file, &files) {
-		if (!is_wanted(page, file))
+		if (!is_wanted(annotator, file))
 			continue;
 
 		const struct op_source_file *source =
-			file->path ? op_page_read_source(page, file->path, file->image) : NULL;
+			file->path ? op_annotator_read_source(annotator, file->path, file->image) :
+				     NULL;
 
-		if (source && is_tree && write_file(page, file, source, err) < 0)
+		if (source && is_tree && write_file(annotator, file, source, err) < 0)
 			return -1;
 		if (source && !is_tree)
-			print_file(page, file, source);
+			print_file(annotator, file, source);
 		else if (!is_tree)
-			print_lineless(page, file);
+			print_lineless(annotator, file);
 		else if (!source)
 			op_log("warning: %.2f%% of the samples are in no file: they have no line "
 			       "in %s",
 			       op_percent(file->amounts[0].weight,
-					  page->profile->columns.items[0].total.weight),
-			       page->profile->images.items[file->image].label);
+					  annotator->profile->columns.items[0].total.weight),
+			       annotator->profile->images.items[file->image].label);
 	}
 	return 0;
 }

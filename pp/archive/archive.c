@@ -6,14 +6,16 @@
 #include "libutil/units.h"
 #include "pp/archive/binaries.h"
 #include "pp/archive/samples.h"
+#include "pp/load/load.h"
 #include "pp/load/why_empty.h"
-#include "pp/source/segments/select.h"
+#include "pp/source/session/source.h"
 
 #define SAMPLES_PATH OP_SYSTEM_SESSION_DIR "/" OP_SAMPLES_DIR
 
 struct archiver {
 	const struct op_archive_request *request;
 	struct op_profile profile;
+	const struct op_sessions *sessions; /* those that the profile was read from */
 	struct op_finder finder;
 	struct op_archive_tree tree;
 	struct op_session_dir *dir; /* in the tree; NULL if only listing */
@@ -25,7 +27,7 @@ static int check_sessions(const struct archiver *archiver, struct op_error *err)
 	auto_free char *samples = op_format("%s" SAMPLES_PATH "/", archiver->tree.root);
 	auto_words struct op_words names = { 0 };
 
-	op_each (session, &archiver->profile.sessions) {
+	op_each (session, archiver->sessions) {
 		auto_free char *path = op_absolute_path(session->path);
 		auto_free char *name = op_session_name(session);
 
@@ -103,36 +105,10 @@ static int add_image(struct archiver *archiver, uint32_t index, struct op_error 
 				  &files, &archiver->missing_sources, err);
 }
 
-/* The files of one of OProfile's sessions that the query selects, from the session. */
-static void list_odb_files(const struct op_open_session *session, const struct op_query *query,
-			   struct op_words *paths)
+static int add_companions(struct archiver *archiver, const char *const *companions,
+			  const char *session_path, struct op_error *err)
 {
-	const struct op_odb_session *odb = session->odb;
-	auto_segment struct op_segment *segment = op_segment_of_window(&odb->run, &odb->window);
-
-	op_each (source, &odb->sources) {
-		struct op_entry_key key = { .image = source->image,
-					    .context = source->context,
-					    .event = source->event };
-		const struct op_odb_image *image = &odb->images.items[source->image];
-
-		if (!op_query_selects(query, segment, &key))
-			continue;
-		op_words_add(paths, source->path);
-		if (image->kind == OP_IMAGE_ANONYMOUS && image->located)
-			op_words_add(paths, image->located + strlen(session->path) + 1);
-	}
-	op_words_sort(paths);
-	op_odb_list_statistics(session->path, paths);
-}
-
-static int add_odb_companions(struct archiver *archiver, const char *session_path,
-			      struct op_error *err)
-{
-	static const char *const companions[] = { "abi", OP_SAMPLES_DIR "/oprofiled.log",
-						  OP_SAMPLES_DIR "/operf.log" };
-
-	for (size_t i = 0; i < OP_COUNT_OF(companions); i++) {
+	for (size_t i = 0; companions && companions[i]; i++) {
 		auto_free char *relative = op_format("%s/../../%s", session_path, companions[i]);
 		auto_free char *from = realpath(relative, NULL);
 		auto_free char *to = op_format(OP_SYSTEM_SESSION_DIR "/%s", companions[i]);
@@ -152,15 +128,12 @@ static int add_session(struct archiver *archiver, const struct op_open_session *
 	auto_words struct op_words paths = { 0 };
 	struct op_query query = archiver->request->query;
 
-	query.spec.takes_enclosing_window = archiver->profile.has_enclosing_window;
-	if (!session->odb && archiver->dir)
+	query.spec.takes_enclosing_window = archiver->profile.provenance.has_enclosing_window;
+	if (!session->format->foreign_writer && archiver->dir)
 		return op_copy_samples(session, &query, archiver->dir, err);
 	if (archiver->dir && op_session_remove(archiver->dir, name, err) < 0)
 		return -1;
-	if (session->odb)
-		list_odb_files(session, &archiver->request->query, &paths);
-	else
-		op_list_tree(home, &paths);
+	session->format->list_files(session, &archiver->request->query, &paths);
 	op_each (path, &paths) {
 		auto_free char *from = op_format("%s/%s", home, *path);
 		auto_free char *to = op_format(SAMPLES_PATH "/%s/%s", name, *path);
@@ -168,15 +141,15 @@ static int add_session(struct archiver *archiver, const struct op_open_session *
 		if (op_archive_tree_add_file(&archiver->tree, from, to, err) < 0)
 			return -1;
 	}
-	return session->odb ? add_odb_companions(archiver, home, err) : 0;
+	return add_companions(archiver, session->format->companions, home, err);
 }
 
 static void print_summary(const struct archiver *archiver)
 {
 	const struct op_string_pool *missing = &archiver->missing_sources;
-	const struct op_sessions *sessions = &archiver->profile.sessions;
+
 	auto_free char *archive = op_format("archive:%s", archiver->request->directory ?: "");
-	auto_free char *name = op_session_name(&sessions->items[0]);
+	auto_free char *name = op_session_name(&archiver->sessions->items[0]);
 	auto_free char *session = op_format("session:%s", name);
 	const char *next[] = { "opreport", "-l", archive, session };
 	auto_free char *next_line = op_shell_line(next, strcmp(name, OP_CURRENT_SESSION) ? 4 : 3);
@@ -206,9 +179,10 @@ static int run(struct archiver *archiver, struct op_error *err)
 	struct op_profile *profile = &archiver->profile;
 	int loaded = op_profile_load(profile, &archiver->request->query, err);
 
-	op_profile_print_warnings(profile, false);
+	op_print_warnings(&profile->provenance, false);
 	if (loaded < 0)
 		return -1;
+	archiver->sessions = op_profile_sessions(profile);
 	if (!profile->images.count)
 		return op_explain_empty_profile(profile, err);
 	if (!archiver->request->only_lists && open_tree(archiver, err) < 0)
@@ -217,7 +191,7 @@ static int run(struct archiver *archiver, struct op_error *err)
 		if (add_image(archiver, image, err) < 0 || op_check_io_faults(err) < 0)
 			return -1;
 	}
-	op_each (session, &profile->sessions) {
+	op_each (session, archiver->sessions) {
 		if (add_session(archiver, session, err) < 0)
 			return -1;
 	}

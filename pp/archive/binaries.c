@@ -95,7 +95,7 @@ static int add_located(struct op_archive_tree *tree, const struct op_profile *pr
 	const char *path = image->image.path;
 
 	if (image->image.kind == OP_IMAGE_MODULE)
-		path = op_after_prefix(located, profile->archive ?: "") ?: located;
+		path = op_after_prefix(located, profile->provenance.archive ?: "") ?: located;
 	if (op_is_plain_path(path))
 		return op_archive_tree_add_file(tree, located, path, err);
 	op_log("warning: %s is left out: its path has no place in an archive", path);

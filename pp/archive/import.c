@@ -1,12 +1,16 @@
 #include "pp/archive/import.h"
 
 #include "libop/odb/file.h"
+#include "libop/odb/session.h"
 #include "libop/store/image_store.h"
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/archive/samples.h"
+#include "pp/load/load.h"
+#include "pp/source/session/session.h"
+#include "pp/source/session/source.h"
 
 /* The output may be the input, so it takes that place only once it is whole. */
 static int replace_file(const char *path, const struct op_buffer *bytes, struct op_error *err)
@@ -78,17 +82,17 @@ static int import_session(struct op_query *query, const char *path,
 
 	int loaded = op_profile_load(&profile, query, err);
 
-	op_profile_print_warnings(&profile, false);
+	op_print_warnings(&profile.provenance, false);
 	if (loaded < 0)
 		return -1;
 	for (uint32_t image = 0; image < profile.images.count; image++) {
 		if (keep_image(&profile, &finder, image, dir, err) < 0)
 			return -1;
 	}
-	if (op_copy_samples(&profile.sessions.items[0], query, dir, err) < 0)
+	if (op_copy_samples(&op_profile_sessions(&profile)->items[0], query, dir, err) < 0)
 		return -1;
 
-	uint64_t stored = profile.ledger.counts[OP_STORED];
+	uint64_t stored = profile.provenance.ledger.counts[OP_STORED];
 
 	op_log("session:%s has %s %s", op_base_name(path), op_show_count(stored).text,
 	       op_plural(stored, "sample", "samples"));

@@ -59,7 +59,7 @@ static int copy_segment(struct copier *copier, const struct op_segment_info *inf
 		if (op_session_writer_add(copier->writer, &copier->window, err) < 0)
 			return -1;
 	}
-	if (!copier->session->odb && op_segment_was_retired(copier->session->fd, info->number))
+	if (op_session_has_retired(copier->session, info))
 		return op_fail(err, "the daemon has just merged or dropped old windows; try again");
 	if (!segment || segment->damaged_blocks || reader.unreadable)
 		add_warning(copier,
@@ -75,6 +75,7 @@ static int copy_run(struct copier *copier, const struct op_run *run, struct op_e
 	const struct op_manifest *manifest = &session->manifest;
 	bool goes_on =
 		session->is_recording && run == &manifest->runs.items[manifest->runs.count - 1];
+	auto_words struct op_words cautions = { 0 };
 
 	copier->end_ns = run->start_ns;
 	op_each (info, &manifest->segments) {
@@ -83,10 +84,10 @@ static int copy_run(struct copier *copier, const struct op_run *run, struct op_e
 		    copy_segment(copier, info, err) < 0)
 			return -1;
 	}
-	for (size_t i = 0; session->odb && i < session->odb->images.count; i++) {
-		if (session->odb->images.items[i].caution)
-			add_warning(copier, op_strdup(session->odb->images.items[i].caution));
-	}
+	if (session->format->list_cautions)
+		session->format->list_cautions(session, &cautions);
+	op_each (caution, &cautions)
+		add_warning(copier, op_strdup(*caution));
 	return op_session_writer_finish(copier->writer, goes_on ? copier->end_ns : run->end_ns,
 					err);
 }
@@ -104,7 +105,7 @@ int op_copy_samples(const struct op_open_session *session, const struct op_query
 
 		copier.writer = op_session_writer_open(dir->samples_fd, UNPUBLISHED_SESSION, run,
 						       &dir->ownership, err);
-		if (copier.writer && !session->odb)
+		if (copier.writer && !session->format->foreign_writer)
 			op_session_writer_mark_excerpt(copier.writer);
 		result = copier.writer ? copy_run(&copier, run, err) : -1;
 		op_session_writer_destroy(copier.writer);

@@ -4,6 +4,7 @@
 
 #include "libop/session/write/directory.h"
 #include "pp/names/image_files.h"
+#include "pp/source/segments/open_session.h"
 
 /* The name that a session has, or that its path ends in. The caller frees it. */
 char *op_session_name(const struct op_open_session *session);

@@ -26,7 +26,7 @@ static uint64_t find_build_time(const struct op_sources *sources,
 {
 	struct op_finder finder = { .query = sources->query };
 	auto_words struct op_words paths = { 0 };
-	uint64_t latest = sources->profile->end_ns ?: UINT64_MAX;
+	uint64_t latest = sources->profile->provenance.end_ns ?: UINT64_MAX;
 	struct stat status;
 
 	if (image->located)

@@ -4,6 +4,7 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/gprof/gmon.h"
+#include "pp/load/load.h"
 #include "pp/model/columns.h"
 #include "pp/names/image_files.h"
 
@@ -189,7 +190,7 @@ int op_export_to_gprof(const struct op_gprof_request *request, struct op_error *
 	auto_free char *binary = NULL;
 	int loaded = op_profile_load(&profile, &request->query, err);
 
-	op_profile_print_warnings(&profile, false);
+	op_print_warnings(&profile.provenance, false);
 	if (loaded < 0)
 		return -1;
 	if (profile.columns.count > 1)

@@ -4,12 +4,10 @@
 
 #include "libutil/file.h"
 #include "libutil/log.h"
+#include "pp/model/build.h"
 
 /* A location of the baseline has this as its load, and its old index as its offset. */
 #define IN_BASELINE UINT32_MAX
-
-/* 95% of the differences that chance makes are within 1.96 standard deviations. */
-#define NOISE_LIMIT_SQUARED 3.84
 
 /* The first thing with a key stands for all that have it. */
 struct pair {
@@ -284,9 +282,9 @@ static void copy_stacks(struct merger *merger)
 					    merger->first_location + from->key.location };
 		uint32_t index = op_table_intern(&merger->profile->stacks, &key);
 
-		if (from->uncalled_location)
-			merger->profile->stacks.items[index].uncalled_location =
-				merger->first_location + from->uncalled_location;
+		if (from->interrupted_location)
+			merger->profile->stacks.items[index].interrupted_location =
+				merger->first_location + from->interrupted_location;
 		merger->stacks[i] = OP_FIRST_NODE + index;
 	}
 }
@@ -337,8 +335,8 @@ static int copy_columns(struct op_profile *profile, const struct op_profile *old
 		if (strcmp(before, after) != 0)
 			op_profile_warn(profile, "shares of %s are compared with shares of %s",
 					after, before);
-		op_vector_push(&profile->baseline, old->columns.items[i]);
-		profile->baseline.items[i].event = profile->columns.items[i].event;
+		op_vector_push(&profile->baseline.columns, old->columns.items[i]);
+		profile->baseline.columns.items[i].event = profile->columns.items[i].event;
 	}
 	return 0;
 }
@@ -347,9 +345,9 @@ int op_add_baseline(struct op_profile *profile, const struct op_profile *old, st
 {
 	if (copy_columns(profile, old, err) < 0)
 		return -1;
-	if (op_spec_has_times(old->spec)) {
-		profile->baseline_start_ns = old->start_ns;
-		profile->baseline_end_ns = old->end_ns;
+	if (op_spec_has_times(old->provenance.spec)) {
+		profile->baseline.start_ns = old->provenance.start_ns;
+		profile->baseline.end_ns = old->provenance.end_ns;
 	}
 
 	auto_free uint32_t *images = op_alloc(old->images.count, sizeof(*images));
@@ -383,29 +381,4 @@ int op_add_baseline(struct op_profile *profile, const struct op_profile *old, st
 	op_words_deinit(&paths.old_images);
 	op_words_deinit(&paths.new_images);
 	return 0;
-}
-
-struct op_change op_change_in(const struct op_profile *profile, const struct op_amount *amounts,
-			      size_t column)
-{
-	struct op_amount now = amounts[column];
-	struct op_amount before = amounts[profile->columns.count + column];
-	struct op_amount all_now = profile->columns.items[column].total;
-	struct op_amount all_before = profile->baseline.items[column].total;
-	double share = op_percent(now.weight, all_now.weight) / 100;
-	double old_share = op_percent(before.weight, all_before.weight) / 100;
-
-	/* The test for two proportions. */
-	double pooled =
-		op_percent(now.count + before.count, all_now.count + all_before.count) / 100;
-	double variance = pooled * (1 - pooled) *
-			  (1 / (double)(all_now.count ?: 1) + 1 / (double)(all_before.count ?: 1));
-
-	return (struct op_change){
-		.is_new = now.count && !before.count,
-		.is_gone = before.count && !now.count,
-		.percent = old_share > 0 ? 100 * (share - old_share) / old_share : 0,
-		.is_noise =
-			(share - old_share) * (share - old_share) <= NOISE_LIMIT_SQUARED * variance,
-	};
 }

@@ -10,15 +10,4 @@
  */
 int op_add_baseline(struct op_profile *profile, const struct op_profile *old, struct op_error *err);
 
-struct op_change {
-	bool is_new;
-	bool is_gone;
-	double percent; /* of the old share, unless it is new */
-	bool is_noise; /* two recordings of the very same thing could differ as much */
-};
-
-/* amounts has the columns and then the baseline's. */
-struct op_change op_change_in(const struct op_profile *profile, const struct op_amount *amounts,
-			      size_t column);
-
 #endif

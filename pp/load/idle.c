@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "pp/model/build.h"
+
 /* Where the idle task waits, and the loop around that, on all architectures. */
 static const char *const idle_functions[] = {
 	"do_idle",

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "libutil/nearest.h"
+#include "pp/model/build.h"
 
 /* The names that a symbol answers to. All but the first may be NULL. */
 enum { RAW, DEMANGLED, SHORT, BARE, WITHOUT_ARGUMENTS, ALIAS_KINDS };
@@ -194,7 +195,7 @@ int op_filter_symbols(struct op_profile *profile, const struct op_query *query,
 		if (!excluded[symbol] && (included[symbol] || !includes_any))
 			profile->samples.items[kept++] = *sample;
 		else
-			profile->left_out += sample->amount.count;
+			profile->provenance.left_out += sample->amount.count;
 	}
 	profile->samples.count = kept;
 	return 0;

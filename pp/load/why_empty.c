@@ -9,19 +9,20 @@ enum { APPLICATIONS_SHOWN = 8 };
 
 static int explain_no_match(const struct op_profile *profile, struct op_error *err)
 {
-	const struct op_string_pool *applications = &profile->recorded_applications;
-	const struct op_words *lists = profile->spec->lists;
+	const struct op_provenance *provenance = &profile->provenance;
+	const struct op_string_pool *applications = &provenance->recorded_applications;
+	const struct op_words *lists = provenance->spec->lists;
 	unsigned separation = 0;
 
 	op_error_set(err, 0, "no samples match: the specification leaves out ");
-	if (profile->left_out == 1)
+	if (provenance->left_out == 1)
 		op_error_append(err, "the only one");
 	else
-		op_error_append(err, "all %s", op_show_count(profile->left_out).text);
+		op_error_append(err, "all %s", op_show_count(provenance->left_out).text);
 	op_error_append(err, ". Recorded events:");
 	op_each (event, &profile->events)
 		op_error_append(err, " %s:%" PRIu64, event->event.name, event->event.period);
-	if (profile->sessions.items[0].is_fleet)
+	if (!applications->table.count)
 		return -1;
 	op_error_append(err, ". Applications:");
 	for (uint32_t i = 0; i < OP_MIN(applications->table.count, (size_t)APPLICATIONS_SHOWN); i++)
@@ -30,8 +31,8 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 		op_error_append(err, " and %zu more",
 				applications->table.count - APPLICATIONS_SHOWN);
 
-	op_each (session, &profile->sessions) {
-		op_each (run, &session->manifest.runs)
+	op_each (recording, &provenance->recordings) {
+		op_each (run, &recording->manifest->runs)
 			separation |= run->separation;
 	}
 	if ((lists[OP_TAG_TID].count || lists[OP_TAG_TGID].count) &&
@@ -45,18 +46,11 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 
 static int explain_no_window(const struct op_profile *profile, struct op_error *err)
 {
-	const struct op_spec *spec = profile->spec;
-	uint64_t first = UINT64_MAX;
-	uint64_t last = 0;
+	const struct op_provenance *provenance = &profile->provenance;
+	const struct op_spec *spec = provenance->spec;
+	uint64_t first = provenance->recorded_start_ns;
+	uint64_t last = provenance->recorded_end_ns;
 
-	op_each (session, &profile->sessions) {
-		op_each (info, &session->manifest.segments) {
-			struct op_segment_info extent = op_session_segment_extent(session, info);
-
-			first = OP_MIN(first, extent.start_ns);
-			last = OP_MAX(last, extent.end_ns);
-		}
-	}
 	op_error_set(err, 0, "no samples");
 	if (spec->since_ns)
 		op_error_append(err, " since %s", op_show_date(spec->since_ns).text);
@@ -70,8 +64,9 @@ static int explain_no_window(const struct op_profile *profile, struct op_error *
 
 int op_explain_empty_profile(const struct op_profile *profile, struct op_error *err)
 {
-	const struct op_open_session *session = &profile->sessions.items[0];
-	const struct op_manifest *manifest = &session->manifest;
+	const struct op_provenance *provenance = &profile->provenance;
+	const struct op_recording *recording = &provenance->recordings.items[0];
+	const struct op_manifest *manifest = recording->manifest;
 	uint64_t idle = 0;
 
 	op_each (event, &profile->events)
@@ -82,34 +77,37 @@ int op_explain_empty_profile(const struct op_profile *profile, struct op_error *
 		return op_fail(err,
 			       "no samples to show: all %s were taken while the CPUs were idle",
 			       op_show_count(idle).text);
-	if (!profile->window_count && !profile->unreadable && op_spec_has_times(profile->spec))
+	if (!provenance->window_count && !provenance->unreadable &&
+	    op_spec_has_times(provenance->spec))
 		return explain_no_window(profile, err);
-	if (profile->left_out)
+	if (provenance->left_out)
 		return explain_no_match(profile, err);
-	if (profile->unreadable || op_ledger_missing(&profile->ledger) || !manifest->runs.count)
-		return op_fail(err, "no samples are left in %s; record it again", session->path);
+	if (provenance->unreadable || op_ledger_missing(&provenance->ledger) ||
+	    !manifest->runs.count)
+		return op_fail(err, "no samples are left in %s; record it again", recording->path);
 
 	const struct op_run *run = &manifest->runs.items[manifest->runs.count - 1];
 
-	if (!run->end_ns && session->is_recording)
+	if (!run->end_ns && recording->is_live)
 		return op_fail(
 			err,
 			"no samples in %s yet: it is written every %s while sampling runs, and "
 			"at opcontrol --dump",
-			session->path, op_show_time(run->window_ns).text);
+			recording->path, op_show_time(run->window_ns).text);
 	if (!run->end_ns)
 		return op_fail(err,
 			       "no samples in %s: the collector was killed before it wrote any",
-			       session->path);
+			       recording->path);
 
 	op_each (notice, &run->notices) {
 		if (notice->level == OP_REASON)
 			return op_fail(err, "no samples in %s (%s), for the reason above",
-				       session->path, run->command_line);
+				       recording->path, run->command_line);
 	}
 
 	auto_free char *reason = op_explain_no_samples(&run->events, run->end_ns - run->start_ns,
-						       run->command_cpu_ns, &profile->ledger);
+						       run->command_cpu_ns, &provenance->ledger);
 
-	return op_fail(err, "no samples in %s (%s): %s", session->path, run->command_line, reason);
+	return op_fail(err, "no samples in %s (%s): %s", recording->path, run->command_line,
+		       reason);
 }

@@ -254,8 +254,8 @@ void op_add_up_columns(struct op_profile *profile)
 		op_amount_add(&totals[op_sample_origin(profile, sample)->column], sample->amount);
 	for (size_t i = 0; i < columns; i++)
 		profile->columns.items[i].total = totals[i];
-	for (size_t i = 0; i < profile->baseline.count; i++)
-		profile->baseline.items[i].total = totals[columns + i];
+	for (size_t i = 0; i < profile->baseline.columns.count; i++)
+		profile->baseline.columns.items[i].total = totals[columns + i];
 }
 
 void op_name_event_columns(const struct op_profile *profile, struct op_words *names)

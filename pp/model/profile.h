@@ -5,37 +5,12 @@
 #ifndef PP_MODEL_PROFILE_H
 #define PP_MODEL_PROFILE_H
 
+#include "libop/image/image.h"
 #include "libop/image/jit/jit_code.h"
-#include "pp/source/session/session.h"
-
-struct op_amount {
-	uint64_t count;
-	uint64_t weight;
-};
-
-static inline void op_amount_add(struct op_amount *total, struct op_amount part)
-{
-	total->count += part.count;
-	total->weight += part.weight;
-}
-
-static inline void op_amounts_add(struct op_amount *totals, const struct op_amount *parts,
-				  size_t columns)
-{
-	for (size_t i = 0; i < columns; i++)
-		op_amount_add(&totals[i], parts[i]);
-}
-
-/* For sorting: the heavier first, by the first column in which they differ. */
-static inline int op_amounts_order(const struct op_amount *a, const struct op_amount *b,
-				   size_t columns)
-{
-	for (size_t i = 0; i < columns; i++) {
-		if (a[i].weight != b[i].weight)
-			return OP_COMPARE(b[i].weight, a[i].weight);
-	}
-	return 0;
-}
+#include "libop/session/format/window.h"
+#include "pp/model/amount.h"
+#include "pp/model/provenance.h"
+#include "pp/query/query.h"
 
 struct op_profile_event {
 	struct op_event event;
@@ -123,7 +98,7 @@ struct op_stack {
 	struct op_stack_key key;
 
 	/* In the kernel, plus one: where it is if it turns out to have been interrupted instead. */
-	uint32_t uncalled_location;
+	uint32_t interrupted_location;
 };
 
 /* As an application: the samples count under their image. */
@@ -178,11 +153,19 @@ struct op_column {
 	struct op_amount total;
 };
 
+/* The old side of a comparison. Its samples are in the profile too, under columns of their own. */
+struct op_baseline {
+	/* There is one for each of the profile's columns, and their numbers follow those. */
+	OP_VECTOR(struct op_column) columns;
+
+	/* Both are 0 unless the old side was chosen by time. */
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
 struct op_profile {
-	struct op_sessions sessions;
-	const struct op_spec *spec; /* the query's */
+	struct op_provenance provenance;
 	enum op_grouped_by grouped_by;
-	const char *archive; /* its absolute path, or NULL */
 	struct op_string_pool strings;
 	OP_VECTOR(struct op_profile_event) events;
 	OP_TABLE(struct op_profile_image) images;
@@ -204,54 +187,21 @@ struct op_profile {
 	enum op_axis axis;
 	OP_VECTOR(struct op_column) columns;
 
-	/* In a comparison: the old profile's columns, whose numbers follow those of the others. */
-	OP_VECTOR(struct op_column) baseline;
-	uint64_t baseline_start_ns; /* 0 unless it was chosen by time */
-	uint64_t baseline_end_ns;
-
-	/* Of the windows read. Stored = shown + idle + left_out + unreadable. */
-	struct op_ledger ledger;
-	uint64_t window_count;
-	bool begins_within_window; /* since: lies inside a window, chosen or not */
-	bool has_enclosing_window; /* that window was read, as none starts in the range */
-	uint64_t start_ns;
-	uint64_t end_ns;
-	uint64_t left_out;
-	uint64_t unreadable;
-	struct op_words warnings;
-
-	/* Applications that have samples, chosen or not: for when nothing matches. */
-	struct op_string_pool recorded_applications;
+	struct op_baseline baseline;
 };
 
-/*
- * Selects and names the samples, and takes the idle ones out. If the query has a rule for columns,
- * it is an error that none are left.
- */
-int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err);
 void op_profile_deinit(struct op_profile *profile);
 
-/* How many amounts a row has. */
-static inline size_t op_profile_width(const struct op_profile *profile)
+static inline bool op_profile_is_comparison(const struct op_profile *profile)
 {
-	return OP_MAX(profile->columns.count, 1) + profile->baseline.count;
+	return profile->baseline.columns.count;
 }
 
-/* Its index in the profile's events. */
-uint32_t op_intern_event(struct op_profile *profile, const struct op_query *query,
-			 const struct op_event *event);
-
-/* Its key in a profile's images. */
-struct op_digest op_image_key(const struct op_image *image);
-
-/* Adds to the warnings, once. */
-void op_profile_warn(struct op_profile *profile, const char *format, ...) OP_PRINTF(2);
-
-void op_warn_about_run(struct op_profile *profile, const struct op_open_session *session,
-		       const struct op_run *run);
-
-/* To stderr; unless all are wanted, only the first dozen. */
-void op_profile_print_warnings(const struct op_profile *profile, bool all);
+/* The number of amounts in a row: one for each column, and then those of the baseline. */
+static inline size_t op_profile_width(const struct op_profile *profile)
+{
+	return OP_MAX(profile->columns.count, 1) + profile->baseline.columns.count;
+}
 
 static inline const struct op_origin *op_sample_origin(const struct op_profile *profile,
 						       const struct op_profile_sample *sample)

@@ -8,12 +8,12 @@ uint32_t op_calling_location(const struct op_profile *profile, const struct op_s
 {
 	const char *name = profile->symbols.items[profile->locations.items[callee].symbol].raw_name;
 	bool was_interrupted =
-		stack->uncalled_location &&
+		stack->interrupted_location &&
 		(op_after_prefix(name, "asm_sysvec_") || op_after_prefix(name, "asm_exc_") ||
 		 op_after_prefix(name, "asm_common_") || strcmp(name, "el1h_64_irq") == 0 ||
 		 strcmp(name, "el1h_64_sync") == 0);
 
-	return was_interrupted ? stack->uncalled_location - 1 : stack->key.location;
+	return was_interrupted ? stack->interrupted_location - 1 : stack->key.location;
 }
 
 uint32_t op_sample_locations(const struct op_profile *profile,

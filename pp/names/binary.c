@@ -2,6 +2,7 @@
 #include "libop/image/dwarf/debug_file.h"
 #include "libop/store/image_store.h"
 #include "libutil/file.h"
+#include "pp/model/build.h"
 #include "pp/names/naming.h"
 
 static void use_binary(struct op_naming *naming, int fd, const char *path,

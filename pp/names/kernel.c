@@ -4,6 +4,7 @@
 #include "libop/image/kernel/kallsyms.h"
 #include "libop/image/kernel/vmlinux.h"
 #include "libutil/file.h"
+#include "pp/model/build.h"
 #include "pp/names/debuginfod.h"
 #include "pp/names/naming.h"
 

@@ -4,6 +4,7 @@
 #include "libop/image/dwarf/debug_file.h"
 #include "libop/image/elf/unpack.h"
 #include "libutil/file.h"
+#include "pp/model/build.h"
 #include "pp/names/naming.h"
 
 static void try_file(struct op_naming *naming, const char *path)

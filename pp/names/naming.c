@@ -6,6 +6,7 @@
 #include "libop/store/image_store.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
+#include "pp/model/build.h"
 #include "pp/names/debuginfod.h"
 
 op_name_source *op_name_source_for(enum op_image_kind kind)

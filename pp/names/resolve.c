@@ -1,6 +1,7 @@
 #include "pp/names/resolve.h"
 
 #include "libutil/progress.h"
+#include "pp/model/build.h"
 #include "pp/names/naming.h"
 
 static const struct image_kind {
@@ -45,24 +46,6 @@ struct resolver {
 static const char *keep(const struct resolver *resolver, const char *text)
 {
 	return text ? op_string_pool_keep(&resolver->profile->strings, text) : NULL;
-}
-
-uint32_t op_intern_symbol(struct op_profile *profile, const struct op_symbol_key *key)
-{
-	uint32_t index = op_table_intern(&profile->symbols, key);
-
-	profile->symbols.items[index].stands_for = index;
-	profile->symbols.items[index].is_included = true;
-	return index;
-}
-
-void op_name_symbol(struct op_profile *profile, struct op_symbol *symbol, const char *raw_name,
-		    enum op_name_style style)
-{
-	auto_free char *name = op_styled_name(raw_name, style);
-
-	symbol->raw_name = op_string_pool_keep(&profile->strings, raw_name);
-	symbol->name = name ? op_string_pool_keep(&profile->strings, name) : symbol->raw_name;
 }
 
 static struct op_symbol *find_symbol(struct resolver *resolver, uint32_t *index,
@@ -161,22 +144,6 @@ static void find_inlined(struct resolver *resolver, struct op_location *location
 			continue;
 		name_symbol(resolver, symbol, frame->function);
 		symbol->line = (struct op_source_line){ keep(resolver, frame->file), frame->line };
-	}
-}
-
-void op_join_inlined(struct op_profile *profile, size_t first_symbol)
-{
-	for (size_t i = first_symbol; i < profile->symbols.count; i++) {
-		const struct op_symbol *symbol = &profile->symbols.items[i];
-		struct op_symbol_key key = { op_string_pool_add(&profile->strings,
-								symbol->raw_name),
-					     symbol->key.image, OP_SYMBOL_INLINED };
-		struct op_symbol *inlined = symbol->key.kind == OP_SYMBOL_NAMED ?
-						    op_table_find(&profile->symbols, &key) :
-						    NULL;
-
-		if (inlined)
-			inlined->stands_for = (uint32_t)i;
 	}
 }
 

@@ -7,6 +7,7 @@
 #include "libutil/log.h"
 #include "pp/push/upload.h"
 #include "pp/source/fleet/row_binary.h"
+#include "pp/source/session/session.h"
 
 #define LONGEST_BACKOFF (5 * OP_MINUTE)
 
@@ -173,7 +174,7 @@ static int push_some(struct pusher *pusher, const struct op_open_session *sessio
 {
 	auto_segment struct op_segment *segment = op_session_open_segment(session, info, err);
 
-	if (!segment && op_segment_was_retired(session->fd, info->number))
+	if (!segment && op_session_has_retired(session, info))
 		return op_fail_as_changing(session, err);
 
 	/* A lost segment will show as a gap. One that cannot be opened for now must wait. */
@@ -214,11 +215,11 @@ static int push_segment(struct pusher *pusher, const struct op_open_session *ses
 static int push_session(struct pusher *pusher, const struct op_open_session *session,
 			struct op_error *err)
 {
-	if (session->odb)
+	if (session->format->foreign_writer)
 		return op_fail(err,
-			       "%s is OProfile's, and has no identity to count it once by; convert "
+			       "%s is %s's, and has no identity to count it once by; convert "
 			       "it with opimport",
-			       session->path);
+			       session->path, session->format->foreign_writer);
 	if (session->manifest.is_excerpt)
 		return op_fail(err,
 			       "%s is from an archive, and would count beside its original; push "
@@ -241,7 +242,8 @@ static int push_saved(struct pusher *pusher, const struct op_open_session *sessi
 {
 	uint64_t id = op_fleet_session_id(&session->manifest);
 
-	if (session->odb || session->manifest.is_excerpt || op_table_find(&pusher->saved, &id))
+	if (session->format->foreign_writer || session->manifest.is_excerpt ||
+	    op_table_find(&pusher->saved, &id))
 		return 0;
 	if (!pusher->followed && ask_progress(pusher, &session->manifest, err) < 0)
 		return -1;

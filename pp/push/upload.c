@@ -4,6 +4,7 @@
 
 #include "libutil/log.h"
 #include "pp/load/idle.h"
+#include "pp/model/build.h"
 #include "pp/model/stack.h"
 #include "pp/names/resolve.h"
 #include "pp/source/fleet/row_binary.h"
@@ -250,7 +251,7 @@ static void put_window_row(struct upload *upload, size_t index)
 {
 	const struct op_window_info *window = &upload->windows[index];
 	const struct op_run *run = &upload->segment->run;
-	const struct op_words *warnings = &upload->profile.warnings;
+	const struct op_words *warnings = &upload->profile.provenance.warnings;
 	struct op_buffer *out = &upload->window_rows;
 
 	op_row_put_date(out, window->start_ns);
@@ -322,7 +323,7 @@ static int send_rows(struct upload *upload, struct op_error *err)
 	uploader->windows += upload->window_count;
 	op_each (row, &upload->rows)
 		uploader->samples += row->amount.count;
-	log_new_warnings(uploader, &upload->profile.warnings);
+	log_new_warnings(uploader, &upload->profile.provenance.warnings);
 	return 0;
 }
 
@@ -357,11 +358,11 @@ int op_upload_windows(struct op_uploader *uploader, const struct op_open_session
 
 	if (op_select_windows(profile, uploader->query, session, segment, first, count, err) < 0)
 		return -1;
-	if (profile->unreadable || segment->damaged_blocks)
+	if (profile->provenance.unreadable || segment->damaged_blocks)
 		op_profile_warn(profile, "%s was damaged when it was sent", session->path);
 	op_warn_about_run(profile, session, op_manifest_run(&session->manifest, info->run));
 	op_resolve_names(profile, uploader->query);
-	if (op_segment_was_retired(session->fd, info->number))
+	if (op_session_has_retired(session, info))
 		return op_fail_as_changing(session, err);
 	return send_rows(&upload, err);
 }

@@ -3,7 +3,7 @@
 #define PP_PUSH_UPLOAD_H
 
 #include "pp/source/fleet/schema.h"
-#include "pp/source/session/session.h"
+#include "pp/source/segments/open_session.h"
 
 struct op_sent_id {
 	uint64_t key;

@@ -56,13 +56,13 @@ static int add_merges(struct op_query *query, const char *list, struct op_error 
 {
 	static const char *const words[] = { "cpu",  "lib",	"tid", "tgid", "unitmask",
 					     "none", "library", "all", NULL };
-	enum { LIBRARY = OP_MERGE_NOTHING_UNASKED << 1, ALL = LIBRARY << 1 };
+	enum { LIBRARY = OP_MERGE_NONE << 1, ALL = LIBRARY << 1 };
 	unsigned chosen;
 
 	if (op_parse_choices(list, words, &chosen, err) < 0)
 		return -1;
 	if (chosen & ALL)
-		chosen |= OP_MERGE_NOTHING_UNASKED - 1;
+		chosen |= OP_MERGE_NONE - 1;
 	if (chosen & LIBRARY)
 		chosen |= OP_MERGE_LIBRARIES;
 	if (chosen & OP_MERGE_TGID)

@@ -6,13 +6,13 @@
 #include "libutil/command_line.h"
 #include "pp/query/spec.h"
 
-enum op_merge {
+enum op_merge_option {
 	OP_MERGE_CPU = 1,
 	OP_MERGE_LIBRARIES = 2,
 	OP_MERGE_TID = 4,
 	OP_MERGE_TGID = 8,
 	OP_MERGE_UNIT_MASK = 16,
-	OP_MERGE_NOTHING_UNASKED = 32, /* show applications whatever --separate was */
+	OP_MERGE_NONE = 32, /* show applications whatever --separate was */
 };
 
 /* What stands in the place of the application. */
@@ -72,7 +72,7 @@ struct op_query {
 /* Whatever --separate was when they were recorded. */
 static inline bool op_query_shows_all_applications(const struct op_query *query)
 {
-	return (query->merge & OP_MERGE_NOTHING_UNASKED) || query->follows_calls;
+	return (query->merge & OP_MERGE_NONE) || query->follows_calls;
 }
 
 /* A tool's own ids start at OP_OPTION_AFTER_QUERY. */

@@ -1,5 +1,6 @@
 /* Which of opreport's options go together. */
 #include "libutil/log.h"
+#include "pp/load/sources.h"
 #include "pp/report/report.h"
 
 static int check_format(const struct op_report_request *request, bool is_comparison,
@@ -61,7 +62,8 @@ static int check_view(const struct op_view_options *view, const struct op_query 
 	return 0;
 }
 
-static int adapt_to_fleet(struct op_report_request *request, struct op_error *err)
+static int do_without_binaries(struct op_report_request *request,
+			       const struct op_profile_source *source, struct op_error *err)
 {
 	struct op_view_options *view = &request->view;
 	bool needs_binaries = view->details || view->show_lines || view->show_address;
@@ -72,10 +74,12 @@ static int adapt_to_fleet(struct op_report_request *request, struct op_error *er
 	if (needs_binaries)
 		return op_fail(err,
 			       "addresses and lines (-d, -g, -w, --sort=vma or debug) need the "
-			       "binaries, and a fleet has only names; report on one of its hosts");
+			       "binaries, and %s has only names; report on one of its hosts",
+			       source->name);
 	if ((request->format->traits & OP_SHOWS_LINES) && !view->no_source)
-		op_log("this has no source lines or code: those need the binaries, and a fleet has "
-		       "only names");
+		op_log("this has no source lines or code: those need the binaries, and %s has "
+		       "only names",
+		       source->name);
 	view->no_source |= (request->format->traits & OP_SHOWS_CODE) != 0;
 	return 0;
 }
@@ -84,10 +88,11 @@ int op_report_prepare(struct op_report_request *request, bool is_comparison, str
 {
 	struct op_view_options *view = &request->view;
 	struct op_query *query = &request->query;
+	const struct op_profile_source *source = op_profile_source_for(query);
 
 	request->format = request->format ?: op_format_of_file(request->output_path);
 	if (check_format(request, is_comparison, err) < 0 ||
-	    (query->fleet_url && adapt_to_fleet(request, err) < 0))
+	    (source->has_only_names && do_without_binaries(request, source, err) < 0))
 		return -1;
 
 	unsigned traits = request->format->traits;

@@ -4,8 +4,9 @@
 
 #include "libutil/log.h"
 #include "libutil/progress.h"
+#include "pp/analysis/change.h"
 #include "pp/analysis/function_table.h"
-#include "pp/load/baseline.h"
+#include "pp/load/load.h"
 #include "pp/view/layout.h"
 
 /* What the output cannot show: events without a column, and idle time if there is no heading. */
@@ -94,7 +95,7 @@ static int load_and_print(const struct op_report_request *request, struct op_err
 	op_auto(op_profile_deinit) struct op_profile profile = { 0 };
 	int loaded = op_profile_load(&profile, &request->query, err);
 
-	op_profile_print_warnings(&profile, request->view.stats);
+	op_print_warnings(&profile.provenance, request->view.stats);
 	if (loaded < 0 || check_profile(&profile, request, err) < 0)
 		return -1;
 	if (!request->view.stats)
@@ -114,7 +115,7 @@ static int load_and_print(const struct op_report_request *request, struct op_err
 		remove_incomplete(request->output_path);
 		return -1;
 	}
-	if (profile.baseline.count && request->format == op_text_format)
+	if (op_profile_is_comparison(&profile) && request->format == op_text_format)
 		print_noise(&profile, &request->view);
 	return 0;
 }

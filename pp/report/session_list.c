@@ -3,6 +3,7 @@
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
+#include "pp/source/session/session.h"
 #include "pp/view/layout.h"
 
 enum { NAME_WIDTH = 14, DATE_WIDTH = 21, NUMBER_WIDTH = 12 };

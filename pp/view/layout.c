@@ -42,7 +42,7 @@ bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_opt
 
 	if (!symbol->is_included || symbol->is_excluded)
 		return false;
-	if (profile->baseline.count)
+	if (op_profile_is_comparison(profile))
 		return op_any_change_reaches(profile, options->threshold, row->amounts);
 	return op_any_column_reaches(profile, options->threshold, row->amounts, NULL);
 }
@@ -141,11 +141,12 @@ static char *describe_span(const char *title, uint64_t start_ns, uint64_t end_ns
 
 void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 {
-	const struct op_manifest *manifest = &profile->sessions.items[0].manifest;
-	bool is_fleet = profile->sessions.items[0].is_fleet;
+	const struct op_provenance *provenance = &profile->provenance;
+	const struct op_recording *recording = &provenance->recordings.items[0];
+	const struct op_run *run = op_first_run(provenance);
 
-	if (manifest->runs.count)
-		op_vector_push(lines, describe_cpu(&manifest->runs.items[0]));
+	if (run)
+		op_vector_push(lines, describe_cpu(run));
 	op_each (column, &profile->columns) {
 		if (profile->axis == OP_AXIS_EVENT || column == profile->columns.items)
 			op_vector_push(lines,
@@ -157,13 +158,14 @@ void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 		if (event->idle.count)
 			op_vector_push(lines, op_describe_idle(profile, event));
 	}
-	if (profile->baseline_start_ns)
-		op_vector_push(lines, describe_span("Old span", profile->baseline_start_ns,
-						    profile->baseline_end_ns));
-	if (is_fleet)
-		op_vector_push(lines, op_format("Fleet: %s", manifest->runs.items[0].host));
-	if (op_spec_has_times(profile->spec) || profile->baseline_start_ns || is_fleet)
-		op_vector_push(lines, describe_span("Span", profile->start_ns, profile->end_ns));
+	if (profile->baseline.start_ns)
+		op_vector_push(lines, describe_span("Old span", profile->baseline.start_ns,
+						    profile->baseline.end_ns));
+	if (recording->scope)
+		op_vector_push(lines, op_format("%s: %s", recording->title, recording->scope));
+	if (op_spec_has_times(provenance->spec) || profile->baseline.start_ns || recording->scope)
+		op_vector_push(lines,
+			       describe_span("Span", provenance->start_ns, provenance->end_ns));
 }
 
 void op_print_preamble(const struct op_profile *profile, FILE *out)

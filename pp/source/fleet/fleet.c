@@ -3,17 +3,23 @@
 #include <inttypes.h>
 
 #include "libutil/progress.h"
+#include "pp/model/build.h"
 #include "pp/source/fleet/places.h"
 #include "pp/source/fleet/row_binary.h"
 #include "pp/source/fleet/schema.h"
 #include "pp/source/fleet/sql.h"
-#include "pp/source/segments/select.h"
 
 enum { MOST_WARNINGS = 50 };
 
 struct known_event {
 	uint64_t key; /* its id */
 	uint32_t index;
+};
+
+/* What the profile's one recording borrows. */
+struct description {
+	char *url;
+	struct op_manifest manifest;
 };
 
 struct loader {
@@ -83,24 +89,40 @@ static char *take_one_or_many(struct loader *loader, struct op_cursor *row, cons
 	return count == 1 ? op_strdup(value) : op_format("%s %s", op_show_count(count).text, kinds);
 }
 
+static void destroy_description(void *state)
+{
+	struct description *description = state;
+
+	free(description->url);
+	op_manifest_deinit(&description->manifest);
+	free(description);
+}
+
 static void take_description(struct loader *loader, struct op_cursor *row)
 {
-	struct op_open_session *session = op_vector_add(&loader->profile->sessions);
-	struct op_run *run = op_vector_add(&session->manifest.runs);
+	struct op_provenance *provenance = &loader->profile->provenance;
+	struct description *description = op_new(struct description);
+	struct op_run *run = op_vector_add(&description->manifest.runs);
 
-	session->path = op_strdup(op_server_url(loader->fleet.server));
-	session->fd = -1;
-	session->images_fd = -1;
-	session->is_fleet = true;
-	run->start_ns = loader->profile->start_ns;
-	run->end_ns = loader->profile->end_ns;
+	description->url = op_strdup(op_server_url(loader->fleet.server));
+	run->start_ns = provenance->start_ns;
+	run->end_ns = provenance->end_ns;
 	run->window_ns = op_row_take_number(row);
 	run->host = take_one_or_many(loader, row, "hosts");
 	run->cpu_name = take_one_or_many(loader, row, "kinds");
 	run->architecture = take_one_or_many(loader, row, "architectures");
 	run->kernel_release = take_one_or_many(loader, row, "releases");
-	run->command_line = op_format("the fleet at %s", session->path);
+	run->command_line = op_format("the fleet at %s", description->url);
 	run->cpu_type = op_strdup("");
+
+	provenance->source_state = description;
+	provenance->destroy_source_state = destroy_description;
+	*op_vector_add(&provenance->recordings) = (struct op_recording){
+		.title = "Fleet",
+		.path = description->url,
+		.manifest = &description->manifest,
+		.scope = run->host,
+	};
 }
 
 static int fail_as_empty(const struct loader *loader, struct op_error *err)
@@ -117,7 +139,7 @@ static int fail_as_empty(const struct loader *loader, struct op_error *err)
 
 static int load_windows(struct loader *loader, struct op_error *err)
 {
-	struct op_profile *profile = loader->profile;
+	struct op_provenance *provenance = &loader->profile->provenance;
 	auto_buffer struct op_buffer ledger = { 0 };
 
 	for (int item = 1; item <= OP_LEDGER_ITEMS; item++)
@@ -132,13 +154,13 @@ static int load_windows(struct loader *loader, struct op_error *err)
 
 	struct op_cursor row = rows_of(loader);
 
-	profile->window_count = op_row_take_number(&row);
-	if (!profile->window_count)
+	provenance->window_count = op_row_take_number(&row);
+	if (!provenance->window_count)
 		return fail_as_empty(loader, err);
-	profile->start_ns = op_row_take_number(&row);
-	profile->end_ns = op_row_take_number(&row);
+	provenance->start_ns = op_row_take_number(&row);
+	provenance->end_ns = op_row_take_number(&row);
 	for (size_t item = 0; item < OP_LEDGER_ITEMS; item++)
-		profile->ledger.counts[item] = op_row_take_number(&row);
+		provenance->ledger.counts[item] = op_row_take_number(&row);
 	take_description(loader, &row);
 	return op_rows_check(&row, err);
 }
@@ -229,11 +251,12 @@ static int load_gaps(struct loader *loader, struct op_error *err)
 static int load_slices(struct loader *loader, struct op_error *err)
 {
 	struct op_profile *profile = loader->profile;
-	uint64_t window_ns = profile->sessions.items[0].manifest.runs.items[0].window_ns;
+	uint64_t window_ns = op_first_run(&profile->provenance)->window_ns;
 	uint64_t whole_seconds = OP_MAX((window_ns + OP_SECOND / 2) / OP_SECOND, UINT64_C(1));
 
 	loader->step_seconds =
-		op_timeline_step(profile->end_ns - profile->start_ns, whole_seconds * OP_SECOND) /
+		op_timeline_step(profile->provenance.end_ns - profile->provenance.start_ns,
+				 whole_seconds * OP_SECOND) /
 		OP_SECOND;
 	if (op_server_ask(loader->fleet.server, &loader->reply, err,
 			  "SELECT intDiv(toUInt64(start), %" PRIu64 ") AS slice, min(start_ns), "
@@ -331,7 +354,8 @@ static int balance_ledger(struct loader *loader, const char *range, bool is_filt
 			  struct op_error *err)
 {
 	struct op_profile *profile = loader->profile;
-	uint64_t *counts = profile->ledger.counts;
+	struct op_provenance *provenance = &profile->provenance;
+	uint64_t *counts = provenance->ledger.counts;
 	uint64_t selected = 0;
 	uint64_t present = 0;
 
@@ -344,13 +368,13 @@ static int balance_ledger(struct loader *loader, const char *range, bool is_filt
 		counts[OP_RECEIVED] += present - counts[OP_STORED];
 		counts[OP_STORED] = present;
 	}
-	profile->left_out = present - selected;
-	profile->unreadable = counts[OP_STORED] - present;
-	if (profile->unreadable)
+	provenance->left_out = present - selected;
+	provenance->unreadable = counts[OP_STORED] - present;
+	if (provenance->unreadable)
 		op_profile_warn(profile,
 				"%s samples are missing: they were damaged on their hosts, or a "
 				"server has lost them",
-				op_show_count(profile->unreadable).text);
+				op_show_count(provenance->unreadable).text);
 	return 0;
 }
 
@@ -393,7 +417,8 @@ static int load_samples(struct loader *loader, struct op_error *err)
 					       balance_ledger(loader, range, filter.count, err);
 }
 
-int op_fleet_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)
+static int read_fleet(struct op_profile *profile, const struct op_query *query,
+		      struct op_error *err)
 {
 	op_auto(loader_deinit) struct loader loader = { .profile = profile, .query = query };
 	auto_server struct op_server *server = op_server_open(query->fleet_url, err);
@@ -418,3 +443,15 @@ int op_fleet_load(struct op_profile *profile, const struct op_query *query, stru
 	}
 	return 0;
 }
+
+static bool names_a_fleet(const struct op_query *query)
+{
+	return query->fleet_url;
+}
+
+const struct op_profile_source op_fleet_source = {
+	.name = "a fleet",
+	.has_only_names = true,
+	.is_chosen_by = names_a_fleet,
+	.read = read_fleet,
+};

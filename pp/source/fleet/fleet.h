@@ -1,10 +1,12 @@
-/* A profile from a fleet's tables. The server selects and adds up. */
+/*
+ * The profile source that reads a fleet's tables. The server selects the samples and adds them up.
+ * The profile gets one recording, whose only run sums up the hosts.
+ */
 #ifndef PP_SOURCE_FLEET_FLEET_H
 #define PP_SOURCE_FLEET_FLEET_H
 
-#include "pp/model/profile.h"
+#include "pp/source/source.h"
 
-/* Its samples come named, and without the idle ones. One made-up session describes the hosts. */
-int op_fleet_load(struct op_profile *profile, const struct op_query *query, struct op_error *err);
+extern const struct op_profile_source op_fleet_source;
 
 #endif

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "libutil/progress.h"
-#include "pp/names/resolve.h"
+#include "pp/model/build.h"
 #include "pp/source/fleet/row_binary.h"
 
 /* As many as fit the 256 KB that a server allows a query by default. */

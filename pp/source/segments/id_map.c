@@ -1,60 +1,52 @@
 #include "pp/source/segments/id_map.h"
 
-#include "libop/odb/jit_symbols.h"
 #include "libop/store/jit_store.h"
 #include "libutil/units.h"
+#include "pp/model/build.h"
 
 /* With JIT code in it, a stack's id holds for one time only. */
-struct op_imported_stack {
+struct op_mapped_stack {
 	uint32_t id; /* the profile's; 0 until known */
 	bool depends_on_time;
 	uint64_t time;
 };
 
-int op_importer_begin(struct op_importer *importer, struct op_error *err)
+int op_id_map_init(struct op_id_map *map, struct op_error *err)
 {
-	struct op_segment *segment = importer->segment;
+	struct op_segment *segment = map->segment;
 
-	importer->images = op_alloc(segment->images.count, sizeof(*importer->images));
-	if (!importer->query->wants_stacks)
+	map->images = op_alloc(segment->images.count, sizeof(*map->images));
+	if (!map->query->wants_stacks)
 		return 0;
 	if (op_segment_read_stacks(segment, err) < 0)
 		return -1;
-	importer->stacks = op_alloc(segment->nodes.count, sizeof(*importer->stacks));
+	map->stacks = op_alloc(segment->nodes.count, sizeof(*map->stacks));
 	return 0;
 }
 
-void op_importer_deinit(struct op_importer *importer)
+void op_id_map_deinit(struct op_id_map *map)
 {
-	free(importer->images);
-	free(importer->stacks);
-	op_vector_deinit(&importer->pending);
+	free(map->images);
+	free(map->stacks);
+	op_vector_deinit(&map->pending);
 }
 
-static int read_jit_code(struct op_profile_image *image, struct op_error *err)
+static int read_jit_code(const struct op_id_map *map, struct op_profile_image *image,
+			 struct op_error *err)
 {
-	auto_buffer struct op_buffer map = { 0 };
-
-	if (!image->located)
-		return op_jit_store_load(image->images_fd, &image->image.id, image->jit, err);
-	if (op_odb_read_jit_symbols(image->located, &map, err) < 0)
-		return -1;
-
-	struct op_cursor text = op_cursor_over(map.items, map.count);
-
-	op_perf_map_parse(image->jit, &text, 0);
-	op_jit_code_finish(image->jit);
-	return 0;
+	if (image->located)
+		return map->session->format->read_jit_code(image->located, image->jit, err);
+	return op_jit_store_load(image->images_fd, &image->image.id, image->jit, err);
 }
 
-static void load_jit_code(struct op_profile *profile, struct op_profile_image *image,
-			  bool wants_bytes)
+static void load_jit_code(const struct op_id_map *map, struct op_profile_image *image)
 {
+	struct op_profile *profile = map->profile;
 	struct op_error err;
 
 	image->jit = op_new(struct op_jit_code);
-	image->jit->wants_bytes = wants_bytes;
-	if (read_jit_code(image, &err) < 0 && err.kind != OP_ERROR_NOT_FOUND)
+	image->jit->wants_bytes = map->query->wants_code;
+	if (read_jit_code(map, image, &err) < 0 && err.kind != OP_ERROR_NOT_FOUND)
 		op_profile_warn(profile, "the JIT map of %s is not used: %s", image->label,
 				err.message);
 	else if (image->jit->is_damaged)
@@ -63,41 +55,42 @@ static void load_jit_code(struct op_profile *profile, struct op_profile_image *i
 				image->label);
 }
 
-static void take_location(struct op_profile *profile, struct op_profile_image *known,
-			  const struct op_odb_image *image)
+static void locate_image(const struct op_id_map *map, uint32_t id, struct op_profile_image *image)
 {
-	if (image->located)
-		known->located = op_string_pool_keep(&profile->strings, image->located);
-	if (image->caution)
-		op_profile_warn(profile, "%s", image->caution);
+	struct op_located_image located = map->session->format->locate_image(map->session, id);
+
+	if (located.path)
+		image->located = op_string_pool_keep(&map->profile->strings, located.path);
+	if (located.caution)
+		op_profile_warn(map->profile, "%s", located.caution);
 }
 
-uint32_t op_import_image(struct op_importer *importer, uint32_t id)
+uint32_t op_id_map_image(struct op_id_map *map, uint32_t id)
 {
-	const struct op_image *image = &importer->segment->images.items[id];
-	struct op_profile *profile = importer->profile;
-	const struct op_run *run = &importer->segment->run;
+	const struct op_image *image = &map->segment->images.items[id];
+	struct op_profile *profile = map->profile;
+	const struct op_run *run = &map->segment->run;
 	struct op_digest key = op_image_key(image);
 	struct op_profile_image *known = op_table_get(&profile->images, &key);
 
 	if (!known->label) {
 		known->label = op_string_pool_keep(&profile->strings, image->path);
 		known->image = (struct op_image){ image->kind, image->id, known->label, "" };
-		known->images_fd = importer->session->images_fd;
+		known->images_fd = map->session->images_fd;
 		known->kernel_release = op_string_pool_keep(&profile->strings, run->kernel_release);
 		known->vmlinux = op_string_pool_keep(&profile->strings, run->vmlinux);
-		if (importer->session->odb)
-			take_location(profile, known, &importer->session->odb->images.items[id]);
-		if (image->kind == OP_IMAGE_ANONYMOUS)
-			load_jit_code(profile, known, importer->query->wants_code);
+		if (map->session->format->locate_image)
+			locate_image(map, id, known);
+		if (op_image_traits(image->kind)->changes_over_time)
+			load_jit_code(map, known);
 	}
 	/* What is missing at first, such as a JIT map, may turn up later. */
-	if (*image->problem || image->kind == OP_IMAGE_ANONYMOUS)
+	if (*image->problem || op_image_traits(image->kind)->changes_over_time)
 		known->image.problem = op_string_pool_keep(&profile->strings, image->problem);
 	return (uint32_t)(known - profile->images.items);
 }
 
-uint32_t op_import_location(struct op_profile *profile, uint32_t image, uint64_t offset,
+uint32_t op_intern_location(struct op_profile *profile, uint32_t image, uint64_t offset,
 			    const struct op_window_info *window, uint32_t moment)
 {
 	const struct op_jit_code *code = profile->images.items[image].jit;
@@ -115,54 +108,53 @@ uint32_t op_import_location(struct op_profile *profile, uint32_t image, uint64_t
 	return op_table_intern(&profile->locations, &location);
 }
 
-static void import_node(struct op_importer *importer, uint32_t id,
-			const struct op_window_info *window, uint32_t moment)
+static void map_node(struct op_id_map *map, uint32_t id, const struct op_window_info *window,
+		     uint32_t moment)
 {
-	struct op_profile *profile = importer->profile;
-	const struct op_node *node = &importer->segment->nodes.items[id];
-	const struct op_image *image = &importer->segment->images.items[node->image];
-	const struct op_imported_stack *caller = &importer->stacks[node->caller];
+	struct op_profile *profile = map->profile;
+	const struct op_node *node = &map->segment->nodes.items[id];
+	const struct op_image *image = &map->segment->images.items[node->image];
+	const struct op_mapped_stack *caller = &map->stacks[node->caller];
 
-	if (!importer->images[node->image])
-		importer->images[node->image] = op_import_image(importer, node->image) + 1;
+	if (!map->images[node->image])
+		map->images[node->image] = op_id_map_image(map, node->image) + 1;
 
-	uint32_t known_image = importer->images[node->image] - 1;
+	uint32_t known_image = map->images[node->image] - 1;
 	struct op_stack_key key = {
 		node->caller < OP_FIRST_NODE ? node->caller : caller->id,
-		op_import_location(profile, known_image, node->offset - node->is_return_address,
+		op_intern_location(profile, known_image, node->offset - node->is_return_address,
 				   window, moment),
 	};
 	uint32_t index = op_table_intern(&profile->stacks, &key);
 
 	if (node->is_return_address && op_image_is_kernel_code(image->kind))
-		profile->stacks.items[index].uncalled_location =
-			op_import_location(profile, known_image, node->offset, window, moment) + 1;
-	importer->stacks[id].id = OP_FIRST_NODE + index;
-	importer->stacks[id].depends_on_time =
-		caller->depends_on_time || image->kind == OP_IMAGE_ANONYMOUS;
+		profile->stacks.items[index].interrupted_location =
+			op_intern_location(profile, known_image, node->offset, window, moment) + 1;
+	map->stacks[id].id = OP_FIRST_NODE + index;
+	map->stacks[id].depends_on_time =
+		caller->depends_on_time || op_image_traits(image->kind)->changes_over_time;
 }
 
-uint32_t op_import_stack(struct op_importer *importer, uint32_t id,
-			 const struct op_window_info *window, uint32_t moment)
+uint32_t op_id_map_stack(struct op_id_map *map, uint32_t id, const struct op_window_info *window,
+			 uint32_t moment)
 {
 	uint64_t time = window->first_sequence * (OP_LAST_MOMENT + 1) + moment;
 
-	if (!importer->stacks || id < OP_FIRST_NODE)
-		return importer->stacks ? id : OP_NO_STACK;
-	importer->pending.count = 0;
-	for (uint32_t at = id; at >= OP_FIRST_NODE;
-	     at = importer->segment->nodes.items[at].caller) {
-		const struct op_imported_stack *known = &importer->stacks[at];
+	if (!map->stacks || id < OP_FIRST_NODE)
+		return map->stacks ? id : OP_NO_STACK;
+	map->pending.count = 0;
+	for (uint32_t at = id; at >= OP_FIRST_NODE; at = map->segment->nodes.items[at].caller) {
+		const struct op_mapped_stack *known = &map->stacks[at];
 
 		if (known->id && (!known->depends_on_time || known->time == time))
 			break;
-		op_vector_push(&importer->pending, at);
+		op_vector_push(&map->pending, at);
 	}
-	for (size_t i = importer->pending.count; i-- > 0;) {
-		import_node(importer, importer->pending.items[i], window, moment);
-		importer->stacks[importer->pending.items[i]].time = time;
+	for (size_t i = map->pending.count; i-- > 0;) {
+		map_node(map, map->pending.items[i], window, moment);
+		map->stacks[map->pending.items[i]].time = time;
 	}
-	return importer->stacks[id].id;
+	return map->stacks[id].id;
 }
 
 enum lookup_step { SLOT, ITEM };
@@ -178,35 +170,35 @@ static void fetch_location(const struct op_profile *profile, uint32_t image, uin
 		op_table_fetch_item(&profile->locations, &key);
 }
 
-static void fetch_entry(const struct op_importer *importer, uint32_t image,
-			const struct op_entry_key *key, enum lookup_step step)
+static void fetch_entry(const struct op_id_map *map, uint32_t image, const struct op_entry_key *key,
+			enum lookup_step step)
 {
 	enum { MOST_FRAMES = 6 };
-	uint32_t id = importer->stacks ? key->caller : OP_NO_STACK;
+	uint32_t id = map->stacks ? key->caller : OP_NO_STACK;
 
-	fetch_location(importer->profile, image, key->offset, step);
-	for (int frame = 0; frame < MOST_FRAMES && id >= OP_FIRST_NODE && !importer->stacks[id].id;
+	fetch_location(map->profile, image, key->offset, step);
+	for (int frame = 0; frame < MOST_FRAMES && id >= OP_FIRST_NODE && !map->stacks[id].id;
 	     frame++) {
-		const struct op_node *node = &importer->segment->nodes.items[id];
+		const struct op_node *node = &map->segment->nodes.items[id];
 
-		fetch_location(importer->profile, importer->images[node->image] - 1,
+		fetch_location(map->profile, map->images[node->image] - 1,
 			       node->offset - node->is_return_address, step);
 		id = node->caller;
 	}
 }
 
-void op_import_look_ahead(const struct op_importer *importer, uint32_t image,
-			  const struct op_entries *entries, size_t index)
+void op_id_map_prefetch(const struct op_id_map *map, uint32_t image,
+			const struct op_entries *entries, size_t index)
 {
 	enum { NODE_AHEAD = 18, SLOT_AHEAD = 12, ITEM_AHEAD = 6 };
 	const struct op_entry *entry = &entries->items[index];
 
 	if (index + NODE_AHEAD >= entries->count)
 		return;
-	if (importer->stacks) {
-		op_prefetch(&importer->stacks[entry[NODE_AHEAD].key.caller]);
-		op_prefetch(&importer->segment->nodes.items[entry[NODE_AHEAD].key.caller]);
+	if (map->stacks) {
+		op_prefetch(&map->stacks[entry[NODE_AHEAD].key.caller]);
+		op_prefetch(&map->segment->nodes.items[entry[NODE_AHEAD].key.caller]);
 	}
-	fetch_entry(importer, image, &entry[SLOT_AHEAD].key, SLOT);
-	fetch_entry(importer, image, &entry[ITEM_AHEAD].key, ITEM);
+	fetch_entry(map, image, &entry[SLOT_AHEAD].key, SLOT);
+	fetch_entry(map, image, &entry[ITEM_AHEAD].key, ITEM);
 }

@@ -2,34 +2,34 @@
 #ifndef PP_SOURCE_SEGMENTS_ID_MAP_H
 #define PP_SOURCE_SEGMENTS_ID_MAP_H
 
-#include "pp/model/profile.h"
+#include "pp/source/segments/open_session.h"
 
 /* Set the first four, and leave the rest zero. */
-struct op_importer {
+struct op_id_map {
 	struct op_profile *profile;
 	const struct op_query *query;
 	const struct op_open_session *session;
 	struct op_segment *segment;
 
 	/* By the segment's ids. */
-	struct op_imported_stack *stacks; /* NULL if the query wants none */
+	struct op_mapped_stack *stacks; /* NULL if the query wants none */
 	uint32_t *images; /* the profile's, plus one, once it is known */
 	OP_VECTOR(uint32_t) pending;
 };
 
-int op_importer_begin(struct op_importer *importer, struct op_error *err);
-void op_importer_deinit(struct op_importer *importer);
+int op_id_map_init(struct op_id_map *map, struct op_error *err);
+void op_id_map_deinit(struct op_id_map *map);
 
-uint32_t op_import_image(struct op_importer *importer, uint32_t id);
+uint32_t op_id_map_image(struct op_id_map *map, uint32_t id);
 
 /* Has the memory fetched that the entries some way after this one will need. */
-void op_import_look_ahead(const struct op_importer *importer, uint32_t image,
-			  const struct op_entries *entries, size_t index);
+void op_id_map_prefetch(const struct op_id_map *map, uint32_t image,
+			const struct op_entries *entries, size_t index);
 
 /* In JIT code, what an address means depends on when it was sampled. moment may be 0. */
-uint32_t op_import_location(struct op_profile *profile, uint32_t image, uint64_t offset,
+uint32_t op_intern_location(struct op_profile *profile, uint32_t image, uint64_t offset,
 			    const struct op_window_info *window, uint32_t moment);
-uint32_t op_import_stack(struct op_importer *importer, uint32_t id,
-			 const struct op_window_info *window, uint32_t moment);
+uint32_t op_id_map_stack(struct op_id_map *map, uint32_t id, const struct op_window_info *window,
+			 uint32_t moment);
 
 #endif

@@ -2,18 +2,19 @@
 
 #include "libutil/progress.h"
 #include "libutil/units.h"
+#include "pp/model/build.h"
 #include "pp/source/segments/id_map.h"
 
 #define NOT_SELECTED UINT32_MAX
 
-struct verdict_key {
+struct route_key {
 	uint32_t event;
 	uint32_t context;
 };
 
 /* For one image of one segment: where the samples of an event and a context go. */
-struct verdict {
-	struct verdict_key key;
+struct route {
+	struct route_key key;
 	bool is_known;
 	bool is_arc;
 	uint32_t origin; /* or NOT_SELECTED */
@@ -35,7 +36,7 @@ struct selector {
 
 	const struct op_open_session *session;
 	struct op_segment *segment;
-	OP_TABLE(struct verdict) verdicts;
+	OP_TABLE(struct route) routes;
 };
 
 /* What the daemon's --separate setting asks for, since the application is always recorded. */
@@ -44,7 +45,7 @@ static bool counts_under_application(const struct op_query *query, const struct 
 {
 	unsigned separation = segment->run.separation;
 
-	if (op_query_shows_all_applications(query) || image->kind == OP_IMAGE_ANONYMOUS)
+	if (op_query_shows_all_applications(query) || op_image_traits(image->kind)->is_per_process)
 		return true;
 	if (op_image_is_kernel_code(image->kind))
 		return separation & OP_SEPARATE_KERNEL;
@@ -101,8 +102,8 @@ static void keep_whole_context(struct selector *selector, const struct op_contex
 	origin->flags |= under_application ? 0 : OP_ORIGIN_NOT_SEPARATE;
 }
 
-static void judge(struct selector *selector, struct op_importer *importer,
-		  const struct op_entry_key *key, struct verdict *verdict)
+static void find_route(struct selector *selector, struct op_id_map *map,
+		       const struct op_entry_key *key, struct route *route)
 {
 	struct op_profile *profile = selector->profile;
 	const struct op_query *query = selector->query;
@@ -117,13 +118,13 @@ static void judge(struct selector *selector, struct op_importer *importer,
 				 [OP_GROUPED_BY_HOST] = segment->run.host };
 	struct op_origin_key origin = merged_origin(query->merge, context);
 
-	verdict->is_known = true;
-	verdict->is_arc = context->flags & OP_CONTEXT_ARCS;
-	verdict->origin = NOT_SELECTED;
+	route->is_known = true;
+	route->is_arc = context->flags & OP_CONTEXT_ARCS;
+	route->origin = NOT_SELECTED;
 	origin.event = op_intern_event(selector->profile, selector->query,
 				       &segment->run.events.items[key->event]);
-	op_string_pool_add(&profile->recorded_applications, application);
-	if ((verdict->is_arc && !query->wants_stacks) || !op_query_selects(query, segment, key))
+	op_string_pool_add(&profile->provenance.recorded_applications, application);
+	if ((route->is_arc && !query->wants_stacks) || !op_query_selects(query, segment, key))
 		return;
 	if (selector->windows)
 		keep_whole_context(selector, context, under_application, &origin);
@@ -132,8 +133,8 @@ static void judge(struct selector *selector, struct op_importer *importer,
 			op_string_pool_add(&profile->strings, groups[query->grouped_by]);
 	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
 		origin.application = op_string_pool_add(&profile->strings, application);
-	verdict->origin = op_table_intern(&profile->origins, &origin);
-	verdict->image = op_import_image(importer, key->image);
+	route->origin = op_table_intern(&profile->origins, &origin);
+	route->image = op_id_map_image(map, key->image);
 }
 
 static uint32_t intern_slice(struct selector *selector, const struct op_window_info *window)
@@ -166,37 +167,36 @@ static void add_chosen(struct selector *selector)
 	selector->chosen.count = 0;
 }
 
-static void add_entries(struct selector *selector, struct op_importer *importer,
+static void add_entries(struct selector *selector, struct op_id_map *map,
 			const struct op_window_info *window)
 {
 	struct op_profile *profile = selector->profile;
 	uint32_t slice = intern_slice(selector, window);
 
 	op_each (entry, &selector->entries) {
-		struct verdict_key asked = { entry->key.event, entry->key.context };
-		struct verdict *verdict = op_table_get(&selector->verdicts, &asked);
+		struct route_key asked = { entry->key.event, entry->key.context };
+		struct route *route = op_table_get(&selector->routes, &asked);
 
-		if (!verdict->is_known)
-			judge(selector, importer, &entry->key, verdict);
-		if (verdict->origin == NOT_SELECTED) {
-			profile->left_out += verdict->is_arc ? 0 : entry->count;
+		if (!route->is_known)
+			find_route(selector, map, &entry->key, route);
+		if (route->origin == NOT_SELECTED) {
+			profile->provenance.left_out += route->is_arc ? 0 : entry->count;
 			continue;
 		}
 
-		op_import_look_ahead(importer, verdict->image, &selector->entries,
-				     (size_t)(entry - selector->entries.items));
+		op_id_map_prefetch(map, route->image, &selector->entries,
+				   (size_t)(entry - selector->entries.items));
 
 		struct op_sample_key key = {
-			verdict->origin,
-			op_import_location(profile, verdict->image, entry->key.offset, window,
+			route->origin,
+			op_intern_location(profile, route->image, entry->key.offset, window,
 					   entry->key.moment),
-			op_import_stack(importer, entry->key.caller, window, entry->key.moment),
-			slice
+			op_id_map_stack(map, entry->key.caller, window, entry->key.moment), slice
 		};
 		struct op_amount amount = { entry->count, entry->weight };
-		uint32_t event = profile->origins.items[verdict->origin].key.event;
+		uint32_t event = profile->origins.items[route->origin].key.event;
 
-		if (verdict->is_arc) {
+		if (route->is_arc) {
 			if (key.stack >= OP_FIRST_NODE)
 				op_amount_add(&op_table_get(&selector->arcs, &key)->amount, amount);
 			continue;
@@ -218,24 +218,24 @@ static bool is_chosen(const struct selector *selector, const struct op_window_in
 static int read_parts(struct selector *selector, struct op_error *err)
 {
 	struct op_segment *segment = selector->segment;
-	op_auto(op_importer_deinit) struct op_importer importer = { .profile = selector->profile,
-								    .query = selector->query,
-								    .session = selector->session,
-								    .segment = segment };
+	op_auto(op_id_map_deinit) struct op_id_map map = { .profile = selector->profile,
+							   .query = selector->query,
+							   .session = selector->session,
+							   .segment = segment };
 
-	if (op_importer_begin(&importer, err) < 0)
+	if (op_id_map_init(&map, err) < 0)
 		return -1;
 	op_each (part, &segment->parts) {
 		if (part == segment->parts.items || part[-1].image != part->image)
-			op_table_clear(&selector->verdicts);
+			op_table_clear(&selector->routes);
 		if (!is_chosen(selector, &segment->windows.items[part->window]))
 			continue;
 		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
-			add_entries(selector, &importer, &segment->windows.items[part->window]);
+			add_entries(selector, &map, &segment->windows.items[part->window]);
 		else if (!op_error_is_data_loss(err))
 			return -1;
 		else
-			selector->profile->unreadable += part->samples;
+			selector->profile->provenance.unreadable += part->samples;
 	}
 	return 0;
 }
@@ -259,20 +259,20 @@ static void add_event_times(struct selector *selector, const struct op_window_in
 /* Returns the samples that all of the segment's windows say they hold. */
 static uint64_t count_windows(struct selector *selector)
 {
-	struct op_profile *profile = selector->profile;
+	struct op_provenance *provenance = &selector->profile->provenance;
 	uint64_t stored = 0;
 
 	op_each (window, &selector->segment->windows) {
 		stored += window->ledger.counts[OP_STORED];
-		profile->begins_within_window |= op_spec_begins_within(
+		provenance->begins_within_window |= op_spec_begins_within(
 			&selector->query->spec, window->start_ns, window->end_ns);
 		if (!is_chosen(selector, window))
 			continue;
-		op_ledger_add(&profile->ledger, &window->ledger);
+		op_ledger_add(&provenance->ledger, &window->ledger);
 		add_event_times(selector, window);
-		if (!profile->window_count++ || window->start_ns < profile->start_ns)
-			profile->start_ns = window->start_ns;
-		profile->end_ns = OP_MAX(profile->end_ns, window->end_ns);
+		if (!provenance->window_count++ || window->start_ns < provenance->start_ns)
+			provenance->start_ns = window->start_ns;
+		provenance->end_ns = OP_MAX(provenance->end_ns, window->end_ns);
 	}
 	return stored;
 }
@@ -284,9 +284,10 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 			struct op_error *err)
 {
 	struct op_profile *profile = selector->profile;
+	struct op_provenance *provenance = &profile->provenance;
 	const struct op_open_session *session = selector->session;
 	auto_segment struct op_segment *segment = op_session_open_segment(session, info, err);
-	uint64_t unreadable_before = profile->unreadable;
+	uint64_t unreadable_before = provenance->unreadable;
 
 	selector->segment = segment;
 	if (segment ? read_parts(selector, err) < 0 : !op_error_is_data_loss(err))
@@ -294,21 +295,21 @@ static int read_segment(struct selector *selector, const struct op_segment_info 
 				      op_segment_name(info->number).text);
 
 	bool is_whole =
-		segment && !segment->damaged_blocks && profile->unreadable == unreadable_before;
+		segment && !segment->damaged_blocks && provenance->unreadable == unreadable_before;
 
-	if (!is_whole && !session->odb && op_segment_was_retired(session->fd, info->number))
+	if (!is_whole && op_session_has_retired(session, info))
 		return segment ? op_fail_as_changing(session, err) : RETIRED;
 
 	uint64_t stored = segment ? count_windows(selector) : 0;
 
 	/* The manifest knows what a closed segment held, even where its windows are gone. */
 	if (info->samples > stored) {
-		profile->unreadable += info->samples - stored;
-		profile->ledger.counts[OP_RECEIVED] += info->samples - stored;
-		profile->ledger.counts[OP_STORED] += info->samples - stored;
+		provenance->unreadable += info->samples - stored;
+		provenance->ledger.counts[OP_RECEIVED] += info->samples - stored;
+		provenance->ledger.counts[OP_STORED] += info->samples - stored;
 	}
 
-	uint64_t unreadable = profile->unreadable - unreadable_before;
+	uint64_t unreadable = provenance->unreadable - unreadable_before;
 
 	if (!is_whole || unreadable)
 		op_profile_warn(
@@ -347,13 +348,6 @@ static int read_session(struct selector *selector, struct op_open_session *sessi
 	return 0;
 }
 
-uint64_t op_timeline_step(uint64_t span_ns, uint64_t window_ns)
-{
-	enum { MOST_SLICES = 240 };
-
-	return (span_ns / MOST_SLICES / window_ns + 1) * window_ns;
-}
-
 static uint64_t choose_step(const struct op_sessions *sessions, const struct op_spec *spec)
 {
 	uint64_t first = UINT64_MAX;
@@ -376,7 +370,7 @@ static uint64_t choose_step(const struct op_sessions *sessions, const struct op_
 	return op_timeline_step(last - OP_MIN(first, last), window_ns ?: OP_SECOND);
 }
 
-static void hand_over(struct selector *selector)
+static void finish_selection(struct selector *selector)
 {
 	struct op_profile *profile = selector->profile;
 
@@ -387,19 +381,19 @@ static void hand_over(struct selector *selector)
 	op_each (arc, &selector->arcs)
 		op_vector_push(&profile->arcs, *arc);
 	op_table_deinit(&selector->arcs);
-	op_table_deinit(&selector->verdicts);
+	op_table_deinit(&selector->routes);
 	op_vector_deinit(&selector->entries);
 	op_vector_deinit(&selector->chosen);
 }
 
 int op_select_samples(struct op_profile *profile, const struct op_query *query,
-		      struct op_error *err)
+		      struct op_sessions *sessions, struct op_error *err)
 {
-	op_auto(hand_over) struct selector selector = { .profile = profile, .query = query };
+	op_auto(finish_selection) struct selector selector = { .profile = profile, .query = query };
 
 	if (query->wants_timeline)
-		selector.step_ns = choose_step(&profile->sessions, &query->spec);
-	op_each (session, &profile->sessions) {
+		selector.step_ns = choose_step(sessions, &query->spec);
+	op_each (session, sessions) {
 		if (read_session(&selector, session, err) < 0)
 			return -1;
 	}
@@ -410,7 +404,7 @@ int op_select_windows(struct op_profile *profile, const struct op_query *query,
 		      const struct op_open_session *session, struct op_segment *segment,
 		      size_t first, size_t count, struct op_error *err)
 {
-	op_auto(hand_over) struct selector selector = {
+	op_auto(finish_selection) struct selector selector = {
 		.profile = profile,
 		.query = query,
 		.windows = segment->windows.items + first,

@@ -2,11 +2,11 @@
 #ifndef PP_SOURCE_SEGMENTS_SELECT_H
 #define PP_SOURCE_SEGMENTS_SELECT_H
 
-#include "pp/model/profile.h"
+#include "pp/source/segments/open_session.h"
 
 /* Damage is a warning, and costs only the samples that it hits. */
 int op_select_samples(struct op_profile *profile, const struct op_query *query,
-		      struct op_error *err);
+		      struct op_sessions *sessions, struct op_error *err);
 
 /*
  * Reads some windows of a segment that has just been opened. Origins keep their whole context, and
@@ -15,9 +15,6 @@ int op_select_samples(struct op_profile *profile, const struct op_query *query,
 int op_select_windows(struct op_profile *profile, const struct op_query *query,
 		      const struct op_open_session *session, struct op_segment *segment,
 		      size_t first, size_t count, struct op_error *err);
-
-/* A whole number of windows, so that all slices are alike. */
-uint64_t op_timeline_step(uint64_t span_ns, uint64_t window_ns);
 
 /* Whether the query takes in the segment's entries with this event, image and context. */
 bool op_query_selects(const struct op_query *query, const struct op_segment *segment,

@@ -1,12 +1,16 @@
 #include "pp/source/session/session.h"
 
-#include "libop/session/read/recovery.h"
 #include "libop/session/write/directory.h"
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
-#include "libutil/log.h"
-#include "pp/query/finder.h"
-#include "pp/source/odb/locator.h"
+#include "pp/source/odb/format.h"
+#include "pp/source/session/native.h"
+
+/* They are tried in this order. */
+static const struct op_session_format *const formats[] = {
+	&op_native_format,
+	&op_odb_format,
+};
 
 char *op_sessions_directory(const struct op_query *query)
 {
@@ -37,6 +41,15 @@ char *op_sessions_directory(const struct op_query *query)
 	return chosen;
 }
 
+static bool is_session(const char *path)
+{
+	for (size_t i = 0; i < OP_COUNT_OF(formats); i++) {
+		if (formats[i]->is_at(path))
+			return true;
+	}
+	return false;
+}
+
 void op_sessions_list(const char *directory, struct op_words *names)
 {
 	auto_free char *samples = op_format("%s/" OP_SAMPLES_DIR, directory);
@@ -47,7 +60,7 @@ void op_sessions_list(const char *directory, struct op_words *names)
 	op_each (name, &entries) {
 		auto_free char *path = op_format("%s/%s", samples, *name);
 
-		if (**name != '.' && (op_is_session(path) || op_odb_session_exists(path)))
+		if (**name != '.' && is_session(path))
 			op_words_add(names, *name);
 	}
 }
@@ -84,44 +97,17 @@ static int explain_failure(const char *directory, const char *name, const char *
 		       name, directory);
 }
 
-static int read_odb_session(struct op_open_session *session, const struct op_query *query,
-			    struct op_error *err)
-{
-	op_auto(op_finder_deinit) struct op_finder finder = { .query = query };
-	struct op_odb_session *odb = op_new(struct op_odb_session);
-
-	session->odb = odb;
-	session->is_recording = false;
-	if (op_odb_session_read(odb, session->path, op_locate_odb_image, &finder, err) < 0)
-		return -1;
-	op_vector_push(&session->manifest.runs, op_run_copy(&odb->run));
-	*op_vector_add(&session->manifest.segments) = (struct op_segment_info){
-		.number = 1,
-		.run = odb->run.number,
-		.first_sequence = 1,
-		.start_ns = odb->run.start_ns,
-		.next_sequence = 2,
-		.end_ns = odb->run.end_ns,
-		.samples = odb->window.ledger.counts[OP_STORED],
-	};
-	return 0;
-}
-
 static int read_session(struct op_open_session *session, const struct op_query *query,
 			struct op_error *err)
 {
-	bool is_odb = op_odb_session_exists(session->path);
-
-	if (op_manifest_load(session->fd, &session->manifest, err) < 0)
-		return is_odb && err->kind == OP_ERROR_NOT_FOUND ?
-			       read_odb_session(session, query, err) :
-			       -1;
-	if (is_odb)
-		op_log("warning: %s also holds OProfile's sample files, which are left out; move "
-		       "its "
-		       "{root} and {kern} to a session of their own",
-		       session->path);
-	return 0;
+	for (size_t i = 0; i < OP_COUNT_OF(formats); i++) {
+		session->format = formats[i];
+		if (session->format->open(session, query, err) == 0)
+			return 0;
+		if (err->kind != OP_ERROR_NOT_FOUND)
+			break;
+	}
+	return -1;
 }
 
 static int open_directory(const char *path)
@@ -174,85 +160,6 @@ int op_session_open(struct op_open_session *session, const struct op_query *quer
 	return 0;
 }
 
-void op_session_close(struct op_open_session *session)
-{
-	if (!session->path)
-		return;
-	free(op_take(&session->path));
-	op_close(&session->fd);
-	op_close(&session->images_fd);
-	op_manifest_deinit(&session->manifest);
-	if (session->odb)
-		op_odb_session_deinit(session->odb);
-	free(op_take(&session->odb));
-}
-
-struct op_segment *op_session_open_segment(const struct op_open_session *session,
-					   const struct op_segment_info *info, struct op_error *err)
-{
-	if (session->odb)
-		return op_segment_of_window(&session->odb->run, &session->odb->window);
-	return op_segment_open(session->fd, info->number,
-			       op_manifest_run(&session->manifest, info->run), err);
-}
-
-int op_fail_as_changing(const struct op_open_session *session, struct op_error *err)
-{
-	return op_fail_as(
-		err, OP_ERROR_CHANGED,
-		"%s keeps changing while it is read; try again, or select less with since:",
-		session->path);
-}
-
-int op_session_catch_up(struct op_open_session *session, uint64_t sequence, size_t *index,
-			struct op_error *err)
-{
-	struct op_manifest *manifest = &session->manifest;
-
-	op_manifest_deinit(manifest);
-	*manifest = (struct op_manifest){ 0 };
-	if (op_manifest_load(session->fd, manifest, err) < 0)
-		return op_error_is_data_loss(err) ? op_fail_as_changing(session, err) : -1;
-	*index = 0;
-	op_each (info, &manifest->segments) {
-		if (info->first_sequence >= sequence)
-			break;
-		if (info->next_sequence > sequence)
-			return op_fail_as_changing(session, err);
-		++*index;
-	}
-	return 0;
-}
-
-struct op_segment_info op_session_segment_extent(const struct op_open_session *session,
-						 const struct op_segment_info *info)
-{
-	struct op_segment_info extent = *info;
-	struct op_error ignored;
-	auto_segment struct op_segment *segment =
-		info->next_sequence ? NULL : op_session_open_segment(session, info, &ignored);
-
-	if (!info->next_sequence)
-		op_segment_info_complete(&extent, segment);
-	return extent;
-}
-
-bool op_segment_is_in_range(const struct op_segment_info *info, const struct op_spec *spec)
-{
-	return op_spec_allows_times(spec, info->start_ns,
-				    info->next_sequence ? info->end_ns : UINT64_MAX);
-}
-
-bool op_run_is_in_range(const struct op_manifest *manifest, const struct op_run *run,
-			const struct op_spec *spec)
-{
-	op_each (info, &manifest->segments) {
-		if (info->run == run->number && op_segment_is_in_range(info, spec))
-			return true;
-	}
-	return !op_spec_has_times(spec);
-}
-
 int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
 		     struct op_error *err)
 {
@@ -271,11 +178,4 @@ int op_sessions_open(struct op_sessions *sessions, const struct op_query *query,
 	}
 	return sessions->count ? 0 :
 				 op_fail(err, "session-exclude: leaves no session to report on");
-}
-
-void op_sessions_deinit(struct op_sessions *sessions)
-{
-	op_each (session, sessions)
-		op_session_close(session);
-	op_vector_deinit(sessions);
 }

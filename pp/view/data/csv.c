@@ -1,8 +1,8 @@
 /* A line for each function, or each address, and each column. doc/exports.md has the fields. */
 #include <inttypes.h>
 
+#include "pp/analysis/change.h"
 #include "pp/analysis/inclusive.h"
-#include "pp/load/baseline.h"
 #include "pp/model/columns.h"
 #include "pp/view/layout.h"
 
@@ -53,7 +53,8 @@ static void print_heading(const struct writer *writer)
 	fprintf(writer->out, "%s,image,symbol,address,%ssamples,weight,percent%s%s\n",
 		op_group_name(profile->grouped_by), writer->options->show_lines ? "file,line," : "",
 		writer->options->inclusive ? ",total_samples,total_weight,total_percent" : "",
-		profile->baseline.count ? ",old_samples,old_weight,old_percent,is_noise" : "");
+		op_profile_is_comparison(profile) ? ",old_samples,old_weight,old_percent,is_noise" :
+						    "");
 }
 
 static void print_place(const struct writer *writer, const struct op_row *row, bool is_address)
@@ -86,7 +87,7 @@ static void print_row(const struct writer *writer, const struct op_row *row, boo
 		const struct op_column *column = &profile->columns.items[i];
 
 		if (!row->amounts[i].count &&
-		    !(profile->baseline.count && row->amounts[columns + i].count))
+		    !(op_profile_is_comparison(profile) && row->amounts[columns + i].count))
 			continue;
 		print_text(out, profile->events.items[column->event].event.name);
 		if (profile->axis != OP_AXIS_EVENT && column->has_value)
@@ -97,9 +98,9 @@ static void print_row(const struct writer *writer, const struct op_row *row, boo
 		print_amount(out, "", row->amounts[has_totals ? columns + i : i], column);
 		if (has_totals)
 			print_amount(out, ",", row->amounts[i], column);
-		if (profile->baseline.count) {
+		if (op_profile_is_comparison(profile)) {
 			print_amount(out, ",", row->amounts[columns + i],
-				     &profile->baseline.items[i]);
+				     &profile->baseline.columns.items[i]);
 			fprintf(out, ",%d", op_change_in(profile, row->amounts, i).is_noise);
 		}
 		fputc('\n', out);

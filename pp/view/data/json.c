@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
+#include "pp/analysis/change.h"
 #include "pp/analysis/function_table.h"
 #include "pp/analysis/inclusive.h"
-#include "pp/load/baseline.h"
 #include "pp/model/columns.h"
 #include "pp/view/layout.h"
 
@@ -23,10 +23,10 @@ static void put_runs(struct writer *writer)
 	struct op_buffer *text = &writer->text;
 
 	op_json_open(text, "runs", '[');
-	op_each (session, &writer->profile->sessions) {
-		op_each (run, &session->manifest.runs) {
+	op_each (recording, &writer->profile->provenance.recordings) {
+		op_each (run, &recording->manifest->runs) {
 			op_json_open(text, NULL, '{');
-			op_json_string(text, "session", session->path);
+			op_json_string(text, "session", recording->path);
 			op_json_string(text, "command", run->command_line);
 			op_json_string(text, "host", run->host);
 			op_json_string(text, "kernel", run->kernel_release);
@@ -40,8 +40,8 @@ static void put_runs(struct writer *writer)
 
 static void put_ledger(struct writer *writer)
 {
-	const struct op_profile *profile = writer->profile;
-	const uint64_t *counts = profile->ledger.counts;
+	const struct op_provenance *provenance = &writer->profile->provenance;
+	const uint64_t *counts = provenance->ledger.counts;
 	struct op_buffer *text = &writer->text;
 
 	op_json_open(text, "ledger", '{');
@@ -51,8 +51,8 @@ static void put_ledger(struct writer *writer)
 	op_json_count(text, "dropped", counts[OP_DROPPED]);
 	op_json_count(text, "not_written", counts[OP_UNWRITTEN]);
 	op_json_count(text, "lost", counts[OP_LOST]);
-	op_json_count(text, "not_selected", profile->left_out);
-	op_json_count(text, "unreadable", profile->unreadable);
+	op_json_count(text, "not_selected", provenance->left_out);
+	op_json_count(text, "unreadable", provenance->unreadable);
 	op_json_close(text, '}');
 }
 
@@ -75,9 +75,11 @@ static void put_columns(struct writer *writer)
 		op_json_count(text, "samples", column->total.count);
 		op_json_count(text, "weight", column->total.weight);
 		op_json_count(text, "idle_samples", event->idle.count);
-		if (profile->baseline.count) {
-			op_json_count(text, "old_samples", profile->baseline.items[i].total.count);
-			op_json_count(text, "old_weight", profile->baseline.items[i].total.weight);
+		if (op_profile_is_comparison(profile)) {
+			op_json_count(text, "old_samples",
+				      profile->baseline.columns.items[i].total.count);
+			op_json_count(text, "old_weight",
+				      profile->baseline.columns.items[i].total.weight);
 		}
 		op_json_close(text, '}');
 	}
@@ -100,7 +102,7 @@ static void put_amounts(struct writer *writer, const char *prefix, const struct 
 static void put_own_amounts(struct writer *writer, const struct op_amount *amounts)
 {
 	put_amounts(writer, "", amounts);
-	if (writer->profile->baseline.count)
+	if (op_profile_is_comparison(writer->profile))
 		put_amounts(writer, "old_", amounts + writer->profile->columns.count);
 }
 
@@ -188,7 +190,7 @@ static void put_function(struct writer *writer, const struct op_row *row)
 			row->amounts + (writer->options->inclusive ? profile->columns.count : 0));
 	if (writer->options->inclusive)
 		put_amounts(writer, "total_", row->amounts);
-	if (!profile->baseline.count)
+	if (!op_profile_is_comparison(profile))
 		return;
 	op_json_open(text, "is_noise", '[');
 	for (size_t i = 0; i < profile->columns.count; i++)
@@ -233,17 +235,18 @@ static void put_functions(struct writer *writer)
 void op_view_json(const struct op_profile *profile, const struct op_view_options *options,
 		  FILE *out)
 {
+	const struct op_provenance *provenance = &profile->provenance;
 	struct writer writer = { .profile = profile, .options = options };
 	struct op_buffer *text = &writer.text;
 
 	op_json_open(text, NULL, '{');
 	op_json_string(text, "format", "opscope-profile");
 	op_json_count(text, "version", SHAPE_VERSION);
-	op_json_count(text, "start_ms", profile->start_ns / OP_MILLISECOND);
-	op_json_count(text, "end_ms", profile->end_ns / OP_MILLISECOND);
+	op_json_count(text, "start_ms", provenance->start_ns / OP_MILLISECOND);
+	op_json_count(text, "end_ms", provenance->end_ns / OP_MILLISECOND);
 	put_runs(&writer);
 	put_ledger(&writer);
-	op_json_strings(text, "warnings", &profile->warnings);
+	op_json_strings(text, "warnings", &provenance->warnings);
 	put_columns(&writer);
 	put_images(&writer);
 	put_functions(&writer);

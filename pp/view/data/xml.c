@@ -127,7 +127,7 @@ static void print_classes(struct writer *writer)
 static void print_head(struct writer *writer)
 {
 	const struct op_profile *profile = writer->profile;
-	const struct op_run *run = &profile->sessions.items[0].manifest.runs.items[0];
+	const struct op_run *run = op_first_run(&profile->provenance);
 	const char *type = *run->cpu_type ? run->cpu_type : run->architecture;
 	const char *processor = strchr(type, '/') ? strchr(type, '/') + 1 : type;
 	auto_free char *title = op_format("%s ", writer->options->command_line);

@@ -244,8 +244,8 @@ static void describe_recording(const struct op_profile *profile,
 	if (*options->specification)
 		op_words_add(facts, options->specification);
 	op_preamble_lines(profile, notes);
-	op_each (session, &profile->sessions) {
-		op_each (run, &session->manifest.runs) {
+	op_each (recording, &profile->provenance.recordings) {
+		op_each (run, &recording->manifest->runs) {
 			if (*run->host && !op_words_contain(facts, run->host))
 				op_words_add(facts, run->host);
 			op_vector_push(notes, op_format("%s: %s (Linux %s, %s)",
@@ -266,7 +266,7 @@ static void put_heading(const struct builder *builder, const struct op_view_opti
 			struct op_buffer *json)
 {
 	const struct op_profile *profile = builder->profile;
-	const struct op_manifest *manifest = &profile->sessions.items[0].manifest;
+	const struct op_manifest *manifest = profile->provenance.recordings.items[0].manifest;
 	auto_words struct op_words facts = { 0 };
 	auto_words struct op_words notes = { 0 };
 	auto_words struct op_words events = { 0 };
@@ -275,7 +275,7 @@ static void put_heading(const struct builder *builder, const struct op_view_opti
 	op_name_event_columns(profile, &events);
 	op_json_string(json, "title", manifest->runs.items[manifest->runs.count - 1].command_line);
 	op_json_strings(json, "facts", &facts);
-	op_json_strings(json, "warnings", &profile->warnings);
+	op_json_strings(json, "warnings", &profile->provenance.warnings);
 	op_json_strings(json, "notes", &notes);
 	op_json_strings(json, "events", &events);
 	op_json_key(json, "threshold");
@@ -297,7 +297,7 @@ void op_html_data(const struct op_profile *profile, const struct op_view_options
 	put_heading(&builder, options, json);
 	put_tree(&builder, json);
 	put_samples(&builder.samples[0], "samples", json);
-	if (profile->baseline.count)
+	if (op_profile_is_comparison(profile))
 		put_samples(&builder.samples[1], "oldSamples", json);
 	else
 		op_json_string(json, "oldSamples", NULL);

@@ -173,8 +173,8 @@ static void print_head(const struct writer *writer, const struct op_amount *tota
 	FILE *out = writer->out;
 
 	fputs("# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\ncmd: ", out);
-	op_print_escaped(out, profile->sessions.items[0].manifest.runs.items[0].command_line);
-	op_each (warning, &profile->warnings) {
+	op_print_escaped(out, op_first_run(&profile->provenance)->command_line);
+	op_each (warning, &profile->provenance.warnings) {
 		fputs("\ndesc: Warning: ", out);
 		op_print_escaped(out, *warning);
 	}

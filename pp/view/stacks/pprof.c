@@ -104,6 +104,7 @@ static void put_type(struct writer *writer, unsigned field, const char *name, co
 static void put_head(struct writer *writer)
 {
 	const struct op_profile *profile = writer->profile;
+	const struct op_provenance *provenance = &profile->provenance;
 	const struct op_profile_event *first =
 		&profile->events.items[profile->columns.items[0].event];
 	auto_words struct op_words names = { 0 };
@@ -120,9 +121,9 @@ static void put_head(struct writer *writer)
 	put_number(&writer->message, DEFAULT_SAMPLE_TYPE, string_id(writer, names.items[0]));
 	put_type(writer, PERIOD_TYPE, names.items[0], op_weight_unit(&first->event));
 	put_number(&writer->message, PERIOD, op_mean_period(first));
-	put_number(&writer->message, TIME_NANOS, profile->start_ns);
-	put_number(&writer->message, DURATION_NANOS, profile->end_ns - profile->start_ns);
-	op_each (warning, &profile->warnings)
+	put_number(&writer->message, TIME_NANOS, provenance->start_ns);
+	put_number(&writer->message, DURATION_NANOS, provenance->end_ns - provenance->start_ns);
+	op_each (warning, &provenance->warnings)
 		put_number(&writer->message, COMMENT, string_id(writer, *warning));
 }
 

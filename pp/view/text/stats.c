@@ -35,16 +35,16 @@ static void print_run(const struct op_run *run, bool is_recording, FILE *out)
 		print_line(out, "  Notice: %s", notice->text);
 }
 
-static void print_session(const struct op_open_session *session, FILE *out)
+static void print_recording(const struct op_recording *recording, FILE *out)
 {
-	const struct op_manifest *manifest = &session->manifest;
+	const struct op_manifest *manifest = recording->manifest;
 
-	if (session->is_fleet) {
-		print_line(out, "Fleet: %s (%s)", session->path, manifest->runs.items[0].host);
+	if (recording->scope) {
+		print_line(out, "%s: %s (%s)", recording->title, recording->path, recording->scope);
 		fputc('\n', out);
 		return;
 	}
-	print_line(out, "Session: %s", session->path);
+	print_line(out, "%s: %s", recording->title, recording->path);
 	fputs("UUID: ", out);
 	for (size_t i = 0; i < OP_UUID_SIZE; i++)
 		fprintf(out, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
@@ -57,7 +57,7 @@ static void print_session(const struct op_open_session *session, FILE *out)
 			op_show_date(manifest->dropped_until_ns).text);
 	for (size_t i = 0; i < manifest->runs.count; i++)
 		print_run(&manifest->runs.items[i],
-			  session->is_recording && i + 1 == manifest->runs.count, out);
+			  recording->is_live && i + 1 == manifest->runs.count, out);
 	fputc('\n', out);
 }
 
@@ -68,7 +68,8 @@ static void print_count(FILE *out, const char *label, uint64_t count)
 
 static void print_ledger(const struct op_profile *profile, FILE *out)
 {
-	const uint64_t *counts = profile->ledger.counts;
+	const struct op_provenance *provenance = &profile->provenance;
+	const uint64_t *counts = provenance->ledger.counts;
 	uint64_t reported = 0;
 	uint64_t idle = 0;
 
@@ -77,16 +78,16 @@ static void print_ledger(const struct op_profile *profile, FILE *out)
 	op_each (event, &profile->events)
 		idle += event->idle.count;
 
-	if (profile->window_count)
-		fprintf(out, "Span: %s to %s\n", op_show_date(profile->start_ns).text,
-			op_show_date(profile->end_ns).text);
-	print_count(out, "Windows:", profile->window_count);
+	if (provenance->window_count)
+		fprintf(out, "Span: %s to %s\n", op_show_date(provenance->start_ns).text,
+			op_show_date(provenance->end_ns).text);
+	print_count(out, "Windows:", provenance->window_count);
 	print_count(out, "Samples received:", counts[OP_RECEIVED]);
 	print_count(out, "  stored:", counts[OP_STORED]);
 	print_count(out, "    reported:", reported);
 	print_count(out, "    idle:", idle);
-	print_count(out, "    not selected:", profile->left_out);
-	print_count(out, "    unreadable:", profile->unreadable);
+	print_count(out, "    not selected:", provenance->left_out);
+	print_count(out, "    unreadable:", provenance->unreadable);
 	print_count(out, "  filtered:", counts[OP_FILTERED]);
 	print_count(out, "  dropped:", counts[OP_DROPPED]);
 	print_count(out, "  not written:", counts[OP_UNWRITTEN]);
@@ -205,8 +206,8 @@ void op_view_stats(const struct op_profile *profile, const struct op_view_option
 		   FILE *out)
 {
 	(void)options;
-	op_each (session, &profile->sessions)
-		print_session(session, out);
+	op_each (recording, &profile->provenance.recordings)
+		print_recording(recording, out);
 	print_ledger(profile, out);
 	print_stacks(profile, out);
 	print_unnamed(profile, out);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "pp/load/baseline.h"
+#include "pp/analysis/change.h"
 
 enum {
 	ADDRESS_WIDTH = 9,
@@ -63,7 +63,7 @@ void op_symbol_table_heading(struct op_symbol_table *table)
 		op_line_cell(line, "%", PERCENT_WIDTH);
 		if (options->accumulated)
 			op_line_cell(line, "cum. %", SUM_OF_PERCENT_WIDTH);
-		if (table->profile->baseline.count)
+		if (op_profile_is_comparison(table->profile))
 			op_line_cell(line, "diff %", CHANGE_WIDTH);
 		if (table->shows_totals) {
 			op_line_cell(line, "total", SAMPLES_WIDTH);
@@ -113,8 +113,9 @@ static void print_numbers(struct op_symbol_table *table, uint64_t address, const
 	for (size_t i = 0; i < profile->columns.count; i++) {
 		uint64_t weight = whole ? whole[i].weight : profile->columns.items[i].total.weight;
 		struct op_amount *sum = sums && table->options->accumulated ? &sums[i] : NULL;
-		struct op_change change = profile->baseline.count ? op_change_in(profile, own, i) :
-								    (struct op_change){ 0 };
+		struct op_change change = op_profile_is_comparison(profile) ?
+						  op_change_in(profile, own, i) :
+						  (struct op_change){ 0 };
 
 		print_count(line, own[change.is_gone ? profile->columns.count + i : i].count,
 			    SAMPLES_WIDTH);
@@ -128,7 +129,7 @@ static void print_numbers(struct op_symbol_table *table, uint64_t address, const
 		if (sum)
 			op_line_cell(line, op_show_percent(sum->weight, weight).text,
 				     SUM_OF_PERCENT_WIDTH);
-		if (profile->baseline.count)
+		if (op_profile_is_comparison(profile))
 			print_change(line, change);
 		if (table->shows_totals) {
 			print_count(line, row->amounts[i].count, SAMPLES_WIDTH);
@@ -154,7 +155,7 @@ static void print_source_line(struct op_symbol_table *table, struct op_source_li
 /* Here, unlike in the summary, OProfile shows where an archive's file is now. */
 static void print_path(struct op_symbol_table *table, const char *path)
 {
-	const char *archive = table->profile->archive;
+	const char *archive = table->profile->provenance.archive;
 	auto_free char *archived =
 		archive && *path == '/' ? op_format("%s%s", archive, path) : NULL;
 

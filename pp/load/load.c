@@ -1,0 +1,99 @@
+#include "pp/load/load.h"
+
+#include "libop/session/read/diagnosis.h"
+#include "libutil/io_fault.h"
+#include "pp/load/baseline.h"
+#include "pp/load/idle.h"
+#include "pp/load/sources.h"
+#include "pp/load/symbol_filter.h"
+#include "pp/load/why_empty.h"
+#include "pp/model/build.h"
+#include "pp/model/columns.h"
+#include "pp/names/resolve.h"
+
+static int read_samples(struct op_profile *profile, const struct op_query *query,
+			struct op_error *err)
+{
+	const struct op_profile_source *source = op_profile_source_for(query);
+	struct op_provenance *provenance = &profile->provenance;
+
+	if (source->read(profile, query, err) < 0)
+		return -1;
+	profile->grouped_by = query->grouped_by;
+	provenance->spec = &query->spec;
+	provenance->archive = query->archive;
+	op_describe_losses(&provenance->ledger, &provenance->warnings);
+	if (!source->has_only_names) {
+		op_resolve_names(profile, query);
+		op_remove_idle_samples(profile);
+	}
+	return 0;
+}
+
+/* Only about the images that the filters have left. */
+static void warn_about_lines(struct op_profile *profile, const struct op_query *query)
+{
+	auto_free bool *is_sampled = op_alloc(profile->images.count, sizeof(*is_sampled));
+
+	op_each (sample, &profile->samples)
+		is_sampled[op_sample_location(profile, sample)->key.image] = true;
+	for (size_t i = 0; i < profile->images.count && !query->can_do_without_lines; i++) {
+		const struct op_profile_image *image = &profile->images.items[i];
+
+		if (image->why_no_lines && (is_sampled[i] || query->follows_calls))
+			op_profile_warn(profile, "no debug information for %s; %s", image->label,
+					image->why_no_lines);
+	}
+}
+
+static int make_columns(struct op_profile *profile, const struct op_query *query,
+			struct op_error *err)
+{
+	if (query->column_rule == OP_NO_COLUMNS)
+		return 0;
+	if (!profile->samples.count)
+		return op_explain_empty_profile(profile, err);
+	return op_assign_columns(profile, query->column_rule, err);
+}
+
+/* The filters come last, since a function may be in only one of the two. */
+static int load_comparison(struct op_profile *profile, const struct op_query *query,
+			   struct op_error *err)
+{
+	op_auto(op_profile_deinit) struct op_profile old = { 0 };
+
+	if (read_samples(&old, query->baseline, err) < 0 || make_columns(&old, query, err) < 0)
+		return op_fail_within(err, "the old profile");
+	if (read_samples(profile, query, err) < 0 || make_columns(profile, query, err) < 0)
+		return op_fail_within(err, "the new profile");
+	op_each (warning, &old.provenance.warnings) {
+		if (!op_words_contain(&profile->provenance.warnings, *warning))
+			op_profile_warn(profile, "in the old profile: %s", *warning);
+	}
+	if (op_add_baseline(profile, &old, err) < 0 || op_filter_symbols(profile, query, err) < 0)
+		return -1;
+	warn_about_lines(profile, query);
+	op_add_up_columns(profile);
+	return profile->samples.count ? 0 : op_explain_empty_profile(profile, err);
+}
+
+static int load_single(struct op_profile *profile, const struct op_query *query,
+		       struct op_error *err)
+{
+	if (read_samples(profile, query, err) < 0 || op_filter_symbols(profile, query, err) < 0)
+		return -1;
+	warn_about_lines(profile, query);
+	return make_columns(profile, query, err);
+}
+
+int op_profile_load(struct op_profile *profile, const struct op_query *query, struct op_error *err)
+{
+	int result = (query->baseline ? load_comparison : load_single)(profile, query, err);
+
+	if (op_check_io_faults(err) == 0)
+		return result;
+
+	/* They would call files missing that only could not be read. */
+	op_words_deinit(&profile->provenance.warnings);
+	return -1;
+}

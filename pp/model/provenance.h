@@ -1,0 +1,61 @@
+/* Where a profile's samples came from, and what became of those that it does not hold. */
+#ifndef PP_MODEL_PROVENANCE_H
+#define PP_MODEL_PROVENANCE_H
+
+#include "libop/session/format/manifest.h"
+#include "libop/session/format/window.h"
+#include "libutil/string_pool.h"
+#include "pp/query/spec.h"
+
+/* Describes one of the things that were read. It borrows from the state of the profile source. */
+struct op_recording {
+	const char *title; /* what reports call such a thing: "Session" or "Fleet" */
+	const char *path; /* a directory or a URL */
+	const struct op_manifest *manifest;
+	bool is_live; /* a collector is still adding to its last run */
+
+	/* If its one run sums up many real ones, this says which, as in "12 hosts". Else NULL. */
+	const char *scope;
+};
+
+struct op_provenance {
+	OP_VECTOR(struct op_recording) recordings;
+	const struct op_spec *spec; /* borrowed from the query */
+	const char *archive; /* an absolute path, or NULL; borrowed from the query */
+
+	/* What the profile source keeps open for as long as the profile lives. */
+	void *source_state;
+	void (*destroy_source_state)(void *state);
+
+	/* The windows that were read. Their stored samples are shown, idle, left out or unreadable.
+	 */
+	uint64_t window_count;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	struct op_ledger ledger;
+	uint64_t left_out;
+	uint64_t unreadable;
+
+	/* The time of since: lies inside a window. */
+	bool begins_within_window;
+
+	/* That window was read, because no window starts in the range. */
+	bool has_enclosing_window;
+
+	struct op_words warnings;
+
+	/* These help to explain an empty profile. The span is set only if no window was read. */
+	struct op_string_pool recorded_applications;
+	uint64_t recorded_start_ns;
+	uint64_t recorded_end_ns;
+};
+
+void op_provenance_deinit(struct op_provenance *provenance);
+
+/* Returns the run whose machine heads a report, or NULL if there is none. */
+const struct op_run *op_first_run(const struct op_provenance *provenance);
+
+/* Prints to stderr. Unless all are wanted, it stops after a dozen. */
+void op_print_warnings(const struct op_provenance *provenance, bool all);
+
+#endif
