@@ -44,8 +44,9 @@ int op_call_tree_check(const struct op_profile *profile, struct op_error *err)
 static uint32_t add_call(struct builder *builder, uint32_t caller, uint32_t application,
 			 uint32_t symbol)
 {
-	struct op_function_key function = { application,
-					    builder->profile->symbols.items[symbol].stands_for };
+	struct op_tree_function_key function = {
+		application, builder->profile->symbols.items[symbol].counts_as
+	};
 	struct op_call_key key = { caller, op_table_intern(&builder->tree->functions, &function) };
 	uint32_t call = op_table_intern(&builder->tree->calls, &key);
 	const struct op_symbol *symbols = builder->profile->symbols.items;
@@ -113,7 +114,7 @@ static uint32_t place_callers(struct builder *builder, uint32_t application, uin
 	/* What is remembered for a stack is the call that its own callers end in. */
 	builder->pending.count = 0;
 	for (; id >= OP_FIRST_NODE && call == OP_NO_CALL;
-	     id = op_profile_stack(profile, id)->key.caller) {
+	     id = op_profile_stack_node(profile, id)->key.caller) {
 		const struct placed_stack *placed =
 			find_placed(builder, (struct placed_key){ id, application });
 
@@ -125,14 +126,15 @@ static uint32_t place_callers(struct builder *builder, uint32_t application, uin
 		call = add_root(builder, application, id);
 	for (size_t i = builder->pending.count; i-- > 0;) {
 		struct placed_key key = { builder->pending.items[i], application };
-		uint32_t callee =
-			i ? op_profile_stack(profile, builder->pending.items[i - 1])->key.location :
-			    leaf;
+		uint32_t callee = i ? op_profile_stack_node(profile, builder->pending.items[i - 1])
+						  ->key.location :
+				      leaf;
 
 		remember_place(builder, key, call);
-		call = add_location(
-			builder, call, application,
-			op_calling_location(profile, op_profile_stack(profile, key.stack), callee));
+		call = add_location(builder, call, application,
+				    op_calling_location(profile,
+							op_profile_stack_node(profile, key.stack),
+							callee));
 	}
 	return call;
 }

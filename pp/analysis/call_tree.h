@@ -23,19 +23,19 @@ struct op_call {
 	bool is_excluded;
 };
 
-struct op_function_key {
+struct op_tree_function_key {
 	uint32_t application;
 	uint32_t symbol;
 };
 
-struct op_function {
-	struct op_function_key key;
+struct op_tree_function {
+	struct op_tree_function_key key;
 };
 
 /* A call comes after its caller. */
 struct op_call_tree {
 	OP_TABLE(struct op_call) calls;
-	OP_TABLE(struct op_function) functions;
+	OP_TABLE(struct op_tree_function) functions;
 	uint32_t *leaves; /* for each of the profile's samples, the call that it ends in */
 	size_t columns;
 	struct op_amount *self; /* by call, then column */

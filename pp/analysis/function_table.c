@@ -27,8 +27,8 @@ static struct op_amount *amounts_of(struct op_call_graph *graph, struct arcs *ar
 static uint32_t function_at(struct op_call_graph *graph, const struct op_profile *profile,
 			    const struct op_profile_sample *arc, uint32_t location)
 {
-	struct op_function_key key = { op_sample_origin(profile, arc)->key.application,
-				       profile->locations.items[location].symbol };
+	struct op_tree_function_key key = { op_sample_origin(profile, arc)->key.application,
+					    profile->locations.items[location].symbol };
 
 	return op_table_intern(&graph->tree.functions, &key);
 }

@@ -46,7 +46,7 @@ void op_rows_build(struct op_rows *rows, const struct op_profile *profile, unsig
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_profile_sample *sample = &profile->samples.items[i];
 		const struct op_location *location = op_sample_location(profile, sample);
-		uint32_t symbol = profile->symbols.items[location->symbol].stands_for;
+		uint32_t symbol = profile->symbols.items[location->symbol].counts_as;
 		struct op_row_key whole = { .application = op_sample_application(profile, sample),
 					    .image = profile->symbols.items[symbol].key.image,
 					    .symbol = symbol,

@@ -5,7 +5,7 @@
 #include "pp/model/profile.h"
 
 /* What the rows tell apart. */
-enum op_grouping {
+enum op_row_grouping {
 	OP_BY_APPLICATION = 1,
 	OP_BY_IMAGE = 2,
 	OP_BY_SYMBOL = 4,

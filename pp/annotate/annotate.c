@@ -36,6 +36,6 @@ int op_annotate(const struct op_annotate_request *request, struct op_error *err)
 	result = request->assembly ? op_annotate_assembly(&annotator, err) :
 				     op_annotate_source(&annotator, err);
 	op_annotator_finish(&annotator);
-	op_sources_deinit(&annotator.sources);
+	op_source_files_deinit(&annotator.sources);
 	return result < 0 ? -1 : op_finish_output(stdout, err);
 }

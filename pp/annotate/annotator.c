@@ -142,7 +142,7 @@ const struct op_source_file *op_annotator_read_source(struct op_annotator *annot
 	struct op_error fault;
 	bool is_new;
 	const struct op_source_file *file =
-		op_sources_read(&annotator->sources, path, image, &is_new);
+		op_source_files_read(&annotator->sources, path, image, &is_new);
 
 	/* Such a fault fails the whole report, and says nothing about this file. */
 	if (is_new && file->problem && op_check_io_faults(&fault) == 0 &&

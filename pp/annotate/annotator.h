@@ -9,7 +9,7 @@ struct op_annotator {
 	const struct op_annotate_request *request;
 	const struct op_profile *profile;
 	const struct op_bodies *bodies;
-	struct op_sources sources;
+	struct op_source_files sources;
 	size_t missing_sources;
 
 	FILE *out;

@@ -65,7 +65,8 @@ static void print_source(struct printer *printer, struct op_source_line line)
 	printed->furthest = OP_MAX(printed->furthest, line.number);
 }
 
-static void print_instruction(struct printer *printer, const struct op_instruction *instruction)
+static void print_instruction(struct printer *printer,
+			      const struct op_listed_instruction *instruction)
 {
 	struct op_annotator *annotator = printer->annotator;
 	size_t columns = annotator->profile->columns.count;
@@ -87,7 +88,7 @@ static void print_instruction(struct printer *printer, const struct op_instructi
 static void print_instructions(struct printer *printer)
 {
 	const struct op_annotate_request *request = printer->annotator->request;
-	const struct op_instruction *instructions = printer->listing->instructions.items;
+	const struct op_listed_instruction *instructions = printer->listing->instructions.items;
 	size_t count = printer->listing->instructions.count;
 	size_t context = request->has_context ? request->context : count;
 	size_t next = 0;

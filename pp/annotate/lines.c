@@ -1,16 +1,16 @@
 #include "pp/annotate/lines.h"
 
 struct builder {
-	struct op_sources *sources;
-	OP_TABLE(struct op_sampled_file) files;
+	struct op_source_files *sources;
+	OP_TABLE(struct op_annotated_file) files;
 };
 
-static struct op_sampled_file *file_of(struct builder *builder, const char *path, uint32_t image)
+static struct op_annotated_file *file_of(struct builder *builder, const char *path, uint32_t image)
 {
-	struct op_file_key key = { path ? (uintptr_t)op_sources_path(builder->sources, path) :
+	struct op_file_key key = { path ? (uintptr_t)op_source_files_path(builder->sources, path) :
 					  image,
 				   path != NULL };
-	struct op_sampled_file *file = op_table_get(&builder->files, &key);
+	struct op_annotated_file *file = op_table_get(&builder->files, &key);
 
 	if (!file->amounts) {
 		file->path = path;
@@ -28,7 +28,7 @@ static void add_body(struct builder *builder, const struct op_body *body)
 
 	op_each (spot, &body->spots) {
 		struct op_source_line line = profile->locations.items[spot->location].line;
-		struct op_sampled_file *file = file_of(builder, line.file, body->image);
+		struct op_annotated_file *file = file_of(builder, line.file, body->image);
 
 		op_amounts_add(file->amounts, spot->amounts, profile->columns.count);
 		op_vector_push(
@@ -37,7 +37,7 @@ static void add_body(struct builder *builder, const struct op_body *body)
 						line.file ? NULL : symbol->name, spot->amounts }));
 	}
 	if (symbol->line.file && symbol->line.number) {
-		struct op_sampled_file *file = file_of(builder, symbol->line.file, body->image);
+		struct op_annotated_file *file = file_of(builder, symbol->line.file, body->image);
 
 		op_vector_push(&file->notes,
 			       ((struct op_line_note){ symbol->line.number, symbol->name,
@@ -56,16 +56,16 @@ static int compare_notes(const void *left, const void *right)
 static int compare_files(const void *left, const void *right, void *context)
 {
 	const struct op_profile *profile = context;
-	const struct op_sampled_file *a = left;
-	const struct op_sampled_file *b = right;
+	const struct op_annotated_file *a = left;
+	const struct op_annotated_file *b = right;
 
 	return OP_COMPARE(b->key.has_path, a->key.has_path)				?:
 		       op_amounts_order(a->amounts, b->amounts, profile->columns.count) ?:
 		       strcmp(a->path ?: "", b->path ?: "");
 }
 
-void op_sampled_files_build(struct op_sampled_files *files, const struct op_bodies *bodies,
-			    struct op_sources *sources)
+void op_annotated_files_build(struct op_annotated_files *files, const struct op_bodies *bodies,
+			      struct op_source_files *sources)
 {
 	struct builder builder = { .sources = sources };
 
@@ -81,7 +81,7 @@ void op_sampled_files_build(struct op_sampled_files *files, const struct op_bodi
 	op_vector_sort_with(files, compare_files, sources->profile);
 }
 
-void op_sampled_files_deinit(struct op_sampled_files *files)
+void op_annotated_files_deinit(struct op_annotated_files *files)
 {
 	op_each (file, files) {
 		free(file->amounts);

@@ -18,7 +18,7 @@ struct op_file_key {
 };
 
 /* Or the samples of one image that have no line; then its notes are all of functions. */
-struct op_sampled_file {
+struct op_annotated_file {
 	struct op_file_key key;
 	const char *path; /* as recorded; or NULL */
 	uint32_t image;
@@ -27,12 +27,12 @@ struct op_sampled_file {
 };
 
 /* Hottest first, and those without a path last. One that only starts a function has no samples. */
-struct op_sampled_files {
-	OP_VECTOR_FIELDS(struct op_sampled_file);
+struct op_annotated_files {
+	OP_VECTOR_FIELDS(struct op_annotated_file);
 };
 
-void op_sampled_files_build(struct op_sampled_files *files, const struct op_bodies *bodies,
-			    struct op_sources *sources);
-void op_sampled_files_deinit(struct op_sampled_files *files);
+void op_annotated_files_build(struct op_annotated_files *files, const struct op_bodies *bodies,
+			      struct op_source_files *sources);
+void op_annotated_files_deinit(struct op_annotated_files *files);
 
 #endif

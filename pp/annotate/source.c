@@ -86,7 +86,7 @@ static void print_total(const struct op_annotator *annotator, const char *title,
 }
 
 /* Takes the notes of line zero. */
-static void print_file_total(struct printer *printer, const struct op_sampled_file *file)
+static void print_file_total(struct printer *printer, const struct op_annotated_file *file)
 {
 	const struct op_annotator *annotator = printer->annotator;
 	const struct op_amount *unplaced = take(printer, 0, NULL);
@@ -99,7 +99,7 @@ static void print_file_total(struct printer *printer, const struct op_sampled_fi
 	op_annotator_end_line(annotator, unplaced);
 }
 
-static void print_file(struct op_annotator *annotator, const struct op_sampled_file *file,
+static void print_file(struct op_annotator *annotator, const struct op_annotated_file *file,
 		       const struct op_source_file *source)
 {
 	auto_free struct op_amount *sum = op_alloc(annotator->profile->columns.count, sizeof(*sum));
@@ -123,7 +123,7 @@ static void print_file(struct op_annotator *annotator, const struct op_sampled_f
 	}
 }
 
-static void print_lineless(struct op_annotator *annotator, const struct op_sampled_file *file)
+static void print_lineless(struct op_annotator *annotator, const struct op_annotated_file *file)
 {
 	auto_free struct op_amount *sum = op_alloc(annotator->profile->columns.count, sizeof(*sum));
 	struct printer printer = { annotator, NULL, file->notes.items,
@@ -153,7 +153,7 @@ static bool is_same_file(const char *one, const char *other)
 }
 
 /* The recorded path cannot lead out of the directory. */
-static int write_file(struct op_annotator *annotator, const struct op_sampled_file *file,
+static int write_file(struct op_annotator *annotator, const struct op_annotated_file *file,
 		      const struct op_source_file *source, struct op_error *err)
 {
 	auto_free char *rooted = op_normal_path(source->path);
@@ -189,10 +189,11 @@ static bool matches_any(const struct op_words *globs, const char *path)
 	return false;
 }
 
-static bool is_wanted(struct op_annotator *annotator, const struct op_sampled_file *file)
+static bool is_wanted(struct op_annotator *annotator, const struct op_annotated_file *file)
 {
 	const struct op_annotate_request *request = annotator->request;
-	const char *path = file->path ? op_sources_path(&annotator->sources, file->path) : NULL;
+	const char *path =
+		file->path ? op_source_files_path(&annotator->sources, file->path) : NULL;
 	bool has_samples = false;
 
 	for (size_t i = 0; i < annotator->profile->columns.count; i++)
@@ -218,7 +219,7 @@ struct hot_lines {
 	OP_VECTOR_FIELDS(struct hot_line);
 };
 
-static void list_lines(const struct op_sampled_file *file, const char *path,
+static void list_lines(const struct op_annotated_file *file, const char *path,
 		       struct hot_lines *lines)
 {
 	struct hot_line *line = NULL;
@@ -245,14 +246,15 @@ static int compare_hot_lines(const void *left, const void *right)
 
 /* Where to look first. Without --context the layout is OProfile's, which has no such list. */
 static void print_hottest_lines(struct op_annotator *annotator,
-				const struct op_sampled_files *files)
+				const struct op_annotated_files *files)
 {
 	enum { LINES_SHOWN = 5 };
 	auto_vector struct hot_lines lines = { 0 };
 
 	op_each (file, files) {
 		if (file->path && is_wanted(annotator, file))
-			list_lines(file, op_sources_path(&annotator->sources, file->path), &lines);
+			list_lines(file, op_source_files_path(&annotator->sources, file->path),
+				   &lines);
 	}
 	op_vector_sort(&lines, compare_hot_lines);
 	lines.count = OP_MIN(lines.count, (size_t)LINES_SHOWN);
@@ -268,7 +270,7 @@ static void print_hottest_lines(struct op_annotator *annotator,
 }
 
 static int explain_no_file(const struct op_annotator *annotator,
-			   const struct op_sampled_file *hottest, struct op_error *err)
+			   const struct op_annotated_file *hottest, struct op_error *err)
 {
 	if (!hottest->path)
 		return op_fail(err, "none of these samples has a source line, for want of debug "
@@ -284,11 +286,11 @@ static int explain_no_file(const struct op_annotator *annotator,
 
 int op_annotate_source(struct op_annotator *annotator, struct op_error *err)
 {
-	op_auto(op_sampled_files_deinit) struct op_sampled_files files = { 0 };
+	op_auto(op_annotated_files_deinit) struct op_annotated_files files = { 0 };
 	bool is_tree = annotator->request->output_dir;
 	bool has_file = false;
 
-	op_sampled_files_build(&files, annotator->bodies, &annotator->sources);
+	op_annotated_files_build(&files, annotator->bodies, &annotator->sources);
 	op_each (file, &files)
 		has_file |= file->path && is_wanted(annotator, file);
 	if (!has_file)

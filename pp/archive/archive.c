@@ -96,7 +96,7 @@ static int add_image(struct archiver *archiver, uint32_t index, struct op_error 
 		       "give the recorded build with --image-path",
 		       image->label, why_no_code(&archiver->finder, &image->image));
 	if (op_archive_binary(&archiver->tree, profile, image, &files, err) < 0 ||
-	    (archiver->dir && !image->located &&
+	    (archiver->dir && !image->located_path &&
 	     op_copy_names(image, &files, archiver->dir, err) < 0))
 		return -1;
 	if (!archiver->request->with_sources)

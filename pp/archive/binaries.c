@@ -91,7 +91,7 @@ static int add_shared_dwarf(struct op_archive_tree *tree, const struct op_image_
 static int add_located(struct op_archive_tree *tree, const struct op_profile *profile,
 		       const struct op_profile_image *image, struct op_error *err)
 {
-	auto_free char *located = op_absolute_path(image->located);
+	auto_free char *located = op_absolute_path(image->located_path);
 	const char *path = image->image.path;
 
 	if (image->image.kind == OP_IMAGE_MODULE)
@@ -115,8 +115,9 @@ int op_archive_binary(struct op_archive_tree *tree, const struct op_profile *pro
 
 	if (recorded->kind == OP_IMAGE_ANONYMOUS)
 		return 0;
-	if (image->located ? add_located(tree, profile, image, err) < 0 :
-			     files->code.path && add_found(tree, &files->code, code_path, err) < 0)
+	if (image->located_path ?
+		    add_located(tree, profile, image, err) < 0 :
+		    files->code.path && add_found(tree, &files->code, code_path, err) < 0)
 		return -1;
 	if (!files->dwarf.path)
 		return 0;

@@ -141,7 +141,7 @@ static int copy_jit_names(const struct op_profile_image *image, const struct op_
 
 	if (kept >= 0)
 		return op_copy_to_store(image, kept, OP_KEPT_JIT, dir, err);
-	if (!image->located || op_odb_read_jit_symbols(image->located, &map, err) < 0)
+	if (!image->located_path || op_odb_read_jit_symbols(image->located_path, &map, err) < 0)
 		return 0;
 
 	struct op_jit_piece piece = { OP_JIT_PERF_MAP, .bytes = map.items, .size = map.count };

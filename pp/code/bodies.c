@@ -7,7 +7,7 @@ struct ranking {
 
 static int compare_owners(const struct op_location *a, const struct op_location *b)
 {
-	return OP_COMPARE(a->symbol, b->symbol) ?: OP_COMPARE(a->key.load, b->key.load);
+	return OP_COMPARE(a->symbol, b->symbol) ?: OP_COMPARE(a->key.variant, b->key.variant);
 }
 
 static int compare_spots(const void *left, const void *right, void *context)
@@ -82,7 +82,7 @@ void op_bodies_build(struct op_bodies *bodies, const struct op_profile *profile)
 				       ((struct op_body){
 					       .image = location->key.image,
 					       .symbol = location->symbol,
-					       .load = location->key.load,
+					       .load = location->key.variant,
 					       .amounts = spot->amounts +
 							  profile->locations.count * columns,
 					       .spots.items = spot,

@@ -150,7 +150,7 @@ static void ignore_overrun(int status, bfd_vma address, disassemble_info *info)
 	(void)info;
 }
 
-static void sort_options(struct op_disassembler *self, const char *options)
+static void split_options(struct op_disassembler *self, const char *options)
 {
 	bool is_x86 = op_after_prefix(self->architecture->name, "i386");
 	auto_words struct op_words given = { 0 };
@@ -212,7 +212,7 @@ static bool start(struct op_disassembler *self)
 	return true;
 }
 
-static const struct architecture *architecture_of(struct op_machine machine)
+static const struct architecture *architecture_of(struct op_elf_machine machine)
 {
 	for (size_t i = 0; i < OP_COUNT_OF(architectures); i++) {
 		if (architectures[i].code == machine.code &&
@@ -223,7 +223,7 @@ static const struct architecture *architecture_of(struct op_machine machine)
 	return NULL;
 }
 
-struct op_disassembler *op_disassembler_create(struct op_machine machine, const char *options,
+struct op_disassembler *op_disassembler_create(struct op_elf_machine machine, const char *options,
 					       struct op_error *err)
 {
 	const struct architecture *architecture = architecture_of(machine);
@@ -239,7 +239,7 @@ struct op_disassembler *op_disassembler_create(struct op_machine machine, const 
 	self->library = built_in;
 	self->architecture = architecture;
 	self->is_big_endian = machine.is_big_endian;
-	sort_options(self, options);
+	split_options(self, options);
 	if (start(self) || (load_multiarch(&self->library) && start(self)))
 		return self;
 	op_disassembler_destroy(self);

@@ -8,14 +8,14 @@
 
 struct op_disassembler;
 
-struct op_machine {
+struct op_elf_machine {
 	unsigned code; /* as in an ELF header */
 	bool is_64_bit;
 	bool is_big_endian;
 };
 
 /* options are those of objdump -M, with commas; or NULL. */
-struct op_disassembler *op_disassembler_create(struct op_machine machine, const char *options,
+struct op_disassembler *op_disassembler_create(struct op_elf_machine machine, const char *options,
 					       struct op_error *err);
 void op_disassembler_destroy(struct op_disassembler *self);
 

@@ -14,7 +14,7 @@ struct op_lister {
 	struct op_image_files files;
 	struct op_landmarks landmarks;
 	struct op_targets targets;
-	struct op_machine machine;
+	struct op_elf_machine machine;
 	struct op_disassembler *disassembler; /* or NULL, for the reason in failure */
 	struct op_error failure;
 	struct op_debug_info *debug_info; /* or NULL */
@@ -51,16 +51,16 @@ static bool read_machine(struct op_lister *lister)
 
 	if (jit && jit->bytes.count) {
 		lister->machine =
-			(struct op_machine){ jit->machine,
-					     jit->machine != EM_386 && jit->machine != EM_ARM,
-					     __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
+			(struct op_elf_machine){ jit->machine,
+						 jit->machine != EM_386 && jit->machine != EM_ARM,
+						 __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
 		return true;
 	}
 	if (!elf || !gelf_getehdr(elf, &header))
 		return false;
 	lister->machine =
-		(struct op_machine){ header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64,
-				     header.e_ident[EI_DATA] == ELFDATA2MSB };
+		(struct op_elf_machine){ header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64,
+					 header.e_ident[EI_DATA] == ELFDATA2MSB };
 	op_landmarks_read(&lister->landmarks, elf);
 	return true;
 }
@@ -190,10 +190,10 @@ static size_t decode(struct op_lister *lister, uint64_t address, size_t offset)
 	return op_disassemble(lister->disassembler, &code, offset, &lister->text);
 }
 
-static struct op_instruction *add_instruction(struct op_disassembly *listing, uint64_t address,
-					      const char *text)
+static struct op_listed_instruction *add_instruction(struct op_disassembly *listing,
+						     uint64_t address, const char *text)
 {
-	struct op_instruction *instruction = op_vector_add(&listing->instructions);
+	struct op_listed_instruction *instruction = op_vector_add(&listing->instructions);
 
 	instruction->address = address;
 	instruction->text = listing->text.count;
@@ -237,7 +237,7 @@ static const struct op_spot *list_whole(struct op_lister *lister, const struct o
 
 		offset += decode(lister, listing->address, offset);
 
-		struct op_instruction *instruction =
+		struct op_listed_instruction *instruction =
 			add_instruction(listing, address, op_buffer_text(&lister->text));
 
 		instruction->line = line_at(lister, address);
@@ -263,7 +263,7 @@ static void list_spot(struct op_lister *lister, const struct op_spot *spot,
 	else
 		listing->why_no_code = "some samples are outside the code in its file";
 
-	struct op_instruction *instruction = add_instruction(
+	struct op_listed_instruction *instruction = add_instruction(
 		listing, spot->address, has_code ? op_buffer_text(&lister->text) : "(no code)");
 
 	instruction->line = lister->profile->locations.items[spot->location].line;

@@ -4,7 +4,7 @@
 
 #include "pp/code/bodies.h"
 
-struct op_instruction {
+struct op_listed_instruction {
 	uint64_t address;
 	size_t text; /* an offset into the listing's */
 	struct op_source_line line;
@@ -14,7 +14,7 @@ struct op_instruction {
 
 /* Without a function's bounds or its code, it has just the sampled addresses. */
 struct op_disassembly {
-	OP_VECTOR(struct op_instruction) instructions;
+	OP_VECTOR(struct op_listed_instruction) instructions;
 	struct op_buffer text;
 	uint64_t address;
 	char *section; /* or NULL */
@@ -22,7 +22,7 @@ struct op_disassembly {
 };
 
 static inline const char *op_instruction_text(const struct op_disassembly *listing,
-					      const struct op_instruction *instruction)
+					      const struct op_listed_instruction *instruction)
 {
 	return (const char *)listing->text.items + instruction->text;
 }

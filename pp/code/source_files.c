@@ -8,20 +8,20 @@
 /* Some file systems and archive formats keep times to 2 s. */
 #define TIME_SLACK (2 * OP_SECOND)
 
-static uint32_t path_id(struct op_sources *sources, const char *recorded)
+static uint32_t path_id(struct op_source_files *sources, const char *recorded)
 {
 	auto_free char *normal = *recorded == '/' ? op_normal_path(recorded) : NULL;
 
 	return op_string_pool_add(&sources->paths, normal ?: recorded);
 }
 
-const char *op_sources_path(struct op_sources *sources, const char *recorded)
+const char *op_source_files_path(struct op_source_files *sources, const char *recorded)
 {
 	return op_string_pool_text(&sources->paths, path_id(sources, recorded));
 }
 
 /* The latest that the image can have been built: a copy is never older than its original. */
-static uint64_t find_build_time(const struct op_sources *sources,
+static uint64_t find_build_time(const struct op_source_files *sources,
 				const struct op_profile_image *image)
 {
 	struct op_finder finder = { .query = sources->query };
@@ -29,8 +29,8 @@ static uint64_t find_build_time(const struct op_sources *sources,
 	uint64_t latest = sources->profile->provenance.end_ns ?: UINT64_MAX;
 	struct stat status;
 
-	if (image->located)
-		op_words_add(&paths, image->located);
+	if (image->located_path)
+		op_words_add(&paths, image->located_path);
 	if (image->image.kind == OP_IMAGE_FILE)
 		op_finder_by_path(&finder, image->image.path, &paths);
 	op_each (path, &paths) {
@@ -43,7 +43,7 @@ static uint64_t find_build_time(const struct op_sources *sources,
 	return latest;
 }
 
-static bool is_newer(struct op_sources *sources, const struct stat *status, uint64_t image)
+static bool is_newer(struct op_source_files *sources, const struct stat *status, uint64_t image)
 {
 	struct op_build_time *built = op_table_get(&sources->build_times, &image);
 	uint64_t changed = op_timespec_ns(status->st_mtim);
@@ -64,7 +64,7 @@ static void add_candidate(struct op_words *candidates, const char *directory, co
 		op_words_add(candidates, path);
 }
 
-static void add_likely_places(const struct op_sources *sources, const char *recorded,
+static void add_likely_places(const struct op_source_files *sources, const char *recorded,
 			      const char *path, struct op_words *candidates)
 {
 	auto_free char *rooted = op_normal_path(recorded);
@@ -86,7 +86,7 @@ static void add_likely_places(const struct op_sources *sources, const char *reco
 }
 
 /* The ends of the path, longest first. */
-static void add_guesses(const struct op_sources *sources, const char *path,
+static void add_guesses(const struct op_source_files *sources, const char *path,
 			struct op_words *candidates)
 {
 	for (const char *rest = path; *rest && (rest = strchr(rest + 1, '/'));) {
@@ -114,7 +114,7 @@ static void split_lines(struct op_source_file *file)
 	}
 }
 
-static void load(struct op_sources *sources, struct op_source_file *file, const char *recorded,
+static void load(struct op_source_files *sources, struct op_source_file *file, const char *recorded,
 		 uint32_t image)
 {
 	auto_words struct op_words candidates = { 0 };
@@ -153,8 +153,9 @@ static void load(struct op_sources *sources, struct op_source_file *file, const 
 	file->problem = op_format("not found; tried %s", list);
 }
 
-const struct op_source_file *op_sources_read(struct op_sources *sources, const char *recorded,
-					     uint32_t image, bool *is_new)
+const struct op_source_file *op_source_files_read(struct op_source_files *sources,
+						  const char *recorded, uint32_t image,
+						  bool *is_new)
 {
 	uint64_t id = path_id(sources, recorded);
 	struct op_known_source *known = op_table_get(&sources->known, &id);
@@ -168,7 +169,7 @@ const struct op_source_file *op_sources_read(struct op_sources *sources, const c
 	return known->file;
 }
 
-void op_sources_deinit(struct op_sources *sources)
+void op_source_files_deinit(struct op_source_files *sources)
 {
 	op_each (known, &sources->known) {
 		free(known->file->found);

@@ -28,7 +28,7 @@ struct op_build_time {
 };
 
 /* Set the first three, and leave the rest zero. */
-struct op_sources {
+struct op_source_files {
 	const struct op_profile *profile;
 	const struct op_query *query;
 	const struct op_source_search *search;
@@ -39,13 +39,13 @@ struct op_sources {
 };
 
 /* One pointer for all spellings of a path. */
-const char *op_sources_path(struct op_sources *sources, const char *recorded);
+const char *op_source_files_path(struct op_source_files *sources, const char *recorded);
 
 /* Each is read once; is_new says whether that was now. image is one that was built from it. */
-const struct op_source_file *op_sources_read(struct op_sources *sources, const char *recorded,
-					     uint32_t image, bool *is_new);
-void op_sources_deinit(struct op_sources *sources);
-#define auto_sources op_auto(op_sources_deinit)
+const struct op_source_file *op_source_files_read(struct op_source_files *sources,
+						  const char *recorded, uint32_t image,
+						  bool *is_new);
+void op_source_files_deinit(struct op_source_files *sources);
 
 /* Lines count from 1. NULL if it has no such line. */
 static inline const char *op_source_text(const struct op_source_file *file, unsigned number)

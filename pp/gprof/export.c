@@ -143,9 +143,9 @@ static void add_arcs(struct exporter *exporter, const struct op_profile_sample *
 	const struct op_location *callee = op_sample_location(profile, sample);
 
 	for (uint32_t id = sample->key.stack; id >= OP_FIRST_NODE;
-	     id = op_profile_stack(profile, id)->key.caller) {
+	     id = op_profile_stack_node(profile, id)->key.caller) {
 		const struct op_location *caller =
-			&profile->locations.items[op_profile_stack(profile, id)->key.location];
+			&profile->locations.items[op_profile_stack_node(profile, id)->key.location];
 		struct op_gmon_call call = { caller->address + exporter->shift,
 					     profile->symbols.items[callee->symbol].address +
 						     exporter->shift };

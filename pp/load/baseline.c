@@ -19,7 +19,7 @@ struct pairs {
 	OP_TABLE(struct pair) table;
 };
 
-struct merger {
+struct pairing {
 	struct op_profile *profile;
 	const struct op_profile *old;
 	uint32_t *images; /* these four by the old profile's indexes */
@@ -36,9 +36,9 @@ static uint32_t *slot_for(struct pairs *pairs, const char *key)
 	return &op_table_get(&pairs->table, &digest)->index;
 }
 
-static const char *keep(const struct merger *merger, const char *text)
+static const char *keep(const struct pairing *pairing, const char *text)
 {
-	return text ? op_string_pool_keep(&merger->profile->strings, text) : NULL;
+	return text ? op_string_pool_keep(&pairing->profile->strings, text) : NULL;
 }
 
 static void list_applications(const struct op_profile *profile, struct op_words *paths)
@@ -101,23 +101,23 @@ static const char *pairing_path(const struct op_image *image, const char *path)
 	return image->kind == OP_IMAGE_ANONYMOUS ? "" : path;
 }
 
-static uint32_t copy_image(const struct merger *merger, const struct op_profile_image *old)
+static uint32_t copy_image(const struct pairing *pairing, const struct op_profile_image *old)
 {
-	struct op_profile_image *image = op_table_get(&merger->profile->images, &old->key);
+	struct op_profile_image *image = op_table_get(&pairing->profile->images, &old->key);
 
 	if (!image->label) {
 		image->image = (struct op_image){ old->image.kind, old->image.id,
-						  keep(merger, old->image.path), "" };
-		image->label = keep(merger, old->label);
+						  keep(pairing, old->image.path), "" };
+		image->label = keep(pairing, old->label);
 		image->images_fd = -1;
 	}
-	return (uint32_t)(image - merger->profile->images.items);
+	return (uint32_t)(image - pairing->profile->images.items);
 }
 
 /* Gives each of the new profile's images the first that has its path, too. */
-static uint32_t *pair_images(struct merger *merger, const struct paths *paths)
+static uint32_t *pair_images(struct pairing *pairing, const struct paths *paths)
 {
-	const struct op_profile *profile = merger->profile;
+	const struct op_profile *profile = pairing->profile;
 	uint32_t *firsts = op_alloc(profile->images.count, sizeof(*firsts));
 	struct pairs pairs = { 0 };
 
@@ -128,13 +128,13 @@ static uint32_t *pair_images(struct merger *merger, const struct paths *paths)
 		*slot = *slot ?: i + 1;
 		firsts[i] = *slot - 1;
 	}
-	for (uint32_t i = 0; i < merger->old->images.count; i++) {
-		const struct op_profile_image *old = &merger->old->images.items[i];
+	for (uint32_t i = 0; i < pairing->old->images.count; i++) {
+		const struct op_profile_image *old = &pairing->old->images.items[i];
 		uint32_t *slot = slot_for(
 			&pairs, pairing_path(&old->image, new_image_path(paths, old->image.path)));
 
-		*slot = *slot ?: copy_image(merger, old) + 1;
-		merger->images[i] = *slot - 1;
+		*slot = *slot ?: copy_image(pairing, old) + 1;
+		pairing->images[i] = *slot - 1;
 	}
 	op_table_deinit(&pairs.table);
 	return firsts;
@@ -147,7 +147,7 @@ static uint32_t *symbol_slot(struct pairs *pairs, const struct op_profile *owner
 	const struct op_image_id *id = &owner->images.items[symbol->key.image].image.id;
 	auto_free char *key =
 		op_format("%" PRIu32 " %d %s %s", image, symbol->key.kind == OP_SYMBOL_INLINED,
-			  symbol->key.kind == OP_SYMBOL_BOUNDED ? op_image_id_show(id).text : "",
+			  symbol->key.kind == OP_SYMBOL_STRIPPED ? op_image_id_show(id).text : "",
 			  symbol->name);
 
 	return slot_for(pairs, key);
@@ -164,58 +164,58 @@ static uint32_t *original_slot(struct pairs *pairs, const struct op_symbol *symb
 	return slot_for(pairs, key);
 }
 
-static uint32_t copy_symbol(const struct merger *merger, uint32_t index)
+static uint32_t copy_symbol(const struct pairing *pairing, uint32_t index)
 {
-	const struct op_symbol *old = &merger->old->symbols.items[index];
-	struct op_symbol_key key = { ~(uint64_t)index, merger->images[old->key.image],
+	const struct op_symbol *old = &pairing->old->symbols.items[index];
+	struct op_symbol_key key = { ~(uint64_t)index, pairing->images[old->key.image],
 				     old->key.kind };
-	uint32_t added = op_table_intern(&merger->profile->symbols, &key);
+	uint32_t added = op_table_intern(&pairing->profile->symbols, &key);
 
-	merger->profile->symbols.items[added] = (struct op_symbol){
+	pairing->profile->symbols.items[added] = (struct op_symbol){
 		.key = key,
 		.address = old->address,
-		.raw_name = keep(merger, old->raw_name),
-		.name = keep(merger, old->name),
-		.stands_for = added,
+		.raw_name = keep(pairing, old->raw_name),
+		.name = keep(pairing, old->name),
+		.counts_as = added,
 		.is_included = true,
-		.line = { keep(merger, old->line.file), old->line.number },
+		.line = { keep(pairing, old->line.file), old->line.number },
 	};
 	return added;
 }
 
 /* By name; and of those that are left over, by the function that they are copies of. */
-static void pair_old_symbols(struct merger *merger, struct pairs *pairs,
+static void pair_old_symbols(struct pairing *pairing, struct pairs *pairs,
 			     const uint32_t *first_images)
 {
-	const struct op_profile *profile = merger->profile;
-	const struct op_profile *old = merger->old;
+	const struct op_profile *profile = pairing->profile;
+	const struct op_profile *old = pairing->old;
 	auto_free bool *is_paired = op_alloc(profile->symbols.count + 1, sizeof(*is_paired));
 
 	op_each (symbol, &old->symbols)
-		is_paired[*symbol_slot(pairs, old, symbol, merger->images[symbol->key.image])] =
+		is_paired[*symbol_slot(pairs, old, symbol, pairing->images[symbol->key.image])] =
 			true;
 	for (uint32_t i = 0; i < profile->symbols.count; i++) {
 		const struct op_symbol *symbol = &profile->symbols.items[i];
 
 		if (!is_paired[i + 1] && symbol->key.kind == OP_SYMBOL_NAMED &&
-		    symbol->stands_for == i)
+		    symbol->counts_as == i)
 			*original_slot(pairs, symbol, first_images[symbol->key.image]) = i + 1;
 	}
 	for (uint32_t i = 0; i < old->symbols.count; i++) {
 		const struct op_symbol *symbol = &old->symbols.items[i];
-		uint32_t image = merger->images[symbol->key.image];
+		uint32_t image = pairing->images[symbol->key.image];
 		uint32_t copy = *original_slot(pairs, symbol, image);
 		uint32_t *slot = symbol_slot(pairs, old, symbol, image);
 
-		*slot = *slot ?: copy ?: copy_symbol(merger, i) + 1;
-		merger->symbols[i] = *slot - 1;
+		*slot = *slot ?: copy ?: copy_symbol(pairing, i) + 1;
+		pairing->symbols[i] = *slot - 1;
 	}
 }
 
 /* Functions of one name become one, since nothing says which is which after a rebuild. */
-static void pair_symbols(struct merger *merger, const uint32_t *first_images)
+static void pair_symbols(struct pairing *pairing, const uint32_t *first_images)
 {
-	struct op_profile *profile = merger->profile;
+	struct op_profile *profile = pairing->profile;
 	auto_free uint32_t *firsts = op_alloc(profile->symbols.count, sizeof(*firsts));
 	size_t new_count = profile->symbols.count;
 	struct pairs pairs = { 0 };
@@ -229,8 +229,8 @@ static void pair_symbols(struct merger *merger, const uint32_t *first_images)
 		firsts[i] = *slot - 1;
 	}
 	op_each (symbol, &profile->symbols)
-		symbol->stands_for = firsts[symbol->stands_for];
-	pair_old_symbols(merger, &pairs, first_images);
+		symbol->counts_as = firsts[symbol->counts_as];
+	pair_old_symbols(pairing, &pairs, first_images);
 
 	/* What one build inlines, the other may call. */
 	for (uint32_t i = 0; i < profile->symbols.count; i++) {
@@ -242,57 +242,57 @@ static void pair_symbols(struct merger *merger, const uint32_t *first_images)
 		called.key.kind = OP_SYMBOL_NAMED;
 		if (symbol->key.kind == OP_SYMBOL_INLINED &&
 		    *symbol_slot(&pairs, profile, &called, image))
-			symbol->stands_for = *symbol_slot(&pairs, profile, &called, image) - 1;
+			symbol->counts_as = *symbol_slot(&pairs, profile, &called, image) - 1;
 	}
 	op_table_deinit(&pairs.table);
 }
 
-static void copy_locations(struct merger *merger)
+static void copy_locations(struct pairing *pairing)
 {
-	struct op_profile *profile = merger->profile;
-	const struct op_profile *old = merger->old;
+	struct op_profile *profile = pairing->profile;
+	const struct op_profile *old = pairing->old;
 	uint32_t first_inlined = (uint32_t)profile->inlined.count;
 
 	op_each (call, &old->inlined)
-		op_vector_add(&profile->inlined)->symbol = merger->symbols[call->symbol];
-	merger->first_location = (uint32_t)profile->locations.count;
+		op_vector_add(&profile->inlined)->symbol = pairing->symbols[call->symbol];
+	pairing->first_location = (uint32_t)profile->locations.count;
 	for (uint32_t i = 0; i < old->locations.count; i++) {
 		const struct op_location *from = &old->locations.items[i];
-		struct op_location_key key = { i, merger->images[from->key.image], IN_BASELINE };
+		struct op_location_key key = { i, pairing->images[from->key.image], IN_BASELINE };
 		struct op_location *location = op_table_get(&profile->locations, &key);
 
 		location->address = from->address;
-		location->symbol = merger->symbols[from->symbol];
+		location->symbol = pairing->symbols[from->symbol];
 		location->first_inlined = first_inlined + from->first_inlined;
 		location->inlined_count = from->inlined_count;
 	}
 }
 
-static uint32_t stack_of(const struct merger *merger, uint32_t id)
+static uint32_t stack_of(const struct pairing *pairing, uint32_t id)
 {
-	return id < OP_FIRST_NODE ? id : merger->stacks[id - OP_FIRST_NODE];
+	return id < OP_FIRST_NODE ? id : pairing->stacks[id - OP_FIRST_NODE];
 }
 
 /* A stack comes after that of its caller. */
-static void copy_stacks(struct merger *merger)
+static void copy_stacks(struct pairing *pairing)
 {
-	for (size_t i = 0; i < merger->old->stacks.count; i++) {
-		const struct op_stack *from = &merger->old->stacks.items[i];
-		struct op_stack_key key = { stack_of(merger, from->key.caller),
-					    merger->first_location + from->key.location };
-		uint32_t index = op_table_intern(&merger->profile->stacks, &key);
+	for (size_t i = 0; i < pairing->old->stacks.count; i++) {
+		const struct op_stack_node *from = &pairing->old->stacks.items[i];
+		struct op_stack_node_key key = { stack_of(pairing, from->key.caller),
+						 pairing->first_location + from->key.location };
+		uint32_t index = op_table_intern(&pairing->profile->stacks, &key);
 
 		if (from->interrupted_location)
-			merger->profile->stacks.items[index].interrupted_location =
-				merger->first_location + from->interrupted_location;
-		merger->stacks[i] = OP_FIRST_NODE + index;
+			pairing->profile->stacks.items[index].interrupted_location =
+				pairing->first_location + from->interrupted_location;
+		pairing->stacks[i] = OP_FIRST_NODE + index;
 	}
 }
 
-static void copy_samples(struct merger *merger, const struct paths *paths)
+static void copy_samples(struct pairing *pairing, const struct paths *paths)
 {
-	struct op_profile *profile = merger->profile;
-	const struct op_profile *old = merger->old;
+	struct op_profile *profile = pairing->profile;
+	const struct op_profile *old = pairing->old;
 
 	for (uint32_t i = 0; i < old->origins.count; i++) {
 		struct op_origin from = old->origins.items[i];
@@ -304,14 +304,14 @@ static void copy_samples(struct merger *merger, const struct paths *paths)
 									   from.key.application)));
 		from.key.event = profile->columns.items[from.column].event;
 		from.key.flags |= OP_ORIGIN_IN_BASELINE;
-		merger->origins[i] = op_table_intern(&profile->origins, &from.key);
-		profile->origins.items[merger->origins[i]].column =
+		pairing->origins[i] = op_table_intern(&profile->origins, &from.key);
+		profile->origins.items[pairing->origins[i]].column =
 			(uint32_t)profile->columns.count + from.column;
 	}
 	op_each (sample, &old->samples) {
-		struct op_sample_key key = { merger->origins[sample->key.origin],
-					     merger->first_location + sample->key.location,
-					     stack_of(merger, sample->key.stack), 0 };
+		struct op_sample_key key = { pairing->origins[sample->key.origin],
+					     pairing->first_location + sample->key.location,
+					     stack_of(pairing, sample->key.stack), 0 };
 
 		op_vector_push(&profile->samples,
 			       ((struct op_profile_sample){ key, sample->amount }));
@@ -354,7 +354,7 @@ int op_add_baseline(struct op_profile *profile, const struct op_profile *old, st
 	auto_free uint32_t *symbols = op_alloc(old->symbols.count, sizeof(*symbols));
 	auto_free uint32_t *stacks = op_alloc(old->stacks.count, sizeof(*stacks));
 	auto_free uint32_t *origins = op_alloc(old->origins.count, sizeof(*origins));
-	struct merger merger = { profile, old, images, symbols, stacks, origins, 0 };
+	struct pairing pairing = { profile, old, images, symbols, stacks, origins, 0 };
 	struct paths paths = { 0 };
 
 	list_applications(old, &paths.old_applications);
@@ -370,12 +370,12 @@ int op_add_baseline(struct op_profile *profile, const struct op_profile *old, st
 			op_log("%s is taken for the new %s", taken, *path);
 	}
 
-	auto_free uint32_t *first_images = pair_images(&merger, &paths);
+	auto_free uint32_t *first_images = pair_images(&pairing, &paths);
 
-	pair_symbols(&merger, first_images);
-	copy_locations(&merger);
-	copy_stacks(&merger);
-	copy_samples(&merger, &paths);
+	pair_symbols(&pairing, first_images);
+	copy_locations(&pairing);
+	copy_stacks(&pairing);
+	copy_samples(&pairing, &paths);
 	op_words_deinit(&paths.old_applications);
 	op_words_deinit(&paths.new_applications);
 	op_words_deinit(&paths.old_images);

@@ -49,7 +49,7 @@ uint32_t op_intern_symbol(struct op_profile *profile, const struct op_symbol_key
 {
 	uint32_t index = op_table_intern(&profile->symbols, key);
 
-	profile->symbols.items[index].stands_for = index;
+	profile->symbols.items[index].counts_as = index;
 	profile->symbols.items[index].is_included = true;
 	return index;
 }
@@ -75,7 +75,7 @@ void op_join_inlined(struct op_profile *profile, size_t first_symbol)
 						    NULL;
 
 		if (inlined)
-			inlined->stands_for = (uint32_t)i;
+			inlined->counts_as = (uint32_t)i;
 	}
 }
 

@@ -28,8 +28,8 @@ struct op_profile_image {
 	int images_fd;
 	const char *kernel_release;
 	const char *vmlinux;
-	const char *located; /* the file taken for one of OProfile's images, which have no ids; or
-				NULL */
+	const char *located_path; /* the file taken for one of OProfile's images, which have no ids;
+				or NULL */
 
 	struct op_jit_code *jit; /* only for anonymous code */
 	uint64_t address_shift; /* in the kernel: _stext as linked, if its addresses are shown so */
@@ -40,7 +40,7 @@ struct op_profile_image {
 
 enum op_symbol_kind {
 	OP_SYMBOL_NONE, /* holds whatever its image knows nothing about */
-	OP_SYMBOL_BOUNDED, /* a function whose name was stripped */
+	OP_SYMBOL_STRIPPED, /* a function whose name was stripped */
 	OP_SYMBOL_NAMED,
 	OP_SYMBOL_INLINED,
 };
@@ -63,7 +63,7 @@ struct op_symbol {
 	uint64_t size; /* 0 if unknown */
 	const char *raw_name;
 	const char *name; /* as shown */
-	uint32_t stands_for; /* itself; if inlined, the same function's own code if it has any */
+	uint32_t counts_as; /* itself; if inlined, the same function's own code if it has any */
 	bool is_included;
 	bool is_excluded;
 	struct op_source_line line;
@@ -72,7 +72,7 @@ struct op_symbol {
 struct op_location_key {
 	uint64_t offset;
 	uint32_t image;
-	uint32_t load; /* in JIT code: the index, plus one, of what was there at the time */
+	uint32_t variant; /* in JIT code: the index, plus one, of what was there at the time */
 };
 
 struct op_location {
@@ -89,13 +89,13 @@ struct op_inlined_call {
 	struct op_source_line called_at;
 };
 
-struct op_stack_key {
+struct op_stack_node_key {
 	uint32_t caller; /* a stack's id, or an enum op_stack_root */
 	uint32_t location; /* within the call instruction */
 };
 
-struct op_stack {
-	struct op_stack_key key;
+struct op_stack_node {
+	struct op_stack_node_key key;
 
 	/* In the kernel, plus one: where it is if it turns out to have been interrupted instead. */
 	uint32_t interrupted_location;
@@ -172,7 +172,7 @@ struct op_profile {
 	OP_TABLE(struct op_symbol) symbols;
 	OP_TABLE(struct op_location) locations;
 	OP_VECTOR(struct op_inlined_call) inlined;
-	OP_TABLE(struct op_stack) stacks; /* their ids start at OP_FIRST_NODE */
+	OP_TABLE(struct op_stack_node) stacks; /* their ids start at OP_FIRST_NODE */
 	OP_TABLE(struct op_origin) origins;
 	OP_TABLE(struct op_slice) slices; /* in no order */
 	OP_VECTOR(struct op_profile_sample) samples;
@@ -227,7 +227,8 @@ static inline const struct op_symbol *op_sample_symbol(const struct op_profile *
 	return &profile->symbols.items[op_sample_location(profile, sample)->symbol];
 }
 
-static inline const struct op_stack *op_profile_stack(const struct op_profile *profile, uint32_t id)
+static inline const struct op_stack_node *op_profile_stack_node(const struct op_profile *profile,
+								uint32_t id)
 {
 	return &profile->stacks.items[id - OP_FIRST_NODE];
 }
@@ -236,7 +237,7 @@ static inline const struct op_stack *op_profile_stack(const struct op_profile *p
 static inline uint32_t op_arc_caller(const struct op_profile *profile,
 				     const struct op_profile_sample *arc)
 {
-	return op_profile_stack(profile, arc->key.stack)->key.location;
+	return op_profile_stack_node(profile, arc->key.stack)->key.location;
 }
 
 const char *op_sample_application(const struct op_profile *profile,

@@ -3,7 +3,7 @@
 #include "libutil/file.h"
 
 /* The kernel's frame below one of its entry stubs was interrupted, and made no call. */
-uint32_t op_calling_location(const struct op_profile *profile, const struct op_stack *stack,
+uint32_t op_calling_location(const struct op_profile *profile, const struct op_stack_node *stack,
 			     uint32_t callee)
 {
 	const char *name = profile->symbols.items[profile->locations.items[callee].symbol].raw_name;
@@ -26,7 +26,7 @@ uint32_t op_sample_locations(const struct op_profile *profile,
 	locations->count = 0;
 	op_vector_push(locations, callee);
 	while (id >= OP_FIRST_NODE) {
-		const struct op_stack *stack = op_profile_stack(profile, id);
+		const struct op_stack_node *stack = op_profile_stack_node(profile, id);
 
 		op_vector_push(locations, op_calling_location(profile, stack, callee));
 		callee = stack->key.location;
@@ -41,7 +41,7 @@ struct op_named_frame op_location_frame(const struct op_profile *profile,
 	size_t next = location->first_inlined + depth;
 	uint32_t symbol = depth ? profile->inlined.items[next - 1].symbol : location->symbol;
 
-	return (struct op_named_frame){ profile->symbols.items[symbol].stands_for,
+	return (struct op_named_frame){ profile->symbols.items[symbol].counts_as,
 					depth < location->inlined_count ?
 						profile->inlined.items[next].called_at :
 						location->line };

@@ -13,7 +13,7 @@ struct op_named_frame {
 
 /* Where a stack's frame is. callee is the location below it, which may show that it made no call.
  */
-uint32_t op_calling_location(const struct op_profile *profile, const struct op_stack *stack,
+uint32_t op_calling_location(const struct op_profile *profile, const struct op_stack_node *stack,
 			     uint32_t callee);
 
 struct op_location_list {

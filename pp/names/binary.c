@@ -30,8 +30,8 @@ static void use_binaries(struct op_naming *naming, struct op_debug_link *link,
 	use_binary(naming,
 		   op_image_store_open(naming->image->images_fd, &image->id, OP_KEPT_BINARY),
 		   kept_name, link);
-	if (naming->image->located)
-		op_words_add(&paths, naming->image->located);
+	if (naming->image->located_path)
+		op_words_add(&paths, naming->image->located_path);
 	op_finder_by_path(naming->finder, image->path, &paths);
 	op_each (path, &paths) {
 		int fd = op_naming_needs_more(naming) ? op_open_if_image(*path, &image->id) : -1;

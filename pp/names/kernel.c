@@ -75,7 +75,7 @@ static void find_vmlinux(struct op_naming *naming)
 /* OProfile kept no names: they come from a kallsyms file as it is now. */
 static void read_kallsyms(struct op_naming *naming)
 {
-	const char *path = naming->image->located;
+	const char *path = naming->image->located_path;
 	auto_free char *root = op_strndup(path, strlen(path) - strlen(OP_KALLSYMS_PATH));
 	struct op_error err;
 
@@ -91,7 +91,7 @@ void op_names_of_kernel(struct op_naming *naming)
 	const struct op_profile_image *image = naming->image;
 
 	op_naming_load_kept(naming);
-	if (image->located) {
+	if (image->located_path) {
 		read_kallsyms(naming);
 		return;
 	}

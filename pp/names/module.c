@@ -48,7 +48,7 @@ static void try_usual_places(struct op_naming *naming, const char *root)
 
 void op_names_of_module(struct op_naming *naming)
 {
-	const char *located = naming->image->located;
+	const char *located = naming->image->located_path;
 	struct op_error ignored;
 
 	op_naming_load_kept(naming);

@@ -92,7 +92,7 @@ static struct op_source_line jit_line(const struct resolver *resolver,
 static void name_in_jit_code(struct resolver *resolver, struct op_location *location,
 			     const struct op_jit_code *code)
 {
-	const struct op_jit_load *load = &code->loads.items[location->key.load - 1];
+	const struct op_jit_load *load = &code->loads.items[location->key.variant - 1];
 	struct op_symbol *symbol =
 		find_symbol(resolver, &location->symbol, OP_SYMBOL_NAMED,
 			    op_string_pool_add(&resolver->profile->strings, load->name));
@@ -174,7 +174,7 @@ static void name_in_symtab(struct resolver *resolver, struct op_location *locati
 	const char *name = op_symtab_name(symtab, range);
 	struct op_symbol *symbol =
 		find_symbol(resolver, &location->symbol,
-			    *name ? OP_SYMBOL_NAMED : OP_SYMBOL_BOUNDED, range->entry);
+			    *name ? OP_SYMBOL_NAMED : OP_SYMBOL_STRIPPED, range->entry);
 
 	symbol->size = OP_MAX(symbol->size, range->end - range->entry);
 	if (symbol->name)
@@ -246,7 +246,7 @@ static void resolve_image(struct resolver *resolver, const struct image_work *wo
 		struct op_location *location = &profile->locations.items[*id];
 
 		location->address = location->key.offset;
-		if (location->key.load)
+		if (location->key.variant)
 			name_in_jit_code(resolver, location, image->jit);
 		else
 			name_in_symtab(resolver, location, &naming);

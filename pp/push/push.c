@@ -58,16 +58,16 @@ static int read_progress(struct pusher *pusher, const char *condition, struct op
 
 	while (rows.left) {
 		struct run_progress *run =
-			op_table_get(&pusher->runs, &(uint64_t){ op_row_take_number(&rows) });
+			op_table_get(&pusher->runs, &(uint64_t){ op_fleet_take_number(&rows) });
 
-		run->number = (uint32_t)op_row_take_number(&rows);
-		run->next_sequence = op_row_take_number(&rows);
+		run->number = (uint32_t)op_fleet_take_number(&rows);
+		run->next_sequence = op_fleet_take_number(&rows);
 
-		uint64_t end_ns = op_row_take_number(&rows);
+		uint64_t end_ns = op_fleet_take_number(&rows);
 
 		pusher->sent_until_ns = OP_MAX(pusher->sent_until_ns, end_ns);
 	}
-	return op_rows_check(&rows, err);
+	return op_fleet_check_reply(&rows, err);
 }
 
 static int ask_progress(struct pusher *pusher, const struct op_manifest *manifest,
@@ -126,14 +126,14 @@ static int report_any_gap(struct pusher *pusher, const struct op_run *run, uint6
 		return 0;
 	op_log("warning: a gap: %s windows before %s were dropped or damaged before they were sent",
 	       op_show_count(sequence - expected).text, op_show_date(until_ns).text);
-	op_row_put_date(&row, until_ns);
-	op_row_put_number(&row, pusher->session);
-	op_row_put_number(&row, expected);
-	op_row_put_number(&row, sequence - expected);
-	op_row_put_number(&row, OP_MIN(since_ns, until_ns));
-	op_row_put_number(&row, until_ns);
-	op_row_put_string(&row, run->host);
-	op_row_put_strings(&row, &pusher->request->labels);
+	op_fleet_put_date(&row, until_ns);
+	op_fleet_put_number(&row, pusher->session);
+	op_fleet_put_number(&row, expected);
+	op_fleet_put_number(&row, sequence - expected);
+	op_fleet_put_number(&row, OP_MIN(since_ns, until_ns));
+	op_fleet_put_number(&row, until_ns);
+	op_fleet_put_string(&row, run->host);
+	op_fleet_put_strings(&row, &pusher->request->labels);
 	return op_server_insert(pusher->server, "gaps", &row, err);
 }
 

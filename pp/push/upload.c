@@ -13,7 +13,7 @@
 enum { MOST_REMEMBERED = 1024 * 1024, MOST_WARNINGS = 12 };
 
 struct known_stack {
-	struct op_stack_key key; /* with the sampled location */
+	struct op_stack_node_key key; /* with the sampled location */
 	uint64_t id;
 };
 
@@ -88,8 +88,8 @@ static void define(struct upload *upload, struct op_buffer *rows, uint64_t id,
 	op_table_get(&upload->uploader->sent, &id);
 	if (upload->uploader->sent.count == before)
 		return;
-	op_row_put_date(rows, upload->windows[0].start_ns);
-	op_row_put_number(rows, id);
+	op_fleet_put_date(rows, upload->windows[0].start_ns);
+	op_fleet_put_number(rows, id);
 	op_buffer_append(rows, content->items, content->count);
 }
 
@@ -110,16 +110,16 @@ static uint64_t function_id(struct upload *upload, uint32_t index)
 		return upload->function_ids[index];
 	op_buffer_put_fixed(&content, symbol->key.kind, 1);
 	op_buffer_put_fixed(&content, image->kind, 1);
-	op_row_put_string(&content, image_name(image));
-	op_row_put_string(&content, symbol->raw_name);
+	op_fleet_put_string(&content, image_name(image));
+	op_fleet_put_string(&content, symbol->raw_name);
 
 	size_t size = content.count;
 
-	if (symbol->key.kind == OP_SYMBOL_BOUNDED)
+	if (symbol->key.kind == OP_SYMBOL_STRIPPED)
 		op_buffer_append(&content, image->id.bytes, image->id.size);
 	upload->function_ids[index] = id_of(&content);
 	content.count = size;
-	op_row_put_string(&content, symbol->name);
+	op_fleet_put_string(&content, symbol->name);
 	define(upload, &upload->function_rows, upload->function_ids[index], &content);
 	return upload->function_ids[index];
 }
@@ -127,7 +127,7 @@ static uint64_t function_id(struct upload *upload, uint32_t index)
 static uint64_t stack_id(struct upload *upload, const struct op_profile_sample *sample)
 {
 	const struct op_profile *profile = &upload->profile;
-	struct op_stack_key key = { sample->key.stack, sample->key.location };
+	struct op_stack_node_key key = { sample->key.stack, sample->key.location };
 	struct known_stack *known = op_table_get(&upload->known_stacks, &key);
 	uint32_t root = sample->key.stack;
 	size_t depth = 0;
@@ -135,7 +135,7 @@ static uint64_t stack_id(struct upload *upload, const struct op_profile_sample *
 	if (known->id)
 		return known->id;
 	while (root >= OP_FIRST_NODE)
-		root = op_profile_stack(profile, root)->key.caller;
+		root = op_profile_stack_node(profile, root)->key.caller;
 	op_sample_locations(profile, sample, &upload->locations);
 	op_each (index, &upload->locations)
 		depth += 1 + profile->locations.items[*index].inlined_count;
@@ -147,12 +147,12 @@ static uint64_t stack_id(struct upload *upload, const struct op_profile_sample *
 		const struct op_location *location =
 			&profile->locations.items[upload->locations.items[i]];
 
-		op_row_put_number(&upload->frames, function_id(upload, location->symbol));
+		op_fleet_put_number(&upload->frames, function_id(upload, location->symbol));
 		for (uint32_t call = 0; call < location->inlined_count; call++) {
 			uint32_t symbol =
 				profile->inlined.items[location->first_inlined + call].symbol;
 
-			op_row_put_number(&upload->frames, function_id(upload, symbol));
+			op_fleet_put_number(&upload->frames, function_id(upload, symbol));
 		}
 	}
 	known->id = id_of(&upload->frames);
@@ -177,25 +177,25 @@ static void put_sample_row(struct upload *upload, const struct row *row)
 	uint64_t start_ns = upload->windows[row->key.window].start_ns;
 	struct op_buffer *out = &upload->sample_rows;
 
-	op_row_put_date(out, start_ns);
-	op_row_put_date_time(out, start_ns / OP_HOUR * OP_HOUR);
-	op_row_put_date_time(out, start_ns);
-	op_row_put_number(out, upload->run);
-	op_row_put_number(out, upload->first_id + row->key.window);
-	op_row_put_string(out, upload->segment->run.host);
-	op_row_put_string(out, profile->events.items[origin->event].event.name);
-	op_row_put_number(out, upload->event_ids.items[origin->event]);
-	op_row_put_string(out, op_string_pool_text(&profile->strings, origin->application));
-	op_row_put_string(out, op_string_pool_text(&profile->strings, origin->comm));
-	op_row_put_string(out, op_string_pool_text(&profile->strings, origin->cgroup));
-	op_row_put_string(out, image_name(&op_sample_image(profile, row->first)->image));
+	op_fleet_put_date(out, start_ns);
+	op_fleet_put_date_time(out, start_ns / OP_HOUR * OP_HOUR);
+	op_fleet_put_date_time(out, start_ns);
+	op_fleet_put_number(out, upload->run);
+	op_fleet_put_number(out, upload->first_id + row->key.window);
+	op_fleet_put_string(out, upload->segment->run.host);
+	op_fleet_put_string(out, profile->events.items[origin->event].event.name);
+	op_fleet_put_number(out, upload->event_ids.items[origin->event]);
+	op_fleet_put_string(out, op_string_pool_text(&profile->strings, origin->application));
+	op_fleet_put_string(out, op_string_pool_text(&profile->strings, origin->comm));
+	op_fleet_put_string(out, op_string_pool_text(&profile->strings, origin->cgroup));
+	op_fleet_put_string(out, image_name(&op_sample_image(profile, row->first)->image));
 	op_buffer_put_fixed(out, !(origin->flags & OP_ORIGIN_NOT_SEPARATE), 1);
 	op_buffer_put_fixed(out, op_sample_is_idle(profile, row->first), 1);
-	op_row_put_number(out,
-			  function_id(upload, op_sample_location(profile, row->first)->symbol));
-	op_row_put_number(out, row->key.stack);
-	op_row_put_number(out, row->amount.count);
-	op_row_put_number(out, row->amount.weight);
+	op_fleet_put_number(out,
+			    function_id(upload, op_sample_location(profile, row->first)->symbol));
+	op_fleet_put_number(out, row->key.stack);
+	op_fleet_put_number(out, row->amount.count);
+	op_fleet_put_number(out, row->amount.weight);
 }
 
 static void put_sample_rows(struct upload *upload)
@@ -233,7 +233,7 @@ static void put_events(const struct upload *upload, const struct op_window_info 
 
 	op_buffer_put_varint(out, events->count);
 	op_each (event, events)
-		op_row_put_number(out, describe_event(event, &description));
+		op_fleet_put_number(out, describe_event(event, &description));
 	op_buffer_put_varint(out, events->count);
 	op_each (event, events) {
 		describe_event(event, &description);
@@ -241,10 +241,10 @@ static void put_events(const struct upload *upload, const struct op_window_info 
 	}
 	op_buffer_put_varint(out, events->count);
 	for (size_t i = 0; i < events->count; i++)
-		op_row_put_number(out, event_time(upload->segment, window, i).enabled_ns);
+		op_fleet_put_number(out, event_time(upload->segment, window, i).enabled_ns);
 	op_buffer_put_varint(out, events->count);
 	for (size_t i = 0; i < events->count; i++)
-		op_row_put_number(out, event_time(upload->segment, window, i).running_ns);
+		op_fleet_put_number(out, event_time(upload->segment, window, i).running_ns);
 }
 
 static void put_window_row(struct upload *upload, size_t index)
@@ -254,28 +254,28 @@ static void put_window_row(struct upload *upload, size_t index)
 	const struct op_words *warnings = &upload->profile.provenance.warnings;
 	struct op_buffer *out = &upload->window_rows;
 
-	op_row_put_date(out, window->start_ns);
-	op_row_put_date_time(out, window->start_ns);
-	op_row_put_number(out, upload->session);
-	op_row_put_number(out, upload->run);
+	op_fleet_put_date(out, window->start_ns);
+	op_fleet_put_date_time(out, window->start_ns);
+	op_fleet_put_number(out, upload->session);
+	op_fleet_put_number(out, upload->run);
 	op_buffer_put_fixed(out, run->number, sizeof(uint32_t));
-	op_row_put_number(out, upload->first_id + index);
-	op_row_put_number(out, window->first_sequence);
+	op_fleet_put_number(out, upload->first_id + index);
+	op_fleet_put_number(out, window->first_sequence);
 	op_buffer_put_fixed(out, window->last_sequence - window->first_sequence + 1,
 			    sizeof(uint32_t));
-	op_row_put_number(out, window->start_ns);
-	op_row_put_number(out, window->end_ns);
-	op_row_put_string(out, run->host);
-	op_row_put_strings(out, upload->uploader->labels);
-	op_row_put_string(out, run->cpu_name);
-	op_row_put_string(out, run->architecture);
-	op_row_put_string(out, run->kernel_release);
+	op_fleet_put_number(out, window->start_ns);
+	op_fleet_put_number(out, window->end_ns);
+	op_fleet_put_string(out, run->host);
+	op_fleet_put_strings(out, upload->uploader->labels);
+	op_fleet_put_string(out, run->cpu_name);
+	op_fleet_put_string(out, run->architecture);
+	op_fleet_put_string(out, run->kernel_release);
 	op_buffer_put_varint(out, OP_LEDGER_ITEMS);
 	for (size_t item = 0; item < OP_LEDGER_ITEMS; item++)
-		op_row_put_number(out, window->ledger.counts[item]);
+		op_fleet_put_number(out, window->ledger.counts[item]);
 	op_buffer_put_varint(out, OP_MIN(warnings->count, (size_t)MOST_WARNINGS + 1));
 	for (size_t i = 0; i < warnings->count && i <= MOST_WARNINGS; i++)
-		op_row_put_string(
+		op_fleet_put_string(
 			out,
 			i < MOST_WARNINGS ?
 				warnings->items[i] :

@@ -11,15 +11,15 @@ enum { NAME_WIDTH = 14, DATE_WIDTH = 21, NUMBER_WIDTH = 12 };
 static void print_cells(FILE *out, const char *name, const char *start, const char *length,
 			const char *samples, const char *size, const char *command)
 {
-	struct op_line line = { .out = out };
+	struct op_text_line line = { .out = out };
 
-	op_line_cell(&line, name, NAME_WIDTH);
-	op_line_cell(&line, start, DATE_WIDTH);
-	op_line_cell(&line, length, NUMBER_WIDTH);
-	op_line_cell(&line, samples, NUMBER_WIDTH);
-	op_line_cell(&line, size, NUMBER_WIDTH);
-	op_line_cell(&line, command, 0);
-	op_line_end(&line);
+	op_text_line_cell(&line, name, NAME_WIDTH);
+	op_text_line_cell(&line, start, DATE_WIDTH);
+	op_text_line_cell(&line, length, NUMBER_WIDTH);
+	op_text_line_cell(&line, samples, NUMBER_WIDTH);
+	op_text_line_cell(&line, size, NUMBER_WIDTH);
+	op_text_line_cell(&line, command, 0);
+	op_text_line_end(&line);
 }
 
 static void print_session(const struct op_open_session *session, const char *name, FILE *out)

@@ -47,7 +47,7 @@ bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_opt
 	return op_any_column_reaches(profile, options->threshold, row->amounts, NULL);
 }
 
-bool *op_choose_samples(const struct op_profile *profile, const struct op_view_options *options)
+bool *op_wanted_samples(const struct op_profile *profile, const struct op_view_options *options)
 {
 	auto_call_tree struct op_call_tree tree = { 0 };
 	bool *is_wanted = op_alloc(profile->samples.count, sizeof(*is_wanted));
@@ -61,7 +61,7 @@ bool *op_choose_samples(const struct op_profile *profile, const struct op_view_o
 	return is_wanted;
 }
 
-void op_line_cell(struct op_line *line, const char *text, size_t width)
+void op_text_line_cell(struct op_text_line *line, const char *text, size_t width)
 {
 	for (; line->owed_spaces; line->owed_spaces--)
 		putc_unlocked(' ', line->out);
@@ -71,7 +71,7 @@ void op_line_cell(struct op_line *line, const char *text, size_t width)
 	line->owed_spaces = written < width ? width - written : 1;
 }
 
-void op_line_end(struct op_line *line)
+void op_text_line_end(struct op_text_line *line)
 {
 	line->owed_spaces = 0;
 	putc_unlocked('\n', line->out);

@@ -20,16 +20,16 @@ bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_opt
 		      const struct op_row *row);
 
 /* The same for whole stacks: an answer for each sample, which the caller frees. */
-bool *op_choose_samples(const struct op_profile *profile, const struct op_view_options *options);
+bool *op_wanted_samples(const struct op_profile *profile, const struct op_view_options *options);
 
 /* A line of left-aligned cells. Nothing follows the last one, not even its padding. */
-struct op_line {
+struct op_text_line {
 	FILE *out;
 	size_t owed_spaces;
 };
 
-void op_line_cell(struct op_line *line, const char *text, size_t width);
-void op_line_end(struct op_line *line);
+void op_text_line_cell(struct op_text_line *line, const char *text, size_t width);
+void op_text_line_end(struct op_text_line *line);
 
 /* The lines about the CPU, the events, the columns and idle time that head a report. */
 void op_preamble_lines(const struct op_profile *profile, struct op_words *lines);

@@ -38,7 +38,7 @@ struct comparison {
 
 static void start_comparison(struct comparison *comparison)
 {
-	const struct op_machine x86_64 = { .code = EM_X86_64, .is_64_bit = true };
+	const struct op_elf_machine x86_64 = { .code = EM_X86_64, .is_64_bit = true };
 	struct op_error err;
 
 	*comparison =

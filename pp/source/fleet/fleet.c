@@ -71,7 +71,7 @@ static void make_conditions(struct loader *loader)
 		op_format("%s AND start_ns >= %" PRIu64 " AND start_ns < %" PRIu64 "%s",
 			  loader->days, loader->since_ns / OP_HOUR * OP_HOUR,
 			  (loader->until_ns / OP_HOUR + 1) * OP_HOUR, op_buffer_text(&hosts));
-	auto_free char *counted = op_counted_uploads_sql(loader->fleet.own, rivals);
+	auto_free char *counted = op_counted_uploads_sql(loader->fleet.shard_suffix, rivals);
 
 	op_sql_select_labels(&hosts, spec);
 	loader->hosts = op_strdup(op_buffer_text(&hosts));
@@ -83,8 +83,8 @@ static void make_conditions(struct loader *loader)
 /* A count, and the value if there is only one. */
 static char *take_one_or_many(struct loader *loader, struct op_cursor *row, const char *kinds)
 {
-	uint64_t count = op_row_take_number(row);
-	const char *value = op_row_take_string(row, &loader->profile->strings);
+	uint64_t count = op_fleet_take_number(row);
+	const char *value = op_fleet_take_string(row, &loader->profile->strings);
 
 	return count == 1 ? op_strdup(value) : op_format("%s %s", op_show_count(count).text, kinds);
 }
@@ -107,7 +107,7 @@ static void take_description(struct loader *loader, struct op_cursor *row)
 	description->url = op_strdup(op_server_url(loader->fleet.server));
 	run->start_ns = provenance->start_ns;
 	run->end_ns = provenance->end_ns;
-	run->window_ns = op_row_take_number(row);
+	run->window_ns = op_fleet_take_number(row);
 	run->host = take_one_or_many(loader, row, "hosts");
 	run->cpu_name = take_one_or_many(loader, row, "kinds");
 	run->architecture = take_one_or_many(loader, row, "architectures");
@@ -154,15 +154,15 @@ static int load_windows(struct loader *loader, struct op_error *err)
 
 	struct op_cursor row = rows_of(loader);
 
-	provenance->window_count = op_row_take_number(&row);
+	provenance->window_count = op_fleet_take_number(&row);
 	if (!provenance->window_count)
 		return fail_as_empty(loader, err);
-	provenance->start_ns = op_row_take_number(&row);
-	provenance->end_ns = op_row_take_number(&row);
+	provenance->start_ns = op_fleet_take_number(&row);
+	provenance->end_ns = op_fleet_take_number(&row);
 	for (size_t item = 0; item < OP_LEDGER_ITEMS; item++)
-		provenance->ledger.counts[item] = op_row_take_number(&row);
+		provenance->ledger.counts[item] = op_fleet_take_number(&row);
 	take_description(loader, &row);
-	return op_rows_check(&row, err);
+	return op_fleet_check_reply(&row, err);
 }
 
 static int load_events(struct loader *loader, struct op_error *err)
@@ -179,7 +179,7 @@ static int load_events(struct loader *loader, struct op_error *err)
 
 	while (rows.left) {
 		op_auto(op_run_deinit) struct op_run run = { 0 };
-		uint64_t id = op_row_take_number(&rows);
+		uint64_t id = op_fleet_take_number(&rows);
 		struct op_cursor description = op_cursor_bytes(&rows);
 
 		if (!op_run_decode(&description, &run) || run.events.count != 1) {
@@ -190,15 +190,15 @@ static int load_events(struct loader *loader, struct op_error *err)
 		uint32_t index = op_intern_event(loader->profile, loader->query, run.events.items);
 
 		op_table_get(&loader->events, &id)->index = index;
-		loader->profile->events.items[index].time.enabled_ns += op_row_take_number(&rows);
-		loader->profile->events.items[index].time.running_ns += op_row_take_number(&rows);
+		loader->profile->events.items[index].time.enabled_ns += op_fleet_take_number(&rows);
+		loader->profile->events.items[index].time.running_ns += op_fleet_take_number(&rows);
 	}
-	return op_rows_check(&rows, err);
+	return op_fleet_check_reply(&rows, err);
 }
 
 static void take_warning(struct loader *loader, struct op_cursor *row)
 {
-	const char *text = op_row_take_string(row, &loader->profile->strings);
+	const char *text = op_fleet_take_string(row, &loader->profile->strings);
 	auto_free char *where = take_one_or_many(loader, row, "hosts");
 
 	op_profile_warn(loader->profile, "%s: %s", where, text);
@@ -221,7 +221,7 @@ static int load_warnings(struct loader *loader, struct op_error *err)
 			op_profile_warn(loader->profile,
 					"there may be more warnings; select fewer hosts");
 	}
-	return op_rows_check(&rows, err);
+	return op_fleet_check_reply(&rows, err);
 }
 
 static int load_gaps(struct loader *loader, struct op_error *err)
@@ -236,7 +236,7 @@ static int load_gaps(struct loader *loader, struct op_error *err)
 		return -1;
 
 	struct op_cursor row = rows_of(loader);
-	uint64_t end_ns = op_row_take_number(&row);
+	uint64_t end_ns = op_fleet_take_number(&row);
 	auto_free char *where = take_one_or_many(loader, &row, "hosts");
 
 	if (!end_ns)
@@ -245,7 +245,7 @@ static int load_gaps(struct loader *loader, struct op_error *err)
 			"%s: a gap: samples were dropped before they were sent, the last of them "
 			"before %s; the table \"gaps\" lists all",
 			where, op_show_date(end_ns).text);
-	return op_rows_check(&row, err);
+	return op_fleet_check_reply(&row, err);
 }
 
 static int load_slices(struct loader *loader, struct op_error *err)
@@ -268,12 +268,12 @@ static int load_slices(struct loader *loader, struct op_error *err)
 
 	while (rows.left) {
 		struct op_slice *slice =
-			op_table_get(&profile->slices, &(uint64_t){ op_row_take_number(&rows) });
+			op_table_get(&profile->slices, &(uint64_t){ op_fleet_take_number(&rows) });
 
-		slice->start_ns = op_row_take_number(&rows);
-		slice->end_ns = op_row_take_number(&rows);
+		slice->start_ns = op_fleet_take_number(&rows);
+		slice->end_ns = op_fleet_take_number(&rows);
 	}
-	return op_rows_check(&rows, err);
+	return op_fleet_check_reply(&rows, err);
 }
 
 /* The empty string stands for OP_NO_APPLICATION. */
@@ -307,14 +307,14 @@ static void take_sample(struct loader *loader, struct op_cursor *row)
 {
 	struct op_profile *profile = loader->profile;
 	const struct known_event *known =
-		op_table_find(&loader->events, &(uint64_t){ op_row_take_number(row) });
-	const char *group = op_row_take_string(row, &profile->strings);
+		op_table_find(&loader->events, &(uint64_t){ op_fleet_take_number(row) });
+	const char *group = op_fleet_take_string(row, &profile->strings);
 	bool is_idle = op_cursor_fixed(row, 1);
-	uint64_t place = op_row_take_number(row);
-	uint64_t slice = op_row_take_number(row);
-	struct op_amount amount = { .count = op_row_take_number(row) };
+	uint64_t place = op_fleet_take_number(row);
+	uint64_t slice = op_fleet_take_number(row);
+	struct op_amount amount = { .count = op_fleet_take_number(row) };
 
-	amount.weight = op_row_take_number(row);
+	amount.weight = op_fleet_take_number(row);
 	if (!known)
 		return;
 
@@ -345,8 +345,8 @@ static int count_all(struct loader *loader, const char *range, uint64_t *count,
 
 	struct op_cursor row = rows_of(loader);
 
-	*count = op_row_take_number(&row);
-	return op_rows_check(&row, err);
+	*count = op_fleet_take_number(&row);
+	return op_fleet_check_reply(&row, err);
 }
 
 /* Windows that came in since the ledger was read add to it. */
@@ -397,8 +397,8 @@ static int load_samples(struct loader *loader, struct op_error *err)
 		"%s AND hour BETWEEN toDateTime(%" PRIu64 ") AND toDateTime(%" PRIu64 ") AND "
 		"upload IN (SELECT upload FROM @windows%s WHERE %s)",
 		loader->days, loader->since_ns / OP_HOUR * (OP_HOUR / OP_SECOND),
-		OP_MIN(loader->until_ns / OP_SECOND, (uint64_t)UINT32_MAX), loader->fleet.own,
-		loader->windows);
+		OP_MIN(loader->until_ns / OP_SECOND, (uint64_t)UINT32_MAX),
+		loader->fleet.shard_suffix, loader->windows);
 
 	if (op_server_ask(loader->fleet.server, &loader->reply, err,
 			  "SELECT event_id, %s AS owner, is_idle, %s AS place, %s AS slice, "
@@ -413,8 +413,9 @@ static int load_samples(struct loader *loader, struct op_error *err)
 
 	while (rows.left)
 		take_sample(loader, &rows);
-	return op_rows_check(&rows, err) < 0 ? -1 :
-					       balance_ledger(loader, range, filter.count, err);
+	return op_fleet_check_reply(&rows, err) < 0 ?
+		       -1 :
+		       balance_ledger(loader, range, filter.count, err);
 }
 
 static int read_fleet(struct op_profile *profile, const struct op_query *query,

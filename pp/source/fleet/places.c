@@ -77,13 +77,13 @@ static uint32_t intern_image(struct op_profile *profile, enum op_image_kind kind
 static void take_function(struct namer *namer, struct op_cursor *row)
 {
 	struct op_profile *profile = namer->profile;
-	uint64_t id = op_row_take_number(row);
+	uint64_t id = op_fleet_take_number(row);
 	uint32_t kind = op_cursor_below(row, OP_SYMBOL_INLINED + 1);
 	enum op_image_kind image_kind = (enum op_image_kind)op_cursor_fixed(row, 1);
 	uint32_t image =
-		intern_image(profile, image_kind, op_row_take_string(row, &profile->strings));
-	const char *raw_name = op_row_take_string(row, &profile->strings);
-	struct op_symbol_key key = { kind == OP_SYMBOL_BOUNDED ?
+		intern_image(profile, image_kind, op_fleet_take_string(row, &profile->strings));
+	const char *raw_name = op_fleet_take_string(row, &profile->strings);
+	struct op_symbol_key key = { kind == OP_SYMBOL_STRIPPED ?
 					     id :
 					     op_string_pool_add(&profile->strings, raw_name),
 				     image, kind };
@@ -117,7 +117,7 @@ static int fetch_functions(struct namer *namer, struct op_error *err)
 
 	while (rows.left)
 		take_function(namer, &rows);
-	if (op_rows_check(&rows, err) < 0)
+	if (op_fleet_check_reply(&rows, err) < 0)
 		return -1;
 	op_each (function, &namer->functions) {
 		if (!function->symbol)
@@ -163,15 +163,15 @@ static uint32_t intern_location(struct namer *namer)
 static void take_stack(struct namer *namer, struct op_cursor *row, struct op_fleet_places *places)
 {
 	struct op_profile *profile = namer->profile;
-	uint64_t id = op_row_take_number(row);
+	uint64_t id = op_fleet_take_number(row);
 	uint32_t callers = op_cursor_below(row, OP_FIRST_NODE);
 
 	for (uint32_t left = op_cursor_count(row); left && !row->failed; left--) {
-		uint32_t symbol = symbol_of(namer, op_row_take_number(row));
+		uint32_t symbol = symbol_of(namer, op_fleet_take_number(row));
 		bool is_inlined = profile->symbols.items[symbol].key.kind == OP_SYMBOL_INLINED;
 
 		if (!is_inlined && namer->symbols.count) {
-			struct op_stack_key key = { callers, intern_location(namer) };
+			struct op_stack_node_key key = { callers, intern_location(namer) };
 
 			callers = OP_FIRST_NODE + op_table_intern(&profile->stacks, &key);
 		}
@@ -198,9 +198,9 @@ static int name_stacks(struct namer *namer, struct op_fleet_places *places, stru
 	while (rows.left) {
 		op_cursor_take(&rows, sizeof(uint64_t) + 1);
 		for (uint32_t left = op_cursor_count(&rows); left && !rows.failed; left--)
-			op_table_get(&namer->functions, &(uint64_t){ op_row_take_number(&rows) });
+			op_table_get(&namer->functions, &(uint64_t){ op_fleet_take_number(&rows) });
 	}
-	if (op_rows_check(&rows, err) < 0 || fetch_functions(namer, err) < 0)
+	if (op_fleet_check_reply(&rows, err) < 0 || fetch_functions(namer, err) < 0)
 		return -1;
 	for (rows = op_cursor_over(reply.items, reply.count); rows.left;)
 		take_stack(namer, &rows, places);
@@ -208,7 +208,7 @@ static int name_stacks(struct namer *namer, struct op_fleet_places *places, stru
 		if (!place->is_known)
 			return fail_as_missing(namer, "stacks", err);
 	}
-	return op_rows_check(&rows, err);
+	return op_fleet_check_reply(&rows, err);
 }
 
 static int name_functions(struct namer *namer, struct op_fleet_places *places, struct op_error *err)

@@ -43,12 +43,12 @@ static const struct table {
 	{ "horizon", "start_ns UInt64", "MergeTree ORDER BY start_ns", "start_ns", false },
 };
 
-char *op_counted_uploads_sql(const char *own, const char *condition)
+char *op_counted_uploads_sql(const char *shard_suffix, const char *condition)
 {
 	return op_format("SELECT argMax(upload, (sequences, upload)) AS winner FROM @windows%s "
 			 "ARRAY JOIN range(sequences) AS step WHERE %s "
 			 "GROUP BY run, first_sequence + step",
-			 own, condition);
+			 shard_suffix, condition);
 }
 
 static int read_about(struct op_server *server, struct op_string_pool *strings,
@@ -60,10 +60,10 @@ static int read_about(struct op_server *server, struct op_string_pool *strings,
 		return -1;
 
 	struct op_cursor row = op_cursor_over(reply.items, reply.count);
-	uint64_t version = op_row_take_number(&row);
+	uint64_t version = op_fleet_take_number(&row);
 
-	*cluster = op_row_take_string(&row, strings);
-	if (op_rows_check(&row, err) < 0)
+	*cluster = op_fleet_take_string(&row, strings);
+	if (op_fleet_check_reply(&row, err) < 0)
 		return op_fail_within(err, "%s", op_server_url(server));
 	if (version != SCHEMA_VERSION)
 		return op_fail(err,
@@ -82,8 +82,8 @@ static int ask_number(struct op_server *server, const char *sql, uint64_t *numbe
 
 	struct op_cursor row = op_cursor_over(reply.items, reply.count);
 
-	*number = row.left ? op_row_take_number(&row) : 0;
-	return op_rows_check(&row, err);
+	*number = row.left ? op_fleet_take_number(&row) : 0;
+	return op_fleet_check_reply(&row, err);
 }
 
 int op_fleet_connect(struct op_fleet *fleet, struct op_server *server, struct op_error *err)
@@ -180,7 +180,7 @@ int op_fleet_move_horizon(struct op_fleet *fleet, uint64_t horizon_ns, struct op
 
 	if (horizon_ns <= fleet->horizon_ns)
 		return 0;
-	op_row_put_number(&row, horizon_ns);
+	op_fleet_put_number(&row, horizon_ns);
 	fleet->horizon_ns = horizon_ns;
 	return op_server_insert(fleet->server, "horizon", &row, err);
 }
@@ -191,7 +191,7 @@ static int drop_day(struct op_fleet *fleet, uint64_t day, struct op_error *err)
 		if (tables[i].has_days &&
 		    op_server_ask(fleet->server, NULL, err,
 				  "ALTER TABLE @%s%s DROP PARTITION ID '%" PRIu64 "'",
-				  tables[i].name, fleet->own, day) < 0)
+				  tables[i].name, fleet->shard_suffix, day) < 0)
 			return -1;
 	}
 	return 0;
@@ -207,7 +207,7 @@ int op_fleet_drop_days(struct op_fleet *fleet, size_t *days, struct op_error *er
 			op_buffer_printf(&each_table,
 					 "%sSELECT DISTINCT day FROM @%s%s WHERE day < %s",
 					 each_table.count ? " UNION ALL " : "", tables[i].name,
-					 fleet->own, op_sql_date(fleet->horizon_ns).text);
+					 fleet->shard_suffix, op_sql_date(fleet->horizon_ns).text);
 	}
 	if (op_server_ask(fleet->server, &reply, err,
 			  "SELECT DISTINCT toUInt64(toYYYYMMDD(day)) FROM (%s)",
@@ -217,10 +217,10 @@ int op_fleet_drop_days(struct op_fleet *fleet, size_t *days, struct op_error *er
 	struct op_cursor rows = op_cursor_over(reply.items, reply.count);
 
 	for (*days = 0; rows.left >= sizeof(uint64_t); ++*days) {
-		if (drop_day(fleet, op_row_take_number(&rows), err) < 0)
+		if (drop_day(fleet, op_fleet_take_number(&rows), err) < 0)
 			return -1;
 	}
-	return op_rows_check(&rows, err);
+	return op_fleet_check_reply(&rows, err);
 }
 
 int op_fleet_count_undropped(struct op_fleet *fleet, uint64_t *windows, struct op_error *err)

@@ -6,7 +6,8 @@
 
 struct op_fleet {
 	struct op_server *server;
-	const char *own; /* after a table's name: a server's own part of it, for subqueries */
+	const char
+		*shard_suffix; /* after a table's name: a server's own part of it, for subqueries */
 	uint64_t horizon_ns; /* what started before this has been pruned */
 };
 
@@ -29,6 +30,6 @@ int op_fleet_count_undropped(struct op_fleet *fleet, uint64_t *windows, struct o
  * A query for the uploads that count, of one server's windows that meet a condition. The caller
  * frees it.
  */
-char *op_counted_uploads_sql(const char *own, const char *condition);
+char *op_counted_uploads_sql(const char *shard_suffix, const char *condition);
 
 #endif

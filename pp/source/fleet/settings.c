@@ -57,6 +57,6 @@ char *op_fleet_settings_choose(const struct op_buffer *reply, struct op_error *e
 
 	op_buffer_printf(&query, OP_FLEET_BASIC_SETTINGS);
 	for (uint32_t left = op_cursor_count(&row); left && !row.failed; left--)
-		add_setting(&query, op_row_take_string(&row, &names));
-	return op_rows_check(&row, err) < 0 ? NULL : op_strdup(op_buffer_text(&query));
+		add_setting(&query, op_fleet_take_string(&row, &names));
+	return op_fleet_check_reply(&row, err) < 0 ? NULL : op_strdup(op_buffer_text(&query));
 }

@@ -34,8 +34,8 @@ void op_id_map_deinit(struct op_id_map *map)
 static int read_jit_code(const struct op_id_map *map, struct op_profile_image *image,
 			 struct op_error *err)
 {
-	if (image->located)
-		return map->session->format->read_jit_code(image->located, image->jit, err);
+	if (image->located_path)
+		return map->session->format->read_jit_code(image->located_path, image->jit, err);
 	return op_jit_store_load(image->images_fd, &image->image.id, image->jit, err);
 }
 
@@ -60,7 +60,7 @@ static void locate_image(const struct op_id_map *map, uint32_t id, struct op_pro
 	struct op_located_image located = map->session->format->locate_image(map->session, id);
 
 	if (located.path)
-		image->located = op_string_pool_keep(&map->profile->strings, located.path);
+		image->located_path = op_string_pool_keep(&map->profile->strings, located.path);
 	if (located.caution)
 		op_profile_warn(map->profile, "%s", located.caution);
 }
@@ -103,7 +103,7 @@ uint32_t op_intern_location(struct op_profile *profile, uint32_t image, uint64_t
 			from + (moment ? OP_MILLISECOND : window->end_ns - window->start_ns);
 		const struct op_jit_load *load = op_jit_code_find(code, offset, from, until);
 
-		location.load = load ? (uint32_t)(load - code->loads.items) + 1 : 0;
+		location.variant = load ? (uint32_t)(load - code->loads.items) + 1 : 0;
 	}
 	return op_table_intern(&profile->locations, &location);
 }
@@ -120,7 +120,7 @@ static void map_node(struct op_id_map *map, uint32_t id, const struct op_window_
 		map->images[node->image] = op_id_map_image(map, node->image) + 1;
 
 	uint32_t known_image = map->images[node->image] - 1;
-	struct op_stack_key key = {
+	struct op_stack_node_key key = {
 		node->caller < OP_FIRST_NODE ? node->caller : caller->id,
 		op_intern_location(profile, known_image, node->offset - node->is_return_address,
 				   window, moment),

@@ -32,7 +32,7 @@ struct place {
 struct op_html_code {
 	const struct op_profile *profile;
 	struct op_source_search search;
-	struct op_sources sources;
+	struct op_source_files sources;
 	OP_TABLE(struct file) files;
 	OP_VECTOR(struct place) places;
 	uint32_t *place_of; /* by location, plus one */
@@ -47,7 +47,7 @@ static int32_t add_file(struct op_html_code *code, struct op_source_line line, u
 	if (!line.file)
 		return -1;
 
-	const char *path = op_sources_path(&code->sources, line.file);
+	const char *path = op_source_files_path(&code->sources, line.file);
 	uint64_t key = (uintptr_t)path;
 	struct file *file = op_table_get(&code->files, &key);
 
@@ -73,7 +73,8 @@ static bool is_shown(const struct op_disassembly *listing, size_t index)
 }
 
 static void add_places(struct op_html_code *code, const struct op_body *body,
-		       const struct op_instruction *instruction, int32_t listing, int32_t row)
+		       const struct op_listed_instruction *instruction, int32_t listing,
+		       int32_t row)
 {
 	for (size_t i = 0; i < instruction->spot_count; i++) {
 		uint32_t location = instruction->spots[i].location;
@@ -90,7 +91,8 @@ enum { ADDRESSES, TEXTS, FILES, LINES, LISTING_ARRAYS };
 
 /* A gap is a row without an instruction. */
 static void put_row(struct op_html_code *code, const struct op_body *body,
-		    const struct op_disassembly *listing, const struct op_instruction *instruction,
+		    const struct op_disassembly *listing,
+		    const struct op_listed_instruction *instruction,
 		    struct op_buffer arrays[LISTING_ARRAYS])
 {
 	const struct op_image *image = &code->profile->images.items[body->image].image;
@@ -120,7 +122,7 @@ static void add_body(struct op_html_code *code, struct op_lister *lister,
 	if (listing.why_no_code)
 		op_replace_string(&code->why_no_code[body->image], listing.why_no_code);
 	for (size_t i = 0; i < listing.instructions.count; i++) {
-		const struct op_instruction *instruction = &listing.instructions.items[i];
+		const struct op_listed_instruction *instruction = &listing.instructions.items[i];
 
 		add_places(code, body, instruction, listing.why_no_code ? -1 : code->listing_count,
 			   rows);
@@ -206,9 +208,9 @@ struct op_html_code *op_html_code_create(const struct op_profile *profile,
 	struct op_html_code *code = op_new(struct op_html_code);
 
 	code->profile = profile;
-	code->sources = (struct op_sources){ .profile = profile,
-					     .query = options->query,
-					     .search = &code->search };
+	code->sources = (struct op_source_files){ .profile = profile,
+						  .query = options->query,
+						  .search = &code->search };
 	code->place_of = op_alloc(profile->locations.count, sizeof(*code->place_of));
 	code->why_no_code = op_alloc(profile->images.count, sizeof(*code->why_no_code));
 	if (!options->no_source)
@@ -222,7 +224,7 @@ void op_html_code_destroy(struct op_html_code *code)
 		op_vector_deinit(&file->hot_lines);
 	for (size_t i = 0; i < code->profile->images.count; i++)
 		free(code->why_no_code[i]);
-	op_sources_deinit(&code->sources);
+	op_source_files_deinit(&code->sources);
 	op_table_deinit(&code->files);
 	op_vector_deinit(&code->places);
 	op_buffer_deinit(&code->listings);
@@ -238,7 +240,7 @@ int32_t op_html_code_location(const struct op_html_code *code, uint32_t location
 
 int32_t op_html_code_file(struct op_html_code *code, const char *path)
 {
-	uint64_t key = path ? (uintptr_t)op_sources_path(&code->sources, path) : 0;
+	uint64_t key = path ? (uintptr_t)op_source_files_path(&code->sources, path) : 0;
 	const struct file *file = op_table_find(&code->files, &key);
 
 	return file ? (int32_t)(file - code->files.items) : -1;
@@ -254,12 +256,12 @@ static void put_file(struct op_html_code *code, struct file *file, struct op_buf
 	bool is_new;
 	const struct op_source_file *source =
 		file->hot_lines.count ?
-			op_sources_read(&code->sources, file->recorded, file->image, &is_new) :
+			op_source_files_read(&code->sources, file->recorded, file->image, &is_new) :
 			NULL;
 	unsigned next = 1;
 
 	op_json_open(json, NULL, '{');
-	op_json_string(json, "path", op_sources_path(&code->sources, file->recorded));
+	op_json_string(json, "path", op_source_files_path(&code->sources, file->recorded));
 	op_json_string(json, "problem", source ? source->problem : NULL);
 	op_json_open(json, "lines", '{');
 	op_vector_sort(&file->hot_lines, compare_lines);

@@ -201,7 +201,7 @@ static int compare_costs(const void *left, const void *right)
 void op_view_callgrind(const struct op_profile *profile, const struct op_view_options *options,
 		       FILE *out)
 {
-	auto_free bool *is_wanted = op_choose_samples(profile, options);
+	auto_free bool *is_wanted = op_wanted_samples(profile, options);
 	auto_free size_t *last_sample = op_alloc(profile->symbols.count, sizeof(*last_sample));
 	auto_free struct op_amount *totals = op_alloc(profile->columns.count, sizeof(*totals));
 	auto_vector struct op_location_list locations = { 0 };

@@ -18,13 +18,13 @@ struct line {
 	uint64_t weight;
 };
 
-struct folder {
+struct folding {
 	struct op_string_pool names; /* ready to print */
 	OP_TABLE(struct line) lines;
 	OP_VECTOR(uint32_t) path;
 };
 
-static uint32_t intern_name(struct folder *folder, const char *name)
+static uint32_t intern_name(struct folding *folding, const char *name)
 {
 	auto_buffer struct op_buffer escaped = { 0 };
 
@@ -33,26 +33,26 @@ static uint32_t intern_name(struct folder *folder, const char *name)
 		if (*byte == ';')
 			*byte = ':';
 	}
-	return op_string_pool_add(&folder->names, op_buffer_text(&escaped));
+	return op_string_pool_add(&folding->names, op_buffer_text(&escaped));
 }
 
-static uint32_t extend(struct folder *folder, uint32_t before, uint32_t name)
+static uint32_t extend(struct folding *folding, uint32_t before, uint32_t name)
 {
 	struct line_key key = { before, name };
 
-	return op_table_intern(&folder->lines, &key);
+	return op_table_intern(&folding->lines, &key);
 }
 
-static void print_line(struct folder *folder, const struct line *line, uint64_t period, FILE *out)
+static void print_line(struct folding *folding, const struct line *line, uint64_t period, FILE *out)
 {
-	folder->path.count = 0;
-	for (const struct line *at = line;; at = &folder->lines.items[at->key.before]) {
-		op_vector_push(&folder->path, at->key.name);
+	folding->path.count = 0;
+	for (const struct line *at = line;; at = &folding->lines.items[at->key.before]) {
+		op_vector_push(&folding->path, at->key.name);
 		if (at->key.before == OP_NO_CALL)
 			break;
 	}
-	for (size_t i = folder->path.count; i-- > 0;) {
-		fputs_unlocked(op_string_pool_text(&folder->names, folder->path.items[i]), out);
+	for (size_t i = folding->path.count; i-- > 0;) {
+		fputs_unlocked(op_string_pool_text(&folding->names, folding->path.items[i]), out);
 		putc_unlocked(i ? ';' : ' ', out);
 	}
 	fprintf(out, "%" PRIu64 "\n", (line->weight + period / 2) / period);
@@ -72,7 +72,7 @@ void op_view_folded(const struct op_profile *profile, const struct op_view_optio
 		    FILE *out)
 {
 	auto_call_tree struct op_call_tree tree = { 0 };
-	struct folder folder = { 0 };
+	struct folding folding = { 0 };
 	uint64_t period =
 		op_mean_period(&profile->events.items[profile->columns.items[0].event]) ?: 1;
 
@@ -85,7 +85,7 @@ void op_view_folded(const struct op_profile *profile, const struct op_view_optio
 		auto_free char *name = op_frame_name(
 			profile, &profile->symbols.items[tree.functions.items[i].key.symbol]);
 
-		names[i] = intern_name(&folder, name);
+		names[i] = intern_name(&folding, name);
 	}
 	for (size_t i = 0; i < tree.calls.count; i++) {
 		const struct op_call *call = &tree.calls.items[i];
@@ -94,22 +94,22 @@ void op_view_folded(const struct op_profile *profile, const struct op_view_optio
 			const char *comm =
 				op_string_pool_text(&profile->strings, call->application);
 
-			line_of[i] = extend(&folder, OP_NO_CALL, intern_name(&folder, comm));
+			line_of[i] = extend(&folding, OP_NO_CALL, intern_name(&folding, comm));
 			if (call->is_truncated)
-				line_of[i] = extend(&folder, line_of[i],
-						    intern_name(&folder, OP_TRUNCATED_NAME));
+				line_of[i] = extend(&folding, line_of[i],
+						    intern_name(&folding, OP_TRUNCATED_NAME));
 			continue;
 		}
-		line_of[i] = extend(&folder, line_of[call->key.caller], names[call->key.function]);
+		line_of[i] = extend(&folding, line_of[call->key.caller], names[call->key.function]);
 		if (op_call_is_wanted(call))
-			folder.lines.items[line_of[i]].weight += tree.self[i].weight;
+			folding.lines.items[line_of[i]].weight += tree.self[i].weight;
 	}
-	op_each (line, &folder.lines) {
+	op_each (line, &folding.lines) {
 		if (line->weight && op_reaches_threshold(options->threshold, line->weight,
 							 profile->columns.items[0].total.weight))
-			print_line(&folder, line, period, out);
+			print_line(&folding, line, period, out);
 	}
-	op_string_pool_deinit(&folder.names);
-	op_table_deinit(&folder.lines);
-	op_vector_deinit(&folder.path);
+	op_string_pool_deinit(&folding.names);
+	op_table_deinit(&folding.lines);
+	op_vector_deinit(&folding.path);
 }

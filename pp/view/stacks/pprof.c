@@ -291,7 +291,7 @@ static void put_mappings(struct writer *writer)
 void op_view_pprof(const struct op_profile *profile, const struct op_view_options *options,
 		   FILE *out)
 {
-	auto_free bool *is_wanted = op_choose_samples(profile, options);
+	auto_free bool *is_wanted = op_wanted_samples(profile, options);
 	auto_free bool *is_written = op_alloc(profile->locations.count, sizeof(*is_written));
 	auto_vector struct op_location_list locations = { 0 };
 	auto_buffer struct op_buffer packed = { 0 };

@@ -6,7 +6,7 @@
 #define RULE "-------------------------------------------------------------------------------\n"
 
 /* Percentages are of all these rows. Callers ascend, so that the largest stand by the function. */
-static void print_arcs(struct op_symbol_table *table, struct op_rows *arcs,
+static void print_arcs(struct op_text_table *table, struct op_rows *arcs,
 		       const struct op_row *function, bool ascending)
 {
 	const struct op_profile *profile = table->profile;
@@ -21,8 +21,8 @@ static void print_arcs(struct op_symbol_table *table, struct op_rows *arcs,
 	}
 	op_each (arc, arcs) {
 		fputs("  ", table->line.out);
-		op_symbol_table_row(table, arc, table->options->global_percent ? NULL : all, NULL,
-				    arc->amounts == function->amounts ? " [self]" : "");
+		op_text_table_row(table, arc, table->options->global_percent ? NULL : all, NULL,
+				  arc->amounts == function->amounts ? " [self]" : "");
 	}
 }
 
@@ -34,9 +34,9 @@ void op_view_call_graph(const struct op_profile *profile, const struct op_view_o
 	op_call_graph_build(&graph, profile);
 	op_rows_sort(&graph.functions, profile, &options->ordering);
 
-	struct op_symbol_table table = op_symbol_table_for(profile, options, &graph.functions, out);
+	struct op_text_table table = op_text_table_for(profile, options, &graph.functions, out);
 
-	op_symbol_table_heading(&table);
+	op_text_table_heading(&table);
 	fputs(RULE, out);
 	op_each (row, &graph.functions) {
 		size_t function = op_call_graph_index(&graph, row);
@@ -44,7 +44,7 @@ void op_view_call_graph(const struct op_profile *profile, const struct op_view_o
 		if (!op_row_is_wanted(profile, options, row))
 			continue;
 		print_arcs(&table, &graph.callers[function], row, true);
-		op_symbol_table_row(&table, row, NULL, NULL, "");
+		op_text_table_row(&table, row, NULL, NULL, "");
 		op_vector_push(&graph.callees[function], *row);
 		print_arcs(&table, &graph.callees[function], row, false);
 		fputs(RULE, out);

@@ -11,12 +11,12 @@ void op_view_inclusive(const struct op_profile *profile, const struct op_view_op
 	op_inclusive_rows(&rows, profile);
 	op_rows_sort(&rows, profile, &options->ordering);
 
-	struct op_symbol_table table = op_symbol_table_for(profile, options, &rows, out);
+	struct op_text_table table = op_text_table_for(profile, options, &rows, out);
 
 	table.shows_totals = true;
-	op_symbol_table_heading(&table);
+	op_text_table_heading(&table);
 	op_each (row, &rows) {
 		if (op_row_is_wanted(profile, options, row))
-			op_symbol_table_row(&table, row, NULL, NULL, "");
+			op_text_table_row(&table, row, NULL, NULL, "");
 	}
 }

@@ -141,8 +141,8 @@ static void count_stack_ends(const struct op_profile *profile, uint64_t ends[OP_
 		uint32_t outermost = sample->key.location;
 		uint32_t id = sample->key.stack;
 
-		for (; id >= OP_FIRST_NODE; id = op_profile_stack(profile, id)->key.caller)
-			outermost = op_profile_stack(profile, id)->key.location;
+		for (; id >= OP_FIRST_NODE; id = op_profile_stack_node(profile, id)->key.caller)
+			outermost = op_profile_stack_node(profile, id)->key.location;
 		ends[id] += sample->amount.count;
 
 		uint32_t image = profile->locations.items[outermost].key.image;

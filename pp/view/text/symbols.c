@@ -1,14 +1,14 @@
 /* Samples by function, and with --details by address within each. */
 #include "pp/view/text/table.h"
 
-static void print_details(struct op_symbol_table *table, const struct op_row *symbol,
+static void print_details(struct op_text_table *table, const struct op_row *symbol,
 			  struct op_rows addresses)
 {
 	auto_free struct op_amount *sums = op_alloc(table->profile->columns.count, sizeof(*sums));
 
 	op_each (row, &addresses) {
 		fputs("  ", table->line.out);
-		op_symbol_table_address(
+		op_text_table_address(
 			table, row, table->options->global_percent ? NULL : symbol->amounts, sums);
 	}
 }
@@ -25,13 +25,13 @@ void op_view_symbols(const struct op_profile *profile, const struct op_view_opti
 	if (options->details)
 		op_rows_build(&addresses, profile, OP_BY_FUNCTION | OP_BY_ADDRESS);
 
-	struct op_symbol_table table = op_symbol_table_for(profile, options, &symbols, out);
+	struct op_text_table table = op_text_table_for(profile, options, &symbols, out);
 
-	op_symbol_table_heading(&table);
+	op_text_table_heading(&table);
 	op_each (row, &symbols) {
 		if (!op_row_is_wanted(profile, options, row))
 			continue;
-		op_symbol_table_row(&table, row, NULL, sums, "");
+		op_text_table_row(&table, row, NULL, sums, "");
 		if (options->details)
 			print_details(&table, row, op_rows_within(&addresses, row, OP_BY_FUNCTION));
 	}

@@ -20,11 +20,11 @@ static uint64_t shown_address(const struct op_profile *profile, uint32_t image, 
 	return op_shown_address(&profile->images.items[image].image, address);
 }
 
-struct op_symbol_table op_symbol_table_for(const struct op_profile *profile,
-					   const struct op_view_options *options,
-					   const struct op_rows *rows, FILE *out)
+struct op_text_table op_text_table_for(const struct op_profile *profile,
+				       const struct op_view_options *options,
+				       const struct op_rows *rows, FILE *out)
 {
-	struct op_symbol_table table = { .profile = profile, .options = options, .line.out = out };
+	struct op_text_table table = { .profile = profile, .options = options, .line.out = out };
 	uint64_t address_bits = 0;
 
 	table.shows_application = profile->grouped_by != OP_GROUPED_BY_APPLICATION;
@@ -45,70 +45,74 @@ struct op_symbol_table op_symbol_table_for(const struct op_profile *profile,
 	return table;
 }
 
-void op_symbol_table_heading(struct op_symbol_table *table)
+void op_text_table_heading(struct op_text_table *table)
 {
 	static const char *const group_headings[] = { "app name", "comm", "cgroup", "host" };
 	const struct op_view_options *options = table->options;
-	struct op_line *line = &table->line;
+	struct op_text_line *line = &table->line;
 
 	if (options->no_header)
 		return;
 	op_print_preamble(table->profile, line->out);
 	if (options->show_address)
-		op_line_cell(line, "vma", ADDRESS_WIDTH);
+		op_text_line_cell(line, "vma", ADDRESS_WIDTH);
 	for (size_t i = 0; i < table->profile->columns.count; i++) {
-		op_line_cell(line, "samples", SAMPLES_WIDTH);
+		op_text_line_cell(line, "samples", SAMPLES_WIDTH);
 		if (options->accumulated)
-			op_line_cell(line, "cum. samples", SUM_OF_SAMPLES_WIDTH);
-		op_line_cell(line, "%", PERCENT_WIDTH);
+			op_text_line_cell(line, "cum. samples", SUM_OF_SAMPLES_WIDTH);
+		op_text_line_cell(line, "%", PERCENT_WIDTH);
 		if (options->accumulated)
-			op_line_cell(line, "cum. %", SUM_OF_PERCENT_WIDTH);
+			op_text_line_cell(line, "cum. %", SUM_OF_PERCENT_WIDTH);
 		if (op_profile_is_comparison(table->profile))
-			op_line_cell(line, "diff %", CHANGE_WIDTH);
+			op_text_line_cell(line, "diff %", CHANGE_WIDTH);
 		if (table->shows_totals) {
-			op_line_cell(line, "total", SAMPLES_WIDTH);
-			op_line_cell(line, "total %", PERCENT_WIDTH);
+			op_text_line_cell(line, "total", SAMPLES_WIDTH);
+			op_text_line_cell(line, "total %", PERCENT_WIDTH);
 		}
 	}
 	if (options->show_lines)
-		op_line_cell(line, "linenr info", LINE_WIDTH);
+		op_text_line_cell(line, "linenr info", LINE_WIDTH);
 	if (table->shows_image)
-		op_line_cell(line, "image name", PATH_WIDTH);
+		op_text_line_cell(line, "image name", PATH_WIDTH);
 	if (table->shows_application)
-		op_line_cell(line, group_headings[table->profile->grouped_by], PATH_WIDTH);
-	op_line_cell(line, "symbol name", 0);
-	op_line_end(line);
+		op_text_line_cell(line, group_headings[table->profile->grouped_by], PATH_WIDTH);
+	op_text_line_cell(line, "symbol name", 0);
+	op_text_line_end(line);
 }
 
-static void print_count(struct op_line *line, uint64_t count, size_t width)
+static void print_count(struct op_text_line *line, uint64_t count, size_t width)
 {
 	char text[24];
 
 	snprintf(text, sizeof(text), "%" PRIu64, count);
-	op_line_cell(line, text, width);
+	op_text_line_cell(line, text, width);
 }
 
-static void print_change(struct op_line *line, struct op_change change)
+static void print_change(struct op_text_line *line, struct op_change change)
 {
 	char text[40];
 
 	snprintf(text, sizeof(text), change.percent ? "%+.4f" : "%7.0f", change.percent);
-	op_line_cell(line, change.is_new ? "+++" : change.is_gone ? "---" : text, CHANGE_WIDTH);
+	op_text_line_cell(line,
+			  change.is_new	 ? "+++" :
+			  change.is_gone ? "---" :
+					   text,
+			  CHANGE_WIDTH);
 }
 
-static void print_numbers(struct op_symbol_table *table, uint64_t address, const struct op_row *row,
+static void print_numbers(struct op_text_table *table, uint64_t address, const struct op_row *row,
 			  const struct op_amount *whole, struct op_amount *sums)
 {
 	const struct op_profile *profile = table->profile;
 	const struct op_amount *own =
 		row->amounts + (table->shows_totals ? profile->columns.count : 0);
-	struct op_line *line = &table->line;
+	struct op_text_line *line = &table->line;
 	char text[24];
 
 	if (table->options->show_address) {
 		snprintf(text, sizeof(text), "%0*" PRIx64, table->address_digits,
 			 shown_address(profile, row->key.image, address));
-		op_line_cell(line, text, ADDRESS_WIDTH);
+		op_text_line_cell(line, text, ADDRESS_WIDTH);
 	}
 	for (size_t i = 0; i < profile->columns.count; i++) {
 		uint64_t weight = whole ? whole[i].weight : profile->columns.items[i].total.weight;
@@ -123,23 +127,24 @@ static void print_numbers(struct op_symbol_table *table, uint64_t address, const
 			op_amount_add(sum, own[i]);
 			print_count(line, sum->count, SUM_OF_SAMPLES_WIDTH);
 		}
-		op_line_cell(line,
-			     change.is_gone ? "---" : op_show_percent(own[i].weight, weight).text,
-			     PERCENT_WIDTH);
+		op_text_line_cell(
+			line, change.is_gone ? "---" : op_show_percent(own[i].weight, weight).text,
+			PERCENT_WIDTH);
 		if (sum)
-			op_line_cell(line, op_show_percent(sum->weight, weight).text,
-				     SUM_OF_PERCENT_WIDTH);
+			op_text_line_cell(line, op_show_percent(sum->weight, weight).text,
+					  SUM_OF_PERCENT_WIDTH);
 		if (op_profile_is_comparison(profile))
 			print_change(line, change);
 		if (table->shows_totals) {
 			print_count(line, row->amounts[i].count, SAMPLES_WIDTH);
-			op_line_cell(line, op_show_percent(row->amounts[i].weight, weight).text,
-				     PERCENT_WIDTH);
+			op_text_line_cell(line,
+					  op_show_percent(row->amounts[i].weight, weight).text,
+					  PERCENT_WIDTH);
 		}
 	}
 }
 
-static void print_source_line(struct op_symbol_table *table, struct op_source_line line)
+static void print_source_line(struct op_text_table *table, struct op_source_line line)
 {
 	if (!table->options->show_lines)
 		return;
@@ -149,26 +154,26 @@ static void print_source_line(struct op_symbol_table *table, struct op_source_li
 			op_format("%s:%u", op_shown_path(table->options, line.file), line.number) :
 			NULL;
 
-	op_line_cell(&table->line, text ?: "(no location information)", LINE_WIDTH);
+	op_text_line_cell(&table->line, text ?: "(no location information)", LINE_WIDTH);
 }
 
 /* Here, unlike in the summary, OProfile shows where an archive's file is now. */
-static void print_path(struct op_symbol_table *table, const char *path)
+static void print_path(struct op_text_table *table, const char *path)
 {
 	const char *archive = table->profile->provenance.archive;
 	auto_free char *archived =
 		archive && *path == '/' ? op_format("%s%s", archive, path) : NULL;
 
-	op_line_cell(&table->line, archived && access(archived, F_OK) == 0 ? archived : path,
-		     PATH_WIDTH);
+	op_text_line_cell(&table->line, archived && access(archived, F_OK) == 0 ? archived : path,
+			  PATH_WIDTH);
 }
 
-void op_symbol_table_row(struct op_symbol_table *table, const struct op_row *row,
-			 const struct op_amount *whole, struct op_amount *sums, const char *suffix)
+void op_text_table_row(struct op_text_table *table, const struct op_row *row,
+		       const struct op_amount *whole, struct op_amount *sums, const char *suffix)
 {
 	const struct op_profile *profile = table->profile;
 	const struct op_symbol *symbol = &profile->symbols.items[row->key.symbol];
-	struct op_line *line = &table->line;
+	struct op_text_line *line = &table->line;
 
 	print_numbers(table, symbol->address, row, whole, sums);
 	print_source_line(table, symbol->line);
@@ -178,15 +183,15 @@ void op_symbol_table_row(struct op_symbol_table *table, const struct op_row *row
 	if (table->shows_application)
 		print_path(table,
 			   op_shown_application(profile, table->options, row->key.application));
-	op_line_cell(line, symbol->name, 0);
+	op_text_line_cell(line, symbol->name, 0);
 	fputs(suffix, line->out);
-	op_line_end(line);
+	op_text_line_end(line);
 }
 
-void op_symbol_table_address(struct op_symbol_table *table, const struct op_row *row,
-			     const struct op_amount *whole, struct op_amount *sums)
+void op_text_table_address(struct op_text_table *table, const struct op_row *row,
+			   const struct op_amount *whole, struct op_amount *sums)
 {
 	print_numbers(table, row->key.address, row, whole, sums);
 	print_source_line(table, table->profile->locations.items[row->location].line);
-	op_line_end(&table->line);
+	op_text_line_end(&table->line);
 }
