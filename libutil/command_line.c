@@ -202,18 +202,23 @@ char *op_typed_command(int argc, char **argv)
 	return op_format("%s%s%s", program_invocation_short_name, *joined ? " " : "", joined);
 }
 
-int op_finish_output(FILE *out, struct op_error *err)
+int op_flush_output(FILE *out, struct op_error *err)
 {
 	bool failed = fflush(out) != 0 || ferror(out);
 	int code = errno;
 
-	if (out != stdout && fclose(out) != 0 && !failed) {
-		failed = true;
-		code = errno;
-	}
 	if (op_check_io_faults(err) < 0)
 		return -1;
 
 	/* EPIPE is not an error: the reader has closed the pipe because it has read enough. */
 	return failed && code != EPIPE ? op_fail_os(err, code, "cannot write the output") : 0;
+}
+
+int op_finish_output(FILE *out, struct op_error *err)
+{
+	int result = op_flush_output(out, err);
+
+	if (out != stdout && fclose(out) != 0 && result == 0 && errno != EPIPE)
+		return op_fail_os(err, errno, "cannot write the output");
+	return result;
 }

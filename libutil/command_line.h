@@ -65,7 +65,10 @@ char *op_typed_command(int argc, char **argv);
 
 void op_note_obsolete_option(const char *name);
 
-/* Flushes the output, and closes it unless it is stdout. Reports a failed write. */
+/* Flushes the output. It fails if any write to it has failed, or if an I/O fault was recorded. */
+int op_flush_output(FILE *out, struct op_error *err);
+
+/* Does the same, and then closes the output unless it is stdout. */
 int op_finish_output(FILE *out, struct op_error *err);
 
 #endif

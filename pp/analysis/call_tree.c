@@ -7,26 +7,34 @@ struct placed_key {
 	uint32_t application;
 };
 
-/* Where in the tree one of the profile's stacks ends. */
+/* Remembers the call under which the innermost frame of a stack was added. */
 struct placed_stack {
 	struct placed_key key;
 	uint32_t call;
 };
 
-/* By stack: its latest sample, which a timeline repeats in each slice. Call 0 is a root. */
+/*
+ * Caches a stack's latest sample, since a timeline repeats it in each slice. Call 0 is always a
+ * root, so 0 means that nothing is cached.
+ */
 struct latest_leaf {
 	uint32_t location;
 	uint32_t application;
 	uint32_t call;
 };
 
+struct pending_frame {
+	uint32_t stack;
+	uint32_t location;
+};
+
 struct builder {
 	struct op_call_tree *tree;
 	const struct op_profile *profile;
 	bool has_stacks;
-	struct placed_stack *first_placed; /* by stack, as most occur in one application only */
-	OP_TABLE(struct placed_stack) placed; /* for its other applications */
-	OP_VECTOR(uint32_t) pending;
+	struct placed_stack *first_placed; /* indexed by stack; most are in one application only */
+	OP_TABLE(struct placed_stack) placed; /* for a stack's further applications */
+	OP_VECTOR(struct pending_frame) pending;
 };
 
 int op_call_tree_check(const struct op_profile *profile, struct op_error *err)
@@ -60,15 +68,14 @@ static uint32_t add_call(struct builder *builder, uint32_t caller, uint32_t appl
 }
 
 static uint32_t add_location(struct builder *builder, uint32_t caller, uint32_t application,
-			     uint32_t index)
+			     uint32_t location)
 {
 	const struct op_profile *profile = builder->profile;
-	const struct op_location *location = &profile->locations.items[index];
-	uint32_t call = add_call(builder, caller, application, location->symbol);
+	uint32_t inlined = profile->locations.items[location].inlined_count;
+	uint32_t call = caller;
 
-	for (uint32_t i = 0; i < location->inlined_count; i++)
-		call = add_call(builder, call, application,
-				profile->inlined.items[location->first_inlined + i].symbol);
+	for (struct op_inline_frame frame = { location, 0 }; frame.depth <= inlined; frame.depth++)
+		call = add_call(builder, call, application, op_frame_symbol(profile, frame));
 	return call;
 }
 
@@ -104,37 +111,27 @@ static void remember_place(struct builder *builder, struct placed_key key, uint3
 		op_table_get(&builder->placed, &key)->call = call;
 }
 
-/* The call that the frames above a location end in. Stacks can be too deep for recursion. */
-static uint32_t place_callers(struct builder *builder, uint32_t application, uint32_t id,
-			      uint32_t leaf)
+/* Returns the call of the sample's innermost caller. Stacks can be too deep for recursion. */
+static uint32_t place_callers(struct builder *builder, uint32_t application,
+			      const struct op_profile_sample *sample)
 {
-	const struct op_profile *profile = builder->profile;
-	uint32_t call = OP_NO_CALL;
+	struct op_stack_iterator frame = op_stack_begin(builder->profile, sample);
+	const struct placed_stack *placed = NULL;
 
-	/* What is remembered for a stack is the call that its own callers end in. */
+	/* Go outwards until the root, or a frame whose callers are in the tree already. */
 	builder->pending.count = 0;
-	for (; id >= OP_FIRST_NODE && call == OP_NO_CALL;
-	     id = op_profile_stack_node(profile, id)->key.caller) {
-		const struct placed_stack *placed =
-			find_placed(builder, (struct placed_key){ id, application });
-
-		op_vector_push(&builder->pending, id);
-		if (placed)
-			call = placed->call;
+	for (uint32_t id = frame.callers; !placed && op_stack_next(&frame); id = frame.callers) {
+		op_vector_push(&builder->pending, ((struct pending_frame){ id, frame.location }));
+		placed = find_placed(builder, (struct placed_key){ id, application });
 	}
-	if (call == OP_NO_CALL)
-		call = add_root(builder, application, id);
-	for (size_t i = builder->pending.count; i-- > 0;) {
-		struct placed_key key = { builder->pending.items[i], application };
-		uint32_t callee = i ? op_profile_stack_node(profile, builder->pending.items[i - 1])
-						  ->key.location :
-				      leaf;
 
-		remember_place(builder, key, call);
-		call = add_location(builder, call, application,
-				    op_calling_location(profile,
-							op_profile_stack_node(profile, key.stack),
-							callee));
+	uint32_t call = placed ? placed->call : add_root(builder, application, frame.callers);
+
+	for (size_t i = builder->pending.count; i-- > 0;) {
+		struct pending_frame pending = builder->pending.items[i];
+
+		remember_place(builder, (struct placed_key){ pending.stack, application }, call);
+		call = add_location(builder, call, application, pending.location);
 	}
 	return call;
 }
@@ -181,8 +178,8 @@ void op_call_tree_build(struct op_call_tree *tree, const struct op_profile *prof
 
 		if (!known->call || known->location != sample->location ||
 		    known->application != application) {
-			uint32_t caller = place_callers(&builder, application, sample->stack,
-							sample->location);
+			uint32_t caller =
+				place_callers(&builder, application, &profile->samples.items[i]);
 
 			*known = (struct latest_leaf){ sample->location, application,
 						       add_location(&builder, caller, application,

@@ -2,6 +2,7 @@
 #include "libutil/io_fault.h"
 #include "pp/report/report.h"
 #include "pp/report/session_list.h"
+#include "pp/report/views.h"
 
 enum {
 	SYMBOLS = OP_OPTION_AFTER_QUERY,
@@ -81,33 +82,33 @@ static bool *flag_for(struct op_report_request *request, int id)
 {
 	switch (id) {
 	case SYMBOLS:
-		return &request->view.symbols;
+		return &request->options.symbols;
 	case DETAILS:
-		return &request->view.details;
+		return &request->options.details;
 	case STATS:
-		return &request->view.stats;
+		return &request->options.stats;
 	case CALL_GRAPH:
-		return &request->view.call_graph;
+		return &request->options.call_graph;
 	case INCLUSIVE:
-		return &request->view.inclusive;
+		return &request->options.inclusive;
 	case NO_INLINE:
 		return &request->no_inline;
 	case ACCUMULATED:
-		return &request->view.accumulated;
+		return &request->options.accumulated;
 	case SHOW_ADDRESS:
-		return &request->view.show_address;
+		return &request->options.show_address;
 	case DEBUG_INFO:
-		return &request->view.show_lines;
+		return &request->options.show_lines;
 	case LONG_FILENAMES:
-		return &request->view.ordering.whole_paths;
+		return &request->options.ordering.whole_paths;
 	case REVERSE_SORT:
-		return &request->view.ordering.reverse;
+		return &request->options.ordering.reverse;
 	case NO_SOURCE:
-		return &request->view.no_source;
+		return &request->options.no_source;
 	case GLOBAL_PERCENT:
-		return &request->view.global_percent;
+		return &request->options.global_percent;
 	case NO_HEADER:
-		return &request->view.no_header;
+		return &request->options.no_header;
 	default:
 		return NULL;
 	}
@@ -127,9 +128,9 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	}
 	switch (id) {
 	case THRESHOLD:
-		return op_parse_percent(value, &request->view.threshold, err);
+		return op_parse_percent(value, &request->options.threshold, err);
 	case SORT:
-		return op_ordering_add(&request->view.ordering, value, err);
+		return op_ordering_add(&request->options.ordering, value, err);
 	case OUTPUT_FILE:
 		op_replace_string(&request->output_path, value);
 		return 0;
@@ -185,7 +186,7 @@ static int list_sessions(struct command *command, const struct op_words *words,
 		return op_fail(err,
 			       "--sessions is a view of its own, and takes no options for reports");
 	if (op_query_finish(&request->query, words, err) < 0 ||
-	    op_print_session_list(&request->query, !request->view.no_header, stdout, err) < 0)
+	    op_print_session_list(&request->query, !request->options.no_header, stdout, err) < 0)
 		return -1;
 	return op_finish_output(stdout, err);
 }
@@ -210,8 +211,8 @@ int main(int argc, char **argv)
 	auto_free char *command_line = op_typed_command(argc, argv);
 	auto_free char *specification = op_words_join(&words, " ");
 
-	command.request.view.command_line = command_line;
-	command.request.view.specification = specification;
+	command.request.options.command_line = command_line;
+	command.request.options.specification = specification;
 	if (result == OP_PARSE_RUN)
 		result = command.lists_sessions ? list_sessions(&command, &words, &err) :
 						  report(&command.request, &words, &err);

@@ -6,6 +6,7 @@
 #include "pp/gprof/gmon.h"
 #include "pp/load/load.h"
 #include "pp/model/columns.h"
+#include "pp/model/stack.h"
 #include "pp/names/image_files.h"
 
 #define NO_IMAGE UINT32_MAX
@@ -142,10 +143,9 @@ static void add_arcs(struct exporter *exporter, const struct op_profile_sample *
 	const struct op_profile *profile = exporter->profile;
 	const struct op_location *callee = op_sample_location(profile, sample);
 
-	for (uint32_t id = sample->key.stack; id >= OP_FIRST_NODE;
-	     id = op_profile_stack_node(profile, id)->key.caller) {
-		const struct op_location *caller =
-			&profile->locations.items[op_profile_stack_node(profile, id)->key.location];
+	for (struct op_stack_iterator frame = op_stack_begin(profile, sample);
+	     op_stack_next(&frame);) {
+		const struct op_location *caller = &profile->locations.items[frame.call_site];
 		struct op_gmon_call call = { caller->address + exporter->shift,
 					     profile->symbols.items[callee->symbol].address +
 						     exporter->shift };

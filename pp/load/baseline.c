@@ -278,14 +278,12 @@ static void copy_stacks(struct pairing *pairing)
 {
 	for (size_t i = 0; i < pairing->old->stacks.count; i++) {
 		const struct op_stack_node *from = &pairing->old->stacks.items[i];
-		struct op_stack_node_key key = { stack_of(pairing, from->key.caller),
-						 pairing->first_location + from->key.location };
-		uint32_t index = op_table_intern(&pairing->profile->stacks, &key);
+		uint32_t id = op_intern_stack(pairing->profile, stack_of(pairing, from->key.caller),
+					      pairing->first_location + from->key.location);
 
-		if (from->interrupted_location)
-			pairing->profile->stacks.items[index].interrupted_location =
-				pairing->first_location + from->interrupted_location;
-		pairing->stacks[i] = OP_FIRST_NODE + index;
+		op_profile_stack_node(pairing->profile, id)->interrupted_location =
+			pairing->first_location + from->interrupted_location;
+		pairing->stacks[i] = id;
 	}
 }
 

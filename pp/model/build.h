@@ -25,6 +25,19 @@ void op_name_symbol(struct op_profile *profile, struct op_symbol *symbol, const 
  */
 void op_join_inlined(struct op_profile *profile, size_t first_symbol);
 
+/* Returns the id of the stack that continues the caller's with a call at this location. */
+static inline uint32_t op_intern_stack(struct op_profile *profile, uint32_t caller,
+				       uint32_t location)
+{
+	struct op_stack_node_key key = { caller, location };
+	size_t known = profile->stacks.count;
+	uint32_t index = op_table_intern(&profile->stacks, &key);
+
+	if (index == known)
+		profile->stacks.items[index].interrupted_location = location;
+	return OP_FIRST_NODE + index;
+}
+
 /* Returns the length of a slice of the timeline, which is a whole number of windows. */
 uint64_t op_timeline_step(uint64_t span_ns, uint64_t window_ns);
 

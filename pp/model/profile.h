@@ -90,14 +90,21 @@ struct op_inlined_call {
 };
 
 struct op_stack_node_key {
-	uint32_t caller; /* a stack's id, or an enum op_stack_root */
-	uint32_t location; /* within the call instruction */
+	uint32_t caller; /* a node's id, or an enum op_stack_root */
+	uint32_t
+		location; /* the byte before the return address, which is in the call instruction */
 };
 
+/* One calling frame. Its id also stands for the whole stack from there to the root. */
 struct op_stack_node {
 	struct op_stack_node_key key;
 
-	/* In the kernel, plus one: where it is if it turns out to have been interrupted instead. */
+	/*
+	 * The kernel's call chains do not tell return addresses from interrupted instructions. So
+	 * for a frame in the kernel, this is the location of the address itself. The stack iterator
+	 * uses it if the callee proves to be an interrupt entry. In other frames it equals
+	 * key.location.
+	 */
 	uint32_t interrupted_location;
 };
 
@@ -227,17 +234,10 @@ static inline const struct op_symbol *op_sample_symbol(const struct op_profile *
 	return &profile->symbols.items[op_sample_location(profile, sample)->symbol];
 }
 
-static inline const struct op_stack_node *op_profile_stack_node(const struct op_profile *profile,
-								uint32_t id)
+static inline struct op_stack_node *op_profile_stack_node(const struct op_profile *profile,
+							  uint32_t id)
 {
 	return &profile->stacks.items[id - OP_FIRST_NODE];
-}
-
-/* The location of the call. */
-static inline uint32_t op_arc_caller(const struct op_profile *profile,
-				     const struct op_profile_sample *arc)
-{
-	return op_profile_stack_node(profile, arc->key.stack)->key.location;
 }
 
 const char *op_sample_application(const struct op_profile *profile,

@@ -2,49 +2,49 @@
 
 #include "libutil/file.h"
 
-/* The kernel's frame below one of its entry stubs was interrupted, and made no call. */
-uint32_t op_calling_location(const struct op_profile *profile, const struct op_stack_node *stack,
-			     uint32_t callee)
+bool op_is_interrupt_entry(const struct op_profile *profile, uint32_t location)
 {
-	const char *name = profile->symbols.items[profile->locations.items[callee].symbol].raw_name;
-	bool was_interrupted =
-		stack->interrupted_location &&
-		(op_after_prefix(name, "asm_sysvec_") || op_after_prefix(name, "asm_exc_") ||
-		 op_after_prefix(name, "asm_common_") || strcmp(name, "el1h_64_irq") == 0 ||
-		 strcmp(name, "el1h_64_sync") == 0);
+	const char *name =
+		profile->symbols.items[profile->locations.items[location].symbol].raw_name;
 
-	return was_interrupted ? stack->interrupted_location - 1 : stack->key.location;
+	return op_after_prefix(name, "asm_sysvec_") || op_after_prefix(name, "asm_exc_") ||
+	       op_after_prefix(name, "asm_common_") || strcmp(name, "el1h_64_irq") == 0 ||
+	       strcmp(name, "el1h_64_sync") == 0;
 }
 
-uint32_t op_sample_locations(const struct op_profile *profile,
-			     const struct op_profile_sample *sample,
-			     struct op_location_list *locations)
+static void reverse(struct op_inline_frames *frames)
 {
-	uint32_t callee = sample->key.location;
-	uint32_t id = sample->key.stack;
+	for (size_t first = 0, last = frames->count - 1; first < last; first++, last--) {
+		struct op_inline_frame swapped = frames->items[first];
 
-	locations->count = 0;
-	op_vector_push(locations, callee);
-	while (id >= OP_FIRST_NODE) {
-		const struct op_stack_node *stack = op_profile_stack_node(profile, id);
-
-		op_vector_push(locations, op_calling_location(profile, stack, callee));
-		callee = stack->key.location;
-		id = stack->key.caller;
+		frames->items[first] = frames->items[last];
+		frames->items[last] = swapped;
 	}
-	return id;
 }
 
-struct op_named_frame op_location_frame(const struct op_profile *profile,
-					const struct op_location *location, uint32_t depth)
+uint32_t op_expand_stack(const struct op_profile *profile, const struct op_profile_sample *sample,
+			 struct op_inline_frames *frames)
 {
-	size_t next = location->first_inlined + depth;
-	uint32_t symbol = depth ? profile->inlined.items[next - 1].symbol : location->symbol;
+	struct op_stack_iterator frame = op_stack_begin(profile, sample);
 
-	return (struct op_named_frame){ profile->symbols.items[symbol].counts_as,
-					depth < location->inlined_count ?
-						profile->inlined.items[next].called_at :
-						location->line };
+	frames->count = 0;
+	do {
+		uint32_t inlined = profile->locations.items[frame.location].inlined_count;
+
+		for (uint32_t depth = inlined + 1; depth-- > 0;)
+			op_vector_push(frames, ((struct op_inline_frame){ frame.location, depth }));
+	} while (op_stack_next(&frame));
+	reverse(frames);
+	return frame.callers;
+}
+
+struct op_source_line op_frame_line(const struct op_profile *profile, struct op_inline_frame frame)
+{
+	const struct op_location *location = &profile->locations.items[frame.location];
+
+	if (frame.depth == location->inlined_count)
+		return location->line;
+	return profile->inlined.items[location->first_inlined + frame.depth].called_at;
 }
 
 char *op_frame_name(const struct op_profile *profile, const struct op_symbol *symbol)

@@ -1,42 +1,104 @@
-/* A sample's stack, frame by frame. */
+/* Reads a sample's stack, frame by frame. */
 #ifndef PP_MODEL_STACK_H
 #define PP_MODEL_STACK_H
 
 #include "pp/model/profile.h"
 
+/* Stack views show this as the outermost frame of a stack that does not reach its root. */
 #define OP_TRUNCATED_NAME "[truncated]"
 
-struct op_named_frame {
-	uint32_t function; /* a symbol that stands for itself */
-	struct op_source_line line;
+/* Steps from the sampled instruction to the outermost caller. It skips inlined functions. */
+struct op_stack_iterator {
+	const struct op_profile *profile;
+
+	/* Where the current frame was executing. */
+	uint32_t location;
+
+	/* The same, unless the frame was interrupted. See struct op_stack_node. */
+	uint32_t call_site;
+
+	/* The id of the stack above this frame. In the outermost frame it is an op_stack_root. */
+	uint32_t callers;
 };
 
-/* Where a stack's frame is. callee is the location below it, which may show that it made no call.
+/* The iterator starts on the sampled instruction, so every stack has at least one frame. */
+static inline struct op_stack_iterator op_stack_begin(const struct op_profile *profile,
+						      const struct op_profile_sample *sample)
+{
+	return (struct op_stack_iterator){ .profile = profile,
+					   .location = sample->key.location,
+					   .call_site = sample->key.location,
+					   .callers = sample->key.stack };
+}
+
+/* Whether the location is in one of the kernel's entry stubs for interrupts and exceptions. */
+bool op_is_interrupt_entry(const struct op_profile *profile, uint32_t location);
+
+/* Moves to the caller. In the outermost frame it returns false, and stays there. */
+static inline bool op_stack_next(struct op_stack_iterator *frame)
+{
+	if (frame->callers < OP_FIRST_NODE)
+		return false;
+
+	const struct op_stack_node *node = op_profile_stack_node(frame->profile, frame->callers);
+	bool was_interrupted = node->interrupted_location != node->key.location &&
+			       op_is_interrupt_entry(frame->profile, frame->call_site);
+
+	frame->location = was_interrupted ? node->interrupted_location : node->key.location;
+	frame->call_site = node->key.location;
+	frame->callers = node->key.caller;
+	return true;
+}
+
+/* A location stands for one frame of its own function, and one for each function inlined there. */
+struct op_inline_frame {
+	uint32_t location;
+	uint32_t depth; /* 0 is the location's own function, and inlined_count is the innermost */
+};
+
+struct op_inline_frames {
+	OP_VECTOR_FIELDS(struct op_inline_frame);
+};
+
+/*
+ * Replaces the list with all frames of the sample, inlined ones included, from the outermost to the
+ * innermost. Returns the stack's op_stack_root.
  */
-uint32_t op_calling_location(const struct op_profile *profile, const struct op_stack_node *stack,
-			     uint32_t callee);
+uint32_t op_expand_stack(const struct op_profile *profile, const struct op_profile_sample *sample,
+			 struct op_inline_frames *frames);
 
-struct op_location_list {
-	OP_VECTOR_FIELDS(uint32_t);
-};
+static inline uint32_t op_frame_symbol(const struct op_profile *profile,
+				       struct op_inline_frame frame)
+{
+	const struct op_location *location = &profile->locations.items[frame.location];
 
-/* Replaces the list with the sample's locations, from the leaf. Gives the root of its stack. */
-uint32_t op_sample_locations(const struct op_profile *profile,
-			     const struct op_profile_sample *sample,
-			     struct op_location_list *locations);
+	if (!frame.depth)
+		return location->symbol;
+	return profile->inlined.items[location->first_inlined + frame.depth - 1].symbol;
+}
 
-/* Depth 0 is the location's own function, and its inlined_count the innermost inlined one. */
-struct op_named_frame op_location_frame(const struct op_profile *profile,
-					const struct op_location *location, uint32_t depth);
+/* Returns the symbol that the frame counts as, which joins a function with its inlined copies. */
+static inline uint32_t op_frame_function(const struct op_profile *profile,
+					 struct op_inline_frame frame)
+{
+	return profile->symbols.items[op_frame_symbol(profile, frame)].counts_as;
+}
 
-/* Where names stand alone, "[libc.so.6]" says more than "(no symbol)". The caller frees it. */
+/* Returns the line that the frame's function was executing. */
+struct op_source_line op_frame_line(const struct op_profile *profile, struct op_inline_frame frame);
+
+/*
+ * Returns the name for views that have no column for the image. Code without a symbol is named
+ * after its image there, as in "[libc.so.6]". The caller frees the name.
+ */
 char *op_frame_name(const struct op_profile *profile, const struct op_symbol *symbol);
 
 bool op_profile_has_stacks(const struct op_profile *profile);
 
 /*
  * Whether a stack that ends in this root lacks callers. A sample that was recorded without a stack
- * does only beside others that have one, where it would pass for a function that nothing called.
+ * counts as truncated only if other samples have stacks. Among those, it would otherwise look like
+ * a function that nothing called.
  */
 bool op_root_is_truncated(uint32_t root, bool profile_has_stacks);
 

@@ -43,8 +43,8 @@ struct upload {
 	uint64_t *function_ids; /* by symbol; 0 until known */
 	OP_TABLE(struct known_stack) known_stacks;
 	OP_TABLE(struct row) rows;
-	struct op_location_list locations;
-	struct op_buffer frames;
+	struct op_inline_frames frames;
+	struct op_buffer stack_content;
 
 	struct op_buffer function_rows;
 	struct op_buffer stack_rows;
@@ -129,34 +129,20 @@ static uint64_t stack_id(struct upload *upload, const struct op_profile_sample *
 	const struct op_profile *profile = &upload->profile;
 	struct op_stack_node_key key = { sample->key.stack, sample->key.location };
 	struct known_stack *known = op_table_get(&upload->known_stacks, &key);
-	uint32_t root = sample->key.stack;
-	size_t depth = 0;
 
 	if (known->id)
 		return known->id;
-	while (root >= OP_FIRST_NODE)
-		root = op_profile_stack_node(profile, root)->key.caller;
-	op_sample_locations(profile, sample, &upload->locations);
-	op_each (index, &upload->locations)
-		depth += 1 + profile->locations.items[*index].inlined_count;
 
-	upload->frames.count = 0;
-	op_buffer_put_fixed(&upload->frames, root, 1);
-	op_buffer_put_varint(&upload->frames, depth);
-	for (size_t i = upload->locations.count; i-- > 0;) {
-		const struct op_location *location =
-			&profile->locations.items[upload->locations.items[i]];
+	uint32_t root = op_expand_stack(profile, sample, &upload->frames);
+	struct op_buffer *content = &upload->stack_content;
 
-		op_fleet_put_number(&upload->frames, function_id(upload, location->symbol));
-		for (uint32_t call = 0; call < location->inlined_count; call++) {
-			uint32_t symbol =
-				profile->inlined.items[location->first_inlined + call].symbol;
-
-			op_fleet_put_number(&upload->frames, function_id(upload, symbol));
-		}
-	}
-	known->id = id_of(&upload->frames);
-	define(upload, &upload->stack_rows, known->id, &upload->frames);
+	content->count = 0;
+	op_buffer_put_fixed(content, root, 1);
+	op_buffer_put_varint(content, upload->frames.count);
+	op_each (frame, &upload->frames)
+		op_fleet_put_number(content, function_id(upload, op_frame_symbol(profile, *frame)));
+	known->id = id_of(content);
+	define(upload, &upload->stack_rows, known->id, content);
 	return known->id;
 }
 
@@ -334,8 +320,8 @@ static void upload_deinit(struct upload *upload)
 	free(upload->function_ids);
 	op_table_deinit(&upload->known_stacks);
 	op_table_deinit(&upload->rows);
-	op_vector_deinit(&upload->locations);
-	op_buffer_deinit(&upload->frames);
+	op_vector_deinit(&upload->frames);
+	op_buffer_deinit(&upload->stack_content);
 	op_buffer_deinit(&upload->function_rows);
 	op_buffer_deinit(&upload->stack_rows);
 	op_buffer_deinit(&upload->sample_rows);

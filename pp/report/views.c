@@ -2,74 +2,42 @@
 
 #include <strings.h>
 
-static void print_text(const struct op_profile *profile, const struct op_view_options *options,
-		       FILE *out)
-{
-	if (options->stats)
-		op_view_stats(profile, options, out);
-	else if (options->inclusive)
-		op_view_inclusive(profile, options, out);
-	else if (options->call_graph)
-		op_view_call_graph(profile, options, out);
-	else if (options->symbols)
-		op_view_symbols(profile, options, out);
-	else
-		op_view_summary(profile, options, out);
-}
+#define DEFAULT_FORMAT "text"
 
-enum {
-	TABLE = OP_TAKES_DETAILS | OP_TAKES_INCLUSIVE | OP_TAKES_COMPARISON | OP_TAKES_ORDER,
-	EXPORT = OP_SHOWS_STACKS | OP_SHOWS_LINES,
+/* The views of a format stand together. They are tried in order, so its default view is last. */
+const struct op_view *const op_views[] = {
+	/* text */
+	&op_stats_view,
+	&op_call_graph_view,
+	&op_symbols_view,
+	&op_summary_view,
+	/* data */
+	&op_json_view,
+	&op_csv_view,
+	&op_xml_view,
+	/* stacks */
+	&op_folded_view,
+	&op_pprof_view,
+	&op_callgrind_view,
+	/* page */
+	&op_html_view,
+	NULL,
 };
 
-static const struct op_format formats[] = {
-	{ "text", { NULL }, print_text, NULL, OP_COLUMNS_BY_ANY_ONE, TABLE | OP_TAKES_CALL_GRAPH },
-	{ "json",
-	  { ".json" },
-	  op_view_json,
-	  NULL,
-	  OP_COLUMNS_BY_ANY_ONE,
-	  TABLE | OP_TAKES_CALL_GRAPH },
-	{ "csv", { ".csv" }, op_view_csv, NULL, OP_COLUMNS_BY_ANY_ONE, TABLE },
-	{ "xml",
-	  { ".xml" },
-	  op_view_xml,
-	  op_check_xml,
-	  OP_COLUMNS_BY_EVENT_AND_CPU,
-	  OP_TAKES_DETAILS | OP_TAKES_CALL_GRAPH | OP_TAKES_ORDER },
-	{ "folded",
-	  { ".folded" },
-	  op_view_folded,
-	  op_check_folded,
-	  OP_COLUMNS_BY_EVENT,
-	  OP_SHOWS_STACKS | OP_GOES_BY_COMM },
-	{ "pprof",
-	  { ".pb.gz", ".pprof" },
-	  op_view_pprof,
-	  NULL,
-	  OP_COLUMNS_BY_EVENT,
-	  EXPORT | OP_IS_BINARY },
-	{ "callgrind", { ".callgrind" }, op_view_callgrind, NULL, OP_COLUMNS_BY_EVENT, EXPORT },
-	{ "html",
-	  { ".html", ".htm" },
-	  op_view_html,
-	  NULL,
-	  OP_COLUMNS_BY_EVENT,
-	  EXPORT | OP_SHOWS_CODE | OP_TAKES_COMPARISON },
-};
-
-const struct op_format *const op_text_format = &formats[0];
-
-const struct op_format *op_format_named(const char *name, struct op_error *err)
+const char *op_format_named(const char *name, struct op_error *err)
 {
-	const char *names[OP_COUNT_OF(formats) + 1] = { NULL };
+	const char *formats[OP_COUNT_OF(op_views)] = { NULL };
+	size_t count = 0;
 
-	for (size_t i = 0; i < OP_COUNT_OF(formats); i++)
-		names[i] = formats[i].name;
+	/* Each format has exactly one default view. */
+	for (const struct op_view *const *view = op_views; *view; view++) {
+		if (!(*view)->is_chosen_by)
+			formats[count++] = (*view)->format;
+	}
 
-	int choice = op_parse_choice(name, names, err);
+	int choice = op_parse_choice(name, formats, err);
 
-	return choice < 0 ? NULL : &formats[choice];
+	return choice < 0 ? NULL : formats[choice];
 }
 
 static bool ends_in_any_case(const char *path, const char *suffix)
@@ -78,13 +46,29 @@ static bool ends_in_any_case(const char *path, const char *suffix)
 	       strcasecmp(path + strlen(path) - strlen(suffix), suffix) == 0;
 }
 
-const struct op_format *op_format_of_file(const char *path)
+const char *op_format_of_file(const char *path)
 {
-	for (size_t i = 0; path && i < OP_COUNT_OF(formats); i++) {
-		for (size_t j = 0; j < OP_COUNT_OF(formats[i].suffixes); j++) {
-			if (ends_in_any_case(path, formats[i].suffixes[j]))
-				return &formats[i];
+	for (const struct op_view *const *view = op_views; path && *view; view++) {
+		for (size_t i = 0; i < OP_COUNT_OF((*view)->suffixes); i++) {
+			if (ends_in_any_case(path, (*view)->suffixes[i]))
+				return (*view)->format;
 		}
 	}
-	return op_text_format;
+	return DEFAULT_FORMAT;
+}
+
+static bool is_chosen(const struct op_view *view, const char *format,
+		      const struct op_view_options *options)
+{
+	return strcmp(view->format, format) == 0 &&
+	       (!view->is_chosen_by || view->is_chosen_by(options));
+}
+
+const struct op_view *op_choose_view(const char *format, const struct op_view_options *options)
+{
+	const struct op_view *const *view = op_views;
+
+	while (*view && !is_chosen(*view, format, options))
+		view++;
+	return *view;
 }

@@ -130,17 +130,17 @@ static void expect(struct op_report_request request, const char *expected)
 TEST(the_summary_nests_images_under_their_application)
 {
 	record_plain();
-	expect(REQUEST(.view.symbols = false), PREAMBLE "      cycles:1000|\n"
-							"  samples|      %|\n"
-							"------------------\n"
-							"     1000 100.000 demo\n"
-							"\t      cycles:1000|\n"
-							"\t  samples|      %|\n"
-							"\t------------------\n"
-							"\t      695 69.5000 demo\n"
-							"\t      305 30.5000 libdemo.so\n");
+	expect(REQUEST(.options.symbols = false), PREAMBLE "      cycles:1000|\n"
+							   "  samples|      %|\n"
+							   "------------------\n"
+							   "     1000 100.000 demo\n"
+							   "\t      cycles:1000|\n"
+							   "\t  samples|      %|\n"
+							   "\t------------------\n"
+							   "\t      695 69.5000 demo\n"
+							   "\t      305 30.5000 libdemo.so\n");
 	expect(REQUEST(.query.merge = OP_MERGE_LIBRARIES,
-		       .view = { .no_header = true, .ordering.whole_paths = true }),
+		       .options = { .no_header = true, .ordering.whole_paths = true }),
 	       "      695 69.5000 /opt/demo\n"
 	       "      305 30.5000 /opt/libdemo.so\n");
 }
@@ -148,7 +148,8 @@ TEST(the_summary_nests_images_under_their_application)
 TEST(symbols_with_running_totals_and_a_threshold)
 {
 	record_plain();
-	expect(REQUEST(.view = { .symbols = true, .accumulated = true, .threshold = 9.5 }), PREAMBLE
+	expect(REQUEST(.options = { .symbols = true, .accumulated = true, .threshold = 9.5 }),
+	       PREAMBLE
 	       "samples  cum. samples  %        cum. %     image name               symbol name\n"
 	       "600      600           60.0000  60.0000    demo                     heavy\n"
 	       "300      900           30.0000  90.0000    libdemo.so               work(int, "
@@ -160,7 +161,7 @@ TEST(details_list_addresses_upwards_as_shares_of_the_symbol)
 {
 	record_plain();
 	expect(REQUEST(.query.exclude_dependent = true,
-		       .view = { .symbols = true, .details = true, .show_address = true }),
+		       .options = { .symbols = true, .details = true, .show_address = true }),
 	       PREAMBLE "vma      samples  %        symbol name\n"
 			"00001100 600      86.3309  heavy\n"
 			"  00001104 150      25.0000\n"
@@ -175,7 +176,7 @@ TEST(rows_sort_by_the_keys_given_and_in_reverse)
 
 	record_plain();
 	expect(REQUEST(.query.name_style = OP_NAMES_MANGLED,
-		       .view = { ordering, .symbols = true, .no_header = true }),
+		       .options = { ordering, .symbols = true, .no_header = true }),
 	       "300      30.0000  libdemo.so               _Z4workii\n"
 	       "5         0.5000  libdemo.so               (no symbol)\n"
 	       "95        9.5000  demo                     light\n"
@@ -187,9 +188,10 @@ TEST(order_percentages_and_thresholds_go_by_weight)
 	record(0, (const struct fake_sample[]){ { PROGRAM, 0x100, 10, 7500, .tid = 1 },
 						{ PROGRAM, 0x200, 90, 2500, .tid = 1 },
 						{ 0 } });
-	expect(REQUEST(.view.symbols = true, .view.no_header = true), "10       75.0000  heavy\n"
-								      "90       25.0000  light\n");
-	expect(REQUEST(.view = { .symbols = true, .no_header = true, .threshold = 50 }),
+	expect(REQUEST(.options.symbols = true, .options.no_header = true),
+	       "10       75.0000  heavy\n"
+	       "90       25.0000  light\n");
+	expect(REQUEST(.options = { .symbols = true, .no_header = true, .threshold = 50 }),
 	       "10       75.0000  heavy\n");
 }
 
@@ -199,7 +201,7 @@ TEST(idle_is_the_idle_task_in_the_idle_loop_and_nothing_else)
 						{ KERNEL, 0x200, 30, .tid = 0 },
 						{ KERNEL, 0x100, 10, .tid = 1 },
 						{ 0 } });
-	expect(REQUEST(.view.symbols = true), PREAMBLE
+	expect(REQUEST(.options.symbols = true), PREAMBLE
 	       "Idle: 60.00% of the total (60 samples), left out of the rows and percentages\n"
 	       "samples  %        image name               app name                 symbol name\n"
 	       "30       75.0000  vmlinux                  vmlinux                  net_rx_action\n"
@@ -212,7 +214,7 @@ TEST(events_stand_side_by_side_in_order_of_their_names)
 	record(0, (const struct fake_sample[]){ { PROGRAM, 0x100, 3, .tid = 1 },
 						{ PROGRAM, 0x200, 4, .tid = 1, .event = 1 },
 						{ 0 } });
-	expect(REQUEST(.view.symbols = false),
+	expect(REQUEST(.options.symbols = false),
 	       "CPU: Test CPU, speed 2596.12 MHz (estimated)\n"
 	       "Counted cache-references events (Refs) with a unit mask of 0x00 (No unit mask) "
 	       "count 500\n"
@@ -229,8 +231,8 @@ TEST(only_one_of_thread_and_cpu_can_stand_side_by_side)
 	       (const struct fake_sample[]){ { PROGRAM, 0x100, 3, .tid = 2, .cpu = 0 },
 					     { PROGRAM, 0x200, 1, .tid = 1, .cpu = 5 },
 					     { 0 } });
-	expect(REQUEST(.view.symbols = true), "add up with --merge=cpu");
-	expect(REQUEST(.view.symbols = true, .query.merge = OP_MERGE_CPU),
+	expect(REQUEST(.options.symbols = true), "add up with --merge=cpu");
+	expect(REQUEST(.options.symbols = true, .query.merge = OP_MERGE_CPU),
 	       PREAMBLE "Processes with a thread ID of 1\n"
 			"Processes with a thread ID of 2\n"
 			"samples  %        samples  %        symbol name\n"
@@ -268,7 +270,7 @@ static void record_calls(void)
 TEST(the_call_graph_has_oprofiles_layout)
 {
 	record_calls();
-	expect(REQUEST(.view.call_graph = true),
+	expect(REQUEST(.options.call_graph = true),
 	       PREAMBLE "samples  %        image name               symbol name\n" RULE
 			"  1        14.2857  demo                     light\n"
 			"  6        85.7143  demo                     heavy\n"
@@ -289,7 +291,7 @@ TEST(the_call_graph_has_oprofiles_layout)
 TEST(inclusive_totals_count_recursion_once)
 {
 	record_calls();
-	expect(REQUEST(.view.inclusive = true), PREAMBLE
+	expect(REQUEST(.options.inclusive = true), PREAMBLE
 	       "samples  %        total    total %  image name               symbol name\n"
 	       "0              0  10       100.000  demo                     light\n"
 	       "3        30.0000  9        90.0000  demo                     heavy\n"

@@ -170,11 +170,8 @@ static void take_stack(struct namer *namer, struct op_cursor *row, struct op_fle
 		uint32_t symbol = symbol_of(namer, op_fleet_take_number(row));
 		bool is_inlined = profile->symbols.items[symbol].key.kind == OP_SYMBOL_INLINED;
 
-		if (!is_inlined && namer->symbols.count) {
-			struct op_stack_node_key key = { callers, intern_location(namer) };
-
-			callers = OP_FIRST_NODE + op_table_intern(&profile->stacks, &key);
-		}
+		if (!is_inlined && namer->symbols.count)
+			callers = op_intern_stack(profile, callers, intern_location(namer));
 		if (!is_inlined || namer->query->wants_inlined)
 			op_vector_push(&namer->symbols, symbol);
 	}

@@ -120,17 +120,15 @@ static void map_node(struct op_id_map *map, uint32_t id, const struct op_window_
 		map->images[node->image] = op_id_map_image(map, node->image) + 1;
 
 	uint32_t known_image = map->images[node->image] - 1;
-	struct op_stack_node_key key = {
-		node->caller < OP_FIRST_NODE ? node->caller : caller->id,
-		op_intern_location(profile, known_image, node->offset - node->is_return_address,
-				   window, moment),
-	};
-	uint32_t index = op_table_intern(&profile->stacks, &key);
+	uint32_t call_site = op_intern_location(
+		profile, known_image, node->offset - node->is_return_address, window, moment);
+	uint32_t stack = op_intern_stack(
+		profile, node->caller < OP_FIRST_NODE ? node->caller : caller->id, call_site);
 
 	if (node->is_return_address && op_image_is_kernel_code(image->kind))
-		profile->stacks.items[index].interrupted_location =
-			op_intern_location(profile, known_image, node->offset, window, moment) + 1;
-	map->stacks[id].id = OP_FIRST_NODE + index;
+		op_profile_stack_node(profile, stack)->interrupted_location =
+			op_intern_location(profile, known_image, node->offset, window, moment);
+	map->stacks[id].id = stack;
 	map->stacks[id].depends_on_time =
 		caller->depends_on_time || op_image_traits(image->kind)->changes_over_time;
 }

@@ -2,13 +2,13 @@
 #include <inttypes.h>
 
 #include "pp/analysis/change.h"
-#include "pp/analysis/inclusive.h"
 #include "pp/model/columns.h"
 #include "pp/view/layout.h"
 
 struct writer {
 	const struct op_profile *profile;
 	const struct op_view_options *options;
+	const struct op_function_table *functions;
 	FILE *out;
 };
 
@@ -80,7 +80,7 @@ static void print_row(const struct writer *writer, const struct op_row *row, boo
 {
 	const struct op_profile *profile = writer->profile;
 	size_t columns = profile->columns.count;
-	bool has_totals = writer->options->inclusive;
+	const struct op_amount *self = op_function_self(writer->functions, row);
 	FILE *out = writer->out;
 
 	for (size_t i = 0; i < columns; i++) {
@@ -95,8 +95,8 @@ static void print_row(const struct writer *writer, const struct op_row *row, boo
 		else if (profile->axis != OP_AXIS_EVENT)
 			fputc(',', out);
 		print_place(writer, row, is_address);
-		print_amount(out, "", row->amounts[has_totals ? columns + i : i], column);
-		if (has_totals)
+		print_amount(out, "", self[i], column);
+		if (writer->options->inclusive)
 			print_amount(out, ",", row->amounts[i], column);
 		if (op_profile_is_comparison(profile)) {
 			print_amount(out, ",", row->amounts[columns + i],
@@ -107,22 +107,18 @@ static void print_row(const struct writer *writer, const struct op_row *row, boo
 	}
 }
 
-void op_view_csv(const struct op_profile *profile, const struct op_view_options *options, FILE *out)
+static int write_csv(const struct op_profile *profile, const struct op_view_options *options,
+		     FILE *out, struct op_error *err)
 {
-	const struct writer writer = { profile, options, out };
-	auto_rows struct op_rows functions = { 0 };
-	auto_rows struct op_rows addresses = { 0 };
+	auto_function_table struct op_function_table functions = { 0 };
+	const struct writer writer = { profile, options, &functions, out };
 
-	if (options->inclusive)
-		op_inclusive_rows(&functions, profile);
-	else
-		op_rows_build(&functions, profile, OP_BY_FUNCTION);
-	if (options->details)
-		op_rows_build(&addresses, profile, OP_BY_FUNCTION | OP_BY_ADDRESS);
-	op_rows_sort(&functions, profile, &options->ordering);
+	(void)err;
+	op_function_table_build(&functions, profile, op_wanted_parts(options));
+	op_rows_sort(&functions.rows, profile, &options->ordering);
 	if (!options->no_header)
 		print_heading(&writer);
-	op_each (function, &functions) {
+	op_each (function, &functions.rows) {
 		if (!op_row_is_wanted(profile, options, function))
 			continue;
 		if (!options->details) {
@@ -130,9 +126,18 @@ void op_view_csv(const struct op_profile *profile, const struct op_view_options 
 			continue;
 		}
 
-		struct op_rows within = op_rows_within(&addresses, function, OP_BY_FUNCTION);
+		struct op_rows within = op_function_addresses(&functions, function);
 
 		op_each (address, &within)
 			print_row(&writer, address, true);
 	}
+	return 0;
 }
+
+const struct op_view op_csv_view = {
+	.format = "csv",
+	.suffixes = { ".csv" },
+	.columns = OP_COLUMNS_BY_ANY_ONE,
+	.traits = OP_TABLE_TRAITS,
+	.write = write_csv,
+};

@@ -5,8 +5,6 @@
 #include <inttypes.h>
 
 #include "pp/analysis/change.h"
-#include "pp/analysis/function_table.h"
-#include "pp/analysis/inclusive.h"
 #include "pp/model/columns.h"
 #include "pp/view/layout.h"
 
@@ -176,7 +174,8 @@ static void put_addresses(struct writer *writer, struct op_rows addresses)
 }
 
 /* Leaves its object open. */
-static void put_function(struct writer *writer, const struct op_row *row)
+static void put_function(struct writer *writer, const struct op_function_table *functions,
+			 const struct op_row *row)
 {
 	const struct op_profile *profile = writer->profile;
 	const struct op_symbol *symbol = &profile->symbols.items[row->key.symbol];
@@ -186,8 +185,7 @@ static void put_function(struct writer *writer, const struct op_row *row)
 	op_json_string(text, "symbol", symbol->name);
 	op_json_string(text, "raw_symbol", symbol->raw_name);
 	put_place(writer, row->key.image, symbol->address, symbol->line);
-	put_own_amounts(writer,
-			row->amounts + (writer->options->inclusive ? profile->columns.count : 0));
+	put_own_amounts(writer, op_function_self(functions, row));
 	if (writer->options->inclusive)
 		put_amounts(writer, "total_", row->amounts);
 	if (!op_profile_is_comparison(profile))
@@ -202,43 +200,34 @@ static void put_functions(struct writer *writer)
 {
 	const struct op_profile *profile = writer->profile;
 	const struct op_view_options *options = writer->options;
-	auto_call_graph struct op_call_graph graph = { 0 };
-	auto_rows struct op_rows addresses = { 0 };
+	auto_function_table struct op_function_table functions = { 0 };
 
-	if (options->call_graph)
-		op_call_graph_build(&graph, profile);
-	else if (options->inclusive)
-		op_inclusive_rows(&graph.functions, profile);
-	else
-		op_rows_build(&graph.functions, profile, OP_BY_FUNCTION);
-	if (options->details)
-		op_rows_build(&addresses, profile, OP_BY_FUNCTION | OP_BY_ADDRESS);
-	op_rows_sort(&graph.functions, profile, &options->ordering);
+	op_function_table_build(&functions, profile, op_wanted_parts(options));
+	op_rows_sort(&functions.rows, profile, &options->ordering);
 	op_json_open(&writer->text, "functions", '[');
-	op_each (row, &graph.functions) {
+	op_each (row, &functions.rows) {
 		if (!op_row_is_wanted(profile, options, row))
 			continue;
-		put_function(writer, row);
+		put_function(writer, &functions, row);
 		if (options->details)
-			put_addresses(writer, op_rows_within(&addresses, row, OP_BY_FUNCTION));
+			put_addresses(writer, op_function_addresses(&functions, row));
 		if (options->call_graph) {
-			put_arcs(writer, "callers",
-				 &graph.callers[op_call_graph_index(&graph, row)]);
-			put_arcs(writer, "callees",
-				 &graph.callees[op_call_graph_index(&graph, row)]);
+			put_arcs(writer, "callers", op_function_callers(&functions, row));
+			put_arcs(writer, "callees", op_function_callees(&functions, row));
 		}
 		op_json_close(&writer->text, '}');
 	}
 	op_json_close(&writer->text, ']');
 }
 
-void op_view_json(const struct op_profile *profile, const struct op_view_options *options,
-		  FILE *out)
+static int write_json(const struct op_profile *profile, const struct op_view_options *options,
+		      FILE *out, struct op_error *err)
 {
 	const struct op_provenance *provenance = &profile->provenance;
 	struct writer writer = { .profile = profile, .options = options };
 	struct op_buffer *text = &writer.text;
 
+	(void)err;
 	op_json_open(text, NULL, '{');
 	op_json_string(text, "format", "opscope-profile");
 	op_json_count(text, "version", SHAPE_VERSION);
@@ -253,4 +242,13 @@ void op_view_json(const struct op_profile *profile, const struct op_view_options
 	op_json_close(text, '}');
 	fprintf(out, "%s\n", op_buffer_text(text));
 	op_buffer_deinit(text);
+	return 0;
 }
+
+const struct op_view op_json_view = {
+	.format = "json",
+	.suffixes = { ".json" },
+	.columns = OP_COLUMNS_BY_ANY_ONE,
+	.traits = OP_TABLE_TRAITS | OP_TAKES_CALL_GRAPH,
+	.write = write_json,
+};

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "libutil/xml.h"
-#include "pp/analysis/function_table.h"
 #include "pp/analysis/threshold.h"
 #include "pp/model/columns.h"
 #include "pp/view/data/xml_tables.h"
@@ -19,9 +18,8 @@ struct writer {
 
 /* The samples of all processes, or of one thread. */
 struct part {
-	struct op_call_graph graph; /* without -c, it has only the functions */
+	struct op_function_table functions;
 	struct op_rows images;
-	struct op_rows addresses;
 };
 
 /* A name in XML's sense starts with a letter, and has few other characters. */
@@ -171,7 +169,6 @@ static void print_arcs(struct writer *writer, const char *element, struct op_row
 	const struct op_ordering ordering = { .reverse = strcmp(element, "callers") == 0 };
 	FILE *out = writer->out;
 
-	arcs->grouping = OP_BY_FUNCTION;
 	op_rows_sort(arcs, writer->profile, &ordering);
 	fprintf(out, "<%s>\n", element);
 	op_each (arc, arcs) {
@@ -193,7 +190,7 @@ static void print_symbol(struct writer *writer, struct part *part, const struct 
 
 	fprintf(out, "<symbol  idref=\"%zu\"", op_xml_symbol_id(&writer->tables, row->key.symbol));
 	if (writer->options->details) {
-		struct op_rows addresses = op_rows_within(&part->addresses, row, OP_BY_FUNCTION);
+		struct op_rows addresses = op_function_addresses(&part->functions, row);
 		size_t first = op_xml_add_details(&writer->tables, row->key.symbol, &addresses);
 
 		fprintf(out, " detaillo=\"%zu\" detailhi=\"%zu\"", first,
@@ -201,11 +198,12 @@ static void print_symbol(struct writer *writer, struct part *part, const struct 
 	}
 	fputs(">\n", out);
 	if (writer->options->call_graph) {
-		size_t function = op_call_graph_index(&part->graph, row);
+		struct op_rows *callees = op_function_callees(&part->functions, row);
 
-		op_vector_push(&part->graph.callees[function], *row);
-		print_arcs(writer, "callers", &part->graph.callers[function], row, is_in_module);
-		print_arcs(writer, "callees", &part->graph.callees[function], row, is_in_module);
+		op_vector_push(callees, *row);
+		print_arcs(writer, "callers", op_function_callers(&part->functions, row), row,
+			   is_in_module);
+		print_arcs(writer, "callees", callees, row, is_in_module);
 	}
 	op_xml_counts(&writer->tables, row->amounts, false, out);
 	fputs("</symbol>\n", out);
@@ -216,7 +214,7 @@ static void print_image(struct writer *writer, struct part *part, const struct o
 			bool is_module)
 {
 	struct op_rows functions =
-		op_rows_within(&part->graph.functions, image, part->images.grouping);
+		op_rows_within(&part->functions.rows, image, part->images.grouping);
 	bool is_open = false;
 
 	if (!is_module)
@@ -239,22 +237,16 @@ static void print_image(struct writer *writer, struct part *part, const struct o
 static void part_init(struct part *part, const struct op_profile *profile,
 		      const struct op_view_options *options)
 {
-	if (options->call_graph)
-		op_call_graph_build(&part->graph, profile);
-	else
-		op_rows_build(&part->graph.functions, profile, OP_BY_FUNCTION);
-	op_rows_sort_by_key(&part->graph.functions);
-	op_rows_coarsen(&part->images, &part->graph.functions, profile,
+	op_function_table_build(&part->functions, profile, op_wanted_parts(options));
+	op_rows_sort_by_key(&part->functions.rows);
+	op_rows_coarsen(&part->images, &part->functions.rows, profile,
 			OP_BY_APPLICATION | OP_BY_IMAGE);
-	if (options->details)
-		op_rows_build(&part->addresses, profile, OP_BY_FUNCTION | OP_BY_ADDRESS);
 }
 
 static void part_deinit(struct part *part)
 {
-	op_call_graph_deinit(&part->graph);
+	op_function_table_deinit(&part->functions);
 	op_rows_deinit(&part->images);
-	op_rows_deinit(&part->addresses);
 }
 
 static void print_binaries(struct writer *writer)
@@ -410,8 +402,8 @@ static bool *choose_symbols(const struct op_profile *profile, const struct op_vi
 	return is_shown;
 }
 
-int op_check_xml(const struct op_profile *profile, const struct op_view_options *options,
-		 struct op_error *err)
+static int check_xml(const struct op_profile *profile, const struct op_view_options *options,
+		     struct op_error *err)
 {
 	auto_free bool *is_shown = choose_symbols(profile, options);
 
@@ -421,7 +413,8 @@ int op_check_xml(const struct op_profile *profile, const struct op_view_options 
 	return 0;
 }
 
-void op_view_xml(const struct op_profile *profile, const struct op_view_options *options, FILE *out)
+static int write_xml(const struct op_profile *profile, const struct op_view_options *options,
+		     FILE *out, struct op_error *err)
 {
 	auto_free bool *is_shown = choose_symbols(profile, options);
 	struct writer writer = {
@@ -429,6 +422,7 @@ void op_view_xml(const struct op_profile *profile, const struct op_view_options 
 	};
 	bool has_threads = false;
 
+	(void)err;
 	op_each (origin, &profile->origins)
 		has_threads |= origin->key.flags & OP_CONTEXT_HAS_THREAD;
 	print_head(&writer);
@@ -439,4 +433,15 @@ void op_view_xml(const struct op_profile *profile, const struct op_view_options 
 	op_xml_print_tables(&writer.tables, out);
 	fputs("</profile>\n", out);
 	op_xml_tables_deinit(&writer.tables);
+	return 0;
 }
+
+const struct op_view op_xml_view = {
+	.format = "xml",
+	.suffixes = { ".xml" },
+	.columns = OP_COLUMNS_BY_EVENT_AND_CPU,
+	.traits =
+		OP_TAKES_DETAILS | OP_TAKES_CALL_GRAPH | OP_TAKES_ORDER | OP_SHOWS_BYTES_IN_DETAILS,
+	.check = check_xml,
+	.write = write_xml,
+};

@@ -1,5 +1,6 @@
 /* One HTML file: the page in pp/html/page/, with its styles, its scripts and the data put in. */
 #include "libutil/gzip.h"
+#include "libutil/io_fault.h"
 #include "pp/view/page/data.h"
 
 /* The assembler reads the files in, and ends them with a NUL. */
@@ -44,15 +45,21 @@ static const char *print_up_to(const char *page, const char *mark, FILE *out)
 	return found + strlen(mark);
 }
 
-void op_view_html(const struct op_profile *profile, const struct op_view_options *options,
-		  FILE *out)
+static int write_html(const struct op_profile *profile, const struct op_view_options *options,
+		      FILE *out, struct op_error *err)
 {
 	auto_buffer struct op_buffer data = { 0 };
 	auto_buffer struct op_buffer packed = { 0 };
-	const char *rest = print_up_to(op_page_html, "<!-- STYLE -->", out);
 
 	op_html_data(profile, options, &data);
+
+	/* After an I/O fault the page would lack some of its code, and yet look whole. */
+	if (op_check_io_faults(err) < 0)
+		return -1;
 	op_gzip(&data, OP_GZIP_SMALL, &packed);
+
+	const char *rest = print_up_to(op_page_html, "<!-- STYLE -->", out);
+
 	fprintf(out, "<style>\n%s</style>", op_page_style);
 	rest = print_up_to(rest, "<!-- DATA -->", out);
 	fputs("<script id=\"data\" type=\"application/gzip\">", out);
@@ -60,4 +67,14 @@ void op_view_html(const struct op_profile *profile, const struct op_view_options
 	fputs("\n</script>", out);
 	rest = print_up_to(rest, "<!-- SCRIPT -->", out);
 	fprintf(out, "<script>\n\"use strict\";\n%s</script>%s", op_page_script, rest);
+	return 0;
 }
+
+const struct op_view op_html_view = {
+	.format = "html",
+	.suffixes = { ".html", ".htm" },
+	.columns = OP_COLUMNS_BY_EVENT,
+	.traits = OP_SHOWS_STACKS | OP_SHOWS_LINES | OP_SHOWS_CODE | OP_SHOWS_TIMELINE |
+		  OP_TAKES_COMPARISON,
+	.write = write_html,
+};

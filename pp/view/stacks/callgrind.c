@@ -58,7 +58,7 @@ static void add_cost(struct writer *writer, struct cost_key key,
 			sample->amount);
 }
 
-static void add_sample(struct writer *writer, size_t index, struct op_location_list *locations)
+static void add_sample(struct writer *writer, size_t index, struct op_inline_frames *frames)
 {
 	const struct op_profile *profile = writer->profile;
 	const struct op_profile_sample *sample = &profile->samples.items[index];
@@ -66,23 +66,17 @@ static void add_sample(struct writer *writer, size_t index, struct op_location_l
 	uint32_t root = op_string_pool_add(&writer->roots, op_sample_application(profile, sample));
 	struct cost_key caller = { truncated + 1 + root, NOTHING, 0, truncated };
 
-	if (op_root_is_truncated(op_sample_locations(profile, sample, locations),
-				 writer->has_stacks)) {
+	if (op_root_is_truncated(op_expand_stack(profile, sample, frames), writer->has_stacks)) {
 		add_cost(writer, caller, sample, true);
 		caller.function = truncated;
 	}
-	for (size_t i = locations->count; i-- > 0;) {
-		const struct op_location *location = &profile->locations.items[locations->items[i]];
+	op_each (frame, frames) {
+		uint32_t function = op_frame_function(profile, *frame);
 
-		for (uint32_t depth = 0; depth <= location->inlined_count; depth++) {
-			uint32_t function = op_location_frame(profile, location, depth).function;
-
-			caller.callee = function;
-			add_cost(writer, caller, sample,
-				 writer->last_sample[function] != index + 1);
-			writer->last_sample[function] = index + 1;
-			caller = (struct cost_key){ function, locations->items[i], depth, NOTHING };
-		}
+		caller.callee = function;
+		add_cost(writer, caller, sample, writer->last_sample[function] != index + 1);
+		writer->last_sample[function] = index + 1;
+		caller = (struct cost_key){ function, frame->location, frame->depth, NOTHING };
 	}
 	add_cost(writer, caller, sample, true);
 }
@@ -149,13 +143,13 @@ static void print_cost(struct writer *writer, const struct cost *cost)
 
 	if (cost->key.location != NOTHING) {
 		const struct op_location *location = &profile->locations.items[cost->key.location];
-		struct op_named_frame frame = op_location_frame(profile, location, cost->key.depth);
+		struct op_inline_frame frame = { cost->key.location, cost->key.depth };
+		struct op_source_line source = op_frame_line(profile, frame);
 
 		address = op_shown_address(&profile->images.items[location->key.image].image,
 					   location->address);
-		line = frame.line.file == file_of(symbol_of(writer, cost->key.function)) ?
-			       frame.line.number :
-			       0;
+		if (source.file == file_of(symbol_of(writer, cost->key.function)))
+			line = source.number;
 	}
 	if (cost->key.callee != NOTHING) {
 		print_function(writer, "c", cost->key.callee);
@@ -198,24 +192,25 @@ static int compare_costs(const void *left, const void *right)
 		       OP_COMPARE(a->first_amount, b->first_amount);
 }
 
-void op_view_callgrind(const struct op_profile *profile, const struct op_view_options *options,
-		       FILE *out)
+static int write_callgrind(const struct op_profile *profile, const struct op_view_options *options,
+			   FILE *out, struct op_error *err)
 {
 	auto_free bool *is_wanted = op_wanted_samples(profile, options);
 	auto_free size_t *last_sample = op_alloc(profile->symbols.count, sizeof(*last_sample));
 	auto_free struct op_amount *totals = op_alloc(profile->columns.count, sizeof(*totals));
-	auto_vector struct op_location_list locations = { 0 };
+	auto_vector struct op_inline_frames frames = { 0 };
 	struct writer writer = { .profile = profile,
 				 .has_stacks = op_profile_has_stacks(profile),
 				 .out = out,
 				 .last_sample = last_sample };
 
+	(void)err;
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct op_profile_sample *sample = &profile->samples.items[i];
 
 		if (!is_wanted[i])
 			continue;
-		add_sample(&writer, i, &locations);
+		add_sample(&writer, i, &frames);
 		op_amount_add(&totals[op_sample_origin(profile, sample)->column], sample->amount);
 	}
 	op_vector_sort(&writer.costs, compare_costs);
@@ -232,4 +227,13 @@ void op_view_callgrind(const struct op_profile *profile, const struct op_view_op
 	op_string_pool_deinit(&writer.roots);
 	for (size_t kind = 0; kind < NAME_KINDS; kind++)
 		op_string_pool_deinit(&writer.names[kind]);
+	return 0;
 }
+
+const struct op_view op_callgrind_view = {
+	.format = "callgrind",
+	.suffixes = { ".callgrind" },
+	.columns = OP_COLUMNS_BY_EVENT,
+	.traits = OP_SHOWS_STACKS | OP_SHOWS_LINES,
+	.write = write_callgrind,
+};

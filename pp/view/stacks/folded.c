@@ -58,8 +58,8 @@ static void print_line(struct folding *folding, const struct line *line, uint64_
 	fprintf(out, "%" PRIu64 "\n", (line->weight + period / 2) / period);
 }
 
-int op_check_folded(const struct op_profile *profile, const struct op_view_options *options,
-		    struct op_error *err)
+static int check_folded(const struct op_profile *profile, const struct op_view_options *options,
+			struct op_error *err)
 {
 	(void)options;
 	if (profile->columns.count > 1)
@@ -68,14 +68,15 @@ int op_check_folded(const struct op_profile *profile, const struct op_view_optio
 	return op_call_tree_check(profile, err);
 }
 
-void op_view_folded(const struct op_profile *profile, const struct op_view_options *options,
-		    FILE *out)
+static int write_folded(const struct op_profile *profile, const struct op_view_options *options,
+			FILE *out, struct op_error *err)
 {
 	auto_call_tree struct op_call_tree tree = { 0 };
 	struct folding folding = { 0 };
 	uint64_t period =
 		op_mean_period(&profile->events.items[profile->columns.items[0].event]) ?: 1;
 
+	(void)err;
 	op_call_tree_build(&tree, profile);
 
 	auto_free uint32_t *names = op_alloc(tree.functions.count, sizeof(*names));
@@ -112,4 +113,14 @@ void op_view_folded(const struct op_profile *profile, const struct op_view_optio
 	op_string_pool_deinit(&folding.names);
 	op_table_deinit(&folding.lines);
 	op_vector_deinit(&folding.path);
+	return 0;
 }
+
+const struct op_view op_folded_view = {
+	.format = "folded",
+	.suffixes = { ".folded" },
+	.columns = OP_COLUMNS_BY_EVENT,
+	.traits = OP_SHOWS_STACKS | OP_GOES_BY_COMM,
+	.check = check_folded,
+	.write = write_folded,
+};

@@ -154,11 +154,13 @@ static void put_location(struct writer *writer, uint32_t index)
 	put_number(&part, LOCATION_MAPPING, mapping_id(writer, location));
 	put_number(&part, LOCATION_ADDRESS, location->address);
 	for (uint32_t depth = location->inlined_count + 1; depth-- > 0;) {
-		struct op_named_frame frame = op_location_frame(writer->profile, location, depth);
-		struct function_key key = { frame.function, string_id(writer, frame.line.file) };
+		struct op_inline_frame frame = { index, depth };
+		struct op_source_line source = op_frame_line(writer->profile, frame);
+		struct function_key key = { op_frame_function(writer->profile, frame),
+					    string_id(writer, source.file) };
 
 		put_number(&line, LINE_FUNCTION, op_table_intern(&writer->functions, &key) + 1);
-		put_number(&line, LINE_NUMBER, frame.line.number);
+		put_number(&line, LINE_NUMBER, source.number);
 		put_part(&part, LOCATION_LINE, &line);
 	}
 	put_part(&writer->message, LOCATION, &part);
@@ -180,21 +182,22 @@ static void put_label(struct writer *writer, struct op_buffer *sample, const cha
 	put_part(sample, SAMPLE_LABEL, &label);
 }
 
-static void put_sample(struct writer *writer, const struct op_profile_sample *sample,
-		       struct op_location_list *locations)
+static void put_sample(struct writer *writer, const struct op_profile_sample *sample)
 {
 	const struct op_profile *profile = writer->profile;
 	const struct op_origin *origin = op_sample_origin(profile, sample);
-	bool is_truncated = op_root_is_truncated(op_sample_locations(profile, sample, locations),
-						 writer->has_stacks);
+	struct op_stack_iterator frame = op_stack_begin(profile, sample);
 	struct op_buffer part = { 0 };
 	struct op_buffer numbers = { 0 };
 
-	op_each (location, locations) {
-		if (!writer->is_written[*location])
-			put_location(writer, *location);
-		op_buffer_put_varint(&numbers, (uint64_t)*location + 1);
-	}
+	do {
+		if (!writer->is_written[frame.location])
+			put_location(writer, frame.location);
+		op_buffer_put_varint(&numbers, (uint64_t)frame.location + 1);
+	} while (op_stack_next(&frame));
+
+	bool is_truncated = op_root_is_truncated(frame.callers, writer->has_stacks);
+
 	if (is_truncated)
 		op_buffer_put_varint(&numbers, profile->locations.count + 1);
 	writer->has_truncated |= is_truncated;
@@ -288,22 +291,22 @@ static void put_mappings(struct writer *writer)
 	}
 }
 
-void op_view_pprof(const struct op_profile *profile, const struct op_view_options *options,
-		   FILE *out)
+static int write_pprof(const struct op_profile *profile, const struct op_view_options *options,
+		       FILE *out, struct op_error *err)
 {
 	auto_free bool *is_wanted = op_wanted_samples(profile, options);
 	auto_free bool *is_written = op_alloc(profile->locations.count, sizeof(*is_written));
-	auto_vector struct op_location_list locations = { 0 };
 	auto_buffer struct op_buffer packed = { 0 };
 	struct writer writer = { .profile = profile,
 				 .has_stacks = op_profile_has_stacks(profile),
 				 .is_written = is_written };
 
+	(void)err;
 	string_id(&writer, "");
 	put_head(&writer);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		if (is_wanted[i])
-			put_sample(&writer, &profile->samples.items[i], &locations);
+			put_sample(&writer, &profile->samples.items[i]);
 	}
 	put_functions(&writer);
 	if (writer.has_truncated)
@@ -319,4 +322,13 @@ void op_view_pprof(const struct op_profile *profile, const struct op_view_option
 	op_string_pool_deinit(&writer.strings);
 	op_table_deinit(&writer.functions);
 	op_table_deinit(&writer.mappings);
+	return 0;
 }
+
+const struct op_view op_pprof_view = {
+	.format = "pprof",
+	.suffixes = { ".pb.gz", ".pprof" },
+	.columns = OP_COLUMNS_BY_EVENT,
+	.traits = OP_SHOWS_STACKS | OP_SHOWS_LINES | OP_IS_BINARY,
+	.write = write_pprof,
+};

@@ -1,6 +1,4 @@
 /* Each function between its callers and its callees. */
-#include "pp/analysis/function_table.h"
-
 #include "pp/view/text/table.h"
 
 #define RULE "-------------------------------------------------------------------------------\n"
@@ -13,7 +11,6 @@ static void print_arcs(struct op_text_table *table, struct op_rows *arcs,
 	const struct op_ordering ordering = { .reverse = ascending };
 	auto_free struct op_amount *all = op_alloc(profile->columns.count, sizeof(*all));
 
-	arcs->grouping = OP_BY_FUNCTION;
 	op_rows_sort(arcs, profile, &ordering);
 	op_each (arc, arcs) {
 		for (size_t column = 0; column < profile->columns.count; column++)
@@ -26,27 +23,44 @@ static void print_arcs(struct op_text_table *table, struct op_rows *arcs,
 	}
 }
 
-void op_view_call_graph(const struct op_profile *profile, const struct op_view_options *options,
-			FILE *out)
+static int write_call_graph(const struct op_profile *profile, const struct op_view_options *options,
+			    FILE *out, struct op_error *err)
 {
-	auto_call_graph struct op_call_graph graph = { 0 };
+	auto_function_table struct op_function_table functions = { 0 };
 
-	op_call_graph_build(&graph, profile);
-	op_rows_sort(&graph.functions, profile, &options->ordering);
+	(void)err;
+	op_function_table_build(&functions, profile, OP_WITH_CALLS);
+	op_rows_sort(&functions.rows, profile, &options->ordering);
 
-	struct op_text_table table = op_text_table_for(profile, options, &graph.functions, out);
+	struct op_text_table table = op_text_table_for(profile, options, &functions, out);
 
 	op_text_table_heading(&table);
 	fputs(RULE, out);
-	op_each (row, &graph.functions) {
-		size_t function = op_call_graph_index(&graph, row);
+	op_each (row, &functions.rows) {
+		struct op_rows *callees = op_function_callees(&functions, row);
 
 		if (!op_row_is_wanted(profile, options, row))
 			continue;
-		print_arcs(&table, &graph.callers[function], row, true);
+		print_arcs(&table, op_function_callers(&functions, row), row, true);
 		op_text_table_row(&table, row, NULL, NULL, "");
-		op_vector_push(&graph.callees[function], *row);
-		print_arcs(&table, &graph.callees[function], row, false);
+
+		/* OProfile lists a function's own samples among its callees. */
+		op_vector_push(callees, *row);
+		print_arcs(&table, callees, row, false);
 		fputs(RULE, out);
 	}
+	return 0;
 }
+
+static bool is_asked_for(const struct op_view_options *options)
+{
+	return options->call_graph;
+}
+
+const struct op_view op_call_graph_view = {
+	.format = "text",
+	.is_chosen_by = is_asked_for,
+	.columns = OP_COLUMNS_BY_ANY_ONE,
+	.traits = OP_TEXT_TRAITS,
+	.write = write_call_graph,
+};

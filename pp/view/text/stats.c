@@ -1,6 +1,7 @@
 /* --stats: what was recorded, and what became of every sample. */
 #include <inttypes.h>
 
+#include "pp/model/stack.h"
 #include "pp/view/layout.h"
 
 OP_PRINTF(2) static void print_line(FILE *out, const char *format, ...)
@@ -138,16 +139,16 @@ static void count_stack_ends(const struct op_profile *profile, uint64_t ends[OP_
 			     struct image_counts *stops)
 {
 	op_each (sample, &profile->samples) {
-		uint32_t outermost = sample->key.location;
-		uint32_t id = sample->key.stack;
+		struct op_stack_iterator frame = op_stack_begin(profile, sample);
 
-		for (; id >= OP_FIRST_NODE; id = op_profile_stack_node(profile, id)->key.caller)
-			outermost = op_profile_stack_node(profile, id)->key.location;
-		ends[id] += sample->amount.count;
+		while (op_stack_next(&frame))
+			continue;
 
-		uint32_t image = profile->locations.items[outermost].key.image;
+		uint32_t root = frame.callers;
+		uint32_t image = profile->locations.items[frame.location].key.image;
 
-		if ((id == OP_ROOT_TOO_DEEP || id == OP_ROOT_NO_WAY_ON) && image < stops->count)
+		ends[root] += sample->amount.count;
+		if ((root == OP_ROOT_TOO_DEEP || root == OP_ROOT_NO_WAY_ON) && image < stops->count)
 			stops->items[image].count += sample->amount.count;
 	}
 }
@@ -202,13 +203,28 @@ static void print_unnamed(const struct op_profile *profile, FILE *out)
 	}
 }
 
-void op_view_stats(const struct op_profile *profile, const struct op_view_options *options,
-		   FILE *out)
+static int write_stats(const struct op_profile *profile, const struct op_view_options *options,
+		       FILE *out, struct op_error *err)
 {
+	(void)err;
 	(void)options;
 	op_each (recording, &profile->provenance.recordings)
 		print_recording(recording, out);
 	print_ledger(profile, out);
 	print_stacks(profile, out);
 	print_unnamed(profile, out);
+	return 0;
 }
+
+static bool is_asked_for(const struct op_view_options *options)
+{
+	return options->stats;
+}
+
+const struct op_view op_stats_view = {
+	.format = "text",
+	.is_chosen_by = is_asked_for,
+	.columns = OP_NO_COLUMNS,
+	.traits = OP_TEXT_TRAITS,
+	.write = write_stats,
+};

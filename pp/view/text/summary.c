@@ -78,13 +78,14 @@ static void print_images(const struct summary *summary, const struct op_row *app
 					profile->images.items[image->key.image].label));
 }
 
-void op_view_summary(const struct op_profile *profile, const struct op_view_options *options,
-		     FILE *out)
+static int write_summary(const struct op_profile *profile, const struct op_view_options *options,
+			 FILE *out, struct op_error *err)
 {
 	const struct summary summary = { profile, options, out };
 	auto_rows struct op_rows applications = { 0 };
 	auto_rows struct op_rows images = { 0 };
 
+	(void)err;
 	op_rows_build(&applications, profile, OP_BY_APPLICATION);
 	op_rows_build(&images, profile, OP_BY_APPLICATION | OP_BY_IMAGE);
 	op_rows_sort(&applications, profile, &options->ordering);
@@ -97,4 +98,12 @@ void op_view_summary(const struct op_profile *profile, const struct op_view_opti
 			print_images(&summary, application,
 				     op_rows_within(&images, application, applications.grouping));
 	}
+	return 0;
 }
+
+const struct op_view op_summary_view = {
+	.format = "text",
+	.columns = OP_COLUMNS_BY_ANY_ONE,
+	.traits = OP_TEXT_TRAITS,
+	.write = write_summary,
+};

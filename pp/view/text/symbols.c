@@ -1,4 +1,4 @@
-/* Samples by function, and with --details by address within each. */
+/* Lists functions. --details adds their addresses, and --inclusive their totals with callees. */
 #include "pp/view/text/table.h"
 
 static void print_details(struct op_text_table *table, const struct op_row *symbol,
@@ -13,26 +13,38 @@ static void print_details(struct op_text_table *table, const struct op_row *symb
 	}
 }
 
-void op_view_symbols(const struct op_profile *profile, const struct op_view_options *options,
-		     FILE *out)
+static int write_symbols(const struct op_profile *profile, const struct op_view_options *options,
+			 FILE *out, struct op_error *err)
 {
 	auto_free struct op_amount *sums = op_alloc(profile->columns.count, sizeof(*sums));
-	auto_rows struct op_rows symbols = { 0 };
-	auto_rows struct op_rows addresses = { 0 };
+	auto_function_table struct op_function_table functions = { 0 };
 
-	op_rows_build(&symbols, profile, OP_BY_FUNCTION);
-	op_rows_sort(&symbols, profile, &options->ordering);
-	if (options->details)
-		op_rows_build(&addresses, profile, OP_BY_FUNCTION | OP_BY_ADDRESS);
+	(void)err;
+	op_function_table_build(&functions, profile, op_wanted_parts(options));
+	op_rows_sort(&functions.rows, profile, &options->ordering);
 
-	struct op_text_table table = op_text_table_for(profile, options, &symbols, out);
+	struct op_text_table table = op_text_table_for(profile, options, &functions, out);
 
 	op_text_table_heading(&table);
-	op_each (row, &symbols) {
+	op_each (row, &functions.rows) {
 		if (!op_row_is_wanted(profile, options, row))
 			continue;
 		op_text_table_row(&table, row, NULL, sums, "");
 		if (options->details)
-			print_details(&table, row, op_rows_within(&addresses, row, OP_BY_FUNCTION));
+			print_details(&table, row, op_function_addresses(&functions, row));
 	}
+	return 0;
 }
+
+static bool is_asked_for(const struct op_view_options *options)
+{
+	return options->symbols;
+}
+
+const struct op_view op_symbols_view = {
+	.format = "text",
+	.is_chosen_by = is_asked_for,
+	.columns = OP_COLUMNS_BY_ANY_ONE,
+	.traits = OP_TEXT_TRAITS,
+	.write = write_symbols,
+};

@@ -22,9 +22,12 @@ static uint64_t shown_address(const struct op_profile *profile, uint32_t image, 
 
 struct op_text_table op_text_table_for(const struct op_profile *profile,
 				       const struct op_view_options *options,
-				       const struct op_rows *rows, FILE *out)
+				       const struct op_function_table *functions, FILE *out)
 {
-	struct op_text_table table = { .profile = profile, .options = options, .line.out = out };
+	struct op_text_table table = {
+		.profile = profile, .options = options, .functions = functions, .line.out = out
+	};
+	const struct op_rows *rows = &functions->rows;
 	uint64_t address_bits = 0;
 
 	table.shows_application = profile->grouped_by != OP_GROUPED_BY_APPLICATION;
@@ -65,7 +68,7 @@ void op_text_table_heading(struct op_text_table *table)
 			op_text_line_cell(line, "cum. %", SUM_OF_PERCENT_WIDTH);
 		if (op_profile_is_comparison(table->profile))
 			op_text_line_cell(line, "diff %", CHANGE_WIDTH);
-		if (table->shows_totals) {
+		if (table->options->inclusive) {
 			op_text_line_cell(line, "total", SAMPLES_WIDTH);
 			op_text_line_cell(line, "total %", PERCENT_WIDTH);
 		}
@@ -104,8 +107,7 @@ static void print_numbers(struct op_text_table *table, uint64_t address, const s
 			  const struct op_amount *whole, struct op_amount *sums)
 {
 	const struct op_profile *profile = table->profile;
-	const struct op_amount *own =
-		row->amounts + (table->shows_totals ? profile->columns.count : 0);
+	const struct op_amount *own = op_function_self(table->functions, row);
 	struct op_text_line *line = &table->line;
 	char text[24];
 
@@ -135,7 +137,7 @@ static void print_numbers(struct op_text_table *table, uint64_t address, const s
 					  SUM_OF_PERCENT_WIDTH);
 		if (op_profile_is_comparison(profile))
 			print_change(line, change);
-		if (table->shows_totals) {
+		if (table->options->inclusive) {
 			print_count(line, row->amounts[i].count, SAMPLES_WIDTH);
 			op_text_line_cell(line,
 					  op_show_percent(row->amounts[i].weight, weight).text,

@@ -7,19 +7,17 @@
 struct op_text_table {
 	const struct op_profile *profile;
 	const struct op_view_options *options;
+	const struct op_function_table *functions;
 	struct op_text_line line;
 	int address_digits;
 	bool shows_image;
 	bool shows_application;
-
-	/* Rows have two amounts for each column: all the totals, and then their own. */
-	bool shows_totals;
 };
 
 /* Chooses the cells that these rows need. */
 struct op_text_table op_text_table_for(const struct op_profile *profile,
 				       const struct op_view_options *options,
-				       const struct op_rows *rows, FILE *out);
+				       const struct op_function_table *functions, FILE *out);
 
 /* With the preamble; nothing if the options say so. */
 void op_text_table_heading(struct op_text_table *table);

@@ -1,0 +1,65 @@
+#include "pp/report/remarks.h"
+
+#include "libutil/log.h"
+#include "pp/analysis/change.h"
+#include "pp/view/layout.h"
+
+void op_remark_on_omissions(const struct op_profile *profile,
+			    const struct op_report_request *request)
+{
+	bool has_heading = (request->view->traits & OP_IS_TEXT) && !request->options.no_header;
+
+	op_each (event, &profile->events) {
+		auto_free char *idle = has_heading ? NULL : op_describe_idle(profile, event);
+
+		if (idle)
+			op_log("%s", idle);
+		if (event->is_selected && !event->selected.count)
+			op_log("there are no %s samples to show", event->event.name);
+	}
+	if (profile->arcs.count && !request->options.call_graph)
+		op_log("OProfile's pairs of caller and callee are no stacks; only -c shows them");
+}
+
+static bool is_only_noise(const struct op_profile *profile, const struct op_row *row)
+{
+	for (size_t i = 0; i < profile->columns.count; i++) {
+		bool is_sampled =
+			row->amounts[i].count || row->amounts[profile->columns.count + i].count;
+
+		if (is_sampled && !op_change_in(profile, row->amounts, i).is_noise)
+			return false;
+	}
+	return true;
+}
+
+void op_remark_on_noise(const struct op_profile *profile, const struct op_view_options *options)
+{
+	enum { NAMES_SHOWN = 10 };
+	auto_function_table struct op_function_table functions = { 0 };
+	auto_words struct op_words names = { 0 };
+	size_t noisy = 0;
+	size_t shown = 0;
+
+	op_function_table_build(&functions, profile, 0);
+	op_rows_sort(&functions.rows, profile, &(struct op_ordering){ 0 });
+	op_each (row, &functions.rows) {
+		if (!op_row_is_wanted(profile, options, row))
+			continue;
+		shown++;
+		if (is_only_noise(profile, row) && noisy++ < NAMES_SHOWN)
+			op_vector_push(
+				&names,
+				op_format("%.80s", profile->symbols.items[row->key.symbol].name));
+	}
+	if (noisy > NAMES_SHOWN)
+		op_vector_push(&names, op_format("and %zu more, which --format=csv marks",
+						 noisy - NAMES_SHOWN));
+
+	auto_free char *list = op_words_join(&names, "; ");
+
+	if (noisy)
+		op_log("%zu of the %zu %s %s too small to tell from sampling noise: %s", noisy,
+		       shown, op_plural(shown, "change", "changes"), op_plural(noisy, "is", "are"),
+		       list);
+}

@@ -1,0 +1,15 @@
+/* What opreport says on stderr because the view's layout has no place for it. */
+#ifndef PP_REPORT_REMARKS_H
+#define PP_REPORT_REMARKS_H
+
+#include "pp/report/request.h"
+
+/* Mentions events without samples, idle time if there is no heading, and arcs that are not shown.
+ */
+void op_remark_on_omissions(const struct op_profile *profile,
+			    const struct op_report_request *request);
+
+/* Names the functions of a comparison whose change is within sampling noise. */
+void op_remark_on_noise(const struct op_profile *profile, const struct op_view_options *options);
+
+#endif
