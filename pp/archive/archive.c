@@ -5,6 +5,7 @@
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/archive/binaries.h"
+#include "pp/archive/kinds.h"
 #include "pp/archive/samples.h"
 #include "pp/load/load.h"
 #include "pp/load/why_empty.h"
@@ -91,7 +92,7 @@ static int add_image(struct archiver *archiver, uint32_t index, struct op_error 
 	if (op_check_io_faults(err) < 0)
 		return -1;
 	if (!files.code.path && !image->lacks_all_names &&
-	    (image->image.kind == OP_IMAGE_FILE || image->image.kind == OP_IMAGE_MODULE))
+	    op_archive_kind_of(&image->image)->expects_binary)
 		op_log("warning: %s %s, so the archive has its names but not its code; "
 		       "give the recorded build with --image-path",
 		       image->label, why_no_code(&archiver->finder, &image->image));

@@ -6,6 +6,7 @@
 #include "libop/store/image_store.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
+#include "pp/archive/kinds.h"
 
 /* The name of a kept copy is not a path, so the kernel is asked. */
 static int add_found(struct op_archive_tree *tree, const struct op_found_file *file,
@@ -39,7 +40,7 @@ static bool may_take_own_path(const struct op_archive_tree *tree, const struct o
 	auto_free char *path = op_format("%s%s", tree->root ?: "", image->path);
 	auto_close int same = op_open_if_image(path, &image->id);
 
-	return image->kind == OP_IMAGE_FILE && op_is_plain_path(image->path) &&
+	return op_archive_kind_of(image)->code_goes_to_own_path && op_is_plain_path(image->path) &&
 	       !op_after_prefix(image->path, OP_SYSTEM_SESSION_DIR "/") &&
 	       (same >= 0 || (access(path, F_OK) < 0 && errno == ENOENT));
 }
@@ -53,6 +54,15 @@ static bool is_same_file(const struct op_found_file *a, const struct op_found_fi
 	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+static char *place_code(const struct op_image *image, bool has_own_path)
+{
+	if (has_own_path)
+		return op_strdup(image->path);
+	if (op_archive_kind_of(image)->code_goes_by_build_id)
+		return place_by_build_id(&image->id);
+	return place_in_store(&image->id, OP_KEPT_BINARY);
+}
+
 static char *place_debug_file(const struct op_image *image, const struct op_image_files *files,
 			      bool has_own_path)
 {
@@ -63,8 +73,9 @@ static char *place_debug_file(const struct op_image *image, const struct op_imag
 
 	if (*link.name && *link.name != '.' && op_is_debug_file(&link, files->dwarf.fd))
 		return op_format("%.*s.debug/%s", directory_length, image->path, link.name);
-	return image->kind == OP_IMAGE_MODULE ? place_in_store(&image->id, OP_KEPT_DEBUG_FILE) :
-						place_by_build_id(&image->id);
+	if (op_archive_kind_of(image)->debug_file_goes_to_store)
+		return place_in_store(&image->id, OP_KEPT_DEBUG_FILE);
+	return place_by_build_id(&image->id);
 }
 
 /* What dwz has moved out of a debug file. */
@@ -94,7 +105,7 @@ static int add_located(struct op_archive_tree *tree, const struct op_profile *pr
 	auto_free char *located = op_absolute_path(image->located_path);
 	const char *path = image->image.path;
 
-	if (image->image.kind == OP_IMAGE_MODULE)
+	if (op_archive_kind_of(&image->image)->is_recorded_by_name)
 		path = op_after_prefix(located, profile->provenance.archive ?: "") ?: located;
 	if (op_is_plain_path(path))
 		return op_archive_tree_add_file(tree, located, path, err);
@@ -108,12 +119,9 @@ int op_archive_binary(struct op_archive_tree *tree, const struct op_profile *pro
 {
 	const struct op_image *recorded = &image->image;
 	bool has_own_path = files->code.path && may_take_own_path(tree, recorded);
-	auto_free char *code_path = has_own_path ? op_strdup(recorded->path) :
-				    recorded->kind == OP_IMAGE_KERNEL ?
-						   place_by_build_id(&recorded->id) :
-						   place_in_store(&recorded->id, OP_KEPT_BINARY);
+	auto_free char *code_path = place_code(recorded, has_own_path);
 
-	if (recorded->kind == OP_IMAGE_ANONYMOUS)
+	if (op_archive_kind_of(recorded)->has_only_jit_map)
 		return 0;
 	if (image->located_path ?
 		    add_located(tree, profile, image, err) < 0 :

@@ -8,6 +8,7 @@
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
 #include "libutil/units.h"
+#include "pp/archive/kinds.h"
 #include "pp/source/segments/select.h"
 
 #define UNPUBLISHED_SESSION ".copy"
@@ -153,13 +154,14 @@ int op_copy_names(const struct op_profile_image *image, const struct op_image_fi
 		  const struct op_session_dir *dir, struct op_error *err)
 {
 	const struct op_symtab *symtab = &files->symtab;
+	const struct op_archive_kind *kind = op_archive_kind_of(&image->image);
 
-	if (image->image.kind == OP_IMAGE_ANONYMOUS)
+	if (kind->has_only_jit_map)
 		return copy_jit_names(image, dir, err);
 
-	/* The store has the kernel's at offsets. Those from a vmlinux come with that file. */
+	/* Symbols that were read from a vmlinux are not stored, since that file is archived. */
 	if (!symtab->segments.count ||
-	    (image->image.kind == OP_IMAGE_KERNEL && symtab->segments.items[0].address))
+	    (kind->is_stored_as_offsets && symtab->segments.items[0].address))
 		return 0;
 	return op_image_store_keep_symbols(dir->images_fd, &image->image.id, symtab,
 					   &dir->ownership, err);

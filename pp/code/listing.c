@@ -5,6 +5,7 @@
 #include "libutil/io_fault.h"
 #include "pp/code/disassembler.h"
 #include "pp/code/targets.h"
+#include "pp/names/kinds.h"
 
 enum { LONGEST_INSTRUCTION = 16, DATA_WORD = 4 };
 
@@ -25,21 +26,7 @@ struct op_lister {
 
 static const char *why_no_file(const struct op_profile_image *image)
 {
-	switch (image->image.kind) {
-	case OP_IMAGE_FILE:
-		return "this build is no longer at its path, and was not kept; give a copy with "
-		       "--image-path";
-	case OP_IMAGE_KERNEL:
-	case OP_IMAGE_MODULE:
-		return "its file was not found; install the kernel's debug package, or give the "
-		       "file "
-		       "with --image-path";
-	case OP_IMAGE_ANONYMOUS:
-		return "only a jitdump holds the code that a runtime makes (node --perf-prof, "
-		       "libopagent); a perf map has just names";
-	default:
-		return "it is in no file, and was not kept";
-	}
+	return op_naming_kind_of(image)->why_no_code ?: "it is in no file, and was not kept";
 }
 
 static bool read_machine(struct op_lister *lister)

@@ -31,7 +31,7 @@ static uint64_t find_build_time(const struct op_source_files *sources,
 
 	if (image->located_path)
 		op_words_add(&paths, image->located_path);
-	if (image->image.kind == OP_IMAGE_FILE)
+	if (op_image_traits(image->image.kind)->offsets == OP_OFFSET_IN_FILE)
 		op_finder_by_path(&finder, image->image.path, &paths);
 	op_each (path, &paths) {
 		auto_close int fd = op_open_if_image(*path, &image->image.id);

@@ -78,17 +78,20 @@ static int describe_binary(struct exporter *exporter, const struct op_query *que
 	return 0;
 }
 
-/* gprof would give code without a name to the function before it. Of a module it sees .text only.
- */
+/* gprof would credit code without a name to the function before it, so that is left out. */
 static bool is_in_binary(const struct exporter *exporter, const struct op_location *location)
 {
 	const struct op_profile *profile = exporter->profile;
+	const struct op_symbol *symbol = &profile->symbols.items[location->symbol];
+	enum op_image_kind kind = profile->images.items[exporter->image].image.kind;
 
-	return location->key.image == exporter->image &&
-	       profile->symbols.items[location->symbol].key.kind == OP_SYMBOL_NAMED &&
-	       !op_has_suffix(profile->symbols.items[location->symbol].raw_name, "@plt") &&
-	       (profile->images.items[exporter->image].image.kind != OP_IMAGE_MODULE ||
-		location->address <= UINT32_MAX);
+	/* Of a module gprof sees only .text, which is the section whose addresses fit in 32 bits.
+	 */
+	if (op_image_traits(kind)->offsets == OP_OFFSET_IN_SECTION &&
+	    location->address > UINT32_MAX)
+		return false;
+	return location->key.image == exporter->image && symbol->key.kind == OP_SYMBOL_NAMED &&
+	       !op_has_suffix(symbol->raw_name, "@plt");
 }
 
 static void add_hit(struct exporter *exporter, const struct op_profile_sample *sample)

@@ -98,7 +98,7 @@ static const char *new_image_path(const struct paths *paths, const char *path)
 /* Anonymous code is named for a process, and no process is in both. */
 static const char *pairing_path(const struct op_image *image, const char *path)
 {
-	return image->kind == OP_IMAGE_ANONYMOUS ? "" : path;
+	return op_image_traits(image->kind)->is_per_process ? "" : path;
 }
 
 static uint32_t copy_image(const struct pairing *pairing, const struct op_profile_image *old)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "pp/model/build.h"
+#include "pp/names/kinds.h"
 
 /* Where the idle task waits, and the loop around that, on all architectures. */
 static const char *const idle_functions[] = {
@@ -78,7 +79,7 @@ bool op_sample_is_idle(struct op_profile *profile, const struct op_profile_sampl
 	if (!(op_sample_origin(profile, sample)->key.flags & OP_CONTEXT_IDLE_TASK) ||
 	    !op_image_is_kernel_code(image->image.kind))
 		return false;
-	if (image->image.kind == OP_IMAGE_KERNEL && image->lacks_all_names) {
+	if (image->lacks_all_names && op_naming_kind_of(image)->holds_idle_loop) {
 		op_profile_warn(
 			profile,
 			"without the kernel's names, interrupts on idle CPUs count as idle");

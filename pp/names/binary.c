@@ -72,7 +72,7 @@ static void use_debug_files(struct op_naming *naming, const struct op_debug_link
 	}
 }
 
-void op_names_of_file(struct op_naming *naming)
+static bool find_names(struct op_naming *naming, const char *remedy_if_stripped)
 {
 	const struct op_image *image = &naming->image->image;
 	struct op_debug_link link = op_debug_link_of(&image->id, NULL);
@@ -80,15 +80,15 @@ void op_names_of_file(struct op_naming *naming)
 
 	op_naming_load_kept(naming);
 	if (image->id.kind == OP_ID_NONE)
-		return;
+		return op_naming_has_symtab(naming);
 	if (op_naming_needs_more(naming))
 		use_binaries(naming, &link, &binaries);
 
 	/* A debug file alone will not do: it does not say where in the binary the code lay. */
-	if (!naming->symtab.segments.count) {
+	if (!op_naming_has_symtab(naming)) {
 		op_naming_explain(naming, "%s; give a copy of this build with --image-path",
 				  naming->image->why_unnamed);
-		return;
+		return false;
 	}
 	if (op_naming_needs_more(naming))
 		use_debug_files(naming, &link, &binaries);
@@ -100,11 +100,18 @@ void op_names_of_file(struct op_naming *naming)
 	else if (naming->symtab.source == OP_SYMBOLS_FULL)
 		op_naming_explain(naming,
 				  "no symbol covers this code; its debug file may have one");
-	else if (image->kind == OP_IMAGE_VDSO)
-		op_naming_explain(naming, "it is stripped; install the kernel's debug package");
 	else
-		op_naming_explain(
-			naming,
-			"it is stripped; install its debug package, set DEBUGINFOD_URLS, or "
-			"give its debug file or unstripped twin with --image-path");
+		op_naming_explain(naming, "it is stripped; %s", remedy_if_stripped);
+	return true;
+}
+
+bool op_find_file_names(struct op_naming *naming)
+{
+	return find_names(naming, "install its debug package, set DEBUGINFOD_URLS, or give its "
+				  "debug file or unstripped twin with --image-path");
+}
+
+bool op_find_vdso_names(struct op_naming *naming)
+{
+	return find_names(naming, "install the kernel's debug package");
 }

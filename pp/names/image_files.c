@@ -3,6 +3,7 @@
 #include "libop/image/elf/module.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
+#include "pp/names/kinds.h"
 
 #define LARGEST_READ (256 * OP_MIB)
 
@@ -12,7 +13,7 @@ void op_image_files_open(struct op_image_files *files, const struct op_profile *
 	/* The profile has been told already of whatever is wrong with these files. */
 	op_auto(op_profile_deinit) struct op_profile scratch = { 0 };
 	struct op_profile_image copy = profile->images.items[image];
-	op_name_source *find_names = op_name_source_for(copy.image.kind);
+	op_names_finder *find_names = op_naming_kind_of(&copy)->find_names;
 	struct op_naming naming = op_naming_for(&scratch, finder, &copy);
 
 	naming.wants_everything = true;

@@ -27,7 +27,7 @@ static bool try_vmlinux(struct op_naming *naming, const char *path, bool was_ask
 					err.message);
 		return false;
 	}
-	if (!naming->symtab.segments.count &&
+	if (!op_naming_has_symtab(naming) &&
 	    op_elf_read_symbols(elf, fd, &naming->symtab, &err) == 0) {
 		/* Its symbols are at link addresses, and the samples at offsets from _stext. */
 		naming->symtab.segments.count = 0;
@@ -79,32 +79,37 @@ static void read_kallsyms(struct op_naming *naming)
 	auto_free char *root = op_strndup(path, strlen(path) - strlen(OP_KALLSYMS_PATH));
 	struct op_error err;
 
-	if (naming->symtab.segments.count ||
+	if (op_naming_has_symtab(naming) ||
 	    op_kallsyms_read_kernel(root, OP_LAST_ALIAS, &naming->symtab, &err) == 0)
 		op_naming_explain(naming, "no symbol covers this code");
 	else
 		op_naming_explain(naming, "%s", err.message);
 }
 
-void op_names_of_kernel(struct op_naming *naming)
+static void use_vmlinux(struct op_naming *naming)
 {
-	const struct op_profile_image *image = naming->image;
-
-	op_naming_load_kept(naming);
-	if (image->located_path) {
-		read_kallsyms(naming);
-		return;
-	}
-	if (image->image.id.kind == OP_ID_NONE)
-		return;
+	const char *recorded = naming->image->vmlinux;
 
 	/* An archive has a copy of its own, in one of the usual places. */
 	bool is_archived = naming->finder->query->archive;
-	bool has_vmlinux = *image->vmlinux && try_vmlinux(naming, image->vmlinux, !is_archived);
+	bool has_vmlinux = *recorded && try_vmlinux(naming, recorded, !is_archived);
 
-	if (!has_vmlinux &&
-	    (naming->wants_lines || *image->vmlinux || !naming->symtab.segments.count))
+	if (!has_vmlinux && (naming->wants_lines || *recorded || !op_naming_has_symtab(naming)))
 		find_vmlinux(naming);
-	if (naming->symtab.segments.count)
+	if (op_naming_has_symtab(naming))
 		op_naming_explain(naming, "no symbol covers this code");
+}
+
+bool op_find_kernel_names(struct op_naming *naming)
+{
+	bool has_id = naming->image->image.id.kind != OP_ID_NONE;
+
+	if (!has_id)
+		naming->unknown_name = "(kernel addresses hidden)";
+	op_naming_load_kept(naming);
+	if (naming->image->located_path)
+		read_kallsyms(naming);
+	else if (has_id)
+		use_vmlinux(naming);
+	return op_naming_has_symtab(naming);
 }

@@ -46,7 +46,7 @@ static void try_usual_places(struct op_naming *naming, const char *root)
 	}
 }
 
-void op_names_of_module(struct op_naming *naming)
+bool op_find_module_names(struct op_naming *naming)
 {
 	const char *located = naming->image->located_path;
 	struct op_error ignored;
@@ -63,9 +63,10 @@ void op_names_of_module(struct op_naming *naming)
 		}
 		op_naming_ask_debuginfod(naming);
 	}
-	if (naming->symtab.segments.count)
+	if (op_naming_has_symtab(naming))
 		op_naming_explain(naming, "no symbol covers this code");
 	else
 		op_naming_explain(naming, "%s; give its file with --image-path",
 				  naming->image->why_unnamed);
+	return op_naming_has_symtab(naming);
 }

@@ -9,18 +9,6 @@
 #include "pp/model/build.h"
 #include "pp/names/debuginfod.h"
 
-op_name_source *op_name_source_for(enum op_image_kind kind)
-{
-	static op_name_source *const sources[] = {
-		[OP_IMAGE_FILE] = op_names_of_file,
-		[OP_IMAGE_KERNEL] = op_names_of_kernel,
-		[OP_IMAGE_VDSO] = op_names_of_file,
-		[OP_IMAGE_MODULE] = op_names_of_module,
-	};
-
-	return kind < OP_COUNT_OF(sources) ? sources[kind] : NULL;
-}
-
 void op_found_file_deinit(struct op_found_file *file)
 {
 	if (file->path)

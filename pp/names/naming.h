@@ -1,6 +1,6 @@
 /*
- * Where the names of one kind of image come from. A new kind of image is a file here, and a row in
- * the tables in source.c and pp/names/resolve.c.
+ * The state of naming one image, and the steps that the kinds of image share. pp/names/kinds.c says
+ * which functions name each kind.
  */
 #ifndef PP_NAMES_NAMING_H
 #define PP_NAMES_NAMING_H
@@ -10,18 +10,19 @@
 #include "pp/model/profile.h"
 #include "pp/query/finder.h"
 
-/* All zeros is none. */
+#define OP_NO_SYMBOL "(no symbol)"
+
+/* An open file. It is all zeros if none was found. */
 struct op_found_file {
-	char *path; /* for messages: a kept copy has none that could be opened */
+	char *path; /* for messages; for a copy in the image store it is only a description */
 	int fd;
 };
 
 void op_found_file_deinit(struct op_found_file *file);
 
-/* Makes file a copy of fd, unless it is something already. */
+/* Stores a duplicate of fd in file, unless that holds one already. */
 void op_found_file_take(struct op_found_file *file, int fd, const char *path);
 
-/* The naming of one image. */
 struct op_naming {
 	struct op_profile *profile;
 	struct op_finder *finder;
@@ -29,13 +30,18 @@ struct op_naming {
 	const uint64_t *offsets; /* those that need names */
 	size_t offset_count;
 	bool wants_lines;
-	bool wants_everything; /* all its symbols, whatever the offsets, and its code */
+	bool wants_everything; /* all symbols, whatever the offsets, and the code too */
 
-	/* What the source finds. */
+	/* A kind's find_names fills these in. */
 	struct op_symtab symtab;
 	uint64_t address_shift; /* from the symtab's addresses to those of the DWARF */
 	struct op_found_file dwarf;
 	struct op_found_file code;
+	const char *unknown_name; /* for code without a symbol; NULL means OP_NO_SYMBOL */
+
+	/* These are used while locations are named. debug_info is NULL if there is no DWARF. */
+	struct op_debug_info *debug_info;
+	struct op_source_frames frames;
 };
 
 static inline struct op_naming op_naming_for(struct op_profile *profile, struct op_finder *finder,
@@ -44,23 +50,28 @@ static inline struct op_naming op_naming_for(struct op_profile *profile, struct 
 	return (struct op_naming){ .profile = profile, .finder = finder, .image = image };
 }
 
-typedef void op_name_source(struct op_naming *naming);
+static inline bool op_naming_has_symtab(const struct op_naming *naming)
+{
+	return naming->symtab.segments.count;
+}
 
-op_name_source op_names_of_file;
-op_name_source op_names_of_kernel;
-op_name_source op_names_of_module;
+/* Looks for an image's names, and for its DWARF and code if wanted. Returns whether it has names.
+ */
+typedef bool op_names_finder(struct op_naming *naming);
 
-/* NULL for the kinds that need no symbol table. */
-op_name_source *op_name_source_for(enum op_image_kind kind);
+op_names_finder op_find_file_names;
+op_names_finder op_find_vdso_names;
+op_names_finder op_find_kernel_names;
+op_names_finder op_find_module_names;
+op_names_finder op_find_jit_names;
 
-/* For the sources. Loads what was kept while recording. If that fails, the image says why. */
+/* Loads the symbols that were kept while recording. If that fails, it sets why_unnamed. */
 void op_naming_load_kept(struct op_naming *naming);
 
-/* Whether a file could add anything: a missing name, lines, or code. */
+/* Whether another file could add anything: a missing name, lines, or code. */
 bool op_naming_needs_more(const struct op_naming *naming);
 
-/* Takes names and DWARF from a file that is known to be of this image. Closes fd, which may be -1.
- */
+/* Takes names and DWARF from a file that is known to be this image. It closes fd, or ignores -1. */
 void op_naming_use_file(struct op_naming *naming, int fd, const char *path);
 
 /* Tries the copies in the image store. */

@@ -4,8 +4,6 @@
 
 #include "pp/model/profile.h"
 
-#define OP_NO_SYMBOL "(no symbol)"
-
 /* What cannot be named goes to unnamed symbols of its image, and the image says why. */
 void op_resolve_names(struct op_profile *profile, const struct op_query *query);
 

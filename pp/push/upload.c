@@ -96,7 +96,7 @@ static void define(struct upload *upload, struct op_buffer *rows, uint64_t id,
 /* A process's number means nothing across hosts. */
 static const char *image_name(const struct op_image *image)
 {
-	return image->kind == OP_IMAGE_ANONYMOUS ? "anon" : image->path;
+	return op_image_traits(image->kind)->is_per_process ? "anon" : image->path;
 }
 
 /* A function is the same in every build, unless its name is made from its address. */

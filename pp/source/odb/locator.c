@@ -9,7 +9,7 @@
 #include "libutil/units.h"
 #include "pp/query/finder.h"
 
-static void locate_kallsyms(const struct op_finder *finder, struct op_odb_image *image)
+static void locate_kallsyms(struct op_finder *finder, struct op_odb_image *image)
 {
 	uint64_t booted_at = op_clock_ns(CLOCK_REALTIME) - op_clock_ns(CLOCK_BOOTTIME);
 
@@ -51,7 +51,7 @@ static void list_modules(struct op_finder *finder, const char *name, struct op_w
 
 /* The one with the recorded time; else the only guess that there is. */
 static const char *choose(struct op_odb_image *image, const struct op_words *paths,
-			  const struct op_finder *finder)
+			  const struct op_finder *finder, const char *remedy_if_missing)
 {
 	const char *first = NULL;
 	size_t guesses = 0;
@@ -67,10 +67,7 @@ static const char *choose(struct op_odb_image *image, const struct op_words *pat
 		guesses += op_words_contain(&finder->listed, *path);
 	}
 	if (!first) {
-		image->problem =
-			op_strdup(image->kind == OP_IMAGE_MODULE ?
-					  "give the directory of the modules with --image-path" :
-					  "the file is gone; give it with --image-path or --root");
+		image->problem = op_strdup(remedy_if_missing);
 	} else if (guesses > 1 && op_words_contain(&finder->listed, first)) {
 		image->problem = op_format(
 			"%zu files below --image-path could be it; give only one", guesses);
@@ -102,22 +99,39 @@ static void identify(struct op_odb_image *image, const char *path)
 	image->located = op_strdup(path);
 }
 
-void op_locate_odb_image(void *context, struct op_odb_image *image)
+static void locate_module(struct op_finder *finder, struct op_odb_image *image)
 {
-	struct op_finder *finder = context;
 	auto_words struct op_words paths = { 0 };
 
-	if (image->kind == OP_IMAGE_KERNEL) {
-		locate_kallsyms(finder, image);
-		return;
-	}
-	if (image->kind == OP_IMAGE_MODULE)
-		list_modules(finder, op_base_name(image->path), &paths);
-	else
-		op_finder_by_path(finder, image->path, &paths);
+	list_modules(finder, op_base_name(image->path), &paths);
 
-	const char *path = choose(image, &paths, finder);
+	const char *path = choose(image, &paths, finder,
+				  "give the directory of the modules with --image-path");
 
 	if (path)
 		identify(image, path);
+}
+
+static void locate_file(struct op_finder *finder, struct op_odb_image *image)
+{
+	auto_words struct op_words paths = { 0 };
+
+	op_finder_by_path(finder, image->path, &paths);
+
+	const char *path = choose(image, &paths, finder,
+				  "the file is gone; give it with --image-path or --root");
+
+	if (path)
+		identify(image, path);
+}
+
+void op_locate_odb_image(void *finder, struct op_odb_image *image)
+{
+	/* The other kinds are looked for at their paths. */
+	static void (*const locators[OP_IMAGE_KINDS])(struct op_finder *, struct op_odb_image *) = {
+		[OP_IMAGE_KERNEL] = locate_kallsyms,
+		[OP_IMAGE_MODULE] = locate_module,
+	};
+
+	(locators[image->kind] ?: locate_file)(finder, image);
 }

@@ -174,6 +174,12 @@ static char *name_of(const struct builder *builder, const struct function *funct
 
 static const char *kind_of(const struct builder *builder, const struct function *function)
 {
+	/* The page colours functions by these. An image without one goes by its path. */
+	static const char *const kinds[OP_IMAGE_KINDS] = {
+		[OP_IMAGE_UNKNOWN] = "unknown",
+		[OP_IMAGE_ANONYMOUS] = "jit",
+		[OP_IMAGE_VDSO] = "library",
+	};
 	const struct op_image *image =
 		&builder->profile->images.items[symbol_of(builder, function)->key.image].image;
 	const char *suffix = strstr(image->path, ".so");
@@ -182,11 +188,9 @@ static const char *kind_of(const struct builder *builder, const struct function 
 		return "group";
 	if (op_image_is_kernel_code(image->kind))
 		return "kernel";
-	if (image->kind == OP_IMAGE_ANONYMOUS || image->kind == OP_IMAGE_UNKNOWN)
-		return image->kind == OP_IMAGE_ANONYMOUS ? "jit" : "unknown";
-	return image->kind == OP_IMAGE_VDSO || (suffix && (!suffix[3] || suffix[3] == '.')) ?
-		       "library" :
-		       "program";
+	if (image->kind < OP_IMAGE_KINDS && kinds[image->kind])
+		return kinds[image->kind];
+	return suffix && (!suffix[3] || suffix[3] == '.') ? "library" : "program";
 }
 
 static void put_functions(const struct builder *builder, struct op_buffer *json)

@@ -259,12 +259,13 @@ static void put_truncation(struct writer *writer)
 static void put_mapping(struct writer *writer, const struct mapping *mapping)
 {
 	const struct op_image *image = &writer->profile->images.items[mapping->key].image;
+	bool has_file_offsets = op_image_traits(image->kind)->offsets == OP_OFFSET_IN_FILE;
 	struct op_buffer part = { 0 };
 
 	put_number(&part, MAPPING_ID, (uint64_t)(mapping - writer->mappings.items) + 1);
 	put_number(&part, MEMORY_START, mapping->start);
 	put_number(&part, MEMORY_LIMIT, mapping->limit);
-	put_number(&part, FILE_OFFSET, image->kind == OP_IMAGE_FILE ? mapping->offset : 0);
+	put_number(&part, FILE_OFFSET, has_file_offsets ? mapping->offset : 0);
 	put_number(&part, MAPPING_FILE, string_id(writer, image->path));
 	if (image->id.kind == OP_ID_BUILD_ID)
 		put_number(&part, BUILD_ID, string_id(writer, op_image_id_show(&image->id).text));
