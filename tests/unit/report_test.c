@@ -1,112 +1,21 @@
 /* opreport's layouts, to the character, on a session with known numbers. */
-#include "libop/session/write/directory.h"
-#include "libop/session/write/writer.h"
-#include "libop/store/image_store.h"
 #include "pp/report/report.h"
 #include "pp/view/layout.h"
+#include "tests/unit/fake_session.h"
 #include "tests/unit/unit.h"
 
 #define PREAMBLE                                         \
 	"CPU: Test CPU, speed 2596.12 MHz (estimated)\n" \
 	"Counted cycles events (Cycles) with a unit mask of 0x00 (No unit mask) count 1000\n"
 
-enum { PROGRAM, LIBRARY, KERNEL };
-
-struct fake_sample {
-	uint32_t image;
-	uint32_t offset; /* each image has functions at 0x100 and 0x200 */
-	uint64_t count;
-	uint64_t weight; /* 0 for 1000 each */
-	int32_t tid; /* 0 for the idle task; 1 and 2 belong to one process */
-	int32_t cpu;
-	uint32_t event;
-	uint32_t callers[2]; /* return addresses in the program, from the root, or 0 */
-};
-
-static void add_image(const struct op_session_dir *dir, struct op_window *window,
-		      enum op_image_kind kind, const char *path, const char *first,
-		      const char *second)
-{
-	struct op_image image = { kind, op_image_id_of_bytes(path, strlen(path)), path, "" };
-	auto_symtab struct op_symtab symtab = { .source = OP_SYMBOLS_FULL };
-	struct op_error err;
-
-	op_vector_push(&symtab.segments, ((struct op_code_segment){ 0, 0x1000, 0x1000 }));
-	for (uint64_t start = 0x1100; start <= 0x1200; start += 0x100) {
-		const char *name = start == 0x1100 ? first : second;
-		struct op_symbol_range range = { start, start + 0x100, start,
-						 op_symtab_add_name(&symtab, name, strlen(name)) };
-
-		op_vector_push(&symtab.ranges, range);
-	}
-	assert_ok(op_image_store_keep_symbols(dir->images_fd, &image.id, &symtab, &dir->ownership,
-					      &err));
-	op_window_add_image(window, &image);
-}
-
-/* The list ends with a count of 0. */
-static void record(unsigned flags, const struct fake_sample *samples)
-{
-	struct op_event events[] = {
-		{ "cycles", "Cycles", .period = 1000, .kernel = true, .user = true },
-		{ "cache-references", "Refs", .period = 500, .kernel = true, .user = true },
-	};
-	struct op_run run = { .separation = OP_SEPARATE_KERNEL,
-			      .cpu_name = "Test CPU",
-			      .cpu_khz = 2596120,
-			      .events = { events, 1, 2 } };
-	op_auto(op_window_deinit) struct op_window window = { 0 };
-	struct op_error err;
-	struct op_session_dir *dir = op_session_dir_open("data", NULL, &err);
-
-	add_image(dir, &window, OP_IMAGE_FILE, "/opt/demo", "heavy", "light");
-	add_image(dir, &window, OP_IMAGE_FILE, "/opt/libdemo.so", "_Z4workii", "rest");
-	add_image(dir, &window, OP_IMAGE_KERNEL, "vmlinux", "native_safe_halt", "net_rx_action");
-	for (; samples->count; samples++) {
-		struct op_context context = {
-			.application = op_string_pool_add(&window.strings,
-							  samples->tid ? "/opt/demo" : "vmlinux"),
-			.flags = flags | (samples->tid ? 0 : OP_CONTEXT_IDLE_TASK),
-			.tgid = flags & OP_CONTEXT_HAS_THREAD ? 1 : 0,
-			.tid = flags & OP_CONTEXT_HAS_THREAD ? samples->tid : 0,
-			.cpu = samples->cpu,
-		};
-		struct op_entry_key key = { samples->offset,
-					    samples->image,
-					    0,
-					    op_table_intern(&window.contexts, &context),
-					    samples->event,
-					    0 };
-
-		struct op_node frames[] = { { samples->callers[0], 0, PROGRAM, true },
-					    { samples->callers[1], 0, PROGRAM, true } };
-
-		if (samples->callers[0])
-			key.caller = op_window_add_stack(&window, OP_ROOT_WHOLE, frames,
-							 samples->callers[1] ? 2 : 1,
-							 (uint32_t[2]){ 0 });
-		run.events.count = OP_MAX(run.events.count, samples->event + 1);
-		op_window_add_samples(&window, &key, samples->count,
-				      samples->weight ?: 1000 * samples->count);
-	}
-
-	struct op_session_writer *writer =
-		op_session_writer_open(dir->samples_fd, "current", &run, &dir->ownership, &err);
-
-	assert_ok(op_session_writer_add(writer, &window, &err));
-	assert_ok(op_session_writer_finish(writer, 1, &err));
-	op_session_writer_destroy(writer);
-	op_session_dir_close(dir);
-}
-
 static void record_plain(void)
 {
-	record(0, (const struct fake_sample[]){ { PROGRAM, 0x110, 450, .tid = 1 },
-						{ PROGRAM, 0x104, 150, .tid = 1 },
-						{ LIBRARY, 0x100, 300, .tid = 1 },
-						{ PROGRAM, 0x200, 95, .tid = 1 },
-						{ LIBRARY, 0x900, 5, .tid = 1 },
-						{ 0 } });
+	record_samples(0, (const struct fake_sample[]){ { PROGRAM, 0x110, 450, .tid = 1 },
+							{ PROGRAM, 0x104, 150, .tid = 1 },
+							{ LIBRARY, 0x100, 300, .tid = 1 },
+							{ PROGRAM, 0x200, 95, .tid = 1 },
+							{ LIBRARY, 0x900, 5, .tid = 1 },
+							{ 0 } });
 }
 
 /* On failure, expected is part of the message. */
@@ -185,9 +94,9 @@ TEST(rows_sort_by_the_keys_given_and_in_reverse)
 
 TEST(order_percentages_and_thresholds_go_by_weight)
 {
-	record(0, (const struct fake_sample[]){ { PROGRAM, 0x100, 10, 7500, .tid = 1 },
-						{ PROGRAM, 0x200, 90, 2500, .tid = 1 },
-						{ 0 } });
+	record_samples(0, (const struct fake_sample[]){ { PROGRAM, 0x100, 10, 7500, .tid = 1 },
+							{ PROGRAM, 0x200, 90, 2500, .tid = 1 },
+							{ 0 } });
 	expect(REQUEST(.options.symbols = true, .options.no_header = true),
 	       "10       75.0000  heavy\n"
 	       "90       25.0000  light\n");
@@ -197,10 +106,10 @@ TEST(order_percentages_and_thresholds_go_by_weight)
 
 TEST(idle_is_the_idle_task_in_the_idle_loop_and_nothing_else)
 {
-	record(0, (const struct fake_sample[]){ { KERNEL, 0x100, 60, .tid = 0 },
-						{ KERNEL, 0x200, 30, .tid = 0 },
-						{ KERNEL, 0x100, 10, .tid = 1 },
-						{ 0 } });
+	record_samples(0, (const struct fake_sample[]){ { KERNEL, 0x100, 60, .tid = 0 },
+							{ KERNEL, 0x200, 30, .tid = 0 },
+							{ KERNEL, 0x100, 10, .tid = 1 },
+							{ 0 } });
 	expect(REQUEST(.options.symbols = true), PREAMBLE
 	       "Idle: 60.00% of the total (60 samples), left out of the rows and percentages\n"
 	       "samples  %        image name               app name                 symbol name\n"
@@ -211,9 +120,9 @@ TEST(idle_is_the_idle_task_in_the_idle_loop_and_nothing_else)
 
 TEST(events_stand_side_by_side_in_order_of_their_names)
 {
-	record(0, (const struct fake_sample[]){ { PROGRAM, 0x100, 3, .tid = 1 },
-						{ PROGRAM, 0x200, 4, .tid = 1, .event = 1 },
-						{ 0 } });
+	record_samples(0, (const struct fake_sample[]){ { PROGRAM, 0x100, 3, .tid = 1 },
+							{ PROGRAM, 0x200, 4, .tid = 1, .event = 1 },
+							{ 0 } });
 	expect(REQUEST(.options.symbols = false),
 	       "CPU: Test CPU, speed 2596.12 MHz (estimated)\n"
 	       "Counted cache-references events (Refs) with a unit mask of 0x00 (No unit mask) "
@@ -227,10 +136,10 @@ TEST(events_stand_side_by_side_in_order_of_their_names)
 
 TEST(only_one_of_thread_and_cpu_can_stand_side_by_side)
 {
-	record(OP_CONTEXT_HAS_THREAD | OP_CONTEXT_HAS_CPU,
-	       (const struct fake_sample[]){ { PROGRAM, 0x100, 3, .tid = 2, .cpu = 0 },
-					     { PROGRAM, 0x200, 1, .tid = 1, .cpu = 5 },
-					     { 0 } });
+	record_samples(OP_CONTEXT_HAS_THREAD | OP_CONTEXT_HAS_CPU,
+		       (const struct fake_sample[]){ { PROGRAM, 0x100, 3, .tid = 2, .cpu = 0 },
+						     { PROGRAM, 0x200, 1, .tid = 1, .cpu = 5 },
+						     { 0 } });
 	expect(REQUEST(.options.symbols = true), "add up with --merge=cpu");
 	expect(REQUEST(.options.symbols = true, .query.merge = OP_MERGE_CPU),
 	       PREAMBLE "Processes with a thread ID of 1\n"
@@ -253,16 +162,6 @@ TEST(percentages_are_always_seven_characters)
 	assert_string_equal(op_show_percent(1, 1000000).text, "1.0e-04");
 	assert_string_equal(op_show_percent(1, 3).text, "33.3333");
 	assert_string_equal(op_show_percent(99999999, 100000000).text, "100.000");
-}
-
-/* light calls heavy, which calls work; and light calls itself and then work. */
-static void record_calls(void)
-{
-	record(0, (const struct fake_sample[]){
-			  { LIBRARY, 0x100, 6, .tid = 1, .callers = { 0x210, 0x110 } },
-			  { PROGRAM, 0x100, 3, .tid = 1, .callers = { 0x210 } },
-			  { LIBRARY, 0x100, 1, .tid = 1, .callers = { 0x220, 0x300 } },
-			  { 0 } });
 }
 
 #define RULE "-------------------------------------------------------------------------------\n"
