@@ -47,6 +47,7 @@ dist_doc_DATA = \
 	doc/architecture.md \
 	doc/archives.md \
 	doc/call-stacks.md \
+	doc/concepts.md \
 	doc/contributing.md \
 	doc/counting.md \
 	doc/daemonrc.md \

@@ -149,9 +149,9 @@ def test_a_damaged_manifest_costs_no_samples(damage):
 def test_a_damaged_segment_is_left_out_of_merges():
     simulate("--span=1h", "--ago=5h", "--samples=5", "--no-merge")
     victim = DATA / "samples/current/00000003/0.samples"
-    with open(victim, "r+b") as samples:
-        samples.seek(os.path.getsize(victim) // 2)
-        samples.write(b"\xff")
+    content = bytearray(victim.read_bytes())
+    content[len(content) // 2] ^= 0xff
+    victim.write_bytes(content)
     assert ledger()["unreadable"] == 5
     assert "are not merged" in simulate("--span=10m", "--samples=1")["log"]
     assert ledger()["unreadable"] == 5 and total() == 1800 - 5 + 60

@@ -24,7 +24,8 @@ def configure_with(headers):
     directory.mkdir(parents=True)
     for name, header in {header.name: header for header in headers}.items():
         (directory / name).symlink_to(header)
-    return SOURCE / "configure", "CC=gcc", "CFLAGS=-O0", f"CPPFLAGS=-isysroot {directory.parents[1]}"
+    root = directory.parents[1]
+    return SOURCE / "configure", "CC=gcc", "CFLAGS=-O0", f"CPPFLAGS=-isysroot {root}"
 
 
 def headers_without(name):

@@ -15,7 +15,7 @@ STRANGERS = {"daemon", "pp"}
 
 
 def read_layers() -> list[Path]:
-    """Each line is a top-level folder, a colon, and its folders in order. "." is the folder itself."""
+    """Each line is a top-level folder, a colon, and its folders in order. "." is itself."""
     layers = []
     for line in TABLE.read_text().splitlines():
         top, _, folders = line.partition("#")[0].partition(":")

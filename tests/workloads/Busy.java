@@ -1,3 +1,6 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+
 public class Busy {
     static long scramble(int rounds) {
         long value = 1;
@@ -12,9 +15,11 @@ public class Busy {
     }
 
     public static void main(String[] arguments) {
-        long end = System.nanoTime() + (long) (1e9 * Double.parseDouble(arguments[0]));
+        // CPU time, so that a busy machine does not change the number of samples.
+        ThreadMXBean clock = ManagementFactory.getThreadMXBean();
+        long end = clock.getCurrentThreadCpuTime() + (long) (1e9 * Double.parseDouble(arguments[0]));
         long total = 0;
-        while (System.nanoTime() < end) {
+        while (clock.getCurrentThreadCpuTime() < end) {
             total += descend(5, 200000);
         }
         System.out.println(ProcessHandle.current().pid() + " " + total);

@@ -12,9 +12,10 @@ function descend(depth, rounds) {
     return depth ? descend(depth - 1, rounds) + 1 : scramble(rounds);
 }
 
-const end = Date.now() + 1000 * Number(process.argv[2] || 1);
+// CPU time, so that a busy machine does not change the number of samples.
+const microseconds = 1e6 * Number(process.argv[2] || 1);
 let total = 0;
-while (Date.now() < end) {
+while (process.cpuUsage().user < microseconds) {
     total += descend(5, 2000000);
 }
 console.log(process.pid, total);
