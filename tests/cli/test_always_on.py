@@ -1,6 +1,5 @@
 """Looking back in time, and staying within bounds."""
 
-import os
 import re
 import shutil
 import time
