@@ -184,6 +184,31 @@ TEST(a_damaged_byte_costs_at_most_its_window)
 	}
 }
 
+TEST(a_damaged_size_does_not_give_a_window_the_samples_of_the_next)
+{
+	enum { SIZE_FIELD = OP_FILE_HEADER_SIZE + 4 };
+	auto_vector struct op_entries entries = { 0 };
+	auto_buffer struct op_buffer size = { 0 };
+	struct op_error err;
+	struct stat status;
+
+	write_session();
+
+	auto_close int fd = open("s/00000001/0.samples", O_WRONLY);
+
+	/* The first block now seems to reach to the end of the file. */
+	assert_return_code(fstat(fd, &status), errno);
+	op_buffer_put_fixed(
+		&size, (uint64_t)status.st_size - OP_FILE_HEADER_SIZE - OP_BLOCK_HEADER_SIZE, 4);
+	assert_int_equal(pwrite(fd, size.items, size.count, SIZE_FIELD), size.count);
+
+	auto_segment struct op_segment *segment = open_segment(1, &err);
+
+	assert_int_equal(op_segment_read_part(segment, &segment->parts.items[0], &entries, &err),
+			 -1);
+	assert_int_equal(err.kind, OP_ERROR_DAMAGED);
+}
+
 TEST(an_unknown_block_is_skipped_if_optional_and_refused_if_required)
 {
 	/* Empty blocks of type 200, with their checksums. */

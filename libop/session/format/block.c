@@ -238,9 +238,14 @@ int op_block_read_at(int fd, uint64_t offset, enum op_block_type type, struct op
 		return fail_to_read_block(err, "cut short");
 	reader->input = op_cursor_over(content->items, content->count);
 
+	unsigned damaged_before = reader->damaged;
 	int found = op_block_next(reader, err);
 
 	if (found < 0)
 		return -1;
-	return found && reader->type == type ? 0 : op_fail_damaged(err, "a block is damaged");
+
+	/* If the size is damaged, the reader can have gone on to a block of another window. */
+	if (!found || reader->damaged != damaged_before || reader->type != type)
+		return op_fail_damaged(err, "a block is damaged");
+	return 0;
 }
