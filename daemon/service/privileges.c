@@ -62,8 +62,14 @@ static bool join_group(gid_t group)
 	auto_free gid_t *groups = op_alloc((size_t)OP_MAX(count, 0) + 1, sizeof(*groups));
 
 	count = getgroups(count, groups);
-	if (group_member(group) || count < 0)
-		return count >= 0;
+	if (count < 0)
+		return false;
+	for (int i = 0; i < count; i++) {
+		if (groups[i] == group)
+			return true;
+	}
+	if (group == getegid())
+		return true;
 	groups[count] = group;
 	return setgroups((size_t)count + 1, groups) == 0;
 }

@@ -4,6 +4,11 @@
 #include "libutil/table.h"
 #include "libutil/text.h"
 
+/* musl's <elf.h> lacks this one. */
+#ifndef R_AARCH64_IRELATIVE
+#define R_AARCH64_IRELATIVE 1032
+#endif
+
 enum { LONGEST_STUB = 24, MAX_NAME_LENGTH = 4096 };
 
 struct slot {
