@@ -73,8 +73,9 @@ static void fill_slot(struct op_lookup *lookup)
 	destroy_loading(loading);
 }
 
-void op_unwind_tables_request(struct op_unwind_tables *tables, const struct op_task *task,
-			      const struct op_place *place)
+struct op_unwind_slot *op_unwind_tables_request(struct op_unwind_tables *tables,
+						const struct op_task *task,
+						const struct op_place *place)
 {
 	struct op_unwind_slot *slot = op_new(struct op_unwind_slot);
 
@@ -89,6 +90,7 @@ void op_unwind_tables_request(struct op_unwind_tables *tables, const struct op_t
 	place->image->draining.unwind_table = slot;
 	op_vector_push(&tables->slots, slot);
 	op_lookup_start(&tables->loader, &slot->lookup);
+	return slot;
 }
 
 bool op_unwind_tables_give_up(struct op_unwind_tables *tables)

@@ -34,8 +34,9 @@ int op_unwind_tables_init(struct op_unwind_tables *tables, const struct op_host 
 void op_unwind_tables_deinit(struct op_unwind_tables *tables);
 
 /* Gives the place's image a slot, and starts to load its table. task is one that maps it. */
-void op_unwind_tables_request(struct op_unwind_tables *tables, const struct op_task *task,
-			      const struct op_place *place);
+struct op_unwind_slot *op_unwind_tables_request(struct op_unwind_tables *tables,
+						const struct op_task *task,
+						const struct op_place *place);
 
 /* Marks the tables that are being loaded as overdue. False if no more had to be marked. */
 bool op_unwind_tables_give_up(struct op_unwind_tables *tables);

@@ -9,11 +9,11 @@ struct op_frame_cfi op_walk_find_cfi(struct op_walk *walk)
 
 	if (!image->traits->is_mapped_elf)
 		return (struct op_frame_cfi){ .state = OP_CFI_FOUND };
-	if (!image->draining.unwind_table)
-		op_unwind_tables_request(walk->tables, walk->task, &frame->place);
 
 	struct op_unwind_slot *slot = image->draining.unwind_table;
 
+	if (!slot)
+		slot = op_unwind_tables_request(walk->tables, walk->task, &frame->place);
 	slot->used_at = walk->time;
 	if (!slot->lookup.is_done) {
 		walk->must_wait |= !slot->is_overdue;

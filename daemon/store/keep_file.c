@@ -165,7 +165,10 @@ static enum op_keep_outcome keep(struct job *job, struct op_error *err)
 {
 	enum op_keep_outcome outcome = keep_symbols(job, false, err);
 
-	if (job->file && job->file->id.kind != OP_ID_NONE)
+	/* The file was left to an errand that is stuck. */
+	if (!job->file)
+		return outcome;
+	if (job->file->id.kind != OP_ID_NONE)
 		job->image->stored.id = job->file->id;
 	if (outcome != OP_KEPT || keep_copies(job, err) == 0)
 		return outcome;

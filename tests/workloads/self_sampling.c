@@ -3,13 +3,17 @@
  * the order that perf gives them, then the size of its stack and then that stack. Its output and
  * its executable are kept in tests/stacks/, where the script "record" makes them.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <signal.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#if __has_attribute(noipa)
 #define KEEP __attribute__((noipa, used))
+#else
+#define KEEP __attribute__((noinline, used))
+#endif
 
 #if defined(__x86_64__)
 
