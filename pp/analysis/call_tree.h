@@ -1,4 +1,4 @@
-/* The profile's stacks as a tree of functions, which all call-graph views read. */
+/* Merges the profile's stacks into a tree. Each node is a call: a function, reached by one path. */
 #ifndef PP_ANALYSIS_CALL_TREE_H
 #define PP_ANALYSIS_CALL_TREE_H
 
@@ -6,10 +6,13 @@
 
 #define OP_NO_CALL UINT32_MAX
 
-/* A root has no caller and no function: it stands for one application's whole or other stacks. */
+/*
+ * A root has no caller and no function. Each application has one for its whole stacks, and one for
+ * its truncated stacks.
+ */
 struct op_call_key {
 	uint32_t caller;
-	uint32_t function; /* an index into functions; in a root, the same for all it holds */
+	uint32_t function; /* an index into functions; in a root, it only makes the key unique */
 };
 
 struct op_call {
@@ -18,7 +21,10 @@ struct op_call {
 	bool is_truncated; /* only in a root */
 	bool is_inlined;
 
-	/* By --include-symbols and --exclude-symbols: whether it or a caller is so. */
+	/*
+	 * Whether --include-symbols or --exclude-symbols matches this function or one of its
+	 * callers.
+	 */
 	bool is_included;
 	bool is_excluded;
 };
@@ -32,17 +38,17 @@ struct op_tree_function {
 	struct op_tree_function_key key;
 };
 
-/* A call comes after its caller. */
+/* A call always has a higher index than its caller. */
 struct op_call_tree {
 	OP_TABLE(struct op_call) calls;
 	OP_TABLE(struct op_tree_function) functions;
 	uint32_t *leaves; /* for each of the profile's samples, the call that it ends in */
 	size_t columns;
-	struct op_amount *self; /* by call, then column */
+	struct op_amount *self; /* this and total are indexed by call, and then by column */
 	struct op_amount *total;
 };
 
-/* Inlined functions are calls too, if the profile has them. It is an error if it has no stacks. */
+/* The check fails if the profile has no stacks. In the tree, inlined functions are calls too. */
 int op_call_tree_check(const struct op_profile *profile, struct op_error *err);
 void op_call_tree_build(struct op_call_tree *tree, const struct op_profile *profile);
 void op_call_tree_deinit(struct op_call_tree *tree);
@@ -59,7 +65,7 @@ static inline bool op_call_is_wanted(const struct op_call *call)
 	return call->is_included && !call->is_excluded;
 }
 
-/* One row for each function, in their order, with room for so many amounts, all zero. */
+/* Makes a row for each of the tree's functions, in the same order, with that many zero amounts. */
 void op_call_tree_rows(const struct op_call_tree *tree, const struct op_profile *profile,
 		       size_t amounts, struct op_rows *rows);
 

@@ -15,7 +15,7 @@ struct op_change op_change_in(const struct op_profile *profile, const struct op_
 	double share = op_percent(now.weight, all_now.weight) / 100;
 	double old_share = op_percent(before.weight, all_before.weight) / 100;
 
-	/* The test for two proportions. */
+	/* This is the two-proportion z-test, with both sides squared. */
 	double pooled =
 		op_percent(now.count + before.count, all_now.count + all_before.count) / 100;
 	double variance = pooled * (1 - pooled) *

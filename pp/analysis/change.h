@@ -8,10 +8,10 @@ struct op_change {
 	bool is_new;
 	bool is_gone;
 	double percent; /* of the old share, unless it is new */
-	bool is_noise; /* two recordings of the very same thing could differ as much */
+	bool is_noise; /* two recordings of the same program could differ as much */
 };
 
-/* amounts has the columns and then the baseline's. */
+/* amounts has one for each column, followed by the baseline's. */
 struct op_change op_change_in(const struct op_profile *profile, const struct op_amount *amounts,
 			      size_t column);
 

@@ -3,8 +3,8 @@
 #include "pp/analysis/call_tree.h"
 
 /*
- * A stack counts once for a function however often it recurses: at its outermost call. Gives the
- * depth of that, from 1, and 0 for any other.
+ * However often a function recurses, a sample counts only for its outermost call. This returns the
+ * depth of such a call, starting at 1, and 0 for any other call.
  */
 static uint32_t depth_if_outermost(const struct op_call_tree *tree, const struct op_call *call)
 {

@@ -1,10 +1,10 @@
-/* For each function, the samples in it and those in it or anything that it called. */
+/* Adds up each function's total, with all that it calls. Views get this from the function table. */
 #ifndef PP_ANALYSIS_INCLUSIVE_H
 #define PP_ANALYSIS_INCLUSIVE_H
 
 #include "pp/analysis/rows.h"
 
-/* Each row gets its totals for all columns, by which it sorts, and then its own amounts. */
+/* A row's amounts are its totals for all columns, followed by its self amounts for all columns. */
 void op_inclusive_rows(struct op_rows *rows, const struct op_profile *profile);
 
 #endif

@@ -162,7 +162,7 @@ static int compare_paths(const struct sorter *sorter, const char *a, const char 
 	return strcmp(op_base_name(a), op_base_name(b)) ?: strcmp(a, b);
 }
 
-/* In a comparison, a function that is gone stands where it stood. */
+/* In a comparison, a function that is gone is sorted by its old weight. */
 static uint64_t sorted_weight(const struct op_profile *profile, const struct op_row *row,
 			      size_t column)
 {

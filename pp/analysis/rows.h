@@ -4,7 +4,7 @@
 
 #include "pp/model/profile.h"
 
-/* What the rows tell apart. */
+/* The fields by which samples are grouped into rows. */
 enum op_row_grouping {
 	OP_BY_APPLICATION = 1,
 	OP_BY_IMAGE = 2,
@@ -13,7 +13,7 @@ enum op_row_grouping {
 	OP_BY_FUNCTION = OP_BY_APPLICATION | OP_BY_IMAGE | OP_BY_SYMBOL,
 };
 
-/* What the grouping leaves out is 0. */
+/* Fields that are not in the grouping are 0. */
 struct op_row_key {
 	union {
 		const char *application;
@@ -27,8 +27,8 @@ struct op_row_key {
 struct op_row {
 	struct op_row_key key;
 	struct op_amount *amounts; /* by column */
-	uint32_t location; /* one of those in it */
-	uint32_t depth; /* of its outermost call, or 0. It breaks ties */
+	uint32_t location; /* any one of the row's locations */
+	uint32_t depth; /* the depth of its outermost call, or 0; it breaks ties */
 };
 
 struct op_rows {
@@ -37,19 +37,19 @@ struct op_rows {
 	struct op_amount *storage;
 };
 
-/* The rows come ordered by key, so those of one parent lie together, by address. */
+/* The rows are sorted by key, so those of one application, image or function lie together. */
 void op_rows_build(struct op_rows *rows, const struct op_profile *profile, unsigned grouping);
 void op_rows_sort_by_key(struct op_rows *rows);
 
-/* Adds up rows that are in order of their keys. */
+/* Adds rows up into a coarser grouping. The fine rows must be sorted by key. */
 void op_rows_coarsen(struct op_rows *coarse, const struct op_rows *fine,
 		     const struct op_profile *profile, unsigned grouping);
 void op_rows_deinit(struct op_rows *rows);
 #define auto_rows op_auto(op_rows_deinit)
 
 /*
- * The rows that make up a row of a table with a coarser grouping. The result borrows from rows,
- * which must still be in order of their keys, apart from earlier results having been sorted.
+ * Returns the rows that make up the parent, which is a row with a coarser grouping. The result
+ * borrows from rows. Those must be sorted by key, though earlier results may have been sorted anew.
  */
 struct op_rows op_rows_within(const struct op_rows *rows, const struct op_row *parent,
 			      unsigned parent_grouping);

@@ -1,17 +1,19 @@
-/* --threshold: a row stays if it passes in any column. */
+/* Applies --threshold. A row is shown if it passes in any column. */
 #ifndef PP_ANALYSIS_THRESHOLD_H
 #define PP_ANALYSIS_THRESHOLD_H
 
 #include "pp/model/profile.h"
 
-/* Whether the weight is at least this percentage of the whole. No weight passes only 0%. */
+/* Whether the weight is at least this percentage of the whole. A weight of 0 passes only 0%. */
 bool op_reaches_threshold(double threshold, uint64_t weight, uint64_t whole);
 
-/* amounts has one for each column. Shares are of wholes, or if that is NULL of the totals. */
+/*
+ * amounts has one for each column. Shares are of wholes, or of the columns' totals if that is NULL.
+ */
 bool op_any_column_reaches(const struct op_profile *profile, double threshold,
 			   const struct op_amount *amounts, const struct op_amount *wholes);
 
-/* In a comparison it is the change that must be so large. A new function always passes. */
+/* In a comparison, the threshold applies to the change. A new function always passes. */
 bool op_any_change_reaches(const struct op_profile *profile, double threshold,
 			   const struct op_amount *amounts);
 

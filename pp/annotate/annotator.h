@@ -17,17 +17,17 @@ struct op_annotator {
 	bool is_coloured;
 };
 
-/* The comment with the command line and the events. */
+/* Prints the comment with the command line and the events. */
 void op_annotator_heading(const struct op_annotator *annotator);
 void op_annotator_counts(const struct op_annotator *annotator, const struct op_amount *amounts);
 
-/* The margin. amounts may be NULL. */
+/* Prints the margin. It is blank if amounts is NULL. */
 void op_annotator_begin_line(const struct op_annotator *annotator, const struct op_amount *amounts);
 
-/* As it is, but on a terminal with nothing that would control it. */
+/* Prints source text unchanged, except that control characters are escaped on a terminal. */
 void op_annotator_text(const struct op_annotator *annotator, const char *text);
 
-/* The comment with a function's total. */
+/* Prints the comment with a function's total. */
 void op_annotator_total(const struct op_annotator *annotator, const char *name,
 			const struct op_amount *amounts);
 
@@ -35,18 +35,18 @@ void op_annotator_total(const struct op_annotator *annotator, const char *name,
 void op_annotator_end_colour(const struct op_annotator *annotator, const struct op_amount *amounts);
 void op_annotator_end_line(const struct op_annotator *annotator, const struct op_amount *amounts);
 
-/* A whole line without counts, escaped as names are. */
+/* Prints a whole line with a blank margin. Its text is escaped as names are. */
 void op_annotator_remark(const struct op_annotator *annotator, const char *format, ...)
 	OP_PRINTF(2);
 
 bool op_annotator_reaches_threshold(const struct op_annotator *annotator,
 				    const struct op_amount *amounts);
 
-/* Says on stderr, once, what is wrong with it. */
+/* Reads a source file. The first time, it warns on stderr if something is wrong with it. */
 const struct op_source_file *op_annotator_read_source(struct op_annotator *annotator,
 						      const char *path, uint32_t image);
 
-/* Says what op_annotator_read_source has left unsaid. */
+/* Sums up the missing source files, of which only the first few were named. */
 void op_annotator_finish(const struct op_annotator *annotator);
 
 #endif

@@ -24,7 +24,7 @@ struct printer {
 	OP_TABLE(struct printed_source) printed;
 };
 
-/* As objdump does: room for the highest address and a space, in steps of four digits. */
+/* Like objdump, this leaves room for the highest address and a space, in steps of four digits. */
 static int address_width(uint64_t highest, int digits)
 {
 	int width = 4;
@@ -34,7 +34,7 @@ static int address_width(uint64_t highest, int digits)
 	return width;
 }
 
-/* The lines that lead up to it come along, unless they have been printed. */
+/* Prints the line and a few before it, unless those have been printed already. */
 static void print_source(struct printer *printer, struct op_source_line line)
 {
 	struct op_annotator *annotator = printer->annotator;
@@ -107,7 +107,7 @@ static void print_instructions(struct printer *printer)
 		op_annotator_remark(printer->annotator, "...");
 }
 
-/* Gives why it has no code, or NULL. */
+/* Returns why the body has no code, or NULL if it has. */
 static const char *print_body(struct op_annotator *annotator, struct op_lister *lister,
 			      const struct op_body *body)
 {
@@ -143,7 +143,7 @@ static const char *print_body(struct op_annotator *annotator, struct op_lister *
 	return listing.why_no_code;
 }
 
-/* Those of the image's bodies, from this one on, that reach the threshold. */
+/* Prints those of the image's bodies, from first on, that reach the threshold. */
 static void print_image(struct op_annotator *annotator, struct op_finder *finder,
 			const struct op_body *first)
 {

@@ -1,4 +1,6 @@
-/* --assembly, in the layout of objdump -d --no-show-raw-insn; with --source, in that of -S. */
+/*
+ * --assembly has the layout of objdump -d --no-show-raw-insn, or with --source that of objdump -S.
+ */
 #ifndef PP_ANNOTATE_ASSEMBLY_H
 #define PP_ANNOTATE_ASSEMBLY_H
 

@@ -72,7 +72,7 @@ void op_annotated_files_build(struct op_annotated_files *files, const struct op_
 	op_each (body, bodies)
 		add_body(&builder, body);
 	op_each (file, &builder.files) {
-		/* Without lines they are in order already: by function, hottest first. */
+		/* Notes without lines are in order already: by function, with the hottest first. */
 		if (file->path)
 			op_vector_sort(&file->notes, compare_notes);
 		op_vector_push(files, *file);

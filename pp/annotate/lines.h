@@ -5,7 +5,10 @@
 #include "pp/code/bodies.h"
 #include "pp/code/source_files.h"
 
-/* Samples on a line, or the total of a function that starts there. There may be many for a line. */
+/*
+ * A note holds samples on a line, or the total of a function that starts there. A line may have
+ * many notes.
+ */
 struct op_line_note {
 	unsigned number;
 	const char *function; /* or NULL */
@@ -17,7 +20,10 @@ struct op_file_key {
 	uint64_t has_path;
 };
 
-/* Or the samples of one image that have no line; then its notes are all of functions. */
+/*
+ * A source file and its notes. Without a path it holds an image's samples that have no line, and
+ * all its notes are about functions.
+ */
 struct op_annotated_file {
 	struct op_file_key key;
 	const char *path; /* as recorded; or NULL */
@@ -26,7 +32,10 @@ struct op_annotated_file {
 	OP_VECTOR(struct op_line_note) notes; /* by line */
 };
 
-/* Hottest first, and those without a path last. One that only starts a function has no samples. */
+/*
+ * The hottest file is first, and those without a path are last. A file has no samples if a function
+ * starts in it but only code inlined from elsewhere was sampled.
+ */
 struct op_annotated_files {
 	OP_VECTOR_FIELDS(struct op_annotated_file);
 };

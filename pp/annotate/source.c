@@ -15,7 +15,9 @@ struct printer {
 	struct op_amount *sum;
 };
 
-/* Adds up the next notes that are of this line and this function. NULL if there are none. */
+/*
+ * Consumes the next notes for this line and function. Returns their sum, or NULL if there are none.
+ */
 static const struct op_amount *take(struct printer *printer, unsigned number, const char *function)
 {
 	size_t columns = printer->annotator->profile->columns.count;
@@ -55,7 +57,7 @@ static void print_lines(struct printer *printer)
 	uint64_t count = printer->source->lines.count;
 	uint64_t context = request->has_context ? request->context : count;
 	uint64_t next = 1;
-	uint64_t last = request->has_context ? 0 : count; /* that is known to be wanted */
+	uint64_t last = request->has_context ? 0 : count; /* the last line wanted so far */
 
 	while (printer->note < printer->end || next <= last) {
 		uint64_t noted = printer->note < printer->end ? printer->note->number : 0;
@@ -85,7 +87,7 @@ static void print_total(const struct op_annotator *annotator, const char *title,
 	fputs("\n */\n\n", annotator->out);
 }
 
-/* Takes the notes of line zero. */
+/* This also consumes the notes of line zero, which is where DWARF puts code without a line. */
 static void print_file_total(struct printer *printer, const struct op_annotated_file *file)
 {
 	const struct op_annotator *annotator = printer->annotator;
@@ -152,7 +154,7 @@ static bool is_same_file(const char *one, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
-/* The recorded path cannot lead out of the directory. */
+/* The recorded path is normalized, so that it cannot lead out of the output directory. */
 static int write_file(struct op_annotator *annotator, const struct op_annotated_file *file,
 		      const struct op_source_file *source, struct op_error *err)
 {
@@ -174,7 +176,7 @@ static int write_file(struct op_annotator *annotator, const struct op_annotated_
 	return op_finish_output(annotator->out, err) < 0 ? op_fail_within(err, "%s", path) : 0;
 }
 
-/* The whole path, or any one name in it. */
+/* A glob may match the whole path, or any one component of it. */
 static bool matches_any(const struct op_words *globs, const char *path)
 {
 	auto_free char *copy = op_strdup(path);
@@ -244,7 +246,7 @@ static int compare_hot_lines(const void *left, const void *right)
 						  OP_COMPARE(a->number, b->number);
 }
 
-/* Where to look first. Without --context the layout is OProfile's, which has no such list. */
+/* Lists where to look first. Without --context the layout is OProfile's, which has no such list. */
 static void print_hottest_lines(struct op_annotator *annotator,
 				const struct op_annotated_files *files)
 {

@@ -1,4 +1,4 @@
-/* --source: each file with the samples of its lines, on stdout or in a tree. */
+/* --source shows each file with the samples of its lines, on stdout or in a directory tree. */
 #ifndef PP_ANNOTATE_SOURCE_H
 #define PP_ANNOTATE_SOURCE_H
 

@@ -63,7 +63,7 @@ static int open_tree(struct archiver *archiver, struct op_error *err)
 	return archiver->dir ? 0 : -1;
 }
 
-/* Goes by the places where the file was looked for. */
+/* Works out why a binary is missing, by trying the places where it was looked for. */
 static const char *why_no_code(struct op_finder *finder, const struct op_image *image)
 {
 	auto_words struct op_words paths = { 0 };

@@ -8,7 +8,7 @@
 #include "libutil/log.h"
 #include "pp/archive/kinds.h"
 
-/* The name of a kept copy is not a path, so the kernel is asked. */
+/* A copy in the image store has only a description, so its path is read from /proc/self/fd. */
 static int add_found(struct op_archive_tree *tree, const struct op_found_file *file,
 		     const char *path, struct op_error *err)
 {
@@ -34,7 +34,9 @@ static char *place_by_build_id(const struct op_image_id *id)
 	return paths.count ? op_strdup(paths.items[0]) : place_in_store(id, OP_KEPT_DEBUG_FILE);
 }
 
-/* Its own path will do unless that is odd, or another build has it. */
+/*
+ * A binary keeps its own path in the archive, unless that path is unsafe or another build has it.
+ */
 static bool may_take_own_path(const struct op_archive_tree *tree, const struct op_image *image)
 {
 	auto_free char *path = op_format("%s%s", tree->root ?: "", image->path);
@@ -78,7 +80,7 @@ static char *place_debug_file(const struct op_image *image, const struct op_imag
 	return place_by_build_id(&image->id);
 }
 
-/* What dwz has moved out of a debug file. */
+/* Archives the supplementary file, into which dwz moves the DWARF that debug files share. */
 static int add_shared_dwarf(struct op_archive_tree *tree, const struct op_image_files *files,
 			    struct op_error *err)
 {

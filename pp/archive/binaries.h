@@ -9,7 +9,7 @@ int op_archive_binary(struct op_archive_tree *tree, const struct op_profile *pro
 		      const struct op_profile_image *image, const struct op_image_files *files,
 		      struct op_error *err);
 
-/* Those of the sampled functions. Adds the ones that are not found to missing. */
+/* Archives the source files of the sampled functions. Adds those that are not found to missing. */
 int op_archive_sources(struct op_archive_tree *tree, const struct op_profile *profile,
 		       const struct op_query *query, uint32_t image,
 		       const struct op_image_files *files, struct op_string_pool *missing,

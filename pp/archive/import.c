@@ -12,7 +12,7 @@
 #include "pp/source/session/session.h"
 #include "pp/source/session/source.h"
 
-/* The output may be the input, so it takes that place only once it is whole. */
+/* The output may be the input, so it is renamed into place only once it is complete. */
 static int replace_file(const char *path, const struct op_buffer *bytes, struct op_error *err)
 {
 	auto_free char *draft = op_format("%s.%d.new", path, getpid());
@@ -119,7 +119,7 @@ static int find_sessions(const char *input, struct op_words *paths, struct op_wo
 			op_words_add(paths, path);
 	}
 
-	/* Any of the three may lie in an archive, whose binaries are then the right ones. */
+	/* The input may lie inside an archive. If so, that archive has the right binaries. */
 	const char *inside = strstr(is_archive ? archived : home, OP_SYSTEM_SESSION_DIR);
 	int length = inside ? (int)(inside - (is_archive ? archived : home)) : 0;
 

@@ -1,4 +1,4 @@
-/* What opimport does. */
+/* The two jobs of opimport. */
 #ifndef PP_ARCHIVE_IMPORT_H
 #define PP_ARCHIVE_IMPORT_H
 

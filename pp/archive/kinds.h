@@ -19,8 +19,7 @@ struct op_archive_kind {
 	/* OProfile records only its name, so its copy takes the path at which it was found. */
 	bool is_recorded_by_name;
 
-	/* The image store holds its symbols as offsets, so those at link addresses cannot go there.
-	 */
+	/* The image store holds its symbols as offsets, and cannot take link addresses. */
 	bool is_stored_as_offsets;
 };
 

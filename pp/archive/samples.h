@@ -6,18 +6,21 @@
 #include "pp/names/image_files.h"
 #include "pp/source/segments/open_session.h"
 
-/* The name that a session has, or that its path ends in. The caller frees it. */
+/* Returns the last component of the session's path. The caller frees it. */
 char *op_session_name(const struct op_open_session *session);
 
-/* In our format, whatever the session's. One of that name is replaced once the copy is whole. */
+/*
+ * The copy is in our format, whatever the session's is. Once it is complete, it replaces any
+ * session of the same name.
+ */
 int op_copy_samples(const struct op_open_session *session, const struct op_query *query,
 		    const struct op_session_dir *dir, struct op_error *err);
 
-/* The image's symbols or JIT map, into the image store. */
+/* Copies the image's symbols or JIT map into the image store. */
 int op_copy_names(const struct op_profile_image *image, const struct op_image_files *files,
 		  const struct op_session_dir *dir, struct op_error *err);
 
-/* A file, of any size, into the image store. */
+/* Copies a file of any size into the image store. */
 int op_copy_to_store(const struct op_profile_image *image, int fd, const char *suffix,
 		     const struct op_session_dir *dir, struct op_error *err);
 

@@ -31,7 +31,10 @@ void op_archive_tree_list(struct op_archive_tree *tree, const char *path)
 	}
 }
 
-/* Follows no symlink below the root. What is under the session directory is private. */
+/*
+ * Creates and opens the path's directory, and follows no symbolic link below the root. Directories
+ * inside the session directory are made private.
+ */
 static int open_parent(const struct op_archive_tree *tree, const char *path)
 {
 	auto_free char *directories = op_strndup(path, (size_t)(op_base_name(path) - path));
@@ -78,7 +81,9 @@ static int copy(int fd, const struct stat *status, int parent_fd, const char *na
 			return -1;
 	}
 
-	/* Such a file may show kernel addresses to us, and to nobody else. */
+	/*
+	 * A file without a size is from /proc, and may hold kernel addresses, so keep it private.
+	 */
 	mode_t mode = status->st_size ? (status->st_mode & 0755) | 0600 : 0600;
 	auto_close int to = openat(parent_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 

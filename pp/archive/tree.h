@@ -12,10 +12,13 @@ struct op_archive_tree {
 
 void op_archive_tree_deinit(struct op_archive_tree *tree);
 
-/* Recorded paths come from other programs: only a plain absolute one is a place in the tree. */
+/*
+ * Recorded paths come from other programs, so only absolute ones without ".." may be used in the
+ * tree.
+ */
 bool op_is_plain_path(const char *path);
 
-/* Prints the path, once. */
+/* Prints the path, unless it has been printed before. */
 void op_archive_tree_list(struct op_archive_tree *tree, const char *path);
 
 /*
@@ -25,7 +28,7 @@ void op_archive_tree_list(struct op_archive_tree *tree, const char *path);
 int op_archive_tree_add(struct op_archive_tree *tree, int fd, const char *name, const char *path,
 			struct op_error *err);
 
-/* The same for the file of that name. */
+/* Does the same for the file with that name. */
 int op_archive_tree_add_file(struct op_archive_tree *tree, const char *name, const char *path,
 			     struct op_error *err);
 

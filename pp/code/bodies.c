@@ -34,7 +34,7 @@ static int compare_bodies(const void *left, const void *right, void *context)
 		       OP_COMPARE(a->spots.items[0].address, b->spots.items[0].address);
 }
 
-/* Gives how many there are. The start of storage gets the amounts of each location. */
+/* Returns the number of spots. Their amounts go into the first half of the storage, by location. */
 static size_t find_spots(struct op_bodies *bodies, const struct op_profile *profile)
 {
 	size_t columns = profile->columns.count;

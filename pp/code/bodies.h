@@ -1,10 +1,10 @@
-/* A profile's samples by body of code: a function, or one compilation of it by a JIT. */
+/* Groups samples by body of code. A body is a function, or one compilation of it by a JIT. */
 #ifndef PP_CODE_BODIES_H
 #define PP_CODE_BODIES_H
 
 #include "pp/model/profile.h"
 
-/* A sampled address. */
+/* A spot is an address that has samples. */
 struct op_spot {
 	uint64_t address;
 	uint32_t location;
@@ -14,12 +14,12 @@ struct op_spot {
 struct op_body {
 	uint32_t image;
 	uint32_t symbol;
-	uint32_t load; /* as in op_location_key */
+	uint32_t load; /* in JIT code, its locations' variant */
 	struct op_amount *amounts;
 	OP_VECTOR(struct op_spot) spots; /* by address; borrowed */
 };
 
-/* The hottest image comes first, and in it the hottest body. */
+/* Bodies are sorted by image, with the hottest image first, and its hottest body first. */
 struct op_bodies {
 	OP_VECTOR_FIELDS(struct op_body);
 	struct op_spot *spots;

@@ -31,7 +31,7 @@ static const struct architecture {
 	{ LOONGARCH, true, "Loongarch64", { "elf64-loongarch" } },
 };
 
-/* x86's disassembler, unlike the others, passes over what it does not know in silence. */
+/* The x86 disassembler, unlike the others, silently ignores unknown options, so we check them. */
 static const char *const x86_options[] = {
 	"att",	   "intel",  "att-mnemonic", "intel-mnemonic", "x86-64", "i386",   "i8086",
 	"addr64",  "addr32", "addr16",	     "data32",	       "data16", "suffix", "amd64",
@@ -63,7 +63,7 @@ struct op_disassembler {
 static const struct library built_in = { bfd_scan_arch, disassembler, init_disassemble_info,
 					 disassemble_init_for_target, disassemble_free_target };
 
-/* It stays loaded. */
+/* Loads the libopcodes that has all architectures. It is never unloaded. */
 static bool load_multiarch(struct library *library)
 {
 #ifdef OP_MULTIARCH_OPCODES
@@ -91,7 +91,9 @@ __attribute__((format(printf, 2, 0))) static int put_text(struct op_disassembler
 	char piece[256];
 	int length;
 
-	/* x86's printer hands over every word so, and vsnprintf is slow to start. */
+	/*
+	 * The x86 disassembler prints every word with this format, and vsnprintf is slow to start.
+	 */
 	if (strcmp(format, "%.*s") == 0) {
 		length = va_arg(arguments, int);
 
@@ -169,7 +171,7 @@ static void split_options(struct op_disassembler *self, const char *options)
 	op_words_add(&used, "force-thumb");
 	self->options[true] = op_words_join(&used, ",");
 
-	/* ARM's disassembler remembers the last that it was told. */
+	/* The ARM disassembler remembers force-thumb, so it has to be turned off explicitly. */
 	if (self->architecture->code == EM_ARM) {
 		auto_free char *asked = op_take(&self->options[false]);
 
@@ -177,7 +179,7 @@ static void split_options(struct op_disassembler *self, const char *options)
 	}
 }
 
-/* Some disassemblers cut the options up as they read them. */
+/* Some disassemblers modify the options as they parse them, so each use gets a fresh copy. */
 static void give_options(struct op_disassembler *self, bool is_thumb)
 {
 	self->writable_options.count = 0;

@@ -1,4 +1,7 @@
-/* Instructions as objdump prints them, through libopcodes. Only one may be in use at a time. */
+/*
+ * Prints instructions as objdump does, through libopcodes. Only one disassembler may be in use at a
+ * time.
+ */
 #ifndef PP_CODE_DISASSEMBLER_H
 #define PP_CODE_DISASSEMBLER_H
 
@@ -14,15 +17,15 @@ struct op_elf_machine {
 	bool is_big_endian;
 };
 
-/* options are those of objdump -M, with commas; or NULL. */
+/* options is a comma-separated list as for objdump -M, or NULL. */
 struct op_disassembler *op_disassembler_create(struct op_elf_machine machine, const char *options,
 					       struct op_error *err);
 void op_disassembler_destroy(struct op_disassembler *self);
 
-/* "elf64-x86-64" */
+/* Returns BFD's name for the file format, such as "elf64-x86-64". */
 const char *op_disassembler_format(const struct op_disassembler *self);
 
-/* Those of the options that this machine does not have, with commas; or NULL. */
+/* Returns a comma-separated list of the options that this machine lacks, or NULL. */
 const char *op_disassembler_unused_options(const struct op_disassembler *self);
 
 struct op_machine_code {
@@ -36,7 +39,7 @@ struct op_machine_code {
 	void *context;
 };
 
-/* Replaces text with the instruction at offset, and gives its length, which is never 0. */
+/* Replaces text with the instruction at offset, and returns its length, which is never 0. */
 size_t op_disassemble(struct op_disassembler *self, const struct op_machine_code *code,
 		      size_t offset, struct op_buffer *text);
 

@@ -22,7 +22,7 @@ static struct symbols symbols_in(Elf_Scn *section)
 	return (struct symbols){ op_elf_section_data(section), header.sh_link };
 }
 
-/* Its name, or NULL after the last. */
+/* Returns the symbol's name, or NULL if the index is past the last symbol. */
 static const char *read_symbol(const struct reader *reader, struct symbols symbols, size_t index,
 			       GElf_Sym *symbol)
 {
@@ -31,7 +31,9 @@ static const char *read_symbol(const struct reader *reader, struct symbols symbo
 	return elf_strptr(reader->elf, symbols.names, symbol->st_name) ?: "";
 }
 
-/* False unless the section holds code. Gives what to add to the offsets of a module. */
+/*
+ * Returns whether the section holds code. Sets start to what must be added to a module's offsets.
+ */
 static bool find_code_section(const struct reader *reader, size_t index, uint64_t *start)
 {
 	Elf_Scn *section = index < SHN_LORESERVE ? elf_getscn(reader->elf, index) : NULL;
@@ -140,13 +142,16 @@ static void read_relocations(const struct reader *reader, Elf_Scn *section, cons
 	}
 }
 
-/* All three kinds start with their address. */
+/* This serves all three kinds of landmark, since each has its address as its first member. */
 static int compare_addresses(const void *left, const void *right)
 {
 	return OP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* A variable, which has a size, comes after a relocation of its first word, and so is found. */
+/*
+ * Lookups find the last entry at an address. Sorting by size makes that the variable, and not a
+ * relocation of its first word.
+ */
 static int compare_data(const void *left, const void *right)
 {
 	const struct op_named_data *a = left;

@@ -150,7 +150,10 @@ static size_t decode_word(struct op_lister *lister, const uint8_t *bytes)
 	return DATA_WORD;
 }
 
-/* Into lister->text, from lister->bytes, which start at address. Gives the length. */
+/*
+ * Decodes one instruction into lister->text, and returns its length. The address is that of
+ * lister->bytes.
+ */
 static size_t decode(struct op_lister *lister, uint64_t address, size_t offset)
 {
 	struct op_targets *targets = &lister->targets;
@@ -210,7 +213,7 @@ static bool read_code(struct op_lister *lister, uint64_t address, uint64_t size,
 	return lister->bytes.count;
 }
 
-/* Gives the first spot that it did not reach. */
+/* Lists the whole function. Returns the first spot that lies beyond what could be listed. */
 static const struct op_spot *list_whole(struct op_lister *lister, const struct op_body *body,
 					uint64_t size, struct op_disassembly *listing)
 {
@@ -235,7 +238,7 @@ static const struct op_spot *list_whole(struct op_lister *lister, const struct o
 	return spot;
 }
 
-/* Nothing says where the instructions around it start. */
+/* Lists only the sampled instruction, since the starts of those around it are unknown. */
 static void list_spot(struct op_lister *lister, const struct op_spot *spot,
 		      struct op_disassembly *listing)
 {

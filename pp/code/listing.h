@@ -1,4 +1,4 @@
-/* A body of code, instruction by instruction. Every sample of it is on one of them. */
+/* Disassembles a body of code. Each of its samples is attached to one of the instructions. */
 #ifndef PP_CODE_LISTING_H
 #define PP_CODE_LISTING_H
 
@@ -6,13 +6,13 @@
 
 struct op_listed_instruction {
 	uint64_t address;
-	size_t text; /* an offset into the listing's */
+	size_t text; /* an offset into the listing's text */
 	struct op_source_line line;
 	const struct op_spot *spots; /* more than one only if samples fell inside it */
 	size_t spot_count;
 };
 
-/* Without a function's bounds or its code, it has just the sampled addresses. */
+/* If the function's bounds or code are unknown, the listing has only the sampled addresses. */
 struct op_disassembly {
 	OP_VECTOR(struct op_listed_instruction) instructions;
 	struct op_buffer text;
@@ -30,7 +30,7 @@ static inline const char *op_instruction_text(const struct op_disassembly *listi
 void op_disassembly_deinit(struct op_disassembly *listing);
 #define auto_disassembly op_auto(op_disassembly_deinit)
 
-/* Lists the bodies of one image. It has lines if the query wanted them. */
+/* A lister disassembles the bodies of one image. It adds source lines if the query wants them. */
 struct op_lister;
 struct op_finder;
 
@@ -43,11 +43,11 @@ void op_lister_destroy(struct op_lister *lister);
 void op_lister_list(struct op_lister *lister, const struct op_body *body,
 		    struct op_disassembly *listing);
 
-/* Where the code is from, and in what format; the format is NULL if there is no code. */
+/* These return the code's file and its format. The format is NULL if there is no code. */
 const char *op_lister_path(const struct op_lister *lister);
 const char *op_lister_format(const struct op_lister *lister);
 
-/* As op_disassembler_unused_options. */
+/* See op_disassembler_unused_options. */
 const char *op_lister_unused_options(const struct op_lister *lister);
 
 #endif

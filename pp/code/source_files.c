@@ -20,7 +20,10 @@ const char *op_source_files_path(struct op_source_files *sources, const char *re
 	return op_string_pool_text(&sources->paths, path_id(sources, recorded));
 }
 
-/* The latest that the image can have been built: a copy is never older than its original. */
+/*
+ * Returns the latest time at which the image can have been built. A copy is never older than its
+ * original, so the oldest copy gives the best bound.
+ */
 static uint64_t find_build_time(const struct op_source_files *sources,
 				const struct op_profile_image *image)
 {
@@ -85,7 +88,7 @@ static void add_likely_places(const struct op_source_files *sources, const char 
 	op_words_add(candidates, recorded);
 }
 
-/* The ends of the path, longest first. */
+/* Tries each suffix of the path in the search directories, with the longest first. */
 static void add_guesses(const struct op_source_files *sources, const char *path,
 			struct op_words *candidates)
 {

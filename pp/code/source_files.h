@@ -6,7 +6,9 @@
 
 struct op_source_search {
 	struct op_words directories;
-	struct op_words bases; /* cut from a path before it is looked for in the directories */
+
+	/* Prefixes to cut from a path before it is looked for in the directories. */
+	struct op_words bases;
 };
 
 struct op_source_file {
@@ -27,7 +29,7 @@ struct op_build_time {
 	uint64_t ns;
 };
 
-/* Set the first three, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 struct op_source_files {
 	const struct op_profile *profile;
 	const struct op_query *query;
@@ -38,16 +40,19 @@ struct op_source_files {
 	OP_TABLE(struct op_build_time) build_times;
 };
 
-/* One pointer for all spellings of a path. */
+/* Returns the normalized path. All spellings of one path give the same pointer. */
 const char *op_source_files_path(struct op_source_files *sources, const char *recorded);
 
-/* Each is read once; is_new says whether that was now. image is one that was built from it. */
+/*
+ * Each file is read only once, and is_new says whether that was now. The image is one that was
+ * built from the file; a file newer than it gets a warning.
+ */
 const struct op_source_file *op_source_files_read(struct op_source_files *sources,
 						  const char *recorded, uint32_t image,
 						  bool *is_new);
 void op_source_files_deinit(struct op_source_files *sources);
 
-/* Lines count from 1. NULL if it has no such line. */
+/* Lines count from 1. Returns NULL if the file has no such line. */
 static inline const char *op_source_text(const struct op_source_file *file, unsigned number)
 {
 	return number && number <= file->lines.count ? file->lines.items[number - 1] : NULL;

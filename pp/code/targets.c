@@ -53,7 +53,7 @@ void op_put_target(void *context, uint64_t address, struct op_buffer *text)
 	const struct op_targets *targets = context;
 	const struct op_relocation *relocation = targets->relocation;
 
-	/* Until a module is loaded, what is in the instruction means nothing. */
+	/* A module's file has only a placeholder in the instruction, so use the relocation. */
 	if (relocation) {
 		int64_t offset = (int64_t)((uint64_t)relocation->addend +
 					   (uint64_t)targets->relocation_bias);

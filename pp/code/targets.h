@@ -1,4 +1,4 @@
-/* Names for the addresses that instructions refer to, as "11cb <heavy+0x62>". */
+/* Names the addresses that instructions refer to, as in "11cb <heavy+0x62>". */
 #ifndef PP_CODE_TARGETS_H
 #define PP_CODE_TARGETS_H
 
@@ -11,13 +11,18 @@ struct op_targets {
 	const struct op_landmarks *landmarks;
 	enum op_name_style name_style;
 
-	/* Of the instruction in hand. */
+	/* These describe the instruction that is being decoded. */
 	const struct op_jit_load *load; /* or NULL */
 	const struct op_relocation *relocation; /* or NULL */
-	int64_t relocation_bias; /* what the processor adds to it besides the addend */
+
+	/* What the CPU adds to the relocated value, as for x86-64's RIP-relative operands. */
+	int64_t relocation_bias;
 };
 
-/* For op_machine_code; the context is an op_targets. Addresses are the profile's. */
+/*
+ * This is an op_machine_code's put_target, with an op_targets as its context. Addresses are the
+ * profile's.
+ */
 void op_put_target(void *context, uint64_t address, struct op_buffer *text);
 
 #endif

@@ -22,7 +22,7 @@ struct exporter {
 	struct op_gmon gmon;
 };
 
-/* The only image with samples; or the only application's own binary. */
+/* Chooses the only image that has samples, or else the binary of the only application. */
 static int choose_image(struct exporter *exporter, struct op_error *err)
 {
 	const struct op_profile *profile = exporter->profile;
@@ -85,8 +85,7 @@ static bool is_in_binary(const struct exporter *exporter, const struct op_locati
 	const struct op_symbol *symbol = &profile->symbols.items[location->symbol];
 	enum op_image_kind kind = profile->images.items[exporter->image].image.kind;
 
-	/* Of a module gprof sees only .text, which is the section whose addresses fit in 32 bits.
-	 */
+	/* gprof sees only a module's .text, the one section whose addresses fit in 32 bits. */
 	if (op_image_traits(kind)->offsets == OP_OFFSET_IN_SECTION &&
 	    location->address > UINT32_MAX)
 		return false;
@@ -102,7 +101,10 @@ static void add_hit(struct exporter *exporter, const struct op_profile_sample *s
 	uint64_t address = op_sample_location(exporter->profile, sample)->address + exporter->shift;
 	struct op_gmon *gmon = &exporter->gmon;
 
-	/* A bin that a function's start or end cuts through would count for its neighbour. */
+	/*
+	 * Bins are two bytes wide. One that straddles the function's start or end would count for
+	 * its neighbour, so the sample is moved inwards.
+	 */
 	if (address % 2 && address == start && address + 2 < end)
 		address++;
 	else if (address % 2 == 0 && address + 1 == end && address >= start + 2)

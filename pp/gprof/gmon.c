@@ -23,7 +23,10 @@ static uint64_t rounded(double samples)
 	return (uint64_t)(samples + 0.5);
 }
 
-/* gprof adds up histograms of one range, so a bin that is too full goes on in the next. */
+/*
+ * gprof adds up histograms that have the same range, so a bin that overflows is continued in
+ * another one. Returns whether another is needed.
+ */
 static bool put_histogram(const struct op_gmon *gmon, uint64_t written, FILE *out)
 {
 	static const char unit[UNIT_NAME_SIZE] = "samples";

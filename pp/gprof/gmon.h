@@ -20,7 +20,7 @@ struct op_gmon_arc {
 };
 
 struct op_gmon {
-	/* As in the binary. */
+	/* These two must match the binary. */
 	size_t address_size;
 	bool is_big_endian;
 	uint64_t low; /* the bounds of the functions that have hits */

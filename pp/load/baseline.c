@@ -6,13 +6,15 @@
 #include "libutil/log.h"
 #include "pp/model/build.h"
 
-/* A location of the baseline has this as its load, and its old index as its offset. */
+/* A location from the old profile has this as its variant, and its old index as its offset. */
 #define IN_BASELINE UINT32_MAX
 
-/* The first thing with a key stands for all that have it. */
+/*
+ * Maps a key to the first image or symbol that had it. Later ones with that key are paired with it.
+ */
 struct pair {
 	struct op_digest key;
-	uint32_t index; /* plus one */
+	uint32_t index; /* plus one, so that 0 is none */
 };
 
 struct pairs {
@@ -22,7 +24,7 @@ struct pairs {
 struct pairing {
 	struct op_profile *profile;
 	const struct op_profile *old;
-	uint32_t *images; /* these four by the old profile's indexes */
+	uint32_t *images; /* these four map the old profile's indexes to the new one's */
 	uint32_t *symbols;
 	uint32_t *stacks;
 	uint32_t *origins;
@@ -52,7 +54,10 @@ static void list_applications(const struct op_profile *profile, struct op_words 
 	}
 }
 
-/* Its own path if that is among the others, else the only one with its base name, else NULL. */
+/*
+ * Returns the path among the others that corresponds to this one. That is the same path, or else
+ * the only unpaired one with the same base name, or else NULL.
+ */
 static const char *counterpart(const char *path, const struct op_words *own,
 			       const struct op_words *others)
 {
@@ -78,7 +83,7 @@ struct paths {
 	struct op_words new_images;
 };
 
-/* Where each side ran just one program, those are what is being compared, whatever their names. */
+/* If each side ran just one program, those two are paired whatever their names. */
 static const char *new_application(const struct paths *paths, const char *path)
 {
 	const struct op_words *old = &paths->old_applications;
@@ -95,7 +100,7 @@ static const char *new_image_path(const struct paths *paths, const char *path)
 		       new_application(paths, path);
 }
 
-/* Anonymous code is named for a process, and no process is in both. */
+/* JIT code is named after its process, which differs between the sides, so all of it is paired. */
 static const char *pairing_path(const struct op_image *image, const char *path)
 {
 	return op_image_traits(image->kind)->is_per_process ? "" : path;
@@ -114,7 +119,7 @@ static uint32_t copy_image(const struct pairing *pairing, const struct op_profil
 	return (uint32_t)(image - pairing->profile->images.items);
 }
 
-/* Gives each of the new profile's images the first that has its path, too. */
+/* Maps the old images to new ones. Returns, for each new image, the first that has its path. */
 static uint32_t *pair_images(struct pairing *pairing, const struct paths *paths)
 {
 	const struct op_profile *profile = pairing->profile;
@@ -140,7 +145,9 @@ static uint32_t *pair_images(struct pairing *pairing, const struct paths *paths)
 	return firsts;
 }
 
-/* A name made from an address means nothing in another build. */
+/*
+ * A name made from an address means nothing in another build, so its key includes the image's id.
+ */
 static uint32_t *symbol_slot(struct pairs *pairs, const struct op_profile *owner,
 			     const struct op_symbol *symbol, uint32_t image)
 {
@@ -153,7 +160,9 @@ static uint32_t *symbol_slot(struct pairs *pairs, const struct op_profile *owner
 	return slot_for(pairs, key);
 }
 
-/* The same for all of a compiler's copies of a function, which one build numbers unlike the next.
+/*
+ * A compiler's clones of a function, such as "f.isra.0", share this slot, because their suffixes
+ * differ between builds.
  */
 static uint32_t *original_slot(struct pairs *pairs, const struct op_symbol *symbol, uint32_t image)
 {
@@ -183,7 +192,7 @@ static uint32_t copy_symbol(const struct pairing *pairing, uint32_t index)
 	return added;
 }
 
-/* By name; and of those that are left over, by the function that they are copies of. */
+/* Pairs symbols by name. Those that are left over are paired by the function they are clones of. */
 static void pair_old_symbols(struct pairing *pairing, struct pairs *pairs,
 			     const uint32_t *first_images)
 {
@@ -212,7 +221,7 @@ static void pair_old_symbols(struct pairing *pairing, struct pairs *pairs,
 	}
 }
 
-/* Functions of one name become one, since nothing says which is which after a rebuild. */
+/* Functions with the same name are merged, since nothing says which is which after a rebuild. */
 static void pair_symbols(struct pairing *pairing, const uint32_t *first_images)
 {
 	struct op_profile *profile = pairing->profile;
@@ -232,7 +241,7 @@ static void pair_symbols(struct pairing *pairing, const uint32_t *first_images)
 		symbol->counts_as = firsts[symbol->counts_as];
 	pair_old_symbols(pairing, &pairs, first_images);
 
-	/* What one build inlines, the other may call. */
+	/* A function that one build inlines may be called in the other, so join the two forms. */
 	for (uint32_t i = 0; i < profile->symbols.count; i++) {
 		struct op_symbol *symbol = &profile->symbols.items[i];
 		struct op_symbol called = *symbol;
@@ -273,7 +282,7 @@ static uint32_t stack_of(const struct pairing *pairing, uint32_t id)
 	return id < OP_FIRST_NODE ? id : pairing->stacks[id - OP_FIRST_NODE];
 }
 
-/* A stack comes after that of its caller. */
+/* A node always comes after its caller, so one pass is enough. */
 static void copy_stacks(struct pairing *pairing)
 {
 	for (size_t i = 0; i < pairing->old->stacks.count; i++) {

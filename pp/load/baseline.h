@@ -5,8 +5,8 @@
 #include "pp/model/profile.h"
 
 /*
- * Copies old's samples into profile, as its baseline. Both must have their columns. Functions pair
- * by name, so that a rebuild does not part them.
+ * Copies the old profile's samples into the new one, as its baseline. Both must have their columns
+ * already. Functions are paired by name, so they still match after a rebuild.
  */
 int op_add_baseline(struct op_profile *profile, const struct op_profile *old, struct op_error *err);
 

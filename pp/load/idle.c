@@ -5,7 +5,7 @@
 #include "pp/model/build.h"
 #include "pp/names/kinds.h"
 
-/* Where the idle task waits, and the loop around that, on all architectures. */
+/* The functions in which the idle task waits, and the loop around them, on all architectures. */
 static const char *const idle_functions[] = {
 	"do_idle",
 	"cpu_idle",

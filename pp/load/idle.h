@@ -1,4 +1,4 @@
-/* Idle time: samples of the idle task in the idle loop. Interrupts that it serves are work. */
+/* Idle samples are those of the idle task in the idle loop. Interrupts that it serves are work. */
 #ifndef PP_LOAD_IDLE_H
 #define PP_LOAD_IDLE_H
 

@@ -30,7 +30,7 @@ static int read_samples(struct op_profile *profile, const struct op_query *query
 	return 0;
 }
 
-/* Only about the images that the filters have left. */
+/* This warns only about the images that still matter after the symbol filters. */
 static void warn_about_lines(struct op_profile *profile, const struct op_query *query)
 {
 	auto_free bool *is_sampled = op_alloc(profile->images.count, sizeof(*is_sampled));
@@ -56,7 +56,7 @@ static int make_columns(struct op_profile *profile, const struct op_query *query
 	return op_assign_columns(profile, query->column_rule, err);
 }
 
-/* The filters come last, since a function may be in only one of the two. */
+/* The symbol filters come last, since they may name a function that only one side has. */
 static int load_comparison(struct op_profile *profile, const struct op_query *query,
 			   struct op_error *err)
 {
@@ -93,7 +93,7 @@ int op_profile_load(struct op_profile *profile, const struct op_query *query, st
 	if (op_check_io_faults(err) == 0)
 		return result;
 
-	/* They would call files missing that only could not be read. */
+	/* The warnings would call files missing that merely could not be read. */
 	op_words_deinit(&profile->provenance.warnings);
 	return -1;
 }

@@ -5,7 +5,7 @@
 #include "libutil/nearest.h"
 #include "pp/model/build.h"
 
-/* The names that a symbol answers to. All but the first may be NULL. */
+/* The forms of a symbol's name that a filter can match. All but the first may be NULL. */
 enum { RAW, DEMANGLED, SHORT, BARE, WITHOUT_ARGUMENTS, ALIAS_KINDS };
 
 struct aliases {
@@ -35,7 +35,9 @@ static void split_names(const char *list, struct op_words *names)
 	op_words_add_list(names, op_buffer_text(&escaped));
 }
 
-/* "ns::Stack::push" for "ns::Stack<int>::push". NULL if that changes nothing, or for an operator.
+/*
+ * Turns "ns::Stack<int>::push" into "ns::Stack::push". Returns NULL if the name has no template
+ * arguments or is an operator's.
  */
 static char *without_template_arguments(const char *name)
 {
@@ -83,7 +85,10 @@ static bool answers_to(const struct aliases *aliases, const char *wanted,
 	return false;
 }
 
-/* A name as a report prints it means just that function, though it may look like a glob. */
+/*
+ * Tries the stricter matches first, so a name copied from a report means just that function, even
+ * if it looks like a glob.
+ */
 static bool mark_matches(const struct filter *filter, const char *wanted, enum strictness loosest,
 			 bool *marks)
 {
@@ -111,7 +116,7 @@ static char *describe_miss(const struct filter *filter, const char *wanted)
 	for (size_t i = 0; i < filter->profile->symbols.count; i++)
 		op_nearest_offer(&nearest, filter->profile->symbols.items[i].name);
 
-	/* Perhaps the function is right, and its arguments are not. */
+	/* If nothing is near, the name may be right and only its parameters wrong. */
 	nearest.wanted = identifier;
 	for (size_t i = 0, near = nearest.count; !near && i < filter->profile->symbols.count; i++) {
 		char *const *names = filter->aliases[i].names;
@@ -137,7 +142,7 @@ static bool mark_lists(const struct filter *filter, const struct op_words *lists
 	op_each (list, lists) {
 		auto_words struct op_words names = { 0 };
 
-		/* An operator's name has brackets that do not pair up. */
+		/* Try the list as one name first, because an operator's brackets do not pair up. */
 		if (mark_matches(filter, *list, SHORTENED_NAME, marks)) {
 			found = true;
 			continue;

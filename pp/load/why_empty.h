@@ -4,7 +4,7 @@
 
 #include "pp/model/profile.h"
 
-/* Returns -1. */
+/* Sets the error, and returns -1. */
 int op_explain_empty_profile(const struct op_profile *profile, struct op_error *err);
 
 #endif

@@ -4,7 +4,7 @@
 
 enum { MAX_COLUMNS = 1024, VALUES_SHOWN = 6 };
 
-/* Outside the range of ids, for samples that were not separated. */
+/* The value of samples that were not separated along an axis. No real id can equal it. */
 #define NO_VALUE INT64_MIN
 
 struct axis_value {
@@ -197,7 +197,7 @@ static struct op_column column_for(const struct op_origin_key *origin, bool by_c
 				   .value = has_cpu ? origin->cpu : 0 };
 }
 
-/* Or the number of columns, if there is none. */
+/* Returns the column's index, or the number of columns if it is not there. */
 static uint32_t find_column(struct op_profile *profile, struct op_column wanted)
 {
 	uint32_t index = 0;

@@ -1,6 +1,7 @@
 /*
- * The profile: the chosen samples, added up and named. Every view reads this and nothing else, so
- * totals agree everywhere. Its strings are pooled: equal ones have equal pointers.
+ * A profile holds the samples that a query selected, added up and named. Every view reads this and
+ * nothing else, so totals agree everywhere. Its items refer to each other by their indexes in the
+ * tables of struct op_profile. Its strings are pooled, so equal ones have equal pointers.
  */
 #ifndef PP_MODEL_PROFILE_H
 #define PP_MODEL_PROFILE_H
@@ -21,38 +22,46 @@ struct op_profile_event {
 };
 
 struct op_profile_image {
-	struct op_digest key; /* of its kind, id and path */
+	struct op_digest key; /* a digest of its kind, id and path */
 	struct op_image image;
-	const char *label; /* the path, and more if two builds share it */
-	/* From the first run that had it. */
+	const char *label; /* its path, followed by "@ID" if two builds share that */
+
+	/* These come from the first run that had the image. */
 	int images_fd;
 	const char *kernel_release;
 	const char *vmlinux;
-	const char *located_path; /* the file taken for one of OProfile's images, which have no ids;
-				or NULL */
 
-	struct op_jit_code *jit; /* only for anonymous code */
-	uint64_t address_shift; /* in the kernel: _stext as linked, if its addresses are shown so */
-	const char *why_unnamed; /* or NULL */
-	const char *why_no_lines; /* if they were looked for, and something can be done; or NULL */
-	bool lacks_all_names; /* through a fault, not because it has none */
+	/* The file that was taken for the image if the recording has no ids, or else NULL. */
+	const char *located_path;
+
+	struct op_jit_code *jit; /* NULL unless it is JIT code */
+
+	/* The link address of _stext, if the kernel's addresses are shown as in vmlinux. */
+	uint64_t address_shift;
+
+	const char *why_unnamed; /* why some of its code has no name, or NULL */
+
+	/* How to get its source lines, if they were wanted and are missing; otherwise NULL. */
+	const char *why_no_lines;
+
+	bool lacks_all_names; /* its names should exist, but none were found */
 };
 
 enum op_symbol_kind {
-	OP_SYMBOL_NONE, /* holds whatever its image knows nothing about */
-	OP_SYMBOL_STRIPPED, /* a function whose name was stripped */
+	OP_SYMBOL_NONE, /* stands for all code of its image that no symbol covers */
+	OP_SYMBOL_STRIPPED, /* a function with known bounds, but no name */
 	OP_SYMBOL_NAMED,
 	OP_SYMBOL_INLINED,
 };
 
-/* file is NULL if unknown, or if the query did not want lines. */
+/* The file is NULL if it is unknown, or if the query did not ask for lines. */
 struct op_source_line {
 	const char *file;
 	unsigned number;
 };
 
 struct op_symbol_key {
-	uint64_t identity; /* its address; if inlined or in JIT code, its name's string id */
+	uint64_t identity; /* its address, or for inlined and JIT code its name's string id */
 	uint32_t image;
 	uint32_t kind;
 };
@@ -63,7 +72,13 @@ struct op_symbol {
 	uint64_t size; /* 0 if unknown */
 	const char *raw_name;
 	const char *name; /* as shown */
-	uint32_t counts_as; /* itself; if inlined, the same function's own code if it has any */
+
+	/*
+	 * The symbol that its samples are reported under: usually itself, but for an inlined
+	 * function the out-of-line copy if there is one.
+	 */
+	uint32_t counts_as;
+
 	bool is_included;
 	bool is_excluded;
 	struct op_source_line line;
@@ -72,7 +87,12 @@ struct op_symbol {
 struct op_location_key {
 	uint64_t offset;
 	uint32_t image;
-	uint32_t variant; /* in JIT code: the index, plus one, of what was there at the time */
+
+	/*
+	 * This tells apart locations with the same offset. In JIT code it is one more than the
+	 * index of the op_jit_load that was there at the time, or 0 if none was.
+	 */
+	uint32_t variant;
 };
 
 struct op_location {
@@ -80,7 +100,10 @@ struct op_location {
 	uint64_t address; /* as linked */
 	uint32_t symbol;
 	struct op_source_line line;
-	uint32_t first_inlined; /* the functions inlined here, outermost first */
+
+	/* The index in the profile's inlined calls of the outermost one at this location. */
+	uint32_t first_inlined;
+
 	uint32_t inlined_count;
 };
 
@@ -91,8 +114,7 @@ struct op_inlined_call {
 
 struct op_stack_node_key {
 	uint32_t caller; /* a node's id, or an enum op_stack_root */
-	uint32_t
-		location; /* the byte before the return address, which is in the call instruction */
+	uint32_t location; /* the return address less one, which is in the call instruction */
 };
 
 /* One calling frame. Its id also stands for the whole stack from there to the root. */
@@ -108,14 +130,14 @@ struct op_stack_node {
 	uint32_t interrupted_location;
 };
 
-/* As an application: the samples count under their image. */
+/* Samples with this application are reported under their image. */
 #define OP_NO_APPLICATION UINT32_MAX
 
-/* Beside the flags of a context. */
+/* An origin can have these flags, as well as those of a context. */
 #define OP_ORIGIN_IN_BASELINE (UINT32_C(1) << 31)
-#define OP_ORIGIN_NOT_SEPARATE (UINT32_C(1) << 30) /* by default it counts under its image */
+#define OP_ORIGIN_NOT_SEPARATE (UINT32_C(1) << 30) /* it was recorded without --separate */
 
-/* What is left of a context and an event after merging. */
+/* An origin is an event and a context, less the fields that the query merges. */
 struct op_origin_key {
 	uint32_t event;
 	uint32_t application; /* a string id; with --by, that of the command name or the cgroup */
@@ -123,7 +145,7 @@ struct op_origin_key {
 	int32_t tgid;
 	int32_t tid;
 	int32_t cpu;
-	uint32_t comm; /* string ids; only from op_select_windows */
+	uint32_t comm; /* this and cgroup are string ids, set only by op_select_windows */
 	uint32_t cgroup;
 };
 
@@ -135,7 +157,7 @@ struct op_origin {
 struct op_sample_key {
 	uint32_t origin;
 	uint32_t location;
-	uint32_t stack; /* of its callers */
+	uint32_t stack; /* the node of its innermost caller, or an enum op_stack_root */
 	uint32_t slice; /* 0 unless the query wants a timeline */
 };
 
@@ -144,7 +166,7 @@ struct op_profile_sample {
 	struct op_amount amount;
 };
 
-/* One or more windows that follow each other. */
+/* One step of the timeline, which covers one or more consecutive windows. */
 struct op_slice {
 	uint64_t key; /* its start in units of the timeline's step */
 	uint64_t start_ns;
@@ -155,7 +177,7 @@ enum op_axis { OP_AXIS_EVENT, OP_AXIS_TGID, OP_AXIS_TID, OP_AXIS_CPU, OP_AXES };
 
 struct op_column {
 	uint32_t event;
-	bool has_value; /* on the axis; false for samples that were not separated */
+	bool has_value; /* false for samples that were not separated along the axis */
 	int32_t value;
 	struct op_amount total;
 };
@@ -185,8 +207,9 @@ struct op_profile {
 	OP_VECTOR(struct op_profile_sample) samples;
 
 	/*
-	 * OProfile's recordings have these in place of stacks: how often a location was called from
-	 * the one frame of its stack. They are no samples, and are read only if stacks are wanted.
+	 * OProfile's recordings have arcs in place of stacks. An arc says how often its location
+	 * was called from the single frame of its stack. Arcs do not count as samples, and are read
+	 * only if the query wants stacks.
 	 */
 	OP_VECTOR(struct op_profile_sample) arcs;
 

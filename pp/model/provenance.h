@@ -27,7 +27,9 @@ struct op_provenance {
 	void *source_state;
 	void (*destroy_source_state)(void *state);
 
-	/* The windows that were read. Their stored samples are shown, idle, left out or unreadable.
+	/*
+	 * These sum up the windows that were read. Each of their stored samples is either in the
+	 * profile, idle, left out by the query, or unreadable.
 	 */
 	uint64_t window_count;
 	uint64_t start_ns;

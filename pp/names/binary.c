@@ -1,4 +1,4 @@
-/* Programs, libraries and the vDSO. */
+/* Finds the names of programs, libraries and the vDSO. */
 #include "libop/image/dwarf/debug_file.h"
 #include "libop/store/image_store.h"
 #include "libutil/file.h"

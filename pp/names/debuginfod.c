@@ -46,7 +46,9 @@ static int show_progress(debuginfod_client *client, long done, long total)
 
 #define LOOK_UP(library, name) ((typeof(name) *)dlsym(library, #name))
 
-/* Loaded only now, because it brings in dozens of libraries that would slow every report down. */
+/*
+ * The library is loaded on demand, because its dozens of dependencies would slow every report down.
+ */
 static char *fetch(const struct op_image_id *id, const char *label)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);

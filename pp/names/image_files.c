@@ -10,7 +10,7 @@
 void op_image_files_open(struct op_image_files *files, const struct op_profile *profile,
 			 struct op_finder *finder, uint32_t image)
 {
-	/* The profile has been told already of whatever is wrong with these files. */
+	/* Warnings go to a scratch profile, because the real one got them when it was named. */
 	op_auto(op_profile_deinit) struct op_profile scratch = { 0 };
 	struct op_profile_image copy = profile->images.items[image];
 	op_names_finder *find_names = op_naming_kind_of(&copy)->find_names;

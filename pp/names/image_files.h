@@ -13,8 +13,8 @@ struct op_image_files {
 };
 
 /*
- * Looks in all the places that names come from. What is not found has no descriptor, as is always
- * so for JIT code. The finder needs only its query set, and may serve many calls.
+ * Searches the same places as the naming of samples does. A file that is not found has a NULL path,
+ * as is always so for JIT code. The finder needs only its query set, and may serve many calls.
  */
 void op_image_files_open(struct op_image_files *files, const struct op_profile *profile,
 			 struct op_finder *finder, uint32_t image);

@@ -1,5 +1,4 @@
-/* JIT code. The profile source has loaded its names, since it needs them to tell locations apart.
- */
+/* The names of JIT code are loaded by the profile source, which needs them to make locations. */
 #include "pp/names/naming.h"
 
 bool op_find_jit_names(struct op_naming *naming)

@@ -1,4 +1,4 @@
-/* The kernel: names from kallsyms as it was while recording, and lines from vmlinux. */
+/* The kernel's names come from kallsyms as it was while recording, and its lines from vmlinux. */
 #include "libop/image/dwarf/debug_file.h"
 #include "libop/image/elf/elf_symbols.h"
 #include "libop/image/kernel/kallsyms.h"
@@ -72,7 +72,7 @@ static void find_vmlinux(struct op_naming *naming)
 		try_vmlinux(naming, fetched, false);
 }
 
-/* OProfile kept no names: they come from a kallsyms file as it is now. */
+/* OProfile kept no names, so they come from a kallsyms file as it is now. */
 static void read_kallsyms(struct op_naming *naming)
 {
 	const char *path = naming->image->located_path;

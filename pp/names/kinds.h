@@ -9,12 +9,10 @@ struct op_naming_kind {
 	op_names_finder *find_names;
 	op_location_namer *name_location;
 
-	/* The idle loop is in this image, so without its names idle time cannot be told from work.
-	 */
+	/* It holds the idle loop, so without its names idle time cannot be told from work. */
 	bool holds_idle_loop;
 
-	/* These are reasons or remedies, and may be NULL. find_names can give a better first one.
-	 */
+	/* These reasons and remedies may be NULL. find_names can replace why_unnamed. */
 	const char *why_unnamed;
 	const char *why_no_lines;
 	const char *why_no_code;

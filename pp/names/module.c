@@ -1,4 +1,4 @@
-/* Kernel modules: names from kallsyms as it was while recording, and the rest from their files. */
+/* A module's names come from kallsyms as it was while recording, and the rest from its file. */
 #include "libop/image/elf/module.h"
 
 #include "libop/image/dwarf/debug_file.h"

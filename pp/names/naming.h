@@ -55,8 +55,7 @@ static inline bool op_naming_has_symtab(const struct op_naming *naming)
 	return naming->symtab.segments.count;
 }
 
-/* Looks for an image's names, and for its DWARF and code if wanted. Returns whether it has names.
- */
+/* Finds an image's names, and its DWARF and code if wanted. Returns whether it found any names. */
 typedef bool op_names_finder(struct op_naming *naming);
 
 op_names_finder op_find_file_names;

@@ -4,7 +4,10 @@
 
 #include "pp/model/profile.h"
 
-/* What cannot be named goes to unnamed symbols of its image, and the image says why. */
+/*
+ * Code that cannot be named gets an unnamed symbol of its image, and the image's why_unnamed says
+ * why.
+ */
 void op_resolve_names(struct op_profile *profile, const struct op_query *query);
 
 #endif

@@ -20,7 +20,7 @@ static const struct op_event_description *listed_as(const struct op_catalogue *c
 	return op_catalogue_find(catalogue, name);
 }
 
-/* Takes a free counter, else one whose holder can move. */
+/* Gives the event a free counter, or else one whose event can move to another counter. */
 static bool place(struct allocation *allocation, int event)
 {
 	for (int moves = 0; moves <= 1; moves++) {
@@ -94,7 +94,7 @@ void op_print_default_event(const struct op_catalogue *catalogue)
 	printf(":%d:%" PRIu64 ":1:1\n", DEFAULT_COUNT, is_known ? type->default_mask : 0);
 }
 
-/* By name if it was chosen by name, by the user or as the default. */
+/* The mask is printed by name if it was chosen by name, by the user or as the default. */
 void op_print_unit_mask(const struct op_catalogue *catalogue, const struct op_event *event)
 {
 	const struct op_event_description *listed = listed_as(catalogue, event);
@@ -110,7 +110,10 @@ void op_print_unit_mask(const struct op_catalogue *catalogue, const struct op_ev
 
 void op_print_extra_mask(const struct op_catalogue *catalogue, const struct op_event *event)
 {
-	/* As in an x86 event-select register. OProfile's answer includes the enable bit. */
+	/*
+	 * These are bit positions in an x86 event-select register. OProfile's answer has the enable
+	 * bit set.
+	 */
 	enum { MASK = 8, EDGE = 18, ANY_THREAD = 21, ENABLE = 22, INVERT = 23, THRESHOLD = 24 };
 	const struct op_event_description *listed = listed_as(catalogue, event);
 	const struct op_unit_mask *mask =

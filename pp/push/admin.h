@@ -1,4 +1,4 @@
-/* What opfleet init and opfleet prune do, to each of a cluster's servers. */
+/* opfleet init and opfleet prune, which work on each of a cluster's servers in turn. */
 #ifndef PP_PUSH_ADMIN_H
 #define PP_PUSH_ADMIN_H
 

@@ -11,7 +11,9 @@
 
 #define LONGEST_BACKOFF (5 * OP_MINUTE)
 
-/* The samples in one upload, unless a single window has more. It bounds the memory. */
+/*
+ * An upload has at most LARGE_UPLOAD samples, unless one window has more. This bounds the memory.
+ */
 enum { LARGE_UPLOAD = 500000, ATTEMPTS_WHILE_CHANGING = 100 };
 
 struct run_progress {
@@ -27,12 +29,12 @@ struct pusher {
 	struct op_uploader uploader;
 	char *directory;
 
-	/* Of one session. */
+	/* How much of one session the server has. */
 	uint64_t session; /* 0 if the rest is not known */
 	OP_TABLE(struct run_progress) runs;
 	uint64_t sent_until_ns;
 
-	/* Sessions, as they were when last looked at. */
+	/* The sessions that existed at the last look, for --follow. */
 	uint64_t followed; /* the current one */
 	OP_TABLE(struct op_sent_id) saved;
 };
@@ -90,7 +92,7 @@ static int ask_progress(struct pusher *pusher, const struct op_manifest *manifes
 	    read_progress(pusher, op_buffer_text(&own_runs), err) < 0)
 		return -1;
 
-	/* Slower, and only to tell how much of what has been dropped was sent. */
+	/* This query is slower. It is needed only to tell how much of the dropped data was sent. */
 	if (!pusher->runs.count && manifest->dropped_until_ns &&
 	    read_progress(pusher, earlier_runs, err) < 0)
 		return -1;
@@ -107,7 +109,10 @@ static uint64_t *next_sequence_of(struct pusher *pusher, const struct op_run *ru
 	return &progress->next_sequence;
 }
 
-/* Whatever has not been sent of the windows before this number, and this time, never will be. */
+/*
+ * Unsent windows before this sequence number and time no longer exist, so they are recorded as a
+ * gap.
+ */
 static int report_any_gap(struct pusher *pusher, const struct op_run *run, uint64_t sequence,
 			  uint64_t until_ns, struct op_error *err)
 {
@@ -137,7 +142,10 @@ static int report_any_gap(struct pusher *pusher, const struct op_run *run, uint6
 	return op_server_insert(pusher->server, "gaps", &row, err);
 }
 
-/* The first window to send. One that was merged after part of it was sent is sent whole. */
+/*
+ * Returns the index of the first window to send. One that was merged after a part of it had been
+ * sent is sent whole.
+ */
 static size_t first_unsent(struct pusher *pusher, const struct op_segment *segment)
 {
 	uint64_t *next = next_sequence_of(pusher, &segment->run);
@@ -151,7 +159,10 @@ static size_t first_unsent(struct pusher *pusher, const struct op_segment *segme
 	return segment->windows.count;
 }
 
-/* They follow each other within one day, so the server takes all of their rows or none. */
+/*
+ * Returns how many windows to send at once. They are consecutive and within one day, which is one
+ * partition, so the server inserts all of their rows or none.
+ */
 static size_t upload_size(const struct op_segment *segment, size_t first)
 {
 	const struct op_window_info *windows = segment->windows.items + first;
@@ -168,7 +179,7 @@ static size_t upload_size(const struct op_segment *segment, size_t first)
 	return count;
 }
 
-/* 1 if it sent some, 0 if none were left, or -1. */
+/* Returns 1 if it sent some windows, 0 if none were left, or -1. */
 static int push_some(struct pusher *pusher, const struct op_open_session *session,
 		     const struct op_segment_info *info, struct op_error *err)
 {
@@ -236,7 +247,7 @@ static int push_session(struct pusher *pusher, const struct op_open_session *ses
 	return 0;
 }
 
-/* It is wanted if it was saved since we began, or if an earlier push began on it. */
+/* A saved session is pushed if it was saved since we started, or if an earlier push began on it. */
 static int push_saved(struct pusher *pusher, const struct op_open_session *session,
 		      struct op_error *err)
 {
@@ -307,7 +318,7 @@ static int push_once(struct pusher *pusher, struct op_error *err)
 	return 0;
 }
 
-/* From three quarters of the time to all of it, so that a fleet's hosts do not come all at once. */
+/* Sleeps for 75% to 100% of the time, so that a fleet's hosts do not all push at once. */
 static void sleep_about(uint64_t ns)
 {
 	uint64_t dice = 0;

@@ -1,4 +1,7 @@
-/* Sends what the server lacks of a session. The server alone knows how far that has got. */
+/*
+ * Sends the windows of a session that the server lacks. No progress is stored on the host; the
+ * server is asked for it.
+ */
 #ifndef PP_PUSH_PUSH_H
 #define PP_PUSH_PUSH_H
 
@@ -12,10 +15,10 @@ struct op_push_request {
 	uint64_t interval_ns;
 };
 
-/* Call before op_query_finish. */
+/* Call this before op_query_finish. */
 void op_push_prepare(struct op_push_request *request);
 
-/* If it follows, it returns only for an error that will not pass. */
+/* With --follow, this returns only after an error that trying again cannot fix. */
 int op_push(struct op_server *server, const struct op_push_request *request, struct op_error *err);
 
 #endif

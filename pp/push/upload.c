@@ -93,13 +93,13 @@ static void define(struct upload *upload, struct op_buffer *rows, uint64_t id,
 	op_buffer_append(rows, content->items, content->count);
 }
 
-/* A process's number means nothing across hosts. */
+/* JIT code is named after its process id, which means nothing across hosts. */
 static const char *image_name(const struct op_image *image)
 {
 	return op_image_traits(image->kind)->is_per_process ? "anon" : image->path;
 }
 
-/* A function is the same in every build, unless its name is made from its address. */
+/* A function has the same id in every build, unless its name is made from its address. */
 static uint64_t function_id(struct upload *upload, uint32_t index)
 {
 	const struct op_symbol *symbol = &upload->profile.symbols.items[index];
@@ -146,7 +146,7 @@ static uint64_t stack_id(struct upload *upload, const struct op_profile_sample *
 	return known->id;
 }
 
-/* As a run that has nothing but this event. */
+/* Encodes the event as a run that has only this event, and returns the description's id. */
 static uint64_t describe_event(const struct op_event *event, struct op_buffer *description)
 {
 	struct op_event copy = *event;
@@ -282,7 +282,7 @@ static void log_new_warnings(struct op_uploader *uploader, const struct op_words
 	}
 }
 
-/* The windows' rows come last: until they are there, the others count for nothing. */
+/* The windows' rows are sent last, because reports ignore the other rows until those are there. */
 static int send_rows(struct upload *upload, struct op_error *err)
 {
 	struct op_uploader *uploader = upload->uploader;

@@ -9,7 +9,7 @@ struct op_sent_id {
 	uint64_t key;
 };
 
-/* Set the first three, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 struct op_uploader {
 	struct op_fleet *fleet;
 	const struct op_query *query;
@@ -25,18 +25,18 @@ struct op_uploader {
 
 void op_uploader_deinit(struct op_uploader *uploader);
 
-/* What stands for a session's UUID in the tables. */
+/* Returns the number that stands for a session's UUID in the tables. */
 uint64_t op_fleet_session_id(const struct op_manifest *manifest);
 
 /*
- * What a run's windows are counted under. The UUID would not do: clones of a machine share it, and
- * damage can change it.
+ * Returns the id that a run's windows are counted under. The session's UUID would not do, because
+ * clones of a machine share it, and damage can change it.
  */
 uint64_t op_fleet_run_id(const struct op_run *run);
 
 /*
- * Whatever becomes of it, it can be done again: see doc/fleet-schema.md. It fails as CHANGED
- * if the segment was merged or dropped meanwhile.
+ * An upload can safely be repeated, whether or not it succeeded; see doc/fleet-schema.md. It fails
+ * with OP_ERROR_CHANGED if the segment was merged or dropped meanwhile.
  */
 int op_upload_windows(struct op_uploader *uploader, const struct op_open_session *session,
 		      const struct op_segment_info *info, struct op_segment *segment, size_t first,

@@ -1,4 +1,4 @@
-/* Lists the files on this machine that may be an image. Only one with the recorded id will do. */
+/* Finds files on this machine that may be an image. The caller checks their ids. */
 #ifndef PP_QUERY_FINDER_H
 #define PP_QUERY_FINDER_H
 
@@ -19,19 +19,22 @@ struct op_finder {
 
 void op_finder_deinit(struct op_finder *finder);
 
-/* All files below --image-path. */
+/* Returns all files below the directories of --image-path. */
 const struct op_words *op_finder_listing(struct op_finder *finder);
 
-/* All files below a directory. Valid until the next call. */
+/* Returns all files below a directory. The list is valid until the next call. */
 const struct op_words *op_finder_tree(struct op_finder *finder, const char *directory);
 
 /* Adds the files of this name below --image-path. */
 void op_finder_by_name(struct op_finder *finder, const char *name, struct op_words *paths);
 
-/* Adds the path under the archive and --root, those by name, and the path itself. */
+/*
+ * Adds the places to try, in order: the path under the archive and under --root, files of the same
+ * name below --image-path, and the path itself.
+ */
 void op_finder_by_path(struct op_finder *finder, const char *path, struct op_words *paths);
 
-/* A descriptor, or -1 if the file is missing or is not this image. */
+/* Returns a descriptor, or -1 if the file is missing or has another id. */
 int op_open_if_image(const char *path, const struct op_image_id *id);
 
 #endif

@@ -11,7 +11,7 @@ static const char *const library_directories[] = {
 	"/usr/local/lib*", "/usr/lib*", "/usr/lib/*-linux-*", "/lib*", "/lib/*-linux-*",
 };
 
-/* Gives whether there is such a file. */
+/* Adds the file that the path leads to, if its name differs. Returns whether the file exists. */
 static bool add_target(const char *path, struct op_words *paths)
 {
 	auto_free char *target = realpath(path, NULL);
@@ -25,7 +25,7 @@ static bool add_target(const char *path, struct op_words *paths)
 	return true;
 }
 
-/* Only the first counts, as for the shell and the loader. */
+/* The search stops at the first match, as the shell's and the dynamic loader's do. */
 static void search_list(const char *directories, const char *name, struct op_words *paths)
 {
 	auto_free char *copy = op_strdup(directories);

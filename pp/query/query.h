@@ -1,4 +1,4 @@
-/* Which samples a report is about, and the options for that which all report tools share. */
+/* A query says which samples to load, and how. It also parses the options that the tools share. */
 #ifndef PP_QUERY_QUERY_H
 #define PP_QUERY_QUERY_H
 
@@ -15,7 +15,7 @@ enum op_merge_option {
 	OP_MERGE_NONE = 32, /* show applications whatever --separate was */
 };
 
-/* What stands in the place of the application. */
+/* What samples are grouped by in the application's column. */
 enum op_grouped_by {
 	OP_GROUPED_BY_APPLICATION,
 	OP_GROUPED_BY_COMM,
@@ -23,7 +23,10 @@ enum op_grouped_by {
 	OP_GROUPED_BY_HOST
 };
 
-/* What sets samples side by side. By any one of event, process, thread and CPU, as in a table. */
+/*
+ * How samples are sorted into columns. "Any one" is whichever of event, process, thread and CPU
+ * varies, as in OProfile's tables.
+ */
 enum op_column_rule {
 	OP_NO_COLUMNS,
 	OP_COLUMNS_BY_ANY_ONE,
@@ -31,7 +34,7 @@ enum op_column_rule {
 	OP_COLUMNS_BY_EVENT_AND_CPU,
 };
 
-/* "application", "comm", "cgroup" or "host". */
+/* Returns "application", "comm", "cgroup" or "host". */
 const char *op_group_name(enum op_grouped_by grouped_by);
 
 struct op_query {
@@ -44,7 +47,10 @@ struct op_query {
 	bool wants_timeline;
 	bool wants_code;
 
-	/* Callers count too: samples always go by application, and -i and -e only mark symbols. */
+	/*
+	 * The view counts callers too. So samples always go by application, and -i and -e mark
+	 * symbols without removing samples.
+	 */
 	bool follows_calls;
 	struct op_spec spec;
 	char *session_dir; /* or NULL */
@@ -52,12 +58,14 @@ struct op_query {
 	char *root; /* or NULL */
 	struct op_words image_path;
 
-	/* Once it is finished. */
+	/* op_query_finish sets these. */
 	uint64_t now_ns;
 	char *archive; /* absolute, or NULL */
 	struct op_words roots; /* where paths are looked up: the archive, the root, and last "" */
 
-	/* With "{ OLD } { NEW }", all the above is NEW's, and this is OLD's. It borrows the rest.
+	/*
+	 * In a comparison, "{ OLD } { NEW }", this query is NEW's and the baseline is OLD's. The
+	 * baseline owns only its specification, archive and roots, and borrows the rest.
 	 */
 	bool allows_comparison;
 	struct op_query *baseline;
@@ -69,7 +77,9 @@ struct op_query {
 	struct op_words exclude_symbols;
 };
 
-/* Whatever --separate was when they were recorded. */
+/*
+ * Whether samples count under their application even if --separate was off when they were recorded.
+ */
 static inline bool op_query_shows_all_applications(const struct op_query *query)
 {
 	return (query->merge & OP_MERGE_NONE) || query->follows_calls;
@@ -81,12 +91,12 @@ enum { OP_OPTION_AFTER_QUERY = OP_OPTION_FIRST + 20 };
 extern const struct poptOption op_selection_options[];
 extern const struct poptOption op_location_options[];
 
-/* For the tools that cannot work on a fleet: --fleet says why. */
+/* Tools that cannot work on a fleet take --fleet only to explain why. */
 extern const struct poptOption op_no_fleet_option[];
 
 int op_query_option(struct op_query *query, int id, const char *value, struct op_error *err);
 
-/* Call after the last option. */
+/* Call this after the last option. The words are the profile specification. */
 int op_query_finish(struct op_query *query, const struct op_words *words, struct op_error *err);
 void op_query_deinit(struct op_query *query);
 

@@ -133,7 +133,7 @@ int op_spec_parse(struct op_spec *spec, const struct op_words *words, uint64_t n
 	return parse_times(spec, now_ns, err);
 }
 
-/* Several words that reached us as one, because they were quoted to hide the braces. */
+/* Whether this is several words that were quoted as one, to hide the braces from the shell. */
 static bool is_quoted_group(const char *word)
 {
 	auto_free char *copy = op_strdup(word);
@@ -143,7 +143,7 @@ static bool is_quoted_group(const char *word)
 	       op_has_suffix(text, " }") || op_has_suffix(text, " {}");
 }
 
-/* Cuts at blanks. Quotes keep a value with blanks together, as in since:"yesterday 14:30". */
+/* Splits at blanks. Quotes keep a value with blanks together, as in since:"yesterday 14:30". */
 static void add_group(struct op_words *words, const char *group)
 {
 	auto_buffer struct op_buffer word = { 0 };
@@ -224,7 +224,9 @@ int op_spec_split(const struct op_words *typed, struct op_words *old_words,
 			       "a comparison takes two pairs of braces, each brace a word of its "
 			       "own: { session:previous } { session:current }");
 
-	/* These come last, so that they replace a tag that both have. */
+	/*
+	 * Each side's own words come last, so that they override a common word with the same tag.
+	 */
 	add_missing_words(old_words, &old_only);
 	add_missing_words(new_words, &new_only);
 	return 0;
@@ -254,7 +256,7 @@ bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *eve
 	const struct op_words *counts = &spec->lists[OP_TAG_COUNT];
 	bool named = !names->count;
 
-	/* A script that asked for cycles will ask for them again, whatever stood in. */
+	/* A script that recorded cycles will report on cycles, even if another event stood in. */
 	op_each (name, names)
 		named |= op_event_names_match(*name, event->name) ||
 			 (event->replaced_name &&
@@ -299,7 +301,7 @@ bool op_spec_allows_task(const struct op_spec *spec, const char *comm, const cha
 	op_each (glob, &spec->lists[OP_TAG_COMM])
 		comm_matches |= matches(*glob, comm);
 
-	/* As when recording, a cgroup takes in those below it. */
+	/* As when recording, a cgroup includes those below it. */
 	op_each (glob, &spec->lists[OP_TAG_CGROUP])
 		cgroup_matches |= strcmp(*glob, "/") == 0 || matches(*glob, cgroup) ||
 				  matches(*glob, op_base_name(cgroup)) ||

@@ -34,15 +34,17 @@ struct op_spec {
 	struct op_words lists[OP_TAGS];
 	uint64_t since_ns;
 	uint64_t until_ns; /* 0 for no end */
-	bool takes_enclosing_window; /* also the one that had begun at since_ns */
+	bool takes_enclosing_window; /* the window that contains since_ns is selected too */
 };
 
 int op_spec_parse(struct op_spec *spec, const struct op_words *words, uint64_t now_ns,
 		  struct op_error *err);
 void op_spec_deinit(struct op_spec *spec);
 
-/* "COMMON { OLD } { NEW }", in many words or quoted as one. Splitting gives each side all its
- * words. */
+/*
+ * A comparison is "COMMON { OLD } { NEW }", as many words or quoted as one. Splitting it gives each
+ * side the common words and its own.
+ */
 bool op_spec_is_comparison(const struct op_words *typed);
 int op_spec_split(const struct op_words *typed, struct op_words *old_words,
 		  struct op_words *new_words, struct op_error *err);
@@ -76,11 +78,11 @@ bool op_spec_allows_host(const struct op_spec *spec, const char *host);
 bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event);
 bool op_spec_allows_context(const struct op_spec *spec, const struct op_context *context);
 bool op_spec_allows_task(const struct op_spec *spec, const char *comm, const char *cgroup);
-/* build is the image's other name: see op_build_label. */
+/* build is the image's label from op_build_label, which globs can match too. */
 bool op_spec_allows_images(const struct op_spec *spec, const char *application, const char *image,
 			   const char *build);
 
-/* PATH@ID, which tells two builds at one path apart. The caller frees it. */
+/* Returns "PATH@ID", which tells two builds at one path apart. The caller frees it. */
 char *op_build_label(const struct op_image *image);
 
 #endif

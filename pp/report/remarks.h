@@ -4,8 +4,7 @@
 
 #include "pp/report/request.h"
 
-/* Mentions events without samples, idle time if there is no heading, and arcs that are not shown.
- */
+/* Mentions events without samples, arcs that are not shown, and idle time if no heading has it. */
 void op_remark_on_omissions(const struct op_profile *profile,
 			    const struct op_report_request *request);
 

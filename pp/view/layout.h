@@ -5,24 +5,26 @@
 #include "libutil/units.h"
 #include "pp/view/view.h"
 
-/* Seven characters. */
+/* The result is always seven characters wide. */
 struct op_shown op_show_percent(uint64_t part, uint64_t whole);
 
-/* The path or its base name, as the options have it. */
+/* Returns the path with --long-filenames, and otherwise its base name. */
 const char *op_shown_path(const struct op_view_options *options, const char *path);
 
-/* The same for an application. What stands in its place with --by is never shortened. */
+/* Does the same for an application. The names that --by puts in its place are never shortened. */
 const char *op_shown_application(const struct op_profile *profile,
 				 const struct op_view_options *options, const char *application);
 
-/* By the threshold, and by --include-symbols and --exclude-symbols. */
+/* Whether the row passes --threshold, --include-symbols and --exclude-symbols. */
 bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_options *options,
 		      const struct op_row *row);
 
-/* The same for whole stacks: an answer for each sample, which the caller frees. */
+/*
+ * Applies the same filters to whole stacks. Returns a flag for each sample; the caller frees them.
+ */
 bool *op_wanted_samples(const struct op_profile *profile, const struct op_view_options *options);
 
-/* A line of left-aligned cells. Nothing follows the last one, not even its padding. */
+/* A line of left-aligned cells. The last cell is not padded. */
 struct op_text_line {
 	FILE *out;
 	size_t owed_spaces;
@@ -31,11 +33,11 @@ struct op_text_line {
 void op_text_line_cell(struct op_text_line *line, const char *text, size_t width);
 void op_text_line_end(struct op_text_line *line);
 
-/* The lines about the CPU, the events, the columns and idle time that head a report. */
+/* The preamble heads a report. It describes the CPU, the events, the columns and idle time. */
 void op_preamble_lines(const struct op_profile *profile, struct op_words *lines);
 void op_print_preamble(const struct op_profile *profile, FILE *out);
 
-/* "Idle: ...", if there were idle samples. The caller frees it. */
+/* Returns the line "Idle: ...", which the caller frees, or NULL if there were no idle samples. */
 char *op_describe_idle(const struct op_profile *profile, const struct op_profile_event *event);
 
 #endif

@@ -64,8 +64,7 @@ struct op_view {
 	enum op_column_rule columns;
 	unsigned traits;
 
-	/* Refuses a profile that the view cannot show, before any output is opened. It may be NULL.
-	 */
+	/* Refuses a profile that it cannot show, before the output is opened. It may be NULL. */
 	int (*check)(const struct op_profile *profile, const struct op_view_options *options,
 		     struct op_error *err);
 

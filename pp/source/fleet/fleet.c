@@ -31,7 +31,7 @@ struct loader {
 	uint64_t until_ns;
 	uint64_t step_seconds; /* of the timeline, or 0 */
 
-	/* Conditions. */
+	/* SQL conditions that several queries share. */
 	char *days;
 	char *hosts;
 	char *windows;
@@ -55,7 +55,10 @@ static struct op_cursor rows_of(const struct loader *loader)
 	return op_cursor_over(loader->reply.items, loader->reply.count);
 }
 
-/* A window and one that it was merged into start within the same hour. */
+/*
+ * A window that was sent may later be sent again as part of a merged one. Both start in the same
+ * hour, so whole hours are searched for the upload that counts.
+ */
 static void make_conditions(struct loader *loader)
 {
 	const struct op_spec *spec = &loader->query->spec;
@@ -80,7 +83,9 @@ static void make_conditions(struct loader *loader)
 		loader->days, loader->since_ns, loader->until_ns, loader->hosts, counted);
 }
 
-/* A count, and the value if there is only one. */
+/*
+ * Reads a count of distinct values, and one of them. Returns that value, or a text like "3 hosts".
+ */
 static char *take_one_or_many(struct loader *loader, struct op_cursor *row, const char *kinds)
 {
 	uint64_t count = op_fleet_take_number(row);
@@ -335,7 +340,7 @@ static void take_sample(struct loader *loader, struct op_cursor *row)
 	op_vector_push(&profile->samples, ((struct op_profile_sample){ key, amount }));
 }
 
-/* What the windows hold, selected or not. */
+/* Counts all samples of the windows, whether the query selects them or not. */
 static int count_all(struct loader *loader, const char *range, uint64_t *count,
 		     struct op_error *err)
 {
@@ -349,7 +354,7 @@ static int count_all(struct loader *loader, const char *range, uint64_t *count,
 	return op_fleet_check_reply(&row, err);
 }
 
-/* Windows that came in since the ledger was read add to it. */
+/* Windows may have been pushed since the ledger was read, so their samples are added to it. */
 static int balance_ledger(struct loader *loader, const char *range, bool is_filtered,
 			  struct op_error *err)
 {

@@ -20,7 +20,7 @@ static struct {
 	typeof(curl_easy_strerror) *describe;
 } curl;
 
-/* Loaded only now, because it brings in dozens of libraries that would slow every report down. */
+/* libcurl is loaded on demand, because its dozens of dependencies would slow every report down. */
 static int load_library(struct op_error *err)
 {
 	if (curl.init)

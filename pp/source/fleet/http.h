@@ -1,4 +1,4 @@
-/* One request at a time, through libcurl. */
+/* Makes HTTP requests, one at a time, through libcurl. */
 #ifndef PP_SOURCE_FLEET_HTTP_H
 #define PP_SOURCE_FLEET_HTTP_H
 
@@ -12,7 +12,10 @@ struct op_http_options {
 	uint64_t timeout_ns;
 };
 
-/* Replaces reply. It fails as UNAVAILABLE if the network or the server was at fault. */
+/*
+ * The answer replaces the content of reply. It fails with OP_ERROR_UNAVAILABLE if the network or
+ * the server was at fault.
+ */
 int op_http_post_gzip(const struct op_http_options *options, const char *url,
 		      const struct op_buffer *body, long *status, struct op_buffer *reply,
 		      struct op_error *err);

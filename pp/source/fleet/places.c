@@ -6,7 +6,7 @@
 #include "pp/model/build.h"
 #include "pp/source/fleet/row_binary.h"
 
-/* As many as fit the 256 KB that a server allows a query by default. */
+/* This many ids fit in the 256 KB that a server allows a query by default. */
 enum { IDS_IN_A_QUERY = 10000 };
 
 struct function {
@@ -14,7 +14,7 @@ struct function {
 	uint32_t symbol; /* plus one, once it is known */
 };
 
-/* A function with those inlined in it, by a hash of their symbols. */
+/* A location is a function and those inlined into it. The key is a hash of their symbols. */
 struct known_location {
 	uint64_t key;
 	uint32_t location; /* plus one */
@@ -27,7 +27,7 @@ struct namer {
 	struct op_profile *profile;
 	OP_TABLE(struct function) functions;
 	OP_TABLE(struct known_location) locations;
-	OP_VECTOR(uint32_t) symbols; /* of the location in hand */
+	OP_VECTOR(uint32_t) symbols; /* those of the location that is being read */
 };
 
 struct ids {
@@ -39,7 +39,7 @@ static int compare_ids(const void *left, const void *right)
 	return OP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* They are sorted, so that each query reads another part of the table. */
+/* The ids are sorted first, so that each query reads a different part of the table. */
 static int fetch_rows(const struct namer *namer, const char *table, const char *columns,
 		      struct ids *ids, struct op_buffer *rows, struct op_error *err)
 {
@@ -134,7 +134,10 @@ static uint32_t symbol_of(const struct namer *namer, uint64_t id)
 	return function ? function->symbol - 1 : 0;
 }
 
-/* Takes the symbols in hand. A fleet has no addresses, so only its number tells it from others. */
+/*
+ * Makes a location of the symbols that have been gathered, and empties that list. A fleet has no
+ * addresses, so a serial number as the variant keeps locations apart.
+ */
 static uint32_t intern_location(struct namer *namer)
 {
 	struct op_profile *profile = namer->profile;

@@ -1,4 +1,6 @@
-/* ClickHouse's RowBinary format: little-endian numbers, and a varint before a string or an array.
+/*
+ * ClickHouse's RowBinary format has little-endian numbers, and a varint length before each string
+ * or array.
  */
 #ifndef PP_SOURCE_FLEET_ROW_BINARY_H
 #define PP_SOURCE_FLEET_ROW_BINARY_H
@@ -41,7 +43,7 @@ static inline uint64_t op_fleet_take_number(struct op_cursor *row)
 	return op_cursor_fixed(row, sizeof(uint64_t));
 }
 
-/* The pool's copy. */
+/* Returns the pool's copy of the string. */
 static inline const char *op_fleet_take_string(struct op_cursor *row, struct op_string_pool *pool)
 {
 	struct op_cursor bytes = op_cursor_bytes(row);
@@ -50,7 +52,7 @@ static inline const char *op_fleet_take_string(struct op_cursor *row, struct op_
 	return op_string_pool_keep(pool, text);
 }
 
-/* Call after the last row. */
+/* Call this after the last row. It fails if the reply was too short or too long. */
 static inline int op_fleet_check_reply(const struct op_cursor *rows, struct op_error *err)
 {
 	if (rows->failed || rows->left)

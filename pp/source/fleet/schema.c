@@ -167,7 +167,7 @@ int op_fleet_create_tables(struct op_server *server, const char *cluster, struct
 	    0)
 		return -1;
 
-	/* Last, so that it stands for all the others. */
+	/* This view is created last, so its presence shows that all the tables exist. */
 	return op_server_ask(
 		server, NULL, err,
 		"CREATE VIEW IF NOT EXISTS @about AS SELECT %d AS version, '%s' AS cluster",

@@ -12,7 +12,7 @@
 #define DEFAULT_TIMEOUT "5m"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* A follower outlives upgrades of its server, so it asks again which settings that has. */
+/* opfleet push --follow outlives upgrades of its server, so it asks again which settings exist. */
 #define SETTINGS_LIFETIME OP_MINUTE
 
 enum {
@@ -126,7 +126,7 @@ const char *op_server_database(const struct op_server *server)
 	return server->database;
 }
 
-/* The text of such an answer is left out, since a proxy's page may repeat the request. */
+/* The answer's text is left out, since a proxy's error page may repeat the request. */
 static int explain_status(const struct op_server *server, long status, struct op_error *err)
 {
 	if (status == HTTP_FORBIDDEN)
@@ -141,7 +141,7 @@ static int explain_status(const struct op_server *server, long status, struct op
 	return -1;
 }
 
-/* An error that has no remedy here may pass, so it is worth trying again. */
+/* An error that is not listed here may be temporary, so it is marked as worth trying again. */
 static void add_remedy(long code, struct op_error *err)
 {
 	switch (code) {

@@ -16,7 +16,7 @@ static inline void op_server_guard(struct op_server **server)
 }
 #define auto_server op_auto(op_server_guard)
 
-/* It holds no secret. */
+/* The URL holds no credentials, so it may be printed. */
 const char *op_server_url(const struct op_server *server);
 const char *op_server_database(const struct op_server *server);
 

@@ -39,7 +39,9 @@ static void put_literal(struct op_buffer *pattern, char character)
 	op_buffer_printf(pattern, strchr("\\^$.|?*+()[]{}", character) ? "\\%c" : "%c", character);
 }
 
-/* Gives what follows the set, or NULL if the bracket begins none. */
+/*
+ * Translates a bracket expression. Returns what follows it, or NULL if the bracket is not closed.
+ */
 static const char *put_set(struct op_buffer *pattern, const char *bracket)
 {
 	bool is_negated = bracket[1] == '!' || bracket[1] == '^';
@@ -64,7 +66,7 @@ static const char *put_set(struct op_buffer *pattern, const char *bracket)
 	return at + 1;
 }
 
-/* As fnmatch reads it. */
+/* Translates a glob into a regular expression that matches what fnmatch would. */
 static void translate_glob(struct op_buffer *pattern, const char *glob)
 {
 	while (*glob) {
@@ -104,7 +106,7 @@ static void put_match(struct op_buffer *sql, const char *value, const char *glob
 	op_buffer_printf(sql, ")");
 }
 
-/* Any of the globs matches the value, or the other one if that is not NULL. */
+/* Appends the condition that one of the globs matches the value, or other if that is not NULL. */
 static void put_any_match(struct op_buffer *sql, const char *joint, const struct op_words *globs,
 			  const char *value, const char *other, unsigned how)
 {
@@ -128,7 +130,7 @@ static bool is_utf8(const char *text)
 	return !*text;
 }
 
-/* See op_build_label. */
+/* Whether the glob has the form "PATH@ID" that op_build_label makes. */
 static bool names_a_build(size_t tag, const char *glob)
 {
 	const char *mark = strrchr(glob, '@');

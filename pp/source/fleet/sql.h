@@ -1,4 +1,7 @@
-/* A query's selection as SQL conditions. Whatever a user or a program named goes in as hex. */
+/*
+ * Turns a query into SQL conditions. Text from users and programs goes in as hex, so it needs no
+ * quoting.
+ */
 #ifndef PP_SOURCE_FLEET_SQL_H
 #define PP_SOURCE_FLEET_SQL_H
 
@@ -7,10 +10,10 @@
 
 bool op_sql_is_plain_name(const char *name);
 
-/* The day, in UTC. */
+/* Returns an SQL expression for the day, in UTC. */
 struct op_shown op_sql_date(uint64_t ns);
 
-/* The server's patterns must be UTF-8, and it knows no builds. */
+/* Refuses globs that a server cannot match: those that are not UTF-8, or that name a build. */
 int op_sql_check_globs(const struct op_spec *spec, struct op_error *err);
 
 /* These three append " AND ..." for each thing that is asked for. */
@@ -18,7 +21,7 @@ void op_sql_select_hosts(struct op_buffer *sql, const struct op_spec *spec);
 void op_sql_select_labels(struct op_buffer *sql, const struct op_spec *spec);
 void op_sql_select_samples(struct op_buffer *sql, const struct op_query *query);
 
-/* The application that a row of samples counts under. */
+/* Returns an SQL expression for the application that a row of samples counts under. */
 const char *op_sql_application(const struct op_query *query);
 
 #endif

@@ -49,7 +49,10 @@ static void list_modules(struct op_finder *finder, const char *name, struct op_w
 	}
 }
 
-/* The one with the recorded time; else the only guess that there is. */
+/*
+ * Returns the file with the recorded modification time. Failing that it returns the first that
+ * exists, unless --image-path offers several.
+ */
 static const char *choose(struct op_odb_image *image, const struct op_words *paths,
 			  const struct op_finder *finder, const char *remedy_if_missing)
 {

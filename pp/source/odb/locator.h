@@ -1,4 +1,7 @@
-/* Finds the files that OProfile's recordings mean. Only their times can tell a wrong one. */
+/*
+ * Finds the binaries of OProfile's recordings. Those have no ids, so only a modification time can
+ * show that a file is the wrong one.
+ */
 #ifndef PP_SOURCE_ODB_LOCATOR_H
 #define PP_SOURCE_ODB_LOCATOR_H
 

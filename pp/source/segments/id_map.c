@@ -4,7 +4,10 @@
 #include "libutil/units.h"
 #include "pp/model/build.h"
 
-/* With JIT code in it, a stack's id holds for one time only. */
+/*
+ * The profile's id for one of the segment's stacks. If the stack has a frame in JIT code, the id is
+ * valid only for the time at which it was mapped.
+ */
 struct op_mapped_stack {
 	uint32_t id; /* the profile's; 0 until known */
 	bool depends_on_time;
@@ -84,7 +87,9 @@ uint32_t op_id_map_image(struct op_id_map *map, uint32_t id)
 		if (op_image_traits(image->kind)->changes_over_time)
 			load_jit_code(map, known);
 	}
-	/* What is missing at first, such as a JIT map, may turn up later. */
+	/*
+	 * A later segment may know better: a JIT map that was missing at first may have turned up.
+	 */
 	if (*image->problem || op_image_traits(image->kind)->changes_over_time)
 		known->image.problem = op_string_pool_keep(&profile->strings, image->problem);
 	return (uint32_t)(known - profile->images.items);

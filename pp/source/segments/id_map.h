@@ -4,16 +4,16 @@
 
 #include "pp/source/segments/open_session.h"
 
-/* Set the first four, and leave the rest zero. */
+/* Set the first four members, and leave the rest zero. */
 struct op_id_map {
 	struct op_profile *profile;
 	const struct op_query *query;
 	const struct op_open_session *session;
 	struct op_segment *segment;
 
-	/* By the segment's ids. */
+	/* These two are indexed by the segment's ids. */
 	struct op_mapped_stack *stacks; /* NULL if the query wants none */
-	uint32_t *images; /* the profile's, plus one, once it is known */
+	uint32_t *images; /* the profile's index plus one, or 0 until it is known */
 	OP_VECTOR(uint32_t) pending;
 };
 
@@ -22,11 +22,14 @@ void op_id_map_deinit(struct op_id_map *map);
 
 uint32_t op_id_map_image(struct op_id_map *map, uint32_t id);
 
-/* Has the memory fetched that the entries some way after this one will need. */
+/* Prefetches the memory that the entries a little after this one will need. */
 void op_id_map_prefetch(const struct op_id_map *map, uint32_t image,
 			const struct op_entries *entries, size_t index);
 
-/* In JIT code, what an address means depends on when it was sampled. moment may be 0. */
+/*
+ * Returns the location's index. In JIT code, what an address means depends on when it was sampled.
+ * The moment gives that time within the window, and is 0 if it is unknown.
+ */
 uint32_t op_intern_location(struct op_profile *profile, uint32_t image, uint64_t offset,
 			    const struct op_window_info *window, uint32_t moment);
 uint32_t op_id_map_stack(struct op_id_map *map, uint32_t id, const struct op_window_info *window,

@@ -22,7 +22,7 @@ struct op_sessions {
 	OP_VECTOR_FIELDS(struct op_open_session);
 };
 
-/* For formats that know an image only by its path: which file was taken for it. */
+/* The file that was taken for an image, in formats that record only paths. */
 struct op_located_image {
 	const char *path; /* or NULL */
 	const char *caution; /* why that file may be the wrong one, or NULL */
@@ -38,8 +38,10 @@ struct op_session_format {
 
 	bool (*is_at)(const char *path);
 
-	/* Fills in the manifest. It fails with OP_ERROR_NOT_FOUND if the session has another
-	 * format. */
+	/*
+	 * Fills in the manifest. It fails with OP_ERROR_NOT_FOUND if the session has another
+	 * format.
+	 */
 	int (*open)(struct op_open_session *session, const struct op_query *query,
 		    struct op_error *err);
 	struct op_segment *(*open_segment)(const struct op_open_session *session,

@@ -12,7 +12,7 @@ struct route_key {
 	uint32_t context;
 };
 
-/* For one image of one segment: where the samples of an event and a context go. */
+/* Caches where the samples of an event and a context go. It holds for one image of one segment. */
 struct route {
 	struct route_key key;
 	bool is_known;
@@ -27,10 +27,13 @@ struct selector {
 	OP_TABLE(struct op_profile_sample) samples;
 	OP_TABLE(struct op_profile_sample) arcs;
 	struct op_entries entries;
-	OP_VECTOR(struct op_profile_sample) chosen; /* of those, and not yet added up */
+
+	/* The selected entries, until they are added up. */
+	OP_VECTOR(struct op_profile_sample) chosen;
+
 	uint64_t step_ns; /* of the timeline, or 0 */
 
-	/* If there are any, these are read in place of a range of time, and kept apart. */
+	/* If this is set, these windows are read instead of a range of time, and are kept apart. */
 	const struct op_window_info *windows;
 	size_t window_count;
 
@@ -39,7 +42,7 @@ struct selector {
 	OP_TABLE(struct route) routes;
 };
 
-/* What the daemon's --separate setting asks for, since the application is always recorded. */
+/* The application is always recorded, so the daemon's --separate setting is applied only here. */
 static bool counts_under_application(const struct op_query *query, const struct op_segment *segment,
 				     const struct op_image *image)
 {
@@ -256,7 +259,7 @@ static void add_event_times(struct selector *selector, const struct op_window_in
 	}
 }
 
-/* Returns the samples that all of the segment's windows say they hold. */
+/* Adds the selected windows to the provenance. Returns how many samples all windows have stored. */
 static uint64_t count_windows(struct selector *selector)
 {
 	struct op_provenance *provenance = &selector->profile->provenance;
@@ -277,7 +280,7 @@ static uint64_t count_windows(struct selector *selector)
 	return stored;
 }
 
-/* Gives 0, -1, or this if it has been merged or dropped, and nothing of it was read. */
+/* read_segment returns this if the segment was merged or dropped before any of it was read. */
 enum { RETIRED = 1 };
 
 static int read_segment(struct selector *selector, const struct op_segment_info *info,

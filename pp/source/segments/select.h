@@ -1,10 +1,10 @@
-/* Reads the profile's sessions, and adds up the samples that the query chooses. */
+/* Reads the segments of sessions, and adds up the samples that a query selects. */
 #ifndef PP_SOURCE_SEGMENTS_SELECT_H
 #define PP_SOURCE_SEGMENTS_SELECT_H
 
 #include "pp/source/segments/open_session.h"
 
-/* Damage is a warning, and costs only the samples that it hits. */
+/* Damage causes a warning, and only the samples in the damaged parts are lost. */
 int op_select_samples(struct op_profile *profile, const struct op_query *query,
 		      struct op_sessions *sessions, struct op_error *err);
 
@@ -16,7 +16,7 @@ int op_select_windows(struct op_profile *profile, const struct op_query *query,
 		      const struct op_open_session *session, struct op_segment *segment,
 		      size_t first, size_t count, struct op_error *err);
 
-/* Whether the query takes in the segment's entries with this event, image and context. */
+/* Whether the query selects the segment's entries with this event, image and context. */
 bool op_query_selects(const struct op_query *query, const struct op_segment *segment,
 		      const struct op_entry_key *key);
 

@@ -1,4 +1,4 @@
-/* A line for each function, or each address, and each column. doc/exports.md has the fields. */
+/* CSV has a line for each column of each function or address. doc/exports.md lists the fields. */
 #include <inttypes.h>
 
 #include "pp/analysis/change.h"
@@ -18,7 +18,10 @@ static bool starts_formula(const char *text)
 	return *text && strchr("=+-@", *text);
 }
 
-/* Some spreadsheets split lines at semicolons, so a cell may start after one too. */
+/*
+ * Text that a spreadsheet would run as a formula gets an apostrophe in front. Some spreadsheets
+ * split lines at semicolons, so a cell may start after one of those too.
+ */
 static void print_text(FILE *out, const char *text)
 {
 	auto_buffer struct op_buffer printable = { 0 };

@@ -1,4 +1,6 @@
-/* The profile as one JSON object. doc/exports.md has its shape, to which members may only be added.
+/*
+ * Writes the profile as one JSON object. doc/exports.md gives its shape, to which members may only
+ * be added.
  */
 #include "libutil/json.h"
 
@@ -173,7 +175,7 @@ static void put_addresses(struct writer *writer, struct op_rows addresses)
 	op_json_close(&writer->text, ']');
 }
 
-/* Leaves its object open. */
+/* This leaves the function's object open, so that the caller can add to it. */
 static void put_function(struct writer *writer, const struct op_function_table *functions,
 			 const struct op_row *row)
 {

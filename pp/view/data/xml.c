@@ -16,13 +16,16 @@ struct writer {
 	struct op_xml_tables tables;
 };
 
-/* The samples of all processes, or of one thread. */
+/* The rows of the whole profile, or of one thread. */
 struct part {
 	struct op_function_table functions;
 	struct op_rows images;
 };
 
-/* A name in XML's sense starts with a letter, and has few other characters. */
+/*
+ * The schema wants an XML name here. That must start with a letter, and allows few other
+ * characters.
+ */
 static void print_name_attribute(FILE *out, const char *attribute, const char *text, size_t length)
 {
 	fprintf(out, " %s=\"%s", attribute, length && isalpha((unsigned char)*text) ? "" : "_");
@@ -209,7 +212,7 @@ static void print_symbol(struct writer *writer, struct part *part, const struct 
 	fputs("</symbol>\n", out);
 }
 
-/* A module must hold a symbol, so it is opened by the first. */
+/* The schema allows no empty module, so the element is opened only at its first symbol. */
 static void print_image(struct writer *writer, struct part *part, const struct op_row *image,
 			bool is_module)
 {
@@ -275,7 +278,10 @@ static void print_binaries(struct writer *writer)
 	}
 }
 
-/* The same profile with only the samples and arcs of one process, or one thread of it. */
+/*
+ * Returns a shallow copy with only the samples and arcs of one process or thread. The caller frees
+ * those two vectors, and nothing else.
+ */
 static struct op_profile cut_to_task(const struct op_profile *profile,
 				     const struct op_origin_key *task, bool whole_process)
 {
@@ -300,7 +306,9 @@ static struct op_profile cut_to_task(const struct op_profile *profile,
 	return cut;
 }
 
-/* Gives the application with the most samples, or NULL if nothing of the task is shown. */
+/*
+ * Returns the application with the most samples, or NULL if none of the task's functions is shown.
+ */
 static const char *add_up_task(const struct writer *writer, const struct op_profile *task,
 			       struct op_amount *total)
 {

@@ -102,7 +102,7 @@ static void print_details(const struct op_xml_tables *tables, const struct op_xm
 	fputs("</symboldetails>\n", out);
 }
 
-/* By symbol id. One image is open at a time. */
+/* Fills in codes, which is indexed by the symbols' ids. Only one image is open at a time. */
 static void read_code(const struct op_xml_tables *tables, struct op_buffer *codes)
 {
 	const struct op_profile *profile = tables->profile;

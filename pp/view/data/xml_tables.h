@@ -10,7 +10,7 @@ struct op_xml_symbol {
 	OP_VECTOR(struct op_amount) amounts; /* by detail, then column */
 };
 
-/* Set the first two, and leave the rest zero. */
+/* Set the first two members, and leave the rest zero. */
 struct op_xml_tables {
 	const struct op_profile *profile;
 	const struct op_view_options *options;
@@ -22,11 +22,11 @@ void op_xml_tables_deinit(struct op_xml_tables *tables);
 
 size_t op_xml_symbol_id(struct op_xml_tables *tables, uint32_t symbol);
 
-/* Gives the id of the first. */
+/* Adds the addresses to the symbol's details, and returns the id of the first. */
 size_t op_xml_add_details(struct op_xml_tables *tables, uint32_t symbol,
 			  const struct op_rows *addresses);
 
-/* An element for each column that has samples. */
+/* Prints a count element for each column that has samples. */
 void op_xml_counts(const struct op_xml_tables *tables, const struct op_amount *amounts,
 		   bool always_has_class, FILE *out);
 void op_xml_print_tables(const struct op_xml_tables *tables, FILE *out);

@@ -35,7 +35,7 @@ struct op_html_code {
 	struct op_source_files sources;
 	OP_TABLE(struct file) files;
 	OP_VECTOR(struct place) places;
-	uint32_t *place_of; /* by location, plus one */
+	uint32_t *place_of; /* for each location, its index in places plus one, or 0 */
 	char **why_no_code; /* by image */
 	struct op_buffer listings;
 	int32_t listing_count;
@@ -89,7 +89,7 @@ static void add_places(struct op_html_code *code, const struct op_body *body,
 
 enum { ADDRESSES, TEXTS, FILES, LINES, LISTING_ARRAYS };
 
-/* A gap is a row without an instruction. */
+/* If the instruction is NULL, the row marks a gap in the listing. */
 static void put_row(struct op_html_code *code, const struct op_body *body,
 		    const struct op_disassembly *listing,
 		    const struct op_listed_instruction *instruction,
@@ -140,7 +140,7 @@ static void add_body(struct op_html_code *code, struct op_lister *lister,
 	code->listing_count++;
 }
 
-/* Its largest share of any event, in percent. */
+/* Returns the body's largest share of any event, in percent. */
 static double heat_of(const struct op_profile *profile, const struct op_body *body)
 {
 	double heat = 0;
@@ -187,7 +187,7 @@ static void add_hot_bodies(struct op_html_code *code, const struct op_query *que
 	op_vector_sort(&hot, compare_heats);
 	hot.count = OP_MIN(hot.count, (size_t)MOST_BODIES);
 
-	/* Back in their order, those of one image lie together. */
+	/* Restore the order by image, so that each image is opened only once. */
 	op_vector_sort(&hot, compare_indexes);
 	op_each (ranked, &hot) {
 		const struct op_body *body = &bodies.items[ranked->index];

@@ -65,7 +65,10 @@ static uint32_t add_node(struct builder *builder, uint32_t parent, enum function
 	return op_table_intern(&builder->nodes, &key);
 }
 
-/* Gives the node of each call. Under a root the first frame decides, so it has none of its own. */
+/*
+ * Returns the page's node for each call. A root gets none: the nodes for the application and for a
+ * truncation are made when its first frame is added.
+ */
 static uint32_t *add_nodes(struct builder *builder, const struct op_call_tree *tree)
 {
 	const struct op_profile *profile = builder->profile;

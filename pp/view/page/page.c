@@ -1,4 +1,4 @@
-/* One HTML file: the page in pp/html/page/, with its styles, its scripts and the data put in. */
+/* Writes one HTML file: the page from assets/, with its styles, scripts and data embedded. */
 #include "libutil/gzip.h"
 #include "libutil/io_fault.h"
 #include "pp/view/page/data.h"
@@ -16,7 +16,7 @@ EMBED(op_page_script,
 	      FILE_OF_PAGE("flame.js") FILE_OF_PAGE("timeline.js") FILE_OF_PAGE("table.js")
 		      FILE_OF_PAGE("detail.js") FILE_OF_PAGE("profile.js") FILE_OF_PAGE("main.js"));
 
-/* In base64 no name can be taken for markup. */
+/* The data is in base64, so that no name in it can be taken for markup. */
 static void print_base64(const struct op_buffer *bytes, FILE *out)
 {
 	static const char digits[] =
@@ -36,7 +36,7 @@ static void print_base64(const struct op_buffer *bytes, FILE *out)
 	}
 }
 
-/* Gives what follows the mark. */
+/* Prints the page up to the mark, and returns what follows the mark. */
 static const char *print_up_to(const char *page, const char *mark, FILE *out)
 {
 	const char *found = strstr(page, mark);

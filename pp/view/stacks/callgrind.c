@@ -1,7 +1,7 @@
 /*
- * Callgrind's format, for KCachegrind and callgrind_annotate. Those take a function's total from
- * the calls to it. So each stack starts with a call from its application, and costs only its
- * outermost call to each function.
+ * Callgrind's format, for KCachegrind and callgrind_annotate. Those compute a function's total from
+ * the calls to it. So each stack starts with a call from its application, and a sample is charged
+ * only to the outermost call of each function.
  */
 #include <ctype.h>
 #include <inttypes.h>
@@ -13,12 +13,15 @@
 #define NOTHING UINT32_MAX
 #define UNKNOWN_FILE "???"
 
-/* Functions are the profile's symbols; then comes OP_TRUNCATED_NAME, and then the roots' names. */
+/*
+ * Functions are numbered: first the profile's symbols, then OP_TRUNCATED_NAME, and then the
+ * applications.
+ */
 struct cost_key {
 	uint32_t function;
 	uint32_t location; /* or NOTHING */
 	uint32_t depth;
-	uint32_t callee; /* or NOTHING for the function's own */
+	uint32_t callee; /* or NOTHING for the function's self cost */
 };
 
 struct cost {
@@ -36,7 +39,10 @@ struct writer {
 	OP_TABLE(struct cost) costs;
 	OP_VECTOR(struct op_amount) amounts;
 	struct op_string_pool roots;
-	size_t *last_sample; /* by symbol: the last whose stack has had it, plus one */
+
+	/* For each symbol, one more than the index of the last sample whose stack had it. */
+	size_t *last_sample;
+
 	struct op_string_pool names[NAME_KINDS];
 };
 
@@ -81,7 +87,7 @@ static void add_sample(struct writer *writer, size_t index, struct op_inline_fra
 	add_cost(writer, caller, sample, true);
 }
 
-/* A name is spelled out once, and then goes by its number. */
+/* This is the format's name compression: a name is written once, and then goes by its number. */
 static void print_name(struct writer *writer, const char *prefix, const char *field,
 		       enum name_kind kind, const char *name)
 {
@@ -133,7 +139,7 @@ static void print_amounts(const struct writer *writer, const struct op_amount *a
 	fputc('\n', writer->out);
 }
 
-/* A line of another file would make a second function of it, so it goes as line 0. */
+/* A line from another file would make readers split the function in two, so it is written as 0. */
 static void print_cost(struct writer *writer, const struct cost *cost)
 {
 	const struct op_profile *profile = writer->profile;

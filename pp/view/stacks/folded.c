@@ -12,7 +12,7 @@ struct line_key {
 	uint32_t name; /* an id in names */
 };
 
-/* Functions of one name make one line, whatever their images. */
+/* Lines form a tree of names, so functions with the same name are merged whatever their images. */
 struct line {
 	struct line_key key;
 	uint64_t weight;

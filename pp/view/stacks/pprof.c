@@ -40,7 +40,7 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, SYSTEM_NAME, FUNCTION_FILE, START_LINE };
 
 enum { VARINT = 0, LENGTH_DELIMITED = 2, PAGE_SIZE_ASSUMED = 4096 };
 
-/* pprof has one file for each function, so one with lines from two files is two. */
+/* A function in pprof has one file, so a function with lines from two files becomes two. */
 struct function_key {
 	uint32_t symbol;
 	uint32_t file;
@@ -75,7 +75,7 @@ static void put_number(struct op_buffer *message, unsigned field, uint64_t value
 	op_buffer_put_varint(message, value);
 }
 
-/* Empties the part. */
+/* Appends the part as a length-delimited field, and empties it. */
 static void put_part(struct op_buffer *message, unsigned field, struct op_buffer *part)
 {
 	op_buffer_put_varint(message, field << 3 | LENGTH_DELIMITED);
@@ -231,7 +231,7 @@ static void put_functions(struct writer *writer)
 		put_number(&part, FUNCTION_ID, i + 1);
 		put_number(&part, FUNCTION_NAME, string_id(writer, name));
 
-		/* If the two are the same, pprof makes its own guess at demangling. */
+		/* If the two names were the same, pprof would do its own demangling. */
 		if (strcmp(name, symbol->raw_name) != 0 && symbol->key.kind != OP_SYMBOL_NONE)
 			put_number(&part, SYSTEM_NAME, string_id(writer, symbol->raw_name));
 		put_number(&part, FUNCTION_FILE, key.file);
@@ -275,7 +275,7 @@ static void put_mapping(struct writer *writer, const struct mapping *mapping)
 	put_part(&writer->message, MAPPING, &part);
 }
 
-/* pprof takes the first for the program. */
+/* pprof takes the first mapping for the main program. */
 static void put_mappings(struct writer *writer)
 {
 	const struct op_profile *profile = writer->profile;

@@ -1,9 +1,12 @@
-/* Each function between its callers and its callees. */
+/* --callgraph shows each function between its callers and its callees. */
 #include "pp/view/text/table.h"
 
 #define RULE "-------------------------------------------------------------------------------\n"
 
-/* Percentages are of all these rows. Callers ascend, so that the largest stand by the function. */
+/*
+ * Percentages are shares of these arcs' sum. Callers are printed in ascending order, so that the
+ * largest is next to the function.
+ */
 static void print_arcs(struct op_text_table *table, struct op_rows *arcs,
 		       const struct op_row *function, bool ascending)
 {

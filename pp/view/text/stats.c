@@ -1,4 +1,4 @@
-/* --stats: what was recorded, and what became of every sample. */
+/* --stats shows what was recorded, and what became of every sample. */
 #include <inttypes.h>
 
 #include "pp/model/stack.h"
@@ -134,7 +134,7 @@ static int compare_counts(const void *left, const void *right)
 				      OP_COMPARE(a->image, b->image);
 }
 
-/* Counts each sample by why its stack ends, and for those cut short, by where. */
+/* Counts samples by the root of their stack, and truncated ones by the image in which they stop. */
 static void count_stack_ends(const struct op_profile *profile, uint64_t ends[OP_FIRST_NODE],
 			     struct image_counts *stops)
 {

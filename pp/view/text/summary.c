@@ -1,4 +1,4 @@
-/* The summary: samples by application, and by image within each. */
+/* The summary shows samples by application, and by image within each. */
 #include <inttypes.h>
 
 #include "pp/analysis/threshold.h"

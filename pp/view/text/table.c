@@ -159,7 +159,7 @@ static void print_source_line(struct op_text_table *table, struct op_source_line
 	op_text_line_cell(&table->line, text ?: "(no location information)", LINE_WIDTH);
 }
 
-/* Here, unlike in the summary, OProfile shows where an archive's file is now. */
+/* In these tables, unlike in the summary, OProfile shows the path of an archive's copy. */
 static void print_path(struct op_text_table *table, const char *path)
 {
 	const char *archive = table->profile->provenance.archive;

@@ -14,22 +14,22 @@ struct op_text_table {
 	bool shows_application;
 };
 
-/* Chooses the cells that these rows need. */
+/* Chooses the columns of text that these functions need. */
 struct op_text_table op_text_table_for(const struct op_profile *profile,
 				       const struct op_view_options *options,
 				       const struct op_function_table *functions, FILE *out);
 
-/* With the preamble; nothing if the options say so. */
+/* Prints the preamble and the headings, unless --no-header was given. */
 void op_text_table_heading(struct op_text_table *table);
 
 /*
- * Percentages are of whole, or of everything if that is NULL. sums holds the running totals, and
- * may be NULL unless they are shown. The suffix follows the name.
+ * Percentages are shares of whole, or of the columns' totals if that is NULL. sums holds the
+ * running totals, and may be NULL unless they are shown. The suffix follows the function's name.
  */
 void op_text_table_row(struct op_text_table *table, const struct op_row *row,
 		       const struct op_amount *whole, struct op_amount *sums, const char *suffix);
 
-/* The same for one address, without the names. */
+/* Prints the same for one address, but without the names. */
 void op_text_table_address(struct op_text_table *table, const struct op_row *row,
 			   const struct op_amount *whole, struct op_amount *sums);
 

@@ -9,7 +9,7 @@ const LONGEST_GAP_SHOWN = 12;
 const MOST_NEIGHBOURS = 200;
 const MOST_BLOCKS = 8;
 
-/** Heat by two keys, such as file and line. Blocks come hottest first. */
+/** Adds up samples by two keys, such as file and line. The hottest block comes first. */
 class Heat {
   constructor() {
     this.blocks = new Map();
@@ -116,7 +116,7 @@ class Detail {
     return [list("Callers", callers), element("h3"), list("Callees", callees)];
   }
 
-  /** Its own samples, and those in what was inlined into it. */
+  /** Adds up the function's own samples, and those of the functions inlined into it. */
   heatOf({ amounts }, id, keys, places) {
     const { tree, samples } = this.profile;
     const heat = new Heat();

@@ -34,7 +34,7 @@ class Flame {
     this.canvas.addEventListener("blur", () => this.paint());
   }
 
-  /** matches is by function, or null. */
+  /** matches has a flag for each function, and is null if there is no search. */
   show(root, path, matches) {
     this.root = root;
     this.zoomed = root.follow(path);
@@ -163,7 +163,7 @@ class Flame {
     const name = frame.id === NONE ? "all" : this.profile.shortNameOf(frame.id);
     const y = frame.depth * ROW;
 
-    // Rows below it stay in view too, since those are what a zoom is for.
+    // Keep the rows below the frame in view too, since a zoom is for seeing those.
     this.view.scrollTop = Math.min(Math.max(this.view.scrollTop, y - TALLEST_FLAME / 2), y);
     this.cursor = frame;
     byId("frame").textContent = `${name}: ${lines.join("; ")}`;

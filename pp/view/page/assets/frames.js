@@ -35,7 +35,7 @@ class Frame {
     return this.source.hasOldWidths ? this.oldWeight : this.weight;
   }
 
-  /** The ids of the functions that lead to it from the root. */
+  /** Returns the ids of the functions that lead from the root to this frame. */
   get path() {
     const ids = [];
 
@@ -44,7 +44,7 @@ class Frame {
     return ids.reverse();
   }
 
-  /** As far along a path as there are frames. */
+  /** Follows a path of function ids as far as it exists, and returns the frame that it reaches. */
   follow(path) {
     let frame = this;
 
@@ -65,7 +65,7 @@ class Frame {
 
       this.visitNext((node, leaf) => this.addTo(byId, node, leaf));
 
-      // By name, so that like profiles look alike. Inverted, the point is what weighs most.
+      // Sort by name, so that similar profiles look alike. An inverted graph is sorted by weight.
       this.knownChildren = [...byId.values()].filter(child => child.width > 0).sort(
         (a, b) => isInverted ? b.width - a.width : (nameOf(a.id) < nameOf(b.id) ? -1 : 1));
     }

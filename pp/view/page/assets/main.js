@@ -101,7 +101,7 @@ class Page {
       history.pushState(null, "", fragment);
   }
 
-  /** A fragment may have been edited, or be that of another page. */
+  /** The range is checked, since the URL's fragment may have been edited or come from another page. */
   get range() {
     const [from, to] = numbersIn(this.state.time);
     const { start } = this.profile.slices;
@@ -181,7 +181,7 @@ class Page {
     return this.profile.hasText(this.profile.functions.file[id]) ? "source" : "assembly";
   }
 
-  /** Works out again only what the change bears on. */
+  /** Recomputes only what depends on the parts of the state that have changed. */
   apply(state) {
     const before = this.state;
     const changed = (...keys) => keys.some(key => state[key] !== before[key]);

@@ -1,5 +1,5 @@
 /*
- * The call tree, and what the chosen samples add up to in it. pp/view/page/data.c describes the data.
+ * The call tree, and what the chosen samples add up to in it. pp/view/page/data.h describes the data.
  * A node comes after its parent. In a differential page the tree holds both profiles.
  */
 /* exported Tree, Amounts, functionTotals, neighbours, matchedAmount */
@@ -31,7 +31,7 @@ class Tree {
     }
   }
 
-  /** Depth first, through the nodes for which enter returns true. Stacks are too deep to recurse. */
+  /** Walks depth first into the nodes for which enter returns true. Stacks are too deep for recursion. */
   walk(enter, leave) {
     const pending = [...this.roots];
 
@@ -77,7 +77,7 @@ class Amounts {
   }
 }
 
-/** By function. A stack counts once for a function, however often it recurses. */
+/** Adds up the amounts by function. A stack counts once for a function, however often it recurses. */
 function functionTotals(tree, amounts, functionCount) {
   const totals = {};
   const active = new Int32Array(functionCount);
@@ -132,7 +132,7 @@ function neighbours(tree, amounts, chosen) {
   return { callers: sorted(callers), callees: sorted(callees) };
 }
 
-/** Of the stacks that hold a matching function anywhere. */
+/** Returns the amount of the stacks that have a matching function in any frame. */
 function matchedAmount(tree, amounts, matches) {
   const matched = { weight: 0, count: 0 };
 

@@ -1,4 +1,4 @@
-/* The page's data, unpacked. pp/view/page/data.c describes it. */
+/* The page's data, unpacked. pp/view/page/data.h describes it. */
 /* global NONE, Tree, byId, shortName, baseName */
 /* exported Profile */
 

@@ -11,7 +11,7 @@ function headingRow(columns) {
     ([title, className]) => element("th", { scope: "col", className }, title)));
 }
 
-/** The cells, and then the function's name, which chooses it, and its image. */
+/** Makes a row of the given cells, a button with the function's name, and its image. */
 function functionRow(profile, id, cells, onChoose) {
   const image = profile.imageOf(id);
   const name = element("button", { type: "button" }, swatch(profile.kindOf(id, false)),

@@ -105,7 +105,7 @@ function clockTime(milliseconds, withDate) {
   return local.slice(withDate ? 0 : 11, 19).replace("T", " ");
 }
 
-/** Null for an empty search. Throws on a bad regular expression. */
+/** Returns null for an empty search, and throws if a regular expression is invalid. */
 function makeMatcher(search) {
   if (search.length > 2 && search.startsWith("/") && search.endsWith("/")) {
     const pattern = new RegExp(search.slice(1, -1));

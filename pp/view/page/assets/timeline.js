@@ -26,7 +26,7 @@ class Timeline {
     this.canvas.addEventListener("keydown", event => this.press(event));
   }
 
-  /** isChosen tells samples apart by all but their time. */
+  /** isChosen must apply every filter except the range of time. */
   addUp(isChosen) {
     const { samples, tree } = this.profile;
     const byRoot = new Map();
@@ -86,7 +86,7 @@ class Timeline {
     return this.start + event.offsetX / this.canvas.clientWidth * this.span;
   }
 
-  /** Null if nothing was sampled between the two times: a window without samples is no slice. */
+  /** Returns null if no slice lies between the two times. Windows without samples have no slice. */
   rangeBetween(one, other) {
     const from = this.slices.end.findIndex(end => end > Math.min(one, other));
     const to = this.slices.start.findLastIndex(start => start <= Math.max(one, other));
@@ -99,7 +99,7 @@ class Timeline {
     this.paint();
   }
 
-  /** Slices differ in length, so a bar's height is a rate. A sliver must not set the scale. */
+  /** Slices differ in length, so a bar's height is a rate. A very short one must not set the scale. */
   paintBars(context, height) {
     const { start, end } = this.slices;
     const lengths = start.map((time, slice) => end[slice] - time);
