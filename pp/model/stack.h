@@ -32,7 +32,8 @@ static inline struct op_stack_iterator op_stack_begin(const struct op_profile *p
 }
 
 /* Whether the location is in one of the kernel's entry stubs for interrupts and exceptions. */
-bool op_is_interrupt_entry(const struct op_profile *profile, uint32_t location);
+__attribute__((pure)) bool op_is_interrupt_entry(const struct op_profile *profile,
+						 uint32_t location);
 
 /* Moves to the caller. In the outermost frame it returns false, and stays there. */
 static inline bool op_stack_next(struct op_stack_iterator *frame)

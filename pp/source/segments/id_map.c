@@ -135,7 +135,7 @@ static void map_node(struct op_id_map *map, uint32_t id, const struct op_window_
 			op_intern_location(profile, known_image, node->offset, window, moment);
 	map->stacks[id].id = stack;
 	map->stacks[id].depends_on_time =
-		caller->depends_on_time || op_image_traits(image->kind)->changes_over_time;
+		caller->depends_on_time || profile->images.items[known_image].jit;
 }
 
 uint32_t op_id_map_stack(struct op_id_map *map, uint32_t id, const struct op_window_info *window,
