@@ -124,7 +124,7 @@ static bool fits(const struct content *content, const struct op_odb_layout *layo
 		       layout->size + DESCRIPTOR_SIZE + capacity * (NODE_SIZE + BUCKET_SIZE);
 }
 
-/* Version 0x11 on 32-bit machines has a shorter mtime, and so layouts that only "abi" tells. */
+/* Version 0x11 has a shorter mtime on 32-bit machines, so those layouts need the "abi" file. */
 static const struct op_odb_layout *choose_layout(const struct content *content, uint64_t version,
 						 const struct op_odb_layout *given)
 {

@@ -1,4 +1,4 @@
-/* One of OProfile's sample files, of version 0x11 to 0x13, from a machine of any kind. */
+/* Reads and writes OProfile's sample files: versions 0x11 to 0x13, in any byte order and ABI. */
 #ifndef LIBOP_ODB_FILE_H
 #define LIBOP_ODB_FILE_H
 
@@ -21,13 +21,13 @@ enum op_odb_field {
 
 enum { OP_ODB_OLDEST = 0x11, OP_ODB_NEWEST = 0x13 };
 
-/* Where the writer's compiler put the header's fields. */
+/* The offsets of the header's fields, which depend on the ABI of the machine that wrote it. */
 struct op_odb_layout {
-	uint32_t size; /* 0 for none */
+	uint32_t size; /* 0 if no layout is known */
 	uint32_t offsets[OP_ODB_FIELDS];
 };
 
-/* From a session directory's "abi" file. */
+/* Reads the layout from a session directory's "abi" file. */
 int op_odb_layout_read(struct op_odb_layout *layout, const char *path, struct op_error *err);
 
 struct op_odb_node {
@@ -47,7 +47,7 @@ int op_odb_file_parse(struct op_odb_file *file, const void *bytes, size_t size,
 int op_odb_file_read(struct op_odb_file *file, int dir_fd, const char *path,
 		     const struct op_odb_layout *given, struct op_error *err);
 
-/* As OProfile, of the file's own version, would have written it on this machine. */
+/* Encodes the file in this machine's layout and byte order, keeping its version. */
 void op_odb_file_encode(const struct op_odb_file *file, struct op_buffer *bytes);
 
 #endif

@@ -1,4 +1,4 @@
-/* TGID.jo, the ELF file in which OProfile keeps the names of a process's JIT code. */
+/* Reads TGID.jo, the ELF file in which OProfile keeps the names of a process's JIT code. */
 #ifndef LIBOP_ODB_JIT_SYMBOLS_H
 #define LIBOP_ODB_JIT_SYMBOLS_H
 

@@ -17,7 +17,7 @@ void op_odb_name_deinit(struct op_odb_name *name)
 	*name = (struct op_odb_name){ 0 };
 }
 
-/* {anon:NAME}/TGID.0xSTART.0xEND. "before" is the path up to it. */
+/* Parses {anon:NAME}/TGID.0xSTART.0xEND. "before" is the part of the path that precedes it. */
 static bool parse_anonymous(struct op_odb_place *place, const char *text, const char *before)
 {
 	const char *name = op_after_prefix(text, "{anon:") ?: op_after_prefix(text, "{anon");
@@ -51,7 +51,7 @@ static bool parse_place(struct op_odb_place *place, const char *text, const char
 	return *place->label == '/';
 }
 
-/* Cuts the last ".FIELD" off. 1 for a number, 0 for "all", else -1. */
+/* Cuts off the last ".FIELD". Returns 1 if it is a number, 0 if it is "all", and otherwise -1. */
 static int take_field(char *leaf, int64_t *number)
 {
 	char *dot = strrchr(leaf, '.');
@@ -66,7 +66,7 @@ static int take_field(char *leaf, int64_t *number)
 	return *end || end == dot ? -1 : 1;
 }
 
-/* EVENT.COUNT.UNITMASK.TGID.TID.CPU */
+/* Parses EVENT.COUNT.UNITMASK.TGID.TID.CPU. */
 static bool parse_leaf(struct op_odb_name *name, const char *text)
 {
 	enum { CPU, TID, TGID, UNIT_MASK, COUNT, FIELDS };

@@ -1,4 +1,4 @@
-/* What the path of one of OProfile's sample files says: APP/{dep}/IMAGE[/{cg}/CALLEE]/LEAF. */
+/* Parses the path of one of OProfile's sample files: APP/{dep}/IMAGE[/{cg}/CALLEE]/LEAF. */
 #ifndef LIBOP_ODB_NAME_H
 #define LIBOP_ODB_NAME_H
 
@@ -9,7 +9,7 @@ enum op_odb_form { OP_ODB_NOTHING, OP_ODB_ROOT, OP_ODB_KERN, OP_ODB_ANON };
 struct op_odb_place {
 	enum op_odb_form form;
 	char *label; /* as in OProfile's reports */
-	char *jit_file; /* for anonymous memory: where its symbols would be, from the session */
+	char *jit_file; /* for anonymous memory: its .jo file, relative to the session */
 };
 
 struct op_odb_name {
@@ -22,7 +22,7 @@ struct op_odb_name {
 	struct op_context context; /* without its strings */
 };
 
-/* The path starts below the session. False if it is not that of a sample file. */
+/* The path is relative to the session. Returns false if it is not that of a sample file. */
 bool op_odb_name_parse(struct op_odb_name *name, const char *path);
 void op_odb_name_deinit(struct op_odb_name *name);
 

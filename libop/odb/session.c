@@ -125,7 +125,7 @@ static int intern_event(struct reader *reader, const struct op_odb_name *name,
 	return (int)events->count - 1;
 }
 
-/* Turns a key into an offset as sessions have it. */
+/* Converts the key of one of OProfile's counts into the offset that opscope stores. */
 static uint64_t offset_in(const struct op_odb_image *image, uint64_t key, uint64_t anon_start)
 {
 	return key + (image->kind == OP_IMAGE_ANONYMOUS ? anon_start : image->text_offset);
@@ -202,7 +202,7 @@ static int add_file(struct reader *reader, const char *path, struct op_error *er
 	return 0;
 }
 
-/* The file may well be intact, so the session is not reported without it. */
+/* After such an error the file may be intact, so reading fails rather than leave it out. */
 static bool is_obstacle(const struct op_error *err)
 {
 	return err->kind == OP_ERROR_DENIED || err->kind == OP_ERROR_NO_RESOURCES ||
@@ -235,7 +235,7 @@ void op_odb_list_statistics(const char *session_path, struct op_words *paths)
 		op_vector_push(paths, op_format("stats/%s", *file));
 }
 
-/* operf calls them lost_*, and the old driver *_lost_*. A lost backtrace is no lost sample. */
+/* operf names its loss counters lost_*, and the old driver *_lost_*. Backtraces do not count. */
 static void read_statistics(struct op_odb_session *session, const char *session_path)
 {
 	auto_words struct op_words paths = { 0 };
@@ -257,7 +257,7 @@ static void read_statistics(struct op_odb_session *session, const char *session_
 	session->window.ledger.counts[OP_LOST] = lost;
 }
 
-/* All that is known of when it ran is when its files were last written. */
+/* OProfile stores no times, so the run's start and end come from the mtimes of its files. */
 static void find_times(struct op_odb_session *session, const char *path,
 		       const struct op_words *files)
 {

@@ -1,4 +1,4 @@
-/* A session that OProfile recorded, read into one run and one window. */
+/* Reads a session that OProfile recorded into one run and one window. */
 #ifndef LIBOP_ODB_SESSION_H
 #define LIBOP_ODB_SESSION_H
 
@@ -13,7 +13,7 @@ struct op_odb_image {
 	uint64_t mtime; /* in seconds; 0 if unknown */
 	uint64_t recorded_at; /* in nanoseconds */
 
-	/* What the locator makes of it. The strings are freed for it, and may stay NULL. */
+	/* The locator fills these in. The session frees the strings, which may stay NULL. */
 	char *located; /* the file that stands for it */
 	char *problem; /* why there is none */
 	char *caution; /* why it may be the wrong one */
@@ -21,11 +21,12 @@ struct op_odb_image {
 	uint64_t text_offset; /* of vmlinux's .text in the file */
 };
 
+/* Looks for the binary of an image, and fills in what it found. */
 typedef void op_odb_locator(void *context, struct op_odb_image *image);
 
-/* One sample file, by the window's ids. */
+/* Describes one sample file. The ids are those of the session's window. */
 struct op_odb_source {
-	char *path; /* from the session */
+	char *path; /* relative to the session */
 	uint32_t event;
 	uint32_t image; /* for arcs, the callee's */
 	uint32_t context;
@@ -41,12 +42,12 @@ struct op_odb_session {
 /* Whether this directory holds OProfile's sample files. */
 bool op_odb_session_exists(const char *path);
 
-/* Files that cannot be read become warnings of the run, unless none can. */
+/* A file that cannot be read adds a warning to the run. It fails if no file can be read. */
 int op_odb_session_read(struct op_odb_session *session, const char *path, op_odb_locator *locator,
 			void *context, struct op_error *err);
 void op_odb_session_deinit(struct op_odb_session *session);
 
-/* Adds the paths, from the session, of its files under stats/. */
+/* Adds the paths of the files under stats/, relative to the session. */
 void op_odb_list_statistics(const char *session_path, struct op_words *paths);
 
 #endif

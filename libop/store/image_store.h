@@ -1,11 +1,11 @@
-/* DIR/images: what reports need to name samples, kept by image id while recording. */
+/* The image store, DIR/images, keeps by image id the symbols and files that reports will need. */
 #ifndef LIBOP_STORE_IMAGE_STORE_H
 #define LIBOP_STORE_IMAGE_STORE_H
 
 #include "libop/image/symtab.h"
 #include "libutil/private_file.h"
 
-/* What the store may hold of an image, as suffixes to its id. */
+/* A file in the store is named by its image's id and one of these suffixes. */
 #define OP_KEPT_SYMBOLS ".symbols"
 #define OP_KEPT_BINARY ".elf"
 #define OP_KEPT_DEBUG_FILE ".debug"
@@ -13,10 +13,10 @@
 
 enum { OP_LARGEST_KEPT_FILE = 256 * 1024 * 1024 };
 
-/* The caller frees it. */
+/* The caller frees the name. */
 char *op_image_store_name(const struct op_image_id *id, const char *suffix);
 
-/* Fails with -1 and errno. */
+/* Returns a descriptor, or -1 with errno set. */
 int op_image_store_open(int images_fd, const struct op_image_id *id, const char *suffix);
 
 bool op_image_store_has(int images_fd, const struct op_image_id *id, const char *suffix);
@@ -25,11 +25,11 @@ int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 				const struct op_symtab *symtab,
 				const struct op_ownership *ownership, struct op_error *err);
 
-/* The disk space that this process has added to any store, so that a bound needs no listing. */
+/* These count the disk space that this process adds, so that --max-size need not list files. */
 void op_image_store_count_space(uint64_t space);
 uint64_t op_image_store_space_added(void);
 
-/* In place of a count of offsets. */
+/* Pass this as offset_count to load every symbol. */
 #define OP_ALL_SYMBOLS SIZE_MAX
 
 /*

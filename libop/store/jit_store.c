@@ -31,12 +31,12 @@ int op_jit_store_append(int images_fd, const struct op_image_id *id,
 	return -1;
 }
 
-/* One of the two files, being put together again. */
+/* A perf map or a jitdump that is being reassembled from its pieces. */
 struct assembly {
 	struct op_buffer unparsed;
 	uint64_t size;
 	bool is_cut;
-	uint64_t whole_until; /* if it is cut */
+	uint64_t whole_until; /* if it is cut, the time up to which it is complete */
 };
 
 static void finish_dump(struct op_jit_code *code, struct assembly *dump)
@@ -55,7 +55,7 @@ static void add_piece(struct op_jit_code *code, struct assembly files[OP_JIT_FOR
 	struct op_cursor bytes = op_cursor_bytes(payload);
 	struct assembly *file = &files[format];
 
-	/* After a hole nothing can be trusted to start where it seems to. */
+	/* After a missing piece, it is unknown where the next line or record starts. */
 	if (payload->failed || (offset && offset != file->size)) {
 		code->is_damaged = true;
 		return;

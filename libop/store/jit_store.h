@@ -1,4 +1,4 @@
-/* DIR/images/ID.jit: a process's perf map and jitdump, copied piece by piece as they grow. */
+/* DIR/images/ID.jit holds a process's perf map and jitdump, copied in pieces as they grow. */
 #ifndef LIBOP_STORE_JIT_STORE_H
 #define LIBOP_STORE_JIT_STORE_H
 
@@ -6,7 +6,7 @@
 #include "libop/image/jit/jit_code.h"
 #include "libutil/private_file.h"
 
-/* Stored in sessions. */
+/* These numbers are stored in sessions. */
 enum op_jit_format { OP_JIT_PERF_MAP = 0, OP_JIT_DUMP = 1, OP_JIT_FORMATS };
 
 struct op_jit_piece {

@@ -1,4 +1,4 @@
-/* Words for what a recording lacks, the same from the collector and from the reports. */
+/* Explains lost samples and empty recordings. The collector and the reports share this text. */
 #ifndef LIBOP_SESSION_READ_DIAGNOSIS_H
 #define LIBOP_SESSION_READ_DIAGNOSIS_H
 

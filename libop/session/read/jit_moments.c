@@ -5,7 +5,7 @@
 #include "libutil/file.h"
 #include "libutil/units.h"
 
-/* For a larger file, moments stay as they are: that takes disk instead of memory. */
+/* A larger JIT file is not read. Its moments then stay apart, which costs disk but no memory. */
 #define LARGEST_READ (4 * OP_MIB)
 
 static int compare_changes(const void *left, const void *right)
@@ -66,7 +66,7 @@ uint32_t op_jit_moments_find(struct op_jit_moments *moments, const struct op_ima
 		epoch_at(moments, history, moments->window_start + whole * OP_MILLISECOND);
 	struct op_jit_epoch *epoch = op_table_get(&moments->epochs, &wanted);
 
-	/* The two windows' milliseconds are out of step, and the code may change in between. */
+	/* The merged window's millisecond may start before a change that the sample followed. */
 	if (!epoch->moment)
 		epoch->moment = moment + (found.changes_by_start != wanted.changes_by_start);
 	return epoch->moment;

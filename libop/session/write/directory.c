@@ -87,7 +87,7 @@ static int take_lock(struct op_session_dir *dir, struct op_error *err)
 	return 0;
 }
 
-/* The lock file can be removed from under its holder. The directory that it writes to cannot. */
+/* Someone may remove the lock file while it is held, so samples/ itself is locked too. */
 static int lock_samples(const struct op_session_dir *dir, struct op_error *err)
 {
 	if (flock(dir->samples_fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
@@ -142,7 +142,7 @@ static int open_top(struct op_session_dir *dir, struct op_error *err)
 	dir->fd = open(dir->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_new ? O_NOFOLLOW : 0));
 	if (dir->fd < 0)
 		return fail_to_write(dir, "", err);
-	/* Whatever the umask: what is private lies below, and a group has to get there. */
+	/* The umask is overridden, since a group must reach the private directories below. */
 	if (is_new &&
 	    (op_apply_ownership(dir->fd, &dir->ownership) < 0 || fchmod(dir->fd, 0755) < 0) &&
 	    dir->ownership.group_reads)

@@ -1,4 +1,4 @@
-/* The session directory, as its one writer sees it: the lock, samples/ and images/. */
+/* Opens and locks a session directory for its one writer, and renames and removes sessions. */
 #ifndef LIBOP_SESSION_WRITE_DIRECTORY_H
 #define LIBOP_SESSION_WRITE_DIRECTORY_H
 
@@ -22,15 +22,15 @@ struct op_session_dir {
 };
 
 /*
- * Creates what is missing and takes the lock, which the kernel releases however we end. If
- * samples/ is there and ours it stays ours, whatever ownership says. With ownership NULL the
- * directory's group setting stays as it is too. It fails as UNAVAILABLE if the lock is held.
+ * Creates what is missing and takes the lock, which the kernel releases when the process ends. If
+ * samples/ exists and belongs to the effective user, it keeps that owner whatever ownership says.
+ * If ownership is NULL, it also keeps its group. It fails as UNAVAILABLE if the lock is held.
  */
 struct op_session_dir *op_session_dir_open(const char *path, const struct op_ownership *ownership,
 					   struct op_error *err);
 void op_session_dir_close(struct op_session_dir *dir);
 
-/* It counts as removed once samples/ or images/ has gone from it. */
+/* A directory counts as removed once samples/ or images/ has gone from it. */
 enum op_session_dir_state { OP_DIR_IN_PLACE, OP_DIR_MOVED, OP_DIR_REMOVED };
 
 enum op_session_dir_state op_session_dir_state(const struct op_session_dir *dir);
@@ -47,7 +47,7 @@ bool op_session_exists(const struct op_session_dir *dir, const char *name);
 int op_session_rename(const struct op_session_dir *dir, const char *from, const char *to,
 		      struct op_error *err);
 
-/* The session goes in one step, as readers see it. A missing one is no error. */
+/* Readers see either the whole session or none. It is no error if the session is missing. */
 int op_session_remove(const struct op_session_dir *dir, const char *name, struct op_error *err);
 
 #endif

@@ -7,7 +7,7 @@
 
 #define KEEP_UNUSED_SYMBOLS_FOR (7 * OP_DAY)
 
-/* What is damaged or gone refers to nothing. Any other failure leaves that unknown. */
+/* Returns false if the ids cannot be found out. A damaged or missing segment counts as empty. */
 static bool add_ids_of_session(int fd, struct op_string_pool *used)
 {
 	op_auto(op_manifest_deinit) struct op_manifest manifest = { 0 };
@@ -66,7 +66,7 @@ static bool is_dispensable(int images_fd, const char *name, uint64_t grace_ns)
 		op_timespec_ns(status.st_mtim) + grace_ns < op_clock_ns(CLOCK_REALTIME));
 }
 
-/* The first "own" ids in used are the caller's. Returns the disk space of those. */
+/* The first "own" ids in used are those of the caller's session. Returns their disk space. */
 static uint64_t sweep(int images_fd, struct op_string_pool *used, size_t own, bool may_remove,
 		      uint64_t grace_ns)
 {

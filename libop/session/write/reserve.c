@@ -79,7 +79,7 @@ int op_reserve_write_manifest(int session_fd, const struct op_buffer *content,
 {
 	auto_close int fd = op_open_subdirectory(session_fd, OP_RESERVE_DIR);
 
-	/* One that was used before may be there again, without its blocks. */
+	/* A draft that is used up has no blocks reserved, so try the next if it fails. */
 	for (size_t i = 0; fd >= 0 && i < OP_COUNT_OF(drafts); i++) {
 		if (use_draft(fd, drafts[i], session_fd, content, ownership) == 0)
 			return 0;

@@ -1,7 +1,7 @@
 /*
- * Disk space that a writer sets aside, so that it can still say what was lost once the disk is
- * full: an empty segment and two drafts of the manifest, with their blocks allocated in advance.
- * Failures are -1 and errno.
+ * The reserve is disk space that a writer sets aside, so that it can still record its losses once
+ * the disk is full. It holds an empty segment and two empty drafts of the manifest, whose blocks
+ * are allocated with fallocate. On failure, these functions return -1 and set errno.
  */
 #ifndef LIBOP_SESSION_WRITE_RESERVE_H
 #define LIBOP_SESSION_WRITE_RESERVE_H
@@ -13,10 +13,10 @@
 
 #define OP_RESERVE_DIR ".reserve"
 
-/* What the index of the reserved segment can take, beyond the description of its run. */
+/* How many bytes of WINDOW blocks fit in the index of the reserved segment. */
 enum { OP_RESERVED_FOR_WINDOWS = 24 * 1024 };
 
-/* Makes what is missing of it. A file system that cannot allocate in advance gets empty files. */
+/* Creates the missing parts of the reserve. Without fallocate, they are merely empty files. */
 int op_reserve_fill(int session_fd, uint64_t manifest_size, const struct op_ownership *ownership);
 void op_reserve_remove(int session_fd);
 
