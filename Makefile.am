@@ -67,7 +67,8 @@ dist_doc_DATA = \
 	doc/session-format.md \
 	doc/triggers.md \
 	doc/troubleshooting.md \
-	doc/tutorial.md
+	doc/tutorial.md \
+	doc/upgrading.md
 
 EXTRA_DIST = $(page_files) .eslintrc.json dev tests/bench tests/cli tests/lint tests/workloads \
 	.clang-format .clang-tidy .flake8 doc/layers.txt doc/man packaging tests/fuzz/run tests/fuzz/seeds.py \

@@ -3,17 +3,18 @@
 #include "daemon/machine/images/live_image.h"
 #include "libop/session/write/image_sweep.h"
 #include "libop/session/write/reserve.h"
+#include "libop/session/write/stack_table.h"
 #include "libop/store/image_store.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 
-/* Segments go whole, so each is only a small part of a bound. */
+/* A segment is dropped whole, so each may take only a small part of --keep or --max-size. */
 enum { PARTS_OF_KEEP = 8, PARTS_OF_SIZE = 16 };
 #define LARGEST_PART (32 * OP_MIB)
 
 #define RETRY_MERGE_AFTER (10 * OP_MINUTE)
 
-/* Longer, so that the segments after one that cannot be read get their turns. */
+/* This is longer, so that one unreadable segment does not hold up those after it. */
 #define RETRY_SEGMENT_AFTER (6 * OP_HOUR)
 
 static const struct {
@@ -46,7 +47,7 @@ void op_upkeep_deinit(struct op_upkeep *upkeep)
 	op_table_deinit(&upkeep->notes);
 }
 
-/* The open one is measured each time, and has not ended. */
+/* A closed segment is measured once. The open one is measured each time, and has not ended. */
 static struct op_segment_note *note_on(struct op_upkeep *upkeep, struct op_session_writer *session,
 				       const struct op_segment_info *info)
 {
@@ -56,6 +57,8 @@ static struct op_segment_note *note_on(struct op_upkeep *upkeep, struct op_sessi
 
 	if (note->is_known)
 		return note;
+	note->stack_table_size =
+		op_stack_table_disk_space(op_session_writer_fd(session), info->stack_table);
 	if (!info->next_sequence) {
 		note->ended_at = (int64_t)upkeep->now.steady_ns;
 		note->size = op_session_writer_open_space(session);
@@ -137,17 +140,30 @@ static void enforce_age(struct op_upkeep *upkeep, struct op_session_writer *sess
 		drop_oldest(upkeep, session, count, "--keep");
 }
 
+/* A shared stack table counts under the last segment before end that uses it. */
+static uint64_t size_with_stacks(struct op_upkeep *upkeep, struct op_session_writer *session,
+				 const struct op_segment_info *info,
+				 const struct op_segment_info *end)
+{
+	const struct op_segment_note *note = note_on(upkeep, session, info);
+	bool is_last_user = info + 1 == end || info[1].stack_table != info->stack_table;
+
+	return note->size + (is_last_user ? note->stack_table_size : 0);
+}
+
 static uint64_t sample_space(struct op_upkeep *upkeep, struct op_session_writer *session)
 {
+	const struct op_manifest *manifest = op_session_writer_manifest(session);
+	const struct op_segment_info *end = manifest->segments.items + manifest->segments.count;
 	uint64_t space = op_tree_size(op_session_writer_fd(session), OP_MANIFEST_FILE) +
 			 op_tree_size(op_session_writer_fd(session), OP_RESERVE_DIR);
 
-	op_each (info, &op_session_writer_manifest(session)->segments)
-		space += note_on(upkeep, session, info)->size;
+	op_each (info, &manifest->segments)
+		space += size_with_stacks(upkeep, session, info, end);
 	return space;
 }
 
-/* Room is left for the next window, and for a merge. */
+/* Drops segments until there is room for the wanted bytes, the next window and a merge. */
 static void enforce_size(struct op_upkeep *upkeep, struct op_session_writer *session,
 			 uint64_t wanted)
 {
@@ -155,7 +171,7 @@ static void enforce_size(struct op_upkeep *upkeep, struct op_session_writer *ses
 	uint64_t max_size = upkeep->bounds.max_size;
 	uint64_t limit = max_size - 2 * part_size(upkeep) - wanted;
 
-	/* Names are no use without samples, so those get some room whatever the images take. */
+	/* Symbols are no use without samples, so samples keep this much whatever images take. */
 	uint64_t least = max_size / 4;
 
 	for (bool is_swept = false;; is_swept = true) {
@@ -199,10 +215,10 @@ bool op_upkeep_make_room(struct op_upkeep *upkeep, struct op_session_writer *ses
 
 static bool may_merge(const struct op_upkeep *upkeep, const struct op_segment_note *note)
 {
-	return !note->is_damaged && upkeep->now.steady_ns >= note->merge_again_at;
+	return !note->cannot_be_merged && upkeep->now.steady_ns >= note->merge_again_at;
 }
 
-/* The resolution that a segment should have, once all of its hour is old enough; else its own. */
+/* The resolution that a segment should have now. It changes once its whole hour is old enough. */
 static uint64_t due_resolution(struct op_upkeep *upkeep, struct op_session_writer *session,
 			       const struct op_segment_info *info)
 {
@@ -218,17 +234,19 @@ static uint64_t due_resolution(struct op_upkeep *upkeep, struct op_session_write
 	return info->resolution_ns;
 }
 
-/* How many segments, from the first, can become one: of one run and one hour, and not too large. */
+/* How many segments from the first can be merged: they share a run and an hour, and fit a part. */
 static size_t group_size(struct op_upkeep *upkeep, struct op_session_writer *session,
 			 const struct op_segment_info *first, const struct op_segment_info *end)
 {
-	uint64_t size = note_on(upkeep, session, first)->size;
+	uint64_t size_before = 0;
 	const struct op_segment_info *next = first + 1;
 
 	for (; next < end; next++) {
-		const struct op_segment_note *note = note_on(upkeep, session, next);
+		size_before += size_with_stacks(upkeep, session, next - 1, end);
 
-		size += note->size;
+		const struct op_segment_note *note = note_on(upkeep, session, next);
+		uint64_t size = size_before + note->size + note->stack_table_size;
+
 		if (!note->is_known || !may_merge(upkeep, note) || next->run != first->run ||
 		    next->start_ns / OP_HOUR != first->start_ns / OP_HOUR ||
 		    size > part_size(upkeep) || next->end_ns - first->start_ns > part_span(upkeep))
@@ -245,8 +263,8 @@ static void postpone_merging(struct op_upkeep *upkeep, const struct op_error *er
 }
 
 /*
- * A group that fails is tried again in single segments, to find the one at fault. Only a damaged
- * one is left alone for good.
+ * If a group fails, its first segment is tried alone, to find the one at fault. A segment is given
+ * up only if it is damaged, or has data of a later opscope that merging would drop.
  */
 static void merge(struct op_upkeep *upkeep, struct op_session_writer *session, size_t first,
 		  size_t count, uint64_t resolution)
@@ -266,22 +284,27 @@ static void merge(struct op_upkeep *upkeep, struct op_session_writer *session, s
 			forget(upkeep, numbers[i]);
 		for (size_t i = first; i < manifest->segments.count - after; i++)
 			note_on(upkeep, session, &manifest->segments.items[i])->ended_at = ended_at;
+
+		/* The segment before may now be the last to use a table that the sources grew. */
+		if (first)
+			note_on(upkeep, session, &manifest->segments.items[first - 1])->is_known =
+				false;
 	} else if (err.kind == OP_ERROR_NO_RESOURCES) {
 		postpone_merging(upkeep, &err);
 	} else if (count > 1) {
 		merge(upkeep, session, first, 1, resolution);
-	} else if (!op_error_is_data_loss(&err)) {
+	} else if (!op_error_is_data_loss(&err) && err.kind != OP_ERROR_UNSUPPORTED) {
 		postpone_merging(upkeep, &err);
 		note_on(upkeep, session, &manifest->segments.items[first])->merge_again_at =
 			upkeep->now.steady_ns + RETRY_SEGMENT_AFTER;
 	} else {
 		op_log("the windows from %s are not merged: %s",
 		       op_show_date(manifest->segments.items[first].start_ns).text, err.message);
-		note_on(upkeep, session, &manifest->segments.items[first])->is_damaged = true;
+		note_on(upkeep, session, &manifest->segments.items[first])->cannot_be_merged = true;
 	}
 }
 
-/* One group at a time, so that the next window does not wait long. */
+/* It merges one group in each call, so that the next window does not wait long. */
 static void merge_oldest(struct op_upkeep *upkeep, struct op_session_writer *session)
 {
 	const struct op_manifest *manifest = op_session_writer_manifest(session);

@@ -7,19 +7,20 @@
 #include "libop/session/write/directory.h"
 #include "libop/session/write/writer.h"
 
-/* Ages go by a clock that nobody sets, so that a wrong date drops nothing. */
+/* Ages are measured on a clock that cannot be set, so that a wrong date drops nothing. */
 struct op_upkeep_time {
 	uint64_t wall_ns;
-	uint64_t steady_ns; /* it goes on during a suspend */
+	uint64_t steady_ns; /* like CLOCK_BOOTTIME, it goes on during a suspend */
 };
 
 struct op_segment_note {
 	uint64_t key; /* its number */
-	bool is_known;
+	bool is_known; /* the segment is closed and has been measured */
 	uint64_t merge_again_at; /* after a failure that may pass */
-	bool is_damaged;
+	bool cannot_be_merged;
 	int64_t ended_at; /* on the steady clock */
-	uint64_t size;
+	uint64_t size; /* without its stack table */
+	uint64_t stack_table_size;
 };
 
 /* Set the first three, and leave the rest zero. */
@@ -44,7 +45,7 @@ void op_upkeep_deinit(struct op_upkeep *upkeep);
 void op_upkeep_run(struct op_upkeep *upkeep, struct op_session_writer *session,
 		   struct op_upkeep_time now);
 
-/* For a copy of a binary. False if it would take too much of --max-size. */
+/* Makes room for a copy of a binary. Returns false if it would take too much of --max-size. */
 bool op_upkeep_make_room(struct op_upkeep *upkeep, struct op_session_writer *session,
 			 uint64_t size);
 

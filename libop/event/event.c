@@ -18,6 +18,7 @@ struct op_event op_event_copy(const struct op_event *event)
 
 	copy.name = copy_of(event->name);
 	copy.description = copy_of(event->description);
+	copy.unit = copy_of(event->unit);
 	copy.mask_name = copy_of(event->mask_name);
 	copy.mask_description = copy_of(event->mask_description);
 	copy.replaced_name = copy_of(event->replaced_name);
@@ -35,6 +36,7 @@ void op_event_deinit(struct op_event *event)
 {
 	free(event->name);
 	free(event->description);
+	free(event->unit);
 	free(event->mask_name);
 	free(event->mask_description);
 	free(event->replaced_name);

@@ -42,8 +42,11 @@ struct op_event_setup {
 struct op_event {
 	char *name;
 	char *description;
-	uint32_t type; /* type and config of the first encoding */
+	uint32_t type; /* these four are those of the first encoding */
 	uint64_t config;
+	uint64_t config1;
+	uint64_t config2;
+	char *unit; /* of its weights; if NULL, nanoseconds for a clock and otherwise events */
 	uint64_t unit_mask;
 	char *mask_name; /* these two may be NULL */
 	char *mask_description;

@@ -76,6 +76,8 @@ int op_try_kinds_of_core(struct op_event *event, op_event_trial *trial, const vo
 	able = (struct op_encodings){ 0 };
 	narrowed.type = kept->items[0].type;
 	narrowed.config = kept->items[0].config[0];
+	narrowed.config1 = kept->items[0].config[1];
+	narrowed.config2 = kept->items[0].config[2];
 	narrowed.setup.misses_cores = true;
 	op_event_deinit(event);
 	*event = op_event_copy(&narrowed);

@@ -17,6 +17,7 @@ enum op_image_kind {
 	OP_IMAGE_OTHER_KERNEL_CODE = 5,
 	OP_IMAGE_MODULE = 6,
 	OP_IMAGE_KERNEL_FUNCTION = 7, /* one BPF program or trampoline; the path is its name */
+	OP_IMAGE_SCRIPT = 8, /* the frames of interpreted code; the path is only a label */
 	OP_IMAGE_KINDS,
 };
 
@@ -26,6 +27,7 @@ enum op_offset_meaning {
 	OP_OFFSET_IN_FILE,
 	OP_OFFSET_FROM_START, /* of the image in memory; for the kernel, from _stext */
 	OP_OFFSET_IN_SECTION, /* see libop/image/elf/module.h */
+	OP_OFFSET_IS_SCRIPT_FRAME, /* the id of an attribute set in the window or segment */
 };
 
 struct op_image_traits {

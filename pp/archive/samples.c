@@ -99,8 +99,10 @@ int op_copy_samples(const struct op_open_session *session, const struct op_query
 	struct copier copier = { .session = session, .query = query };
 	auto_free char *name = op_session_name(session);
 	struct op_error ignored;
-	int result = op_session_remove(dir, UNPUBLISHED_SESSION, err);
+	int result = op_manifest_check_rewritable(&session->manifest, err);
 
+	if (result == 0)
+		result = op_session_remove(dir, UNPUBLISHED_SESSION, err);
 	for (size_t i = 0; result == 0 && i < session->manifest.runs.count; i++) {
 		const struct op_run *run = &session->manifest.runs.items[i];
 

@@ -21,7 +21,7 @@ def run(setting: Setting) -> int:
                   beside="A tenth")
     sizes = [measure.disk_bytes(session / "samples") for session in (large, small)]
     table.row("bytes in `samples/`", "simulated", *map(megabytes, sizes),
-              f"{sizes[0] / sizes[1]:.1f}")
+              f"{sizes[0] / sizes[1]:.1f}", table.verdict(sizes[0] <= 11 * sizes[1], "11"))
     for tool, *options in VIEWS:
         # In turn, so that a slow spell of the machine falls on both.
         on_large, on_small = zip(*[

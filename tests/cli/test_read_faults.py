@@ -55,11 +55,13 @@ def test_with_few_descriptors_a_result_is_whole_or_refused(recorded, command):
     assert statuses == {0, 1}
 
 
-@pytest.mark.parametrize("pattern", ["samples/current/*/index", "samples/current/*/stacks",
+@pytest.mark.parametrize("pattern", ["samples/current/*/index", "samples/current/nodes.*",
                                      "samples/current/*/*.samples", "images/*.symbols"])
 def test_an_io_error_is_not_damage(recorded, pattern):
     # Nothing is mapped at the lowest addresses, so reading there gives EIO.
-    for path in list(Path("oprofile_data").glob(pattern)):
+    paths = list(Path("oprofile_data").glob(pattern))
+    assert paths
+    for path in paths:
         path.unlink()
         os.symlink("/proc/self/mem", path)
     for command in (["opreport", "-c"], ["oparchive", "-o", "out"]):

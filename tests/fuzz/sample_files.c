@@ -4,6 +4,7 @@
  */
 #include "libop/session/read/recovery.h"
 #include "libop/session/read/window_reader.h"
+#include "libop/session/write/merge.h"
 #include "libop/store/image_store.h"
 #include "libop/store/jit_store.h"
 #include "tests/fuzz/fuzz.h"
@@ -12,9 +13,11 @@ static const struct {
 	const char *path;
 	enum op_file_kind kind;
 } files[] = {
-	{ "s/manifest", OP_FILE_MANIFEST },	 { "s/00000001/index", OP_FILE_INDEX },
-	{ "s/00000001/stacks", OP_FILE_STACKS }, { "s/00000001/0.samples", OP_FILE_SAMPLES },
-	{ "s/01.symbols", OP_FILE_SYMBOLS },	 { "s/01.jit", OP_FILE_JIT },
+	{ "s/manifest", OP_FILE_MANIFEST },	     { "s/00000001/index", OP_FILE_INDEX },
+	{ "s/00000001/stacks", OP_FILE_NODES },	     { "s/00000001/0.samples", OP_FILE_SAMPLES },
+	{ "s/01.symbols", OP_FILE_SYMBOLS },	     { "s/01.jit", OP_FILE_JIT },
+	{ "s/00000001/1.samples", OP_FILE_SAMPLES }, { "s/00000001/links", OP_FILE_LINKS },
+	{ "s/nodes.00000001", OP_FILE_NODES },	     { "s/leaves.00000001", OP_FILE_LEAVES },
 };
 
 static void write_files(struct op_cursor input)
@@ -52,7 +55,41 @@ static void read_segment(int session_fd, const struct op_run *run)
 	while (op_window_reader_next(&reader, &window, &err) > 0) {
 		op_each (entry, &window.entries)
 			assert(entry->key.event < segment->run.events.count);
+		op_each (link, &window.links)
+			assert(link->key.from.context < window.contexts.count &&
+			       link->key.to.image < window.images.count);
 	}
+}
+
+/* Whatever merging accepts, it must write as a segment without damage. */
+static void merge_segment(int session_fd, const struct op_run *run)
+{
+	const struct op_ownership ownership = op_own_files();
+	struct op_segment_info source = { .number = 1 };
+	struct op_merge_job job = { session_fd,
+				    session_fd,
+				    &ownership,
+				    run,
+				    &source,
+				    .source_count = 1,
+				    .resolution_ns = OP_HOUR,
+				    .next_number = 2 };
+	struct op_error err;
+	auto_segment struct op_segment *segment = op_segment_open(session_fd, 1, run, &err);
+
+	op_segment_info_complete(&source, segment);
+
+	bool is_merged = op_merge_segments(&job, &err) == 0;
+
+	op_each (info, &job.results) {
+		auto_segment struct op_segment *result =
+			op_segment_open(session_fd, info->number, NULL, &err);
+
+		assert(!is_merged || (result && op_segment_read_stacks(result, &err) == 0 &&
+				      !result->damaged_blocks && !result->has_unknown_data));
+		op_remove_tree(session_fd, op_segment_name(info->number).text);
+	}
+	op_vector_deinit(&job.results);
 }
 
 static void read_images(int fd)
@@ -83,9 +120,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	write_files(op_cursor_over(data, size));
 
 	auto_close int fd = open("s", O_RDONLY);
+	const struct op_run *run =
+		op_manifest_load(fd, &manifest, &err) < 0 ? NULL : op_manifest_run(&manifest, 1);
 
-	read_segment(fd, op_manifest_load(fd, &manifest, &err) < 0 ? NULL :
-								     op_manifest_run(&manifest, 1));
+	read_segment(fd, run);
+	if (run)
+		merge_segment(fd, run);
 	read_images(fd);
 	return 0;
 }

@@ -20,13 +20,16 @@ def piece(data):
 
 
 def sample_files():
-    session = TOP / "tests/sessions/v1"
-    symbols = min(session.glob("images/*"), key=lambda path: path.stat().st_size)
-    for segment in session.glob("samples/current/0*"):
-        paths = [segment.parent / "manifest", segment / "index", segment / "stacks",
-                 segment / "0.samples", symbols]
+    for segment in sorted(TOP.glob("tests/sessions/v[0-9]/samples/*/0*")):
+        session = segment.parent
+        symbols = min(session.glob("../../images/*"), key=lambda path: path.stat().st_size)
+
+        # These are in the order of the table in sample_files.c.
+        paths = [session / "manifest", segment / "index", segment / "stacks",
+                 segment / "0.samples", symbols, None, segment / "1.samples",
+                 segment / "links", session / "nodes.00000001", session / "leaves.00000001"]
         seed = b"".join(bytes([number, kind]) + piece(payload.data)
-                        for number, path in enumerate(paths) if path.exists()
+                        for number, path in enumerate(paths) if path and path.exists()
                         for kind, payload in session_reader.blocks(path))
         yield seed + bytes([5, 12]) + piece(b"\0\0\5" + PERF_MAP)
 

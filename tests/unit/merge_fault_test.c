@@ -5,7 +5,8 @@
 #include "libutil/units.h"
 #include "tests/unit/unit.h"
 
-#define FIRST_SEGMENT "data/samples/current/00000001/"
+#define SESSION "data/samples/current/"
+#define FIRST_SEGMENT SESSION "00000001/"
 
 /* One closed segment for each hour, and then an open one. */
 enum { CLOSED_SEGMENTS = 2, SAMPLES = 7 };
@@ -111,7 +112,7 @@ TEST(merging_goes_on_after_descriptors_have_run_out)
 
 TEST(an_io_error_holds_up_only_its_own_segment_and_only_while_it_lasts)
 {
-	static const char *const files[] = { FIRST_SEGMENT "index", FIRST_SEGMENT "stacks",
+	static const char *const files[] = { FIRST_SEGMENT "index", SESSION "nodes.00000001",
 					     FIRST_SEGMENT "0.samples" };
 
 	for (size_t i = 0; i < OP_COUNT_OF(files); i++) {

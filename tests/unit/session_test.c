@@ -6,6 +6,8 @@
 #include "tests/unit/unit.h"
 
 #define INDEX "s/00000001/index"
+#define NODES "s/nodes.00000001"
+#define LEAVES "s/leaves.00000001"
 
 enum { WINDOWS = 4, SAMPLES_EACH = 300 };
 
@@ -283,6 +285,108 @@ TEST(a_window_that_could_not_be_written_is_owned_up_to_in_the_next)
 	assert_int_equal(counts[OP_RECEIVED], 2 * SAMPLES_EACH);
 	assert_int_equal(counts[OP_UNWRITTEN], SAMPLES_EACH);
 	assert_int_equal(counts[OP_STORED], readable_samples(second));
+}
+
+/* The window has one sample with three callers, the innermost of which is at the given offset. */
+static int add_stack_window(struct op_session_writer *writer, uint64_t start_ns, uint64_t offset)
+{
+	op_auto(op_window_deinit) struct op_window window = { .start_ns = start_ns,
+							      .end_ns = start_ns + 1 };
+	struct op_node frames[] = { { .offset = 1 }, { .offset = 2 }, { .offset = offset } };
+	struct op_entry_key key = {
+		.image = op_window_add_image(&window, &(struct op_image){ .path = "/a" }),
+		.caller =
+			op_window_add_stack(&window, OP_ROOT_WHOLE, frames, 3, (uint32_t[3]){ 0 }),
+		.context = add_context(&window, "a"),
+	};
+	struct op_error err;
+
+	op_window_add_samples(&window, &key, 1, 1);
+	return op_session_writer_add(writer, &window, &err);
+}
+
+/* Returns the offset of the innermost caller in the segment's last window, or 0 if it is lost. */
+static uint64_t last_caller(struct op_segment *segment)
+{
+	auto_vector struct op_entries entries = { 0 };
+	struct op_error err;
+
+	assert_ok(op_segment_read_stacks(segment, &err));
+	assert_ok(op_segment_read_part(segment, &segment->parts.items[segment->parts.count - 1],
+				       &entries, &err));
+	return segment->nodes.items[entries.items[0].key.caller].offset;
+}
+
+TEST(segments_share_a_stack_table_for_an_hour)
+{
+	struct op_session_writer *writer = open_writer();
+	const struct op_manifest *manifest = op_session_writer_manifest(writer);
+	struct op_error err;
+
+	for (uint64_t i = 0; i < 8; i++)
+		assert_int_equal(add_stack_window(writer, i * OP_SEGMENT_SPAN, 3), 0);
+	op_each (info, &manifest->segments) {
+		auto_segment struct op_segment *segment = open_segment(info->number, &err);
+
+		assert_int_equal(info->stack_table, info->number <= 6 ? 1 : 7);
+		assert_int_equal(last_caller(segment), 3);
+		assert_int_equal(segment->nodes.count, OP_FIRST_NODE + 3);
+	}
+	assert_ok(op_session_writer_drop(writer, 5, &err));
+	assert_return_code(access(NODES, F_OK), errno);
+	assert_return_code(access(LEAVES, F_OK), errno);
+	assert_ok(op_session_writer_drop(writer, 1, &err));
+	assert_true(access(NODES, F_OK) < 0 && access(LEAVES, F_OK) < 0);
+	op_session_writer_destroy(writer);
+}
+
+TEST(a_reader_is_unharmed_while_its_stack_table_grows_and_can_tell_when_it_has_gone)
+{
+	struct op_session_writer *writer = open_writer();
+	struct op_error err;
+
+	assert_int_equal(add_stack_window(writer, 0, 3), 0);
+
+	auto_segment struct op_segment *early = open_segment(1, &err);
+	auto_segment struct op_segment *late = open_segment(1, &err);
+
+	assert_int_equal(add_stack_window(writer, OP_SEGMENT_SPAN, 4), 0);
+	assert_int_equal(add_stack_window(writer, OP_DAY, 5), 0);
+	assert_int_equal(last_caller(early), 3);
+	assert_int_equal(early->damaged_blocks, 0);
+
+	/* This reader has its sample file open already, but has yet to read the stacks. */
+	assert_int_equal(readable_samples(late), 1);
+	assert_ok(op_session_writer_merge(writer, 0, 2, OP_HOUR, -1, &err));
+	assert_int_equal(last_caller(late), 0);
+	assert_int_not_equal(late->damaged_blocks, 0);
+	assert_true(op_segment_was_retired(op_session_writer_fd(writer), 1));
+	op_session_writer_destroy(writer);
+}
+
+TEST(a_failed_write_to_a_shared_stack_table_harms_no_other_segment)
+{
+	struct op_session_writer *writer = open_writer();
+	struct op_error err;
+
+	assert_int_equal(add_stack_window(writer, 0, 3), 0);
+	assert_ok(op_session_writer_sync(writer, &err));
+	assert_return_code(rename(NODES, "intact"), errno);
+	assert_return_code(mkdir(NODES, 0700), errno);
+	assert_int_equal(add_stack_window(writer, OP_SEGMENT_SPAN, 4), -1);
+	assert_return_code(rmdir(NODES), errno);
+	assert_return_code(rename("intact", NODES), errno);
+	assert_int_equal(add_stack_window(writer, OP_SEGMENT_SPAN + 1, 4), 0);
+	op_session_writer_destroy(writer);
+
+	auto_segment struct op_segment *before = open_segment(1, &err);
+	auto_segment struct op_segment *after = open_segment(3, &err);
+
+	assert_int_equal(last_caller(before), 3);
+	assert_int_equal(last_caller(after), 4);
+	assert_int_equal(after->stacks.table, 3);
+	assert_int_equal(after->windows.items[0].ledger.counts[OP_UNWRITTEN], 1);
+	assert_int_equal(before->damaged_blocks + after->damaged_blocks, 0);
 }
 
 TEST(entries_sort_in_the_order_that_they_compare_in)

@@ -4,20 +4,27 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "libop/session/format/segment_files.h"
 #include "libop/session/read/segment.h"
 #include "libop/session/write/writer.h"
 #include "libutil/units.h"
 #include "tests/unit/unit.h"
 
 enum { SEEDS = 6, LIVES = 25, STEPS = 14, MOST_WINDOWS = LIVES * STEPS, MARKER = 1000000 };
+enum { CHECK_EVERY = 4 };
 
-#define WINDOW_LENGTH (25 * OP_SECOND)
+/* With short windows, each segment has its own stack table. With long ones, segments share them. */
+#define SHORT_WINDOW (25 * OP_SECOND)
+#define LONG_WINDOW (5 * OP_MINUTE)
+
+static uint64_t window_length;
 
 /* What a writer has done, in memory that outlives it. */
 struct history {
 	uint32_t begun;
 	bool is_committed[MOST_WINDOWS];
 	uint64_t droppable_until_ns;
+	bool has_shared_stacks;
 };
 
 /* Each sample adds a hash of all that is known of it. */
@@ -50,8 +57,8 @@ static struct sums make_window(struct op_window *window, uint32_t number)
 	static const char *const names[] = { "/a", "/b", "/c" };
 	struct sums sums = { 0 };
 
-	window->start_ns = window->monotonic_start = (number + 1) * WINDOW_LENGTH;
-	window->end_ns = window->start_ns + WINDOW_LENGTH;
+	window->start_ns = window->monotonic_start = (number + 1) * window_length;
+	window->end_ns = window->start_ns + window_length;
 	for (uint32_t i = 0; i < 3; i++)
 		op_window_add_image(window, &(struct op_image){ .path = names[(i + number) % 3] });
 	for (uint32_t i = 0; i <= number % 20; i++) {
@@ -123,6 +130,20 @@ static int take_random_step(struct op_session_writer *writer, struct history *hi
 				       err);
 }
 
+static int check_for_spare_tables(const struct op_session_writer *writer, struct op_error *err)
+{
+	auto_words struct op_words names = { 0 };
+	uint32_t number;
+
+	op_list_directory(op_session_writer_fd(writer), ".", &names);
+	op_each (name, &names) {
+		if (op_stack_table_number(*name, &number) &&
+		    !op_manifest_uses_stack_table(op_session_writer_manifest(writer), number))
+			return op_fail(err, "no segment uses %s", *name);
+	}
+	return 0;
+}
+
 static int live(struct history *history)
 {
 	struct op_event event = { .name = "e", .description = "", .frequency = 1, .user = true };
@@ -133,10 +154,13 @@ static int live(struct history *history)
 		op_session_writer_open(AT_FDCWD, "s", &run, &ownership, &err);
 	int result = writer ? 0 : -1;
 
-	if (writer)
-		op_session_writer_limit_segments(writer, 3 * WINDOW_LENGTH, UINT64_MAX);
-	for (int step = 0; step < STEPS && result == 0; step++)
+	if (writer && window_length == SHORT_WINDOW)
+		op_session_writer_limit_segments(writer, 3 * SHORT_WINDOW, UINT64_MAX);
+	for (int step = 0; step < STEPS && result == 0; step++) {
 		result = take_random_step(writer, history, &err);
+		if (result == 0 && step % CHECK_EVERY == 0)
+			result = check_for_spare_tables(writer, &err);
+	}
 	if (result < 0)
 		fprintf(stderr, "%s\n", err.message);
 	return result < 0;
@@ -214,6 +238,7 @@ static void check_session(struct history *history)
 			op_segment_open(fd, info->number, NULL, &err);
 
 		assert_non_null(segment);
+		history->has_shared_stacks |= info->stack_table != info->number;
 		read_entries(segment, &found, times_seen);
 		op_each (window, &segment->windows) {
 			assert_true(!last_sequence || window->first_sequence > last_sequence);
@@ -244,12 +269,14 @@ TEST(any_sequence_of_changes_and_crashes_reads_back_what_was_committed)
 
 	for (int seed = 0; seed < SEEDS; seed++) {
 		*history = (struct history){ 0 };
+		window_length = seed % 2 ? LONG_WINDOW : SHORT_WINDOW;
 		op_remove_tree(AT_FDCWD, "s");
 		for (int life = 0; life < LIVES; life++) {
 			live_and_crash(history);
 			check_session(history);
 		}
 		assert_true(history->begun > 2 * LIVES);
+		assert_int_equal(history->has_shared_stacks, window_length == LONG_WINDOW);
 	}
 	munmap(history, sizeof(*history));
 }

@@ -23,8 +23,11 @@ struct block_header {
 
 void op_put_file_header(struct op_buffer *file, enum op_file_kind kind)
 {
+	/* Sessions of both versions share the image store, and its files have not changed. */
+	bool is_in_image_store = kind == OP_FILE_SYMBOLS || kind == OP_FILE_JIT;
+
 	op_buffer_append(file, FILE_MAGIC, sizeof(FILE_MAGIC));
-	op_buffer_put_fixed(file, OP_FORMAT_VERSION, 2);
+	op_buffer_put_fixed(file, is_in_image_store ? 1 : OP_FORMAT_VERSION, 2);
 	op_buffer_put_fixed(file, kind, 2);
 }
 
@@ -32,6 +35,12 @@ static int fail_as_too_new(struct op_error *err, const char *what, unsigned numb
 {
 	return op_fail_as(err, OP_ERROR_UNSUPPORTED,
 			  "it needs a later opscope (%s %u); upgrade to read it", what, number);
+}
+
+int op_fail_as_unknown_data(struct op_error *err)
+{
+	return op_fail_as(err, OP_ERROR_UNSUPPORTED,
+			  "it holds data from a later opscope, which this one would lose; upgrade");
 }
 
 int op_check_file_header(struct op_cursor *file, enum op_file_kind kind, struct op_error *err)
@@ -52,7 +61,7 @@ static bool deflate_payload(const struct op_buffer *payload, bool repeats, struc
 	z_stream stream = { .next_in = payload->items, .avail_in = (uInt)payload->count };
 	bool small = payload->count < 4096;
 
-	/* Small tables for small blocks: clearing the large ones costs more than the work. */
+	/* For a small block, clearing zlib's default tables would cost more than compressing. */
 	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, small ? -12 : -15, small ? 6 : 8,
 			 repeats ? Z_DEFAULT_STRATEGY : Z_RLE) != Z_OK)
 		return false;
@@ -75,25 +84,44 @@ static uint32_t block_checksum(const uint8_t *header, const uint8_t *body, size_
 	return (uint32_t)(size ? crc32(checksum, body, (uInt)size) : checksum);
 }
 
-void op_put_block(struct op_buffer *file, enum op_block_type type, struct op_buffer *payload)
+/*
+ * Compressing symbols would be a third of the collector's work on a first run. Leaves hardly
+ * shrink, and a report reads them again for each segment that shares them.
+ */
+static bool is_worth_deflating(enum op_block_type type)
+{
+	return type != OP_BLOCK_SYMBOLS && type != OP_BLOCK_LEAVES;
+}
+
+static void put_block(struct op_buffer *file, enum op_block_type type, unsigned flags,
+		      struct op_buffer *payload)
 {
 	auto_buffer struct op_buffer deflated = { 0 };
-	/*
-	 * Entries are differences of sorted numbers: searching them for repeats gains nothing.
-	 * Compressing symbols would be a third of the collector's work on a first run.
-	 */
-	bool is_deflated = payload->count >= WORTH_COMPRESSING && type != OP_BLOCK_SYMBOLS &&
-			   deflate_payload(payload, type != OP_BLOCK_ENTRIES, &deflated);
+	/* Entries are differences of sorted numbers, so searching for repeats gains nothing. */
+	bool has_repeats = type != OP_BLOCK_ENTRIES;
+	bool is_deflated = payload->count >= WORTH_COMPRESSING && is_worth_deflating(type) &&
+			   deflate_payload(payload, has_repeats, &deflated);
 	const struct op_buffer *body = is_deflated ? &deflated : payload;
 	size_t start = file->count;
 
 	op_buffer_put_fixed(file, BLOCK_MARK, 2);
 	op_buffer_put_fixed(file, type, 1);
-	op_buffer_put_fixed(file, FLAG_REQUIRED | (is_deflated ? FLAG_DEFLATED : 0), 1);
+	op_buffer_put_fixed(file, flags | (is_deflated ? FLAG_DEFLATED : 0), 1);
 	op_buffer_put_fixed(file, body->count, 4);
 	op_buffer_put_fixed(file, block_checksum(file->items + start, body->items, body->count), 4);
 	op_buffer_append(file, body->items, body->count);
 	payload->count = 0;
+}
+
+void op_put_block(struct op_buffer *file, enum op_block_type type, struct op_buffer *payload)
+{
+	put_block(file, type, FLAG_REQUIRED, payload);
+}
+
+void op_put_optional_block(struct op_buffer *file, enum op_block_type type,
+			   struct op_buffer *payload)
+{
+	put_block(file, type, 0, payload);
 }
 
 static struct block_header take_header(struct op_cursor *input)
@@ -154,7 +182,7 @@ static enum block_state take_block(struct op_block_reader *reader, struct block_
 	return BLOCK_WHOLE;
 }
 
-/* Finds the next whole block, one byte at a time if need be. */
+/* Finds the next whole block. After damage, it tries each following byte as a block's start. */
 static bool find_block(struct op_block_reader *reader, struct block_header *header)
 {
 	enum block_state first = take_block(reader, header);
@@ -181,9 +209,25 @@ int op_block_next(struct op_block_reader *reader, struct op_error *err)
 			return 1;
 		if (header.flags & FLAG_REQUIRED)
 			return fail_as_too_new(err, "block type", header.type);
+		reader->has_unknown_data = true;
 	}
 	reader->input.left = 0;
 	return 0;
+}
+
+void op_block_end(struct op_block_reader *reader)
+{
+	reader->damaged += reader->payload.failed;
+	reader->has_unknown_data |= reader->payload.left > 0;
+}
+
+bool op_end_record(const struct op_cursor *record, struct op_cursor *payload,
+		   bool *has_unknown_data)
+{
+	if (record->failed)
+		op_cursor_fail(payload);
+	*has_unknown_data |= record->left > 0;
+	return !record->failed;
 }
 
 void op_block_reader_deinit(struct op_block_reader *reader)
@@ -211,7 +255,7 @@ int op_block_read_file(int dir_fd, const char *name, enum op_file_kind kind,
 	return 0;
 }
 
-/* Call after op_read_at has failed. Only the end of the file, or a wild offset, is damage. */
+/* Call after op_read_at has failed. It is damage only if the offset lies outside the file. */
 static int fail_to_read_block(struct op_error *err, const char *state)
 {
 	if (errno == ENODATA || errno == EINVAL)

@@ -1,6 +1,6 @@
 #include "libop/session/format/entries.h"
 
-enum { HAS_CALLERS = 1, HAS_WEIGHTS = 2, HAS_MOMENTS = 4, ALL_COLUMNS = 7 };
+enum { HAS_CALLERS = 1, HAS_WEIGHTS = 2, HAS_MOMENTS = 4, KNOWN_COLUMNS = 7 };
 
 int op_entry_compare(const void *left, const void *right)
 {
@@ -21,7 +21,7 @@ int op_entry_compare(const void *left, const void *right)
 
 enum { KEY_WORDS = 4 };
 
-/* The key as numbers, from the least significant. */
+/* One word of the key as a sort key. Word 0 is the least significant. */
 static inline uint64_t key_word(const struct op_entry_key *key, unsigned word)
 {
 	const uint64_t words[KEY_WORDS] = { (uint64_t)key->caller << 24 | key->moment, key->offset,
@@ -43,7 +43,7 @@ static void sort_by_byte(const struct op_entries *from, struct op_entry *to, uns
 		to[starts[(uint8_t)(key_word(&entry->key, word) >> shift)]++] = *entry;
 }
 
-/* A radix sort, which skips the many bytes that all keys share. */
+/* This is an LSD radix sort, which skips the many bytes that are equal in all keys. */
 void op_entries_sort(struct op_entries *entries, struct op_entries *spare)
 {
 	uint64_t differing[KEY_WORDS] = { 0 };
@@ -68,7 +68,7 @@ void op_entries_sort(struct op_entries *entries, struct op_entries *spare)
 	}
 }
 
-/* Column by column, because like numbers side by side compress best. */
+/* A group is stored column by column, because similar numbers compress best side by side. */
 static void encode_group(const struct op_entry *first, const struct op_entry *end,
 			 struct op_buffer *payload)
 {
@@ -125,7 +125,8 @@ void op_entries_encode(const struct op_entry *entries, size_t count, struct op_b
 	}
 }
 
-static void decode_group(struct op_cursor *payload, uint32_t image, struct op_entries *entries)
+/* Returns the bits of the columns that follow those it has decoded. */
+static uint64_t decode_group(struct op_cursor *payload, uint32_t image, struct op_entries *entries)
 {
 	struct op_entry_key key = { .image = image };
 
@@ -133,13 +134,14 @@ static void decode_group(struct op_cursor *payload, uint32_t image, struct op_en
 	key.context = op_cursor_below(payload, UINT32_MAX);
 
 	uint64_t period = op_cursor_varint(payload);
-	uint32_t columns = op_cursor_below(payload, ALL_COLUMNS + 1);
+	uint64_t columns = op_cursor_varint(payload);
+	uint64_t unknown_columns = columns & ~(uint64_t)KNOWN_COLUMNS;
 	uint32_t count = op_cursor_count(payload);
 	uint32_t caller = 0;
 	uint32_t moment = 0;
 
 	if (!count)
-		return;
+		return unknown_columns;
 	op_vector_reserve(entries, entries->count + count);
 
 	struct op_entry *group = entries->items + entries->count;
@@ -163,11 +165,19 @@ static void decode_group(struct op_cursor *payload, uint32_t image, struct op_en
 		moment += (uint32_t)op_cursor_signed(payload);
 		group[i].key.moment = moment;
 	}
+	return unknown_columns;
 }
 
-bool op_entries_decode(struct op_cursor *payload, uint32_t image, struct op_entries *entries)
+bool op_entries_decode(struct op_cursor *payload, uint32_t image, struct op_entries *entries,
+		       bool *has_unknown_data)
 {
-	while (payload->left)
-		decode_group(payload, image, entries);
+	while (payload->left) {
+		int unknown_columns = __builtin_popcountll(decode_group(payload, image, entries));
+
+		/* Each of those starts with its size, so that it can be skipped. */
+		for (int i = 0; i < unknown_columns; i++)
+			op_cursor_bytes(payload);
+		*has_unknown_data |= unknown_columns && !payload->failed;
+	}
 	return !payload->failed;
 }

@@ -5,16 +5,20 @@
 #include "libop/session/format/block.h"
 #include "libop/session/format/window.h"
 
-/* The order in which entries are encoded: by image first. */
+/* Orders entries as they are stored: by image, event, context, offset, caller and moment. */
 int op_entry_compare(const void *left, const void *right);
 
-/* spare is room to work in. The two may swap their memory. */
+/* Sorts in that order, with spare as scratch space. The two may exchange their memory. */
 void op_entries_sort(struct op_entries *entries, struct op_entries *spare);
 
 /* The entries must be of one image, sorted, and distinct. */
 void op_entries_encode(const struct op_entry *entries, size_t count, struct op_buffer *payload);
 
-/* Appends to entries. The ids in them have still to be checked. */
-bool op_entries_decode(struct op_cursor *payload, uint32_t image, struct op_entries *entries);
+/*
+ * Appends to entries. The caller must still check the ids in them. Sets *has_unknown_data if it
+ * skips a column that a later version has added.
+ */
+bool op_entries_decode(struct op_cursor *payload, uint32_t image, struct op_entries *entries,
+		       bool *has_unknown_data);
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "libop/session/format/block.h"
 
+enum { FLAG_EXCERPT = 1 };
+
 int op_manifest_init(struct op_manifest *manifest, struct op_error *err)
 {
 	*manifest = (struct op_manifest){ .next_segment = 1, .next_sequence = 1 };
@@ -16,7 +18,7 @@ int op_manifest_ensure_uuid(struct op_manifest *manifest, struct op_error *err)
 		return 0;
 	if (getrandom(manifest->uuid, OP_UUID_SIZE, 0) != OP_UUID_SIZE)
 		return op_fail_os(err, errno, "cannot get random bytes for the session's id");
-	/* Version 4, variant 1. */
+	/* These bits mark a random UUID: version 4, variant 1 of RFC 4122. */
 	manifest->uuid[6] = (manifest->uuid[6] & 0x0f) | 0x40;
 	manifest->uuid[8] = (manifest->uuid[8] & 0x3f) | 0x80;
 	return 0;
@@ -44,6 +46,7 @@ static void encode_segments(const struct op_manifest *manifest, struct op_buffer
 		op_buffer_put_varint(&record, segment->end_ns);
 		op_buffer_put_varint(&record, segment->samples);
 		op_buffer_put_varint(&record, segment->resolution_ns);
+		op_buffer_put_varint(&record, segment->stack_table);
 		op_buffer_put_bytes(payload, record.items, record.count);
 	}
 }
@@ -62,8 +65,8 @@ static void decode_segments(struct op_cursor *payload, struct op_manifest *manif
 		segment->end_ns = op_cursor_varint(&record);
 		segment->samples = op_cursor_varint(&record);
 		segment->resolution_ns = record.left ? op_cursor_varint(&record) : 0;
-		if (record.failed)
-			op_cursor_fail(payload);
+		segment->stack_table = record.left ? op_cursor_below(&record, UINT32_MAX) : 0;
+		op_end_record(&record, payload, &manifest->has_unknown_data);
 	}
 }
 
@@ -76,7 +79,7 @@ static void put_session(const struct op_manifest *manifest, struct op_buffer *fi
 	op_buffer_put_varint(&payload, manifest->next_sequence);
 	op_buffer_put_varint(&payload, manifest->dropped_samples);
 	op_buffer_put_varint(&payload, manifest->dropped_until_ns);
-	op_buffer_put_varint(&payload, manifest->is_excerpt);
+	op_buffer_put_varint(&payload, manifest->is_excerpt ? FLAG_EXCERPT : 0);
 	op_put_block(file, OP_BLOCK_SESSION, &payload);
 }
 
@@ -89,7 +92,20 @@ static void decode_session(struct op_cursor *payload, struct op_manifest *manife
 		return;
 	manifest->dropped_samples = op_cursor_varint(payload);
 	manifest->dropped_until_ns = op_cursor_varint(payload);
-	manifest->is_excerpt = payload->left && (op_cursor_varint(payload) & 1);
+
+	uint64_t flags = payload->left ? op_cursor_varint(payload) : 0;
+
+	manifest->is_excerpt = flags & FLAG_EXCERPT;
+	manifest->has_unknown_data |= (flags & ~(uint64_t)FLAG_EXCERPT) != 0;
+}
+
+int op_manifest_check_rewritable(const struct op_manifest *manifest, struct op_error *err)
+{
+	bool has_unknown_data = manifest->has_unknown_data;
+
+	op_each (run, &manifest->runs)
+		has_unknown_data |= run->has_unknown_data;
+	return has_unknown_data ? op_fail_as_unknown_data(err) : 0;
 }
 
 void op_manifest_encode(const struct op_manifest *manifest, struct op_buffer *file)
@@ -105,7 +121,7 @@ void op_manifest_encode(const struct op_manifest *manifest, struct op_buffer *fi
 	encode_segments(manifest, &payload);
 	op_put_block(file, OP_BLOCK_SEGMENTS, &payload);
 
-	/* Again, because it is the one thing that the segments cannot tell. */
+	/* This block is written twice, because it cannot be rebuilt from the segments. */
 	put_session(manifest, file);
 }
 
@@ -143,14 +159,17 @@ int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_err
 			decode_session(payload, manifest);
 		} else if (reader.type == OP_BLOCK_RUN && op_run_decode(payload, &run)) {
 			op_vector_push(&manifest->runs, run);
+			if (op_run_check_features(&run, err) < 0)
+				return -1;
 		} else if (reader.type == OP_BLOCK_SEGMENTS) {
 			decode_segments(payload, manifest);
 			has_segments = true;
 		}
-		reader.damaged += payload->failed;
+		op_block_end(&reader);
 	}
 	if (found < 0)
 		return -1;
+	manifest->has_unknown_data |= reader.has_unknown_data;
 	op_each (info, &manifest->segments)
 		reader.damaged += !op_manifest_run(manifest, info->run);
 	if (reader.damaged || !has_segments)
@@ -165,6 +184,15 @@ const struct op_run *op_manifest_run(const struct op_manifest *manifest, uint32_
 			return run;
 	}
 	return NULL;
+}
+
+bool op_manifest_uses_stack_table(const struct op_manifest *manifest, uint32_t number)
+{
+	op_each (info, &manifest->segments) {
+		if (info->stack_table == number)
+			return true;
+	}
+	return false;
 }
 
 struct op_file_name op_segment_name(uint32_t number)

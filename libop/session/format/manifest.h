@@ -9,7 +9,7 @@
 
 #define OP_MANIFEST_FILE "manifest"
 
-/* The most that a segment spans as it is recorded. */
+/* The longest time that a segment spans before it is merged. */
 #define OP_SEGMENT_SPAN (10 * OP_MINUTE)
 
 enum { OP_UUID_SIZE = 16 };
@@ -20,15 +20,16 @@ struct op_segment_info {
 	uint64_t first_sequence; /* of its windows */
 	uint64_t start_ns;
 
-	/* All 0 while the segment is open: then only its index knows. */
+	/* These three are 0 while the segment is open. Only its index has the values then. */
 	uint64_t next_sequence;
 	uint64_t end_ns;
 	uint64_t samples;
 
-	uint64_t resolution_ns; /* that its windows were merged to, or 0 */
+	uint64_t resolution_ns; /* the length that its windows were merged to, or 0 */
+	uint32_t stack_table; /* its number, or 0 for a segment of format version 1 */
 };
 
-/* Adds a window to its totals. */
+/* Adds a window to the segment's totals. */
 void op_segment_info_count(struct op_segment_info *info, uint64_t last_sequence, uint64_t end_ns,
 			   const struct op_ledger *ledger);
 
@@ -36,9 +37,10 @@ struct op_manifest {
 	uint8_t uuid[OP_UUID_SIZE];
 	uint32_t next_segment;
 	uint64_t next_sequence; /* as of the last segment that was closed */
-	uint64_t dropped_samples; /* with old segments, to stay within bounds */
+	uint64_t dropped_samples; /* those in the segments dropped for --keep or --max-size */
 	uint64_t dropped_until_ns;
-	bool is_excerpt; /* of another session, whose windows it numbers anew */
+	bool is_excerpt; /* oparchive made it from another session, and renumbered the windows */
+	bool has_unknown_data; /* outside its runs; see op_manifest_check_rewritable */
 	OP_VECTOR(struct op_run) runs;
 	OP_VECTOR(struct op_segment_info) segments;
 };
@@ -46,21 +48,28 @@ struct op_manifest {
 /* Starts a new session's manifest, with a random UUID. */
 int op_manifest_init(struct op_manifest *manifest, struct op_error *err);
 
-/* Gives it a random UUID if it has none, as after damage. */
+/* Gives the session a random UUID if it has none, which can happen after damage. */
 int op_manifest_ensure_uuid(struct op_manifest *manifest, struct op_error *err);
 
-/* Fails as NOT_FOUND if there is no manifest, or as DAMAGED. See recovery.h. */
+/*
+ * Fails as NOT_FOUND or DAMAGED, from which op_manifest_load can recover, or as UNSUPPORTED if the
+ * session needs a later opscope.
+ */
 int op_manifest_read(int session_fd, struct op_manifest *manifest, struct op_error *err);
 void op_manifest_deinit(struct op_manifest *manifest);
 
+/* Fails as UNSUPPORTED if writing it again would drop data that a later opscope has added. */
+int op_manifest_check_rewritable(const struct op_manifest *manifest, struct op_error *err);
 void op_manifest_encode(const struct op_manifest *manifest, struct op_buffer *file);
 
-/* Replaces the manifest in one step, and syncs it. */
+/* Replaces the manifest atomically, and syncs it. */
 int op_manifest_write(int session_fd, const struct op_manifest *manifest,
 		      const struct op_ownership *ownership, struct op_error *err);
 
-/* NULL if there is none with this number. */
+/* Returns NULL if no run has this number. */
 const struct op_run *op_manifest_run(const struct op_manifest *manifest, uint32_t number);
+
+bool op_manifest_uses_stack_table(const struct op_manifest *manifest, uint32_t number);
 
 struct op_file_name {
 	char text[32];
@@ -68,7 +77,7 @@ struct op_file_name {
 
 struct op_file_name op_segment_name(uint32_t number);
 
-/* False if it is not a segment's name. */
+/* Returns false if the name is not that of a segment. */
 bool op_segment_number(const char *name, uint32_t *number);
 
 #endif

@@ -3,9 +3,17 @@
 #include <sys/utsname.h>
 
 #include "libop/event/catalogue.h"
+#include "libop/session/format/attributes.h"
+#include "libop/session/format/block.h"
 #include "libutil/file.h"
 
 enum { LEVEL_KERNEL = 1, LEVEL_USER = 2 };
+
+/*
+ * The features that this version reads correctly, up to the NULL. Data that an earlier reader would
+ * misread gets a name here, and the collector lists that name in each run that has such data.
+ */
+static const char *const known_features[] = { NULL };
 
 static void name_cpu(struct op_run *run, const char *model_name)
 {
@@ -17,7 +25,7 @@ static void name_cpu(struct op_run *run, const char *model_name)
 		return;
 	run->cpu_type = op_strdup(catalogue.kinds.items[0].type.directory);
 
-	/* ARM's /proc/cpuinfo has numbers where others have a name. */
+	/* On ARM, /proc/cpuinfo has part numbers and no model name. */
 	if (op_after_prefix(run->cpu_type, "arm/")) {
 		free(run->cpu_name);
 		run->cpu_name = op_catalogue_cpu_name(&catalogue);
@@ -63,6 +71,8 @@ void op_run_deinit(struct op_run *run)
 	free(run->vmlinux);
 	op_event_list_deinit(&run->events);
 	op_notice_list_deinit(&run->notices);
+	op_words_deinit(&run->features);
+	op_buffer_deinit(&run->attributes);
 	*run = (struct op_run){ 0 };
 }
 
@@ -84,6 +94,13 @@ static void encode_event(const struct op_event *event, struct op_buffer *payload
 	op_buffer_put_string(&record, event->mask_name);
 	op_buffer_put_string(&record, event->mask_description);
 	op_buffer_put_varint(&record, event->meaning);
+
+	/* A fleet identifies an event by a hash of these bytes, so defaults are left out. */
+	if (event->config1 || event->config2 || event->unit) {
+		op_buffer_put_varint(&record, event->config1);
+		op_buffer_put_varint(&record, event->config2);
+		op_buffer_put_string(&record, event->unit);
+	}
 	op_buffer_put_bytes(payload, record.items, record.count);
 }
 
@@ -94,8 +111,9 @@ static char *decode_optional_string(struct op_cursor *record)
 	return *text ? op_strdup(text) : NULL;
 }
 
-static void decode_event(struct op_cursor *payload, struct op_event *event)
+static void decode_event(struct op_cursor *payload, struct op_run *run)
 {
+	struct op_event *event = op_vector_add(&run->events);
 	struct op_cursor record = op_cursor_bytes(payload);
 
 	event->name = op_strdup(op_cursor_string(&record));
@@ -110,6 +128,7 @@ static void decode_event(struct op_cursor *payload, struct op_event *event)
 
 	event->kernel = levels & LEVEL_KERNEL;
 	event->user = levels & LEVEL_USER;
+	run->has_unknown_data |= (levels & ~(uint64_t)(LEVEL_KERNEL | LEVEL_USER)) != 0;
 	event->replaced_name = decode_optional_string(&record);
 	event->replaced_count = op_cursor_varint(&record);
 	if (record.left) {
@@ -117,8 +136,12 @@ static void decode_event(struct op_cursor *payload, struct op_event *event)
 		event->mask_description = decode_optional_string(&record);
 		event->meaning = op_cursor_below(&record, UINT8_MAX);
 	}
-	if (record.failed)
-		op_cursor_fail(payload);
+	if (record.left) {
+		event->config1 = op_cursor_varint(&record);
+		event->config2 = op_cursor_varint(&record);
+		event->unit = decode_optional_string(&record);
+	}
+	op_end_record(&record, payload, &run->has_unknown_data);
 }
 
 void op_run_encode(const struct op_run *run, struct op_buffer *payload)
@@ -149,6 +172,25 @@ void op_run_encode(const struct op_run *run, struct op_buffer *payload)
 		op_buffer_put_string(payload, notice->text);
 	}
 	op_buffer_put_string(payload, run->cpu_type);
+	if (!run->features.count && !run->attributes.count)
+		return;
+	op_buffer_put_varint(payload, run->features.count);
+	op_each (feature, &run->features)
+		op_buffer_put_string(payload, *feature);
+	op_buffer_put_bytes(payload, run->attributes.items, run->attributes.count);
+}
+
+static void decode_features_and_attributes(struct op_cursor *payload, struct op_run *run)
+{
+	for (uint32_t left = op_cursor_count(payload); left && !payload->failed; left--)
+		op_words_add(&run->features, op_cursor_string(payload));
+
+	struct op_cursor attributes = op_cursor_bytes(payload);
+
+	if (op_attributes_are_valid(attributes, 0))
+		op_buffer_append(&run->attributes, attributes.at, attributes.left);
+	else
+		op_cursor_fail(payload);
 }
 
 bool op_run_decode(struct op_cursor *payload, struct op_run *run)
@@ -172,23 +214,47 @@ bool op_run_decode(struct op_cursor *payload, struct op_run *run)
 	run->command_line = op_strdup(op_cursor_string(payload));
 	run->vmlinux = op_strdup(op_cursor_string(payload));
 
-	/* Readers and writers of windows keep arrays by event, so more of them count as damage. */
+	/* Windows have arrays of this size, so a run with more events counts as damaged. */
 	uint32_t event_count = op_cursor_below(payload, OP_MAX_EVENTS + 1);
 
 	for (uint32_t left = event_count; left && !payload->failed; left--)
-		decode_event(payload, op_vector_add(&run->events));
+		decode_event(payload, run);
 	for (uint32_t left = op_cursor_count(payload); left && !payload->failed; left--) {
 		struct op_notice *notice = op_vector_add(&run->notices);
-
 		uint64_t level = op_cursor_varint(payload);
 
 		notice->level = level <= OP_REASON ? (enum op_notice_level)level : OP_WARNING;
+		run->has_unknown_data |= level > OP_REASON;
 		notice->text = op_strdup(op_cursor_string(payload));
 	}
 	run->cpu_type = op_strdup(payload->left ? op_cursor_string(payload) : "");
+	if (payload->left)
+		decode_features_and_attributes(payload, run);
+	run->has_unknown_data |= payload->left > 0;
 	if (payload->failed)
 		op_run_deinit(run);
 	return !payload->failed;
+}
+
+static bool is_known_feature(const char *name)
+{
+	for (const char *const *known = known_features; *known; known++) {
+		if (strcmp(*known, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+int op_run_check_features(const struct op_run *run, struct op_error *err)
+{
+	op_each (feature, &run->features) {
+		if (!is_known_feature(*feature))
+			return op_fail_as(
+				err, OP_ERROR_UNSUPPORTED,
+				"it needs a later opscope (feature \"%.64s\"); upgrade to read it",
+				*feature);
+	}
+	return 0;
 }
 
 struct op_run op_run_copy(const struct op_run *run)
@@ -201,5 +267,6 @@ struct op_run op_run_copy(const struct op_run *run)
 	struct op_cursor payload = op_cursor_over(encoded.items, encoded.count);
 
 	op_run_decode(&payload, &copy);
+	copy.has_unknown_data = run->has_unknown_data;
 	return copy;
 }

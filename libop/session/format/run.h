@@ -22,8 +22,8 @@ enum op_separation {
 
 enum op_notice_level {
 	OP_NOTE = 0, /* shown by opreport --stats */
-	OP_WARNING = 1, /* it bears on the numbers, so every report repeats it */
-	OP_REASON = 2, /* a warning that says why there may be no samples at all */
+	OP_WARNING = 1, /* it affects the numbers, so every report repeats it */
+	OP_REASON = 2, /* a warning that explains why there may be no samples at all */
 };
 
 struct op_notice {
@@ -43,8 +43,8 @@ struct op_run {
 	uint64_t cpu_khz;
 	uint64_t window_ns;
 	uint64_t start_ns; /* since the epoch */
-	uint64_t end_ns; /* 0 while it goes on, and if the collector was killed */
-	uint64_t command_cpu_ns; /* what OP_TARGET_COMMAND used, once it has ended */
+	uint64_t end_ns; /* 0 while the run goes on, and if the collector was killed */
+	uint64_t command_cpu_ns; /* the CPU time of an OP_TARGET_COMMAND, once it has ended */
 	char *writer;
 	char *host;
 	char *architecture;
@@ -56,17 +56,25 @@ struct op_run {
 	char *vmlinux; /* the path given with --vmlinux if it was the right file, or empty */
 	struct op_event_list events;
 	struct op_notice_list notices;
+
+	/* The names of what a reader must know to give right results. See op_run_check_features. */
+	struct op_words features;
+	struct op_buffer attributes; /* an encoded attribute set, which refers to no other set */
+	bool has_unknown_data; /* it was read with fields that a later opscope has added */
 };
 
-/* Fills in what can be learnt about this machine and this program. */
+/* Fills in the fields that describe this machine and this program. */
 void op_run_describe_machine(struct op_run *run);
 void op_run_deinit(struct op_run *run);
 void op_notice_list_deinit(struct op_notice_list *notices);
 
 void op_run_encode(const struct op_run *run, struct op_buffer *payload);
 
-/* On false the run is left empty. */
+/* Returns false if the payload is malformed, and leaves the run empty then. */
 bool op_run_decode(struct op_cursor *payload, struct op_run *run);
+
+/* Fails as UNSUPPORTED if the run lists a feature that this version does not know. */
+int op_run_check_features(const struct op_run *run, struct op_error *err);
 
 struct op_run op_run_copy(const struct op_run *run);
 

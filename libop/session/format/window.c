@@ -22,9 +22,11 @@ void op_window_deinit(struct op_window *window)
 {
 	op_string_pool_deinit(&window->strings);
 	op_vector_deinit(&window->images);
+	op_attribute_pool_deinit(&window->attribute_sets);
 	op_table_deinit(&window->contexts);
 	op_table_deinit(&window->nodes);
 	op_table_deinit(&window->entries);
+	op_table_deinit(&window->links);
 }
 
 void op_window_clear(struct op_window *window)
@@ -35,9 +37,11 @@ void op_window_clear(struct op_window *window)
 	memset(window->event_times, 0, sizeof(window->event_times));
 	op_string_pool_deinit(&window->strings);
 	window->images.count = 0;
+	op_attribute_pool_deinit(&window->attribute_sets);
 	op_table_clear(&window->contexts);
 	op_table_clear(&window->nodes);
 	op_table_clear(&window->entries);
+	op_table_clear(&window->links);
 }
 
 void op_window_scale_weights(struct op_window *window)
@@ -89,4 +93,13 @@ void op_window_add_entry(struct op_window *window, const struct op_entry_key *ke
 	op_window_add_samples(window, key, count, weight);
 	if (window->contexts.items[key->context].key.flags & OP_CONTEXT_ARCS)
 		window->ledger = before;
+}
+
+void op_window_add_link(struct op_window *window, const struct op_link_key *key, uint64_t count,
+			uint64_t weight)
+{
+	struct op_link *link = op_table_get(&window->links, key);
+
+	link->count += count;
+	link->weight += weight;
 }

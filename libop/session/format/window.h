@@ -4,6 +4,7 @@
 
 #include "libop/event/event.h"
 #include "libop/image/image.h"
+#include "libop/session/format/attributes.h"
 #include "libutil/string_pool.h"
 
 /* The numbers of the enums in this file are stored in sessions. */
@@ -16,9 +17,9 @@ enum op_ledger_item {
 	OP_DROPPED, /* the disk was too slow */
 	OP_UNWRITTEN, /* writing failed */
 	OP_LOST, /* never received: a ring was full, or the PMU's driver discarded them */
-	OP_LOST_TASK_RECORDS, /* forks, execs, mappings and exits, likewise */
-	OP_THROTTLED_NS, /* the kernel held sampling back, summed over events and CPUs */
-	OP_IDLE_THROTTLED_NS, /* the same on an idle CPU, which no rate avoids */
+	OP_LOST_TASK_RECORDS, /* records of forks, execs, mappings and exits that were lost */
+	OP_THROTTLED_NS, /* how long the kernel throttled, summed over events and CPUs */
+	OP_IDLE_THROTTLED_NS, /* the same on idle CPUs, where it happens at any rate */
 	OP_LEDGER_ITEMS,
 };
 
@@ -29,16 +30,16 @@ struct op_ledger {
 void op_ledger_add(struct op_ledger *total, const struct op_ledger *part);
 bool op_ledger_is_empty(const struct op_ledger *ledger);
 
-/* Samples that the kernel took and the session does not hold, though they were wanted. */
+/* How many samples the kernel took that the session should hold, but does not. */
 uint64_t op_ledger_missing(const struct op_ledger *ledger);
 
-/* For how long an event was wanted, and for how much of that it had a hardware counter. */
+/* How long an event was enabled, and for how much of that time it had a hardware counter. */
 struct op_event_time {
 	uint64_t enabled_ns;
 	uint64_t running_ns;
 };
 
-/* The two times are not read at one instant, so they differ a little even without sharing. */
+/* The two times are not read atomically, so they differ a little even without multiplexing. */
 static inline bool op_was_multiplexed(struct op_event_time time)
 {
 	return time.running_ns < time.enabled_ns - time.enabled_ns / 100;
@@ -48,10 +49,10 @@ enum op_context_flag {
 	OP_CONTEXT_HAS_THREAD = 1, /* tgid and tid */
 	OP_CONTEXT_HAS_CPU = 2,
 	OP_CONTEXT_IDLE_TASK = 4,
-	OP_CONTEXT_ARCS = 8, /* its entries count calls from their one caller, and are no samples */
+	OP_CONTEXT_ARCS = 8, /* its entries are not samples, but OProfile's counts of calls */
 };
 
-/* Who was running. Fields that the flags do not name are 0. */
+/* The task that was sampled. tgid, tid and cpu are 0 unless the flags say that they are set. */
 struct op_context {
 	uint32_t application; /* these three are string ids */
 	uint32_t comm;
@@ -60,23 +61,25 @@ struct op_context {
 	int32_t tgid;
 	int32_t tid;
 	int32_t cpu;
-	uint32_t padding;
+	uint32_t attributes; /* the id of an attribute set: its name, state, labels and process */
 };
 
 /*
  * Stacks form a tree: a stack is a frame and the id of its caller's stack. Ids below
- * OP_FIRST_NODE are the roots, and say why the walk ended there.
+ * OP_FIRST_NODE are the roots, and say why unwinding ended there.
  */
 enum op_stack_root {
 	OP_NO_STACK = 0,
 	OP_ROOT_WHOLE = 1,
-	OP_ROOT_NO_USER_CONTEXT = 2, /* the kernel's frames only, in exec or exit */
+	OP_ROOT_NO_USER_CONTEXT = 2, /* only kernel frames, as during exec or exit */
 	OP_ROOT_TOO_DEEP = 3,
-	OP_ROOT_NO_WAY_ON = 4,
-	OP_ROOT_SKIPPED = 5, /* not walked, under overload */
+	OP_ROOT_NO_WAY_ON = 4, /* the caller could not be found */
+	OP_ROOT_SKIPPED = 5, /* not unwound, because the collector was overloaded */
+	OP_OFFSET_IS_LEAF = 15, /* only on disk: the entry's offset is the id of a leaf */
 	OP_FIRST_NODE = 16,
 };
 
+/* In an image of the kind OP_IMAGE_SCRIPT, every offset is the id of an attribute set. */
 struct op_node {
 	uint64_t offset;
 	uint32_t caller;
@@ -98,6 +101,13 @@ struct op_entry_key {
 	uint32_t moment : 24;
 };
 
+/* A stack table stores these parts of a recurring entry once, and windows refer to them by id. */
+struct op_leaf {
+	uint64_t offset;
+	uint32_t caller;
+	uint32_t context;
+};
+
 enum { OP_LAST_MOMENT = (1 << 24) - 1 };
 
 struct op_entry {
@@ -110,9 +120,37 @@ struct op_entries {
 	OP_VECTOR_FIELDS(struct op_entry);
 };
 
+enum op_link_kind {
+	/* From a branch instruction to its target. The weight counts mispredictions. */
+	OP_LINK_BRANCH = 1,
+
+	/* From a branch's target to the next branch taken, so all code between them ran. */
+	OP_LINK_FALL_THROUGH = 2,
+
+	/* From a thread to one that it woke. The weight is the time waited, in nanoseconds. */
+	OP_LINK_WAKEUP = 3,
+};
+
+struct op_link_key {
+	uint64_t kind; /* an op_link_kind, perhaps one that this version does not know */
+	struct op_entry_key from;
+	struct op_entry_key to;
+};
+
+/* Counts something that joins two places in the code. Links are not samples, nor in the ledger. */
+struct op_link {
+	struct op_link_key key;
+	uint64_t count;
+	uint64_t weight;
+};
+
+struct op_links {
+	OP_VECTOR_FIELDS(struct op_link);
+};
+
 /*
  * Nodes are hashed by their whole path, not by their caller's id. So all of a stack's hashes are
- * known before the first lookup, and the memory that they need can be fetched at once.
+ * known before the first lookup, and their slots can be prefetched together.
  */
 static inline uint32_t op_node_hash(uint32_t caller_hash, const struct op_node *node)
 {
@@ -129,18 +167,20 @@ struct op_node_item {
 	struct op_node key;
 };
 
-/* Ids in a window are its own: indexes into these tables. */
+/* The ids in a window are its own. They are indexes into these tables. */
 struct op_window {
 	uint64_t start_ns; /* since the epoch */
 	uint64_t end_ns;
-	uint64_t monotonic_start; /* the start again, on the clock that JIT compilers use */
+	uint64_t monotonic_start; /* the start on CLOCK_MONOTONIC, which JIT compilers use */
 	struct op_ledger ledger;
-	struct op_event_time event_times[OP_MAX_EVENTS]; /* zero if it needs no counter */
+	struct op_event_time event_times[OP_MAX_EVENTS]; /* zero for software events */
 	struct op_string_pool strings;
 	OP_VECTOR(struct op_image) images; /* their strings belong to the pool */
+	struct op_attribute_pool attribute_sets;
 	OP_TABLE(struct op_context_item) contexts;
 	OP_TABLE(struct op_node_item) nodes;
 	OP_TABLE(struct op_entry) entries;
+	OP_TABLE(struct op_link) links;
 };
 
 void op_window_deinit(struct op_window *window);
@@ -148,15 +188,15 @@ void op_window_deinit(struct op_window *window);
 /* Empties the window, keeping the memory of its large tables. */
 void op_window_clear(struct op_window *window);
 
-/* Makes the weights of multiplexed events stand for the whole window. */
+/* Scales up the weights of multiplexed events, to estimate those of the whole window. */
 void op_window_scale_weights(struct op_window *window);
 
 /* Copies the image's strings. Equal images become one when the window is written. */
 uint32_t op_window_add_image(struct op_window *window, const struct op_image *image);
 
 /*
- * Adds frames, the outermost first, below a root, and gives the id of the stack. Their callers are
- * filled in. hashes is room for as many numbers.
+ * Adds a stack below a root, and returns its id. The outermost frame comes first. The function
+ * fills in the frames' callers, and needs scratch space for count numbers in hashes.
  */
 uint32_t op_window_add_stack(struct op_window *window, enum op_stack_root root,
 			     struct op_node *frames, size_t count, uint32_t *hashes);
@@ -172,8 +212,11 @@ static inline void op_window_add_samples(struct op_window *window, const struct 
 	window->ledger.counts[OP_STORED] += count;
 }
 
-/* The same, but leaves the ledger alone if the context is one of arcs. */
+/* The same, but leaves the ledger alone if the context has the flag OP_CONTEXT_ARCS. */
 void op_window_add_entry(struct op_window *window, const struct op_entry_key *key, uint64_t count,
 			 uint64_t weight);
+
+void op_window_add_link(struct op_window *window, const struct op_link_key *key, uint64_t count,
+			uint64_t weight);
 
 #endif

@@ -3,6 +3,8 @@
 #include "libop/session/format/segment_files.h"
 #include "libutil/file.h"
 
+#define DAMAGED_SUFFIX ".damaged"
+
 void op_segment_info_complete(struct op_segment_info *info, const struct op_segment *segment)
 {
 	info->next_sequence = info->first_sequence;
@@ -21,6 +23,7 @@ static void add_segment(struct op_manifest *manifest, uint32_t number,
 
 	info->number = number;
 	info->run = segment->run.number;
+	info->stack_table = segment->stacks.table;
 	info->first_sequence = segment->windows.items[0].first_sequence;
 	info->start_ns = segment->windows.items[0].start_ns;
 	op_segment_info_complete(info, segment);
@@ -56,8 +59,9 @@ static int compare_runs(const void *left, const void *right)
 }
 
 /*
- * A merge that was cut off leaves windows in two segments. The older come first, and are removed
- * from the first on: so whichever starts earliest is of the set that is whole.
+ * An interrupted merge leaves some windows in both its sources and its results. The results are
+ * complete before any source is removed, and sources are removed in order. So of two segments that
+ * overlap, the one that starts first, or else the older one, belongs to a complete set.
  */
 static void drop_overlaps(struct op_manifest *manifest)
 {
@@ -81,7 +85,7 @@ static void warn(struct op_manifest *manifest, char *text)
 		       ((struct op_notice){ OP_WARNING, text }));
 }
 
-/* After segments have been added: puts all in order, and ends each run with its last window. */
+/* Call after adding segments. It sorts them, and ends each run with its last window. */
 static void settle(struct op_manifest *manifest)
 {
 	drop_overlaps(manifest);
@@ -105,6 +109,7 @@ static int list_segments(int dir_fd, const char *path, struct segment_numbers *n
 
 	if (op_list_directory(dir_fd, path, &names) < 0)
 		return -1;
+	op_words_sort(&names);
 	op_each (name, &names) {
 		if (op_segment_number(*name, &number))
 			op_vector_push(numbers, number);
@@ -155,12 +160,15 @@ static bool is_listed(const struct op_manifest *manifest, uint32_t number)
 	return false;
 }
 
-/* One that has nothing but an index was only just begun, and is no loss. */
+/*
+ * Renames an unreadable segment, and returns 1. It returns 0 for one with nothing but an index,
+ * which holds no samples to save.
+ */
 static int set_aside(int session_fd, uint32_t number, struct op_manifest *manifest,
 		     struct op_error *err)
 {
 	struct op_file_name name = op_segment_name(number);
-	auto_free char *new_name = op_format("%s.damaged", name.text);
+	auto_free char *new_name = op_format("%s" DAMAGED_SUFFIX, name.text);
 	auto_words struct op_words files = { 0 };
 
 	if (op_list_directory(session_fd, name.text, &files) < 0)
@@ -172,12 +180,36 @@ static int set_aside(int session_fd, uint32_t number, struct op_manifest *manife
 	if (manifest->runs.count)
 		warn(manifest,
 		     op_format("a segment could not be read, and was renamed to %s", new_name));
-	return 0;
+	return 1;
+}
+
+/*
+ * Only its unreadable index could say which stack table a segment that was set aside has used. So
+ * it gets each table that it may have used, unless a listed segment still needs that.
+ */
+static void set_aside_stack_tables(int session_fd, uint32_t segment,
+				   const struct op_manifest *manifest)
+{
+	auto_words struct op_words names = { 0 };
+	uint32_t table;
+
+	op_list_directory(session_fd, ".", &names);
+	op_each (name, &names) {
+		if (!op_stack_table_number(*name, &table) || table > segment ||
+		    op_manifest_uses_stack_table(manifest, table))
+			continue;
+
+		auto_free char *new_path =
+			op_format("%s" DAMAGED_SUFFIX "/%s", op_segment_name(segment).text, *name);
+
+		renameat(session_fd, *name, session_fd, new_path);
+	}
 }
 
 int op_manifest_adopt_unlisted(int session_fd, struct op_manifest *manifest, struct op_error *err)
 {
 	auto_vector struct segment_numbers numbers = { 0 };
+	auto_vector struct segment_numbers renamed = { 0 };
 	size_t listed = manifest->segments.count;
 
 	if (list_segments(session_fd, ".", &numbers) < 0)
@@ -193,8 +225,12 @@ int op_manifest_adopt_unlisted(int session_fd, struct op_manifest *manifest, str
 		if (!segment && !op_error_is_data_loss(err))
 			return -1;
 		if (!segment || (!segment->windows.count && segment->damaged_blocks)) {
-			if (set_aside(session_fd, *number, manifest, err) < 0)
+			int was_renamed = set_aside(session_fd, *number, manifest, err);
+
+			if (was_renamed < 0)
 				return -1;
+			if (was_renamed)
+				op_vector_push(&renamed, *number);
 		} else if (segment->windows.count &&
 			   segment->windows.items[0].first_sequence >= manifest->next_sequence) {
 			add_segment(manifest, *number, segment);
@@ -205,6 +241,8 @@ int op_manifest_adopt_unlisted(int session_fd, struct op_manifest *manifest, str
 		warn(manifest, op_strdup("the manifest was out of date, and the segments that it "
 					 "lacked were added to it"));
 	}
+	op_each (number, &renamed)
+		set_aside_stack_tables(session_fd, *number, manifest);
 	return 0;
 }
 

@@ -8,12 +8,21 @@ static int compare_windows(const void *left, const void *right)
 	return a->window != b->window ? OP_COMPARE(a->window, b->window) : OP_COMPARE(a, b);
 }
 
+static bool is_jit_image(const struct op_segment *segment, uint32_t image)
+{
+	return op_image_traits(segment->images.items[image].kind)->changes_over_time;
+}
+
 int op_window_reader_init(struct op_window_reader *reader, struct op_segment *segment,
 			  op_entry_filter *filter, const void *context, struct op_error *err)
 {
 	*reader = (struct op_window_reader){ segment, filter, .context = context };
 	if (op_segment_read_stacks(segment, err) < 0)
 		return -1;
+	if (segment->has_unknown_data)
+		return op_fail_as_unknown_data(err);
+	reader->attribute_sets =
+		op_alloc(segment->attribute_sets.count, sizeof(*reader->attribute_sets));
 	reader->images = op_alloc(segment->images.count, sizeof(*reader->images));
 	reader->contexts = op_alloc(segment->contexts.count, sizeof(*reader->contexts));
 	reader->stacks = op_alloc(segment->nodes.count, sizeof(*reader->stacks));
@@ -21,10 +30,9 @@ int op_window_reader_init(struct op_window_reader *reader, struct op_segment *se
 	for (size_t id = OP_FIRST_NODE; id < segment->nodes.count; id++) {
 		const struct op_node *node = &segment->nodes.items[id];
 
-		reader->jit_images[id] =
-			segment->images.items[node->image].kind == OP_IMAGE_ANONYMOUS ?
-				node->image + 1U :
-				reader->jit_images[node->caller];
+		reader->jit_images[id] = is_jit_image(segment, node->image) ?
+						 node->image + 1U :
+						 reader->jit_images[node->caller];
 	}
 	op_each (part, &segment->parts)
 		op_vector_push(&reader->parts, part);
@@ -37,10 +45,12 @@ void op_window_reader_deinit(struct op_window_reader *reader)
 	free(reader->images);
 	free(reader->contexts);
 	free(reader->stacks);
+	free(reader->attribute_sets);
 	free(reader->jit_images);
 	op_vector_deinit(&reader->parts);
 	op_table_deinit(&reader->verdicts);
 	op_vector_deinit(&reader->entries);
+	op_vector_deinit(&reader->links);
 	op_vector_deinit(&reader->frames);
 	op_vector_deinit(&reader->hashes);
 }
@@ -63,6 +73,55 @@ static uint32_t copy_image(struct op_window_reader *reader, struct op_window *wi
 	return reader->images[id] - 1;
 }
 
+static bool needs_copying(const struct op_window_reader *reader, uint64_t set_id)
+{
+	return op_segment_attributes(reader->segment, set_id).left &&
+	       !reader->attribute_sets[set_id];
+}
+
+/* Copies the sets that it refers to first. A chain of those may be too long for recursion. */
+static uint32_t copy_attributes(struct op_window_reader *reader, struct op_window *window,
+				uint64_t id)
+{
+	auto_vector OP_VECTOR(uint64_t) pending = { 0 };
+	auto_buffer struct op_buffer copy = { 0 };
+
+	if (id >= reader->segment->attribute_sets.count)
+		return OP_NO_ATTRIBUTES;
+	if (needs_copying(reader, id))
+		op_vector_push(&pending, id);
+	while (pending.count) {
+		size_t count = pending.count;
+		uint64_t next = pending.items[count - 1];
+		struct op_cursor set = op_segment_attributes(reader->segment, next);
+		struct op_cursor rest = set;
+		struct op_attribute attribute;
+
+		while (needs_copying(reader, next) && op_attributes_next(&rest, &attribute)) {
+			if (attribute.type == OP_VALUE_SET &&
+			    needs_copying(reader, attribute.number))
+				op_vector_push(&pending, attribute.number);
+		}
+		if (pending.count > count)
+			continue;
+		pending.count--;
+		if (!needs_copying(reader, next))
+			continue;
+		op_attributes_renumber(set, reader->attribute_sets, &copy);
+		reader->attribute_sets[next] =
+			op_attribute_pool_add(&window->attribute_sets, &copy);
+	}
+	return reader->attribute_sets[id];
+}
+
+static uint64_t copy_offset(struct op_window_reader *reader, struct op_window *window,
+			    uint32_t image, uint64_t offset)
+{
+	bool is_script_frame = reader->segment->images.items[image].kind == OP_IMAGE_SCRIPT;
+
+	return is_script_frame ? copy_attributes(reader, window, offset) : offset;
+}
+
 static uint32_t copy_context(struct op_window_reader *reader, struct op_window *window, uint32_t id)
 {
 	const char *const *strings = reader->segment->strings.items;
@@ -73,6 +132,7 @@ static uint32_t copy_context(struct op_window_reader *reader, struct op_window *
 			op_string_pool_add(&window->strings, strings[context.application]);
 		context.comm = op_string_pool_add(&window->strings, strings[context.comm]);
 		context.cgroup = op_string_pool_add(&window->strings, strings[context.cgroup]);
+		context.attributes = copy_attributes(reader, window, context.attributes);
 		reader->contexts[id] = op_table_intern(&window->contexts, &context) + 1;
 	}
 	return reader->contexts[id] - 1;
@@ -91,8 +151,11 @@ static uint32_t copy_stack(struct op_window_reader *reader, struct op_window *wi
 	op_vector_reserve(&reader->frames, depth);
 	op_vector_reserve(&reader->hashes, depth);
 	for (uint32_t at = id, left = (uint32_t)depth; left--; at = nodes[at].caller) {
-		reader->frames.items[left] = nodes[at];
-		reader->frames.items[left].image = copy_image(reader, window, nodes[at].image);
+		struct op_node frame = nodes[at];
+
+		frame.offset = copy_offset(reader, window, frame.image, frame.offset);
+		frame.image = copy_image(reader, window, frame.image);
+		reader->frames.items[left] = frame;
 	}
 	reader->stacks[id] =
 		op_window_add_stack(window, (enum op_stack_root)root, reader->frames.items, depth,
@@ -115,14 +178,13 @@ static bool is_wanted(struct op_window_reader *reader, const struct op_entry_key
 	return verdict->is_wanted;
 }
 
-/* One that has no moment goes by the end of its window, as in a report. */
+/* An entry without a moment counts as sampled at the end of its window, as it does in a report. */
 static uint32_t merged_moment(struct op_window_reader *reader, const struct op_entry_key *key)
 {
 	const struct op_segment *segment = reader->segment;
 	const struct op_window_info *info = &segment->windows.items[reader->next_window];
-	uint32_t image = segment->images.items[key->image].kind == OP_IMAGE_ANONYMOUS ?
-				 key->image + 1 :
-				 reader->jit_images[key->caller];
+	uint32_t image = is_jit_image(segment, key->image) ? key->image + 1 :
+							     reader->jit_images[key->caller];
 	uint64_t end = key->moment ? key->moment * OP_MILLISECOND :
 				     OP_MAX(info->end_ns - info->start_ns, OP_MILLISECOND);
 
@@ -131,7 +193,19 @@ static uint32_t merged_moment(struct op_window_reader *reader, const struct op_e
 		       0;
 }
 
-/* Returns the samples that the filter left out. */
+static struct op_entry_key copy_key(struct op_window_reader *reader, struct op_window *window,
+				    struct op_entry_key key)
+{
+	if (reader->moments)
+		key.moment = merged_moment(reader, &key);
+	key.offset = copy_offset(reader, window, key.image, key.offset);
+	key.image = copy_image(reader, window, key.image);
+	key.context = copy_context(reader, window, key.context);
+	key.caller = copy_stack(reader, window, key.caller);
+	return key;
+}
+
+/* Returns how many samples the filter left out. */
 static uint64_t copy_entries(struct op_window_reader *reader, struct op_window *window)
 {
 	uint64_t left_out = 0;
@@ -144,14 +218,31 @@ static uint64_t copy_entries(struct op_window_reader *reader, struct op_window *
 				left_out += entry->count;
 			continue;
 		}
-		if (reader->moments)
-			key.moment = merged_moment(reader, &key);
-		key.image = copy_image(reader, window, key.image);
-		key.context = copy_context(reader, window, key.context);
-		key.caller = copy_stack(reader, window, key.caller);
+		key = copy_key(reader, window, key);
 		op_window_add_entry(window, &key, entry->count, entry->weight);
 	}
 	return left_out;
+}
+
+static int copy_links(struct op_window_reader *reader, const struct op_window_info *info,
+		      struct op_window *window, struct op_error *err)
+{
+	if (op_segment_read_links(reader->segment, info, &reader->links, err) < 0) {
+		if (!op_error_is_data_loss(err))
+			return -1;
+		reader->segment->damaged_blocks++;
+		return 0;
+	}
+	op_each (link, &reader->links) {
+		struct op_link_key key = link->key;
+
+		if (!is_wanted(reader, &key.to))
+			continue;
+		key.from = copy_key(reader, window, key.from);
+		key.to = copy_key(reader, window, key.to);
+		op_window_add_link(window, &key, link->count, link->weight);
+	}
+	return 0;
 }
 
 int op_window_reader_next(struct op_window_reader *reader, struct op_window *window,
@@ -164,6 +255,8 @@ int op_window_reader_next(struct op_window_reader *reader, struct op_window *win
 	memset(reader->images, 0, segment->images.count * sizeof(*reader->images));
 	memset(reader->contexts, 0, segment->contexts.count * sizeof(*reader->contexts));
 	memset(reader->stacks, 0, segment->nodes.count * sizeof(*reader->stacks));
+	memset(reader->attribute_sets, 0,
+	       segment->attribute_sets.count * sizeof(*reader->attribute_sets));
 	reader->inherited_images = 0;
 	op_window_clear(window);
 	window->start_ns = segment->windows.items[reader->next_window].start_ns;
@@ -206,6 +299,10 @@ int op_window_reader_add(struct op_window_reader *reader, struct op_window *wind
 		else if (!op_error_is_data_loss(err))
 			return -1;
 	}
+	if (copy_links(reader, info, window, err) < 0)
+		return -1;
+	if (segment->has_unknown_data)
+		return op_fail_as_unknown_data(err);
 	reader->next_window++;
 
 	uint64_t copied = window->ledger.counts[OP_STORED] - before.counts[OP_STORED];

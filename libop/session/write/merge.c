@@ -4,12 +4,13 @@
 #include "libop/session/read/window_reader.h"
 #include "libop/session/write/segment_writer.h"
 
-/* A merged window ends early at this many entries and nodes, which bounds the memory. */
+/* A merged window ends early at this many entries, nodes and links, to bound the memory. */
 enum { LARGE_WINDOW = 192 * 1024 };
 
 struct merger {
 	struct op_merge_job *job;
 	struct op_segment_writer *writer;
+	struct op_stack_table stacks;
 	struct op_jit_moments moments;
 
 	struct op_window window;
@@ -18,8 +19,9 @@ struct merger {
 };
 
 /*
- * Where the same stacks come again and again, as on a large server, holding all of them at once
- * saves most of the disk. Where few come twice, as in a compiler, it would only cost memory.
+ * The factor by which the bounds on memory are raised. Where the same stacks recur, as on a large
+ * server, holding all of them at once saves most of the disk space. Where few come twice, as in a
+ * compiler, it would only cost memory.
  */
 static unsigned stretch(const struct op_window *window)
 {
@@ -35,6 +37,7 @@ static int finish_segment(struct merger *merger, struct op_error *err)
 	int result = merger->writer ? op_segment_writer_sync(merger->writer, err) : 0;
 
 	op_segment_writer_destroy(op_take(&merger->writer));
+	op_stack_table_deinit(&merger->stacks);
 	return result;
 }
 
@@ -48,9 +51,11 @@ static int begin_segment(struct merger *merger, struct op_error *err)
 					      .first_sequence = merger->first_sequence,
 					      .start_ns = merger->window.start_ns,
 					      .resolution_ns = job->resolution_ns,
+					      .stack_table = job->next_number,
 				      }));
-	merger->writer = op_segment_writer_create(job->session_fd, job->next_number++, job->run,
-						  job->ownership, err);
+	op_stack_table_init(&merger->stacks, job->session_fd, job->next_number, job->ownership);
+	merger->writer =
+		op_segment_writer_create(job->next_number++, job->run, &merger->stacks, err);
 	return merger->writer ? 0 : -1;
 }
 
@@ -76,16 +81,18 @@ static int write_window(struct merger *merger, struct op_error *err)
 		       0;
 }
 
+/* Whether the next window can be added to the one being built. Its moments must stay in range. */
 static bool belongs(const struct merger *merger, const struct op_window_info *next)
 {
 	const struct op_window *window = &merger->window;
 	uint64_t resolution = merger->job->resolution_ns;
+	size_t items = window->entries.count + window->nodes.count + window->links.count;
 
 	return merger->first_sequence &&
 	       next->start_ns / resolution == window->start_ns / resolution &&
 	       (next->monotonic_start - window->monotonic_start) / OP_MILLISECOND <
 		       OP_LAST_MOMENT / 2 &&
-	       window->entries.count + window->nodes.count < (size_t)stretch(window) * LARGE_WINDOW;
+	       items < (size_t)stretch(window) * LARGE_WINDOW;
 }
 
 static int add_window(struct merger *merger, struct op_window_reader *reader,
@@ -135,6 +142,7 @@ int op_merge_segments(struct op_merge_job *job, struct op_error *err)
 	if (result == 0)
 		result = write_window(&merger, err) < 0 ? -1 : finish_segment(&merger, err);
 	op_segment_writer_destroy(merger.writer);
+	op_stack_table_deinit(&merger.stacks);
 	op_jit_moments_deinit(&merger.moments);
 	op_window_deinit(&merger.window);
 	return result;

@@ -1,5 +1,6 @@
 #include "libop/session/write/writer.h"
 
+#include "libop/session/format/segment_files.h"
 #include "libop/session/read/recovery.h"
 #include "libop/session/write/merge.h"
 #include "libop/session/write/reserve.h"
@@ -9,15 +10,18 @@
 
 #define DOOMED_SEGMENT ".removed"
 
-/* The most that a window without samples adds to an index. */
+/* Segments share a stack table for at most this long, so that stacks no longer in use go. */
+#define STACK_TABLE_SPAN OP_HOUR
+
+/* The most bytes that a window without samples adds to an index. */
 enum { LOSS_WINDOW_SIZE = 160 };
 
-/* A spell of failures to write. Times are those of the windows. */
+/* A period in which windows cannot be written. The times are those of the windows. */
 struct outage {
 	uint64_t start_ns; /* 0 if there is none */
 	uint64_t end_ns;
-	uint64_t told_until_ns; /* the session has the losses up to here */
-	unsigned room; /* for more windows in the reserved segment, while that is the open one */
+	uint64_t told_until_ns; /* the session records the losses up to this time */
+	unsigned room; /* how many more windows fit in the reserved segment, if that is open */
 };
 
 struct op_session_writer {
@@ -26,7 +30,9 @@ struct op_session_writer {
 	struct op_manifest manifest;
 	struct op_segment_writer *segment;
 	struct op_segment_info progress; /* of the open segment, which is the manifest's last */
-	struct op_ledger unwritten;
+	struct op_stack_table stacks;
+	uint64_t stacks_start_ns; /* the start of the first segment that uses them */
+	struct op_ledger unwritten; /* what the next window that is written must account for */
 	struct outage outage;
 	bool wants_reserve;
 	bool has_reserve;
@@ -52,7 +58,7 @@ static void close_abandoned_segment(struct op_session_writer *writer)
 	}
 }
 
-/* A segment goes in one step, so that a reader can tell it from a damaged one. */
+/* It is renamed first, so that a reader never takes a half-removed segment for a damaged one. */
 static void remove_segment(const struct op_session_writer *writer, const char *name)
 {
 	op_remove_tree(writer->fd, DOOMED_SEGMENT);
@@ -60,28 +66,49 @@ static void remove_segment(const struct op_session_writer *writer, const char *n
 		op_remove_tree(writer->fd, DOOMED_SEGMENT);
 }
 
-struct listed_segment {
-	uint64_t key; /* its number */
+/* For a segment that was never completed. Its stack table goes too, unless it had earlier users. */
+static void remove_unlisted_segment(const struct op_session_writer *writer,
+				    const struct op_segment_info *info)
+{
+	remove_segment(writer, op_segment_name(info->number).text);
+	if (info->stack_table == info->number)
+		op_stack_table_remove(writer->fd, info->stack_table);
+}
+
+struct listed_number {
+	uint64_t key;
 };
 
-/* Those that the manifest does not list, the oldest first. */
+/*
+ * Removes the segments that the manifest does not list, the oldest first, and then the stack tables
+ * that no listed segment uses. In this order, a segment that is still there has its stacks.
+ */
 static void remove_litter(const struct op_session_writer *writer)
 {
 	auto_words struct op_words names = { 0 };
-	OP_TABLE(struct listed_segment) listed = { 0 };
+	OP_TABLE(struct listed_number) segments = { 0 };
+	OP_TABLE(struct listed_number) tables = { 0 };
 	uint32_t number;
 
-	op_each (info, &writer->manifest.segments)
-		op_table_get(&listed, &(uint64_t){ info->number });
+	op_each (info, &writer->manifest.segments) {
+		op_table_get(&segments, &(uint64_t){ info->number });
+		op_table_get(&tables, &(uint64_t){ info->stack_table });
+	}
 	op_remove_tree(writer->fd, DOOMED_SEGMENT);
 	op_list_directory(writer->fd, ".", &names);
 	op_words_sort(&names);
 	op_each (name, &names) {
 		if (op_segment_number(*name, &number) &&
-		    !op_table_find(&listed, &(uint64_t){ number }))
+		    !op_table_find(&segments, &(uint64_t){ number }))
 			remove_segment(writer, *name);
 	}
-	op_table_deinit(&listed);
+	op_each (name, &names) {
+		if (op_stack_table_number(*name, &number) &&
+		    !op_table_find(&tables, &(uint64_t){ number }))
+			op_stack_table_remove(writer->fd, number);
+	}
+	op_table_deinit(&segments);
+	op_table_deinit(&tables);
 }
 
 static int begin_run(struct op_session_writer *writer, const struct op_run *run,
@@ -103,7 +130,8 @@ static int begin_run(struct op_session_writer *writer, const struct op_run *run,
 
 	copy.number = manifest->runs.count ? op_session_writer_run(writer)->number + 1 : 1;
 	op_vector_push(&manifest->runs, copy);
-	if (op_session_writer_save_run(writer, err) < 0)
+	if (op_manifest_check_rewritable(manifest, err) < 0 ||
+	    op_session_writer_save_run(writer, err) < 0)
 		return -1;
 	remove_litter(writer);
 	return 0;
@@ -135,6 +163,7 @@ void op_session_writer_destroy(struct op_session_writer *writer)
 	if (writer->wants_reserve)
 		op_reserve_remove(writer->fd);
 	op_segment_writer_destroy(writer->segment);
+	op_stack_table_deinit(&writer->stacks);
 	op_manifest_deinit(&writer->manifest);
 	op_close(&writer->fd);
 	free(writer);
@@ -177,7 +206,7 @@ void op_session_writer_keep_reserve(struct op_session_writer *writer)
 	fill_reserve(writer, &ignored);
 }
 
-/* For the two manifests that matter most: when writing begins to fail, and at the end. */
+/* Falls back on the reserve. It is used when writing begins to fail, and at the end of the run. */
 static int save_run_from_reserve(struct op_session_writer *writer, struct op_error *err)
 {
 	auto_buffer struct op_buffer manifest = { 0 };
@@ -204,7 +233,7 @@ static int close_segment(struct op_session_writer *writer, struct op_error *err)
 	manifest->next_sequence = writer->progress.next_sequence;
 	if (writer->progress.next_sequence == writer->progress.first_sequence) {
 		manifest->segments.count--;
-		remove_segment(writer, op_segment_name(writer->progress.number).text);
+		remove_unlisted_segment(writer, &writer->progress);
 	} else {
 		manifest->segments.items[manifest->segments.count - 1] = writer->progress;
 	}
@@ -219,22 +248,48 @@ static void list_open_segment(struct op_session_writer *writer, uint32_t number,
 		.run = op_session_writer_run(writer)->number,
 		.first_sequence = writer->manifest.next_sequence,
 		.start_ns = start_ns,
+		.stack_table = writer->stacks.number,
 	};
 	op_vector_push(&writer->manifest.segments, writer->progress);
 	writer->progress.next_sequence = writer->progress.first_sequence;
+}
+
+static void begin_stack_table(struct op_session_writer *writer, uint32_t number, uint64_t start_ns)
+{
+	op_stack_table_deinit(&writer->stacks);
+	op_stack_table_init(&writer->stacks, writer->fd, number, &writer->ownership);
+	writer->stacks_start_ns = start_ns;
+}
+
+/*
+ * Whether a segment that starts at this time should go on with the current stack table. A table is
+ * removed only with the last segment that uses it, so it must keep to the limits of one segment.
+ */
+static bool should_share_stacks(const struct op_session_writer *writer, uint64_t start_ns)
+{
+	const struct op_stack_table *stacks = &writer->stacks;
+	uint64_t longest_span = OP_MIN(STACK_TABLE_SPAN, writer->longest_span);
+
+	return stacks->nodes.count && !op_stack_table_is_full(stacks, 1) &&
+	       op_manifest_uses_stack_table(&writer->manifest, stacks->number) &&
+	       stacks->files.space < writer->largest_space / 2 &&
+	       start_ns >= writer->stacks_start_ns &&
+	       start_ns - writer->stacks_start_ns + OP_SEGMENT_SPAN <= longest_span;
 }
 
 static int open_segment(struct op_session_writer *writer, uint64_t start_ns, struct op_error *err)
 {
 	uint32_t number = writer->manifest.next_segment++;
 
-	writer->segment = op_segment_writer_create(
-		writer->fd, number, op_session_writer_run(writer), &writer->ownership, err);
+	if (!should_share_stacks(writer, start_ns))
+		begin_stack_table(writer, number, start_ns);
+	writer->segment = op_segment_writer_create(number, op_session_writer_run(writer),
+						   &writer->stacks, err);
 	if (!writer->segment)
 		return -1;
 	list_open_segment(writer, number, start_ns);
 
-	/* The manifest has grown, and its drafts must keep up. */
+	/* The manifest has grown, so the reserve must be filled again with larger drafts. */
 	if (writer->manifest.segments.count > 1)
 		writer->has_reserve = false;
 	return op_session_writer_save_run(writer, err);
@@ -248,8 +303,9 @@ static int open_reserved_segment(struct op_session_writer *writer, struct op_err
 	writer->has_reserve = false;
 	if (fd < 0)
 		return op_fail_os(err, errno, "cannot create a segment");
+	begin_stack_table(writer, number, writer->outage.told_until_ns);
 	writer->segment = op_segment_writer_create_in(fd, op_session_writer_run(writer),
-						      &writer->ownership, err);
+						      &writer->stacks, err);
 	if (!writer->segment) {
 		remove_segment(writer, op_segment_name(number).text);
 		return -1;
@@ -265,7 +321,8 @@ static bool needs_new_segment(const struct op_session_writer *writer, uint64_t s
 	return !writer->segment || op_segment_writer_is_full(writer->segment, 1) ||
 	       start_ns < writer->progress.start_ns ||
 	       start_ns - writer->progress.start_ns >= writer->longest_span ||
-	       op_segment_writer_space(writer->segment) >= writer->largest_space ||
+	       op_segment_writer_space(writer->segment) + writer->stacks.files.space >=
+		       writer->largest_space ||
 	       start_ns / OP_SEGMENT_SPAN != writer->progress.start_ns / OP_SEGMENT_SPAN;
 }
 
@@ -286,15 +343,16 @@ static int write_window(struct op_session_writer *writer, const struct op_window
 {
 	struct op_error ignored;
 
-	/* The reserved segment is not risked until there is another to take its place. */
+	/* A failure would close the reserved segment, so first there must be a new reserve. */
 	if (writer->wants_reserve && !writer->has_reserve && fill_reserve(writer, err) < 0 &&
 	    writer->outage.room)
 		return -1;
 	if ((needs_new_segment(writer, window->start_ns) &&
 	     (close_segment(writer, err) < 0 || open_segment(writer, window->start_ns, err) < 0)) ||
 	    append_window(writer, window, err) < 0) {
-		/* The index may end in half a block now, so nothing more can follow it. */
+		/* Any file may now end in half a block, so nothing more can be appended to it. */
 		close_segment(writer, &ignored);
+		op_stack_table_deinit(&writer->stacks);
 		return -1;
 	}
 	return 0;
@@ -315,7 +373,7 @@ int op_session_writer_add(struct op_session_writer *writer, const struct op_wind
 	struct outage *outage = &writer->outage;
 
 	op_ledger_add(&with_debts.ledger, &writer->unwritten);
-	if (op_ledger_is_empty(&with_debts.ledger))
+	if (op_ledger_is_empty(&with_debts.ledger) && !window->links.count)
 		return 0;
 	if (write_window(writer, &with_debts, err) == 0) {
 		*outage = (struct outage){ 0 };
@@ -328,7 +386,7 @@ int op_session_writer_add(struct op_session_writer *writer, const struct op_wind
 	return -1;
 }
 
-/* The room is fixed and an outage may last for months, so its windows grow ever longer. */
+/* The reserve is small and an outage may last for months, so losses are written ever less often. */
 static bool is_loss_due(const struct outage *outage, enum op_urgency urgency)
 {
 	enum { GROWTH = 4, KEPT_FROM_REQUESTS = 100 };
@@ -391,7 +449,7 @@ uint64_t op_session_writer_open_space(const struct op_session_writer *writer)
 	return writer->segment ? op_segment_writer_space(writer->segment) : 0;
 }
 
-/* Writes the changed manifest, whose segments are its own, and takes it up if that works. */
+/* Writes a copy of the manifest with another list of segments, and adopts it if that succeeds. */
 static int commit(struct op_session_writer *writer, struct op_manifest *changed,
 		  struct op_error *err)
 {
@@ -405,7 +463,7 @@ static int commit(struct op_session_writer *writer, struct op_manifest *changed,
 	return 0;
 }
 
-/* From the next manifest on. */
+/* The change reaches the disk when the manifest is next written. */
 static void forget_runs_without_segments(struct op_manifest *manifest)
 {
 	size_t gone = 0;
@@ -432,10 +490,13 @@ int op_session_writer_drop(struct op_session_writer *writer, size_t count, struc
 		changed.dropped_until_ns = segments[i].end_ns;
 	}
 
-	/* On a full disk there is no room for a new manifest until something has gone. */
+	/* On a full disk there is no room for a new manifest until a segment has been removed. */
 	if (!op_session_writer_is_writing(writer) && op_session_writer_save_run(writer, err) < 0 &&
-	    op_is_disk_full(err->code))
+	    op_is_disk_full(err->code)) {
 		remove_segment(writer, op_segment_name(segments[0].number).text);
+		if (!op_manifest_uses_stack_table(&changed, segments[0].stack_table))
+			op_stack_table_remove(writer->fd, segments[0].stack_table);
+	}
 	if (commit(writer, &changed, err) < 0)
 		return -1;
 	forget_runs_without_segments(&writer->manifest);
@@ -462,7 +523,7 @@ int op_session_writer_merge(struct op_session_writer *writer, size_t first, size
 	manifest->next_segment = job.next_number;
 	if (result < 0) {
 		op_each (info, &job.results)
-			remove_segment(writer, op_segment_name(info->number).text);
+			remove_unlisted_segment(writer, info);
 		op_vector_deinit(&job.results);
 		return -1;
 	}
@@ -492,7 +553,7 @@ int op_session_writer_finish(struct op_session_writer *writer, uint64_t end_ns,
 	if (close_segment(writer, result < 0 ? &later : err) < 0)
 		result = -1;
 
-	/* A run whose losses could not be told must not look complete. */
+	/* A run whose losses could not be recorded must not look complete. */
 	if (op_ledger_is_empty(&writer->unwritten))
 		op_session_writer_run(writer)->end_ns = end_ns;
 	return save_run_from_reserve(writer, result < 0 ? &later : err) < 0 ? -1 : result;

@@ -7,13 +7,13 @@
 
 struct op_session_writer;
 
-/* Creates the session, or goes on with it if it exists. Copies run. */
+/* Creates the session, or appends to it if it exists. The run is copied. */
 struct op_session_writer *op_session_writer_open(int samples_fd, const char *name,
 						 const struct op_run *run,
 						 const struct op_ownership *ownership,
 						 struct op_error *err);
 
-/* Writes nothing more; see op_session_writer_finish. */
+/* It writes nothing. Call op_session_writer_finish first, or the run will look killed. */
 void op_session_writer_destroy(struct op_session_writer *writer);
 
 /*
@@ -23,21 +23,21 @@ void op_session_writer_destroy(struct op_session_writer *writer);
 int op_session_writer_add(struct op_session_writer *writer, const struct op_window *window,
 			  struct op_error *err);
 
-/* The same for samples that never reached this writer. */
+/* Counts samples that never reached this writer as unwritten in the next window. */
 void op_session_writer_count_unwritten(struct op_session_writer *writer,
 				       const struct op_ledger *ledger);
 
-/* From now on, keeps disk space aside with which losses can be told and the run ended. */
+/* From now on, keeps a reserve with which to record losses and end the run. See reserve.h. */
 void op_session_writer_keep_reserve(struct op_session_writer *writer);
 
 enum op_urgency { OP_ROUTINE, OP_ASKED_FOR, OP_LAST_CHANCE };
 
-/* After a failure to add: uses the reserve to put the count of unwritten samples on disk. */
+/* Call after a failure to add. It uses the reserve to store the count of unwritten samples. */
 void op_session_writer_tell_loss(struct op_session_writer *writer, enum op_urgency urgency);
 
 int op_session_writer_sync(struct op_session_writer *writer, struct op_error *err);
 
-/* The manifest's own description of the run. Changes last once they are saved. */
+/* Returns the manifest's copy of the run. op_session_writer_save_run stores changes to it. */
 struct op_run *op_session_writer_run(struct op_session_writer *writer);
 void op_session_writer_mark_excerpt(struct op_session_writer *writer);
 int op_session_writer_save_run(struct op_session_writer *writer, struct op_error *err);
@@ -49,14 +49,19 @@ void op_session_writer_limit_segments(struct op_session_writer *writer, uint64_t
 int op_session_writer_fd(const struct op_session_writer *writer);
 const struct op_manifest *op_session_writer_manifest(const struct op_session_writer *writer);
 
-/* Whether a segment is open and the latest window was written; and that segment's disk space. */
+/* Whether a segment is open and the latest window was written. */
 bool op_session_writer_is_writing(const struct op_session_writer *writer);
+
+/* The disk space of the open segment, without its stack table. */
 uint64_t op_session_writer_open_space(const struct op_session_writer *writer);
 
-/* Both take closed segments, and change the session in one step or not at all. */
+/* Removes the oldest segments, which must be closed. The session changes in one step. */
 int op_session_writer_drop(struct op_session_writer *writer, size_t count, struct op_error *err);
 
-/* Only while writing. The segments must be of one run. See merge.h. */
+/*
+ * Replaces closed segments of one run with merged ones, in one step or not at all. Call it only
+ * while op_session_writer_is_writing. See merge.h.
+ */
 int op_session_writer_merge(struct op_session_writer *writer, size_t first, size_t count,
 			    uint64_t resolution_ns, int images_fd, struct op_error *err);
 
