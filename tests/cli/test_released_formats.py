@@ -25,6 +25,25 @@ def test_version_1():
         "[truncated];heavy": 149, "[truncated];light": 51}
 
 
+def test_version_2():
+    """Two runs of the program in views/source: one with stacks, and one with threads apart."""
+    session = f"--session-dir={TOP / 'tests' / 'sessions' / 'v2'}"
+    solve_int, solve_long = (f"shapes::Solver<{name}>::solve(unsigned int)"
+                             for name in ("int", "long"))
+    descend = "shapes::descend(int)"
+    assert ledger(session)["reported"] == 369 and ledger(session)["Windows"] == 11
+    assert folded(session, "--no-inline") == {
+        f"_start;run;{solve_int}": 98,
+        f"_start;run;{descend}": 14,
+        f"_start;run;{descend};{descend}": 13,
+        f"_start;run;{descend};{descend};{descend}": 12,
+        f"_start;run;{descend};{descend};{descend};{solve_long}": 21,
+        "_start;run;library_entry": 13,
+        "_start;run;library_entry;checksum(unsigned int)": 53,
+        f"[truncated];{solve_long}": 26, f"[truncated];{solve_int}": 71,
+        f"[truncated];{descend}": 22, "[truncated];touch_pages": 26}
+
+
 def needs_the_same_disassembler():
     needs("objdump")
     version = re.search(r" (\d+)\.(\d+)\S*\n", run("objdump", "--version").stdout)
