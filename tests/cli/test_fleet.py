@@ -580,4 +580,6 @@ def test_a_stored_run_with_more_than_24_events_is_damaged(fleet, count):
     result = run("opfleet", "push", fleet.url, status=None)
     assert result.returncode >= 0, "it crashed"
     assert ("damaged" in result.stderr) == (count > 24), result.stderr
-    assert fleet.ask("SELECT count() FROM @windows") == ("0" if count > 24 else "1")
+
+    # The manifest's copy of the run stands in for the damaged one.
+    assert fleet.total() == 5
