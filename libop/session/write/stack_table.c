@@ -18,7 +18,8 @@ static const char *const file_prefixes[] = { OP_NODES_PREFIX, OP_LEAVES_PREFIX }
 void op_stack_table_init(struct op_stack_table *table, int session_fd, uint32_t number,
 			 const struct op_ownership *ownership)
 {
-	*table = (struct op_stack_table){ .number = number, .files = { session_fd, *ownership } };
+	*table =
+		(struct op_stack_table){ .number = number, .files = { session_fd, *ownership, 0 } };
 }
 
 void op_stack_table_deinit(struct op_stack_table *table)
