@@ -150,7 +150,7 @@ static void add_arcs(struct exporter *exporter, const struct op_profile_sample *
 
 	for (struct op_stack_iterator frame = op_stack_begin(profile, sample);
 	     op_stack_next(&frame);) {
-		const struct op_location *caller = &profile->locations.items[frame.call_site];
+		const struct op_location *caller = &profile->locations.items[frame.location];
 		struct op_gmon_call call = { caller->address + exporter->shift,
 					     profile->symbols.items[callee->symbol].address +
 						     exporter->shift };
