@@ -41,7 +41,7 @@ static void add_bare_arcs(struct builder *builder)
 		struct arc_key key;
 
 		op_stack_next(&caller);
-		key.caller = function_at(builder, origin, caller.call_site);
+		key.caller = function_at(builder, origin, caller.location);
 		key.callee = function_at(builder, origin, arc->key.location);
 		op_amount_add(&amounts_of(builder, key)[origin->column], arc->amount);
 	}

@@ -14,9 +14,6 @@ struct op_stack_iterator {
 	/* Where the current frame was executing. */
 	uint32_t location;
 
-	/* The same, unless the frame was interrupted. See struct op_stack_node. */
-	uint32_t call_site;
-
 	/* The id of the stack above this frame. In the outermost frame it is an op_stack_root. */
 	uint32_t callers;
 };
@@ -27,7 +24,6 @@ static inline struct op_stack_iterator op_stack_begin(const struct op_profile *p
 {
 	return (struct op_stack_iterator){ .profile = profile,
 					   .location = sample->key.location,
-					   .call_site = sample->key.location,
 					   .callers = sample->key.stack };
 }
 
@@ -43,10 +39,9 @@ static inline bool op_stack_next(struct op_stack_iterator *frame)
 
 	const struct op_stack_node *node = op_profile_stack_node(frame->profile, frame->callers);
 	bool was_interrupted = node->interrupted_location != node->key.location &&
-			       op_is_interrupt_entry(frame->profile, frame->call_site);
+			       op_is_interrupt_entry(frame->profile, frame->location);
 
 	frame->location = was_interrupted ? node->interrupted_location : node->key.location;
-	frame->call_site = node->key.location;
 	frame->callers = node->key.caller;
 	return true;
 }

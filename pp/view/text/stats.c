@@ -145,7 +145,7 @@ static void count_stack_ends(const struct op_profile *profile, uint64_t ends[OP_
 			continue;
 
 		uint32_t root = frame.callers;
-		uint32_t image = profile->locations.items[frame.call_site].key.image;
+		uint32_t image = profile->locations.items[frame.location].key.image;
 
 		ends[root] += sample->amount.count;
 		if ((root == OP_ROOT_TOO_DEEP || root == OP_ROOT_NO_WAY_ON) && image < stops->count)
