@@ -41,10 +41,7 @@ struct op_command {
 	const char *epilogue; /* printed as it is; ends with examples */
 	bool options_end_at_first_word;
 
-	/*
-	 * Applies one option. value is NULL for a flag. An error is prefixed with the option's
-	 * name.
-	 */
+	/* Applies one option. value is NULL for a flag. Errors get the option's name in front. */
 	int (*handle)(void *state, int id, const char *value, struct op_error *err);
 };
 

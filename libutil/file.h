@@ -30,9 +30,7 @@ int op_open_subdirectory(int dir_fd, const char *name);
 int op_read_fd(int fd, size_t limit, struct op_buffer *content);
 int op_read_file(int dir_fd, const char *path, size_t limit, struct op_buffer *content);
 
-/*
- * Reads a small /proc or /sys file under root ("" for the real one). Returns it trimmed, or NULL.
- */
+/* Returns a small /proc or /sys file under root ("" for the real one), trimmed, or NULL. */
 char *op_read_setting(const char *root, const char *path);
 
 /* Reads such a file as a decimal number. Returns fallback if that fails. */

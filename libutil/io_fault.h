@@ -18,9 +18,7 @@ void op_watch_io_faults(void);
  */
 int op_note_io(int result, int fd, const char *path);
 
-/*
- * Records a fault if no descriptor is free. Use it around libraries that hide why an open failed.
- */
+/* Records a fault if no descriptor is free. Use it with libraries that hide why an open failed. */
 void op_note_if_out_of_descriptors(const char *purpose);
 
 /* Fails with the recorded fault and its remedy. If there is none, err stays as it is. */

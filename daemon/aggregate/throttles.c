@@ -19,8 +19,10 @@ uint64_t op_throttles_track(struct op_throttles *throttles, const struct op_reco
 	ledger->counts[OP_THROTTLED_NS] += while_busy;
 	throttle->since = record->kind == OP_RECORD_THROTTLE ? record->time : 0;
 
-	/* The kernel counts samples for each tick. An idle CPU has no ticks, so any rate is too
-	 * high. */
+	/*
+	 * The kernel limits the samples between two timer ticks. An idle CPU has no ticks, so it
+	 * reaches the limit at any sampling rate.
+	 */
 	throttle->while_idle = record->pid == 0;
 	return while_busy;
 }

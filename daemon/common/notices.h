@@ -9,8 +9,10 @@
 struct op_notices {
 	pthread_mutex_t lock;
 	struct op_notice_list list;
-	size_t lasting; /* how many of the first are about the set-up, and so hold for every session
-			 */
+
+	/* How many notices, from the first on, are about the set-up and hold for every session. */
+	size_t lasting;
+
 	size_t left_out;
 };
 

@@ -76,12 +76,16 @@ struct op_host {
 	/* The vDSO of all processes that have our word size, or NULL. */
 	const void *native_vdso;
 
-	/* The path of a task's cgroup. NULL if it is unknown, or if id is not 0 and is another's.
+	/*
+	 * Returns the path of a task's cgroup, or NULL if it is unknown. If id is not 0, it also
+	 * returns NULL unless that cgroup has this id.
 	 */
 	char *(*cgroup_of_task)(const struct op_host *host, int32_t tid, uint64_t id);
 	void (*list_cgroups)(const struct op_host *host, op_cgroup_handler *handle, void *context);
 
-	/* The prefix that makes a thread's paths ours. With tid 0, that for the host's own paths.
+	/*
+	 * Returns the prefix through which we can open a thread's paths, which may be in a
+	 * container. With tid 0, it returns the prefix for the host's own paths.
 	 */
 	char *(*root_directory)(const struct op_host *host, int32_t tid);
 

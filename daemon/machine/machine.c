@@ -53,7 +53,9 @@ void op_machine_start(struct op_machine *machine)
 	} else if (machine->options.target == OP_TARGET_PROCESS) {
 		op_scan_process(tasks, pid, OP_SCAN_AT_START);
 	} else {
-		/* A command's first samples can precede its exec record. They must not be operf's.
+		/*
+		 * A command can be sampled before its exec record. Give it an empty process, so
+		 * that those samples are not attributed to operf, from which it was forked.
 		 */
 		op_tasks_put(tasks, op_process_create(pid, NULL), pid, "[exec]");
 	}

@@ -1,7 +1,7 @@
 /*
- * The collector's picture of the profiled machine: its tasks, their mappings and the kernel's code,
- * as they were at the time of the latest record. It says whose a sample is and which image it is
- * in.
+ * The collector's model of the profiled machine: its tasks, their mappings and the kernel's code,
+ * as they were at the time of the latest record. To place a sample is to find its task, and to turn
+ * its address into an image and an offset.
  */
 #ifndef DAEMON_MACHINE_MACHINE_H
 #define DAEMON_MACHINE_MACHINE_H

@@ -154,9 +154,7 @@ static int write_block(struct counting *counting, const struct op_count_block *b
 
 	counting->request->format(&text, block);
 
-	/*
-	 * Use one unbuffered write: the command may share the output, and a reader may be waiting.
-	 */
+	/* Write once, unbuffered: the command may share the output, and a reader may wait. */
 	if (op_write_all(fileno(counting->out), text.items, text.count) < 0)
 		return op_fail_os(err, errno, "cannot write %s",
 				  counting->request->output_path ?: "the output");

@@ -59,10 +59,7 @@ bool op_check_command_gaps(const struct op_counter_set *set, const struct op_chi
 	op_each (site, &set->sites)
 		counted_ns += op_counter_site_enabled_ns(site);
 
-	/*
-	 * Compare with user time only: an exiting process uses system time after its counters
-	 * close.
-	 */
+	/* Compare only user time: a process still uses system time after its counters close. */
 	if (!child->pid && falls_short(counted_ns, child->user_ns))
 		op_notify(notices, OP_WARNING,
 			  "the counts cover only %s of the command's %s of CPU time: the kernel "

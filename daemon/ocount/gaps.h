@@ -18,9 +18,7 @@ int op_open_exec_witness(const char *path, pid_t pid);
 bool op_check_command_gaps(const struct op_counter_set *set, const struct op_child *child,
 			   int witness_fd, struct op_notices *notices);
 
-/*
- * Warns of CPUs that went offline or came online. The counters were enabled for at least open_ns.
- */
+/* Warns of CPUs that went offline or online. The counters were enabled for at least open_ns. */
 void op_check_cpu_gaps(const struct op_counter_set *set, const struct op_count_target *target,
 		       uint64_t open_ns, struct op_notices *notices);
 

@@ -5,9 +5,7 @@
 /* A count is not scaled if its counter missed at most this percentage of the time. */
 #define NEGLIGIBLE_PERCENT 1.0
 
-/*
- * PERF_COUNT_SW_CGROUP_SWITCHES, which headers before Linux 5.13 lack. #ifdef cannot test an enum.
- */
+/* Headers before Linux 5.13 lack PERF_COUNT_SW_CGROUP_SWITCHES, and #ifdef cannot test enums. */
 enum { COUNT_SW_CGROUP_SWITCHES = 11 };
 
 /* The sites that are summed into one set of rows. */

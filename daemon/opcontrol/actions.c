@@ -20,8 +20,7 @@ struct controller {
 	struct op_key_file rc; /* the settings of the running daemon, or of the next one */
 	struct op_buffer daemon_status;
 	bool daemon_runs;
-	struct op_error
-		timeout_error; /* has the code ETIMEDOUT once the daemon has failed to answer */
+	struct op_error timeout_error; /* its code is ETIMEDOUT once the daemon fails to answer */
 };
 
 static char *settings_path(const char *name)

@@ -150,9 +150,7 @@ static int prepare(struct recording *recording, struct op_error *err)
 	return op_triggers_given(&request->triggers) ? trace_command(recording, err) : 0;
 }
 
-/*
- * Rotates the sessions: previous to .old, current to previous, .new to current. "back" undoes it.
- */
+/* Renames previous to .old, current to previous, and .new to current. "back" undoes that. */
 static int shift_sessions(const struct op_session_dir *dir, bool back, struct op_error *err)
 {
 	static const char *const line[] = { OUTGOING_SESSION, OP_PREVIOUS_SESSION,

@@ -135,9 +135,7 @@ int op_control_listen(const struct op_session_dir *dir, struct op_error *err)
 
 	op_control_remove(dir);
 
-	/*
-	 * Set the mode by the umask: chmod would follow a symlink that was swapped in after bind.
-	 */
+	/* Set the mode by umask, since chmod would follow a symlink swapped in after bind. */
 	mode_t mask = umask(owner->group_reads ? 0117 : 0177);
 	bool bound = fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
 
@@ -166,9 +164,7 @@ int op_control_receive(int client, const struct op_session_dir *dir,
 	request->verb = (enum op_verb)(message[0] - '0');
 	memcpy(request->argument, message + 1, sizeof(request->argument));
 
-	/*
-	 * The socket's mode admits only root, the owner and the group, who may all ask for these.
-	 */
+	/* The socket admits only root, the owner and the group, who may all ask for these. */
 	if (request->verb == OP_VERB_STATUS || request->verb == OP_VERB_DUMP)
 		return 0;
 	if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) < 0 ||

@@ -39,8 +39,8 @@ static int set_capabilities(uint64_t effective, uint64_t permitted)
 }
 
 /*
- * Tries an event without CAP_SYS_ADMIN: at Debian's perf_event_paranoid of 3, CAP_PERFMON is not
- * enough.
+ * Tries an event without CAP_SYS_ADMIN, because CAP_PERFMON is not enough where perf_event_paranoid
+ * is 3, as on Debian.
  */
 static bool needs_admin(uint64_t permitted)
 {
@@ -97,10 +97,7 @@ int op_drop_privileges(const struct op_session_dir *dir, struct op_error *err)
 {
 	uint64_t kept = choose(dir, permitted_now());
 
-	/*
-	 * If the bounding set cannot be reduced, no_new_privs still stops an exec from regaining
-	 * any.
-	 */
+	/* Even if the bounding set stays, no_new_privs keeps an exec from gaining capabilities. */
 	for (int capability = 0; capability < 64; capability++) {
 		if (!(kept & BIT(capability)))
 			prctl(PR_CAPBSET_DROP, capability, 0, 0, 0);

@@ -17,7 +17,9 @@ struct op_source {
 	/* For how long an event has been enabled and has had a counter. May be NULL. */
 	struct op_event_time (*event_time)(struct op_source *source, size_t event);
 
-	/* For how long its handler may block without records being lost; OP_NEVER_LOSES for a file.
+	/*
+	 * How long the handler may block before records are lost. A source that waits for its
+	 * reader, such as a file, has OP_NEVER_LOSES.
 	 */
 	uint64_t slack_ns;
 

@@ -32,7 +32,9 @@ static inline bool op_stack_push(struct op_stack *stack, struct op_frame frame)
 	return true;
 }
 
-/* For rewriters: puts one frame in the place of "count" frames. A full stack loses its outermost.
+/*
+ * Replaces count frames, from the index first on, with one frame. A count of 0 inserts it, and a
+ * full stack then loses its outermost frame.
  */
 void op_stack_replace(struct op_stack *stack, size_t first, size_t count, struct op_frame frame);
 

@@ -114,9 +114,7 @@ int op_breakpoints_want(struct op_breakpoints *breakpoints, unsigned long addres
 	breakpoint->original.is_at_call |= is_at_call;
 	breakpoint->wanted++;
 
-	/*
-	 * Reading a killed process's memory returns 0 bytes and leaves errno 0. That is no error.
-	 */
+	/* A killed process's memory reads as 0 bytes with errno 0, which is not an error. */
 	errno = 0;
 	if (breakpoint->is_inserted || insert(breakpoints, breakpoint) || !errno)
 		return 0;

@@ -13,9 +13,7 @@
 #include "daemon/trigger/arch/arch.h"
 #include "daemon/trigger/detours.h"
 
-/*
- * Detours go near the program or near the libraries, since pc-relative offsets have limited range.
- */
+/* Detours go near the program or the libraries, since pc-relative offsets have limited range. */
 enum { OP_DETOUR_AREAS = 2, OP_DETOUR_AREA_SIZE = 256 * 1024 };
 
 struct op_breakpoint {
@@ -30,9 +28,7 @@ struct op_breakpoint {
 struct op_breakpoints {
 	int memory_fd;
 
-	/*
-	 * Removed breakpoints keep their entries, since a hit may still be waiting to be reported.
-	 */
+	/* Removed breakpoints keep their entries, since a hit may not be reported yet. */
 	OP_TABLE(struct op_breakpoint) table;
 	unsigned long areas[OP_DETOUR_AREAS];
 	size_t area_used[OP_DETOUR_AREAS];

@@ -13,9 +13,7 @@ static bool is_function(const struct op_code_file *file, const GElf_Sym *symbol)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 
-	/*
-	 * Accept a global assembly label too, except on 32-bit ARM, where it lacks the Thumb bit.
-	 */
+	/* Accept a global assembly label too, but not on 32-bit ARM: it lacks the Thumb bit. */
 	bool is_label = type == STT_NOTYPE && GELF_ST_BIND(symbol->st_info) != STB_LOCAL &&
 			!op_arch.mode_bit;
 

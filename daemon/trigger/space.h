@@ -19,9 +19,7 @@ struct op_traced_space {
 	struct op_sites sites;
 	bool is_command; /* it runs the command itself (not a script), so the triggers must exist */
 
-	/*
-	 * True until the dynamic loader has mapped the libraries. The sites are unknown until then.
-	 */
+	/* The dynamic loader has yet to map the libraries, so the sites are still unknown. */
 	bool is_loading;
 	struct op_startup startup;
 	unsigned long bias;

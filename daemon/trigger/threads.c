@@ -162,9 +162,7 @@ static void follow_loader(struct op_traced_threads *threads, struct op_traced_th
 	if (space->is_loading)
 		return;
 
-	/*
-	 * If the loader's hook was never hit, constructors have run and may have started threads.
-	 */
+	/* If the loader's hook was missed, constructors have run and may have started threads. */
 	op_each (entry, &threads->table) {
 		if (entry->thread->space == space)
 			begin_watching(threads, entry->thread);

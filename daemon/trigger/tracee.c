@@ -83,9 +83,7 @@ bool op_tracee_is_at_event(pid_t tid, int event)
 	return request_at(PTRACE_GETSIGINFO, tid, 0, &info) && info.si_code >> 8 == event;
 }
 
-/*
- * Checks CLONE_VM, because the ptrace event (fork or clone) reflects only the child's exit signal.
- */
+/* Checks CLONE_VM, since the ptrace event (fork or clone) reflects only the exit signal. */
 bool op_tracee_shares_memory(pid_t tid, int event, int memory_fd)
 {
 	struct op_registers registers = { 0 };

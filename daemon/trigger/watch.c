@@ -30,9 +30,7 @@ static void pass_on(const struct op_child *child, const struct signalfd_siginfo 
 	int number = (int)info->ssi_signo;
 	bool came_from_terminal = info->ssi_code == SI_KERNEL;
 
-	/*
-	 * A background job ignores SIGINT, so use SIGTERM. A terminal signals the command itself.
-	 */
+	/* Use SIGTERM, as background jobs ignore SIGINT. A terminal signals the command itself. */
 	if (sigismember(&child->ignored, number))
 		kill(child->pid, SIGTERM);
 	else if (!came_from_terminal)
@@ -98,8 +96,8 @@ bool op_watch_handle_signals(struct op_watch *watch)
 	}
 
 	/*
-	 * Serve the tracer after the loop: resumed threads raise more SIGCHLDs, so it might never
-	 * end.
+	 * Resumed threads raise more SIGCHLDs, so serving the tracer inside the loop could keep it
+	 * from ever ending.
 	 */
 	if (heard_from_child && watch->tracer)
 		return op_tracer_serve(watch->tracer) || stops;

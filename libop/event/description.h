@@ -54,9 +54,7 @@ struct op_event_description {
 	/* The CPU lacks the event if any of these bits is set in EBX of CPUID leaf 0xa. */
 	uint32_t absence_bits;
 	struct op_mask_set masks;
-	/*
-	 * Another event has a matching name, so only the exact spelling or an alias finds this one.
-	 */
+	/* Another event's name matches, so only the exact spelling or an alias finds this one. */
 	bool is_hidden;
 };
 

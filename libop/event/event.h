@@ -27,10 +27,7 @@ struct op_event_setup {
 
 	/* ocount's label: the name, with the unit mask and flags only if the user gave them. */
 	char *label;
-	/*
-	 * Its main name in the catalogue. NULL if it is not listed, or a mask or modifier changes
-	 * it.
-	 */
+	/* Its main name in the catalogue. NULL if unlisted, or changed by a mask or modifier. */
 	char *listed_name;
 	char *misses_of; /* the listed name of the event whose misses it counts, or NULL */
 

@@ -12,9 +12,7 @@
 
 enum { USUAL_MINIMUM = 500 };
 
-/*
- * Sets an environment variable, or unsets it for NULL. The caller frees the old value it returns.
- */
+/* Sets an environment variable, or unsets it for NULL. Returns the old value, to be freed. */
 static char *swap_variable(const char *name, const char *value)
 {
 	char *earlier = NULL;

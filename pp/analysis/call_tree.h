@@ -21,10 +21,7 @@ struct op_call {
 	bool is_truncated; /* only in a root */
 	bool is_inlined;
 
-	/*
-	 * Whether --include-symbols or --exclude-symbols matches this function or one of its
-	 * callers.
-	 */
+	/* Whether --include-symbols or --exclude-symbols matches it or any of its callers. */
 	bool is_included;
 	bool is_excluded;
 };

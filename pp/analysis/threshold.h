@@ -8,7 +8,8 @@
 bool op_reaches_threshold(double threshold, uint64_t weight, uint64_t whole);
 
 /*
- * amounts has one for each column. Shares are of wholes, or of the columns' totals if that is NULL.
+ * amounts has one item for each column. They are measured against wholes, or against the columns'
+ * totals if wholes is NULL.
  */
 bool op_any_column_reaches(const struct op_profile *profile, double threshold,
 			   const struct op_amount *amounts, const struct op_amount *wholes);

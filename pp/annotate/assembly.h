@@ -1,6 +1,4 @@
-/*
- * --assembly has the layout of objdump -d --no-show-raw-insn, or with --source that of objdump -S.
- */
+/* --assembly has the layout of objdump -d --no-show-raw-insn, or of objdump -S with --source. */
 #ifndef PP_ANNOTATE_ASSEMBLY_H
 #define PP_ANNOTATE_ASSEMBLY_H
 

@@ -15,9 +15,7 @@ struct printer {
 	struct op_amount *sum;
 };
 
-/*
- * Consumes the next notes for this line and function. Returns their sum, or NULL if there are none.
- */
+/* Consumes the next notes for this line and function. Returns their sum, or NULL without any. */
 static const struct op_amount *take(struct printer *printer, unsigned number, const char *function)
 {
 	size_t columns = printer->annotator->profile->columns.count;

@@ -34,9 +34,7 @@ static char *place_by_build_id(const struct op_image_id *id)
 	return paths.count ? op_strdup(paths.items[0]) : place_in_store(id, OP_KEPT_DEBUG_FILE);
 }
 
-/*
- * A binary keeps its own path in the archive, unless that path is unsafe or another build has it.
- */
+/* A binary keeps its path in the archive, unless the path is unsafe or another build has it. */
 static bool may_take_own_path(const struct op_archive_tree *tree, const struct op_image *image)
 {
 	auto_free char *path = op_format("%s%s", tree->root ?: "", image->path);

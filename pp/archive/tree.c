@@ -81,9 +81,7 @@ static int copy(int fd, const struct stat *status, int parent_fd, const char *na
 			return -1;
 	}
 
-	/*
-	 * A file without a size is from /proc, and may hold kernel addresses, so keep it private.
-	 */
+	/* A file without a size is from /proc and may hold kernel addresses. Keep it private. */
 	mode_t mode = status->st_size ? (status->st_mode & 0755) | 0600 : 0600;
 	auto_close int to = openat(parent_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 

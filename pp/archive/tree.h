@@ -12,10 +12,7 @@ struct op_archive_tree {
 
 void op_archive_tree_deinit(struct op_archive_tree *tree);
 
-/*
- * Recorded paths come from other programs, so only absolute ones without ".." may be used in the
- * tree.
- */
+/* Recorded paths come from other programs, so the tree takes only absolute ones without "..". */
 bool op_is_plain_path(const char *path);
 
 /* Prints the path, unless it has been printed before. */

@@ -91,9 +91,7 @@ __attribute__((format(printf, 2, 0))) static int put_text(struct op_disassembler
 	char piece[256];
 	int length;
 
-	/*
-	 * The x86 disassembler prints every word with this format, and vsnprintf is slow to start.
-	 */
+	/* The x86 disassembler prints each word with this format, and vsnprintf starts slowly. */
 	if (strcmp(format, "%.*s") == 0) {
 		length = va_arg(arguments, int);
 

@@ -1,7 +1,4 @@
-/*
- * Prints instructions as objdump does, through libopcodes. Only one disassembler may be in use at a
- * time.
- */
+/* Prints instructions as objdump does, through libopcodes. Use only one disassembler at a time. */
 #ifndef PP_CODE_DISASSEMBLER_H
 #define PP_CODE_DISASSEMBLER_H
 

@@ -31,9 +31,7 @@ static const char *read_symbol(const struct reader *reader, struct symbols symbo
 	return elf_strptr(reader->elf, symbols.names, symbol->st_name) ?: "";
 }
 
-/*
- * Returns whether the section holds code. Sets start to what must be added to a module's offsets.
- */
+/* Returns whether the section holds code. Sets start to what to add to a module's offsets. */
 static bool find_code_section(const struct reader *reader, size_t index, uint64_t *start)
 {
 	Elf_Scn *section = index < SHN_LORESERVE ? elf_getscn(reader->elf, index) : NULL;

@@ -23,9 +23,7 @@ struct op_named_data {
 	const char *name;
 };
 
-/*
- * A relocation in a module's code, which says what an instruction will refer to once it is loaded.
- */
+/* A relocation in a module's code. It says what an instruction will refer to once loaded. */
 struct op_relocation {
 	uint64_t address;
 	const char *name; /* of a symbol or a section */

@@ -151,8 +151,8 @@ static size_t decode_word(struct op_lister *lister, const uint8_t *bytes)
 }
 
 /*
- * Decodes one instruction into lister->text, and returns its length. The address is that of
- * lister->bytes.
+ * Decodes the instruction at this offset in lister->bytes into lister->text, and returns its
+ * length. The address is that of the first of those bytes.
  */
 static size_t decode(struct op_lister *lister, uint64_t address, size_t offset)
 {

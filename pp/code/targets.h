@@ -20,8 +20,8 @@ struct op_targets {
 };
 
 /*
- * This is an op_machine_code's put_target, with an op_targets as its context. Addresses are the
- * profile's.
+ * The put_target of an op_machine_code. Its context is an op_targets, and it takes addresses as the
+ * profile has them.
  */
 void op_put_target(void *context, uint64_t address, struct op_buffer *text);
 

@@ -9,9 +9,7 @@
 /* A location from the old profile has this as its variant, and its old index as its offset. */
 #define IN_BASELINE UINT32_MAX
 
-/*
- * Maps a key to the first image or symbol that had it. Later ones with that key are paired with it.
- */
+/* Maps a key to the first image or symbol that had it. Later ones are paired with that one. */
 struct pair {
 	struct op_digest key;
 	uint32_t index; /* plus one, so that 0 is none */
@@ -145,9 +143,7 @@ static uint32_t *pair_images(struct pairing *pairing, const struct paths *paths)
 	return firsts;
 }
 
-/*
- * A name made from an address means nothing in another build, so its key includes the image's id.
- */
+/* A name made from an address means nothing in another build, so its key has the image's id. */
 static uint32_t *symbol_slot(struct pairs *pairs, const struct op_profile *owner,
 			     const struct op_symbol *symbol, uint32_t image)
 {

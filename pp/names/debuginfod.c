@@ -46,9 +46,7 @@ static int show_progress(debuginfod_client *client, long done, long total)
 
 #define LOOK_UP(library, name) ((typeof(name) *)dlsym(library, #name))
 
-/*
- * The library is loaded on demand, because its dozens of dependencies would slow every report down.
- */
+/* The library is loaded on demand, since its dozens of dependencies would slow every report. */
 static char *fetch(const struct op_image_id *id, const char *label)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);

@@ -4,10 +4,7 @@
 
 #include "pp/model/profile.h"
 
-/*
- * Code that cannot be named gets an unnamed symbol of its image, and the image's why_unnamed says
- * why.
- */
+/* Code that cannot be named gets its image's unnamed symbol. why_unnamed gives the reason. */
 void op_resolve_names(struct op_profile *profile, const struct op_query *query);
 
 #endif

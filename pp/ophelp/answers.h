@@ -4,10 +4,7 @@
 
 #include "libop/event/spec.h"
 
-/*
- * Prints a counter for each event. If there are too few, events share them, as they will in the
- * kernel.
- */
+/* Prints a counter for each event. If there are too few, events share them, as in the kernel. */
 void op_print_counters(const struct op_catalogue *catalogue, const struct op_event_list *events);
 
 int op_print_code(struct op_catalogue *catalogue, const char *name, struct op_error *err);

@@ -11,9 +11,7 @@
 
 #define LONGEST_BACKOFF (5 * OP_MINUTE)
 
-/*
- * An upload has at most LARGE_UPLOAD samples, unless one window has more. This bounds the memory.
- */
+/* To bound memory, an upload has at most LARGE_UPLOAD samples, unless one window has more. */
 enum { LARGE_UPLOAD = 500000, ATTEMPTS_WHILE_CHANGING = 100 };
 
 struct run_progress {
@@ -109,10 +107,7 @@ static uint64_t *next_sequence_of(struct pusher *pusher, const struct op_run *ru
 	return &progress->next_sequence;
 }
 
-/*
- * Unsent windows before this sequence number and time no longer exist, so they are recorded as a
- * gap.
- */
+/* Unsent windows before this sequence number and time are gone, so they are recorded as a gap. */
 static int report_any_gap(struct pusher *pusher, const struct op_run *run, uint64_t sequence,
 			  uint64_t until_ns, struct op_error *err)
 {

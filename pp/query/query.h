@@ -77,9 +77,7 @@ struct op_query {
 	struct op_words exclude_symbols;
 };
 
-/*
- * Whether samples count under their application even if --separate was off when they were recorded.
- */
+/* Whether samples count under their application even if they were recorded without --separate. */
 static inline bool op_query_shows_all_applications(const struct op_query *query)
 {
 	return (query->merge & OP_MERGE_NONE) || query->follows_calls;

@@ -224,9 +224,7 @@ int op_spec_split(const struct op_words *typed, struct op_words *old_words,
 			       "a comparison takes two pairs of braces, each brace a word of its "
 			       "own: { session:previous } { session:current }");
 
-	/*
-	 * Each side's own words come last, so that they override a common word with the same tag.
-	 */
+	/* Each side's own words come last, so they override a common word with the same tag. */
 	add_missing_words(old_words, &old_only);
 	add_missing_words(new_words, &new_only);
 	return 0;

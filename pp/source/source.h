@@ -20,9 +20,9 @@ struct op_profile_source {
 	bool (*is_chosen_by)(const struct op_query *query);
 
 	/*
-	 * Fills in an empty profile: its events, images, locations, stacks, origins and samples,
-	 * and its provenance, with at least one recording. The caller deinitializes it even on
-	 * failure.
+	 * Fills in an empty profile's events, images, locations, stacks, origins and samples. Its
+	 * provenance gets at least one recording. The caller must deinitialize the profile even
+	 * after a failure.
 	 */
 	int (*read)(struct op_profile *profile, const struct op_query *query, struct op_error *err);
 };

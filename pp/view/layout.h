@@ -19,9 +19,7 @@ const char *op_shown_application(const struct op_profile *profile,
 bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_options *options,
 		      const struct op_row *row);
 
-/*
- * Applies the same filters to whole stacks. Returns a flag for each sample; the caller frees them.
- */
+/* Applies the same filters to whole stacks. Returns a flag for each sample, to be freed. */
 bool *op_wanted_samples(const struct op_profile *profile, const struct op_view_options *options);
 
 /* A line of left-aligned cells. The last cell is not padded. */

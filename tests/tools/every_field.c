@@ -70,8 +70,7 @@ static void fill_window(struct op_window *window, unsigned number)
 	const struct op_image program = { OP_IMAGE_FILE, .path = "/bin/py" };
 	const struct op_image scripts = { OP_IMAGE_SCRIPT, .path = "[python]" };
 
-	/* Each window has other ids for the same things, so a copy that kept an id would be wrong.
-	 */
+	/* Each window has other ids for the same things, so a copy must not keep any id. */
 	for (unsigned line = 0; line < number; line++) {
 		add_script_frame(window, "unused", line);
 		op_window_add_image(window, &(struct op_image){ .path = "[unused]" });

@@ -1,6 +1,6 @@
 /*
- * symbolize FILE: for each address on stdin, the function and FILE:LINE of each frame, and a blank
- * line.
+ * symbolize FILE: for each address on stdin, prints the function and FILE:LINE of each frame, and
+ * then a blank line.
  */
 #include <fcntl.h>
 

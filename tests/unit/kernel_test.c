@@ -18,8 +18,7 @@ TEST(samples_that_the_driver_discards_are_in_the_ledger)
 	assert_true(op_decode_record(&(struct op_record_layout){ .event_count = 1 }, &bytes,
 				     sizeof(bytes), &decoded));
 
-	/* The collector takes the larger of two counts of a ring's losses, and these are in
-	 * neither. */
+	/* The collector takes the larger of two counts of a ring's losses. Neither has these. */
 	assert_int_not_equal(decoded.record.kind, OP_RECORD_LOST_SAMPLES);
 
 	struct pipeline *pipeline = pipeline_start();

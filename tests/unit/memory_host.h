@@ -1,5 +1,4 @@
-/* A host that answers from memory, with a clock that tests set and answers that they can hold up.
- */
+/* A host that answers from memory. Tests can set its clock and hold up its answers. */
 #ifndef TESTS_UNIT_MEMORY_HOST_H
 #define TESTS_UNIT_MEMORY_HOST_H
 

@@ -91,8 +91,7 @@ TEST(an_expanded_stack_has_inlined_frames_at_the_lines_of_their_calls)
 		     "outer:7 first:8 second:9 leaf:30");
 }
 
-/* The kernel reported 0x20: either "before" made a call as its last act, or "after" was
- * interrupted. */
+/* The kernel reported 0x20: either "before" ended with a call, or "after" was interrupted. */
 TEST(a_frame_above_an_interrupt_entry_is_at_its_exact_address)
 {
 	op_auto(op_profile_deinit) struct op_profile profile = { 0 };

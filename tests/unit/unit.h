@@ -1,6 +1,4 @@
-/*
- * What the unit tests share: cmocka, a list that tests add themselves to, and a scratch directory.
- */
+/* What the unit tests share: cmocka, a list that tests register in, and a scratch directory. */
 #ifndef TESTS_UNIT_UNIT_H
 #define TESTS_UNIT_UNIT_H
 

@@ -260,8 +260,7 @@ TEST(the_x86_decoder_agrees_with_libopcodes_on_all_of_libc)
 /* Tries each opcode after the prefix, with each opcode extension and each form of operand. */
 static void compare_opcode_map(struct comparison *comparison, const uint8_t *prefix, size_t size)
 {
-	/* ModRM bytes: a register, RIP-relative, SIB, and bases with 8- and 32-bit displacements.
-	 */
+	/* ModRM bytes: register, RIP-relative, SIB, and bases with 8- and 32-bit displacements. */
 	static const uint8_t operands[] = { 0xc0, 0x05, 0x04, 0x41, 0x84 };
 	/* What follows serves as a SIB byte with no base, and as negative displacements. */
 	enum { FILLER = 0x95 };

@@ -1,5 +1,5 @@
-/* The tutorial's program: it counts distinct words, and is slow for a reason that a profile shows.
- */
+/* The tutorial's program. It counts distinct words, slowly, and a profile shows why. */
+
 #include <stdio.h>
 #include <string.h>
 

@@ -108,8 +108,7 @@ void op_image_table_open_early(struct op_image_table *table, struct op_live_imag
 
 static bool is_anonymous(const char *path)
 {
-	/* The memfds are of runtimes that map their code twice: once to write it, once to run it.
-	 */
+	/* Some JIT runtimes map a memfd twice: once to write their code, and once to run it. */
 	static const char *const prefixes[] = { "//anon",      "/anon_hugepage",
 						"/dev/zero",   "/SYSV",
 						"/dev/ashmem", "/memfd:doublemapper",

@@ -57,8 +57,7 @@ void op_kernel_code_check_modules(struct op_kernel_code *code)
 	code->module_code = op_modules_map(&code->modules);
 	code->changed_at = code->checked_at;
 
-	/* A new module is kept at once, since it may be unloaded before its first sample is read.
-	 */
+	/* Keep a new module at once, since it may be unloaded before its first sample is read. */
 	op_each (module, &code->modules) {
 		if (module->is_new && !is_first_look)
 			code->sink.keep(code->sink.context, module->image,

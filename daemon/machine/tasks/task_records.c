@@ -71,8 +71,7 @@ static struct op_task *apply_fork(struct op_tasks *tasks, const struct op_record
 	struct op_process *process = parent->process;
 
 	if (record->pid != record->parent.pid) {
-		/* The parent was scanned after this fork, so its mappings may not be the child's.
-		 */
+		/* A parent scanned after the fork may have other mappings, so scan the child. */
 		if (process->scanned_at > record->time &&
 		    op_scan_process(tasks, record->pid, OP_SCAN_AFTER_GAP))
 			return NULL;

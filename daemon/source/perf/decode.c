@@ -204,8 +204,8 @@ static bool parse_other(const struct op_record_layout *layout,
 		op_cursor_native64(body); /* the time again */
 		return find_event(layout, op_cursor_native64(body), record);
 	case PERF_RECORD_LOST:
-		op_cursor_native64(
-			body); /* the id of the next event to write, whichever lost them */
+		/* Skip the id. It names the next event to write, not the one that lost records. */
+		op_cursor_native64(body);
 		record->kind = OP_RECORD_LOST_SAMPLES;
 		record->lost = op_cursor_native64(body);
 		return true;

@@ -19,8 +19,7 @@ struct op_record_layout {
 	bool has_cgroup;
 	bool has_build_ids;
 	bool has_chain;
-	const struct op_unwind_arch
-		*arch; /* of the registers; NULL if there is no copy of the stack */
+	const struct op_unwind_arch *arch; /* NULL unless samples have registers and stack bytes */
 	size_t event_count;
 	struct {
 		uint64_t period; /* 0 where each sample carries its own */

@@ -215,8 +215,7 @@ static int try_level_filters(const struct prober *prober, struct op_event *event
 	return code;
 }
 
-/* Precision is given up last, since AMD's IBS works only without exclude_kernel and exclude_user.
- */
+/* Precision is given up last, since AMD's IBS refuses exclude_kernel and exclude_user. */
 static int try_precisions(const struct prober *prober, struct op_event *event)
 {
 	struct op_event_setup *setup = &event->setup;

@@ -12,8 +12,7 @@ enum op_feature {
 	OP_FEATURE_BUILD_IDS = 1,
 	OP_FEATURE_CGROUP_IDS = 2,
 	OP_FEATURE_LOST_COUNTS = 4,
-	OP_FEATURE_KERNEL_FUNCTIONS =
-		8, /* PERF_RECORD_KSYMBOL, and we may ask for it from all tasks */
+	OP_FEATURE_KERNEL_FUNCTIONS = 8, /* we may ask for PERF_RECORD_KSYMBOL from all tasks */
 };
 
 struct op_plan {

@@ -91,9 +91,7 @@ static void put_branch(const struct op_instruction *instruction, const struct op
 		op_buffer_put_fixed(code, next, 8);
 		return;
 	}
-	/*
-	 * Keep the branch, but aim it at the second of two absolute jumps: not taken, then taken.
-	 */
+	/* Keep the branch, but aim it at the second of two absolute jumps: not taken, taken. */
 	op_buffer_append(code, instruction->bytes, target_at);
 	op_buffer_put_fixed(code, JUMP_SIZE, shape->branch_size);
 	put_jump(code, next);

@@ -127,8 +127,7 @@ static bool is_declined(const struct decoder *decoder, char form, uint8_t modrm)
 {
 	const struct op_x86_shape *shape = decoder->shape;
 
-	/* With an operand-size prefix, a near branch has 2 bytes of target on AMD and 4 on Intel.
-	 */
+	/* With an operand-size prefix, a near branch's target is 2 bytes on AMD, 4 on Intel. */
 	if (is_relative_branch(shape, form, modrm) && form != 'j' && has_16_bit_operand(decoder))
 		return true;
 	/* XOP shares its first byte with POP, whose opcode extension is 0. */

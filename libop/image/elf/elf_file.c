@@ -65,8 +65,8 @@ struct op_image_id op_elf_build_id(Elf *elf)
 	GElf_Shdr header;
 
 	/*
-	 * Try PT_NOTE segments first, as the kernel does. Modules and debug files need the note
-	 * sections.
+	 * Try PT_NOTE segments first, as the kernel does. Modules and debug files have to be
+	 * searched by their note sections.
 	 */
 	for (int i = 0; !id.kind && i < PN_XNUM && gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_NOTE && segment.p_filesz <= MAX_NOTES_SIZE)

@@ -82,9 +82,7 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, siz
 
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
 		return;
-	/*
-	 * A symbol of size 0 ends at the next one, which is right only if all functions are listed.
-	 */
+	/* A symbol of size 0 ends at the next, which is right only if all functions are listed. */
 	if (!*name || is_internal_label(name, type) || (!symbol->st_size && !every_function_listed))
 		return;
 	Elf_Scn *holder = elf_getscn(reader->elf, section_index);

@@ -10,9 +10,7 @@
 
 #define OP_MODULE_SUFFIX ".ko"
 
-/*
- * Returns the address of a section's start. Its number is 0 for .text, or else a CRC of its name.
- */
+/* Returns a section's start address. Its number is 0 for .text, or else a CRC of its name. */
 uint64_t op_module_section_start(const char *name);
 
 /* Looks the module up in DIRECTORY/modules.dep, or returns NULL. The caller frees the result. */

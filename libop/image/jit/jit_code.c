@@ -131,9 +131,7 @@ const struct op_jit_load *op_jit_code_find(const struct op_jit_code *code, uint6
 		if (address < loads[i].end)
 			consider(&found, &loads[i], from, until);
 	}
-	/*
-	 * Fall back on a perf map, even a later one: the JVM writes it only on demand or at exit.
-	 */
+	/* Fall back on a perf map, even a later one: the JVM writes it on demand or at exit. */
 	if (!found.before && !found.during)
 		return found.mapped ?: found.mapped_later;
 

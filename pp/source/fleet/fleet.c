@@ -83,9 +83,7 @@ static void make_conditions(struct loader *loader)
 		loader->days, loader->since_ns, loader->until_ns, loader->hosts, counted);
 }
 
-/*
- * Reads a count of distinct values, and one of them. Returns that value, or a text like "3 hosts".
- */
+/* Reads a count of distinct values, and one of them. Returns that one, or text like "3 hosts". */
 static char *take_one_or_many(struct loader *loader, struct op_cursor *row, const char *kinds)
 {
 	uint64_t count = op_fleet_take_number(row);

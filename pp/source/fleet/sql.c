@@ -39,9 +39,7 @@ static void put_literal(struct op_buffer *pattern, char character)
 	op_buffer_printf(pattern, strchr("\\^$.|?*+()[]{}", character) ? "\\%c" : "%c", character);
 }
 
-/*
- * Translates a bracket expression. Returns what follows it, or NULL if the bracket is not closed.
- */
+/* Translates a bracket expression. Returns what follows it, or NULL if it is not closed. */
 static const char *put_set(struct op_buffer *pattern, const char *bracket)
 {
 	bool is_negated = bracket[1] == '!' || bracket[1] == '^';

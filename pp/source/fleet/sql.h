@@ -1,6 +1,6 @@
 /*
- * Turns a query into SQL conditions. Text from users and programs goes in as hex, so it needs no
- * quoting.
+ * Turns a query into SQL conditions. Text from users and programs is written in hex, so that it
+ * needs no quoting.
  */
 #ifndef PP_SOURCE_FLEET_SQL_H
 #define PP_SOURCE_FLEET_SQL_H

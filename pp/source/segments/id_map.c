@@ -87,9 +87,7 @@ uint32_t op_id_map_image(struct op_id_map *map, uint32_t id)
 		if (op_image_traits(image->kind)->changes_over_time)
 			load_jit_code(map, known);
 	}
-	/*
-	 * A later segment may know better: a JIT map that was missing at first may have turned up.
-	 */
+	/* A later segment may know better, since a missing JIT map can turn up. */
 	if (*image->problem || op_image_traits(image->kind)->changes_over_time)
 		known->image.problem = op_string_pool_keep(&profile->strings, image->problem);
 	return (uint32_t)(known - profile->images.items);

@@ -38,10 +38,7 @@ struct op_session_format {
 
 	bool (*is_at)(const char *path);
 
-	/*
-	 * Fills in the manifest. It fails with OP_ERROR_NOT_FOUND if the session has another
-	 * format.
-	 */
+	/* Fills in the manifest. Fails with OP_ERROR_NOT_FOUND for a session of another format. */
 	int (*open)(struct op_open_session *session, const struct op_query *query,
 		    struct op_error *err);
 	struct op_segment *(*open_segment)(const struct op_open_session *session,

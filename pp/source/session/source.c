@@ -22,9 +22,7 @@ static void empty_profile(struct op_profile *profile)
 	*profile = (struct op_profile){ 0 };
 }
 
-/*
- * If the daemon merges windows that are partly read, this starts again so that none counts twice.
- */
+/* If the daemon merges windows that are partly read, this starts again, so none counts twice. */
 static int select_samples(struct op_profile *profile, const struct op_query *query,
 			  struct op_error *err)
 {

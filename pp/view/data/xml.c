@@ -22,10 +22,7 @@ struct part {
 	struct op_rows images;
 };
 
-/*
- * The schema wants an XML name here. That must start with a letter, and allows few other
- * characters.
- */
+/* The schema wants an XML name, which starts with a letter and allows few other characters. */
 static void print_name_attribute(FILE *out, const char *attribute, const char *text, size_t length)
 {
 	fprintf(out, " %s=\"%s", attribute, length && isalpha((unsigned char)*text) ? "" : "_");
@@ -306,9 +303,7 @@ static struct op_profile cut_to_task(const struct op_profile *profile,
 	return cut;
 }
 
-/*
- * Returns the application with the most samples, or NULL if none of the task's functions is shown.
- */
+/* Returns the application with the most samples, or NULL if no function of the task is shown. */
 static const char *add_up_task(const struct writer *writer, const struct op_profile *task,
 			       struct op_amount *total)
 {

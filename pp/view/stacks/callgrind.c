@@ -13,10 +13,7 @@
 #define NOTHING UINT32_MAX
 #define UNKNOWN_FILE "???"
 
-/*
- * Functions are numbered: first the profile's symbols, then OP_TRUNCATED_NAME, and then the
- * applications.
- */
+/* Functions are numbered in this order: the profile's symbols, OP_TRUNCATED_NAME, applications. */
 struct cost_key {
 	uint32_t function;
 	uint32_t location; /* or NOTHING */
