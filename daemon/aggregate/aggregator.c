@@ -83,7 +83,7 @@ static void allow_for_multiplexing(struct op_aggregator *aggregator, struct op_w
 
 		aggregator->measured[event] = now;
 
-		/* The times fall when a CPU's events are reopened. */
+		/* The totals go down when a CPU's events are reopened after hotplug. */
 		if (now.enabled_ns < before.enabled_ns || now.running_ns < before.running_ns)
 			continue;
 		spent->enabled_ns = now.enabled_ns - before.enabled_ns;
@@ -162,7 +162,10 @@ static uint32_t window_image(struct op_aggregator *aggregator, const struct op_t
 	return image->draining.window_image;
 }
 
-/* Adds all frames but the first to the window's tree of stacks, and returns their id. */
+/*
+ * Adds the callers to the window's tree of stacks, and returns the innermost one's node id, or the
+ * root if there is none. The sampled instruction is not a node: it goes into the entry's key.
+ */
 static uint32_t add_callers(struct op_aggregator *aggregator, const struct op_task *task,
 			    const struct op_stack *stack)
 {
@@ -219,7 +222,7 @@ static void explain_unreadable_process(struct op_aggregator *aggregator)
 		  "; that takes root with all capabilities, or starting them later");
 }
 
-/* Does what is done for every sample, and returns the window that it belongs in. */
+/* Does the accounting that stored and filtered samples share. Returns the sample's window. */
 static struct op_window *receive(struct op_aggregator *aggregator,
 				 const struct op_placed_sample *sample)
 {

@@ -1,4 +1,8 @@
-/* Adds samples up in the open window, and hands each window on when its time is over. */
+/*
+ * Adds samples up in the open window, and hands each window on when its time is over.
+ *
+ * libop/session/format/window.h defines the window and its entries, stack nodes and ledger.
+ */
 #ifndef DAEMON_AGGREGATE_AGGREGATOR_H
 #define DAEMON_AGGREGATE_AGGREGATOR_H
 

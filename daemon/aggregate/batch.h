@@ -1,4 +1,7 @@
-/* What the aggregator hands on: a window whose images have yet to be identified. */
+/*
+ * What the aggregator hands on: a window, and the live images that it refers to. The recorder
+ * thread copies those into the window, since only it knows their final build-ids or hashes.
+ */
 #ifndef DAEMON_AGGREGATE_BATCH_H
 #define DAEMON_AGGREGATE_BATCH_H
 

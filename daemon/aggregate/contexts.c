@@ -23,8 +23,9 @@ static uint32_t string_id(const struct op_contexts *contexts, const char *text)
 }
 
 /*
- * Replaces one placeholder, or with 0 all of them. The hash table cannot find a context that was
- * changed in place, so it may get a duplicate. Duplicates are merged when the window is written.
+ * Replaces one placeholder with the name, or all of them if placeholder is 0. The hash table cannot
+ * find a context that was changed in place, so it may get a duplicate. Duplicates are merged when
+ * the window is written.
  */
 static void name_unfinished(struct op_contexts *contexts, uint32_t placeholder, const char *name)
 {

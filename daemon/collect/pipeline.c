@@ -10,7 +10,7 @@
 
 #define SWEEP_INTERVAL (500 * OP_MILLISECOND)
 
-/* A sample of a live source waits this long for an unwind table, and then goes without a stack. */
+/* A sample of a live source waits this long for an unwind table. Then its stack is cut short. */
 #define TABLE_PATIENCE (250 * OP_MILLISECOND)
 
 /* At this size the source is left unread until the backlog has been handled. */
@@ -27,11 +27,15 @@ struct op_pipeline {
 	struct op_aggregator *aggregator;
 
 	struct op_backlog backlog;
-	uint64_t give_up_at; /* on the tables that the first record of the backlog waits for */
+
+	/* When the first record of the backlog stops waiting for unwind tables. */
+	uint64_t give_up_at;
+
 	int lookup_done_fd;
 	uint64_t swept_at;
 };
 
+/* The whole path of a sample on this thread. Returns false if it must wait for an unwind table. */
 static bool try_sample(struct op_pipeline *pipeline, const struct op_record *record)
 {
 	struct op_placed_sample sample = op_machine_place(&pipeline->machine, record);
@@ -92,7 +96,10 @@ static void work_off_backlog(struct op_pipeline *pipeline, uint64_t limit)
 		} else if (host_time(pipeline) < OP_MIN(pipeline->give_up_at, limit)) {
 			return;
 		} else if (!op_unwind_tables_give_up(&pipeline->walker.tables)) {
-			/* It waits for the machine, without which it would get a wrong name. */
+			/*
+			 * The record waits for /proc or kallsyms, not for a table. Without those it
+			 * would get a wrong name, so it goes on waiting.
+			 */
 			pipeline->give_up_at = host_time(pipeline) + TABLE_PATIENCE;
 			return;
 		}

@@ -1,9 +1,9 @@
 /*
- * The way of a record: from a source, through the machine, the filter and the stack walker, to the
- * aggregator. It works with any source and any host, and runs on the draining thread.
+ * Passes each record from a source through the machine, the filter and the stack walker to the
+ * aggregator. It works with any source and any host, and runs on the draining (main) thread.
  *
- * A record may need a lookup that is not done yet. It then waits in a backlog, with all later
- * records behind it, and the source goes on being read.
+ * A record may need a lookup that is not done yet, such as the loading of an unwind table. It then
+ * waits in a backlog, with all later records behind it, and the source goes on being read.
  */
 #ifndef DAEMON_COLLECT_PIPELINE_H
 #define DAEMON_COLLECT_PIPELINE_H

@@ -24,7 +24,10 @@ struct op_process_identity {
 	uint64_t started_at; /* since the epoch */
 };
 
-/* A process that maps an image. It can lead to a file that is deleted or in a container. */
+/*
+ * A process that has an image mapped. Through its entries in /proc, the file can be opened even if
+ * it has been deleted or is in a container.
+ */
 struct op_image_user {
 	int32_t pid;
 	int32_t tid;
@@ -66,7 +69,7 @@ struct op_host {
 	bool (*read_identity)(const struct op_host *host, int32_t pid,
 			      struct op_process_identity *identity);
 
-	/* If so, the tasks outside that namespace have pid 0, like the idle task. */
+	/* Whether we are in one. Tasks outside it then have pid 0, like the idle task. */
 	bool (*is_in_pid_namespace)(const struct op_host *host);
 
 	/* Fails with -1 and errno. */
@@ -93,7 +96,10 @@ struct op_host {
 	char *(*mapped_path)(const struct op_host *host, int32_t tid,
 			     const struct op_mapping_record *mapping);
 
-	/* The very file that was mapped. This can block for ever, so it belongs in an errand. */
+	/*
+	 * Opens the file that was mapped, and never another that has taken its path. This can block
+	 * for ever, so call it in an errand (libutil/errand.h).
+	 */
 	int (*open_mapped_file)(const struct op_host *host, const struct op_seen_file *file,
 				const struct op_image_user *user, struct op_error *err);
 

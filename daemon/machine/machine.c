@@ -33,7 +33,7 @@ void op_machine_deinit(struct op_machine *machine)
 	op_live_image_release(machine->guest);
 }
 
-/* What it would find is out of date by the time that recording goes on. */
+/* The results of a rescan would be out of date by the time that recording goes on. */
 static void cancel_rescan(struct op_machine *machine)
 {
 	op_lookup_thread_wait(&machine->lookups);

@@ -65,7 +65,10 @@ struct op_placed_sample op_machine_place(struct op_machine *machine,
 /* The path of the sample's cgroup, valid until the next call. */
 const char *op_machine_cgroup_of(struct op_machine *machine, const struct op_placed_sample *sample);
 
-/* Has the place's image kept, if it is not yet. task is one that was sampled there. */
+/*
+ * Asks the recorder thread to keep the place's image, which is to save its symbols in the image
+ * store, unless that is done. task is one that was sampled there.
+ */
 void op_machine_keep(struct op_machine *machine, const struct op_task *task,
 		     const struct op_place *place);
 

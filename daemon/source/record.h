@@ -21,7 +21,10 @@ enum op_record_kind {
 	OP_RECORD_EXIT,
 
 	OP_RECORD_CGROUP, /* a new cgroup */
-	OP_RECORD_KERNEL_FUNCTION, /* a mapping, whose path is its name, or NULL if it has gone */
+
+	/* A BPF program or trampoline, as a mapping. Its path is its name, or NULL at unload. */
+	OP_RECORD_KERNEL_FUNCTION,
+
 	OP_RECORD_UNLISTED_FUNCTIONS, /* there may be kernel functions that no record tells of */
 	OP_RECORD_MODULES, /* a module may have been loaded or unloaded */
 	OP_RECORD_THROTTLE,
@@ -44,13 +47,13 @@ struct op_sample {
 	uint64_t address; /* of the sampled instruction */
 	uint64_t period; /* how many events the sample stands for */
 	uint64_t cgroup; /* an id; 0 if the kernel gives none */
-	uint64_t counter; /* which copy of the event took it, where a thread can have several */
+	uint64_t counter; /* the kernel's id for the perf event that took it */
 	enum op_cpu_mode mode;
 
-	/* The address is exact, and so may be some instructions older than the stack. */
+	/* The address is exact (PEBS, IBS), but the stack may be from a few instructions later. */
 	bool is_precise;
 
-	/* Records are piling up behind this one, so its stack should not be walked. */
+	/* Its ring is nearly full, so its stack is not walked, to let the collector catch up. */
 	bool is_under_overload;
 
 	/* The rest is empty unless stacks are recorded. */

@@ -1,6 +1,6 @@
 /*
- * A source of records: where a sample's way through the collector begins. An implementation embeds
- * this struct as its first member. perf/live_source.h is the one that reads the kernel's rings.
+ * A source of records, which is the first stage of the collector. An implementation embeds this
+ * struct as its first member. perf/live_source.h is the one that reads the kernel's rings.
  */
 #ifndef DAEMON_SOURCE_SOURCE_H
 #define DAEMON_SOURCE_SOURCE_H
@@ -11,7 +11,10 @@
 #define OP_NEVER_LOSES UINT64_MAX
 
 struct op_source {
-	/* Hands over the records that are ready, in time order. Returns the time it has reached. */
+	/*
+	 * Calls the handler for each record that is ready, in time order. Returns the time up to
+	 * which all records have been handled.
+	 */
 	uint64_t (*read)(struct op_source *source, op_record_handler *handle, void *context);
 
 	/* For how long an event has been enabled and has had a counter. May be NULL. */
@@ -23,7 +26,10 @@ struct op_source {
 	 */
 	uint64_t slack_ns;
 
-	/* A thread may have two copies of an event, which both take samples. */
+	/*
+	 * A thread that began during an attach may have inherited an event and got its own copy
+	 * too. Both copies then take samples.
+	 */
 	bool may_duplicate;
 
 	/* The length at which the kernel cuts a sample's chains; 0 if stacks are not recorded. */

@@ -6,7 +6,7 @@ enum op_stack_root op_follow_kernel_chain(struct op_walk *walk)
 	const struct op_chain *chain = &walk->sample->kernel_chain;
 	struct op_kernel_code *kernel = &walk->machine->kernel;
 
-	/* A precise sample in user code can have such a chain too, from after it was taken. */
+	/* A precise user-mode sample can have a kernel chain too, but from after the skid. */
 	if (walk->sample->mode != OP_MODE_KERNEL)
 		return OP_WALK_ON;
 	op_stack_push(walk->stack, (struct op_frame){ .place = walk->sampled_place });

@@ -19,7 +19,7 @@ static bool is_in_function_of(const struct op_frame *frame, const struct op_plac
 					     frame->place.offset - frame->is_return_address);
 }
 
-/* The frames of the sampled function and of what it has called since. 0 if it has returned. */
+/* Counts the frames of the sampled function and its callees, or returns 0 if it has returned. */
 static size_t count_frames_to_replace(const struct op_walk *walk)
 {
 	const struct op_stack *stack = walk->stack;

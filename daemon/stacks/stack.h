@@ -11,12 +11,12 @@ struct op_frame {
 	struct op_place place;
 	uint64_t stack_pointer; /* its value in that frame; 0 where the kernel walked the stack */
 
-	/* If so, the place is just after a call. Otherwise it is an interrupted instruction. */
+	/* True if the place is just after a call, and false for an interrupted instruction. */
 	bool is_return_address;
 };
 
 struct op_stack {
-	enum op_stack_root root; /* why it ends where it does */
+	enum op_stack_root root; /* not a frame, but the reason why the walk ended */
 	size_t count;
 
 	/* The innermost first. In a finished stack, that is the sampled instruction. */

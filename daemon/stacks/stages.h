@@ -1,9 +1,9 @@
 /*
  * The stages that make a stack. Each is a file in this folder and a row in walker.c.
  *
- * A producer adds frames, from the innermost outwards. It returns the stack's root if it has ended
- * the stack, or OP_WALK_ON to leave the rest to the next producer. A rewriter edits the finished
- * stack.
+ * A producer adds frames, from the innermost outwards. If it ends the stack, it returns the reason
+ * as an op_stack_root. Otherwise it returns OP_TRY_NEXT_PRODUCER. After the producers, each
+ * rewriter edits the finished stack.
  */
 #ifndef DAEMON_STACKS_STAGES_H
 #define DAEMON_STACKS_STAGES_H

@@ -9,6 +9,7 @@
 #include "daemon/machine/tasks/tasks.h"
 #include "libop/unwind/table.h"
 
+/* Holds one image's unwind table, from the request for it until it is dropped. */
 struct op_unwind_slot {
 	struct op_lookup lookup;
 	const struct op_host *host;
@@ -38,7 +39,7 @@ struct op_unwind_slot *op_unwind_tables_request(struct op_unwind_tables *tables,
 						const struct op_task *task,
 						const struct op_place *place);
 
-/* Marks the tables that are being loaded as overdue. False if no more had to be marked. */
+/* Marks the tables being loaded as overdue. Returns false if there was none left to mark. */
 bool op_unwind_tables_give_up(struct op_unwind_tables *tables);
 
 /* Drops the tables that have not been used for a while, and then the oldest, down to the budget. */

@@ -47,12 +47,19 @@ static inline bool op_walk_add_user_frame(struct op_walk *walk, uint64_t address
 struct op_frame_cfi {
 	enum { OP_CFI_FOUND, OP_CFI_LOADING, OP_CFI_UNREADABLE } state;
 
-	/* Both are NULL if the code has no file. The step is valid until the next is asked for. */
+	/*
+	 * The step is the CFI row for the frame's address: how to find the CFA and the caller's
+	 * registers. It is valid until the next is asked for. Both are NULL for code without a
+	 * file, which is unwound by its frame pointer.
+	 */
 	struct op_unwind_table *table;
 	const struct op_step *step;
 };
 
-/* For the last frame, which must be in user code. If it is loading, the walk may have to wait. */
+/*
+ * Looks up the CFI of the outermost frame so far, which must be in user code. If the image's table
+ * is still being loaded and is not overdue, this sets must_wait.
+ */
 struct op_frame_cfi op_walk_find_cfi(struct op_walk *walk);
 
 /* Whether the last frame, which has this step, is where its thread began. */

@@ -28,7 +28,7 @@ void op_walker_deinit(struct op_walker *walker)
 	op_unwind_tables_deinit(&walker->tables);
 }
 
-/* For a sample that carries nothing about user code. Kernel threads have none to tell of. */
+/* Ends a stack that no producer has ended. A kernel thread's is whole without any user frames. */
 static enum op_stack_root root_without_user_frames(const struct op_walk *walk)
 {
 	const struct op_task *task = walk->task;

@@ -81,7 +81,10 @@ static bool apply_rule(struct op_unwind_state *state, const struct op_unwind_tab
 	*value = cfa + (uint64_t)rule->value;
 	switch (rule->kind) {
 	case OP_RULE_AT_OFFSET:
-		/* An epilogue pops registers without CFI for it. Then the register is restored. */
+		/*
+		 * A slot below the stack pointer has been popped by an epilogue whose CFI does not
+		 * say so. The register already has the caller's value.
+		 */
 		if (*value < state->stack_start)
 			return op_unwind_register(state, rule->number, value);
 		return op_unwind_load(state, *value, value);
@@ -154,7 +157,10 @@ static enum op_step_result step_by_rules(struct op_unwind_state *state,
 	registers->known &= ~return_bit;
 	registers->pc &= arch->address_mask;
 
-	/* A function that has made a call has a frame, so the stack pointer rises and walks end. */
+	/*
+	 * A function that has made a call has a frame, so the stack pointer must rise. Requiring
+	 * that keeps bad CFI from making the walk loop.
+	 */
 	if (*stack_pointer(state) < old_sp + was_called)
 		return OP_STEP_FAILED;
 	return step->is_signal_frame ? OP_STEPPED_TO_INTERRUPTED : OP_STEPPED_TO_CALLER;

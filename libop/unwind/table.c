@@ -110,7 +110,7 @@ size_t op_unwind_table_size(const struct op_unwind_table *table)
 	       table->rules.count * sizeof(*table->rules.items);
 }
 
-/* described_up_to is where the last function before the address starts. */
+/* described_up_to is the start of the last FDE before the address, or 0. */
 static enum op_step_kind kind_without_cfi(const struct op_unwind_table *table, uint64_t address,
 					  uint64_t described_up_to)
 {

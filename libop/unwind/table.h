@@ -18,6 +18,7 @@ enum op_step_kind {
 	OP_STEP_DAMAGED,
 };
 
+/* How to get from a frame to its caller. For OP_STEP_RULES, it is a compact row of the CFI. */
 struct op_step {
 	uint8_t kind;
 	uint8_t is_signal_frame;

@@ -7,15 +7,18 @@ struct placed_key {
 	uint32_t application;
 };
 
-/* Remembers the call under which the innermost frame of a stack was added. */
+/*
+ * For a stack node that is in the tree already, this is the call of its caller. Later samples that
+ * pass through the node need not walk further out.
+ */
 struct placed_stack {
 	struct placed_key key;
 	uint32_t call;
 };
 
 /*
- * Caches a stack's latest sample, since a timeline repeats it in each slice. Call 0 is always a
- * root, so 0 means that nothing is cached.
+ * Caches the call that a stack's latest sample ended in, since a timeline repeats the sample in
+ * each slice. No sample ends in call 0, which is a root, so 0 means that nothing is cached.
  */
 struct latest_leaf {
 	uint32_t location;

@@ -46,7 +46,7 @@ struct op_rows op_function_addresses(const struct op_function_table *table,
 	return op_rows_within(&table->addresses, function, OP_BY_FUNCTION);
 }
 
-/* Sorting moves a row but not its amounts, so those tell its index in the graph. */
+/* Sorting moves a row but not its amounts, so their place in storage gives its original index. */
 static size_t graph_index(const struct op_function_table *table, const struct op_row *function)
 {
 	return (size_t)(function->amounts - table->rows.storage) / table->width;

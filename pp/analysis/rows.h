@@ -17,7 +17,7 @@ enum op_row_grouping {
 struct op_row_key {
 	union {
 		const char *application;
-		uint64_t padding;
+		uint64_t padding; /* keys are hashed as bytes, so leave no hole on 32-bit CPUs */
 	};
 	uint32_t image;
 	uint32_t symbol;

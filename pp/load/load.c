@@ -77,6 +77,7 @@ static int load_comparison(struct op_profile *profile, const struct op_query *qu
 	return profile->samples.count ? 0 : op_explain_empty_profile(profile, err);
 }
 
+/* Reads the samples, names their locations, applies the filters and sorts them into columns. */
 static int load_single(struct op_profile *profile, const struct op_query *query,
 		       struct op_error *err)
 {

@@ -95,6 +95,7 @@ struct op_location_key {
 	uint32_t variant;
 };
 
+/* One offset in one image. A source sets its key, and pp/names/ fills in the rest. */
 struct op_location {
 	struct op_location_key key;
 	uint64_t address; /* as linked */
@@ -123,14 +124,14 @@ struct op_stack_node {
 
 	/*
 	 * The kernel's call chains do not tell return addresses from interrupted instructions. So
-	 * for a frame in the kernel, this is the location of the address itself. The stack iterator
-	 * uses it if the callee proves to be an interrupt entry. In other frames it equals
-	 * key.location.
+	 * for a frame in the kernel, this is the location of the address itself, without the one
+	 * subtracted. The stack iterator uses it if the callee proves to be an interrupt entry. In
+	 * other frames it equals key.location.
 	 */
 	uint32_t interrupted_location;
 };
 
-/* Samples with this application are reported under their image. */
+/* Samples with this in place of an application are reported under their image's name. */
 #define OP_NO_APPLICATION UINT32_MAX
 
 /* An origin can have these flags, as well as those of a context. */
@@ -161,6 +162,7 @@ struct op_sample_key {
 	uint32_t slice; /* 0 unless the query wants a timeline */
 };
 
+/* The sum of all recorded samples with one origin, location, stack and slice. */
 struct op_profile_sample {
 	struct op_sample_key key;
 	struct op_amount amount;
@@ -184,7 +186,7 @@ struct op_column {
 
 /* The old side of a comparison. Its samples are in the profile too, under columns of their own. */
 struct op_baseline {
-	/* There is one for each of the profile's columns, and their numbers follow those. */
+	/* Item i matches the profile's column i, and is the column number columns.count + i. */
 	OP_VECTOR(struct op_column) columns;
 
 	/* Both are 0 unless the old side was chosen by time. */

@@ -14,7 +14,7 @@ struct op_stack_iterator {
 	/* Where the current frame was executing. */
 	uint32_t location;
 
-	/* The id of the stack above this frame. In the outermost frame it is an op_stack_root. */
+	/* The node id of this frame's caller. In the outermost frame it is an op_stack_root. */
 	uint32_t callers;
 };
 

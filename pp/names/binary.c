@@ -84,7 +84,7 @@ static bool find_names(struct op_naming *naming, const char *remedy_if_stripped)
 	if (op_naming_needs_more(naming))
 		use_binaries(naming, &link, &binaries);
 
-	/* A debug file alone will not do: it does not say where in the binary the code lay. */
+	/* A debug file alone will not do: it lacks the file offsets that samples are stored by. */
 	if (!op_naming_has_symtab(naming)) {
 		op_naming_explain(naming, "%s; give a copy of this build with --image-path",
 				  naming->image->why_unnamed);

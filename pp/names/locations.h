@@ -16,7 +16,7 @@ op_location_namer op_name_from_jit_code;
 /* The whole image is one function, and its path is that function's name. */
 op_location_namer op_name_after_image;
 
-/* Gives it the one symbol that holds all of the image's code without a name. */
+/* Gives the location the image's "(no symbol)", which stands for all of its unnamed code. */
 op_location_namer op_name_as_unknown;
 
 #endif

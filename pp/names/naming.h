@@ -50,6 +50,7 @@ static inline struct op_naming op_naming_for(struct op_profile *profile, struct 
 	return (struct op_naming){ .profile = profile, .finder = finder, .image = image };
 }
 
+/* These segments are ELF's PT_LOAD segments, which turn file offsets into addresses. */
 static inline bool op_naming_has_symtab(const struct op_naming *naming)
 {
 	return naming->symtab.segments.count;

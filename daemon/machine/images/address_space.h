@@ -7,12 +7,15 @@
 struct op_mapping {
 	uint64_t start;
 	uint64_t end;
-	uint64_t offset; /* of start, in the image */
-	uint64_t known_since; /* a sample from before then may have been in something else */
+	uint64_t offset; /* the offset in the image that is mapped at start */
+
+	/* A sample from before this time may have been in an earlier mapping that we missed. */
+	uint64_t known_since;
+
 	struct op_live_image *image; /* NULL for anonymous memory */
 };
 
-/* Where an address lies. */
+/* An address as an image and an offset in it. pp/ calls the same thing a location. */
 struct op_place {
 	struct op_live_image *image;
 	uint64_t offset;

@@ -17,7 +17,7 @@
 
 /* To keep an image is to identify it and to save its symbols in the image store. */
 enum op_keep_state {
-	OP_KEEP_WANTED, /* at its next sample */
+	OP_KEEP_WANTED, /* the next window to have a sample in it asks for that */
 	OP_KEEP_QUEUED,
 	OP_KEEP_DONE, /* or not possible */
 };
@@ -68,7 +68,7 @@ struct op_live_image {
 	LIST_ENTRY(op_live_image) pin; /* under the lock of the list of pinned images */
 };
 
-/* Where images go to be kept. The recorder implements it. */
+/* Where images go to be kept. daemon/store/recorder.c implements it, on a thread of its own. */
 struct op_image_sink {
 	void (*keep)(void *context, struct op_live_image *image, const struct op_image_user *user);
 	void *context;

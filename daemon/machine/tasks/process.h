@@ -16,7 +16,7 @@ struct op_process {
 	/* The program's path. It is NULL from an exec until the program is mapped. */
 	char *application;
 
-	/* When the host was asked about it, or 0. Records from before then tell nothing new. */
+	/* When it was read from /proc, or 0. That scan already reflects any earlier record. */
 	uint64_t scanned_at;
 
 	/* Before this time it may have been running another program. */
@@ -25,7 +25,7 @@ struct op_process {
 	bool is_idle; /* it stands for the kernel's idle tasks */
 	bool is_unreadable; /* the host would not show its mappings */
 
-	/* For daemon/aggregate/. */
+	/* These belong to daemon/aggregate/: see contexts.h and filter.c. */
 	uint32_t placeholder;
 	signed char passes_filter;
 };
@@ -41,8 +41,8 @@ void op_process_map(struct op_process *process, struct op_image_table *images, i
 struct op_live_image *op_process_jit_code(struct op_process *process);
 
 /*
- * The place is all zeros if no mapping is known to have been there at that time. guess is NULL, or
- * one of the process's mappings to try first.
+ * Turns a user address into a place. The place is all zeros if no mapping is known to have been
+ * there at that time. guess is NULL, or one of the process's mappings to try first.
  */
 static inline struct op_place op_process_find(struct op_process *process, uint64_t address,
 					      uint64_t time, const struct op_mapping *guess)

@@ -49,7 +49,10 @@ struct op_task *op_tasks_get(struct op_tasks *tasks, int32_t pid, int32_t tid, u
 	if (task)
 		return task;
 
-	/* Its exit may have been missed, so treat it as ended. Its samples keep it from a sweep. */
+	/*
+	 * No exit record may ever come for this thread, so mark it as ended. It stays in the table
+	 * for as long as it gets samples.
+	 */
 	const struct op_task *leader = find_in_process(tasks, pid, pid);
 
 	task = leader ? op_tasks_put(tasks, leader->process, tid, leader->comm) :

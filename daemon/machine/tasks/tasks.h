@@ -7,7 +7,7 @@
 
 #include "daemon/machine/tasks/process.h"
 
-/* The context of the task's last sample, which the next one usually shares. */
+/* The context of the task's last sample, cached for daemon/aggregate/contexts.c. */
 struct op_context_cache {
 	uint64_t window_serial; /* 0 if it is stale */
 	uint64_t cgroup;
@@ -21,12 +21,15 @@ struct op_task {
 	char comm[OP_COMM_SIZE];
 	char *cgroup; /* only on kernels whose samples carry no cgroup id */
 	bool exited;
-	uint64_t last_seen; /* of use once it has exited */
-	unsigned scan; /* the last one that found it */
 
-	/* For daemon/aggregate/. */
+	/* The time of its latest record. Once it has exited, it is removed a second later. */
+	uint64_t last_seen;
+
+	unsigned scan; /* the number of the latest scan of /proc that found it */
+
+	/* These belong to daemon/aggregate/, and are here to save it a lookup for each sample. */
 	struct op_context_cache cache;
-	OP_VECTOR(uint64_t) counters; /* for each CPU and event, the one whose samples count */
+	OP_VECTOR(uint64_t) counters; /* by CPU and event; see is_duplicate in filter.c */
 };
 
 struct op_task_slot {

@@ -40,7 +40,7 @@ static void take_task(struct op_cursor *body, struct op_record *record)
 	record->tid = (int32_t)op_cursor_native32(body);
 }
 
-/* The kernel gives one list, in which a marker introduces the addresses of each context. */
+/* The kernel gives one list, with a PERF_CONTEXT_ marker before the kernel and the user part. */
 static void parse_chains(struct op_cursor *body, struct op_sample *sample)
 {
 	uint64_t length = op_cursor_native64(body);
@@ -82,7 +82,7 @@ static void parse_registers(const struct op_unwind_arch *arch, struct op_cursor 
 	sample->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
 }
 
-/* The room for the copy is always the same. How much of it is filled follows it. */
+/* The kernel writes the size that was asked for, that many bytes, and then how many are valid. */
 static void parse_stack_copy(struct op_cursor *body, struct op_sample *sample)
 {
 	uint64_t room = op_cursor_native64(body);

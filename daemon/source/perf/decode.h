@@ -8,7 +8,7 @@
 #include "libop/event/event.h"
 #include "libutil/table.h"
 
-/* One opened copy of an event. */
+/* An event is opened once for each CPU or thread. This maps such a copy to the run's event. */
 struct op_opened_copy {
 	uint64_t key; /* the kernel's id for it */
 	uint32_t event;

@@ -20,7 +20,7 @@ struct reading {
 	void *context;
 };
 
-/* Tells of the part of the total that has not been told yet. */
+/* Hands on a record for the losses in this running total that have not been reported yet. */
 static void pass_on_loss(const struct reading *reading, enum op_ring_role role, uint64_t total)
 {
 	struct op_loss_count *loss = &reading->live->losses[role];
@@ -67,7 +67,7 @@ static void pass_on(void *context, const struct op_record *record)
 		reading->handle(reading->context, record);
 }
 
-/* The kernel writes a record of a loss only with the next record, so ask for its totals too. */
+/* The kernel writes PERF_RECORD_LOST only when another record follows, so read its totals too. */
 static void read_loss_totals(const struct reading *reading)
 {
 	struct op_live_source *live = reading->live;

@@ -14,10 +14,13 @@ struct op_poll_list {
 	OP_VECTOR_FIELDS(struct pollfd);
 };
 
-/* Changes a sample before it is handed on. */
+/* Changes a sample before it is handed on. Triggers use this to undo their relocation of code. */
 typedef void op_sample_corrector(void *context, int32_t pid, struct op_sample *sample);
 
-/* The kernel tells of losses twice: in records, which may never come, and in totals. */
+/*
+ * The kernel reports a loss twice: in a PERF_RECORD_LOST, which it writes only before the ring's
+ * next record, and in the totals that read() returns. The larger count is used.
+ */
 struct op_loss_count {
 	uint64_t in_records;
 	uint64_t passed_on;
@@ -40,7 +43,10 @@ struct op_live_source {
 	uint64_t tasks_held_off_until;
 	uint64_t read_at;
 
-	/* While samples stream in at a known rate, a timer is cheaper than being woken. Else 0. */
+	/*
+	 * While the rings are busy, they are read at this interval, which costs less than wake-ups
+	 * do. It is 0 if the rate of samples is unknown or low.
+	 */
 	uint64_t pace_ns;
 };
 

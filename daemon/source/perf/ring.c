@@ -29,7 +29,7 @@ void op_ring_refresh(struct op_ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 
-	/* A 32-bit kernel counts in 32 bits. */
+	/* A 32-bit kernel's head wraps at 2^32, so use only the low halves and widen it again. */
 	uint32_t released = (uint32_t)ring->control->data_tail;
 	size_t room = ring->size - ((uint32_t)ring->head - released);
 

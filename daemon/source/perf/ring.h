@@ -14,9 +14,9 @@ struct op_ring {
 	const uint8_t *data;
 	size_t size; /* a power of two */
 	uint64_t head; /* as last seen */
-	uint64_t tail; /* of the next record; the kernel learns it at release */
+	uint64_t tail; /* where the next record starts; op_ring_release tells the kernel */
 
-	/* The ring was seen full, so whatever came after the record ending here may be lost. */
+	/* If the ring was seen full, records after the position full_at may have been lost. */
 	bool was_full;
 	uint64_t full_at;
 	size_t largest_record; /* that the kernel may want to write */

@@ -9,7 +9,7 @@ struct merge_pass {
 
 static bool comes_first(const struct op_ring_head *a, const struct op_ring_head *b)
 {
-	/* On a coarse clock, a mapping and its first sample can have the same time. */
+	/* On a coarse clock, a mapping can tie with its first sample. The task ring goes first. */
 	return a->time != b->time ? a->time < b->time : a->feed->role > b->feed->role;
 }
 
@@ -38,7 +38,7 @@ static void report_gap(const struct merge_pass *pass, struct op_feed *feed, uint
 	if (feed->role == OP_TASK_RING) {
 		struct op_record gap = { .kind = OP_RECORD_GAP, .time = time, .cpu = feed->cpu };
 
-		/* The loss must be over before anyone reads /proc to make up for it. */
+		/* Make room first, or more records could be lost after /proc is read again. */
 		op_ring_release(&feed->ring);
 		pass->handle(pass->context, &gap);
 	}

@@ -60,7 +60,7 @@ static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event 
 	return 0;
 }
 
-/* From all tasks, whatever the target: anyone's BPF program can run in it. */
+/* Asks for PERF_RECORD_KSYMBOL from all tasks, since anyone's BPF program can run in the target. */
 static void watch_kernel_functions(struct op_sampler *sampler, int cpu)
 {
 	if ((sampler->plan->features & OP_FEATURE_KERNEL_FUNCTIONS) &&

@@ -5,8 +5,8 @@
 #include "pp/model/build.h"
 
 /*
- * The profile's id for one of the segment's stacks. If the stack has a frame in JIT code, the id is
- * valid only for the time at which it was mapped.
+ * The profile's id for one of the segment's stacks. JIT code can change at an address, so for a
+ * stack with a JIT frame the id holds only for the window and moment that time encodes.
  */
 struct op_mapped_stack {
 	uint32_t id; /* the profile's; 0 until known */
@@ -123,6 +123,8 @@ static void map_node(struct op_id_map *map, uint32_t id, const struct op_window_
 		map->images[node->image] = op_id_map_image(map, node->image) + 1;
 
 	uint32_t known_image = map->images[node->image] - 1;
+
+	/* A return address points past its call, so name the byte before it. */
 	uint32_t call_site = op_intern_location(
 		profile, known_image, node->offset - node->is_return_address, window, moment);
 	uint32_t stack = op_intern_stack(

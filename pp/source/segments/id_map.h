@@ -32,6 +32,8 @@ void op_id_map_prefetch(const struct op_id_map *map, uint32_t image,
  */
 uint32_t op_intern_location(struct op_profile *profile, uint32_t image, uint64_t offset,
 			    const struct op_window_info *window, uint32_t moment);
+
+/* Returns the profile's id for the stack, or OP_NO_STACK if the query wants no stacks. */
 uint32_t op_id_map_stack(struct op_id_map *map, uint32_t id, const struct op_window_info *window,
 			 uint32_t moment);
 

@@ -12,7 +12,10 @@ struct route_key {
 	uint32_t context;
 };
 
-/* Caches where the samples of an event and a context go. It holds for one image of one segment. */
+/*
+ * Caches the query's verdict on an event and a context: whether their entries are selected, and
+ * under which origin. It holds for one image of one segment.
+ */
 struct route {
 	struct route_key key;
 	bool is_known;
@@ -28,12 +31,12 @@ struct selector {
 	OP_TABLE(struct op_profile_sample) arcs;
 	struct op_entries entries;
 
-	/* The selected entries, until they are added up. */
+	/* A part's selected entries, gathered so that their hash lookups can be prefetched. */
 	OP_VECTOR(struct op_profile_sample) chosen;
 
 	uint64_t step_ns; /* of the timeline, or 0 */
 
-	/* If this is set, these windows are read instead of a range of time, and are kept apart. */
+	/* Set by op_select_windows: read just these windows, each into a slice of its own. */
 	const struct op_window_info *windows;
 	size_t window_count;
 
@@ -42,7 +45,10 @@ struct selector {
 	OP_TABLE(struct route) routes;
 };
 
-/* The application is always recorded, so the daemon's --separate setting is applied only here. */
+/*
+ * Every sample is recorded with its application. --separate=lib and --separate=kernel only decide,
+ * here, whether libraries and the kernel are shown under it.
+ */
 static bool counts_under_application(const struct op_query *query, const struct op_segment *segment,
 				     const struct op_image *image)
 {
@@ -170,6 +176,7 @@ static void add_chosen(struct selector *selector)
 	selector->chosen.count = 0;
 }
 
+/* Turns the entries of the part that was just read into samples of the profile. */
 static void add_entries(struct selector *selector, struct op_id_map *map,
 			const struct op_window_info *window)
 {
@@ -218,6 +225,7 @@ static bool is_chosen(const struct selector *selector, const struct op_window_in
 	return op_spec_allows_window(&selector->query->spec, window->start_ns, window->end_ns);
 }
 
+/* A part is one image's entries in one window. Parts come sorted by image. */
 static int read_parts(struct selector *selector, struct op_error *err)
 {
 	struct op_segment *segment = selector->segment;

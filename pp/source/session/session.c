@@ -140,7 +140,10 @@ int op_session_open(struct op_open_session *session, const struct op_query *quer
 	session->images_fd = -1;
 	session->fd = open_directory(session->path);
 
-	/* Before the manifest is read, so that a run ending meanwhile is not taken for killed. */
+	/*
+	 * Test the lock before reading the manifest. In the other order, a run that ends between
+	 * the two would look killed.
+	 */
 	auto_free char *home = op_format("%s/../..", session->path);
 	auto_free char *real_path = op_absolute_path(session->path);
 

@@ -1,4 +1,8 @@
-/* One line for each stack, as flame graph tools read them: COMM;ROOT;...;LEAF WEIGHT */
+/*
+ * One line for each stack, as flame graph tools read them: COMM;OUTERMOST;...;LEAF COUNT
+ *
+ * COUNT is the stack's weight in mean periods. With a fixed period, it is the number of samples.
+ */
 #include <inttypes.h>
 
 #include "pp/analysis/call_tree.h"
@@ -8,7 +12,7 @@
 #include "pp/view/layout.h"
 
 struct line_key {
-	uint32_t before; /* an index into lines, or OP_NO_CALL */
+	uint32_t before; /* the line that this one extends by a frame, or OP_NO_CALL */
 	uint32_t name; /* an id in names */
 };
 
