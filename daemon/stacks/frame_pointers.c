@@ -10,14 +10,16 @@ enum op_stack_root op_follow_frame_pointers(struct op_walk *walk)
 	bool in_kernel = walk->sample->mode == OP_MODE_KERNEL;
 
 	if (!chain->count)
-		return OP_WALK_ON;
+		return OP_TRY_NEXT_PRODUCER;
 	for (size_t i = 0; i < chain->count; i++) {
 		if (walk->stack->count == OP_MAX_FRAMES)
 			return OP_ROOT_TOO_DEEP;
 		if (!op_walk_add_user_frame(walk, chain->addresses[i], i > 0, 0))
-			return i == 0 && in_kernel ? OP_ROOT_NO_USER_CONTEXT : OP_ROOT_NO_WAY_ON;
+			return i == 0 && in_kernel ? OP_ROOT_NO_USER_CONTEXT :
+						     OP_ROOT_CALLER_NOT_FOUND;
 		if (op_walk_is_at_root(walk, op_walk_find_cfi(walk).step))
 			return OP_ROOT_WHOLE;
 	}
-	return walk->stack->count >= walk->longest_chain ? OP_ROOT_TOO_DEEP : OP_ROOT_NO_WAY_ON;
+	return walk->stack->count >= walk->longest_chain ? OP_ROOT_TOO_DEEP :
+							   OP_ROOT_CALLER_NOT_FOUND;
 }

@@ -8,12 +8,12 @@ enum op_stack_root op_follow_kernel_chain(struct op_walk *walk)
 
 	/* A precise user-mode sample can have a kernel chain too, but from after the skid. */
 	if (walk->sample->mode != OP_MODE_KERNEL)
-		return OP_WALK_ON;
+		return OP_TRY_NEXT_PRODUCER;
 	op_stack_push(walk->stack, (struct op_frame){ .place = walk->sampled_place });
 
 	/* With its addresses hidden, all of the kernel's frames would look the same. */
 	if (op_kernel_code_is_hidden(kernel))
-		return OP_WALK_ON;
+		return OP_TRY_NEXT_PRODUCER;
 
 	/* The first address is that of the interrupted instruction, which has its frame already. */
 	for (size_t i = 1; i < chain->count; i++) {
@@ -26,5 +26,5 @@ enum op_stack_root op_follow_kernel_chain(struct op_walk *walk)
 		op_stack_push(walk->stack,
 			      (struct op_frame){ .place = place, .is_return_address = true });
 	}
-	return walk->stack->count >= walk->longest_chain ? OP_ROOT_TOO_DEEP : OP_WALK_ON;
+	return walk->stack->count >= walk->longest_chain ? OP_ROOT_TOO_DEEP : OP_TRY_NEXT_PRODUCER;
 }

@@ -19,7 +19,8 @@ static enum op_stack_root add_callers(struct op_walk *walk, struct op_unwind_sta
 		bool was_called = frame->is_return_address;
 
 		if (cfi.state != OP_CFI_FOUND)
-			return cfi.state == OP_CFI_LOADING ? OP_ROOT_SKIPPED : OP_ROOT_NO_WAY_ON;
+			return cfi.state == OP_CFI_LOADING ? OP_ROOT_SKIPPED :
+							     OP_ROOT_CALLER_NOT_FOUND;
 		if (op_walk_is_at_root(walk, cfi.step))
 			return OP_ROOT_WHOLE;
 
@@ -32,7 +33,7 @@ static enum op_stack_root add_callers(struct op_walk *walk, struct op_unwind_sta
 
 		if (result == OP_STEP_FAILED ||
 		    !add_frame(walk, state, result == OP_STEPPED_TO_CALLER))
-			return state->ran_off_stack ? OP_ROOT_TOO_DEEP : OP_ROOT_NO_WAY_ON;
+			return state->ran_off_stack ? OP_ROOT_TOO_DEEP : OP_ROOT_CALLER_NOT_FOUND;
 	}
 	return OP_ROOT_TOO_DEEP;
 }
@@ -48,8 +49,8 @@ static enum op_stack_root unwind_from(struct op_walk *walk, uint64_t pc)
 
 	/* During exec and exit, the user registers refer to memory that is gone. */
 	if ((in_kernel && !sample->stack_size) || !add_frame(walk, &state, false))
-		return in_kernel ? OP_ROOT_NO_USER_CONTEXT : OP_ROOT_NO_WAY_ON;
-	return sample->is_32_bit ? OP_ROOT_NO_WAY_ON : add_callers(walk, &state);
+		return in_kernel ? OP_ROOT_NO_USER_CONTEXT : OP_ROOT_CALLER_NOT_FOUND;
+	return sample->is_32_bit ? OP_ROOT_CALLER_NOT_FOUND : add_callers(walk, &state);
 }
 
 /*
@@ -83,7 +84,7 @@ enum op_stack_root op_unwind_stack_copy(struct op_walk *walk)
 	const struct op_sample *sample = walk->sample;
 
 	if (!sample->registers)
-		return OP_WALK_ON;
+		return OP_TRY_NEXT_PRODUCER;
 	if (sample->is_precise && sample->mode == OP_MODE_USER)
 		return unwind_precise_sample(walk);
 	return unwind_from(walk, sample->registers->pc);

@@ -10,7 +10,7 @@
 
 #include "daemon/stacks/walk.h"
 
-#define OP_WALK_ON OP_NO_STACK
+#define OP_TRY_NEXT_PRODUCER OP_NO_STACK
 
 typedef enum op_stack_root op_frame_producer(struct op_walk *walk);
 typedef void op_frame_rewriter(struct op_walk *walk);

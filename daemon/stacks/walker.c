@@ -34,7 +34,7 @@ static enum op_stack_root root_without_user_frames(const struct op_walk *walk)
 	const struct op_task *task = walk->task;
 
 	if (walk->sample->mode == OP_MODE_USER)
-		return OP_ROOT_NO_WAY_ON;
+		return OP_ROOT_CALLER_NOT_FOUND;
 	if (task->tid == 0 || strcmp(task->process->application ?: "", OP_KERNEL_IMAGE) == 0)
 		return OP_ROOT_WHOLE;
 	return OP_ROOT_NO_USER_CONTEXT;
@@ -45,11 +45,11 @@ static enum op_stack_root produce_frames(struct op_walk *walk)
 	if (walk->sample->is_under_overload)
 		return OP_ROOT_SKIPPED;
 	if (walk->sample->mode != OP_MODE_USER && walk->sample->mode != OP_MODE_KERNEL)
-		return OP_ROOT_NO_WAY_ON;
+		return OP_ROOT_CALLER_NOT_FOUND;
 	for (size_t i = 0; i < OP_COUNT_OF(producers); i++) {
 		enum op_stack_root root = producers[i](walk);
 
-		if (root != OP_WALK_ON)
+		if (root != OP_TRY_NEXT_PRODUCER)
 			return root;
 	}
 	return root_without_user_frames(walk);

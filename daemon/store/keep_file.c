@@ -8,7 +8,7 @@
 enum { MAX_REMEMBERED_FILES = 8192, MAX_FINGERPRINTS = 16 };
 
 struct job {
-	const struct op_shelf *shelf;
+	const struct op_keep_env *env;
 	struct op_live_image *image;
 	struct op_sampled_file *file; /* NULL once a step has been left behind */
 	struct op_symtab known; /* what the store has under the file's id */
@@ -40,7 +40,7 @@ static void add_fingerprint(struct op_symtab *symtab, const struct op_elf_part *
 static int load_known(struct job *job, size_t count, struct op_error *err)
 {
 	op_symtab_deinit(&job->known);
-	if (op_image_store_load_symbols(job->shelf->dir->images_fd, &job->file->id, NULL, count,
+	if (op_image_store_load_symbols(job->env->dir->images_fd, &job->file->id, NULL, count,
 					&job->known, err) == 0)
 		return 1;
 	return op_outcome_of_failure(err) == OP_NOT_KEPT_YET ? -1 : 0;
@@ -64,7 +64,7 @@ static int contradicts_known(struct job *job, struct op_error *err)
 
 static enum op_keep_outcome store_symbols(struct job *job, bool adds_to_known, struct op_error *err)
 {
-	const struct op_session_dir *dir = job->shelf->dir;
+	const struct op_session_dir *dir = job->env->dir;
 
 	if (op_sampled_file_read_symbols(&job->file, true, err) < 0)
 		return op_outcome_of_failure(err);
@@ -112,7 +112,7 @@ static enum op_keep_outcome keep_symbols(struct job *job, bool by_content, struc
 static int keep_copy(struct job *job, const struct op_elf_part *part, const char *suffix,
 		     struct op_error *err)
 {
-	const struct op_session_dir *dir = job->shelf->dir;
+	const struct op_session_dir *dir = job->env->dir;
 	auto_free char *name = op_image_store_name(&job->file->id, suffix);
 	op_auto(op_draft_deinit) struct op_draft draft = { 0 };
 	uint64_t size = part->stamp.size;
@@ -120,7 +120,7 @@ static int keep_copy(struct job *job, const struct op_elf_part *part, const char
 	if (size > OP_LARGEST_KEPT_FILE ||
 	    op_image_store_has(dir->images_fd, &job->file->id, suffix))
 		return 0;
-	if (!job->shelf->make_room(job->shelf->context, size)) {
+	if (!job->env->make_room(job->env->context, size)) {
 		op_debug("%s: no copy is kept, for --max-size", job->image->path);
 		return 0;
 	}
@@ -137,7 +137,7 @@ static int keep_copy(struct job *job, const struct op_elf_part *part, const char
 static bool kept_binary_lacks_dwarf(const struct job *job)
 {
 	auto_close int fd =
-		op_image_store_open(job->shelf->dir->images_fd, &job->file->id, OP_KEPT_BINARY);
+		op_image_store_open(job->env->dir->images_fd, &job->file->id, OP_KEPT_BINARY);
 	struct op_error ignored;
 	auto_elf Elf *elf = fd < 0 ? NULL : op_elf_open(fd, &ignored);
 
@@ -174,18 +174,18 @@ static enum op_keep_outcome keep(struct job *job, struct op_error *err)
 		return outcome;
 
 	/* Names do not depend on a copy, so failing to make one is no failure of the whole. */
-	op_notify(job->shelf->notices, OP_NOTE, "%s: %s", job->image->path, err->message);
+	op_notify(job->env->notices, OP_NOTE, "%s: %s", job->image->path, err->message);
 	return op_outcome_of_failure(err) == OP_NOT_KEPT_YET ? OP_KEPT_WITHOUT_COPY : OP_KEPT;
 }
 
-enum op_keep_outcome op_keep_file(const struct op_shelf *shelf, struct op_kept_files *kept,
+enum op_keep_outcome op_keep_file(const struct op_keep_env *env, struct op_kept_files *kept,
 				  struct op_live_image *image, const struct op_image_user *user,
 				  struct op_error *err)
 {
 	op_auto(job_deinit) struct job job = {
-		.shelf = shelf,
+		.env = env,
 		.image = image,
-		.file = op_sampled_file_create(shelf->host, image, user),
+		.file = op_sampled_file_create(env->host, image, user),
 	};
 
 	if (op_sampled_file_open(&job.file, err) < 0)

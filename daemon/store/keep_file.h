@@ -2,8 +2,8 @@
 #ifndef DAEMON_STORE_KEEP_FILE_H
 #define DAEMON_STORE_KEEP_FILE_H
 
+#include "daemon/store/keep_env.h"
 #include "daemon/store/sampled_file.h"
-#include "daemon/store/shelf.h"
 
 struct op_kept_file {
 	struct op_file_stamp key;
@@ -16,7 +16,7 @@ struct op_kept_files {
 };
 
 /* Sets the image's id, if it can. */
-enum op_keep_outcome op_keep_file(const struct op_shelf *shelf, struct op_kept_files *kept,
+enum op_keep_outcome op_keep_file(const struct op_keep_env *env, struct op_kept_files *kept,
 				  struct op_live_image *image, const struct op_image_user *user,
 				  struct op_error *err);
 

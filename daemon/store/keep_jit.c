@@ -86,16 +86,16 @@ static int run_errand(struct reading **reading, void (*run)(void *job), struct o
 	return op_fail_within(err, "its JIT files cannot be read");
 }
 
-static int check_room(struct op_jit_copy *copy, const struct op_shelf *shelf, uint64_t size,
+static int check_room(struct op_jit_copy *copy, const struct op_keep_env *env, uint64_t size,
 		      struct op_error *err)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
-	if (now >= copy->ask_for_room_at && shelf->make_room(shelf->context, size))
+	if (now >= copy->ask_for_room_at && env->make_room(env->context, size))
 		return 0;
 	if (now >= copy->ask_for_room_at)
 		copy->ask_for_room_at = now + ASK_FOR_ROOM_AFTER;
-	op_notify(shelf->notices, OP_NOTE,
+	op_notify(env->notices, OP_NOTE,
 		  "the perf map or jitdump of a process does not fit within --max-size, so its JIT "
 		  "code gets no names; raise it");
 	return op_fail(err, "its JIT files do not fit within --max-size; raise that");
@@ -118,7 +118,7 @@ static int store_piece(struct op_jit_copy *copy, const struct reading *reading,
 
 /* A part of what is new could name code that the rest replaces, so all of it has to fit. */
 static int copy_new_bytes(struct op_jit_copy *copy, struct reading **reading,
-			  const struct op_shelf *shelf, struct op_error *err)
+			  const struct op_keep_env *env, struct op_error *err)
 {
 	if (run_errand(reading, find_and_measure, err) < 0)
 		return -1;
@@ -126,7 +126,7 @@ static int copy_new_bytes(struct op_jit_copy *copy, struct reading **reading,
 	const struct op_jit_tail *tail = &(*reading)->tail;
 
 	if (tail->size > PIECE_SIZE && copy->total_copied + tail->size <= MAX_COPIED &&
-	    check_room(copy, shelf, tail->size / USUAL_COMPRESSION, err) < 0)
+	    check_room(copy, env, tail->size / USUAL_COMPRESSION, err) < 0)
 		return -1;
 	while (tail->size) {
 		if (run_errand(reading, read_next_piece, err) < 0)
@@ -136,8 +136,8 @@ static int copy_new_bytes(struct op_jit_copy *copy, struct reading **reading,
 		if (copy->total_copied + tail->size > MAX_COPIED)
 			return op_fail(err,
 				       "its JIT files are over 256 MB, and the rest was not kept");
-		if (check_room(copy, shelf, tail->piece.count, err) < 0 ||
-		    store_piece(copy, *reading, shelf->dir, tail->piece.count, err) < 0)
+		if (check_room(copy, env, tail->piece.count, err) < 0 ||
+		    store_piece(copy, *reading, env->dir, tail->piece.count, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -145,18 +145,18 @@ static int copy_new_bytes(struct op_jit_copy *copy, struct reading **reading,
 
 /* Returns whether all of the file has been copied. */
 static bool catch_up_with(struct op_jit_copy *copy, enum op_jit_format format,
-			  const struct op_shelf *shelf, const struct op_image_user *user)
+			  const struct op_keep_env *env, const struct op_image_user *user)
 {
 	struct reading *reading = op_new(struct reading);
 	char **problem = &copy->image->stored.problem;
 	struct op_error err;
 
-	*reading = (struct reading){ .host = shelf->host,
+	*reading = (struct reading){ .host = env->host,
 				     .image = op_live_image_hold(copy->image),
 				     .user = user ? *user : (struct op_image_user){ 0 },
 				     .format = format };
 
-	bool is_whole = copy_new_bytes(copy, &reading, shelf, &err) == 0;
+	bool is_whole = copy_new_bytes(copy, &reading, env, &err) == 0;
 
 	if (is_whole && reading->complaint)
 		op_replace_string(problem, reading->complaint);
@@ -165,23 +165,23 @@ static bool catch_up_with(struct op_jit_copy *copy, enum op_jit_format format,
 		copy->is_behind |= op_outcome_of_failure(&err) == OP_NOT_KEPT_YET;
 	}
 	if (!is_whole && reading && copy->total_copied && !copy->is_cut[format])
-		store_piece(copy, reading, shelf->dir, 0, &err);
+		store_piece(copy, reading, env->dir, 0, &err);
 	if (reading)
 		destroy_reading(reading);
 	return is_whole;
 }
 
-void op_jit_copy_catch_up(struct op_jit_copy *copy, const struct op_shelf *shelf,
+void op_jit_copy_catch_up(struct op_jit_copy *copy, const struct op_keep_env *env,
 			  const struct op_image_user *user)
 {
 	struct op_live_image *image = copy->image;
-	uint64_t now = shelf->host->now(shelf->host);
+	uint64_t now = env->host->now(env->host);
 	bool is_whole = true;
 
 	op_replace_string(&image->stored.problem, NULL);
 	copy->is_behind = false;
 	for (enum op_jit_format format = 0; format < OP_JIT_FORMATS; format++)
-		is_whole &= catch_up_with(copy, format, shelf, user);
+		is_whole &= catch_up_with(copy, format, env, user);
 	if (!image->stored.problem && !copy->total_copied)
 		op_replace_string(&image->stored.problem, image->jit.advice);
 	if (is_whole)

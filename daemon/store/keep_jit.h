@@ -6,7 +6,7 @@
 #define DAEMON_STORE_KEEP_JIT_H
 
 #include "daemon/machine/images/live_image.h"
-#include "daemon/store/shelf.h"
+#include "daemon/store/keep_env.h"
 
 /* How far the copying has come. Set the image, and leave the rest zero. */
 struct op_jit_copy {
@@ -22,7 +22,7 @@ struct op_jit_copy {
  * Copies what has been added since the last call. A failure is left in the image's problem. user
  * is given at the first call and when the process ends, and is NULL otherwise.
  */
-void op_jit_copy_catch_up(struct op_jit_copy *copy, const struct op_shelf *shelf,
+void op_jit_copy_catch_up(struct op_jit_copy *copy, const struct op_keep_env *env,
 			  const struct op_image_user *user);
 
 #endif

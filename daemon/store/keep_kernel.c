@@ -19,12 +19,12 @@ static int keep_kallsyms(const struct op_host *host, const struct op_session_dir
 	return op_image_store_keep_symbols(dir->images_fd, id, symtab, &dir->ownership, err);
 }
 
-enum op_keep_outcome op_keep_kernel_symbols(const struct op_shelf *shelf,
+enum op_keep_outcome op_keep_kernel_symbols(const struct op_keep_env *env,
 					    const struct op_live_image *image, struct op_error *err)
 {
 	auto_symtab struct op_symtab symtab = { 0 };
 
-	if (keep_kallsyms(shelf->host, shelf->dir, &image->stored.id, &symtab, err) < 0)
+	if (keep_kallsyms(env->host, env->dir, &image->stored.id, &symtab, err) < 0)
 		return op_outcome_of_failure(err);
 	return OP_KEPT;
 }

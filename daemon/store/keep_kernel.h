@@ -3,7 +3,7 @@
 #define DAEMON_STORE_KEEP_KERNEL_H
 
 #include "daemon/machine/kernel/kernel_code.h"
-#include "daemon/store/shelf.h"
+#include "daemon/store/keep_env.h"
 
 /*
  * Reads all of kallsyms only if the store does not have this kernel yet. If the store cannot be
@@ -14,7 +14,7 @@ struct op_kernel_text op_keep_kernel(const struct op_host *host, const struct op
 				     const char **vmlinux, struct op_notices *notices);
 
 /* For a later try. */
-enum op_keep_outcome op_keep_kernel_symbols(const struct op_shelf *shelf,
+enum op_keep_outcome op_keep_kernel_symbols(const struct op_keep_env *env,
 					    const struct op_live_image *image,
 					    struct op_error *err);
 

@@ -63,23 +63,23 @@ static int read_kallsyms(struct op_kallsyms_cache *cache, const struct op_host *
 	return 0;
 }
 
-enum op_keep_outcome op_keep_module(const struct op_shelf *shelf, struct op_kallsyms_cache *cache,
+enum op_keep_outcome op_keep_module(const struct op_keep_env *env, struct op_kallsyms_cache *cache,
 				    const struct op_live_image *image, struct op_error *err)
 {
-	const struct op_session_dir *dir = shelf->dir;
+	const struct op_session_dir *dir = env->dir;
 	const struct op_image_id *id = &image->stored.id;
 	auto_symtab struct op_symtab symtab = { 0 };
 
 	if (op_image_store_load_symbols(dir->images_fd, id, NULL, 0, &symtab, err) == 0)
 		return OP_KEPT;
-	if (cache->read_at <= image->seen.seen_at && read_kallsyms(cache, shelf->host, err) < 0)
+	if (cache->read_at <= image->seen.seen_at && read_kallsyms(cache, env->host, err) < 0)
 		return op_outcome_of_failure(err);
 
 	/* If it has been unloaded, kallsyms may have listed its successor, or only a part of it. */
-	if (op_module_is_loaded(shelf->host, image))
+	if (op_module_is_loaded(env->host, image))
 		build_symbols(&cache->symbols, image, &symtab);
 	if (!symtab.ranges.count)
-		read_installed_file(shelf->host, image, &symtab);
+		read_installed_file(env->host, image, &symtab);
 	if (!symtab.ranges.count) {
 		op_error_set(err, 0, "it was unloaded before its symbols could be read");
 		return OP_NEVER_KEPT;

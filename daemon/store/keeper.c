@@ -27,21 +27,21 @@ typedef enum op_keep_outcome keep_function(struct op_keeper *keeper, struct op_l
 static enum op_keep_outcome keep_file(struct op_keeper *keeper, struct op_live_image *image,
 				      const struct op_image_user *user, struct op_error *err)
 {
-	return op_keep_file(&keeper->shelf, &keeper->kept_files, image, user, err);
+	return op_keep_file(&keeper->env, &keeper->kept_files, image, user, err);
 }
 
 static enum op_keep_outcome keep_kernel(struct op_keeper *keeper, struct op_live_image *image,
 					const struct op_image_user *user, struct op_error *err)
 {
 	(void)user;
-	return op_keep_kernel_symbols(&keeper->shelf, image, err);
+	return op_keep_kernel_symbols(&keeper->env, image, err);
 }
 
 static enum op_keep_outcome keep_module(struct op_keeper *keeper, struct op_live_image *image,
 					const struct op_image_user *user, struct op_error *err)
 {
 	(void)user;
-	return op_keep_module(&keeper->shelf, &keeper->kallsyms, image, err);
+	return op_keep_module(&keeper->env, &keeper->kallsyms, image, err);
 }
 
 static struct op_jit_copy *jit_copy_of(struct op_keeper *keeper, struct op_live_image *image)
@@ -61,7 +61,7 @@ static enum op_keep_outcome keep_jit_code(struct op_keeper *keeper, struct op_li
 					  const struct op_image_user *user, struct op_error *err)
 {
 	(void)err;
-	op_jit_copy_catch_up(jit_copy_of(keeper, image), &keeper->shelf, user);
+	op_jit_copy_catch_up(jit_copy_of(keeper, image), &keeper->env, user);
 	return OP_FOLLOWED;
 }
 
@@ -141,7 +141,7 @@ void op_keeper_catch_up(struct op_keeper *keeper)
 
 	op_each (copy, &keeper->jit_copies) {
 		if (!copy->image->jit.has_ended || copy->is_behind)
-			op_jit_copy_catch_up(copy, &keeper->shelf, NULL);
+			op_jit_copy_catch_up(copy, &keeper->env, NULL);
 		if (copy->image->references == 1 && !copy->is_behind)
 			op_live_image_release(copy->image);
 		else

@@ -14,9 +14,9 @@ struct op_retry {
 	uint64_t delay_ns;
 };
 
-/* Set the shelf, and leave the rest zero. */
+/* Set the env, and leave the rest zero. */
 struct op_keeper {
-	struct op_shelf shelf;
+	struct op_keep_env env;
 	struct op_kept_files kept_files;
 	OP_VECTOR(struct op_retry) retries;
 	OP_VECTOR(struct op_jit_copy) jit_copies;

@@ -74,11 +74,11 @@ struct op_recorder *op_recorder_create(const struct op_host *host, const struct 
 	recorder->dir = dir;
 	recorder->notices = notices;
 	recorder->run = op_run_copy(run);
-	recorder->keeper.shelf = (struct op_shelf){ .host = host,
-						    .dir = dir,
-						    .notices = notices,
-						    .make_room = make_room,
-						    .context = recorder };
+	recorder->keeper.env = (struct op_keep_env){ .host = host,
+						     .dir = dir,
+						     .notices = notices,
+						     .make_room = make_room,
+						     .context = recorder };
 	recorder->upkeep = (struct op_upkeep){ .bounds = bounds, .dir = dir, .notices = notices };
 	recorder->synced_at = op_clock_ns(CLOCK_MONOTONIC);
 	pthread_mutex_init(&recorder->health_lock, NULL);

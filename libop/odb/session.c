@@ -155,8 +155,8 @@ static void add_nodes(struct op_odb_session *session, const struct op_odb_file *
 						.is_return_address = node->key >> 32 != 0 };
 			uint32_t hash;
 
-			key.caller =
-				op_window_add_stack(window, OP_ROOT_NO_WAY_ON, &call, 1, &hash);
+			key.caller = op_window_add_stack(window, OP_ROOT_CALLER_NOT_FOUND, &call, 1,
+							 &hash);
 			key.offset = offset_in(&session->images.items[source->image],
 					       (uint32_t)node->key,
 					       file->header[OP_ODB_CALLEE_ANON_START]);

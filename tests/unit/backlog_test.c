@@ -44,7 +44,7 @@ static void describe_batch(void *context, struct op_batch *batch)
 	static const char *const roots[OP_FIRST_NODE] = {
 		[OP_NO_STACK] = "flat",
 		[OP_ROOT_WHOLE] = "whole",
-		[OP_ROOT_NO_WAY_ON] = "cut",
+		[OP_ROOT_CALLER_NOT_FOUND] = "cut",
 		[OP_ROOT_SKIPPED] = "skipped",
 	};
 	struct rig *rig = context;

@@ -134,7 +134,7 @@ static struct op_event_time read_event_time(struct op_source *source, size_t eve
 
 static uint64_t choose_pace(const struct op_sampler *sampler)
 {
-	uint64_t pace = op_ring_set_span(&sampler->rings, sampler->plan) / 2;
+	uint64_t pace = op_ring_set_fill_time(&sampler->rings, sampler->plan) / 2;
 
 	op_each (event, &sampler->plan->events) {
 		if (!op_event_is_clock(event) && !event->frequency)
@@ -155,7 +155,7 @@ int op_live_source_init(struct op_live_source *live, const struct op_plan *plan,
 	live->source = (struct op_source){
 		.read = read_records,
 		.event_time = read_event_time,
-		.slack_ns = op_ring_set_span(&live->sampler.rings, plan) / 3,
+		.slack_ns = op_ring_set_fill_time(&live->sampler.rings, plan) / 3,
 		.may_duplicate = live->sampler.may_duplicate,
 		.longest_chain = plan->longest_chain,
 	};

@@ -35,7 +35,7 @@ static uint64_t expected_bytes_a_second(const struct op_plan *plan)
 	       (plan->longest_chain ? SAMPLE_WITH_CHAIN_SIZE + plan->stack_size : FLAT_SAMPLE_SIZE);
 }
 
-uint64_t op_ring_set_span(const struct op_ring_set *set, const struct op_plan *plan)
+uint64_t op_ring_set_fill_time(const struct op_ring_set *set, const struct op_plan *plan)
 {
 	return set->sizes[OP_SAMPLE_RING] * OP_SECOND / expected_bytes_a_second(plan);
 }

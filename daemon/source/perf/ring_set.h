@@ -26,7 +26,7 @@ void op_ring_set_deinit(struct op_ring_set *set);
 int op_ring_set_add(struct op_ring_set *set, int cpu);
 
 /* How long a busy CPU takes to fill its sample ring, in nanoseconds. */
-uint64_t op_ring_set_span(const struct op_ring_set *set, const struct op_plan *plan);
+uint64_t op_ring_set_fill_time(const struct op_ring_set *set, const struct op_plan *plan);
 
 /* The descriptor to direct events to, or -1. */
 int op_ring_set_fd(const struct op_ring_set *set, int cpu, enum op_ring_role role);

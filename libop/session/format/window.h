@@ -73,7 +73,7 @@ enum op_stack_root {
 	OP_ROOT_WHOLE = 1,
 	OP_ROOT_NO_USER_CONTEXT = 2, /* only kernel frames, as during exec or exit */
 	OP_ROOT_TOO_DEEP = 3,
-	OP_ROOT_NO_WAY_ON = 4, /* the caller could not be found */
+	OP_ROOT_CALLER_NOT_FOUND = 4, /* the caller could not be found */
 	OP_ROOT_SKIPPED = 5, /* not unwound, because the collector was overloaded */
 	OP_OFFSET_IS_LEAF = 15, /* only on disk: the entry's offset is the id of a leaf */
 	OP_FIRST_NODE = 16,

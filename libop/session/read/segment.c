@@ -154,7 +154,7 @@ static bool mend_key(struct op_segment *segment, struct op_entry_key *key)
 	key->image = OP_MIN(key->image, (uint32_t)segment->images.count - 1);
 	key->context = OP_MIN(key->context, (uint32_t)segment->contexts.count - 1);
 	if (segment->nodes.count && key->caller >= segment->nodes.count) {
-		key->caller = OP_ROOT_NO_WAY_ON;
+		key->caller = OP_ROOT_CALLER_NOT_FOUND;
 		note_damage(segment);
 	}
 	return key->event < segment->run.events.count;

@@ -47,7 +47,8 @@ static char *path_of(const struct op_segment *segment, const char *prefix)
 
 static void pad_nodes(struct op_segment *segment, size_t count)
 {
-	struct op_node node = { .caller = OP_ROOT_NO_WAY_ON, .image = segment->images.count - 1 };
+	struct op_node node = { .caller = OP_ROOT_CALLER_NOT_FOUND,
+				.image = segment->images.count - 1 };
 
 	while (segment->nodes.count < count)
 		op_vector_push(&segment->nodes, node);

@@ -3,7 +3,7 @@
 #include "libutil/progress.h"
 #include "libutil/units.h"
 #include "pp/model/build.h"
-#include "pp/source/segments/id_map.h"
+#include "pp/source/segments/segment_map.h"
 
 #define NOT_SELECTED UINT32_MAX
 
@@ -32,7 +32,7 @@ struct selector {
 	struct op_entries entries;
 
 	/* A part's selected entries, gathered so that their hash lookups can be prefetched. */
-	OP_VECTOR(struct op_profile_sample) chosen;
+	OP_VECTOR(struct op_profile_sample) pending;
 
 	uint64_t step_ns; /* of the timeline, or 0 */
 
@@ -111,7 +111,7 @@ static void keep_whole_context(struct selector *selector, const struct op_contex
 	origin->flags |= under_application ? 0 : OP_ORIGIN_NOT_SEPARATE;
 }
 
-static void find_route(struct selector *selector, struct op_id_map *map,
+static void find_route(struct selector *selector, struct op_segment_map *map,
 		       const struct op_entry_key *key, struct route *route)
 {
 	struct op_profile *profile = selector->profile;
@@ -143,7 +143,7 @@ static void find_route(struct selector *selector, struct op_id_map *map,
 	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
 		origin.application = op_string_pool_add(&profile->strings, application);
 	route->origin = op_table_intern(&profile->origins, &origin);
-	route->image = op_id_map_image(map, key->image);
+	route->image = op_segment_map_image(map, key->image);
 }
 
 static uint32_t intern_slice(struct selector *selector, const struct op_window_info *window)
@@ -160,24 +160,24 @@ static uint32_t intern_slice(struct selector *selector, const struct op_window_i
 	return (uint32_t)(slice - selector->profile->slices.items);
 }
 
-static void add_chosen(struct selector *selector)
+static void add_up_pending(struct selector *selector)
 {
 	enum { SLOT_AHEAD = 16, ITEM_AHEAD = 8 };
-	const struct op_profile_sample *chosen = selector->chosen.items;
+	const struct op_profile_sample *pending = selector->pending.items;
 
-	for (size_t i = 0; i < selector->chosen.count; i++) {
-		if (i + SLOT_AHEAD < selector->chosen.count) {
-			op_table_fetch_slot(&selector->samples, &chosen[i + SLOT_AHEAD].key);
-			op_table_fetch_item(&selector->samples, &chosen[i + ITEM_AHEAD].key);
+	for (size_t i = 0; i < selector->pending.count; i++) {
+		if (i + SLOT_AHEAD < selector->pending.count) {
+			op_table_fetch_slot(&selector->samples, &pending[i + SLOT_AHEAD].key);
+			op_table_fetch_item(&selector->samples, &pending[i + ITEM_AHEAD].key);
 		}
-		op_amount_add(&op_table_get(&selector->samples, &chosen[i].key)->amount,
-			      chosen[i].amount);
+		op_amount_add(&op_table_get(&selector->samples, &pending[i].key)->amount,
+			      pending[i].amount);
 	}
-	selector->chosen.count = 0;
+	selector->pending.count = 0;
 }
 
 /* Turns the entries of the part that was just read into samples of the profile. */
-static void add_entries(struct selector *selector, struct op_id_map *map,
+static void add_entries(struct selector *selector, struct op_segment_map *map,
 			const struct op_window_info *window)
 {
 	struct op_profile *profile = selector->profile;
@@ -194,14 +194,15 @@ static void add_entries(struct selector *selector, struct op_id_map *map,
 			continue;
 		}
 
-		op_id_map_prefetch(map, route->image, &selector->entries,
-				   (size_t)(entry - selector->entries.items));
+		op_segment_map_prefetch(map, route->image, &selector->entries,
+					(size_t)(entry - selector->entries.items));
 
 		struct op_sample_key key = {
 			route->origin,
 			op_intern_location(profile, route->image, entry->key.offset, window,
 					   entry->key.moment),
-			op_id_map_stack(map, entry->key.caller, window, entry->key.moment), slice
+			op_segment_map_stack(map, entry->key.caller, window, entry->key.moment),
+			slice
 		};
 		struct op_amount amount = { entry->count, entry->weight };
 		uint32_t event = profile->origins.items[route->origin].key.event;
@@ -211,13 +212,13 @@ static void add_entries(struct selector *selector, struct op_id_map *map,
 				op_amount_add(&op_table_get(&selector->arcs, &key)->amount, amount);
 			continue;
 		}
-		op_vector_push(&selector->chosen, ((struct op_profile_sample){ key, amount }));
+		op_vector_push(&selector->pending, ((struct op_profile_sample){ key, amount }));
 		op_amount_add(&profile->events.items[event].selected, amount);
 	}
-	add_chosen(selector);
+	add_up_pending(selector);
 }
 
-static bool is_chosen(const struct selector *selector, const struct op_window_info *window)
+static bool is_window_selected(const struct selector *selector, const struct op_window_info *window)
 {
 	if (selector->windows)
 		return window >= selector->windows &&
@@ -229,17 +230,17 @@ static bool is_chosen(const struct selector *selector, const struct op_window_in
 static int read_parts(struct selector *selector, struct op_error *err)
 {
 	struct op_segment *segment = selector->segment;
-	op_auto(op_id_map_deinit) struct op_id_map map = { .profile = selector->profile,
-							   .query = selector->query,
-							   .session = selector->session,
-							   .segment = segment };
+	op_auto(op_segment_map_deinit) struct op_segment_map map = { .profile = selector->profile,
+								     .query = selector->query,
+								     .session = selector->session,
+								     .segment = segment };
 
-	if (op_id_map_init(&map, err) < 0)
+	if (op_segment_map_init(&map, err) < 0)
 		return -1;
 	op_each (part, &segment->parts) {
 		if (part == segment->parts.items || part[-1].image != part->image)
 			op_table_clear(&selector->routes);
-		if (!is_chosen(selector, &segment->windows.items[part->window]))
+		if (!is_window_selected(selector, &segment->windows.items[part->window]))
 			continue;
 		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
 			add_entries(selector, &map, &segment->windows.items[part->window]);
@@ -277,7 +278,7 @@ static uint64_t count_windows(struct selector *selector)
 		stored += window->ledger.counts[OP_STORED];
 		provenance->begins_within_window |= op_spec_begins_within(
 			&selector->query->spec, window->start_ns, window->end_ns);
-		if (!is_chosen(selector, window))
+		if (!is_window_selected(selector, window))
 			continue;
 		op_ledger_add(&provenance->ledger, &window->ledger);
 		add_event_times(selector, window);
@@ -394,7 +395,7 @@ static void finish_selection(struct selector *selector)
 	op_table_deinit(&selector->arcs);
 	op_table_deinit(&selector->routes);
 	op_vector_deinit(&selector->entries);
-	op_vector_deinit(&selector->chosen);
+	op_vector_deinit(&selector->pending);
 }
 
 int op_select_samples(struct op_profile *profile, const struct op_query *query,

@@ -148,7 +148,8 @@ static void count_stack_ends(const struct op_profile *profile, uint64_t ends[OP_
 		uint32_t image = profile->locations.items[frame.location].key.image;
 
 		ends[root] += sample->amount.count;
-		if ((root == OP_ROOT_TOO_DEEP || root == OP_ROOT_NO_WAY_ON) && image < stops->count)
+		if ((root == OP_ROOT_TOO_DEEP || root == OP_ROOT_CALLER_NOT_FOUND) &&
+		    image < stops->count)
 			stops->items[image].count += sample->amount.count;
 	}
 }
@@ -160,8 +161,8 @@ static void print_stacks(const struct op_profile *profile, FILE *out)
 
 	count_stack_ends(profile, ends, &stops);
 
-	uint64_t walked = ends[OP_ROOT_WHOLE] + ends[OP_ROOT_TOO_DEEP] + ends[OP_ROOT_NO_WAY_ON] +
-			  ends[OP_ROOT_SKIPPED];
+	uint64_t walked = ends[OP_ROOT_WHOLE] + ends[OP_ROOT_TOO_DEEP] +
+			  ends[OP_ROOT_CALLER_NOT_FOUND] + ends[OP_ROOT_SKIPPED];
 
 	if (!walked && !ends[OP_ROOT_NO_USER_CONTEXT])
 		return;
@@ -169,7 +170,7 @@ static void print_stacks(const struct op_profile *profile, FILE *out)
 		op_percent(ends[OP_ROOT_WHOLE], walked));
 	print_count(out, "  whole:", ends[OP_ROOT_WHOLE]);
 	print_count(out, "  too deep:", ends[OP_ROOT_TOO_DEEP]);
-	print_count(out, "  caller not found:", ends[OP_ROOT_NO_WAY_ON]);
+	print_count(out, "  caller not found:", ends[OP_ROOT_CALLER_NOT_FOUND]);
 	print_count(out, "  not walked, for overload:", ends[OP_ROOT_SKIPPED]);
 	print_count(out, "Apart, in exec or exit:", ends[OP_ROOT_NO_USER_CONTEXT]);
 	op_vector_sort(&stops, compare_counts);

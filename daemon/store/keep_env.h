@@ -1,12 +1,12 @@
 /* What the code that keeps each kind of image is given, and the outcomes that it can report. */
-#ifndef DAEMON_STORE_SHELF_H
-#define DAEMON_STORE_SHELF_H
+#ifndef DAEMON_STORE_KEEP_ENV_H
+#define DAEMON_STORE_KEEP_ENV_H
 
 #include "daemon/common/notices.h"
 #include "daemon/host/host.h"
 #include "libop/session/write/directory.h"
 
-struct op_shelf {
+struct op_keep_env {
 	const struct op_host *host;
 	const struct op_session_dir *dir;
 	struct op_notices *notices;

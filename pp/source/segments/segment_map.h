@@ -1,11 +1,11 @@
 /* Brings one segment's images, addresses and stacks into a profile, under the profile's ids. */
-#ifndef PP_SOURCE_SEGMENTS_ID_MAP_H
-#define PP_SOURCE_SEGMENTS_ID_MAP_H
+#ifndef PP_SOURCE_SEGMENTS_SEGMENT_MAP_H
+#define PP_SOURCE_SEGMENTS_SEGMENT_MAP_H
 
 #include "pp/source/segments/open_session.h"
 
 /* Set the first four members, and leave the rest zero. */
-struct op_id_map {
+struct op_segment_map {
 	struct op_profile *profile;
 	const struct op_query *query;
 	const struct op_open_session *session;
@@ -17,14 +17,14 @@ struct op_id_map {
 	OP_VECTOR(uint32_t) pending;
 };
 
-int op_id_map_init(struct op_id_map *map, struct op_error *err);
-void op_id_map_deinit(struct op_id_map *map);
+int op_segment_map_init(struct op_segment_map *map, struct op_error *err);
+void op_segment_map_deinit(struct op_segment_map *map);
 
-uint32_t op_id_map_image(struct op_id_map *map, uint32_t id);
+uint32_t op_segment_map_image(struct op_segment_map *map, uint32_t id);
 
 /* Prefetches the memory that the entries a little after this one will need. */
-void op_id_map_prefetch(const struct op_id_map *map, uint32_t image,
-			const struct op_entries *entries, size_t index);
+void op_segment_map_prefetch(const struct op_segment_map *map, uint32_t image,
+			     const struct op_entries *entries, size_t index);
 
 /*
  * Returns the location's index. In JIT code, what an address means depends on when it was sampled.
@@ -34,7 +34,7 @@ uint32_t op_intern_location(struct op_profile *profile, uint32_t image, uint64_t
 			    const struct op_window_info *window, uint32_t moment);
 
 /* Returns the profile's id for the stack, or OP_NO_STACK if the query wants no stacks. */
-uint32_t op_id_map_stack(struct op_id_map *map, uint32_t id, const struct op_window_info *window,
-			 uint32_t moment);
+uint32_t op_segment_map_stack(struct op_segment_map *map, uint32_t id,
+			      const struct op_window_info *window, uint32_t moment);
 
 #endif

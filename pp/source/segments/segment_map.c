@@ -1,4 +1,4 @@
-#include "pp/source/segments/id_map.h"
+#include "pp/source/segments/segment_map.h"
 
 #include "libop/store/jit_store.h"
 #include "libutil/units.h"
@@ -14,7 +14,7 @@ struct op_mapped_stack {
 	uint64_t time;
 };
 
-int op_id_map_init(struct op_id_map *map, struct op_error *err)
+int op_segment_map_init(struct op_segment_map *map, struct op_error *err)
 {
 	struct op_segment *segment = map->segment;
 
@@ -27,14 +27,14 @@ int op_id_map_init(struct op_id_map *map, struct op_error *err)
 	return 0;
 }
 
-void op_id_map_deinit(struct op_id_map *map)
+void op_segment_map_deinit(struct op_segment_map *map)
 {
 	free(map->images);
 	free(map->stacks);
 	op_vector_deinit(&map->pending);
 }
 
-static int read_jit_code(const struct op_id_map *map, struct op_profile_image *image,
+static int read_jit_code(const struct op_segment_map *map, struct op_profile_image *image,
 			 struct op_error *err)
 {
 	if (image->located_path)
@@ -42,7 +42,7 @@ static int read_jit_code(const struct op_id_map *map, struct op_profile_image *i
 	return op_jit_store_load(image->images_fd, &image->image.id, image->jit, err);
 }
 
-static void load_jit_code(const struct op_id_map *map, struct op_profile_image *image)
+static void load_jit_code(const struct op_segment_map *map, struct op_profile_image *image)
 {
 	struct op_profile *profile = map->profile;
 	struct op_error err;
@@ -58,7 +58,8 @@ static void load_jit_code(const struct op_id_map *map, struct op_profile_image *
 				image->label);
 }
 
-static void locate_image(const struct op_id_map *map, uint32_t id, struct op_profile_image *image)
+static void locate_image(const struct op_segment_map *map, uint32_t id,
+			 struct op_profile_image *image)
 {
 	struct op_located_image located = map->session->format->locate_image(map->session, id);
 
@@ -68,7 +69,7 @@ static void locate_image(const struct op_id_map *map, uint32_t id, struct op_pro
 		op_profile_warn(map->profile, "%s", located.caution);
 }
 
-uint32_t op_id_map_image(struct op_id_map *map, uint32_t id)
+uint32_t op_segment_map_image(struct op_segment_map *map, uint32_t id)
 {
 	const struct op_image *image = &map->segment->images.items[id];
 	struct op_profile *profile = map->profile;
@@ -111,7 +112,7 @@ uint32_t op_intern_location(struct op_profile *profile, uint32_t image, uint64_t
 	return op_table_intern(&profile->locations, &location);
 }
 
-static void map_node(struct op_id_map *map, uint32_t id, const struct op_window_info *window,
+static void map_node(struct op_segment_map *map, uint32_t id, const struct op_window_info *window,
 		     uint32_t moment)
 {
 	struct op_profile *profile = map->profile;
@@ -120,7 +121,7 @@ static void map_node(struct op_id_map *map, uint32_t id, const struct op_window_
 	const struct op_mapped_stack *caller = &map->stacks[node->caller];
 
 	if (!map->images[node->image])
-		map->images[node->image] = op_id_map_image(map, node->image) + 1;
+		map->images[node->image] = op_segment_map_image(map, node->image) + 1;
 
 	uint32_t known_image = map->images[node->image] - 1;
 
@@ -138,8 +139,8 @@ static void map_node(struct op_id_map *map, uint32_t id, const struct op_window_
 		caller->depends_on_time || profile->images.items[known_image].jit;
 }
 
-uint32_t op_id_map_stack(struct op_id_map *map, uint32_t id, const struct op_window_info *window,
-			 uint32_t moment)
+uint32_t op_segment_map_stack(struct op_segment_map *map, uint32_t id,
+			      const struct op_window_info *window, uint32_t moment)
 {
 	uint64_t time = window->first_sequence * (OP_LAST_MOMENT + 1) + moment;
 
@@ -173,8 +174,8 @@ static void fetch_location(const struct op_profile *profile, uint32_t image, uin
 		op_table_fetch_item(&profile->locations, &key);
 }
 
-static void fetch_entry(const struct op_id_map *map, uint32_t image, const struct op_entry_key *key,
-			enum lookup_step step)
+static void fetch_entry(const struct op_segment_map *map, uint32_t image,
+			const struct op_entry_key *key, enum lookup_step step)
 {
 	enum { MOST_FRAMES = 6 };
 	uint32_t id = map->stacks ? key->caller : OP_NO_STACK;
@@ -190,8 +191,8 @@ static void fetch_entry(const struct op_id_map *map, uint32_t image, const struc
 	}
 }
 
-void op_id_map_prefetch(const struct op_id_map *map, uint32_t image,
-			const struct op_entries *entries, size_t index)
+void op_segment_map_prefetch(const struct op_segment_map *map, uint32_t image,
+			     const struct op_entries *entries, size_t index)
 {
 	enum { NODE_AHEAD = 18, SLOT_AHEAD = 12, ITEM_AHEAD = 6 };
 	const struct op_entry *entry = &entries->items[index];
