@@ -10,7 +10,7 @@ enum { MAX_REMEMBERED_FILES = 8192, MAX_FINGERPRINTS = 16 };
 struct job {
 	const struct op_keep_env *env;
 	struct op_live_image *image;
-	struct op_sampled_file *file; /* NULL once a step has been left behind */
+	struct op_sampled_file *file; /* NULL once an errand on the file has got stuck */
 	struct op_symtab known; /* what the store has under the file's id */
 };
 
@@ -20,7 +20,7 @@ static void job_deinit(struct job *job)
 	op_symtab_deinit(&job->known);
 }
 
-/* Whether the store's names have taken in those of this part, if there is one. */
+/* Whether the stored symbols already include those of this binary or debug file, if it exists. */
 static bool is_known(const struct op_symtab *known, const struct op_elf_part *part)
 {
 	op_each (fingerprint, &known->fingerprints) {

@@ -104,7 +104,7 @@ void op_keeper_keep(struct op_keeper *keeper, struct op_live_image *image,
 	if (!keep_once(keeper, image, user))
 		return;
 
-	/* Without a place in the list, it is tried again at its next sample. */
+	/* If the list is full, the next window with a sample in the image asks again. */
 	if (keeper->retries.count == MAX_RETRIES)
 		image->keep_state = OP_KEEP_WANTED;
 	else

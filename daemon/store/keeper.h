@@ -14,7 +14,7 @@ struct op_retry {
 	uint64_t delay_ns;
 };
 
-/* Set the env, and leave the rest zero. */
+/* Set env, and leave the rest zero. */
 struct op_keeper {
 	struct op_keep_env env;
 	struct op_kept_files kept_files;

@@ -29,7 +29,7 @@ struct op_recorder {
 	uint64_t sweeps_seen;
 	uint64_t synced_at;
 	uint64_t written; /* samples, in this session */
-	struct op_ledger owed; /* of the windows that came while there was no session */
+	struct op_ledger owed; /* the ledgers of windows that had no session to go into */
 	bool has_unsaved_notices;
 };
 
@@ -236,6 +236,7 @@ static void retry_images(struct op_recorder *recorder, bool is_urgent)
 		op_keeper_retry(&recorder->keeper, is_urgent);
 }
 
+/* Completes the window with its images, writes it, and saves the batch for reuse. */
 static void write_batch(void *context, void *argument)
 {
 	struct op_recorder *recorder = context;

@@ -15,7 +15,10 @@ struct op_recorder *op_recorder_create(const struct op_host *host, const struct 
 				       struct op_error *err);
 void op_recorder_destroy(struct op_recorder *recorder);
 
-/* An image is kept before any batch that is submitted after it is written. */
+/*
+ * Both sinks feed one queue. So an image that was submitted before a batch has been kept, and has
+ * its final id, by the time that the batch is written.
+ */
 struct op_batch_sink op_recorder_batch_sink(struct op_recorder *recorder);
 struct op_image_sink op_recorder_image_sink(struct op_recorder *recorder);
 

@@ -14,7 +14,7 @@ enum op_ledger_item {
 	OP_RECEIVED,
 	OP_STORED,
 	OP_FILTERED, /* left out on request, or delivered twice */
-	OP_DROPPED, /* the disk was too slow */
+	OP_DROPPED, /* the window was full, because writing had fallen behind */
 	OP_UNWRITTEN, /* writing failed */
 	OP_LOST, /* never received: a ring was full, or the PMU's driver discarded them */
 	OP_LOST_TASK_RECORDS, /* records of forks, execs, mappings and exits that were lost */
@@ -65,21 +65,22 @@ struct op_context {
 };
 
 /*
- * Stacks form a tree: a stack is a frame and the id of its caller's stack. Ids below
- * OP_FIRST_NODE are the roots, and say why unwinding ended there.
+ * Stacks form a tree of nodes. A node is one calling frame and the id of its caller's node, so its
+ * id stands for the whole stack above it. The ids below OP_FIRST_NODE are the roots. A root is not
+ * a frame: it says why unwinding ended.
  */
 enum op_stack_root {
 	OP_NO_STACK = 0,
 	OP_ROOT_WHOLE = 1,
 	OP_ROOT_NO_USER_CONTEXT = 2, /* only kernel frames, as during exec or exit */
 	OP_ROOT_TOO_DEEP = 3,
-	OP_ROOT_CALLER_NOT_FOUND = 4, /* the caller could not be found */
-	OP_ROOT_SKIPPED = 5, /* not unwound, because the collector was overloaded */
+	OP_ROOT_CALLER_NOT_FOUND = 4, /* the CFI or the frame pointer led to no known code */
+	OP_ROOT_SKIPPED = 5, /* under overload, or because an unwind table came too late */
 	OP_OFFSET_IS_LEAF = 15, /* only on disk: the entry's offset is the id of a leaf */
 	OP_FIRST_NODE = 16,
 };
 
-/* In an image of the kind OP_IMAGE_SCRIPT, every offset is the id of an attribute set. */
+/* One calling frame. In an OP_IMAGE_SCRIPT image, every offset is the id of an attribute set. */
 struct op_node {
 	uint64_t offset;
 	uint32_t caller;
@@ -87,6 +88,7 @@ struct op_node {
 	uint32_t is_return_address : 1;
 };
 
+/* Samples with equal keys become one entry. caller is a node's id, or a root. */
 struct op_entry_key {
 	uint64_t offset; /* of the sampled instruction */
 	uint32_t image;
@@ -101,7 +103,10 @@ struct op_entry_key {
 	uint32_t moment : 24;
 };
 
-/* A stack table stores these parts of a recurring entry once, and windows refer to them by id. */
+/*
+ * A leaf is the part of an entry's key that a stack table stores once if the entry recurs. Later
+ * windows give just the leaf's id. Readers expand leaves, so they exist only on disk.
+ */
 struct op_leaf {
 	uint64_t offset;
 	uint32_t caller;

@@ -117,7 +117,7 @@ int op_segment_read_stacks(struct op_segment *segment, struct op_error *err)
 	return segment->fd < 0 ? 0 : op_read_nodes(segment, err);
 }
 
-/* For a reference to something missing, which may or may not come from a block already counted. */
+/* Marks the segment as damaged without counting again, since the block may be counted already. */
 static void note_damage(struct op_segment *segment)
 {
 	segment->damaged_blocks = segment->damaged_blocks ?: 1;

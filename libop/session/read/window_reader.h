@@ -1,4 +1,7 @@
-/* Reads a segment's windows back into whole op_windows, so that they can be written elsewhere. */
+/*
+ * Reads a segment's windows back into whole op_windows, so that they can be merged or archived.
+ * Reports do not use this. They read parts directly, through segment.h.
+ */
 #ifndef LIBOP_SESSION_READ_WINDOW_READER_H
 #define LIBOP_SESSION_READ_WINDOW_READER_H
 

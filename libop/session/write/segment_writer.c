@@ -209,6 +209,10 @@ static void put_event_times(const struct op_window *window, struct op_buffer *pa
 	}
 }
 
+/*
+ * New stack nodes and leaves go to the stack table, and the entries to one file for each image. The
+ * index comes last, with new definitions and the WINDOW block that points at the rest.
+ */
 int op_segment_writer_add(struct op_segment_writer *writer, const struct op_window *window,
 			  uint64_t first_sequence, uint64_t last_sequence, struct op_error *err)
 {

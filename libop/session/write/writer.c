@@ -386,7 +386,10 @@ int op_session_writer_add(struct op_session_writer *writer, const struct op_wind
 	return -1;
 }
 
-/* The reserve is small and an outage may last for months, so losses are written ever less often. */
+/*
+ * The reserve is small and an outage may last for months, so each loss record must cover at least a
+ * quarter as long as the outage before it. The last places are kept from explicit requests.
+ */
 static bool is_loss_due(const struct outage *outage, enum op_urgency urgency)
 {
 	enum { GROWTH = 4, KEPT_FROM_REQUESTS = 100 };

@@ -30,6 +30,7 @@ void op_session_writer_count_unwritten(struct op_session_writer *writer,
 /* From now on, keeps a reserve with which to record losses and end the run. See reserve.h. */
 void op_session_writer_keep_reserve(struct op_session_writer *writer);
 
+/* Why a loss is recorded now: a write failed, the user asked for a dump, or the run is ending. */
 enum op_urgency { OP_ROUTINE, OP_ASKED_FOR, OP_LAST_CHANCE };
 
 /* Call after a failure to add. It uses the reserve to store the count of unwritten samples. */
