@@ -340,6 +340,18 @@ TEST(segments_share_a_stack_table_for_an_hour)
 	op_session_writer_destroy(writer);
 }
 
+TEST(entries_become_leaves_only_if_they_recur)
+{
+	struct op_session_writer *writer = open_writer();
+
+	for (uint64_t i = 0; i < 5; i++)
+		assert_int_equal(add_stack_window(writer, i, 100 + i), 0);
+	assert_true(access(LEAVES, F_OK) < 0);
+	assert_int_equal(add_stack_window(writer, 5, 100), 0);
+	assert_return_code(access(LEAVES, F_OK), errno);
+	op_session_writer_destroy(writer);
+}
+
 TEST(a_reader_is_unharmed_while_its_stack_table_grows_and_can_tell_when_it_has_gone)
 {
 	struct op_session_writer *writer = open_writer();

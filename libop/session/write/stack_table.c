@@ -26,6 +26,7 @@ void op_stack_table_deinit(struct op_stack_table *table)
 {
 	op_frame_set_deinit(&table->nodes);
 	op_frame_set_deinit(&table->leaves);
+	op_recent_set_deinit(&table->recent_entries);
 	for (size_t kind = 0; kind < OP_DEFINITION_KINDS; kind++)
 		op_table_deinit(&table->definitions[kind]);
 	*table = (struct op_stack_table){ 0 };
@@ -81,7 +82,6 @@ int op_stack_table_add_nodes(struct op_stack_table *table, struct op_id_map *map
 	size_t first = table->nodes.count;
 
 	intern_nodes(table, map);
-	table->stacks_recur = table->nodes.count - first < map->nodes.count / 2;
 	if (table->nodes.count == first)
 		return 0;
 
@@ -97,11 +97,37 @@ int op_stack_table_add_nodes(struct op_stack_table *table, struct op_id_map *map
 	return append_block(table, OP_BLOCK_NODES, &payload, err);
 }
 
-/* Once the table has all the leaves that it may hold, other entries stay as they are. */
-static void intern_leaf(struct op_stack_table *table, struct op_entry_key *key)
+static union op_stored_frame leaf_of(const struct op_entry_key *key)
 {
-	union op_stored_frame frame = { .leaf = { key->offset, key->caller, key->context } };
-	uint32_t id = table->leaves.count < MAX_LEAVES ?
+	return (union op_stored_frame){ .leaf = { key->offset, key->caller, key->context } };
+}
+
+/*
+ * Whether most of the entries with stacks were in earlier windows too, as on a busy server. A leaf
+ * that is used only once takes more space than a plain entry, as it would in a compiler.
+ */
+static bool entries_recur(struct op_stack_table *table, const struct op_entries *entries)
+{
+	size_t with_stacks = 0;
+	size_t seen_before = 0;
+
+	op_each (entry, entries) {
+		union op_stored_frame frame = leaf_of(&entry->key);
+
+		if (entry->key.caller < OP_FIRST_NODE)
+			continue;
+		with_stacks++;
+		seen_before += op_recent_set_add(&table->recent_entries,
+						 op_hash_key(frame.words, sizeof(frame.words)));
+	}
+	return seen_before > with_stacks / 2;
+}
+
+/* The key stays as it is if it has no leaf yet, and none may be added. */
+static void refer_to_leaf(struct op_stack_table *table, struct op_entry_key *key, bool may_add)
+{
+	union op_stored_frame frame = leaf_of(key);
+	uint32_t id = may_add && table->leaves.count < MAX_LEAVES ?
 			      op_frame_set_intern(&table->leaves, frame) :
 			      op_frame_set_find(&table->leaves, frame);
 
@@ -133,13 +159,11 @@ int op_stack_table_add_leaves(struct op_stack_table *table, struct op_entries *e
 			      struct op_error *err)
 {
 	size_t first = table->leaves.count;
+	bool may_add = entries_recur(table, entries);
 
-	/* Where few stacks come twice, as in a compiler, leaves would only cost memory. */
-	if (!table->stacks_recur)
-		return 0;
 	op_each (entry, entries) {
 		if (entry->key.caller >= OP_FIRST_NODE)
-			intern_leaf(table, &entry->key);
+			refer_to_leaf(table, &entry->key, may_add);
 	}
 	return table->leaves.count > first ? write_leaves(table, first, err) : 0;
 }

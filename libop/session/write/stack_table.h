@@ -8,6 +8,7 @@
 #include "libop/session/write/frame_set.h"
 #include "libop/session/write/growing_file.h"
 #include "libop/session/write/id_map.h"
+#include "libop/session/write/recent_set.h"
 
 /* What the index of a segment defines. */
 enum op_definition_kind {
@@ -32,7 +33,7 @@ struct op_stack_table {
 
 	struct op_frame_set nodes;
 	struct op_frame_set leaves;
-	bool stacks_recur; /* the table already had most nodes of the latest window */
+	struct op_recent_set recent_entries; /* tells whether leaves would save space */
 
 	/*
 	 * Nodes and leaves refer to definitions, so those keep their ids for as long as the table
