@@ -1,5 +1,6 @@
 """What format 2 carries, how it treats data of a later version, and how it lives with format 1."""
 
+import os
 import re
 import shutil
 import struct
@@ -251,7 +252,7 @@ def test_a_segment_that_is_set_aside_takes_its_stack_table_along():
 @pytest.mark.parametrize("bound", ["--keep=3h", "--max-size=1M"])
 def test_stack_tables_go_with_the_last_segments_that_use_them(bound):
     fed = simulate("--span=14h", "--window=5m", "--samples=300", "--stacks=600", "--no-merge",
-                   bound)
+                   "--whole-hours", bound)
     listings = list(reader.listings(DATA))
     assert 1 < listings[0].stack_table < listings[-1].stack_table
     assert len({listing.stack_table for listing in listings}) < len(listings)
@@ -259,6 +260,36 @@ def test_stack_tables_go_with_the_last_segments_that_use_them(bound):
     assert sum(folded().values()) == sum(listing.samples for listing in listings)
     assert "damaged" not in run("opreport", "--format=folded").stderr
     assert fed["peak_size"] <= 2**20 or "--keep" in bound
+
+
+@needs_root
+def test_a_disk_that_fills_again_and_again_leaves_the_stack_tables_whole(small_disk):
+    """Writing fails until --keep drops old segments, and then goes on with a new table."""
+    if os.sysconf("SC_PAGE_SIZE") != 4096:
+        pytest.skip("the size of the disk is chosen for pages of 4 KB")
+    run("mount", "-o", "remount,size=400k", small_disk)
+    fed = run(BUILD / "tests/tools/simulate", "--span=16h", "--window=5m", "--samples=300",
+              "--stacks=600", "--whole-hours", "--no-merge", "--keep=6h", shutil.which("bash"),
+              status=None)
+    assert "samples are being written again" in fed.stderr
+    assert ledger()["not written"] > 0 and ledger()["unreadable"] == 0
+    assert sum(folded().values()) == ledger()["stored"] > 0
+    assert "damaged" not in run("opreport", "--format=folded").stderr
+    assert_no_spare_stack_table()
+
+
+@needs_root
+@pytest.mark.parametrize("action", ["--reset", "--save=old"])
+def test_a_new_session_starts_a_stack_table_of_its_own(start_daemon, split, action):
+    start_daemon("--window=50ms", "--callgraph=1", f"--image={split}")
+    run(split, 0.1)
+    run("opcontrol", "--dump")
+    run("opcontrol", action)
+    run(split, 0.1)
+    run("opcontrol", "--shutdown")
+    for session in ["session:current"] + ["session:old"] * (action != "--reset"):
+        assert any(stack.endswith("main;heavy") for stack in folded(session, "--no-inline"))
+        assert "damaged" not in run("opreport", "--format=folded", session).stderr
 
 
 def use_released_session(name):
