@@ -16,6 +16,7 @@ struct bench {
 	struct op_record seen[256];
 	char last_comm[16];
 	size_t seen_count;
+	size_t samples_during_next_record; /* which arrive in the first ring as it is handled */
 };
 
 static struct bench *make_bench(void)
@@ -63,6 +64,8 @@ static void remember(void *context, const struct op_record *record)
 	struct bench *bench = context;
 
 	bench->seen[bench->seen_count++] = *record;
+	for (; bench->samples_during_next_record; bench->samples_during_next_record--)
+		put_sample(&bench->rings[0], 1000);
 	if (record->kind == OP_RECORD_RENAME)
 		snprintf(bench->last_comm, sizeof(bench->last_comm), "%s", record->comm);
 }
@@ -144,4 +147,17 @@ TEST(a_full_task_ring_is_a_gap_before_the_samples_that_follow)
 	assert_int_equal(bench->seen[85].kind, OP_RECORD_GAP);
 	assert_int_equal(bench->seen[86].kind, OP_RECORD_SAMPLE);
 	assert_int_equal(drain(bench, 300), 0);
+}
+
+TEST(a_sample_ring_that_fills_up_during_a_pass_is_seen_to_have_been_full)
+{
+	auto_free struct bench *bench = make_bench();
+
+	/* The 80 samples leave no room for the largest record, but the last 40 alone would. */
+	for (uint64_t time = 1; time <= 40; time++)
+		put_sample(&bench->rings[0], time);
+	bench->samples_during_next_record = 40;
+	assert_int_equal(drain(bench, 100), 40);
+	assert_int_equal(drain(bench, 1000), 40);
+	assert_true(bench->merger.saw_full_ring);
 }

@@ -63,8 +63,11 @@ static void deliver_next(const struct merge_pass *pass, const struct op_ring_hea
 	}
 
 	/* A task ring is released at the end of the pass, where we can see if it has been full. */
-	if (feed->role == OP_SAMPLE_RING)
+	if (feed->role == OP_SAMPLE_RING) {
+		/* If it filled up while the handler ran, that can only be seen before a release. */
+		op_ring_refresh(&feed->ring);
 		op_ring_release(&feed->ring);
+	}
 	report_gap(pass, feed, head->time);
 }
 
