@@ -201,3 +201,27 @@ TEST(a_view_that_refuses_the_profile_leaves_an_old_file_alone)
 	assert_return_code(op_read_file(AT_FDCWD, "output", 1 << 20, &file), errno);
 	assert_string_equal(op_buffer_text(&file), "an earlier report");
 }
+
+TEST(folded_counts_add_up_even_if_each_stack_weighs_less_than_half_a_period)
+{
+	op_auto(report_deinit) struct report report = { 0 };
+	uint64_t total = 0;
+	size_t size;
+
+	/* The period is 1000, so these five come to two periods. */
+	record_samples(0, (const struct fake_sample[]){
+				  { PROGRAM, 0x100, 1, 400, .tid = 1, .callers = { 0x210 } },
+				  { PROGRAM, 0x200, 1, 400, .tid = 1, .callers = { 0x110 } },
+				  { LIBRARY, 0x100, 1, 400, .tid = 1, .callers = { 0x210 } },
+				  { LIBRARY, 0x200, 1, 400, .tid = 1, .callers = { 0x110 } },
+				  { LIBRARY, 0x100, 1, 400, .tid = 1, .callers = { 0x110 } },
+				  { 0 } });
+	report_init(&report, &(struct example){ .view = &op_folded_view });
+
+	auto_free char *text = write_to_memory(&report, &size);
+	char *rest = NULL;
+
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+		total += strtoull(strrchr(line, ' '), NULL, 10);
+	assert_int_equal(total, 2);
+}

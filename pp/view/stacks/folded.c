@@ -26,6 +26,7 @@ struct folding {
 	struct op_string_pool names; /* ready to print */
 	OP_TABLE(struct line) lines;
 	OP_VECTOR(uint32_t) path;
+	uint64_t printed_weight;
 };
 
 static uint32_t intern_name(struct folding *folding, const char *name)
@@ -47,6 +48,15 @@ static uint32_t extend(struct folding *folding, uint32_t before, uint32_t name)
 	return op_table_intern(&folding->lines, &key);
 }
 
+/* The running total is what is rounded, so that many light stacks do not all come to nothing. */
+static uint64_t take_count(struct folding *folding, uint64_t weight, uint64_t period)
+{
+	uint64_t before = (folding->printed_weight + period / 2) / period;
+
+	folding->printed_weight += weight;
+	return (folding->printed_weight + period / 2) / period - before;
+}
+
 static void print_line(struct folding *folding, const struct line *line, uint64_t period, FILE *out)
 {
 	folding->path.count = 0;
@@ -59,7 +69,7 @@ static void print_line(struct folding *folding, const struct line *line, uint64_
 		fputs_unlocked(op_string_pool_text(&folding->names, folding->path.items[i]), out);
 		putc_unlocked(i ? ';' : ' ', out);
 	}
-	fprintf(out, "%" PRIu64 "\n", (line->weight + period / 2) / period);
+	fprintf(out, "%" PRIu64 "\n", take_count(folding, line->weight, period));
 }
 
 static int check_folded(const struct op_profile *profile, const struct op_view_options *options,
