@@ -82,7 +82,9 @@ bool op_sample_is_idle(struct op_profile *profile, const struct op_profile_sampl
 	if (image->lacks_all_names && op_naming_kind_of(image)->holds_idle_loop) {
 		op_profile_warn(
 			profile,
-			"without the kernel's names, interrupts on idle CPUs count as idle");
+			"without the kernel's names, interrupts on idle CPUs count as idle, "
+			"and so does the kernel's work for tasks outside the recorder's pid "
+			"namespace");
 		return true;
 	}
 	return op_is_idle_function(op_sample_symbol(profile, sample)->raw_name);

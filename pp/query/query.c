@@ -96,6 +96,7 @@ static int set_grouping(struct op_query *query, const char *value, struct op_err
 	if (choice < 0)
 		return -1;
 	query->grouped_by = (enum op_grouped_by)choice;
+	query->is_grouping_given = true;
 	return 0;
 }
 

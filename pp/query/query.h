@@ -40,6 +40,7 @@ const char *op_group_name(enum op_grouped_by grouped_by);
 struct op_query {
 	enum op_column_rule column_rule;
 	enum op_grouped_by grouped_by;
+	bool is_grouping_given; /* by --by */
 	bool wants_lines;
 	bool can_do_without_lines;
 	bool wants_stacks;

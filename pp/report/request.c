@@ -121,8 +121,11 @@ static void complete_query(struct op_report_request *request)
 		query->wants_lines = true;
 		query->can_do_without_lines = true;
 	}
-	if (traits & OP_GOES_BY_COMM)
-		query->grouped_by = query->grouped_by ?: OP_GROUPED_BY_COMM;
+	if ((traits & OP_GOES_BY_COMM) && query->grouped_by == OP_GROUPED_BY_APPLICATION) {
+		if (query->is_grouping_given)
+			op_log("--by=application has no effect: this view goes by command name");
+		query->grouped_by = OP_GROUPED_BY_COMM;
+	}
 }
 
 int op_report_prepare(struct op_report_request *request, bool is_comparison, struct op_error *err)

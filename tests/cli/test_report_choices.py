@@ -121,3 +121,9 @@ def test_all_formats_agree_on_which_stacks_are_truncated(split):
     mixed = "session:current,previous"
     assert "[truncated];heavy " in run("opreport", "--format=folded", mixed).stdout
     assert "[truncated]" in run("opreport", "--format=callgrind", mixed).stdout
+
+
+def test_folded_stacks_say_that_they_cannot_go_by_application():
+    simulate("--span=10s", "--samples=5")
+    assert "has no effect" in run("opreport", "--format=folded", "--by=application").stderr
+    assert "has no effect" not in run("opreport", "--format=folded").stderr
