@@ -17,7 +17,7 @@ struct op_aggregator {
 	struct op_contexts contexts;
 	struct op_throttles throttles;
 	struct op_totals totals; /* its ledger lacks the open window */
-	struct op_event_time measured[OP_MAX_EVENTS]; /* when the open window began */
+	struct op_event_time taken_times[OP_MAX_EVENTS]; /* by all closed windows */
 
 	struct op_batch *batch; /* holds the open window */
 	uint64_t window_serial; /* counts the windows, from 1 */
@@ -68,26 +68,46 @@ void op_aggregator_start(struct op_aggregator *aggregator, uint64_t now)
 	op_window_clock_open(&aggregator->clock, &aggregator->batch->window, now);
 }
 
-/* An event that had a counter for only a part of the window has its weights scaled up. */
-static void allow_for_multiplexing(struct op_aggregator *aggregator, struct op_window *window)
+/*
+ * An event's times are read some while after a window's end, so the window takes only its share of
+ * them and leaves the rest to the next. Otherwise a short last window would be scaled by the ratio
+ * of its last few milliseconds, in which the event may have had a counter always or never.
+ */
+static struct op_event_time take_event_time(struct op_aggregator *aggregator, size_t event,
+					    uint64_t start, uint64_t end)
 {
 	struct op_source *source = aggregator->options.source;
+	struct op_event_time *taken = &aggregator->taken_times[event];
+	uint64_t as_of;
+	struct op_event_time total = source->event_time(source, event, &as_of);
+
+	/* The totals go down when a CPU's events are reopened after hotplug. */
+	if (total.enabled_ns < taken->enabled_ns || total.running_ns < taken->running_ns) {
+		*taken = total;
+		return (struct op_event_time){ 0 };
+	}
+
+	double share = as_of > end ? (double)(end - start) / (double)(as_of - start) : 1;
+	uint64_t enabled_ns = (uint64_t)(share * (double)(total.enabled_ns - taken->enabled_ns));
+	uint64_t running_ns = (uint64_t)(share * (double)(total.running_ns - taken->running_ns));
+
+	taken->enabled_ns += enabled_ns;
+	taken->running_ns += running_ns;
+	return (struct op_event_time){ enabled_ns, OP_MIN(running_ns, enabled_ns) };
+}
+
+/* An event that had a counter for only a part of the window has its weights scaled up. */
+static void allow_for_multiplexing(struct op_aggregator *aggregator, struct op_window *window,
+				   uint64_t end)
+{
 	bool was_multiplexed = false;
 
-	if (!source->event_time)
+	if (!aggregator->options.source->event_time)
 		return;
 	for (size_t event = 0; event < aggregator->options.event_count; event++) {
-		struct op_event_time before = aggregator->measured[event];
-		struct op_event_time now = source->event_time(source, event);
 		struct op_event_time *spent = &window->event_times[event];
 
-		aggregator->measured[event] = now;
-
-		/* The totals go down when a CPU's events are reopened after hotplug. */
-		if (now.enabled_ns < before.enabled_ns || now.running_ns < before.running_ns)
-			continue;
-		spent->enabled_ns = now.enabled_ns - before.enabled_ns;
-		spent->running_ns = OP_MIN(now.running_ns - before.running_ns, spent->enabled_ns);
+		*spent = take_event_time(aggregator, event, window->monotonic_start, end);
 		aggregator->totals.times[event].enabled_ns += spent->enabled_ns;
 		aggregator->totals.times[event].running_ns += spent->running_ns;
 		was_multiplexed |= op_was_multiplexed(*spent);
@@ -103,7 +123,7 @@ void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
 
 	now = OP_MAX(now, window->monotonic_start);
 	op_window_clock_close(&aggregator->clock, window, now);
-	allow_for_multiplexing(aggregator, window);
+	allow_for_multiplexing(aggregator, window, now);
 	op_contexts_end_window(&aggregator->contexts);
 	op_ledger_add(&aggregator->totals.ledger, &window->ledger);
 	sink->submit(sink->context, aggregator->batch);

@@ -17,8 +17,11 @@ struct op_source {
 	 */
 	uint64_t (*read)(struct op_source *source, op_record_handler *handle, void *context);
 
-	/* For how long an event has been enabled and has had a counter. May be NULL. */
-	struct op_event_time (*event_time)(struct op_source *source, size_t event);
+	/*
+	 * For how long an event has been enabled and has had a counter, up to the time that is
+	 * stored in as_of. May be NULL.
+	 */
+	struct op_event_time (*event_time)(struct op_source *source, size_t event, uint64_t *as_of);
 
 	/*
 	 * How long the handler may block before records are lost. A source that waits for its

@@ -213,6 +213,30 @@ TEST(each_window_takes_its_own_part_of_an_events_time)
 	pipeline_expect(pipeline, "");
 }
 
+TEST(a_short_last_window_is_scaled_by_all_the_time_that_its_samples_span)
+{
+	struct pipeline *pipeline = pipeline_start();
+	uint64_t start = pipeline->time;
+
+	/* The event has a counter for half of the time. Its first window is closed 100 ms late. */
+	op_aggregator_start(pipeline->aggregator, start);
+	pipeline->time = start + 1000 * OP_MILLISECOND;
+	pipeline->event_time = (struct op_event_time){ 1000000, 500000 };
+	op_aggregator_flush(pipeline->aggregator, start + 900 * OP_MILLISECOND);
+	op_aggregator_clear_totals(pipeline->aggregator);
+
+	/* In the 4 ms that remain, it hardly has a turn. */
+	pipeline->time += 4 * OP_MILLISECOND;
+	pipeline->event_time = (struct op_event_time){ 1004000, 500100 };
+	op_aggregator_flush(pipeline->aggregator, pipeline->time);
+
+	struct op_event_time last = op_aggregator_totals(pipeline->aggregator).times[0];
+
+	assert_int_equal(last.enabled_ns, 104000);
+	assert_int_equal(last.running_ns, 50100);
+	pipeline_expect(pipeline, "");
+}
+
 TEST(a_fork_that_names_itself_as_its_parent_does_no_harm)
 {
 	struct pipeline *pipeline = pipeline_start();

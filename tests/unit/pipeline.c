@@ -18,10 +18,13 @@ static uint64_t give_record(struct op_source *source, op_record_handler *handle,
 	return pipeline->time;
 }
 
-static struct op_event_time give_event_time(struct op_source *source, size_t event)
+static struct op_event_time give_event_time(struct op_source *source, size_t event, uint64_t *as_of)
 {
+	const struct pipeline *pipeline = (struct pipeline *)source;
+
 	(void)event;
-	return ((struct pipeline *)source)->event_time;
+	*as_of = pipeline->time;
+	return pipeline->event_time;
 }
 
 struct pipeline *pipeline_start(void)

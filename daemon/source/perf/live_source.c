@@ -127,9 +127,12 @@ static uint64_t read_records(struct op_source *source, op_record_handler *handle
 	return live->read_at;
 }
 
-static struct op_event_time read_event_time(struct op_source *source, size_t event)
+static struct op_event_time read_event_time(struct op_source *source, size_t event, uint64_t *as_of)
 {
-	return op_sampler_event_time(&((struct op_live_source *)source)->sampler, event);
+	const struct op_live_source *live = (struct op_live_source *)source;
+
+	*as_of = live->read_at;
+	return op_sampler_event_time(&live->sampler, event);
 }
 
 static uint64_t choose_pace(const struct op_sampler *sampler)

@@ -66,7 +66,7 @@ int op_stack_table_add_leaves(struct op_stack_table *table, struct op_entries *e
 			      struct op_error *err);
 int op_stack_table_sync(struct op_stack_table *table, struct op_error *err);
 
-/* Whether it takes so much memory that a new one should begin. stretch multiplies the bound. */
+/* Whether it is so large that a new one should begin. stretch multiplies the limit on nodes. */
 bool op_stack_table_is_full(const struct op_stack_table *table, unsigned stretch);
 
 /* These work on the files of any table in a session, whether it is being written or not. */
