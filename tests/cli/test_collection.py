@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import session_reader
-from support import (assert_split, cpu_seconds, fails, ledger, needs_root, needs_sampling, rows,
-                     run, samples_by_symbol, wait_until)
+from support import (assert_split, cpu_seconds, fails, freeze, ledger, needs_root, needs_sampling,
+                     rows, run, samples_by_symbol, wait_until)
 
 pytestmark = needs_sampling
 
@@ -124,7 +124,7 @@ def test_lost_samples_are_counted_even_at_the_very_end(spawn, start_operf, split
     # On one CPU it has only one ring to fill.
     os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
     operf = start_operf("--pid", target.pid, "-e", "cpu-clock", "-F", 4000)
-    operf.send_signal(signal.SIGSTOP)
+    freeze(operf)
     start = cpu_seconds(target.pid)
     wait_until(lambda: cpu_seconds(target.pid) > start + 2.5)
     used = cpu_seconds(target.pid) - start
@@ -149,7 +149,7 @@ def test_lost_mappings_never_give_a_wrong_name(any_kernel, spawn, start_operf, b
     two = build("fixed-two", "split.c", "heavy.c", "-no-pie", "-DHEAVY=two")
     operf = start_operf("--system-wide", "-e", "cpu-clock", "-F", 200)
     cpu = min(os.sched_getaffinity(0))
-    operf.send_signal(signal.SIGSTOP)
+    freeze(operf)
     target = spawn("taskset", "-c", cpu, "sh", "-c",
                    f"{one} 0.3; for i in $(seq 1500); do /bin/true; done; exec {two} 60")
     wait_until(lambda: os.readlink(f"/proc/{target.pid}/exe") == str(two))

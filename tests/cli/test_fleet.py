@@ -24,8 +24,8 @@ import pytest
 
 import clickhouse
 import session_reader
-from support import (TOP, fails, folded, ledger, needs_root, record_hostile_names, run, simulate,
-                     wait_until)
+from support import (TOP, fails, folded, freeze, ledger, needs_root, record_hostile_names, run,
+                     simulate, wait_until)
 
 pytestmark = pytest.mark.skipif("OPSCOPE_FLEET_TESTS" not in os.environ,
                                 reason="the fleet's tests run under ./dev test fleet")
@@ -418,7 +418,7 @@ def test_a_follower_sends_what_was_saved_meanwhile_and_not_what_was_before(fleet
     simulate("--span=10s", "--samples=4")
     follower = spawn("opfleet", "push", fleet.url, "--follow", "--interval=100ms")
     wait_until(lambda: fleet.total() == 7)
-    follower.send_signal(signal.SIGSTOP)
+    freeze(follower)
     for samples in (8, 16):
         save(f"before-{samples}")
         simulate("--span=10s", f"--samples={samples}")

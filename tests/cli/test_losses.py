@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import (cpu_seconds, fails, ledger, needs_root, needs_sampling, rows, run,
+from support import (cpu_seconds, fails, freeze, ledger, needs_root, needs_sampling, rows, run,
                      samples_by_symbol, status, wait_until)
 
 pytestmark = needs_sampling
@@ -142,7 +142,7 @@ def test_a_new_session_starts_without_old_notices(small_disk, start_daemon, spaw
                                        ("rm -rf {0}/images", "removed")])
 def test_the_daemon_ends_when_its_directory_goes(start_daemon, daemon_dir, act, word):
     daemon = start_daemon("--window=1h")
-    daemon.send_signal(signal.SIGSTOP)
+    freeze(daemon)
     wait_until(lambda: run("sh", "-c", act.format(daemon_dir), status=None).returncode == 0)
     daemon.send_signal(signal.SIGCONT)
     assert daemon.wait(timeout=30) == 1
@@ -208,7 +208,7 @@ def test_a_file_that_never_opens_stalls_nothing(start_daemon, build, spawn, spli
 @needs_root
 def test_opcontrol_does_not_wait_for_a_stopped_daemon(start_daemon):
     daemon = start_daemon()
-    daemon.send_signal(signal.SIGSTOP)
+    freeze(daemon)
     try:
         for option in ("--status", "--dump", "--shutdown"):
             assert f'"kill -CONT {daemon.pid}"' in fails("opcontrol", option, timeout=30)

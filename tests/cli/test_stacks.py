@@ -12,8 +12,8 @@ import pytest
 
 import session_reader
 from chains import CHAINS, START, assert_chain, assert_inlining, assert_system_call, folded, in_leaf
-from support import (AS_NOBODY, WORKLOADS, cpu_seconds, fails, ledger, needs, needs_ordinary_user,
-                     needs_root, needs_sampling, run, wait_until)
+from support import (AS_NOBODY, WORKLOADS, cpu_seconds, fails, freeze, ledger, needs,
+                     needs_ordinary_user, needs_root, needs_sampling, run, wait_until)
 
 pytestmark = needs_sampling
 
@@ -159,11 +159,12 @@ def test_the_daemon_records_whole_stacks_for_any_depth(daemon_dir, plain_shapes)
 
 def test_overload_gives_up_stacks_before_samples_and_counts_both(spawn, start_operf, split):
     target = spawn(split, 60)
-    operf = start_operf("-g", "--pid", target.pid, "-F", 4000)
-    operf.send_signal(signal.SIGSTOP)
-    start = cpu_seconds(target.pid)
-    # Each CPU that the target runs on has a ring of its own to fill.
+
+    # On one CPU it has only one ring to fill.
     os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
+    operf = start_operf("-g", "--pid", target.pid, "-F", 4000)
+    freeze(operf)
+    start = cpu_seconds(target.pid)
     wait_until(lambda: cpu_seconds(target.pid) > start + 0.3)
     target.kill()
     operf.send_signal(signal.SIGCONT)
