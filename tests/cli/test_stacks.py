@@ -165,7 +165,10 @@ def test_overload_gives_up_stacks_before_samples_and_counts_both(spawn, start_op
     operf = start_operf("-g", "--pid", target.pid, "-F", 4000)
     freeze(operf)
     start = cpu_seconds(target.pid)
-    wait_until(lambda: cpu_seconds(target.pid) > start + 0.3)
+
+    # The kernel copies no further than the end of user space. So without address randomization
+    # a sample takes only a few KB, and the ring holds a thousand or more.
+    wait_until(lambda: cpu_seconds(target.pid) > start + 1)
     target.kill()
     operf.send_signal(signal.SIGCONT)
     said = operf.communicate()[1]
