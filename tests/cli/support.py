@@ -64,7 +64,7 @@ def wait_until(condition, seconds=30):
 
 
 def freeze(child):
-    """Returns once all its threads have stopped, which can be long after the signal is sent."""
+    """Returns once all its threads have stopped, which is some time after the signal is sent."""
     child.send_signal(signal.SIGSTOP)
     os.waitid(os.P_PID, child.pid, os.WSTOPPED)
 
