@@ -214,11 +214,14 @@ int op_flush_output(FILE *out, struct op_error *err)
 	return failed && code != EPIPE ? op_fail_os(err, code, "cannot write the output") : 0;
 }
 
-int op_finish_output(FILE *out, struct op_error *err)
+int op_close_output(FILE *out, int result, struct op_error *err)
 {
-	int result = op_flush_output(out, err);
-
 	if (out != stdout && fclose(out) != 0 && result == 0 && errno != EPIPE)
 		return op_fail_os(err, errno, "cannot write the output");
 	return result;
+}
+
+int op_finish_output(FILE *out, struct op_error *err)
+{
+	return op_close_output(out, op_flush_output(out, err), err);
 }

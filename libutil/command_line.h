@@ -65,7 +65,10 @@ void op_note_obsolete_option(const char *name);
 /* Flushes the output. It fails if any write to it has failed, or if an I/O fault was recorded. */
 int op_flush_output(FILE *out, struct op_error *err);
 
-/* Does the same, and then closes the output unless it is stdout. */
+/* Closes the output unless it is stdout. result is that of writing it, whose error is kept. */
+int op_close_output(FILE *out, int result, struct op_error *err);
+
+/* Flushes the output, and then closes it. */
 int op_finish_output(FILE *out, struct op_error *err);
 
 #endif

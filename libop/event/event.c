@@ -55,6 +55,16 @@ void op_event_list_deinit(struct op_event_list *events)
 	op_vector_deinit(events);
 }
 
+void op_event_take_first_encoding(struct op_event *event)
+{
+	const struct op_encoding *first = &event->setup.encodings.items[0];
+
+	event->type = first->type;
+	event->config = first->config[0];
+	event->config1 = first->config[1];
+	event->config2 = first->config[2];
+}
+
 int op_event_compare(const struct op_event *a, const struct op_event *b)
 {
 	const int orders[] = {

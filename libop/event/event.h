@@ -68,6 +68,9 @@ struct op_event op_event_copy(const struct op_event *event);
 void op_event_deinit(struct op_event *event);
 void op_event_list_deinit(struct op_event_list *events);
 
+/* Sets the type and the configs, which sessions store, from the event's first encoding. */
+void op_event_take_first_encoding(struct op_event *event);
+
 /* Orders events; 0 means that their samples may be added up. */
 int op_event_compare(const struct op_event *a, const struct op_event *b);
 

@@ -361,10 +361,7 @@ int op_event_resolve(const struct op_catalogue *catalogue, const struct op_event
 
 	if (resolve_by_form(&resolver, err) < 0)
 		return -1;
-	event->type = encodings->items[0].type;
-	event->config = encodings->items[0].config[0];
-	event->config1 = encodings->items[0].config[1];
-	event->config2 = encodings->items[0].config[2];
+	op_event_take_first_encoding(event);
 	op_each (cpu, &catalogue->online)
 		event->setup.misses_cores |= encodings->items[0].scope == OP_SOME_CORES &&
 					     !op_encoding_for_cpu(encodings, *cpu);

@@ -74,10 +74,7 @@ int op_try_kinds_of_core(struct op_event *event, op_event_trial *trial, const vo
 	op_encodings_deinit(kept);
 	*kept = able;
 	able = (struct op_encodings){ 0 };
-	narrowed.type = kept->items[0].type;
-	narrowed.config = kept->items[0].config[0];
-	narrowed.config1 = kept->items[0].config[1];
-	narrowed.config2 = kept->items[0].config[2];
+	op_event_take_first_encoding(&narrowed);
 	narrowed.setup.misses_cores = true;
 	op_event_deinit(event);
 	*event = op_event_copy(&narrowed);

@@ -26,8 +26,7 @@ static int write_to_file(const struct op_report_request *request, const struct o
 
 	int result = op_view_write(request->view, profile, &request->options, out, err);
 
-	if (fclose(out) != 0 && result == 0 && errno != EPIPE)
-		result = op_fail_os(err, errno, "cannot write the output");
+	result = op_close_output(out, result, err);
 	if (result < 0)
 		remove_incomplete(request->output_path);
 	return result;

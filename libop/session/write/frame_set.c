@@ -7,11 +7,6 @@
 
 enum { FIRST_SLOT_COUNT = 1024 };
 
-static uint32_t hash_of(union op_stored_frame frame)
-{
-	return op_hash_key(frame.words, sizeof(frame.words));
-}
-
 /* The slot that holds the frame, or the free one where it belongs. */
 static inline uint32_t *probe(const struct op_frame_set *set, union op_stored_frame frame,
 			      uint32_t hash)
@@ -39,7 +34,7 @@ static void grow(struct op_frame_set *set)
 	set->slots = op_alloc(slot_count, sizeof(*set->slots));
 	set->mask = (uint32_t)(slot_count - 1);
 	for (uint32_t index = 0; index < set->count; index++) {
-		uint32_t hash = hash_of(set->items[index]);
+		uint32_t hash = op_stored_frame_hash(set->items[index]);
 
 		*probe(set, set->items[index], hash) = (hash & ~set->mask) | (index + 1);
 	}
@@ -51,7 +46,7 @@ uint32_t op_frame_set_intern(struct op_frame_set *set, union op_stored_frame fra
 	if (set->count >= (size_t)set->mask / 4 * 3)
 		grow(set);
 
-	uint32_t hash = hash_of(frame);
+	uint32_t hash = op_stored_frame_hash(frame);
 	uint32_t *slot = probe(set, frame, hash);
 
 	if (!*slot) {
@@ -63,7 +58,7 @@ uint32_t op_frame_set_intern(struct op_frame_set *set, union op_stored_frame fra
 
 uint32_t op_frame_set_find(const struct op_frame_set *set, union op_stored_frame frame)
 {
-	uint32_t slot = set->slots ? *probe(set, frame, hash_of(frame)) : 0;
+	uint32_t slot = set->slots ? *probe(set, frame, op_stored_frame_hash(frame)) : 0;
 
 	return slot ? (slot & set->mask) - 1 : OP_NO_SUCH_FRAME;
 }

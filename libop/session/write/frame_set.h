@@ -13,6 +13,11 @@ union op_stored_frame {
 	uint64_t words[2];
 };
 
+static inline uint32_t op_stored_frame_hash(union op_stored_frame frame)
+{
+	return op_hash_key(frame.words, sizeof(frame.words));
+}
+
 /* All zeros is an empty set. The items are in the order in which they were added. */
 struct op_frame_set {
 	OP_VECTOR_FIELDS(union op_stored_frame);

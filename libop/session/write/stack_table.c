@@ -117,8 +117,8 @@ static bool entries_recur(struct op_stack_table *table, const struct op_entries 
 		if (entry->key.caller < OP_FIRST_NODE)
 			continue;
 		with_stacks++;
-		seen_before += op_recent_set_add(&table->recent_entries,
-						 op_hash_key(frame.words, sizeof(frame.words)));
+		seen_before +=
+			op_recent_set_add(&table->recent_entries, op_stored_frame_hash(frame));
 	}
 	return seen_before > with_stacks / 2;
 }
