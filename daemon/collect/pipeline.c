@@ -10,8 +10,12 @@
 
 #define SWEEP_INTERVAL (500 * OP_MILLISECOND)
 
-/* A sample of a live source waits this long for an unwind table. Then its stack is cut short. */
-#define TABLE_PATIENCE (250 * OP_MILLISECOND)
+/*
+ * A sample of a live source waits this long for an unwind table. Then its stack is cut short, and
+ * so are those behind it. On a busy machine a short wait would cost a short program all of its
+ * stacks.
+ */
+#define TABLE_PATIENCE (2 * OP_SECOND)
 
 /* At this size the source is left unread until the backlog has been handled. */
 #define LARGEST_BACKLOG (8 * OP_MIB)

@@ -281,14 +281,23 @@ def test_a_disk_that_fills_again_and_again_leaves_the_stack_tables_whole(small_d
 @needs_root
 @pytest.mark.parametrize("action", ["--reset", "--save=old"])
 def test_a_new_session_starts_a_stack_table_of_its_own(start_daemon, split, action):
+    def has_callers(session):
+        report = run("opreport", "--format=folded", "--no-inline", session, status=None)
+        return ";main;heavy " in report.stdout
+
+    def record_callers():
+        run(split, 0.1)
+        run("opcontrol", "--dump")
+        return has_callers("session:current")
+
+    # A starved daemon may lose a short run's stacks, which is not what is tested here.
     start_daemon("--window=50ms", "--callgraph=1", f"--image={split}")
-    run(split, 0.1)
-    run("opcontrol", "--dump")
+    wait_until(record_callers)
     run("opcontrol", action)
-    run(split, 0.1)
+    wait_until(record_callers)
     run("opcontrol", "--shutdown")
     for session in ["session:current"] + ["session:old"] * (action != "--reset"):
-        assert any(stack.endswith("main;heavy") for stack in folded(session, "--no-inline"))
+        assert has_callers(session)
         assert "damaged" not in run("opreport", "--format=folded", session).stderr
 
 

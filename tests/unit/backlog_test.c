@@ -220,7 +220,8 @@ TEST(samples_go_without_their_stacks_when_a_table_takes_too_long)
 
 	memory_host_hold_up();
 	step_sample_with_stack(rig, 64);
-	assert_in_range(op_pipeline_deadline(rig->pipeline) - rig->host->now, 1, OP_SECOND);
+	assert_in_range(op_pipeline_deadline(rig->pipeline) - rig->host->now, OP_SECOND,
+			2 * OP_SECOND);
 	rig->host->now = op_pipeline_deadline(rig->pipeline);
 	step_sample_with_stack(rig, 64);
 	assert_int_equal(counted(rig), 2);
