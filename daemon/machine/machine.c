@@ -67,13 +67,24 @@ void op_machine_stop(struct op_machine *machine)
 	op_tasks_deinit(&machine->tasks);
 }
 
+/*
+ * The first CPU's idle task was called by the kernel's boot code, which has been freed since. No
+ * list has that code, so its frames are not worth a tenth of a second of reading kallsyms.
+ */
+static size_t count_boot_frames(const struct op_record *record)
+{
+	enum { BOOT_FRAMES = 5 };
+
+	return record->tid == 0 ? OP_MIN(record->sample.kernel_chain.count, BOOT_FRAMES) : 0;
+}
+
 static bool can_place_kernel_frames(struct op_machine *machine, const struct op_record *record)
 {
 	const struct op_chain *chain = &record->sample.kernel_chain;
 	bool can_place = op_kernel_code_can_find(&machine->kernel, &machine->lookups,
 						 record->sample.address, record->time);
 
-	for (size_t i = 0; can_place && i < chain->count; i++)
+	for (size_t i = 0; can_place && i < chain->count - count_boot_frames(record); i++)
 		can_place = op_kernel_code_can_find(&machine->kernel, &machine->lookups,
 						    chain->addresses[i], record->time);
 	return can_place;

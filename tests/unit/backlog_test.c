@@ -51,10 +51,12 @@ static void describe_batch(void *context, struct op_batch *batch)
 
 	op_each (entry, &batch->window.entries) {
 		const char *image = op_base_name(batch->images.items[entry->key.image]->path);
+		uint32_t root = entry->key.caller;
 
-		assert_in_range(entry->key.caller, 0, OP_FIRST_NODE - 1);
-		op_vector_push(&rig->lines, op_format("%s %s %" PRIu64 "\n", image,
-						      roots[entry->key.caller], entry->count));
+		while (root >= OP_FIRST_NODE)
+			root = batch->window.nodes.items[root - OP_FIRST_NODE].key.caller;
+		op_vector_push(&rig->lines,
+			       op_format("%s %s %" PRIu64 "\n", image, roots[root], entry->count));
 	}
 	op_batch_destroy(batch);
 }
@@ -117,12 +119,17 @@ static void expect(struct rig *rig, const char *expected)
 	free(rig);
 }
 
-static void step(struct rig *rig, struct op_record record)
+static void step_as(struct rig *rig, int32_t pid, struct op_record record)
 {
 	record.time = rig->host->now;
-	record.pid = record.tid = PID;
+	record.pid = record.tid = pid;
 	rig->next = &record;
 	op_pipeline_step(rig->pipeline);
+}
+
+static void step(struct rig *rig, struct op_record record)
+{
+	step_as(rig, PID, record);
 }
 
 static void step_flat_sample(struct rig *rig, uint64_t address)
@@ -199,6 +206,29 @@ TEST(kallsyms_is_read_only_for_a_sample_that_needs_it_and_only_once)
 	let_go_and_step(rig);
 	assert_int_equal(rig->host->slow_answers, answers + 1);
 	expect(rig, "vmlinux flat 1\nbpf_trampoline_1 flat 1\n[other kernel code] flat 1\n");
+}
+
+TEST(the_boot_code_under_the_idle_task_does_not_have_kallsyms_read)
+{
+	const uint64_t text = KERNEL_TEXT;
+	const uint64_t freed = KERNEL_TEXT + 2 * OP_MIB;
+	const uint64_t idle[] = { text, text, text, freed, freed, freed, text };
+	const uint64_t traced[] = { text, TRAMPOLINE, text, text, freed, freed, freed, text };
+	struct rig *rig = start(127);
+	struct op_record sample = { .sample = { .address = text, .mode = OP_MODE_KERNEL } };
+
+	rig->host->pid = 0;
+	memory_host_hold_up();
+	step(rig, (struct op_record){ .kind = OP_RECORD_UNLISTED_FUNCTIONS });
+	sample.sample.kernel_chain = (struct op_chain){ idle, OP_COUNT_OF(idle) };
+	step_as(rig, 0, sample);
+	assert_int_equal(counted(rig), 1);
+	sample.sample.kernel_chain = (struct op_chain){ traced, OP_COUNT_OF(traced) };
+	step_as(rig, 0, sample);
+	assert_int_equal(counted(rig), 1);
+
+	let_go_and_step(rig);
+	expect(rig, "vmlinux whole 1\nvmlinux whole 1\n");
 }
 
 TEST(samples_wait_for_their_unwind_table)
