@@ -46,6 +46,20 @@ static const void *word_at(const struct op_ring *ring, size_t offset)
 	return ring->data + ((ring->tail + offset) & (ring->size - 1));
 }
 
+/*
+ * A copy of the stack makes a record long, and another CPU wrote it. Its last words are read next,
+ * and then the following record's header, call chain and registers.
+ */
+static void prefetch_ahead(const struct op_ring *ring, size_t size)
+{
+	enum { CACHE_LINE = 64, BEFORE_STACK_COPY = 512 };
+	size_t end = OP_MIN(size + OP_MIN(size, BEFORE_STACK_COPY), ring->head - ring->tail);
+
+	__builtin_prefetch(word_at(ring, size - 2 * sizeof(uint64_t)));
+	for (size_t offset = size; offset < end; offset += CACHE_LINE)
+		__builtin_prefetch(word_at(ring, offset));
+}
+
 bool op_ring_peek(struct op_ring *ring, uint64_t *time)
 {
 	if (ring->tail == ring->head)
@@ -62,9 +76,7 @@ bool op_ring_peek(struct op_ring *ring, uint64_t *time)
 		return false;
 	}
 
-	/* A copy of the stack makes a record long, so prefetch its end and the next header. */
-	__builtin_prefetch(word_at(ring, header->size - 2 * sizeof(uint64_t)));
-	__builtin_prefetch(word_at(ring, header->size));
+	prefetch_ahead(ring, header->size);
 
 	size_t offset = header->type == PERF_RECORD_SAMPLE ?
 				OP_SAMPLE_TIME_OFFSET :
