@@ -211,11 +211,10 @@ class Segment:
     def read_leaves(self, path):
         for _, payload in blocks(path):
             assert payload.number() == len(self.leaves)
-            caller = 0
-            while payload:
-                context, offset = payload.numbers(2)
-                caller += payload.signed()
-                self.leaves.append((context, offset, caller))
+            count = payload.number()
+            columns = [list(accumulate(payload.signed() for _ in range(count))) for _ in range(3)]
+            self.leaves.extend((context, offset % 2**64, caller)
+                               for context, offset, caller in zip(*columns))
 
     def frame(self, image, offset):
         return self.sets[offset] if self.images[image].kind == SCRIPT_IMAGE else offset

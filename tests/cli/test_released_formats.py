@@ -31,17 +31,17 @@ def test_version_2():
     solve_int, solve_long = (f"shapes::Solver<{name}>::solve(unsigned int)"
                              for name in ("int", "long"))
     descend = "shapes::descend(int)"
-    assert ledger(session)["reported"] == 369 and ledger(session)["Windows"] == 11
+    assert ledger(session)["reported"] == 383 and ledger(session)["Windows"] == 7
     assert folded(session, "--no-inline") == {
-        f"_start;run;{solve_int}": 98,
+        f"_start;run;{solve_int}": 102,
         f"_start;run;{descend}": 14,
-        f"_start;run;{descend};{descend}": 13,
-        f"_start;run;{descend};{descend};{descend}": 12,
-        f"_start;run;{descend};{descend};{descend};{solve_long}": 21,
+        f"_start;run;{descend};{descend}": 14,
+        f"_start;run;{descend};{descend};{descend}": 14,
+        f"_start;run;{descend};{descend};{descend};{solve_long}": 25,
         "_start;run;library_entry": 13,
-        "_start;run;library_entry;checksum(unsigned int)": 53,
-        f"[truncated];{solve_long}": 26, f"[truncated];{solve_int}": 71,
-        f"[truncated];{descend}": 22, "[truncated];touch_pages": 26}
+        "_start;run;library_entry;checksum(unsigned int)": 50,
+        f"[truncated];{solve_long}": 26, f"[truncated];{solve_int}": 74,
+        f"[truncated];{descend}": 25, "[truncated];touch_pages": 25, "[truncated];run": 1}
 
 
 def needs_the_same_disassembler():

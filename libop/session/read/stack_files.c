@@ -96,19 +96,28 @@ int op_read_nodes(struct op_segment *segment, struct op_error *err)
 static size_t decode_leaves(struct op_segment *segment, struct op_cursor *payload)
 {
 	uint32_t first = op_take_first_id(payload, segment->leaves.count, OP_MAX_STORED_ID);
-	uint32_t caller = 0;
+	uint32_t count = op_cursor_count(payload);
+	struct op_leaf leaf = { 0 };
 
 	while (segment->leaves.count < first)
 		op_vector_push(&segment->leaves, OP_DAMAGED_LEAF);
-	while (payload->left) {
-		struct op_leaf leaf = { .context = op_cursor_below(payload, OP_MAX_STORED_ID) };
 
-		leaf.offset = op_cursor_varint(payload);
-		caller += (uint32_t)op_cursor_signed(payload);
-		leaf.caller = caller;
-		if (!payload->failed)
-			op_vector_push(&segment->leaves, leaf);
+	size_t start = segment->leaves.count;
+
+	for (uint32_t i = 0; i < count; i++) {
+		leaf.context += (uint32_t)op_cursor_signed(payload);
+		op_vector_push(&segment->leaves, leaf);
 	}
+	for (uint32_t i = 0; i < count; i++) {
+		leaf.offset += (uint64_t)op_cursor_signed(payload);
+		segment->leaves.items[start + i].offset = leaf.offset;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		leaf.caller += (uint32_t)op_cursor_signed(payload);
+		segment->leaves.items[start + i].caller = leaf.caller;
+	}
+	if (payload->failed)
+		segment->leaves.count = start;
 	return segment->leaves.count;
 }
 

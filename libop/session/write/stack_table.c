@@ -1,5 +1,6 @@
 #include "libop/session/write/stack_table.h"
 
+#include "libop/session/format/entries.h"
 #include "libop/session/format/segment_files.h"
 #include "libutil/file.h"
 
@@ -123,49 +124,66 @@ static bool entries_recur(struct op_stack_table *table, const struct op_entries 
 	return seen_before > with_stacks / 2;
 }
 
-/* The key stays as it is if it has no leaf yet, and none may be added. */
-static void refer_to_leaf(struct op_stack_table *table, struct op_entry_key *key, bool may_add)
+static void refer_to_leaf(struct op_entry_key *key, uint32_t id)
 {
-	union op_stored_frame frame = leaf_of(key);
-	uint32_t id = may_add && table->leaves.count < MAX_LEAVES ?
-			      op_frame_set_intern(&table->leaves, frame) :
-			      op_frame_set_find(&table->leaves, frame);
-
-	if (id == OP_NO_SUCH_FRAME)
-		return;
 	key->offset = id;
 	key->caller = OP_OFFSET_IS_LEAF;
 	key->context = 0;
 }
 
+/* Column by column, as entries are, and each number as a difference from the one before. */
 static int write_leaves(struct op_stack_table *table, size_t first, struct op_error *err)
 {
 	auto_buffer struct op_buffer payload = { 0 };
-	int64_t caller = 0;
+	auto_buffer struct op_buffer offsets = { 0 };
+	auto_buffer struct op_buffer callers = { 0 };
+	struct op_leaf previous = { 0 };
 
 	op_buffer_put_varint(&payload, first);
+	op_buffer_put_varint(&payload, table->leaves.count - first);
 	for (size_t id = first; id < table->leaves.count; id++) {
 		const struct op_leaf *leaf = &table->leaves.items[id].leaf;
 
-		op_buffer_put_varint(&payload, leaf->context);
-		op_buffer_put_varint(&payload, leaf->offset);
-		op_buffer_put_signed(&payload, leaf->caller - caller);
-		caller = leaf->caller;
+		op_buffer_put_signed(&payload, (int64_t)leaf->context - previous.context);
+		op_buffer_put_signed(&offsets, (int64_t)(leaf->offset - previous.offset));
+		op_buffer_put_signed(&callers, (int64_t)leaf->caller - previous.caller);
+		previous = *leaf;
 	}
+	op_buffer_append(&payload, offsets.items, offsets.count);
+	op_buffer_append(&payload, callers.items, callers.count);
 	return append_block(table, OP_BLOCK_LEAVES, &payload, err);
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+	return op_entry_compare(*(struct op_entry_key *const *)left,
+				*(struct op_entry_key *const *)right);
 }
 
 int op_stack_table_add_leaves(struct op_stack_table *table, struct op_entries *entries,
 			      struct op_error *err)
 {
+	auto_vector OP_VECTOR(struct op_entry_key *) without_leaf = { 0 };
 	size_t first = table->leaves.count;
 	bool may_add = entries_recur(table, entries);
 
 	op_each (entry, entries) {
-		if (entry->key.caller >= OP_FIRST_NODE)
-			refer_to_leaf(table, &entry->key, may_add);
+		if (entry->key.caller < OP_FIRST_NODE)
+			continue;
+
+		uint32_t id = op_frame_set_find(&table->leaves, leaf_of(&entry->key));
+
+		if (id != OP_NO_SUCH_FRAME)
+			refer_to_leaf(&entry->key, id);
+		else if (may_add && first + without_leaf.count < MAX_LEAVES)
+			op_vector_push(&without_leaf, &entry->key);
 	}
-	return table->leaves.count > first ? write_leaves(table, first, err) : 0;
+
+	/* In this order, a leaf differs little from the one before. */
+	op_vector_sort(&without_leaf, compare_keys);
+	op_each (key, &without_leaf)
+		refer_to_leaf(*key, op_frame_set_intern(&table->leaves, leaf_of(*key)));
+	return without_leaf.count ? write_leaves(table, first, err) : 0;
 }
 
 int op_stack_table_sync(struct op_stack_table *table, struct op_error *err)
