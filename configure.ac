@@ -51,8 +51,10 @@ AC_ARG_WITH([libpfm],
 	[AS_HELP_STRING([--without-libpfm], [do without the vendors' full lists of events])])
 AS_IF([test "$with_libpfm" != no],
 	[AC_CHECK_HEADER([perfmon/pfmlib.h],
-		[AC_SEARCH_LIBS([pfm_initialize], [pfm],
-			[AC_DEFINE([HAVE_LIBPFM], [1], [libpfm4 lists the vendors' events.])])])])
+		[AC_DEFINE([HAVE_LIBPFM], [1], [libpfm4 lists the vendors' events.])
+		 AS_IF([test "$enable_static_collector" = yes],
+			[LIBS="-lpfm $LIBS"
+			 AC_DEFINE([LIBPFM_IS_LINKED], [1], [Otherwise it is loaded on demand.])])])])
 
 AC_CHECK_DECL([XXH3_128bits], [],
 	[OP_MISSING([xxhash.h 0.8 or later], [libxxhash-dev], [xxhash-devel], [xxhash], [xxhash-dev])],

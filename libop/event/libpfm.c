@@ -1,6 +1,9 @@
 #include "libop/event/libpfm.h"
 
+#include <dlfcn.h>
 #include <strings.h>
+
+#include "libutil/log.h"
 
 #ifdef HAVE_LIBPFM
 
@@ -11,6 +14,47 @@
 #define DISABLING_VARIABLE "LIBPFM_DISABLED_PMUS"
 
 enum { USUAL_MINIMUM = 500 };
+
+#define LIBRARY "libpfm.so.4"
+
+static struct functions {
+	typeof(pfm_initialize) *initialize;
+	typeof(pfm_strerror) *strerror;
+	typeof(pfm_get_pmu_info) *get_pmu_info;
+	typeof(pfm_get_event_next) *get_event_next;
+	typeof(pfm_get_event_info) *get_event_info;
+	typeof(pfm_get_event_attr_info) *get_event_attr_info;
+	typeof(pfm_get_os_event_encoding) *get_os_event_encoding;
+} pfm;
+
+#ifdef LIBPFM_IS_LINKED
+#define OPEN_LIBRARY() (&pfm)
+#define LOOK_UP(library, name) name
+#else
+#define OPEN_LIBRARY() dlopen(LIBRARY, RTLD_NOW)
+#define LOOK_UP(library, name) ((typeof(name) *)dlsym(library, #name))
+#endif
+
+/* It is loaded on demand, since relocating its tables would cost every tool 3 ms and over 1 MB. */
+static bool load(void)
+{
+	void *library = OPEN_LIBRARY();
+
+	if (!library) {
+		op_log("the vendors' lists of events are left out: " LIBRARY " is not installed");
+		return false;
+	}
+	pfm = (struct functions){
+		LOOK_UP(library, pfm_initialize),
+		LOOK_UP(library, pfm_strerror),
+		LOOK_UP(library, pfm_get_pmu_info),
+		LOOK_UP(library, pfm_get_event_next),
+		LOOK_UP(library, pfm_get_event_info),
+		LOOK_UP(library, pfm_get_event_attr_info),
+		LOOK_UP(library, pfm_get_os_event_encoding),
+	};
+	return true;
+}
 
 /* Sets an environment variable, or unsets it for NULL. Returns the old value, to be freed. */
 static char *swap_variable(const char *name, const char *value)
@@ -33,15 +77,19 @@ static char *swap_variable(const char *name, const char *value)
  */
 static bool start(void)
 {
+	static bool has_tried;
 	static bool is_started;
 
-	if (is_started)
-		return true;
+	if (has_tried)
+		return is_started;
+	has_tried = true;
+	if (!load())
+		return false;
 
 	auto_free char *disabled = swap_variable(DISABLING_VARIABLE, "perf");
 	auto_free char *inactive = swap_variable(INACTIVE_VARIABLE, "1");
 
-	is_started = pfm_initialize() == PFM_SUCCESS;
+	is_started = pfm.initialize() == PFM_SUCCESS;
 	free(swap_variable(DISABLING_VARIABLE, disabled));
 	free(swap_variable(INACTIVE_VARIABLE, inactive));
 	return is_started;
@@ -50,7 +98,7 @@ static bool start(void)
 static bool describe_pmu(pfm_pmu_t id, pfm_pmu_info_t *info)
 {
 	*info = (pfm_pmu_info_t){ .size = sizeof(*info) };
-	return start() && pfm_get_pmu_info(id, info) == PFM_SUCCESS;
+	return start() && pfm.get_pmu_info(id, info) == PFM_SUCCESS;
 }
 
 bool op_libpfm_detects(const char *pmu)
@@ -69,16 +117,20 @@ static int encode(const char *text, struct perf_event_attr *attr)
 	pfm_perf_encode_arg_t argument = { .attr = attr, .size = sizeof(argument) };
 
 	*attr = (struct perf_event_attr){ .size = sizeof(*attr) };
-	return pfm_get_os_event_encoding(text, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+	return pfm.get_os_event_encoding(text, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
 }
 
 int op_libpfm_encode(const char *text, struct op_encoding *encoding, struct op_error *err)
 {
 	struct perf_event_attr attr;
-	int result = start() ? encode(text, &attr) : PFM_ERR_NOINIT;
+
+	if (!start())
+		return op_fail(err, "%s needs libpfm4, which cannot be loaded; install it", text);
+
+	int result = encode(text, &attr);
 
 	if (result != PFM_SUCCESS)
-		return op_fail(err, "libpfm4 refuses %s: %s", text, pfm_strerror(result));
+		return op_fail(err, "libpfm4 refuses %s: %s", text, pfm.strerror(result));
 	encoding->type = attr.type;
 	encoding->config[0] = attr.config;
 	encoding->config[1] = attr.config1;
@@ -103,7 +155,7 @@ static void add_masks(const char *pmu, const pfm_event_info_t *info, struct op_s
 	for (int index = 0; index < info->nattrs; index++) {
 		pfm_event_attr_info_t attribute = { .size = sizeof(attribute) };
 
-		if (pfm_get_event_attr_info(info->idx, index, PFM_OS_NONE, &attribute) !=
+		if (pfm.get_event_attr_info(info->idx, index, PFM_OS_NONE, &attribute) !=
 			    PFM_SUCCESS ||
 		    attribute.type != PFM_ATTR_UMASK ||
 		    !can_encode(pmu, info->name, attribute.name))
@@ -126,10 +178,10 @@ static void add_masks(const char *pmu, const pfm_event_info_t *info, struct op_s
 static void add_events(const pfm_pmu_info_t *pmu, struct op_string_pool *strings,
 		       struct op_descriptions *events)
 {
-	for (int index = pmu->first_event; index >= 0; index = pfm_get_event_next(index)) {
+	for (int index = pmu->first_event; index >= 0; index = pfm.get_event_next(index)) {
 		pfm_event_info_t info = { .size = sizeof(info) };
 
-		if (pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
+		if (pfm.get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
 			continue;
 
 		auto_free char *whole_name = op_format("%s::%s", pmu->name, info.name);
