@@ -11,6 +11,9 @@
  */
 enum { LARGE_WINDOW = 256 * 1024, LARGEST_WINDOW = 1024 * 1024 };
 
+/* Samples go into the window in groups, so that the cache misses of their lookups overlap. */
+enum { GROUP_SIZE = 32 };
+
 struct op_aggregator {
 	struct op_aggregator_options options;
 	struct op_window_clock clock;
@@ -22,6 +25,10 @@ struct op_aggregator {
 	struct op_batch *batch; /* holds the open window */
 	uint64_t window_serial; /* counts the windows, from 1 */
 	uint64_t warned_in_window;
+
+	/* The latest samples, which are in the window's ledger but not yet in its entries. */
+	struct op_entry group[GROUP_SIZE];
+	size_t group_count;
 
 	/* Room for the stack of the sample in hand. */
 	struct op_node nodes[OP_MAX_FRAMES];
@@ -116,11 +123,41 @@ static void allow_for_multiplexing(struct op_aggregator *aggregator, struct op_w
 		op_window_scale_weights(window);
 }
 
+static void add_group(struct op_aggregator *aggregator)
+{
+	struct op_window *window = &aggregator->batch->window;
+	const struct op_entry *group = aggregator->group;
+
+	for (size_t i = 0; i < aggregator->group_count; i++)
+		op_table_fetch_item(&window->entries, &group[i].key);
+	for (size_t i = 0; i < aggregator->group_count; i++) {
+		struct op_entry *entry = op_table_get(&window->entries, &group[i].key);
+
+		entry->count += group[i].count;
+		entry->weight += group[i].weight;
+	}
+	aggregator->group_count = 0;
+}
+
+static void add_sample(struct op_aggregator *aggregator, const struct op_entry_key *key,
+		       uint64_t weight)
+{
+	struct op_window *window = &aggregator->batch->window;
+
+	window->ledger.counts[OP_RECEIVED]++;
+	window->ledger.counts[OP_STORED]++;
+	op_table_fetch_slot(&window->entries, key);
+	aggregator->group[aggregator->group_count++] = (struct op_entry){ *key, 1, weight };
+	if (aggregator->group_count == GROUP_SIZE)
+		add_group(aggregator);
+}
+
 void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
 {
 	const struct op_batch_sink *sink = &aggregator->options.sink;
 	struct op_window *window = &aggregator->batch->window;
 
+	add_group(aggregator);
 	now = OP_MAX(now, window->monotonic_start);
 	op_window_clock_close(&aggregator->clock, window, now);
 	allow_for_multiplexing(aggregator, window, now);
@@ -291,7 +328,7 @@ void op_aggregator_count(struct op_aggregator *aggregator, const struct op_place
 		.moment = moment_of(window, sample, stack),
 	};
 
-	op_window_add_samples(window, &key, 1, record->sample.period);
+	add_sample(aggregator, &key, record->sample.period);
 	aggregator->totals.samples[record->event]++;
 	aggregator->totals.weights[record->event] += record->sample.period;
 }
