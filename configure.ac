@@ -40,10 +40,25 @@ PKG_CHECK_MODULES([BASE], [$libraries], [],
 AC_CHECK_HEADERS([elfutils/debuginfod.h curl/curl.h])
 AC_SEARCH_LIBS([dlopen], [dl])
 
+AC_ARG_WITH([bpf],
+	[AS_HELP_STRING([--without-bpf], [do without libbpf and clang; --wall then polls /proc])])
+AC_ARG_VAR([BPF_CC], [a clang that compiles for BPF])
+have_bpf=no
+AS_IF([test "$with_bpf" != no],
+	[AC_PATH_PROG([BPF_CC], [clang])
+	 PKG_CHECK_MODULES([BPF], [libbpf >= 1.0], [test -z "$BPF_CC" || have_bpf=yes], [:])
+	 AS_IF([test "$have_bpf" = no],
+		[AC_MSG_WARN([without libbpf 1.0 and clang, --wall sees less: it polls /proc])])])
+AS_IF([test "$have_bpf" = yes],
+	[libraries="libbpf $libraries"
+	 AC_DEFINE([HAVE_BPF], [1], [--wall can follow every switch.])],
+	[BPF_LIBS=])
+AM_CONDITIONAL([HAVE_BPF], [test "$have_bpf" = yes])
+
 AS_IF([test "$enable_static_collector" = yes],
 	[COLLECTOR_LDFLAGS=-all-static
 	 COLLECTOR_LIBS=$($PKG_CONFIG --static --libs $libraries)],
-	[COLLECTOR_LIBS=$BASE_LIBS])
+	[COLLECTOR_LIBS="$BPF_LIBS $BASE_LIBS"])
 AC_SUBST([COLLECTOR_LDFLAGS])
 AC_SUBST([COLLECTOR_LIBS])
 

@@ -27,11 +27,16 @@ static void list_options(const struct poptOption *table, struct option_list *lis
 	}
 }
 
+static bool is_switch(const struct poptOption *option)
+{
+	return (option->argInfo & POPT_ARG_MASK) == POPT_ARG_NONE && option->argDescrip;
+}
+
 static void print_option(const struct poptOption *option, FILE *out)
 {
 	int column = option->shortName ? fprintf(out, "  -%c, ", option->shortName) :
 					 fprintf(out, "      ");
-	bool optional = option->argInfo & POPT_ARGFLAG_OPTIONAL;
+	bool optional = (option->argInfo & POPT_ARGFLAG_OPTIONAL) || is_switch(option);
 
 	column += fprintf(out, "--%s", option->longName);
 	if (option->argDescrip)
@@ -76,9 +81,12 @@ static int expand_abbreviation(poptContext context, const struct option_list *op
 	size_t length = name ? strcspn(name, "=") : 0;
 	auto_words struct op_words matches = { 0 };
 
-	op_each (option, options) {
-		if (length && strncmp(option->longName, name, length) == 0)
-			op_vector_push(&matches, op_format("--%s", option->longName));
+	for (int is_later = 0; is_later <= 1 && !matches.count; is_later++) {
+		op_each (option, options) {
+			if (length && strncmp(option->longName, name, length) == 0 &&
+			    !!(option->argInfo & OP_IS_LATER) == is_later)
+				op_vector_push(&matches, op_format("--%s", option->longName));
+		}
 	}
 	if (!matches.count)
 		return op_fail(err, "unknown option %s; see %s --help", typed,
@@ -137,6 +145,25 @@ struct given_list {
 	OP_VECTOR_FIELDS(struct given_option);
 };
 
+/* To popt a switch is a flag, so it reports one with a value as an error. */
+static bool take_switch(poptContext context, const struct option_list *options,
+			struct given_list *given)
+{
+	const char *name = op_after_prefix(poptBadOption(context, 0), "--") ?: "";
+	size_t length = strcspn(name, "=");
+
+	for (size_t row = 0; name[length] && row < options->count; row++) {
+		const struct poptOption *option = &options->items[row];
+
+		if (is_switch(option) && strncmp(option->longName, name, length) == 0) {
+			op_vector_push(given, ((struct given_option){
+						      row, op_strdup(name + length + 1) }));
+			return true;
+		}
+	}
+	return false;
+}
+
 static int read_options(poptContext context, const struct option_list *options,
 			struct given_list *given, struct op_error *err)
 {
@@ -145,6 +172,9 @@ static int read_options(poptContext context, const struct option_list *options,
 			struct given_option option = { (size_t)result - 1, poptGetOptArg(context) };
 
 			op_vector_push(given, option);
+		} else if (result == POPT_ERROR_UNWANTEDARG &&
+			   take_switch(context, options, given)) {
+			continue;
 		} else if (result != POPT_ERROR_BADOPT) {
 			return op_fail(err, "%s: %s; see %s --help",
 				       poptBadOption(context, POPT_BADOPTION_NOALIAS),

@@ -29,6 +29,22 @@ enum {
 	{                                                                                    \
 		name, letter, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, id, help, value \
 	}
+
+/*
+ * An option that came after the first release. An abbreviation that fits an older option too keeps
+ * meaning that one. popt ignores this flag, since it is only for the help that popt would print.
+ */
+#define OP_IS_LATER POPT_ARGFLAG_SHOW_DEFAULT
+#define OP_LATER_FLAG(name, id, help)                                      \
+	{                                                                  \
+		name, 0, POPT_ARG_NONE | OP_IS_LATER, NULL, id, help, NULL \
+	}
+
+/* A flag that can also be written --NAME=on or --NAME=off. It never takes the next word. */
+#define OP_SWITCH(name, id, help)                                              \
+	{                                                                      \
+		name, 0, POPT_ARG_NONE | OP_IS_LATER, NULL, id, help, "on|off" \
+	}
 #define OP_GROUP(title, table)                                                   \
 	{                                                                        \
 		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, title, NULL \

@@ -141,6 +141,14 @@ struct op_shown op_show_time(uint64_t ns)
 	return ns < 3 * OP_DAY ? show_scaled(ns, OP_HOUR, 1, "h") : show_scaled(ns, OP_DAY, 1, "d");
 }
 
+struct op_shown op_show_seconds(uint64_t ns)
+{
+	struct op_shown shown;
+
+	snprintf(shown.text, sizeof(shown.text), "%.3f", (double)ns / OP_SECOND);
+	return shown;
+}
+
 struct op_shown op_show_size(uint64_t bytes)
 {
 	if (bytes < OP_KIB)

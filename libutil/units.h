@@ -55,6 +55,10 @@ struct op_shown {
 };
 
 struct op_shown op_show_time(uint64_t ns);
+
+/* As a plain number with three decimals, for columns. */
+struct op_shown op_show_seconds(uint64_t ns);
+
 struct op_shown op_show_size(uint64_t bytes);
 
 /* With commas between thousands. */

@@ -28,7 +28,8 @@ _opscope() {
     operf:[a-z]* | ocount:[a-z]*) mapfile -t COMPREPLY < <(compgen -c -- "$word") ;;
     opreport:[a-z]* | opannotate:[a-z]* | oparchive:[a-z]* | opgprof:[a-z]*)
         _opscope_offer "archive: session: image: lib-image: image-exclude: event: cpu: tid: tgid:
-            comm: cgroup: since: until: host: label: $(compgen -f -- "$word")" "$word"
+            comm: thread: state: reason: cgroup: since: until: host: label:
+            $(compgen -f -- "$word")" "$word"
         ;;
     esac
 }

@@ -2,14 +2,18 @@
 
 #include "daemon/aggregate/contexts.h"
 #include "daemon/aggregate/throttles.h"
+#include "daemon/aggregate/wall.h"
 #include "daemon/aggregate/window_clock.h"
 #include "libutil/units.h"
 
 /*
  * A window closes early when it has LARGE_WINDOW entries and stack nodes. If the sink cannot take
- * it, it grows to LARGEST_WINDOW of each, and then takes no more stacks or no more samples.
+ * it, it grows to OP_LARGEST_WINDOW of each.
  */
-enum { LARGE_WINDOW = 256 * 1024, LARGEST_WINDOW = 1024 * 1024 };
+enum { LARGE_WINDOW = 256 * 1024 };
+
+/* Closing a window of wall time costs a few microseconds for each thread. */
+#define WINDOW_FOR_EACH_THREAD OP_MILLISECOND
 
 /* Samples go into the window in groups, so that the cache misses of their lookups overlap. */
 enum { GROUP_SIZE = 32 };
@@ -22,27 +26,24 @@ struct op_aggregator {
 	struct op_totals totals; /* its ledger lacks the open window */
 	struct op_event_time taken_times[OP_MAX_EVENTS]; /* by all closed windows */
 
-	struct op_batch *batch; /* holds the open window */
-	uint64_t window_serial; /* counts the windows, from 1 */
 	uint64_t warned_in_window;
 
 	/* The latest samples, which are in the window's ledger but not yet in its entries. */
 	struct op_entry group[GROUP_SIZE];
 	size_t group_count;
 
-	/* Room for the stack of the sample in hand. */
-	struct op_node nodes[OP_MAX_FRAMES];
-	uint32_t node_hashes[OP_MAX_FRAMES];
+	struct op_wall_accounts *wall; /* NULL unless wall time is recorded */
+	struct op_key_maker keys; /* has the open window */
 };
 
 static void open_window(struct op_aggregator *aggregator, uint64_t now)
 {
 	const struct op_batch_sink *sink = &aggregator->options.sink;
 
-	aggregator->batch = sink->new_batch(sink->context);
-	aggregator->window_serial++;
-	op_contexts_begin_window(&aggregator->contexts, &aggregator->batch->window,
-				 aggregator->window_serial);
+	aggregator->keys.batch = sink->new_batch(sink->context);
+	aggregator->keys.window_serial++;
+	op_contexts_begin_window(&aggregator->contexts, &aggregator->keys.batch->window,
+				 aggregator->keys.window_serial);
 	op_aggregator_start(aggregator, now);
 }
 
@@ -56,6 +57,10 @@ struct op_aggregator *op_aggregator_create(const struct op_aggregator_options *o
 	aggregator->clock.length_ns = options->window_ns;
 	aggregator->contexts.machine = options->machine;
 	aggregator->contexts.separation = options->separation;
+	aggregator->keys.machine = options->machine;
+	if (options->wall_event)
+		aggregator->wall = op_wall_accounts_create(options->wall_event, &aggregator->keys,
+							   &aggregator->contexts);
 	open_window(aggregator, host->now(host));
 	return aggregator;
 }
@@ -64,7 +69,8 @@ void op_aggregator_destroy(struct op_aggregator *aggregator)
 {
 	if (!aggregator)
 		return;
-	op_batch_destroy(aggregator->batch);
+	op_wall_accounts_destroy(aggregator->wall);
+	op_batch_destroy(aggregator->keys.batch);
 	op_contexts_deinit(&aggregator->contexts);
 	op_throttles_deinit(&aggregator->throttles);
 	free(aggregator);
@@ -72,7 +78,7 @@ void op_aggregator_destroy(struct op_aggregator *aggregator)
 
 void op_aggregator_start(struct op_aggregator *aggregator, uint64_t now)
 {
-	op_window_clock_open(&aggregator->clock, &aggregator->batch->window, now);
+	op_window_clock_open(&aggregator->clock, &aggregator->keys.batch->window, now);
 }
 
 /*
@@ -125,7 +131,7 @@ static void allow_for_multiplexing(struct op_aggregator *aggregator, struct op_w
 
 static void add_group(struct op_aggregator *aggregator)
 {
-	struct op_window *window = &aggregator->batch->window;
+	struct op_window *window = &aggregator->keys.batch->window;
 	const struct op_entry *group = aggregator->group;
 
 	for (size_t i = 0; i < aggregator->group_count; i++)
@@ -142,7 +148,7 @@ static void add_group(struct op_aggregator *aggregator)
 static void add_sample(struct op_aggregator *aggregator, const struct op_entry_key *key,
 		       uint64_t weight)
 {
-	struct op_window *window = &aggregator->batch->window;
+	struct op_window *window = &aggregator->keys.batch->window;
 
 	window->ledger.counts[OP_RECEIVED]++;
 	window->ledger.counts[OP_STORED]++;
@@ -155,7 +161,7 @@ static void add_sample(struct op_aggregator *aggregator, const struct op_entry_k
 void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
 {
 	const struct op_batch_sink *sink = &aggregator->options.sink;
-	struct op_window *window = &aggregator->batch->window;
+	struct op_window *window = &aggregator->keys.batch->window;
 
 	add_group(aggregator);
 	now = OP_MAX(now, window->monotonic_start);
@@ -163,18 +169,30 @@ void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
 	allow_for_multiplexing(aggregator, window, now);
 	op_contexts_end_window(&aggregator->contexts);
 	op_ledger_add(&aggregator->totals.ledger, &window->ledger);
-	sink->submit(sink->context, aggregator->batch);
+	sink->submit(sink->context, aggregator->keys.batch);
 	open_window(aggregator, now);
 }
 
+static bool is_large(const struct op_aggregator *aggregator)
+{
+	const struct op_window *window = &aggregator->keys.batch->window;
+
+	return window->entries.count + window->nodes.count >= LARGE_WINDOW;
+}
+
+static bool has_clock_jumped(const struct op_aggregator *aggregator, uint64_t now)
+{
+	return op_window_clock_has_jumped(&aggregator->clock, &aggregator->keys.batch->window, now);
+}
+
+/* A window of wall time is closed by a census instead. */
 static void close_window_if_due(struct op_aggregator *aggregator, uint64_t now)
 {
 	const struct op_batch_sink *sink = &aggregator->options.sink;
-	const struct op_window *window = &aggregator->batch->window;
 	struct op_window_clock *clock = &aggregator->clock;
 	bool is_over = now >= clock->due_at;
 
-	if (!is_over && window->entries.count + window->nodes.count < LARGE_WINDOW)
+	if (aggregator->wall || !(is_over || is_large(aggregator)))
 		return;
 
 	/* While the sink is behind, the window goes on. That costs time resolution, not samples. */
@@ -200,79 +218,48 @@ static void close_window_if_due(struct op_aggregator *aggregator, uint64_t now)
 void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now)
 {
 	close_window_if_due(aggregator, now);
-	if (op_window_clock_has_jumped(&aggregator->clock, &aggregator->batch->window, now))
+	if (!aggregator->wall && has_clock_jumped(aggregator, now))
 		op_aggregator_flush(aggregator, now);
 }
 
-/* The image's id in the open window. At its first use there, the image is kept if it is not yet. */
-static uint32_t window_image(struct op_aggregator *aggregator, const struct op_task *task,
-			     const struct op_place *place)
+bool op_aggregator_needs_census(struct op_aggregator *aggregator, uint64_t now)
 {
-	struct op_live_image *image = place->image;
+	const struct op_batch_sink *sink = &aggregator->options.sink;
 
-	if (image->draining.window_serial != aggregator->window_serial) {
-		image->draining.window_serial = aggregator->window_serial;
-		image->draining.window_image = (uint32_t)aggregator->batch->images.count;
-		op_vector_push(&aggregator->batch->images, op_live_image_hold(image));
-		op_machine_keep(aggregator->options.machine, task, place);
-	}
-	return image->draining.window_image;
+	if (!aggregator->wall || !(now >= aggregator->clock.due_at || is_large(aggregator) ||
+				   has_clock_jumped(aggregator, now)))
+		return false;
+	if (!sink->is_behind(sink->context))
+		return true;
+	op_window_clock_extend(&aggregator->clock, now);
+	return false;
 }
 
-/*
- * Adds the callers to the window's tree of stacks, and returns the innermost one's node id, or the
- * root if there is none. The sampled instruction is not a node: it goes into the entry's key.
- */
-static uint32_t add_callers(struct op_aggregator *aggregator, const struct op_task *task,
-			    const struct op_stack *stack)
+static uint64_t window_length_for(const struct op_aggregator *aggregator, size_t threads)
 {
-	struct op_window *window = &aggregator->batch->window;
-	size_t count = stack->count - 1;
+	static const unsigned factors[] = { 1, 2, 5, 10, 30, 60 };
+	uint64_t length = 0;
 
-	if (count == 0)
-		return stack->root;
-	if (window->nodes.count >= LARGEST_WINDOW)
-		return OP_ROOT_SKIPPED;
-	for (size_t depth = 0; depth < count; depth++) {
-		const struct op_frame *frame = &stack->frames[count - depth];
-
-		aggregator->nodes[depth] = (struct op_node){
-			.offset = frame->place.offset,
-			.image = window_image(aggregator, task, &frame->place),
-			.is_return_address = frame->is_return_address,
-		};
-	}
-	return op_window_add_stack(window, stack->root, aggregator->nodes, count,
-				   aggregator->node_hashes);
+	for (size_t i = 0; i < OP_COUNT_OF(factors) && length <= threads * WINDOW_FOR_EACH_THREAD;
+	     i++)
+		length = factors[i] * aggregator->options.window_ns;
+	return aggregator->options.may_lengthen_windows ? length : aggregator->options.window_ns;
 }
 
-/*
- * A jitdump says when each piece of code was at its address, so a sample that has such code in its
- * stack is stored with its moment: its millisecond in the window, from 1. Other samples get 0.
- */
-static uint32_t moment_of(const struct op_window *window, const struct op_placed_sample *sample,
-			  const struct op_stack *stack)
+static void end_census(struct op_aggregator *aggregator, const struct op_record *record)
 {
-	const struct op_live_image *code = sample->task->process->jit_code;
+	size_t threads = op_wall_accounts_settle(aggregator->wall, record->time);
 
-	if (!code || !code->jit.dump)
-		return 0;
-
-	uint64_t moment = (sample->record->time - window->monotonic_start) / OP_MILLISECOND + 1;
-
-	for (size_t i = 0; i < stack->count && moment <= OP_LAST_MOMENT; i++) {
-		if (stack->frames[i].place.image == code)
-			return (uint32_t)moment;
-	}
-	return 0;
+	aggregator->clock.length_ns = window_length_for(aggregator, threads);
+	op_aggregator_flush(aggregator, record->census_began_at);
 }
 
 /* This is said once in each window, since a new session starts without the old one's notices. */
 static void explain_unreadable_process(struct op_aggregator *aggregator)
 {
-	if (aggregator->warned_in_window == aggregator->window_serial)
+	if (aggregator->warned_in_window == aggregator->keys.window_serial)
 		return;
-	aggregator->warned_in_window = aggregator->window_serial;
+	aggregator->warned_in_window = aggregator->keys.window_serial;
 	op_notify(aggregator->options.notices, OP_WARNING,
 		  "some processes do not let us read their mappings, so their samples go "
 		  "under " OP_UNKNOWN_NAME
@@ -291,7 +278,7 @@ static struct op_window *receive(struct op_aggregator *aggregator,
 		aggregator->totals.busy_weights[record->event] += record->sample.period;
 	if (process->is_unreadable && record->sample.mode == OP_MODE_USER && !sample->place.mapping)
 		explain_unreadable_process(aggregator);
-	return &aggregator->batch->window;
+	return &aggregator->keys.batch->window;
 }
 
 static void set_aside(struct op_window *window, enum op_ledger_item reason)
@@ -310,24 +297,20 @@ void op_aggregator_count(struct op_aggregator *aggregator, const struct op_place
 			 const struct op_stack *stack)
 {
 	const struct op_record *record = sample->record;
-	const struct op_place *innermost = &stack->frames[0].place;
 	struct op_window *window = receive(aggregator, sample);
 
-	if (window->entries.count >= LARGEST_WINDOW) {
+	if (window->entries.count >= OP_LARGEST_WINDOW) {
 		set_aside(window, OP_DROPPED);
 		return;
 	}
+	if (aggregator->wall) {
+		op_wall_accounts_count(aggregator->wall, sample, stack);
+		return;
+	}
 
-	uint32_t callers = add_callers(aggregator, sample->task, stack);
-	struct op_entry_key key = {
-		.offset = innermost->offset,
-		.image = window_image(aggregator, sample->task, innermost),
-		.caller = callers,
-		.context = op_contexts_of_sample(&aggregator->contexts, sample),
-		.event = record->event,
-		.moment = moment_of(window, sample, stack),
-	};
+	struct op_entry_key key = op_key_of_sample(&aggregator->keys, sample, stack);
 
+	key.context = op_contexts_of_sample(&aggregator->contexts, sample);
 	add_sample(aggregator, &key, record->sample.period);
 	aggregator->totals.samples[record->event]++;
 	aggregator->totals.weights[record->event] += record->sample.period;
@@ -343,12 +326,22 @@ static void explain_discarded_samples(const struct op_aggregator *aggregator)
 void op_aggregator_note(struct op_aggregator *aggregator, const struct op_record *record,
 			struct op_task *changed)
 {
-	struct op_ledger *ledger = &aggregator->batch->window.ledger;
+	struct op_ledger *ledger = &aggregator->keys.batch->window.ledger;
 
 	op_contexts_task_changed(&aggregator->contexts, changed);
 	switch (record->kind) {
 	case OP_RECORD_FORK:
 		aggregator->totals.new_tasks++;
+		break;
+	case OP_RECORD_EXEC:
+		if (aggregator->wall)
+			op_wall_accounts_forget_stacks(aggregator->wall, record->tid);
+		break;
+	case OP_RECORD_THREAD_TIMES:
+		op_wall_accounts_update(aggregator->wall, record);
+		break;
+	case OP_RECORD_CENSUS_END:
+		end_census(aggregator, record);
 		break;
 	case OP_RECORD_THROTTLE:
 	case OP_RECORD_UNTHROTTLE:
@@ -379,7 +372,9 @@ struct op_totals op_aggregator_totals(const struct op_aggregator *aggregator)
 {
 	struct op_totals totals = aggregator->totals;
 
-	op_ledger_add(&totals.ledger, &aggregator->batch->window.ledger);
+	op_ledger_add(&totals.ledger, &aggregator->keys.batch->window.ledger);
+	if (aggregator->wall)
+		totals.samples[0] = totals.ledger.counts[OP_STORED];
 	return totals;
 }
 

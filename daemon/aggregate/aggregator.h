@@ -21,7 +21,9 @@ struct op_aggregator_options {
 	struct op_batch_sink sink;
 	struct op_notices *notices;
 	size_t event_count;
+	const struct op_event *wall_event; /* the run's only event if it is wall time, or NULL */
 	uint64_t window_ns;
+	bool may_lengthen_windows; /* if wall time is recorded for thousands of threads */
 	unsigned separation;
 };
 
@@ -55,6 +57,9 @@ void op_aggregator_note(struct op_aggregator *aggregator, const struct op_record
 /* Call when all records up to now have been handled. Closes the window if it is over. */
 void op_aggregator_advance(struct op_aggregator *aggregator, uint64_t now);
 uint64_t op_aggregator_window_end(const struct op_aggregator *aggregator);
+
+/* A window of wall time ends with a census of the threads. This says when to begin one. */
+bool op_aggregator_needs_census(struct op_aggregator *aggregator, uint64_t now);
 
 /* Closes the window early. */
 void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now);

@@ -7,6 +7,7 @@
 enum {
 	SYSTEM_WIDE = OP_OPTION_AFTER_SETTINGS,
 	PID,
+	CHILDREN,
 	DELAY,
 	DURATION,
 	SEPARATE_THREAD,
@@ -19,7 +20,8 @@ enum {
 static const struct poptOption target_options[] = {
 	OP_FLAG("system-wide", 's', SYSTEM_WIDE,
 		"all processes and the kernel, until Ctrl-C or the end of COMMAND"),
-	OP_VALUE("pid", 'p', PID, "PID", "a running process, until it ends or Ctrl-C"),
+	OP_VALUE("pid", 'p', PID, "PIDS", "running processes, until they end or Ctrl-C"),
+	OP_LATER_FLAG("children", CHILDREN, "with --pid: also the children that they have already"),
 	OP_VALUE("delay", 0, DELAY, "TIME", "wait this long before sampling"),
 	OP_VALUE("duration", 0, DURATION, "TIME", "stop sampling after this long"),
 	OP_GROUP(NULL, op_trigger_options),
@@ -54,19 +56,33 @@ static const struct poptOption all_options[] = { OP_GROUP("What to profile", tar
 						 OP_GROUP("How", sampling_options),
 						 OP_GROUP("Other", other_options), POPT_TABLEEND };
 
+static int set_pids(struct op_pids *pids, const char *list, struct op_error *err)
+{
+	auto_words struct op_words words = { 0 };
+	uint64_t pid;
+
+	pids->count = 0;
+	op_words_add_list(&words, list);
+	op_each (word, &words) {
+		if (op_parse_number(*word, 1, INT32_MAX, &pid, err) < 0)
+			return -1;
+		op_vector_push(pids, (int32_t)pid);
+	}
+	return pids->count ? 0 : op_fail(err, "give a pid, or several with commas between them");
+}
+
 static int handle_option(void *state, int id, const char *value, struct op_error *err)
 {
 	struct op_recording_request *request = state;
-	uint64_t pid;
 
 	switch (id) {
 	case SYSTEM_WIDE:
 		request->system_wide = true;
 		return 0;
 	case PID:
-		if (op_parse_number(value, 1, INT32_MAX, &pid, err) < 0)
-			return -1;
-		request->pid = (pid_t)pid;
+		return set_pids(&request->pids, value, err);
+	case CHILDREN:
+		request->takes_children = true;
 		return 0;
 	case DELAY:
 		return op_parse_time(value, &request->delay_ns, err);
@@ -100,8 +116,9 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 }
 
 static const struct op_command operf = {
-	.usage = "[OPTIONS] (COMMAND [ARGS] | --pid=PID | --system-wide [COMMAND])",
-	.summary = "Record where CPU time goes, for opreport. Threads and child processes are "
+	.usage = "[OPTIONS] (COMMAND [ARGS] | --pid=PIDS | --system-wide [COMMAND])",
+	.summary = "Record where CPU time goes, or with --wall all time, for opreport. Threads and "
+		   "child processes are "
 		   "followed. The exit status is the command's, or 125 if operf itself fails.",
 	.options = all_options,
 	.epilogue =
@@ -111,6 +128,7 @@ static const struct op_command operf = {
 		"  operf ./program input.txt && opreport -l\n"
 		"  operf -g ./program && opreport --inclusive\n"
 		"  operf --pid=1234 --duration=30s\n"
+		"  sudo operf --wall ./program && opreport --wakers\n"
 		"  operf --trigger-code-start=solve --trigger-code-stop=solve ./program\n"
 		"  sudo operf --system-wide make -j8\n"
 		"  operf -e cycles,page-faults:10 ./program\n",
@@ -124,7 +142,7 @@ static const char *other_target_option(const struct op_recording_request *reques
 		return "--system-wide";
 	if (request->settings.cgroup)
 		return "--cgroup";
-	return request->pid ? "--pid" : NULL;
+	return request->pids.count ? "--pid" : NULL;
 }
 
 static int check_target(const struct op_recording_request *request, struct op_error *err)
@@ -132,10 +150,15 @@ static int check_target(const struct op_recording_request *request, struct op_er
 	bool has_other_target =
 		request->system_wide || request->settings.cgroup || request->command.count;
 
-	if (request->pid && has_other_target)
+	if (request->pids.count && has_other_target)
 		return op_fail(err, "--pid does not go with --system-wide, --cgroup or a command");
-	if (!request->pid && !has_other_target)
+	if (!request->pids.count && !has_other_target)
 		return op_fail(err, "give a command, --pid or --system-wide; see operf --help");
+	if (request->takes_children && !request->pids.count)
+		op_log("--children has no effect without --pid: all children are followed anyway");
+	if (request->settings.wall && op_triggers_given(&request->triggers))
+		return op_fail(err, "--wall does not go with triggers, which stop the threads that "
+				    "it measures; use --delay and --duration");
 	return op_triggers_check(&request->triggers, other_target_option(request), err);
 }
 
@@ -143,7 +166,8 @@ int main(int argc, char **argv)
 {
 	struct op_recording_request request = {
 		.settings.window_ns = OP_SECOND,
-		.settings.separation = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL,
+		.settings.separation = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL | OP_KEEP_THREADS |
+				       OP_KEEP_ARGUMENTS,
 		.command_line = op_shell_line((const char *const *)argv, (size_t)argc),
 	};
 	struct op_error err;
@@ -161,6 +185,7 @@ int main(int argc, char **argv)
 	op_settings_deinit(&request.settings);
 	op_triggers_deinit(&request.triggers);
 	op_words_deinit(&request.command);
+	op_vector_deinit(&request.pids);
 	free(request.session_dir);
 	free(request.command_line);
 	return status;

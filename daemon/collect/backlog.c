@@ -37,6 +37,18 @@ static void copy_chain(struct copier *copier, struct op_chain *chain)
 	chain->addresses = copy(copier, chain->addresses, chain->count * sizeof(uint64_t));
 }
 
+static const struct op_off_cpu *copy_off_cpu(struct copier *copier,
+					     const struct op_off_cpu *original)
+{
+	struct op_off_cpu off_cpu = *original;
+
+	off_cpu.outsider = copy_string(copier, original->outsider);
+
+	const struct op_off_cpu *copied = copy(copier, &off_cpu, sizeof(off_cpu));
+
+	return copier->destination ? copied : original;
+}
+
 /* Every kind is listed, so that the compiler asks what a new one borrows. */
 static void copy_borrowed(struct copier *copier, struct op_record *record)
 {
@@ -48,6 +60,11 @@ static void copy_borrowed(struct copier *copier, struct op_record *record)
 		copy_chain(copier, &sample->user_chain);
 		sample->registers = copy(copier, sample->registers, sizeof(*sample->registers));
 		sample->stack = copy(copier, sample->stack, sample->stack_size);
+		if (sample->off_cpu)
+			sample->off_cpu = copy_off_cpu(copier, sample->off_cpu);
+		break;
+	case OP_RECORD_THREAD_TIMES:
+		record->times = copy(copier, record->times, sizeof(*record->times));
 		break;
 	case OP_RECORD_MAPPING:
 	case OP_RECORD_KERNEL_FUNCTION:
@@ -70,6 +87,7 @@ static void copy_borrowed(struct copier *copier, struct op_record *record)
 	case OP_RECORD_LOST_TASK_RECORDS:
 	case OP_RECORD_DISCARDED_SAMPLES:
 	case OP_RECORD_GAP:
+	case OP_RECORD_CENSUS_END:
 		break;
 	}
 }

@@ -9,12 +9,15 @@
 #include "daemon/common/clock.h"
 #include "daemon/host/live/live_host.h"
 #include "daemon/source/perf/shortfall.h"
+#include "daemon/source/wait/wall_source.h"
 #include "daemon/store/keep_kernel.h"
 #include "libutil/units.h"
 
 struct op_collector {
 	struct op_collector_options options;
 	struct op_live_source live;
+	struct op_wall_source *wall; /* NULL unless wall time is recorded */
+	struct op_pids pids; /* of the target, when its tracking began */
 	struct op_pipeline *pipeline;
 	struct op_aggregator *aggregator; /* the pipeline's */
 	struct op_recorder *recorder;
@@ -30,19 +33,58 @@ struct op_collector {
 /* It is static because an errand that is stuck may outlive the collector. */
 static struct op_host live_host;
 
+static unsigned separation_of(const struct op_settings *settings)
+{
+	unsigned separation = settings->separation;
+
+	if (settings->wall)
+		separation |= OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL | OP_KEEP_THREADS;
+	if (separation & (OP_SEPARATE_THREAD | OP_KEEP_ARGUMENTS))
+		separation |= OP_KEEP_THREADS;
+	return separation;
+}
+
+static int create_wall_source(struct op_collector *collector, struct op_error *err)
+{
+	const struct op_plan *plan = collector->options.plan;
+	struct op_notices *notices = collector->options.notices;
+	struct op_error why;
+
+	if (op_is_disabled("bpf"))
+		op_error_set(&why, 0, "OPSCOPE_DISABLE turns BPF off");
+	else if (!op_plan_samples_kernel(plan))
+		op_error_set(&why, 0, "that takes BPF and the kernel's samples, so run as root");
+	else if (!plan->stack_size)
+		op_error_set(&why, 0, "BPF is not used on this architecture");
+	else if ((collector->wall = op_switch_source_create(&collector->live, notices, &why)))
+		return 0;
+	if (plan->cgroup_fd >= 0)
+		return op_fail(err, "--wall can follow a cgroup only with BPF: %s", why.message);
+	collector->wall = op_polling_source_create(&collector->live, notices, err);
+	if (!collector->wall)
+		return -1;
+	op_notify(notices, OP_WARNING,
+		  "waits are found by polling, so they have no kernel frames and no wakers, and "
+		  "runnable time and very short waits have no stacks: %s",
+		  why.message);
+	return 0;
+}
+
 static int create_recorder(struct op_collector *collector, const char *vmlinux,
 			   struct op_error *err)
 {
 	const struct op_collector_options *options = &collector->options;
 	op_auto(op_run_deinit) struct op_run run = {
 		.target = options->plan->target.kind,
-		.separation = options->settings->separation,
+		.separation = separation_of(options->settings),
 		.window_ns = options->settings->window_ns,
 		.command_line = op_strdup(options->command_line),
 		.vmlinux = op_strdup(vmlinux),
 	};
 
 	op_run_describe_machine(&run);
+	if (collector->wall)
+		op_words_add(&run.features, OP_WALL_FEATURE);
 	op_each (event, &options->plan->events)
 		op_vector_push(&run.events, op_event_copy(event));
 	collector->recorder = op_recorder_create(&live_host, options->dir, options->session, &run,
@@ -68,18 +110,19 @@ static int create_pipeline(struct op_collector *collector, struct op_error *err)
 	op_notices_make_lasting(options->notices);
 
 	const struct op_pipeline_options pipeline = {
-		.source = &collector->live.source,
+		.source = collector->wall ? &collector->wall->source : &collector->live.source,
 		.host = &live_host,
 		.images = op_recorder_image_sink(collector->recorder),
 		.batches = op_recorder_batch_sink(collector->recorder),
 		.notices = options->notices,
 		.target = options->plan->target.kind,
-		.pid = options->plan->target.pid,
+		.children_from = options->plan->children_from,
 		.kernel = kernel,
 		.events = &options->plan->events,
 		.image_globs = &options->settings->images,
+		.may_lengthen_windows = !options->settings->is_window_given,
 		.window_ns = options->settings->window_ns,
-		.separation = options->settings->separation,
+		.separation = separation_of(options->settings),
 	};
 
 	/* Its symbols could not be written, so the recorder is to go on trying. */
@@ -121,6 +164,7 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 	watch_clock(collector);
 	if (op_live_source_init(&collector->live, options->plan, options->start, options->notices,
 				err) < 0 ||
+	    (options->plan->is_wall_time && create_wall_source(collector, err) < 0) ||
 	    create_pipeline(collector, err) < 0) {
 		op_collector_destroy(collector);
 		return NULL;
@@ -136,11 +180,14 @@ void op_collector_destroy(struct op_collector *collector)
 {
 	if (!collector)
 		return;
+	if (collector->wall)
+		collector->wall->destroy(collector->wall);
 	op_live_source_deinit(&collector->live);
 	op_pipeline_destroy(collector->pipeline);
 	op_recorder_destroy(collector->recorder);
 	op_close(&collector->clock_fd);
 	op_vector_deinit(&collector->polled);
+	op_vector_deinit(&collector->pids);
 	free(collector);
 }
 
@@ -150,7 +197,9 @@ void op_collector_track(struct op_collector *collector)
 		return;
 	collector->tracking = true;
 	op_live_source_track(&collector->live);
-	op_pipeline_start(collector->pipeline, op_record_clock());
+	collector->pids.count = 0;
+	op_plan_list_processes(collector->options.plan, &collector->pids);
+	op_pipeline_start(collector->pipeline, &collector->pids, op_record_clock());
 
 	/* The first read lists the BPF programs, which has to precede their first samples. */
 	op_pipeline_drain(collector->pipeline);
@@ -172,12 +221,22 @@ static void check_coverage(struct op_collector *collector)
 				collector->options.notices);
 }
 
+/* The window begins with the accounts, so that its length is the time that they cover. */
+static void start_wall_time(struct op_collector *collector)
+{
+	op_pipeline_drain(collector->pipeline);
+	op_aggregator_start(collector->aggregator, op_record_clock());
+	collector->wall->start(collector->wall, &collector->pids);
+}
+
 void op_collector_start(struct op_collector *collector)
 {
 	op_collector_track(collector);
 	if (op_collector_is_sampling(collector))
 		return;
 	op_sampler_enable(&collector->live.sampler, OP_SAMPLE_RING, true);
+	if (collector->wall)
+		start_wall_time(collector);
 	read_coverage(collector);
 }
 
@@ -185,6 +244,8 @@ void op_collector_pause(struct op_collector *collector)
 {
 	if (!op_collector_is_sampling(collector))
 		return;
+	if (collector->wall)
+		op_pipeline_take_census(collector->pipeline, true);
 	op_sampler_enable(&collector->live.sampler, OP_SAMPLE_RING, false);
 	op_pipeline_drain(collector->pipeline);
 	read_coverage(collector);
@@ -248,6 +309,8 @@ static uint64_t prepare_poll(struct op_collector *collector, uint64_t now)
 
 	uint64_t read_at = op_live_source_prepare_poll(&collector->live, polled, now);
 
+	if (collector->wall && !op_pipeline_has_backlog(collector->pipeline))
+		read_at = OP_MIN(read_at, collector->wall->read_at);
 	return OP_MIN(read_at, op_pipeline_deadline(collector->pipeline));
 }
 
@@ -332,10 +395,11 @@ static void begin_new_accounts(struct op_collector *collector)
 
 void op_collector_request(struct op_collector *collector, const struct op_recorder_request *request)
 {
-	uint64_t now = op_pipeline_drain(collector->pipeline);
-
+	if (collector->wall)
+		op_pipeline_take_census(collector->pipeline, false);
+	else
+		op_aggregator_flush(collector->aggregator, op_pipeline_drain(collector->pipeline));
 	read_coverage(collector);
-	op_aggregator_flush(collector->aggregator, now);
 	if (request->action != OP_RECORDER_RESET)
 		explain_shortfalls(collector, false);
 	if (request->action != OP_RECORDER_SYNC)
@@ -369,9 +433,13 @@ bool op_collector_sampled_time(const struct op_collector *collector, uint64_t *n
 		*measured_by = &events->items[i];
 		*ns = totals.busy_weights[i];
 		if (op_event_is_clock(*measured_by))
-			return true;
+			return !collector->wall;
 		if (!op_event_is_cycles(*measured_by))
 			continue;
+		if (collector->options.plan->samples_whole_cpus) {
+			*ns = totals.samples[i] * (OP_SECOND / (*measured_by)->frequency);
+			return true;
+		}
 
 		/* The samples cover the same share of the time as they do of the counted cycles. */
 		struct op_counter counter =

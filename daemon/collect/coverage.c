@@ -21,7 +21,8 @@ static bool may_be_in_short_tasks(const struct op_coverage *coverage, const stru
 	double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
 	double most_missed = (double)totals->new_tasks * cpus * (double)period_ns(coverage->event);
 
-	return plan->target.kind != OP_TARGET_SYSTEM && most_missed >= (double)missing_ns / 2;
+	return plan->target.kind != OP_TARGET_SYSTEM && !plan->samples_whole_cpus &&
+	       most_missed >= (double)missing_ns / 2;
 }
 
 static const char *find_cause(const struct op_coverage *coverage, const struct op_plan *plan,
@@ -77,20 +78,38 @@ bool op_check_coverage(const struct op_coverage *coverage, const struct op_plan 
 	return true;
 }
 
+static bool read_cpu_time_of_processes(const struct op_target *target, struct op_cpu_time *total)
+{
+	if (!op_cpu_time_of_process(target->pid, total))
+		return false;
+	for (size_t i = 0; target->other_pids && i < target->other_pids->count; i++) {
+		struct op_cpu_time time;
+
+		if (!op_cpu_time_of_process(target->other_pids->items[i], &time))
+			return false;
+		total->user_ns += time.user_ns;
+		total->system_ns += time.system_ns;
+	}
+	return true;
+}
+
 static bool read_cpu_time(const struct op_plan *plan, struct op_cpu_time *time)
 {
 	if (plan->target.kind == OP_TARGET_PROCESS)
-		return op_cpu_time_of_process(plan->target.pid, time);
+		return read_cpu_time_of_processes(&plan->target, time);
 	if (plan->cgroup_fd >= 0)
 		return op_cpu_time_of_cgroup(plan->cgroup_fd, time);
 	return plan->target.kind == OP_TARGET_SYSTEM && op_cpu_time_of_system(time);
 }
 
-/* A hardware event that falls behind is throttled, and the kernel says so. */
+/*
+ * A hardware event that falls behind is throttled, and the kernel says so. Wall time is
+ * counted exactly, and shows what was not sampled under an unknown stack.
+ */
 static const struct op_event *find_clock_event(const struct op_plan *plan)
 {
 	op_each (event, &plan->events) {
-		if (op_event_is_clock(event))
+		if (op_event_is_clock(event) && !plan->is_wall_time)
 			return event;
 	}
 	return NULL;

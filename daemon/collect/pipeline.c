@@ -25,6 +25,7 @@
 struct op_pipeline {
 	struct op_source *source;
 	const struct op_host *host;
+	struct op_notices *notices;
 	struct op_machine machine;
 	struct op_filter filter;
 	struct op_walker walker;
@@ -35,6 +36,7 @@ struct op_pipeline {
 	/* When the first record of the backlog stops waiting for unwind tables. */
 	uint64_t give_up_at;
 
+	bool is_in_census; /* from its beginning until its end has been handled */
 	int lookup_done_fd;
 	uint64_t swept_at;
 };
@@ -42,9 +44,15 @@ struct op_pipeline {
 /* The whole path of a sample on this thread. Returns false if it must wait for an unwind table. */
 static bool try_sample(struct op_pipeline *pipeline, const struct op_record *record)
 {
+	bool is_on_cpu = !record->sample.off_cpu;
+
+	if (is_on_cpu && pipeline->source->samples_outsiders &&
+	    !op_machine_knows_process(&pipeline->machine, record))
+		return true;
+
 	struct op_placed_sample sample = op_machine_place(&pipeline->machine, record);
 
-	if (!op_filter_passes(&pipeline->filter, &sample)) {
+	if (is_on_cpu && !op_filter_passes(&pipeline->filter, &sample)) {
 		op_aggregator_count_filtered(pipeline->aggregator, &sample);
 		return true;
 	}
@@ -68,6 +76,12 @@ static bool try_record(struct op_pipeline *pipeline, const struct op_record *rec
 	struct op_task *changed = op_machine_apply(&pipeline->machine, record);
 
 	op_aggregator_note(pipeline->aggregator, record, changed);
+	if (record->kind == OP_RECORD_CENSUS_END)
+		pipeline->is_in_census = false;
+	if (record->kind == OP_RECORD_LOST_SAMPLES && pipeline->source->samples_outsiders)
+		op_notify(pipeline->notices, OP_WARNING,
+			  "whole CPUs were sampled, so the count of lost samples has other "
+			  "programs' too, and the share lost may be smaller than it says");
 	return true;
 }
 
@@ -149,7 +163,8 @@ static int init_stages(struct op_pipeline *pipeline, const struct op_pipeline_op
 	const struct op_machine_options machine = {
 		.host = options->host,
 		.target = options->target,
-		.pid = options->pid,
+		.children_from = options->children_from,
+		.separation = options->separation,
 		.kernel = options->kernel,
 		.sink = options->images,
 		.lookup_done_fd = pipeline->lookup_done_fd,
@@ -160,7 +175,9 @@ static int init_stages(struct op_pipeline *pipeline, const struct op_pipeline_op
 		.sink = options->batches,
 		.notices = options->notices,
 		.event_count = options->events->count,
+		.wall_event = options->source->begin_census ? options->events->items : NULL,
 		.window_ns = options->window_ns,
+		.may_lengthen_windows = options->may_lengthen_windows,
 		.separation = options->separation,
 	};
 
@@ -187,6 +204,7 @@ struct op_pipeline *op_pipeline_create(const struct op_pipeline_options *options
 
 	struct op_pipeline *pipeline = op_new(struct op_pipeline);
 
+	pipeline->notices = options->notices;
 	pipeline->source = options->source;
 	pipeline->host = options->host;
 	pipeline->lookup_done_fd = lookup_done_fd;
@@ -213,9 +231,9 @@ struct op_aggregator *op_pipeline_aggregator(const struct op_pipeline *pipeline)
 	return pipeline->aggregator;
 }
 
-void op_pipeline_start(struct op_pipeline *pipeline, uint64_t now)
+void op_pipeline_start(struct op_pipeline *pipeline, const struct op_pids *pids, uint64_t now)
 {
-	op_machine_start(&pipeline->machine);
+	op_machine_start(&pipeline->machine, pids);
 	op_aggregator_start(pipeline->aggregator, now);
 }
 
@@ -228,11 +246,26 @@ static void sweep_if_due(struct op_pipeline *pipeline, uint64_t now)
 	op_machine_sweep(&pipeline->machine, now);
 }
 
+static uint64_t read_source(struct op_pipeline *pipeline)
+{
+	pipeline->source->may_continue_census = !op_pipeline_has_backlog(pipeline);
+	return pipeline->source->read(pipeline->source, handle_record, pipeline);
+}
+
+static void begin_census(struct op_pipeline *pipeline, bool is_last)
+{
+	pipeline->is_in_census = true;
+	pipeline->source->begin_census(pipeline->source, is_last);
+}
+
 void op_pipeline_step(struct op_pipeline *pipeline)
 {
 	work_off_backlog(pipeline, NEVER);
+	if (!pipeline->is_in_census &&
+	    op_aggregator_needs_census(pipeline->aggregator, host_time(pipeline)))
+		begin_census(pipeline, false);
 
-	uint64_t reached = pipeline->source->read(pipeline->source, handle_record, pipeline);
+	uint64_t reached = read_source(pipeline);
 
 	if (op_pipeline_has_backlog(pipeline))
 		reached = op_backlog_first(&pipeline->backlog)->time;
@@ -247,8 +280,9 @@ int op_pipeline_fd(const struct op_pipeline *pipeline)
 
 uint64_t op_pipeline_deadline(const struct op_pipeline *pipeline)
 {
-	return op_pipeline_has_backlog(pipeline) ? pipeline->give_up_at :
-						   op_aggregator_window_end(pipeline->aggregator);
+	if (op_pipeline_has_backlog(pipeline))
+		return pipeline->give_up_at;
+	return pipeline->is_in_census ? 0 : op_aggregator_window_end(pipeline->aggregator);
 }
 
 bool op_pipeline_has_backlog(const struct op_pipeline *pipeline)
@@ -258,10 +292,20 @@ bool op_pipeline_has_backlog(const struct op_pipeline *pipeline)
 
 uint64_t op_pipeline_drain(struct op_pipeline *pipeline)
 {
-	uint64_t reached = pipeline->source->read(pipeline->source, handle_record, pipeline);
+	uint64_t reached;
 
-	empty_backlog(pipeline, NEVER);
+	do {
+		reached = read_source(pipeline);
+		empty_backlog(pipeline, NEVER);
+	} while (pipeline->is_in_census);
 	return reached;
+}
+
+void op_pipeline_take_census(struct op_pipeline *pipeline, bool is_last)
+{
+	op_pipeline_drain(pipeline);
+	begin_census(pipeline, is_last);
+	op_pipeline_drain(pipeline);
 }
 
 void op_pipeline_stop(struct op_pipeline *pipeline)

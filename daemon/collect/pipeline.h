@@ -21,11 +21,12 @@ struct op_pipeline_options {
 	struct op_notices *notices;
 
 	enum op_target_kind target;
-	int32_t pid;
+	uint64_t children_from; /* see struct op_rescan_scope */
 	struct op_kernel_text kernel;
 	const struct op_event_list *events;
 	const struct op_words *image_globs; /* NULL or empty for all images */
 	uint64_t window_ns;
+	bool may_lengthen_windows;
 	unsigned separation;
 };
 
@@ -36,8 +37,8 @@ void op_pipeline_destroy(struct op_pipeline *pipeline);
 /* For its totals, and to close a window early after op_pipeline_drain. */
 struct op_aggregator *op_pipeline_aggregator(const struct op_pipeline *pipeline);
 
-/* Learns the target's processes and opens a window. Task records must be flowing already. */
-void op_pipeline_start(struct op_pipeline *pipeline, uint64_t now);
+/* Learns the target's processes, as op_machine_start does, and opens a window. */
+void op_pipeline_start(struct op_pipeline *pipeline, const struct op_pids *pids, uint64_t now);
 
 /* Handles what the source has ready, as far as it can without waiting, and closes due windows. */
 void op_pipeline_step(struct op_pipeline *pipeline);
@@ -51,6 +52,9 @@ bool op_pipeline_has_backlog(const struct op_pipeline *pipeline);
 
 /* Handles all that the source has ready, waiting if need be. Returns the time it has reached. */
 uint64_t op_pipeline_drain(struct op_pipeline *pipeline);
+
+/* For a source of wall time: takes a whole census, which closes the window. */
+void op_pipeline_take_census(struct op_pipeline *pipeline, bool is_last);
 
 /* Drains, closes the window and forgets the processes. */
 void op_pipeline_stop(struct op_pipeline *pipeline);

@@ -12,6 +12,10 @@
 #define LONGEST_WINDOW OP_HOUR
 
 const struct poptOption op_recording_options[] = {
+	OP_SWITCH("wall", OP_OPTION_WALL,
+		  "record where threads wait too, and for whom; this includes whole stacks"),
+	OP_SWITCH("arguments", OP_OPTION_ARGUMENTS,
+		  "store each process with its arguments (on for operf, off for the daemon)"),
 	OP_VALUE("frequency", 'F', OP_OPTION_FREQUENCY, "HZ",
 		 "samples a second for events that have no count (default 997)"),
 	OP_VALUE("window", 0, OP_OPTION_WINDOW, "TIME",
@@ -118,6 +122,22 @@ static int set_bound(struct op_bounds *bounds, int id, const char *value, struct
 	return 0;
 }
 
+static int set_switch(struct op_settings *settings, int id, const char *value, struct op_error *err)
+{
+	static const char *const words[] = { "off", "on", "0", "1", NULL };
+	int choice = value && !*value ? 0 : op_parse_choice(value ?: "on", words, err);
+
+	if (choice < 0)
+		return -1;
+	if (id == OP_OPTION_WALL)
+		settings->wall = choice % 2;
+	else if (choice % 2)
+		settings->separation |= OP_KEEP_ARGUMENTS;
+	else
+		settings->separation &= ~(unsigned)OP_KEEP_ARGUMENTS;
+	return 0;
+}
+
 static int set_verbose(const char *list, struct op_error *err)
 {
 	static const char *const topics[] = { "all",	"debug", "record", "convert",
@@ -146,7 +166,11 @@ int op_settings_apply(struct op_settings *settings, int id, const char *value, s
 			return -1;
 		if (settings->window_ns < SHORTEST_WINDOW || settings->window_ns > LONGEST_WINDOW)
 			return op_fail(err, "a window lasts from 10ms to 1h");
+		settings->is_window_given = true;
 		return 0;
+	case OP_OPTION_WALL:
+	case OP_OPTION_ARGUMENTS:
+		return set_switch(settings, id, value, err);
 	case OP_OPTION_CGROUP:
 		op_replace_string(&settings->cgroup, means_unset(value) ? NULL : value);
 		return 0;

@@ -20,9 +20,11 @@ struct op_settings {
 	struct op_words events; /* specifications */
 	uint64_t frequency;
 	uint64_t window_ns;
+	bool is_window_given;
 	unsigned separation; /* enum op_separation */
 	struct op_words images; /* globs: record only these */
 	bool stacks;
+	bool wall; /* implies stacks and threads */
 	bool frame_pointers_only;
 	uint64_t stack_size;
 	char *vmlinux;
@@ -44,6 +46,8 @@ enum {
 	OP_OPTION_STACK_SIZE,
 	OP_OPTION_KEEP,
 	OP_OPTION_MAX_SIZE,
+	OP_OPTION_WALL, /* the values of these two are "on", "off" or NULL */
+	OP_OPTION_ARGUMENTS,
 	OP_OPTION_VERBOSE,
 	OP_OPTION_AFTER_SETTINGS,
 };

@@ -12,6 +12,7 @@
 #include "daemon/host/process_snapshot.h"
 #include "daemon/host/seen_file.h"
 #include "libop/image/kernel/kallsyms.h"
+#include "libutil/text.h"
 
 struct op_pids {
 	OP_VECTOR_FIELDS(int32_t);
@@ -68,6 +69,14 @@ struct op_host {
 			     struct op_process_snapshot *snapshot);
 	bool (*read_identity)(const struct op_host *host, int32_t pid,
 			      struct op_process_identity *identity);
+
+	/* False too if it runs another program by now. In the middle of an exec it has none. */
+	bool (*read_arguments)(const struct op_host *host, int32_t pid, const char *program,
+			       struct op_words *arguments);
+
+	/* Adds the descendants of these processes that started at or after a time since boot. */
+	void (*add_descendants)(const struct op_host *host, struct op_pids *pids,
+				uint64_t started_from);
 
 	/* Whether we are in one. Tasks outside it then have pid 0, like the idle task. */
 	bool (*is_in_pid_namespace)(const struct op_host *host);

@@ -23,6 +23,7 @@ void op_mapping_records_deinit(struct op_mapping_records *mappings);
 struct op_process_snapshot {
 	int32_t pid;
 	int32_t parent;
+	uint64_t started_at; /* since boot */
 	int32_t living_tid; /* one of its threads that has not exited */
 	uint64_t taken_at; /* on the records' clock, before anything was read */
 	char *program; /* its path, or NULL */

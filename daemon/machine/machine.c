@@ -3,6 +3,7 @@
 #include "daemon/machine/tasks/jit_advice.h"
 #include "daemon/machine/tasks/task_records.h"
 #include "libutil/log.h"
+#include "libutil/units.h"
 
 int op_machine_init(struct op_machine *machine, const struct op_machine_options *options,
 		    struct op_error *err)
@@ -10,7 +11,8 @@ int op_machine_init(struct op_machine *machine, const struct op_machine_options 
 	*machine = (struct op_machine){
 		.options = *options,
 		.tasks = { .host = options->host,
-			   .images = op_image_table_create(options->host, err) },
+			   .images = op_image_table_create(options->host, err),
+			   .keeps = options->separation },
 		.cgroups = { .host = options->host },
 		.unknown = op_live_image_named(OP_IMAGE_UNKNOWN, OP_UNKNOWN_NAME),
 		.guest = op_live_image_named(OP_IMAGE_UNKNOWN, "[guest]"),
@@ -40,24 +42,33 @@ static void cancel_rescan(struct op_machine *machine)
 	op_rescan_destroy(op_take(&machine->rescan));
 }
 
-void op_machine_start(struct op_machine *machine)
+/*
+ * A command can be sampled before its exec record. It gets an empty process, so that those samples
+ * are not attributed to operf, from which it was forked.
+ */
+static void await_command(struct op_tasks *tasks, int32_t pid)
 {
-	struct op_tasks *tasks = &machine->tasks;
-	int32_t pid = machine->options.pid;
+	struct op_process *process = op_process_create(pid, NULL);
+
+	process->awaits_exec = true;
+	op_tasks_put(tasks, process, pid, "[exec]");
+}
+
+void op_machine_start(struct op_machine *machine, const struct op_pids *pids)
+{
+	const struct op_host *host = machine->options.host;
+	auto_vector struct op_pids all = { 0 };
 
 	cancel_rescan(machine);
 	op_kernel_code_forget_functions(&machine->kernel);
 	op_kernel_code_check_modules(&machine->kernel);
 	if (machine->options.target == OP_TARGET_SYSTEM) {
-		op_scan_system(tasks);
+		host->list_processes(host, &all);
+		op_scan_processes(&machine->tasks, &all);
 	} else if (machine->options.target == OP_TARGET_PROCESS) {
-		op_scan_process(tasks, pid, OP_SCAN_AT_START);
+		op_scan_processes(&machine->tasks, pids);
 	} else {
-		/*
-		 * A command can be sampled before its exec record. Give it an empty process, so
-		 * that those samples are not attributed to operf, from which it was forked.
-		 */
-		op_tasks_put(tasks, op_process_create(pid, NULL), pid, "[exec]");
+		await_command(&machine->tasks, pids->items[0]);
 	}
 }
 
@@ -118,21 +129,36 @@ static void keep_last_jit_files(struct op_machine *machine, const struct op_task
 		   &(struct op_image_user){ .pid = process->pid, .tid = task->tid });
 }
 
+/* A short-lived process may be gone by its first sample, so this is tried at each of its records.
+ */
+static void read_arguments(const struct op_machine *machine, struct op_task *task)
+{
+	struct op_lineage *lineage = task->process->lineage;
+
+	if (lineage && lineage->unread_program &&
+	    op_lineage_read_arguments(lineage, machine->options.host))
+		task->cache.window_serial = 0;
+}
+
 static struct op_task *apply_task_record(struct op_machine *machine, const struct op_record *record)
 {
 	struct op_task *task = op_tasks_apply(&machine->tasks, record);
 
 	if (task && record->kind == OP_RECORD_EXIT)
 		keep_last_jit_files(machine, task);
+	if (task && record->kind == OP_RECORD_MAPPING)
+		read_arguments(machine, task);
 	return task;
 }
 
 static void recover_from_gap(struct op_machine *machine)
 {
+	const struct op_rescan_scope scope = { machine->options.target == OP_TARGET_SYSTEM,
+					       machine->options.children_from };
+
 	op_kernel_code_forget_functions(&machine->kernel);
 	op_debug("task records may be missing; reading /proc again");
-	machine->rescan = op_rescan_start(&machine->tasks, &machine->lookups,
-					  machine->options.target == OP_TARGET_SYSTEM);
+	machine->rescan = op_rescan_start(&machine->tasks, &machine->lookups, scope);
 }
 
 struct op_task *op_machine_apply(struct op_machine *machine, const struct op_record *record)
@@ -182,11 +208,26 @@ static struct op_place find_place(struct op_machine *machine, struct op_process 
 	return place.mapping ? place : (struct op_place){ machine->unknown, sample->address, NULL };
 }
 
+bool op_machine_knows_process(const struct op_machine *machine, const struct op_record *record)
+{
+	const struct op_task *leader =
+		record->pid > 0 ? op_tasks_find(&machine->tasks, record->pid) : NULL;
+
+	if (!leader || leader->process->pid != record->pid || leader->process->awaits_exec)
+		return false;
+
+	/* After its exit record a process runs only kernel code, and then its pid may be reused. */
+	return leader->process->living_threads ||
+	       (record->sample.mode == OP_MODE_KERNEL &&
+		record->time < leader->process->ended_at + OP_SECOND);
+}
+
 struct op_placed_sample op_machine_place(struct op_machine *machine, const struct op_record *record)
 {
 	struct op_task *task =
 		op_tasks_get(&machine->tasks, record->pid, record->tid, record->time);
 
+	read_arguments(machine, task);
 	return (struct op_placed_sample){ record, task,
 					  find_place(machine, task->process, record) };
 }

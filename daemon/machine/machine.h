@@ -15,7 +15,8 @@
 struct op_machine_options {
 	const struct op_host *host;
 	enum op_target_kind target;
-	int32_t pid; /* unless the target is the system */
+	uint64_t children_from; /* see struct op_rescan_scope */
+	unsigned separation;
 	struct op_kernel_text kernel; /* its image is taken over, even if the init fails */
 	struct op_image_sink sink;
 	int lookup_done_fd; /* see struct op_lookup_thread */
@@ -44,8 +45,11 @@ int op_machine_init(struct op_machine *machine, const struct op_machine_options 
 		    struct op_error *err);
 void op_machine_deinit(struct op_machine *machine);
 
-/* Learns the target's processes. Task records must be flowing already. */
-void op_machine_start(struct op_machine *machine);
+/*
+ * Learns the target's processes, which are those in pids unless it is the system. Task records must
+ * be flowing already.
+ */
+void op_machine_start(struct op_machine *machine, const struct op_pids *pids);
 
 /* Forgets the processes, whose files it would otherwise hold open. */
 void op_machine_stop(struct op_machine *machine);
@@ -58,6 +62,9 @@ bool op_machine_is_ready_for(struct op_machine *machine, const struct op_record 
 
 /* Takes any record but a sample. Returns the task that it changed, or NULL. */
 struct op_task *op_machine_apply(struct op_machine *machine, const struct op_record *record);
+
+/* Whether a sample is of a process that the task records have told of. */
+bool op_machine_knows_process(const struct op_machine *machine, const struct op_record *record);
 
 struct op_placed_sample op_machine_place(struct op_machine *machine,
 					 const struct op_record *record);

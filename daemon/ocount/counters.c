@@ -30,7 +30,8 @@ static void close_site(struct op_counter_site *site)
 static int open_event(const struct op_counter_set *set, const struct op_event *event,
 		      struct op_counter_site *site, struct op_error *err)
 {
-	struct op_target target = { set->per_cpu ? OP_TARGET_SYSTEM : OP_TARGET_PROCESS, site->id };
+	struct op_target target = { set->per_cpu ? OP_TARGET_SYSTEM : OP_TARGET_PROCESS,
+				    .pid = site->id };
 
 	op_each (encoding, &event->setup.encodings) {
 		struct op_site_counter *counter = op_vector_add(site);

@@ -117,7 +117,7 @@ static int explain_failure(const struct op_count_target *target, struct op_event
 				     0 };
 
 	if (target->tasks.count)
-		refused = (struct op_target){ OP_TARGET_PROCESS, target->tasks.items[0] };
+		refused = (struct op_target){ OP_TARGET_PROCESS, .pid = target->tasks.items[0] };
 	event->kernel |= event->setup.counts_both_levels;
 	op_explain_refusal("", code, event, refused, err);
 	if (is_denial(code) && event->setup.counts_both_levels)

@@ -107,7 +107,7 @@ static int check_machine(const struct controller *controller, struct op_error *e
 	op_auto(op_notices_deinit) struct op_notices notices = OP_NOTICES_INIT;
 	op_auto(op_plan_deinit) struct op_plan plan = { .cgroup_fd = -1 };
 	op_auto(op_sampler_deinit) struct op_sampler sampler = { 0 };
-	struct op_target system = { OP_TARGET_SYSTEM, -1 };
+	struct op_target system = { OP_TARGET_SYSTEM, .pid = -1 };
 	uint64_t text_start;
 
 	if (op_setup_to_settings(&controller->rc, &settings, err) < 0 ||

@@ -82,6 +82,8 @@ static const struct key {
 	  NULL },
 	{ "FREQUENCY", OP_OPTION_FREQUENCY, SHARED, "frequency", "Frequency", NULL },
 	{ "WINDOW", OP_OPTION_WINDOW, SHARED, "window", "Window", NULL },
+	{ "WALL", OP_OPTION_WALL, SHARED, "wall", "Wall time", NULL },
+	{ "ARGUMENTS", OP_OPTION_ARGUMENTS, SHARED, "arguments", "Arguments", NULL },
 	{ "UNWIND", OP_OPTION_UNWIND, SHARED, "unwind", "Unwind", NULL },
 	{ "STACK_SIZE", OP_OPTION_STACK_SIZE, SHARED, "stack-size", "Stack size", NULL },
 	{ "CGROUP", OP_OPTION_CGROUP, SHARED, "cgroup", "Cgroup", NULL },
@@ -182,6 +184,8 @@ int op_setup_option(struct op_setup_changes *changes, int id, const char *value,
 		id = OP_OPTION_VMLINUX;
 		value = "none";
 	}
+	if (!value)
+		value = "on";
 	if (id == SESSION_DIR && !*value)
 		return op_fail(err, "the path is empty");
 

@@ -25,6 +25,7 @@ struct recording {
 	struct op_watch watch;
 	struct op_notices notices;
 	struct op_plan plan;
+	struct op_pids other_pids; /* the plan's target has the first */
 	struct op_session_dir *dir;
 	struct op_collector *collector;
 	bool missed_start_trigger;
@@ -80,21 +81,43 @@ static int open_directory(struct recording *recording, struct op_error *err)
 	return remove_temporary_sessions(recording->dir, err);
 }
 
-static struct op_target choose_target(const struct recording *recording)
+/* If a thread id was given, its whole process is profiled. */
+static pid_t process_of(int32_t id)
+{
+	auto_free char *name = op_format("%d", id);
+
+	return (pid_t)op_proc_status_number("", name, "Tgid", 10) ?: id;
+}
+
+static bool lists(const struct op_pids *pids, int32_t wanted)
+{
+	op_each (pid, pids) {
+		if (*pid == wanted)
+			return true;
+	}
+	return false;
+}
+
+static struct op_target choose_target(struct recording *recording)
 {
 	const struct op_recording_request *request = recording->request;
 
 	if (request->system_wide || request->settings.cgroup)
-		return (struct op_target){ OP_TARGET_SYSTEM, -1 };
-	if (!request->pid)
-		return (struct op_target){ OP_TARGET_COMMAND, recording->child.pid };
+		return (struct op_target){ OP_TARGET_SYSTEM, .pid = -1 };
+	if (!request->pids.count)
+		return (struct op_target){ OP_TARGET_COMMAND, recording->child.pid,
+					   .is_by_thread = op_triggers_given(&request->triggers) };
 
-	/* If a thread id was given, profile its whole process. */
-	auto_free char *pid = op_format("%d", request->pid);
+	pid_t first = process_of(request->pids.items[0]);
 
-	return (struct op_target){ OP_TARGET_PROCESS,
-				   (pid_t)op_proc_status_number("", pid, "Tgid", 10) ?:
-										       request->pid };
+	op_each (id, &request->pids) {
+		pid_t pid = process_of(*id);
+
+		if (pid != first && !lists(&recording->other_pids, pid))
+			op_vector_push(&recording->other_pids, pid);
+	}
+	return (struct op_target){ OP_TARGET_PROCESS, first, &recording->other_pids,
+				   .has_children = request->takes_children };
 }
 
 static enum op_sampling_start choose_start(const struct op_recording_request *request)
@@ -247,6 +270,15 @@ static bool has_lost_directory(const struct recording *recording)
 	return op_session_dir_state(recording->dir) == OP_DIR_REMOVED;
 }
 
+static bool is_any_process_alive(const struct recording *recording)
+{
+	op_each (pid, &recording->other_pids) {
+		if (op_proc_is_alive("", *pid, true))
+			return true;
+	}
+	return op_proc_is_alive("", recording->plan.target.pid, true);
+}
+
 static void collect(struct recording *recording)
 {
 	struct pollfd signals = { .fd = recording->watch.signal_fd, .events = POLLIN };
@@ -273,7 +305,7 @@ static void collect(struct recording *recording)
 			continue;
 		next_tick = now + tick;
 		if (has_lost_directory(recording) ||
-		    (is_attached && !op_proc_is_alive("", recording->plan.target.pid, true)))
+		    (is_attached && !is_any_process_alive(recording)))
 			break;
 		show_status(recording, now);
 	}
@@ -282,6 +314,27 @@ static void collect(struct recording *recording)
 	op_status_line_deinit(&recording->status_line);
 	if (recording->watch.tracer)
 		stop_tracing(recording);
+}
+
+/* A server's work is often done by children that it started long ago. */
+static void mention_children(const struct recording *recording)
+{
+	auto_vector struct op_pids followed = { 0 };
+	auto_vector struct op_pids family = { 0 };
+
+	if (recording->plan.target.kind != OP_TARGET_PROCESS || recording->request->takes_children)
+		return;
+	op_plan_list_processes(&recording->plan, &followed);
+	op_each (pid, &followed)
+		op_vector_push(&family, *pid);
+	op_proc_add_descendants("", &family, 0);
+
+	size_t left_out = family.count - followed.count;
+
+	if (left_out)
+		op_log("%zu %s there before the recording, and left out; --children takes %s in",
+		       left_out, op_plural(left_out, "child process was", "child processes were"),
+		       op_plural(left_out, "it", "them"));
 }
 
 static void print_summary(const struct recording *recording, const struct op_ledger *ledger)
@@ -300,8 +353,8 @@ static void print_summary(const struct recording *recording, const struct op_led
 
 	auto_free char *event_text = op_words_join(&events, ", ");
 	auto_free char *option = op_format("--session-dir=%s", request->session_dir ?: "");
-	const char *next[] = { "opreport", request->settings.stacks ? "--inclusive" : "-l",
-			       option };
+	const char *view = request->settings.stacks ? "--inclusive" : "-l";
+	const char *next[] = { "opreport", request->settings.wall ? "--by=thread" : view, option };
 	auto_free char *next_line = op_shell_line(next, request->session_dir ? 3 : 2);
 
 	if (ledger->counts[OP_STORED]) {
@@ -336,6 +389,10 @@ static void check_command_coverage(struct recording *recording)
 
 	if (op_collector_sampled_time(recording->collector, &coverage.sampled_ns, &coverage.event))
 		op_check_coverage(&coverage, &recording->plan, &totals, &recording->notices);
+	else if (recording->plan.is_wall_time && coverage.changes_identity)
+		op_notify(&recording->notices, OP_WARNING,
+			  "the kernel stops profiling a program that is setuid or setgid. Run "
+			  "\"sudo operf --wall --system-wide\" around it");
 }
 
 static int finish(struct recording *recording, struct op_error *err)
@@ -356,6 +413,7 @@ static int finish(struct recording *recording, struct op_error *err)
 	int result = op_collector_finish(recording->collector, recording->command_cpu_ns, err);
 	struct op_collector_status status = op_collector_status(recording->collector);
 
+	mention_children(recording);
 	print_summary(recording, &status.totals.ledger);
 	fputs("\nProfiling done.\n", stderr);
 	if (result == 0 && status.health.unwritten) {
@@ -401,6 +459,7 @@ int op_record(const struct op_recording_request *request)
 	int status = op_watch_finish(&recording.watch);
 
 	op_plan_deinit(&recording.plan);
+	op_vector_deinit(&recording.other_pids);
 	op_notices_deinit(&recording.notices);
 	return failed && !exec_failed ? OP_EXIT_OWN_FAILURE : status;
 }

@@ -4,13 +4,15 @@
 
 #include "daemon/common/child.h"
 #include "daemon/common/settings.h"
+#include "daemon/host/host.h"
 #include "daemon/trigger/options.h"
 
 struct op_recording_request {
 	struct op_settings settings;
 	struct op_words command; /* may be empty */
 	bool system_wide;
-	pid_t pid; /* or 0 */
+	struct op_pids pids;
+	bool takes_children; /* that those processes have already */
 	char *session_dir; /* or NULL */
 	bool append;
 	uint64_t delay_ns;

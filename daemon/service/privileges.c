@@ -74,11 +74,11 @@ static bool join_group(gid_t group)
 	return setgroups((size_t)count + 1, groups) == 0;
 }
 
-static uint64_t choose(const struct op_session_dir *dir, uint64_t permitted)
+static uint64_t choose(const struct op_session_dir *dir, bool uses_bpf, uint64_t permitted)
 {
 	const struct rlimit niceness = { 20 - OP_DRAINING_NICENESS, 20 - OP_DRAINING_NICENESS };
 	struct rlimit allowed = { 0 };
-	uint64_t kept = ALWAYS;
+	uint64_t kept = ALWAYS | (uses_bpf ? BIT(CAP_BPF) : 0);
 	struct stat top;
 
 	if ((permitted & BIT(CAP_SYS_ADMIN)) && needs_admin(permitted))
@@ -93,9 +93,9 @@ static uint64_t choose(const struct op_session_dir *dir, uint64_t permitted)
 	return kept & permitted;
 }
 
-int op_drop_privileges(const struct op_session_dir *dir, struct op_error *err)
+int op_drop_privileges(const struct op_session_dir *dir, bool uses_bpf, struct op_error *err)
 {
-	uint64_t kept = choose(dir, permitted_now());
+	uint64_t kept = choose(dir, uses_bpf, permitted_now());
 
 	/* Even if the bounding set stays, no_new_privs keeps an exec from gaining capabilities. */
 	for (int capability = 0; capability < 64; capability++) {

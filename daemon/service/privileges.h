@@ -5,6 +5,6 @@
 #include "libop/session/write/directory.h"
 
 /* Capabilities are per thread, so call this before starting any other thread. */
-int op_drop_privileges(const struct op_session_dir *dir, struct op_error *err);
+int op_drop_privileges(const struct op_session_dir *dir, bool uses_bpf, struct op_error *err);
 
 #endif

@@ -52,14 +52,14 @@ static int set_up(struct service *service, struct op_error *err)
 	static const int signals[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, 0 };
 	const struct op_service_request *request = service->request;
 	struct op_ownership ownership = op_own_files();
-	struct op_target system = { OP_TARGET_SYSTEM, -1 };
+	struct op_target system = { OP_TARGET_SYSTEM, .pid = -1 };
 
 	if ((service->watched[SIGNALS].fd = op_signals_open(signals, err)) < 0 ||
 	    op_settings_share(&request->settings, &ownership, err) < 0 ||
 	    op_plan_init(&service->plan, &request->settings, system, &service->notices, err) < 0 ||
 	    !(service->dir = op_session_dir_open(request->session_dir, &ownership, err)) ||
 	    (service->watched[LISTENER].fd = op_control_listen(service->dir, err)) < 0 ||
-	    op_drop_privileges(service->dir, err) < 0)
+	    op_drop_privileges(service->dir, request->settings.wall, err) < 0)
 		return -1;
 
 	struct op_collector_options options = {

@@ -8,6 +8,7 @@
 #define DAEMON_SOURCE_RECORD_H
 
 #include "daemon/common/mapping.h"
+#include "libop/session/format/thread_state.h"
 #include "libop/unwind/registers.h"
 
 enum op_record_kind {
@@ -33,7 +34,17 @@ enum op_record_kind {
 	OP_RECORD_LOST_TASK_RECORDS,
 	OP_RECORD_DISCARDED_SAMPLES, /* the PMU's driver dropped them before they reached a ring */
 	OP_RECORD_GAP, /* from here on, task records may be missing */
+
+	/*
+	 * These two come only with wall time. A census is the times of all threads, and then an
+	 * end. A thread's times also come when it exits.
+	 */
+	OP_RECORD_THREAD_TIMES,
+	OP_RECORD_CENSUS_END,
 };
+
+/* The CPU of a record that is about a thread that is not running. */
+enum { OP_NO_CPU = -1 };
 
 enum op_cpu_mode { OP_MODE_USER, OP_MODE_KERNEL, OP_MODE_GUEST, OP_MODE_OTHER };
 
@@ -41,6 +52,55 @@ enum op_cpu_mode { OP_MODE_USER, OP_MODE_KERNEL, OP_MODE_GUEST, OP_MODE_OTHER };
 struct op_chain {
 	const uint64_t *addresses;
 	size_t count;
+};
+
+/* A span of time that a thread spent in one state. All zeros is none. */
+struct op_stretch {
+	uint64_t from;
+	uint64_t until;
+};
+
+/*
+ * What a sample stands for if it is not CPU time: the thread had its stack while it was off the
+ * CPU. The arrays go by enum op_thread_state, since one stack serves for a wait and for the time
+ * that the thread is runnable after it.
+ */
+struct op_off_cpu {
+	enum op_wait_reason reason;
+
+	/* A long stretch is always sampled, and stands for itself. */
+	struct op_stretch exact[OP_THREAD_STATES];
+
+	/* Short ones are sampled in proportion to their length. This is about what one stands for.
+	 */
+	uint64_t estimate_ns[OP_THREAD_STATES];
+
+	/* If this is not 0, the thread is still off the CPU, and its times will have this number.
+	 */
+	uint64_t serial;
+
+	bool lacks_stack; /* the thread ran again before its stack could be read */
+
+	/* If this is not 0, the sample stands for no time: its thread is waking the one named here.
+	 */
+	int32_t woken_tid;
+	const char *outsider; /* the name of such a thread if it is outside the target, or NULL */
+};
+
+/* How long a thread has spent in each state since the recording of it began. */
+struct op_thread_times {
+	uint64_t spent_ns[OP_THREAD_STATES];
+	uint64_t lost_ns[OP_THREAD_STATES]; /* the part of that whose samples were lost */
+
+	/* If it is off the CPU: since when, and the serial of a sample that has its stack. */
+	struct op_stretch open[OP_THREAD_STATES];
+	uint64_t serial;
+
+	/* Exact stretches up to this time are in spent_ns, and no sample will come for them. */
+	uint64_t complete_until;
+
+	uint64_t cgroup;
+	bool is_last;
 };
 
 struct op_sample {
@@ -63,6 +123,8 @@ struct op_sample {
 	const void *stack; /* the user stack, from its stack pointer upwards */
 	size_t stack_size;
 	bool is_32_bit; /* a 32-bit program on a 64-bit kernel */
+
+	const struct op_off_cpu *off_cpu; /* NULL if an event of the run took the sample */
 };
 
 struct op_record {
@@ -85,6 +147,8 @@ struct op_record {
 			const char *path;
 		} cgroup;
 		uint64_t lost; /* how many */
+		const struct op_thread_times *times;
+		uint64_t census_began_at;
 	};
 };
 

@@ -24,6 +24,16 @@ struct op_source {
 	struct op_event_time (*event_time)(struct op_source *source, size_t event, uint64_t *as_of);
 
 	/*
+	 * Only a source of wall time has this. The following reads give a census, a part at a time.
+	 * After the last one, nothing more is recorded.
+	 */
+	void (*begin_census)(struct op_source *source, bool is_last);
+
+	/* Whether the next read may go on with a census. It is cleared while records are piling up.
+	 */
+	bool may_continue_census;
+
+	/*
 	 * How long the handler may block before records are lost. A source that waits for its
 	 * reader, such as a file, has OP_NEVER_LOSES.
 	 */
@@ -34,6 +44,9 @@ struct op_source {
 	 * too. Both copies then take samples.
 	 */
 	bool may_duplicate;
+
+	/* It samples whole CPUs, but has task records only of the target. */
+	bool samples_outsiders;
 
 	/* The length at which the kernel cuts a sample's chains; 0 if stacks are not recorded. */
 	size_t longest_chain;

@@ -12,6 +12,7 @@ static const struct op_image_traits traits[OP_IMAGE_KINDS] = {
 	[OP_IMAGE_MODULE] = { .offsets = OP_OFFSET_IN_SECTION, .is_kernel_code = true },
 	[OP_IMAGE_KERNEL_FUNCTION] = { .offsets = OP_OFFSET_FROM_START, .is_kernel_code = true },
 	[OP_IMAGE_SCRIPT] = { .offsets = OP_OFFSET_IS_SCRIPT_FRAME },
+	[OP_IMAGE_LABEL] = { .offsets = OP_OFFSET_FROM_START },
 };
 
 const struct op_image_traits *op_image_traits(enum op_image_kind kind)

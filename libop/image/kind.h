@@ -18,6 +18,7 @@ enum op_image_kind {
 	OP_IMAGE_MODULE = 6,
 	OP_IMAGE_KERNEL_FUNCTION = 7, /* one BPF program or trampoline; the path is its name */
 	OP_IMAGE_SCRIPT = 8, /* the frames of interpreted code; the path is only a label */
+	OP_IMAGE_LABEL = 9, /* no code, but a frame such as "[runnable]", named by its path */
 	OP_IMAGE_KINDS,
 };
 

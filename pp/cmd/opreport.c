@@ -8,6 +8,7 @@ enum {
 	SYMBOLS = OP_OPTION_AFTER_QUERY,
 	DETAILS,
 	STATS,
+	WAKERS,
 	CALL_GRAPH,
 	INCLUSIVE,
 	NO_INLINE,
@@ -40,6 +41,7 @@ static const struct poptOption view_options[] = {
 	OP_FLAG("stats", 0, STATS, "what was recorded, and what became of every sample"),
 	OP_FLAG("callgraph", 'c', CALL_GRAPH, "each function between its callers and callees"),
 	OP_FLAG("inclusive", 0, INCLUSIVE, "each function with all that it calls"),
+	OP_LATER_FLAG("wakers", WAKERS, "the longest waits, and the stacks that ended them"),
 	OP_FLAG("sessions", 0, SESSIONS, "list the sessions instead"),
 	OP_VALUE("fleet", 0, FLEET, "URL", "report on what opfleet has sent to this server"),
 	POPT_TABLEEND
@@ -87,6 +89,8 @@ static bool *flag_for(struct op_report_request *request, int id)
 		return &request->options.details;
 	case STATS:
 		return &request->options.stats;
+	case WAKERS:
+		return &request->options.wakers;
 	case CALL_GRAPH:
 		return &request->options.call_graph;
 	case INCLUSIVE:
@@ -158,6 +162,11 @@ static const struct op_command opreport = {
 		"  lib-image:GLOBS                        by the binary that holds the code\n"
 		"  GLOBS  image-exclude:GLOBS             by either\n"
 		"  comm:GLOBS  cgroup:GLOBS               by command name; by cgroup\n"
+		"  thread:GLOBS                           by the thread's name\n"
+		"  state:running,runnable,waiting         with wall time\n"
+		"  reason:NAMES                           of a wait: lock, disk, network, pipe,\n"
+		"                                         poll, sleep, child, fault, stopped,\n"
+		"                                         other or unknown\n"
 		"  since:WHEN  until:WHEN                 10m (ago), 02:00, \"2031-05-17 02:00\"\n"
 		"  host:GLOBS  label:KEY=VALUE            mostly for a fleet\n"
 		"  event:NAMES  count:N  unit-mask:N\n"
@@ -168,6 +177,8 @@ static const struct op_command opreport = {
 		"  opreport\n"
 		"  opreport -l -t 1 ./program\n"
 		"  opreport --inclusive -t 5\n"
+		"  opreport --by=process state:running\n"
+		"  opreport --wakers reason:lock\n"
 		"  opreport -d -i parse_line session:previous\n"
 		"  opreport -l since:02:00 until:02:15\n"
 		"  opreport -o profile.html\n"

@@ -307,6 +307,7 @@ static void copy_samples(struct pairing *pairing, const struct paths *paths)
 									   from.key.application)));
 		from.key.event = profile->columns.items[from.column].event;
 		from.key.flags |= OP_ORIGIN_IN_BASELINE;
+		from.key.comm = from.key.program = from.key.thread = 0;
 		pairing->origins[i] = op_table_intern(&profile->origins, &from.key);
 		profile->origins.items[pairing->origins[i]].column =
 			(uint32_t)profile->columns.count + from.column;

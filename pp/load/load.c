@@ -6,6 +6,7 @@
 #include "pp/load/idle.h"
 #include "pp/load/sources.h"
 #include "pp/load/symbol_filter.h"
+#include "pp/load/thread_groups.h"
 #include "pp/load/why_empty.h"
 #include "pp/model/build.h"
 #include "pp/model/columns.h"
@@ -27,6 +28,12 @@ static int read_samples(struct op_profile *profile, const struct op_query *query
 		op_resolve_names(profile, query);
 		op_remove_idle_samples(profile);
 	}
+	if (query->wants_threads)
+		op_name_thread_pools(profile);
+	if (op_group_by_task(profile, err) < 0)
+		return -1;
+	if (query->folds_idle_threads)
+		op_fold_idle_threads(profile);
 	return 0;
 }
 

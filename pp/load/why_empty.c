@@ -13,6 +13,7 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 	const struct op_string_pool *applications = &provenance->recorded_applications;
 	const struct op_words *lists = provenance->spec->lists;
 	unsigned separation = 0;
+	bool has_wall_time = false;
 
 	op_error_set(err, 0, "no samples match: the specification leaves out ");
 	if (provenance->left_out == 1)
@@ -20,8 +21,10 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 	else
 		op_error_append(err, "all %s", op_show_count(provenance->left_out).text);
 	op_error_append(err, ". Recorded events:");
-	op_each (event, &profile->events)
+	op_each (event, &profile->events) {
 		op_error_append(err, " %s:%" PRIu64, event->event.name, event->event.period);
+		has_wall_time |= op_event_is_wall_time(&event->event);
+	}
 	if (!applications->table.count)
 		return -1;
 	op_error_append(err, ". Applications:");
@@ -36,9 +39,11 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 			separation |= run->separation;
 	}
 	if ((lists[OP_TAG_TID].count || lists[OP_TAG_TGID].count) &&
-	    !(separation & OP_SEPARATE_THREAD))
+	    !(separation & (OP_SEPARATE_THREAD | OP_KEEP_THREADS)))
 		op_error_append(err,
 				". Threads were not kept apart; record with --separate-thread");
+	if ((lists[OP_TAG_STATE].count || lists[OP_TAG_REASON].count) && !has_wall_time)
+		op_error_append(err, ". Only running threads were sampled; record with --wall");
 	if (lists[OP_TAG_CPU].count && !(separation & OP_SEPARATE_CPU))
 		op_error_append(err, ". CPUs were not kept apart; record with --separate-cpu");
 	return -1;

@@ -20,6 +20,9 @@ void op_profile_deinit(struct op_profile *profile)
 	op_table_deinit(&profile->origins);
 	op_table_deinit(&profile->slices);
 	op_vector_deinit(&profile->samples);
+	op_table_deinit(&profile->tasks.processes);
+	op_table_deinit(&profile->tasks.threads);
+	op_table_deinit(&profile->wakeups);
 	op_vector_deinit(&profile->arcs);
 	op_vector_deinit(&profile->columns);
 	op_vector_deinit(&profile->baseline.columns);

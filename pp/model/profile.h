@@ -11,6 +11,7 @@
 #include "libop/session/format/window.h"
 #include "pp/model/amount.h"
 #include "pp/model/provenance.h"
+#include "pp/model/tasks.h"
 #include "pp/query/query.h"
 
 struct op_profile_event {
@@ -146,13 +147,19 @@ struct op_origin_key {
 	int32_t tgid;
 	int32_t tid;
 	int32_t cpu;
-	uint32_t comm; /* this and cgroup are string ids, set only by op_select_windows */
-	uint32_t cgroup;
+	uint32_t cgroup; /* a string id, set only by op_select_windows */
+
+	/* These are set if the query wants threads. op_select_windows sets comm too. */
+	uint32_t comm; /* the string id of the thread's name */
+	uint32_t program; /* the string id of the application, whatever --by is */
+	uint32_t thread; /* in the profile's tasks, or OP_NO_THREAD */
 };
 
 struct op_origin {
 	struct op_origin_key key;
 	uint32_t column;
+	uint32_t
+		pool; /* like comm, but with "*" for the numbers that tell a pool's threads apart */
 };
 
 struct op_sample_key {
@@ -166,6 +173,15 @@ struct op_sample_key {
 struct op_profile_sample {
 	struct op_sample_key key;
 	struct op_amount amount;
+};
+
+/* How long threads waited with one stack until they were woken from another. */
+struct op_wakeup {
+	struct {
+		struct op_sample_key waiter;
+		struct op_sample_key waker;
+	} key;
+	uint64_t ns;
 };
 
 /* One step of the timeline, which covers one or more consecutive windows. */
@@ -207,6 +223,8 @@ struct op_profile {
 	OP_TABLE(struct op_origin) origins;
 	OP_TABLE(struct op_slice) slices; /* in no order */
 	OP_VECTOR(struct op_profile_sample) samples;
+	struct op_profile_tasks tasks;
+	OP_TABLE(struct op_wakeup) wakeups; /* only if the query wants wakers */
 
 	/*
 	 * OProfile's recordings have arcs in place of stacks. An arc says how often its location
@@ -239,6 +257,15 @@ static inline const struct op_origin *op_sample_origin(const struct op_profile *
 						       const struct op_profile_sample *sample)
 {
 	return &profile->origins.items[sample->key.origin];
+}
+
+static inline uint32_t op_origin_process(const struct op_profile *profile,
+					 const struct op_origin *origin)
+{
+	uint32_t thread = origin->key.thread;
+
+	return thread ? (uint32_t)profile->tasks.threads.items[thread - 1].key.process :
+			OP_NO_PROCESS;
 }
 
 static inline const struct op_location *op_sample_location(const struct op_profile *profile,

@@ -2,6 +2,13 @@
 
 #include "libutil/file.h"
 
+bool op_is_hardware_interrupt(const char *function)
+{
+	return op_after_prefix(function, "asm_sysvec_") ||
+	       op_after_prefix(function, "asm_common_") || strcmp(function, "el1h_64_irq") == 0 ||
+	       strcmp(function, "el0t_64_irq") == 0;
+}
+
 bool op_is_interrupt_entry(const struct op_profile *profile, uint32_t location)
 {
 	const char *name =
@@ -67,5 +74,6 @@ bool op_profile_has_stacks(const struct op_profile *profile)
 
 bool op_root_is_truncated(uint32_t root, bool profile_has_stacks)
 {
-	return root == OP_NO_STACK ? profile_has_stacks : root != OP_ROOT_WHOLE;
+	return root == OP_NO_STACK ? profile_has_stacks :
+				     root != OP_ROOT_WHOLE && root != OP_ROOT_NOT_SAMPLED;
 }

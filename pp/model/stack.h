@@ -27,6 +27,9 @@ static inline struct op_stack_iterator op_stack_begin(const struct op_profile *p
 					   .callers = sample->key.stack };
 }
 
+/* Whether the kernel is entered through this function for a device's or a timer's interrupt. */
+bool op_is_hardware_interrupt(const char *function);
+
 /* Whether the location is in one of the kernel's entry stubs for interrupts and exceptions. */
 __attribute__((pure)) bool op_is_interrupt_entry(const struct op_profile *profile,
 						 uint32_t location);

@@ -51,6 +51,9 @@ static const struct op_naming_kind kinds[OP_IMAGE_KINDS] = {
 	[OP_IMAGE_KERNEL_FUNCTION] = {
 		.name_location = op_name_after_image,
 	},
+	[OP_IMAGE_LABEL] = {
+		.name_location = op_name_after_image,
+	},
 	[OP_IMAGE_SCRIPT] = {
 		.name_location = op_name_as_unknown,
 		.why_unnamed = "these are frames of a script, which this version cannot show; upgrade",

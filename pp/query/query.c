@@ -28,8 +28,8 @@ const struct poptOption op_selection_options[] = {
 	OP_VALUE("merge", 'm', MERGE, "LIST",
 		 "add up over cpu, lib, tid, tgid, unitmask or all; \"none\" shows applications "
 		 "even if the daemon ran without --separate"),
-	OP_VALUE("by", 0, GROUP_BY, "comm|cgroup|host",
-		 "group by command name, cgroup or host, not by application"),
+	OP_VALUE("by", 0, GROUP_BY, "thread|process|state|reason|comm|cgroup|host",
+		 "group by this, not by application"),
 	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal|smart|brief",
 		 "how to show C++ and Rust names; smart shortens the standard library's types, "
 		 "and brief leaves out parameters and template arguments"),
@@ -82,7 +82,8 @@ static int set_demangling(struct op_query *query, const char *value, struct op_e
 	return 0;
 }
 
-static const char *const group_names[] = { "application", "comm", "cgroup", "host", NULL };
+static const char *const group_names[] = { "application", "comm",  "cgroup", "host", "thread",
+					   "process",	  "state", "reason", NULL };
 
 const char *op_group_name(enum op_grouped_by grouped_by)
 {
@@ -97,6 +98,7 @@ static int set_grouping(struct op_query *query, const char *value, struct op_err
 		return -1;
 	query->grouped_by = (enum op_grouped_by)choice;
 	query->is_grouping_given = true;
+	query->wants_threads = choice == OP_GROUPED_BY_THREAD || choice == OP_GROUPED_BY_PROCESS;
 	return 0;
 }
 
@@ -161,6 +163,10 @@ static int check_fleet_query(const struct op_query *query, struct op_error *err)
 	if (lists[OP_TAG_CPU].count || lists[OP_TAG_TID].count || lists[OP_TAG_TGID].count)
 		return op_fail(err, "a fleet keeps neither CPUs nor threads apart; choose with "
 				    "host: and comm:");
+	if (query->grouped_by == OP_GROUPED_BY_PROCESS || query->wants_wakers)
+		return op_fail(err,
+			       "a fleet has neither processes nor wakers; report on one of its "
+			       "hosts");
 	return 0;
 }
 

@@ -20,7 +20,11 @@ enum op_grouped_by {
 	OP_GROUPED_BY_APPLICATION,
 	OP_GROUPED_BY_COMM,
 	OP_GROUPED_BY_CGROUP,
-	OP_GROUPED_BY_HOST
+	OP_GROUPED_BY_HOST,
+	OP_GROUPED_BY_THREAD,
+	OP_GROUPED_BY_PROCESS,
+	OP_GROUPED_BY_STATE,
+	OP_GROUPED_BY_REASON,
 };
 
 /*
@@ -34,7 +38,7 @@ enum op_column_rule {
 	OP_COLUMNS_BY_EVENT_AND_CPU,
 };
 
-/* Returns "application", "comm", "cgroup" or "host". */
+/* Returns its word for --by, such as "application". */
 const char *op_group_name(enum op_grouped_by grouped_by);
 
 struct op_query {
@@ -47,6 +51,9 @@ struct op_query {
 	bool wants_inlined;
 	bool wants_timeline;
 	bool wants_code;
+	bool wants_threads; /* origins keep their thread and its name */
+	bool wants_wakers;
+	bool folds_idle_threads;
 
 	/*
 	 * The view counts callers too. So samples always go by application, and -i and -e mark

@@ -10,7 +10,7 @@
 #include "libutil/when.h"
 #include "pp/query/image_links.h"
 
-enum value_kind { ONE_TEXT, NAMES, PATHS, NUMBERS };
+enum value_kind { ONE_TEXT, NAMES, PATHS, NUMBERS, STATES, REASONS };
 
 static const struct {
 	const char *prefix;
@@ -29,6 +29,9 @@ static const struct {
 	[OP_TAG_TID] = { "tid:", NUMBERS },
 	[OP_TAG_TGID] = { "tgid:", NUMBERS },
 	[OP_TAG_COMM] = { "comm:", NAMES },
+	[OP_TAG_THREAD] = { "thread:", NAMES },
+	[OP_TAG_STATE] = { "state:", STATES },
+	[OP_TAG_REASON] = { "reason:", REASONS },
 	[OP_TAG_CGROUP] = { "cgroup:", NAMES },
 	[OP_TAG_SINCE] = { "since:", ONE_TEXT },
 	[OP_TAG_UNTIL] = { "until:", ONE_TEXT },
@@ -43,10 +46,26 @@ void op_spec_deinit(struct op_spec *spec)
 		op_words_deinit(&spec->lists[tag]);
 }
 
+static int add_choice(struct op_words *list, const char *const names[], const char *value,
+		      struct op_error *err)
+{
+	int choice = op_parse_choice(value, names, err);
+
+	if (choice < 0)
+		return -1;
+	op_words_add(list, names[choice]);
+	return 0;
+}
+
 static int add_value(struct op_words *list, enum value_kind kind, const char *value,
 		     struct op_error *err)
 {
 	uint64_t number;
+
+	if (kind == STATES || kind == REASONS)
+		return add_choice(list,
+				  kind == STATES ? op_thread_state_names : op_wait_reason_names,
+				  value, err);
 
 	/* A task that has finished exiting has the id -1. */
 	if (kind == NUMBERS && strcasecmp(value, "all") != 0 && strcmp(value, "-1") != 0 &&
@@ -269,7 +288,7 @@ bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *eve
 
 bool op_spec_allows_context(const struct op_spec *spec, const struct op_context *context)
 {
-	bool has_thread = context->flags & OP_CONTEXT_HAS_THREAD;
+	bool has_thread = context->flags & (OP_CONTEXT_HAS_THREAD | OP_CONTEXT_KNOWS_THREAD);
 
 	return allows_number(&spec->lists[OP_TAG_CPU], context->flags & OP_CONTEXT_HAS_CPU,
 			     context->cpu) &&
@@ -282,29 +301,39 @@ static bool matches(const char *glob, const char *name)
 	return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
 }
 
-bool op_spec_allows_host(const struct op_spec *spec, const char *host)
+static bool allows_name(const struct op_words *globs, const char *name)
 {
-	op_each (glob, &spec->lists[OP_TAG_HOST]) {
-		if (matches(*glob, host))
+	op_each (glob, globs) {
+		if (matches(*glob, name))
 			return true;
 	}
-	return !spec->lists[OP_TAG_HOST].count;
+	return !globs->count;
 }
 
+bool op_spec_allows_host(const struct op_spec *spec, const char *host)
+{
+	return allows_name(&spec->lists[OP_TAG_HOST], host);
+}
+
+bool op_spec_allows_state(const struct op_spec *spec, enum op_thread_state state,
+			  const char *reason)
+{
+	return allows_name(&spec->lists[OP_TAG_STATE], op_thread_state_names[state]) &&
+	       allows_name(&spec->lists[OP_TAG_REASON], reason);
+}
+
+/* The kernel keeps a command name for each thread, and that is the thread's name. */
 bool op_spec_allows_task(const struct op_spec *spec, const char *comm, const char *cgroup)
 {
-	bool comm_matches = !spec->lists[OP_TAG_COMM].count;
 	bool cgroup_matches = !spec->lists[OP_TAG_CGROUP].count;
-
-	op_each (glob, &spec->lists[OP_TAG_COMM])
-		comm_matches |= matches(*glob, comm);
 
 	/* As when recording, a cgroup includes those below it. */
 	op_each (glob, &spec->lists[OP_TAG_CGROUP])
 		cgroup_matches |= strcmp(*glob, "/") == 0 || matches(*glob, cgroup) ||
 				  matches(*glob, op_base_name(cgroup)) ||
 				  fnmatch(*glob, cgroup, FNM_LEADING_DIR) == 0;
-	return comm_matches && cgroup_matches;
+	return cgroup_matches && allows_name(&spec->lists[OP_TAG_COMM], comm) &&
+	       allows_name(&spec->lists[OP_TAG_THREAD], comm);
 }
 
 /* Reports print base names, so those match too. */

@@ -20,6 +20,9 @@ enum op_tag {
 	OP_TAG_TID,
 	OP_TAG_TGID,
 	OP_TAG_COMM,
+	OP_TAG_THREAD,
+	OP_TAG_STATE,
+	OP_TAG_REASON,
 	OP_TAG_CGROUP,
 	OP_TAG_SINCE,
 	OP_TAG_UNTIL,
@@ -78,6 +81,11 @@ bool op_spec_allows_host(const struct op_spec *spec, const char *host);
 bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event);
 bool op_spec_allows_context(const struct op_spec *spec, const struct op_context *context);
 bool op_spec_allows_task(const struct op_spec *spec, const char *comm, const char *cgroup);
+
+/* reason is empty unless the state is waiting. */
+bool op_spec_allows_state(const struct op_spec *spec, enum op_thread_state state,
+			  const char *reason);
+
 /* build is the image's label from op_build_label, which globs can match too. */
 bool op_spec_allows_images(const struct op_spec *spec, const char *application, const char *image,
 			   const char *build);

@@ -25,16 +25,20 @@ static int check_format(const struct op_report_request *request, bool is_compari
 		  view->traits & (OP_TAKES_DETAILS | OP_SHOWS_LINES) },
 		{ "comparison", is_comparison, view->traits & OP_TAKES_COMPARISON },
 		{ "--stats", options->stats, is_text },
+		{ "--wakers", options->wakers, is_text },
 		{ "--accumulated", options->accumulated, is_text },
-		{ "--global-percent", options->global_percent, is_text },
+		{ "--global-percent", options->global_percent,
+		  is_text && (view->traits & OP_TAKES_DETAILS) },
 	};
 
 	for (size_t i = 0; i < OP_COUNT_OF(uses); i++) {
-		if (uses[i].is_given && !uses[i].is_taken)
-			return op_fail(
-				err,
-				"the %s format takes no %s; leave it out, or give --format=text",
-				view->format, uses[i].option);
+		if (!uses[i].is_given || uses[i].is_taken)
+			continue;
+		if (is_text)
+			return op_fail(err, "this view takes no %s; leave it out", uses[i].option);
+		return op_fail(err,
+			       "the %s format takes no %s; leave it out, or give --format=text",
+			       view->format, uses[i].option);
 	}
 	if ((view->traits & OP_IS_BINARY) && !request->output_path && isatty(STDOUT_FILENO))
 		return op_fail(err, "the %s format is not for a terminal; add -o profile%s",
@@ -50,6 +54,8 @@ static int check_combination(const struct op_view_options *options, const struct
 	    1)
 		return op_fail(err,
 			       "give only one of -c, -d, --inclusive, --stats and a comparison");
+	if (options->wakers && (options->symbols || options->stats || query->is_grouping_given))
+		return op_fail(err, "--wakers is a view of its own, and goes by thread");
 	if (query->follows_calls && options->accumulated)
 		return op_fail(err, "running totals (-a) make no sense where a sample counts for "
 				    "many functions");
@@ -113,6 +119,9 @@ static void complete_query(struct op_report_request *request)
 	query->follows_calls = options->call_graph || shows_inlined;
 	query->wants_stacks = query->follows_calls || options->stats;
 	query->wants_inlined = shows_inlined && !request->no_inline;
+	query->wants_threads |= (traits & OP_SHOWS_THREADS) != 0;
+	query->wants_wakers = traits & OP_SHOWS_WAKERS;
+	query->folds_idle_threads = traits & OP_FOLDS_IDLE_THREADS;
 	query->wants_timeline = traits & OP_SHOWS_TIMELINE;
 	query->wants_code = ((traits & OP_SHOWS_CODE) && !options->no_source) ||
 			    ((traits & OP_SHOWS_BYTES_IN_DETAILS) && options->details);
@@ -133,6 +142,7 @@ int op_report_prepare(struct op_report_request *request, bool is_comparison, str
 	struct op_view_options *options = &request->options;
 	const struct op_profile_source *source = op_profile_source_for(&request->query);
 
+	options->query = &request->query;
 	options->symbols |=
 		options->call_graph || options->inclusive || options->details || is_comparison;
 	request->view =
@@ -145,6 +155,5 @@ int op_report_prepare(struct op_report_request *request, bool is_comparison, str
 	/* Only the text format has views that do not list functions. */
 	options->symbols |= !(request->view->traits & OP_IS_TEXT);
 	options->show_address |= options->details;
-	options->query = &request->query;
 	return check_combination(options, &request->query, is_comparison, err);
 }

@@ -8,8 +8,11 @@
 const struct op_view *const op_views[] = {
 	/* text */
 	&op_stats_view,
+	&op_wakers_view,
 	&op_call_graph_view,
 	&op_symbols_view,
+	&op_threads_view,
+	&op_processes_view,
 	&op_summary_view,
 	/* data */
 	&op_json_view,

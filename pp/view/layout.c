@@ -6,6 +6,7 @@
 #include "pp/analysis/call_tree.h"
 #include "pp/analysis/threshold.h"
 #include "pp/model/columns.h"
+#include "pp/model/labels.h"
 
 struct op_shown op_show_percent(uint64_t part, uint64_t whole)
 {
@@ -133,6 +134,15 @@ char *op_describe_idle(const struct op_profile *profile, const struct op_profile
 			 event->idle.count, op_plural(event->idle.count, "sample", "samples"));
 }
 
+static bool has_folded_threads(const struct op_profile *profile)
+{
+	op_each (image, &profile->images) {
+		if (strcmp(image->image.path, OP_IDLE_THREADS_NAME) == 0)
+			return true;
+	}
+	return false;
+}
+
 static char *describe_span(const char *title, uint64_t start_ns, uint64_t end_ns)
 {
 	return op_format("%s: %s to %s (%s)", title, op_show_date(start_ns).text,
@@ -158,6 +168,9 @@ void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 		if (event->idle.count)
 			op_vector_push(lines, op_describe_idle(profile, event));
 	}
+	if (has_folded_threads(profile))
+		op_words_add(lines, "Threads that never ran are under " OP_IDLE_THREADS_NAME
+				    "; thread:'*' shows where they wait");
 	if (profile->baseline.start_ns)
 		op_vector_push(lines, describe_span("Old span", profile->baseline.start_ns,
 						    profile->baseline.end_ns));

@@ -7,6 +7,15 @@ unsigned op_wanted_parts(const struct op_view_options *options)
 	       (options->call_graph ? OP_WITH_CALLS : 0);
 }
 
+int op_check_single_event(const struct op_profile *profile, const struct op_view_options *options,
+			  struct op_error *err)
+{
+	(void)options;
+	if (profile->columns.count > 1)
+		return op_fail(err, "this view can show only one event; choose it with event:NAME");
+	return 0;
+}
+
 int op_view_check(const struct op_view *view, const struct op_profile *profile,
 		  const struct op_view_options *options, struct op_error *err)
 {

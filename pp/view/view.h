@@ -15,6 +15,7 @@ struct op_view_options {
 	bool call_graph;
 	bool inclusive;
 	bool stats;
+	bool wakers;
 	bool accumulated;
 	bool show_address;
 	bool show_lines;
@@ -46,6 +47,10 @@ enum op_view_trait {
 	/* It has OProfile's text layout, with a heading, and takes the options of that layout. */
 	OP_IS_TEXT = 1 << 12,
 
+	OP_SHOWS_THREADS = 1 << 13,
+	OP_SHOWS_WAKERS = 1 << 14,
+	OP_FOLDS_IDLE_THREADS = 1 << 15, /* exports leave that to their readers */
+
 	OP_TABLE_TRAITS =
 		OP_TAKES_DETAILS | OP_TAKES_INCLUSIVE | OP_TAKES_COMPARISON | OP_TAKES_ORDER,
 	OP_TEXT_TRAITS = OP_TABLE_TRAITS | OP_TAKES_CALL_GRAPH | OP_IS_TEXT,
@@ -74,8 +79,11 @@ struct op_view {
 };
 
 extern const struct op_view op_stats_view;
+extern const struct op_view op_wakers_view;
 extern const struct op_view op_call_graph_view;
 extern const struct op_view op_symbols_view;
+extern const struct op_view op_threads_view;
+extern const struct op_view op_processes_view;
 extern const struct op_view op_summary_view;
 extern const struct op_view op_json_view;
 extern const struct op_view op_csv_view;
@@ -87,6 +95,10 @@ extern const struct op_view op_html_view;
 
 /* Returns the parts of the function table that the options ask for. */
 unsigned op_wanted_parts(const struct op_view_options *options);
+
+/* The check of a view that has room for only one event. */
+int op_check_single_event(const struct op_profile *profile, const struct op_view_options *options,
+			  struct op_error *err);
 
 /* Fails if the view cannot show this profile with these options. */
 int op_view_check(const struct op_view *view, const struct op_profile *profile,

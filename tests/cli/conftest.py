@@ -78,6 +78,11 @@ def tasks(build):
 
 
 @pytest.fixture(scope="session")
+def waits(build):
+    return build("waits", "waits.c")
+
+
+@pytest.fixture(scope="session")
 def jit(build, prefix):
     """Built as a user would build it, unless the installed library needs a sanitizer's runtime."""
     if SANITIZED:

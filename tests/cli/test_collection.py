@@ -118,7 +118,10 @@ def test_threads_and_cpus_are_kept_apart_on_request(split):
         or len(session_reader.total_by(Path("oprofile_data"), lambda e: e.context.cpu)) == 1
 
 
-def test_lost_samples_are_counted_even_at_the_very_end(spawn, start_operf, split):
+@pytest.mark.parametrize("unwanted", ["whole-cpus", ""])
+def test_lost_samples_are_counted_even_at_the_very_end(spawn, start_operf, split, unwanted,
+                                                       monkeypatch):
+    monkeypatch.setenv("OPSCOPE_DISABLE", unwanted)
     target = spawn(split, 60)
 
     # On one CPU it has only one ring to fill.
@@ -136,8 +139,11 @@ def test_lost_samples_are_counted_even_at_the_very_end(spawn, start_operf, split
 
     counts = ledger()
     assert counts["Samples lost by the kernel"] > 2000
-    assert counts["stored"] + counts["Samples lost by the kernel"] == pytest.approx(
-        4000 * used, rel=0.1)
+    taken = counts["stored"] + counts["Samples lost by the kernel"]
+    if "other programs' too" in said:
+        assert not unwanted and taken > 0.9 * 4000 * used
+    else:
+        assert taken == pytest.approx(4000 * used, rel=0.1)
     assert re.search(r"samples \(\d+\.\d+%\) were lost", said)
     assert "were lost" in run("opreport").stderr
 

@@ -13,9 +13,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import (HOSTILE, REFERENCE, fails, needs, needs_reference, needs_sampling,
+from support import (HOSTILE, REFERENCE, fails, needs, needs_reference, needs_root, needs_sampling,
                      record_hostile_names, rows, run)
 from terminal import on_terminal
+from wall_time import seconds_by
 
 pytestmark = needs_sampling
 
@@ -100,6 +101,19 @@ def test_json_and_csv_give_the_rows_of_the_text_report(inclusive):
     assert report_csv("--inclusive", "-i", "main")[0]["total_samples"] == str(inclusive[1]["main"])
     main, = json.loads(run("opreport", "--format=json", "-c", "-i", "main").stdout)["functions"]
     assert main["callers"][0]["samples"] == [inclusive[1]["main"]] and main["callees"]
+
+
+@needs_root
+def test_pprof_has_cpu_and_wall_time(waits, pprof):
+    run("operf", "--wall", waits, "split", 0.5)
+    run("opreport", "-o", "p.pb.gz")
+    states = seconds_by("state")
+    for index, seconds in (("wall", states.total()), ("cpu", states["running"])):
+        top = pprof("-top", "-unit=ms", f"-sample_index={index}", "p.pb.gz")
+        assert float(re.search(r"of ([\d.]+)ms total", top)[1]) == pytest.approx(1000 * seconds,
+                                                                                 abs=0.1)
+    raw = pprof("-raw", "p.pb.gz")
+    assert "state:[waiting]" in raw and "reason:[sleep]" in raw
 
 
 def test_filters_and_threads_reach_the_exports(split, pprof):

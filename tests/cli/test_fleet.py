@@ -26,6 +26,7 @@ import clickhouse
 import session_reader
 from support import (TOP, fails, folded, freeze, ledger, needs_root, record_hostile_names, run,
                      simulate, wait_until)
+from wall_time import seconds_by
 
 pytestmark = pytest.mark.skipif("OPSCOPE_FLEET_TESTS" not in os.environ,
                                 reason="the fleet's tests run under ./dev test fleet")
@@ -157,6 +158,17 @@ def test_the_ledger_is_the_sum_too(three_hosts):
 
 
 @needs_root
+@needs_root
+def test_wall_time_keeps_its_states_reasons_and_threads(fleet, waits):
+    run("operf", "--wall", waits, "split", 0.5)
+    fleet.push("--session-dir=oprofile_data")
+    for arguments in (["state"], ["reason"], ["thread"], ["thread", "reason:lock,pipe"],
+                      ["reason", "thread:help*", "state:waiting"]):
+        assert seconds_by(*arguments, fleet.option) == pytest.approx(seconds_by(*arguments))
+    assert stacks(fleet.option, "state:waiting") == stacks("state:waiting")
+    assert run("opreport", fleet.option).stdout.startswith("Wall time")
+
+
 def test_idle_time_is_in_the_ledger(fleet):
     run("operf", "--system-wide", "--events=cpu-clock:1000000", "sleep", "0.3")
     fleet.push()

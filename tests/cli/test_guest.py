@@ -11,6 +11,7 @@ from chains import (CHAINS, START, assert_chain, assert_inlining, assert_system_
                     commonest_whole)
 from guests import WANTED, boot, cross_prefix, needs_guests, sysroot
 from support import WORKLOADS, rows, run, samples_by_symbol
+from wall_time import assert_deadlock, assert_lock_holder, assert_reasons
 
 pytestmark = needs_guests
 
@@ -163,7 +164,16 @@ def arm64(public):
         run(*flags, programs / f"shapes-{name}", WORKLOADS / "shapes.c")
         run(*flags, programs / f"inlined-{name}", "-fno-exceptions", WORKLOADS / "inlined.cc")
     run(*flags, programs / "libcall_back.so", "-shared", "-fPIC", WORKLOADS / "call_back.c")
+    run(*flags, programs / "waits", WORKLOADS / "waits.c")
     return boot(public, prefix, "stacks", "stacks.sh", "arm64")
+
+
+def test_wall_time_on_arm64(arm64):
+    data = session(arm64, "data")
+    assert "polling" not in run("opreport", data, "session:reasons").stderr
+    assert_reasons(data, "session:reasons")
+    assert_lock_holder(data, "session:holder")
+    assert_deadlock(data, "session:deadlock")
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

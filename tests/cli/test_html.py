@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import HOSTILE, needs, needs_sampling, record_hostile_names, run
+from support import HOSTILE, needs, needs_root, needs_sampling, record_hostile_names, run
 
 webdriver = pytest.importorskip("selenium.webdriver")
 Keys, ActionChains = webdriver.Keys, webdriver.ActionChains
@@ -108,6 +108,22 @@ def test_the_page_gives_the_text_reports_numbers_and_zooms_and_searches(browser,
     assert page.text("#frame").startswith("light: ") and page.text("#chosen") == "light"
     browser.back()
     assert page.text("#frame").startswith("all: ")
+
+
+@needs_root
+def test_each_thread_has_a_lane_and_can_be_chosen(browser, waits):
+    run("operf", "--wall", "--window=100ms", waits, "holder", 0.6)
+    page = Page(browser)
+    assert page.find("#lanes").is_displayed() and "waiting" in page.text("#states")
+    assert {"handle_request", "flush_log"} <= set(page.functions())
+    page.point("#lanes", 0.5, 5).perform()
+    assert re.search(r"running: .*runnable: .*waiting: ", page.text("#tooltip"))
+
+    next(option for option in browser.find_elements("css selector", "#thread option")
+         if option.text.startswith("logger")).click()
+    assert "handle_request" not in page.functions()
+    assert numbers(page.functions()["flush_log"]) == inclusive("thread:logger")["flush_log"]
+    page.assert_quiet()
 
 
 def test_a_function_opens_with_its_source_assembly_and_callers(browser, split):

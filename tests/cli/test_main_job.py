@@ -136,7 +136,8 @@ def test_short_lived_processes_are_sampled_and_placed(here, start_operf):
     assert sum(row.samples for row in ours if row.application == "brief") > 0.3 * total
 
 
-def test_operf_says_when_it_missed_short_lived_processes():
+def test_operf_says_when_it_missed_short_lived_processes(monkeypatch):
+    monkeypatch.setenv("OPSCOPE_DISABLE", "whole-cpus")
     said = run("operf", "-F", 500, "sh", "-c", "for i in $(seq 1500); do /bin/true; done").stderr
     assert re.search(r"samples cover only \d+% of the command's", said)
     assert "--system-wide" in said or "perf_event_paranoid=1" in said

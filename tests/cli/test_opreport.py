@@ -91,7 +91,9 @@ def test_sessions_add_up_and_can_be_named_by_path(recorded, split):
 @pytest.mark.parametrize("arguments, cause", [
     (["event:page-faults"], "Recorded events: c"),
     (["/no/such/program"], "/split"),
-    (["tid:1"], "Threads were not kept apart"),
+    (["tid:1"], "leaves out all"),
+    (["state:waiting"], "record with --wall"),
+    (["reason:locks"], "lock"),
     (["session:other"], "it has session:current"),
     (["cpu:0-3"], "neither a number"),
     (["image:a", "image:a"], "given twice"),

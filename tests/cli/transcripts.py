@@ -15,6 +15,9 @@ PROMPT = "$ "
 OUTPUT_DIRECTORY = Path("out")
 HEX_LINE_BYTES = 48
 
+# What the page's data has gained since the transcripts were made.
+LATER_PAGE_KEYS = {"isWallTime", "lanes", "lane", "state"}
+
 
 def hex_dump(data):
     """Leaves out the lines that hold only zeros, as most of a gmon.out does."""
@@ -27,7 +30,8 @@ def hex_dump(data):
 def page_data(page):
     """Only the data is compared, since the page's markup and scripts are free to change."""
     packed = re.search(r'<script id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1]
-    data = json.loads(gzip.decompress(base64.b64decode(packed)))
+    data = json.loads(gzip.decompress(base64.b64decode(packed)), object_pairs_hook=lambda pairs: {
+        key: value for key, value in pairs if key not in LATER_PAGE_KEYS})
     return "".join(f"{key}: {json.dumps(value)}\n" for key, value in data.items())
 
 

@@ -15,4 +15,11 @@ for compiler in gcc clang; do
     done
     record "$compiler-inlined" "../arm64/inlined-$compiler"
 done
+
+record reasons --wall ../arm64/waits reasons 3
+record holder --wall ../arm64/waits holder 2
+../arm64/waits deadlock &
+sleep 2
+record deadlock --wall --pid=$! --duration=2s
+kill $!
 cp -r /tmp/data .

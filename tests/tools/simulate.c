@@ -266,7 +266,6 @@ static int record(struct simulation *simulation, struct op_notices *notices, str
 		.batches = op_recorder_batch_sink(simulation->recorder),
 		.notices = notices,
 		.target = OP_TARGET_COMMAND,
-		.pid = FIRST_PID - 1,
 		.kernel = op_ignore_kernel(),
 		.events = &run.events,
 		.window_ns = run.window_ns,
@@ -275,7 +274,8 @@ static int record(struct simulation *simulation, struct op_notices *notices, str
 	simulation->pipeline = op_pipeline_create(&options, err);
 	if (!simulation->pipeline)
 		return -1;
-	op_pipeline_start(simulation->pipeline, past.start);
+	op_pipeline_start(simulation->pipeline,
+			  &(struct op_pids){ &(int32_t){ FIRST_PID - 1 }, 1, 1 }, past.start);
 	feed_windows(simulation);
 	return op_recorder_finish(simulation->recorder, 0, err);
 }

@@ -101,7 +101,7 @@ static struct rig *start(size_t longest_chain)
 	};
 
 	rig->pipeline = op_pipeline_create(&options, &err);
-	op_pipeline_start(rig->pipeline, rig->host->now);
+	op_pipeline_start(rig->pipeline, NULL, rig->host->now);
 	rig->host->pid = PID;
 	return rig;
 }

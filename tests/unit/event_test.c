@@ -156,7 +156,7 @@ TEST(cpu_numbers_may_have_gaps)
 TEST(a_refusal_is_explained_by_the_state_of_the_machine)
 {
 	auto_event struct op_event event = parse("cpu-clock:0:0:0:1");
-	struct op_target command = { OP_TARGET_COMMAND, 7 };
+	struct op_target command = { OP_TARGET_COMMAND, .pid = 7 };
 	struct op_error err;
 
 	write_text("proc/sys/kernel/perf_event_paranoid", "4\n");

@@ -26,6 +26,22 @@ static void add_image(const struct op_session_dir *dir, struct op_window *window
 	op_window_add_image(window, &image);
 }
 
+static void add_thread(struct op_window *window, struct op_context *context, int32_t tid)
+{
+	auto_buffer struct op_buffer process = { 0 };
+	auto_buffer struct op_buffer set = { 0 };
+
+	op_attributes_put_number(&process, OP_KEY_PID, 1);
+	op_attributes_put_text(&process, OP_KEY_ARGUMENT, "demo");
+	op_attributes_put_text(&process, OP_KEY_ARGUMENT, "--fast");
+	op_attributes_put_set(&set, OP_KEY_PROCESS,
+			      op_attribute_pool_add(&window->attribute_sets, &process));
+	context->comm = op_string_pool_add(&window->strings, "demo");
+	context->tgid = 1;
+	context->tid = tid;
+	context->attributes = op_attribute_pool_add(&window->attribute_sets, &set);
+}
+
 void record_samples(unsigned flags, const struct fake_sample *samples)
 {
 	struct op_event events[] = {
@@ -52,6 +68,10 @@ void record_samples(unsigned flags, const struct fake_sample *samples)
 			.tid = flags & OP_CONTEXT_HAS_THREAD ? samples->tid : 0,
 			.cpu = samples->cpu,
 		};
+
+		if (flags & OP_CONTEXT_KNOWS_THREAD)
+			add_thread(&window, &context, samples->tid);
+
 		struct op_entry_key key = { samples->offset,
 					    samples->image,
 					    0,
@@ -66,6 +86,10 @@ void record_samples(unsigned flags, const struct fake_sample *samples)
 			key.caller = op_window_add_stack(&window, OP_ROOT_WHOLE, frames,
 							 samples->callers[1] ? 2 : 1,
 							 (uint32_t[2]){ 0 });
+		if (flags & OP_CONTEXT_KNOWS_THREAD)
+			op_window_add_link(&window,
+					   &(struct op_link_key){ OP_LINK_WAKEUP, key, key }, 1,
+					   1000);
 		run.events.count = OP_MAX(run.events.count, samples->event + 1);
 		op_window_add_samples(&window, &key, samples->count,
 				      samples->weight ?: 1000 * samples->count);
@@ -82,9 +106,10 @@ void record_samples(unsigned flags, const struct fake_sample *samples)
 
 void record_calls(void)
 {
-	record_samples(0, (const struct fake_sample[]){
-				  { LIBRARY, 0x100, 6, .tid = 1, .callers = { 0x210, 0x110 } },
-				  { PROGRAM, 0x100, 3, .tid = 1, .callers = { 0x210 } },
-				  { LIBRARY, 0x100, 1, .tid = 1, .callers = { 0x220, 0x300 } },
-				  { 0 } });
+	record_samples(OP_CONTEXT_KNOWS_THREAD,
+		       (const struct fake_sample[]){
+			       { LIBRARY, 0x100, 6, .tid = 1, .callers = { 0x210, 0x110 } },
+			       { PROGRAM, 0x100, 3, .tid = 1, .callers = { 0x210 } },
+			       { LIBRARY, 0x100, 1, .tid = 1, .callers = { 0x220, 0x300 } },
+			       { 0 } });
 }

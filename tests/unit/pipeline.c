@@ -63,7 +63,7 @@ struct pipeline *pipeline_start(void)
 
 	pipeline->stages = op_pipeline_create(&options, &err);
 	pipeline->aggregator = op_pipeline_aggregator(pipeline->stages);
-	op_pipeline_start(pipeline->stages, op_record_clock());
+	op_pipeline_start(pipeline->stages, NULL, op_record_clock());
 	pipeline->time = op_record_clock();
 	return pipeline;
 }

@@ -9,18 +9,28 @@ static const struct example {
 	const struct op_view *view;
 	struct op_view_options options;
 	const char *part; /* of what it writes for record_calls */
+	enum op_grouped_by grouped_by;
 } examples[] = {
-	{ &op_stats_view, { .stats = true }, "100.00% of stacks reach their root" },
-	{ &op_call_graph_view, { .call_graph = true }, "work(int, int) [self]" },
-	{ &op_symbols_view, { .symbols = true }, "3        30.0000  demo" },
-	{ &op_summary_view, { .symbols = false }, "7 70.0000 libdemo.so" },
-	{ &op_json_view, { .inclusive = true }, "\"total_samples\":[9]" },
-	{ &op_csv_view, { .details = true }, "\"heavy\",0x1100,3,3000,30.0000" },
-	{ &op_xml_view, { .call_graph = true }, "self=\"true\"" },
-	{ &op_folded_view, { .symbols = false }, ";light;heavy;work(int, int) 6\n" },
-	{ &op_pprof_view, { .symbols = false }, "\x1f\x8b" },
-	{ &op_callgrind_view, { .symbols = false }, "summary: 10000 10\n" },
-	{ &op_html_view, { .no_source = true }, "type=\"application/gzip\"" },
+	{ &op_stats_view, { .stats = true }, .part = "100.00% of stacks reach their root" },
+	{ &op_wakers_view, { .wakers = true }, .part = "100.0% woken by demo" },
+	{ &op_call_graph_view, { .call_graph = true }, .part = "work(int, int) [self]" },
+	{ &op_symbols_view, { .symbols = true }, .part = "3        30.0000  demo" },
+	{ &op_threads_view,
+	  { .symbols = false },
+	  "10  100.00        1  demo",
+	  OP_GROUPED_BY_THREAD },
+	{ &op_processes_view,
+	  { .symbols = false },
+	  "100.00        1  demo --fast",
+	  OP_GROUPED_BY_PROCESS },
+	{ &op_summary_view, { .symbols = false }, .part = "7 70.0000 libdemo.so" },
+	{ &op_json_view, { .inclusive = true }, .part = "\"total_samples\":[9]" },
+	{ &op_csv_view, { .details = true }, .part = "\"heavy\",0x1100,3,3000,30.0000" },
+	{ &op_xml_view, { .call_graph = true }, .part = "self=\"true\"" },
+	{ &op_folded_view, { .symbols = false }, .part = ";light;heavy;work(int, int) 6\n" },
+	{ &op_pprof_view, { .symbols = false }, .part = "\x1f\x8b" },
+	{ &op_callgrind_view, { .symbols = false }, .part = "summary: 10000 10\n" },
+	{ &op_html_view, { .no_source = true }, .part = "type=\"application/gzip\"" },
 };
 
 struct report {
@@ -37,6 +47,8 @@ static void report_init(struct report *report, const struct example *example)
 	request->options.command_line = "opreport";
 	request->options.specification = "";
 	request->query.session_dir = "data";
+	request->query.grouped_by = example->grouped_by;
+	request->query.wants_threads = example->grouped_by;
 	request->output_path = "output";
 	request->format = op_format_named(example->view->format, &err);
 	assert_ok(op_report_prepare(request, false, &err));

@@ -47,6 +47,17 @@ static bool read_identity(const struct op_host *host, int32_t pid,
 	return op_proc_read_identity(root_of(host), pid, identity);
 }
 
+static bool read_arguments(const struct op_host *host, int32_t pid, const char *program,
+			   struct op_words *arguments)
+{
+	return op_proc_read_arguments(root_of(host), pid, program, arguments);
+}
+
+static void add_descendants(const struct op_host *host, struct op_pids *pids, uint64_t started_from)
+{
+	op_proc_add_descendants(root_of(host), pids, started_from);
+}
+
 static bool is_in_pid_namespace(const struct op_host *host)
 {
 	return op_in_pid_namespace(root_of(host));
@@ -146,6 +157,8 @@ struct op_host op_live_host(const char *root)
 		.list_processes = list_processes,
 		.read_process = read_process,
 		.read_identity = read_identity,
+		.read_arguments = read_arguments,
+		.add_descendants = add_descendants,
 		.is_in_pid_namespace = is_in_pid_namespace,
 		.read_memory = read_memory,
 		.native_vdso = (const void *)own_vdso, // NOLINT(performance-no-int-to-ptr)

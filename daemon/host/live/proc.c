@@ -4,12 +4,15 @@
 #include <sys/sysmacros.h>
 
 #include "daemon/common/clock.h"
+#include "daemon/host/live/cpu_time.h"
 #include "daemon/host/live/mapped_path.h"
 #include "libutil/file.h"
+#include "libutil/table.h"
 #include "libutil/units.h"
 
 #define INITIAL_PID_NAMESPACE "pid:[4026531836]"
 #define MAX_MAPS_SIZE (256 * OP_MIB)
+#define MAX_ARGUMENTS_SIZE (8 * OP_KIB)
 
 enum {
 	KERNEL_THREAD_FLAG = 0x00200000,
@@ -40,6 +43,7 @@ bool op_proc_read_stat(const char *root, int32_t pid, int32_t tid, struct op_pro
 	snprintf(stat->comm, sizeof(stat->comm), "%s", name + 1);
 	for (int field = 0; field <= STAT_START_FIELD && (word = op_next_word(&rest)); field++) {
 		if (field == 0) {
+			stat->state = *word;
 			stat->is_dead = *word == 'Z' || *word == 'X';
 			stat->is_stopped = *word == 'T';
 		} else if (field == STAT_PARENT_FIELD) {
@@ -47,7 +51,7 @@ bool op_proc_read_stat(const char *root, int32_t pid, int32_t tid, struct op_pro
 		} else if (field == STAT_FLAGS_FIELD) {
 			stat->is_kernel_thread = strtoul(word, NULL, 10) & KERNEL_THREAD_FLAG;
 		} else if (field == STAT_START_FIELD) {
-			stat->start_ticks = strtoull(word, NULL, 10);
+			stat->started_at = strtoull(word, NULL, 10) * op_cpu_time_tick_ns();
 		}
 	}
 	return true;
@@ -87,8 +91,7 @@ bool op_proc_read_identity(const char *root, int32_t pid, struct op_process_iden
 	/* The last pid is that in the innermost namespace, and the last uid is the fsuid. */
 	identity->own_pid = (int32_t)last_number(status, "\nNSpid:", pid);
 	identity->user = (uint32_t)last_number(status, "\nUid:", 0);
-	identity->started_at =
-		booted_at + stat.start_ticks * (OP_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+	identity->started_at = booted_at + stat.started_at;
 	return true;
 }
 
@@ -115,6 +118,69 @@ void op_proc_list_threads(const char *root, int32_t pid, struct op_pids *tids)
 	auto_free char *path = op_format("%s/proc/%d/task", root, pid);
 
 	list_numbers(path, tids);
+}
+
+struct relative {
+	int64_t key; /* its pid */
+	int64_t parent;
+	bool is_listed;
+};
+
+void op_proc_add_descendants(const char *root, struct op_pids *pids, uint64_t started_from)
+{
+	auto_vector struct op_pids all = { 0 };
+	OP_TABLE(struct relative) relatives = { 0 };
+	struct op_proc_stat stat;
+
+	op_each (pid, pids)
+		op_table_get(&relatives, &(int64_t){ *pid })->is_listed = true;
+	op_proc_list_processes(root, &all);
+	op_each (pid, &all) {
+		if (op_proc_read_stat(root, *pid, *pid, &stat) &&
+		    stat.started_at + op_cpu_time_tick_ns() > started_from)
+			op_table_get(&relatives, &(int64_t){ *pid })->parent = stat.parent;
+	}
+
+	/* A child usually has a higher pid than its parent, so few passes are needed. */
+	for (size_t listed = 0; listed < pids->count;) {
+		listed = pids->count;
+		op_each (child, &relatives) {
+			const struct relative *parent = op_table_find(&relatives, &child->parent);
+
+			if (child->is_listed || !parent || !parent->is_listed)
+				continue;
+			child->is_listed = true;
+			op_vector_push(pids, (int32_t)child->key);
+		}
+	}
+	op_table_deinit(&relatives);
+}
+
+bool op_proc_read_arguments(const char *root, int32_t pid, const char *program,
+			    struct op_words *arguments)
+{
+	auto_free char *path = op_format("%s/proc/%d/cmdline", root, pid);
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[MAX_ARGUMENTS_SIZE + 1];
+	ssize_t size = fd < 0 ? -1 : read(fd, text, MAX_ARGUMENTS_SIZE);
+
+	/* The program is checked afterwards, so that an exec in between is noticed. */
+	auto_free char *current = size < 0 ? NULL : op_proc_executable(root, pid, pid);
+
+	if (!current || strcmp(current, program) != 0)
+		return false;
+
+	bool is_cut = size == MAX_ARGUMENTS_SIZE;
+
+	/* A program that sets its own title pads it with NULs. */
+	while (size && !text[size - 1])
+		size--;
+	text[size] = '\0';
+	for (const char *word = text; word < text + size; word += strlen(word) + 1)
+		op_words_add(arguments, word);
+	if (is_cut)
+		op_words_add(arguments, "[...]");
+	return true;
 }
 
 char *op_proc_executable(const char *root, int32_t pid, int32_t tid)
@@ -208,6 +274,8 @@ static void read_threads(const char *root, struct op_process_snapshot *snapshot)
 
 		struct op_thread_snapshot thread = { .tid = *tid, .is_dead = stat.is_dead };
 
+		if (*tid == snapshot->pid)
+			snapshot->started_at = stat.started_at;
 		memcpy(thread.comm, stat.comm, sizeof(thread.comm));
 		op_vector_push(&snapshot->threads, thread);
 		if (stat.is_dead || snapshot->living_tid)

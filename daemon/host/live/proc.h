@@ -8,7 +8,8 @@
 struct op_proc_stat {
 	char comm[OP_COMM_SIZE];
 	int32_t parent;
-	uint64_t start_ticks; /* since boot */
+	uint64_t started_at; /* since boot, rounded down to a tick */
+	char state; /* the letter that ps shows */
 	bool is_kernel_thread;
 	bool is_stopped; /* by a signal, not by a tracer */
 	bool is_dead; /* a zombie */
@@ -25,6 +26,11 @@ bool op_proc_read_identity(const char *root, int32_t pid, struct op_process_iden
 /* The numbered entries of /proc, or of /proc/PID/task. */
 void op_proc_list_processes(const char *root, struct op_pids *pids);
 void op_proc_list_threads(const char *root, int32_t pid, struct op_pids *tids);
+
+/* These two are as in struct op_host. */
+void op_proc_add_descendants(const char *root, struct op_pids *pids, uint64_t started_from);
+bool op_proc_read_arguments(const char *root, int32_t pid, const char *program,
+			    struct op_words *arguments);
 
 /* Whether the thread is alive or, with whole_process, whether any thread of its process is. */
 bool op_proc_is_alive(const char *root, int32_t id, bool whole_process);

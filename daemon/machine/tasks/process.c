@@ -16,6 +16,7 @@ void op_process_release(struct op_process *process)
 	if (--process->references)
 		return;
 	op_live_image_release(process->jit_code);
+	op_lineage_release(process->lineage);
 	free(process->application);
 	free(process);
 }

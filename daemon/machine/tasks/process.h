@@ -4,12 +4,14 @@
 
 #include "daemon/machine/images/address_space.h"
 #include "daemon/machine/images/image_table.h"
+#include "daemon/machine/tasks/lineage.h"
 
 struct op_process {
 	unsigned references; /* from its tasks */
 	unsigned living_threads;
 	int32_t pid;
 	int32_t parent;
+	struct op_lineage *lineage; /* NULL unless the tree of processes is kept */
 	struct op_address_space *space;
 	struct op_live_image *jit_code; /* all its anonymous memory; made when first needed */
 
@@ -21,6 +23,8 @@ struct op_process {
 
 	/* Before this time it may have been running another program. */
 	uint64_t known_since;
+	uint64_t ended_at; /* when its last thread did */
+	bool awaits_exec; /* it is the command, but still runs operf's code */
 	bool superseded; /* by an exec */
 	bool is_idle; /* it stands for the kernel's idle tasks */
 	bool is_unreadable; /* the host would not show its mappings */

@@ -3,7 +3,7 @@
 struct op_rescan {
 	struct op_lookup lookup;
 	const struct op_host *host;
-	bool whole_system;
+	struct op_rescan_scope scope;
 	struct op_pids pids;
 	OP_VECTOR(struct op_process_snapshot) processes;
 };
@@ -53,6 +53,33 @@ static const struct op_process *find_same_program(const struct op_tasks *tasks,
 	return program && strcmp(program, process->application) == 0 ? leader->process : NULL;
 }
 
+static void link_to_parent(const struct op_tasks *tasks, struct op_process *process)
+{
+	const struct op_task *parent = op_tasks_find(tasks, process->parent);
+
+	if (process->lineage && parent)
+		op_lineage_adopt(process->lineage, parent->process->lineage);
+}
+
+static void add_lineage(struct op_tasks *tasks, struct op_process *process,
+			const struct op_process_snapshot *snapshot, const struct op_process *before)
+{
+	const char *name = OP_UNKNOWN_NAME;
+
+	if (before && before->lineage) {
+		process->lineage = op_lineage_hold(before->lineage);
+		return;
+	}
+	op_each (thread, &snapshot->threads) {
+		if (thread->tid == snapshot->pid)
+			name = thread->comm;
+	}
+	process->lineage = op_lineage_create(snapshot->pid, snapshot->started_at, NULL, name);
+	link_to_parent(tasks, process);
+	if (snapshot->program)
+		op_tasks_want_arguments(tasks, process);
+}
+
 static void add_process(struct op_tasks *tasks, const struct op_process_snapshot *snapshot,
 			enum op_scan_reason reason)
 {
@@ -68,6 +95,8 @@ static void add_process(struct op_tasks *tasks, const struct op_process_snapshot
 	process->known_since = before ? before->known_since : known_since;
 	process->is_unreadable = snapshot->is_unreadable;
 	add_mappings(tasks, process, snapshot, before, known_since);
+	if (tasks->keeps & OP_KEEP_THREADS)
+		add_lineage(tasks, process, snapshot, before);
 
 	op_each (thread, &snapshot->threads)
 		op_tasks_put(tasks, process, thread->tid, thread->comm);
@@ -100,15 +129,16 @@ static void end_full_scan(struct op_tasks *tasks)
 		if (tasks->by_tid.items[i].task->scan != tasks->scan)
 			op_tasks_remove(tasks, &tasks->by_tid.items[i]);
 	}
+
+	/* Once pids have wrapped around, a child can be scanned before its parent. */
+	op_each (slot, &tasks->by_tid)
+		link_to_parent(tasks, slot->task->process);
 }
 
-void op_scan_system(struct op_tasks *tasks)
+void op_scan_processes(struct op_tasks *tasks, const struct op_pids *pids)
 {
-	auto_vector struct op_pids pids = { 0 };
-
-	tasks->host->list_processes(tasks->host, &pids);
 	begin_full_scan(tasks);
-	op_each (pid, &pids)
+	op_each (pid, pids)
 		op_scan_process(tasks, *pid, OP_SCAN_AT_START);
 	end_full_scan(tasks);
 }
@@ -118,8 +148,10 @@ static void read_processes(struct op_lookup *lookup)
 	struct op_rescan *rescan = (struct op_rescan *)lookup;
 	const struct op_host *host = rescan->host;
 
-	if (rescan->whole_system)
+	if (rescan->scope.is_whole_system)
 		host->list_processes(host, &rescan->pids);
+	else
+		host->add_descendants(host, &rescan->pids, rescan->scope.children_from);
 	op_each (pid, &rescan->pids) {
 		struct op_process_snapshot snapshot = { 0 };
 
@@ -129,17 +161,17 @@ static void read_processes(struct op_lookup *lookup)
 }
 
 struct op_rescan *op_rescan_start(const struct op_tasks *tasks, struct op_lookup_thread *lookups,
-				  bool whole_system)
+				  struct op_rescan_scope scope)
 {
 	struct op_rescan *rescan = op_new(struct op_rescan);
 
 	rescan->lookup.run = read_processes;
 	rescan->host = tasks->host;
-	rescan->whole_system = whole_system;
+	rescan->scope = scope;
 	op_each (slot, &tasks->by_tid) {
 		const struct op_task *task = slot->task;
 
-		if (!whole_system && task->tid > 0 && task->tid == task->process->pid)
+		if (!scope.is_whole_system && task->tid > 0 && task->tid == task->process->pid)
 			op_vector_push(&rescan->pids, task->tid);
 	}
 	op_lookup_start(lookups, &rescan->lookup);

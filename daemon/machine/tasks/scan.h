@@ -16,15 +16,20 @@ enum op_scan_reason {
 /* False if the process is gone. */
 bool op_scan_process(struct op_tasks *tasks, int32_t pid, enum op_scan_reason reason);
 
-/* Scans every process, before sampling starts. */
-void op_scan_system(struct op_tasks *tasks);
+/* Scans all of the target's processes, before sampling starts. */
+void op_scan_processes(struct op_tasks *tasks, const struct op_pids *pids);
 
 /* A scan after a gap, which reads the processes on the lookup thread. */
 struct op_rescan;
 
-/* Of all the host's processes, or of those in the table. */
+/* All of the host's processes, or those in the table with the children that they have started. */
+struct op_rescan_scope {
+	bool is_whole_system;
+	uint64_t children_from; /* a time since boot; older children are not in the target */
+};
+
 struct op_rescan *op_rescan_start(const struct op_tasks *tasks, struct op_lookup_thread *lookups,
-				  bool whole_system);
+				  struct op_rescan_scope scope);
 bool op_rescan_is_done(const struct op_rescan *rescan);
 
 /* Once it is done: puts what it found into the table, and drops the tasks that it did not find. */

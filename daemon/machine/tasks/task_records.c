@@ -62,6 +62,25 @@ struct op_task *op_tasks_get(struct op_tasks *tasks, int32_t pid, int32_t tid, u
 	return task;
 }
 
+static struct op_process *fork_process(const struct op_tasks *tasks, const struct op_task *parent,
+				       const struct op_record *record)
+{
+	const struct op_process *original = parent->process;
+	bool is_known = original->known_since <= record->time && original->application;
+	struct op_process *process =
+		op_process_create(record->pid, is_known ? original->application : OP_UNKNOWN_NAME);
+
+	process->parent = record->parent.pid;
+	process->space = is_known ? op_address_space_share(original->space) : NULL;
+	if (tasks->keeps & OP_KEEP_THREADS) {
+		process->lineage = op_lineage_create(record->pid, record->time, original->lineage,
+						     parent->comm);
+		process->lineage->is_fork = true;
+		op_tasks_want_arguments(tasks, process);
+	}
+	return process;
+}
+
 static struct op_task *apply_fork(struct op_tasks *tasks, const struct op_record *record)
 {
 	const struct op_task *scanned = find_in_process(tasks, record->pid, record->tid);
@@ -78,13 +97,7 @@ static struct op_task *apply_fork(struct op_tasks *tasks, const struct op_record
 		if (process->scanned_at > record->time &&
 		    op_scan_process(tasks, record->pid, OP_SCAN_AFTER_GAP))
 			return NULL;
-
-		bool is_known = process->known_since <= record->time && process->application;
-
-		process = op_process_create(record->pid,
-					    is_known ? process->application : OP_UNKNOWN_NAME);
-		process->parent = record->parent.pid;
-		process->space = is_known ? op_address_space_share(parent->process->space) : NULL;
+		process = fork_process(tasks, parent, record);
 	}
 
 	/* Copy this first: if a record gives both the same tid, the child replaces the parent. */
@@ -112,6 +125,11 @@ static struct op_task *apply_exec(struct op_tasks *tasks, const struct op_record
 		process->placeholder = before->process->placeholder;
 		cgroup = op_take(&before->cgroup);
 	}
+	if (before && before->process->lineage)
+		process->lineage =
+			op_lineage_exec(before->process->lineage, record->time, record->comm);
+	else if (tasks->keeps & OP_KEEP_THREADS)
+		process->lineage = op_lineage_create(record->pid, record->time, NULL, record->comm);
 
 	struct op_task *task = op_tasks_put(tasks, process, record->pid, record->comm);
 
@@ -124,9 +142,12 @@ static void apply_mapping(struct op_tasks *tasks, const struct op_task *task,
 {
 	struct op_mapping_record mapping = record->mapping;
 	auto_free char *path = tasks->host->mapped_path(tasks->host, task->tid, &mapping);
+	bool knew_program = task->process->application;
 
 	mapping.path = path;
 	op_process_map(task->process, tasks->images, task->tid, &mapping, record->time, 0);
+	if (!knew_program)
+		op_tasks_want_arguments(tasks, task->process);
 }
 
 static struct op_task *apply_change(struct op_tasks *tasks, const struct op_record *record)

@@ -22,8 +22,16 @@ void op_task_end(struct op_task *task, uint64_t time)
 	if (task->exited)
 		return;
 	task->exited = true;
-	if (--process->living_threads == 0)
-		op_address_space_release(op_take(&process->space));
+	if (--process->living_threads)
+		return;
+	process->ended_at = time;
+	op_address_space_release(op_take(&process->space));
+}
+
+void op_tasks_want_arguments(const struct op_tasks *tasks, struct op_process *process)
+{
+	if ((tasks->keeps & OP_KEEP_ARGUMENTS) && process->lineage)
+		op_replace_string(&process->lineage->unread_program, process->application);
 }
 
 static void destroy_task(struct op_task *task)

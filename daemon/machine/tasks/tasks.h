@@ -6,6 +6,7 @@
 #define DAEMON_MACHINE_TASKS_TASKS_H
 
 #include "daemon/machine/tasks/process.h"
+#include "libop/session/format/run.h"
 
 /* The context of the task's last sample, cached for daemon/aggregate/contexts.c. */
 struct op_context_cache {
@@ -37,10 +38,11 @@ struct op_task_slot {
 	struct op_task *task;
 };
 
-/* Set the host and the images, and leave the rest zero. */
+/* Set the first three, and leave the rest zero. */
 struct op_tasks {
 	const struct op_host *host;
 	struct op_image_table *images;
+	unsigned keeps; /* OP_KEEP_THREADS and OP_KEEP_ARGUMENTS */
 	OP_TABLE(struct op_task_slot) by_tid;
 	unsigned scan; /* counts the scans of all processes */
 };
@@ -54,6 +56,9 @@ struct op_task *op_tasks_find(const struct op_tasks *tasks, int32_t tid);
 struct op_task *op_tasks_put(struct op_tasks *tasks, struct op_process *process, int32_t tid,
 			     const char *comm);
 void op_tasks_remove(struct op_tasks *tasks, struct op_task_slot *slot);
+
+/* Makes the process's arguments due to be read, if they are kept. Its program must be known. */
+void op_tasks_want_arguments(const struct op_tasks *tasks, struct op_process *process);
 
 /* A task that has exited stays in the table until a sweep, since it is sampled as it dies. */
 void op_task_end(struct op_task *task, uint64_t time);

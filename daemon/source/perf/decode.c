@@ -2,14 +2,12 @@
 
 #include <sys/sysmacros.h>
 
-#include "libutil/cursor.h"
-
 enum { TRAILER_SIZE = 24, KERNEL_BUILD_ID_SIZE = 20 };
 
 static bool find_event(const struct op_record_layout *layout, uint64_t id, struct op_record *record)
 {
 	record->event = 0;
-	if (layout->event_count == 1)
+	if (layout->event_count == 1 && !layout->decode_message)
 		return true;
 
 	const struct op_opened_copy *copy = op_table_find(&layout->copies, &id);
@@ -94,6 +92,33 @@ static void parse_stack_copy(struct op_cursor *body, struct op_sample *sample)
 	sample->stack_size = (size_t)OP_MIN(filled, room);
 }
 
+static void parse_user_state(const struct op_record_layout *layout, struct op_cursor *body,
+			     struct op_decoded *decoded)
+{
+	struct op_sample *sample = &decoded->record.sample;
+
+	if (layout->arch) {
+		parse_registers(layout->arch, body, decoded);
+		parse_stack_copy(body, sample);
+	}
+	sample->cgroup = layout->has_cgroup ? op_cursor_native64(body) : 0;
+}
+
+/* An event on a task ring asks for nothing after the message. */
+static bool parse_bpf_output(const struct op_record_layout *layout, struct op_cursor *body,
+			     struct op_decoded *decoded)
+{
+	uint32_t size = op_cursor_native32(body);
+	const void *message = op_cursor_take(body, size);
+
+	decoded->record.event = 0;
+	if (body->left)
+		parse_user_state(layout, body, decoded);
+	return !body->failed &&
+	       layout->decode_message(layout->decoder_context, op_cursor_over(message, size),
+				      &decoded->record);
+}
+
 static bool parse_sample(const struct op_record_layout *layout, unsigned misc,
 			 struct op_cursor *body, struct op_decoded *decoded)
 {
@@ -108,15 +133,13 @@ static bool parse_sample(const struct op_record_layout *layout, unsigned misc,
 	record->time = op_cursor_native64(body);
 	if (!find_event(layout, sample->counter, record))
 		return false;
+	if (record->event == OP_BPF_OUTPUT)
+		return parse_bpf_output(layout, body, decoded);
 	sample->period = layout->events[record->event].period ?: op_cursor_native64(body);
 	sample->is_precise = layout->events[record->event].is_precise;
 	if (layout->has_chain)
 		parse_chains(body, sample);
-	if (layout->arch) {
-		parse_registers(layout->arch, body, decoded);
-		parse_stack_copy(body, sample);
-	}
-	sample->cgroup = layout->has_cgroup ? op_cursor_native64(body) : 0;
+	parse_user_state(layout, body, decoded);
 	return true;
 }
 
@@ -202,7 +225,8 @@ static bool parse_other(const struct op_record_layout *layout,
 		record->kind = header->type == PERF_RECORD_THROTTLE ? OP_RECORD_THROTTLE :
 								      OP_RECORD_UNTHROTTLE;
 		op_cursor_native64(body); /* the time again */
-		return find_event(layout, op_cursor_native64(body), record);
+		return find_event(layout, op_cursor_native64(body), record) &&
+		       record->event != OP_BPF_OUTPUT;
 	case PERF_RECORD_LOST:
 		/* Skip the id. It names the next event to write, not the one that lost records. */
 		op_cursor_native64(body);

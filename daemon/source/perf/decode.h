@@ -6,7 +6,17 @@
 
 #include "daemon/source/record.h"
 #include "libop/event/event.h"
+#include "libutil/cursor.h"
 #include "libutil/table.h"
+
+/* In place of the index of one of the run's events: an event that BPF programs write to. */
+enum { OP_BPF_OUTPUT = OP_MAX_EVENTS };
+
+/*
+ * Completes a record from what a BPF program has sent. The record is a sample so far, with the
+ * registers and the stack of the current thread. False drops it.
+ */
+typedef bool op_message_decoder(void *context, struct op_cursor message, struct op_record *record);
 
 /* An event is opened once for each CPU or thread. This maps such a copy to the run's event. */
 struct op_opened_copy {
@@ -26,6 +36,8 @@ struct op_record_layout {
 		bool is_precise;
 	} events[OP_MAX_EVENTS];
 	OP_TABLE(struct op_opened_copy) copies;
+	op_message_decoder *decode_message; /* NULL unless there are OP_BPF_OUTPUT events */
+	void *decoder_context;
 };
 
 /* All events ask for these, so the time is in the same place whatever else a record has. */

@@ -6,11 +6,15 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "daemon/host/host.h"
 #include "libop/session/format/run.h"
 
 struct op_target {
 	enum op_target_kind kind;
 	pid_t pid; /* of the process, or of the command, which has not yet called exec */
+	const struct op_pids *other_pids; /* further processes, or NULL */
+	bool has_children; /* the descendants that the processes have already are in it too */
+	bool is_by_thread; /* triggers switch each thread's sampling on and off */
 };
 
 /* perf_event_open. tid is -1 for all tasks, and cgroup_fd -1 for all cgroups. */

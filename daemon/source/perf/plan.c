@@ -1,8 +1,10 @@
 #include "daemon/source/perf/plan.h"
 
 #include <inttypes.h>
+#include <sched.h>
 
 #include "daemon/host/live/cgroups.h"
+#include "daemon/host/live/proc.h"
 #include "daemon/source/perf/build_id_leak.h"
 #include "daemon/source/perf/refusal.h"
 #include "daemon/source/perf/shortfall.h"
@@ -19,6 +21,12 @@
 
 /* The kernel's timers for the clock events fire no faster than this. */
 #define FASTEST_TIMER_HZ 100000
+
+/* Above this rate, events on whole CPUs would cost the other programs there too much. */
+#define FASTEST_FOR_WHOLE_CPUS_HZ 5000
+
+/* On more CPUs than this, their copies of stacks could crowd the target's out of the collector. */
+#define MOST_WHOLE_CPUS_WITH_STACKS 32
 
 #define DEFAULT_STACK_SIZE (32 * OP_KIB)
 
@@ -82,6 +90,30 @@ bool op_plan_samples_kernel(const struct op_plan *plan)
 	return false;
 }
 
+static void add_sample_fields(const struct op_plan *plan, struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_IP;
+	if (plan->features & OP_FEATURE_CGROUP_IDS)
+		attr->sample_type |= PERF_SAMPLE_CGROUP;
+	if (plan->stack_size) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = op_unwind_own_arch()->sampled_mask;
+		attr->sample_stack_user = plan->stack_size;
+	}
+}
+
+struct perf_event_attr op_plan_output_attr(const struct op_plan *plan)
+{
+	struct perf_event_attr attr = target_attr(plan);
+
+	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	attr.sample_period = 1;
+	attr.sample_type |= PERF_SAMPLE_RAW;
+	attr.exclude_kernel = 0;
+	add_sample_fields(plan, &attr);
+	return attr;
+}
+
 struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event,
 					   const struct op_encoding *encoding)
 {
@@ -90,20 +122,14 @@ struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const str
 	op_event_fill_attr(event, encoding, &attr);
 	attr.precise_ip = event->setup.precise;
 	attr.exclude_callchain_kernel = !event->kernel;
-	attr.sample_type |= PERF_SAMPLE_IP;
-	if (plan->features & OP_FEATURE_CGROUP_IDS)
-		attr.sample_type |= PERF_SAMPLE_CGROUP;
-
+	attr.exclude_idle =
+		op_event_is_clock(event) && (plan->is_wall_time || plan->samples_whole_cpus);
+	add_sample_fields(plan, &attr);
 	if (plan->longest_chain)
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-	if (plan->stack_size) {
-		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr.sample_regs_user = op_unwind_own_arch()->sampled_mask;
-		attr.sample_stack_user = plan->stack_size;
 
-		/* In a precise sample, only the user chain has the address of the interrupt. */
-		attr.exclude_callchain_user = !attr.precise_ip;
-	}
+	/* In a precise sample, only the user chain has the address of the interrupt. */
+	attr.exclude_callchain_user = plan->stack_size && !attr.precise_ip;
 
 	/* With a fixed period, PERF_SAMPLE_PERIOD would make a software event sample each time. */
 	if (event->period) {
@@ -144,12 +170,18 @@ static int try_event(const struct prober *prober, struct op_event *event)
 	return op_try_guest_filters(event, try_encodings, prober);
 }
 
-static void probe_features(const struct prober *prober)
+bool op_is_disabled(const char *feature)
 {
 	auto_words struct op_words unwanted = { 0 };
-	unsigned found = 0;
 
 	op_words_add_list(&unwanted, getenv("OPSCOPE_DISABLE") ?: "");
+	return op_words_contain(&unwanted, feature);
+}
+
+static void probe_features(const struct prober *prober)
+{
+	unsigned found = 0;
+
 	for (size_t i = 0; i < OP_COUNT_OF(known_features); i++) {
 		struct op_plan trial = { .features = known_features[i].feature };
 		bool is_global = trial.features == OP_FEATURE_KERNEL_FUNCTIONS;
@@ -158,7 +190,7 @@ static void probe_features(const struct prober *prober)
 
 		if (attr.cgroup)
 			attr.sample_type |= PERF_SAMPLE_CGROUP;
-		if (!op_words_contain(&unwanted, known_features[i].name) &&
+		if (!op_is_disabled(known_features[i].name) &&
 		    (!attr.build_id || op_build_ids_are_harmless()) &&
 		    try_attr(attr, is_global ? -1 : 0, prober->cpu, -1) == 0)
 			found |= trial.features;
@@ -312,7 +344,7 @@ static void plan_stacks(struct op_plan *plan, const struct op_settings *settings
 {
 	bool copies = !settings->frame_pointers_only && op_unwind_own_arch();
 
-	if (!settings->stacks) {
+	if (!settings->stacks && !settings->wall) {
 		if (settings->stack_size || settings->frame_pointers_only)
 			op_log("--unwind and --stack-size have no effect without --callgraph");
 		return;
@@ -345,14 +377,92 @@ static pid_t living_thread(const struct op_plan *plan, int cpu)
 	return plan->target.pid;
 }
 
+/* Only for time does a sample on a CPU mean the same as one on the task that runs there. */
+static bool measures_time_gently(const struct op_event *event)
+{
+	if (event->type == PERF_TYPE_SOFTWARE)
+		return event->config == PERF_COUNT_SW_CPU_CLOCK &&
+		       event->period >= OP_SECOND / FASTEST_FOR_WHOLE_CPUS_HZ;
+	return op_event_is_cycles(event) && event->frequency &&
+	       event->frequency <= FASTEST_FOR_WHOLE_CPUS_HZ;
+}
+
+/* A CPU that we may not run on may be isolated, and must not get our interrupts. */
+static bool may_use_all(const struct op_cpu_list *online)
+{
+	cpu_set_t allowed;
+
+	return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 &&
+	       (size_t)CPU_COUNT(&allowed) >= online->count;
+}
+
+static bool can_sample_whole_cpus(struct prober prober, const struct op_cpu_list *online)
+{
+	const struct op_plan *plan = prober.plan;
+
+	if (plan->target.kind == OP_TARGET_SYSTEM || plan->target.is_by_thread ||
+	    op_is_disabled("whole-cpus") || !may_use_all(online) ||
+	    (plan->stack_size && online->count > MOST_WHOLE_CPUS_WITH_STACKS))
+		return false;
+	prober.tid = -1;
+	op_each (event, &plan->events) {
+		if (!measures_time_gently(event) || try_encodings(&prober, event) != 0)
+			return false;
+	}
+	return true;
+}
+
+static int parse_events(struct op_plan *plan, const struct op_settings *settings,
+			struct op_error *err)
+{
+	char *clock_name = "cpu-clock";
+	const struct op_words clock = { &clock_name, 1, 1 };
+
+	if (op_event_parse_all(settings->wall && !settings->events.count ? &clock :
+									   &settings->events,
+			       settings->frequency ?: OP_DEFAULT_FREQUENCY, &plan->events, err) < 0)
+		return -1;
+	if (!settings->wall)
+		return 0;
+
+	struct op_event *event = &plan->events.items[0];
+
+	if (plan->events.count > 1 || !op_event_is_clock(event))
+		return op_fail(err, "--wall measures time with cpu-clock alone; leave out the "
+				    "events, and set the rate with --frequency");
+	if (settings->frame_pointers_only || settings->images.count)
+		return op_fail(err, "--wall accounts for all of a thread's time with whole stacks, "
+				    "so it does not go with --unwind=fp or --image");
+	op_replace_string(&event->name, OP_WALL_EVENT);
+	op_replace_string(&event->description, "time running, runnable or waiting, in nanoseconds");
+	return 0;
+}
+
+void op_plan_list_processes(const struct op_plan *plan, struct op_pids *pids)
+{
+	const struct op_target *target = &plan->target;
+
+	if (target->kind == OP_TARGET_SYSTEM)
+		return;
+	op_vector_push(pids, target->pid);
+	for (size_t i = 0; target->other_pids && i < target->other_pids->count; i++)
+		op_vector_push(pids, target->other_pids->items[i]);
+	if (target->kind == OP_TARGET_PROCESS)
+		op_proc_add_descendants("", pids, plan->children_from);
+}
+
 int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struct op_target target,
 		 struct op_notices *notices, struct op_error *err)
 {
 	auto_vector struct op_cpu_list online = { 0 };
 
-	*plan = (struct op_plan){ .target = target, .cgroup_fd = -1 };
-	if (op_event_parse_all(&settings->events, settings->frequency ?: OP_DEFAULT_FREQUENCY,
-			       &plan->events, err) < 0 ||
+	*plan = (struct op_plan){
+		.target = target,
+		.cgroup_fd = -1,
+		.is_wall_time = settings->wall,
+		.children_from = target.has_children ? 0 : op_clock_ns(CLOCK_BOOTTIME),
+	};
+	if (parse_events(plan, settings, err) < 0 ||
 	    op_cpu_list_read("", "online", &online, err) < 0)
 		return -1;
 	if (settings->cgroup && (plan->cgroup_fd = op_cgroup_open("", settings->cgroup, err)) < 0)
@@ -368,6 +478,8 @@ int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struc
 		if (probe_event(&prober, event, err) < 0)
 			return -1;
 	}
+	plan->samples_whole_cpus = can_sample_whole_cpus(prober, &online);
+	op_debug("whole-cpus: %s", plan->samples_whole_cpus ? "yes" : "no");
 	if (plan->kernel_refused)
 		op_notify(notices, OP_WARNING,
 			  "only user code is sampled, because "

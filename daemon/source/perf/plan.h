@@ -23,6 +23,16 @@ struct op_plan {
 	size_t longest_chain; /* at which the kernel cuts its chains; 0 without stacks */
 	uint32_t stack_size; /* to copy with each sample; 0 if the kernel does the walking */
 	bool kernel_refused; /* the events were cut down to user code */
+	bool is_wall_time;
+
+	/*
+	 * A command or a process is sampled by events on the CPUs, not on its tasks. Those do not
+	 * miss short processes, and cost a program that switches often much less.
+	 */
+	bool samples_whole_cpus;
+
+	/* The target's descendants that started at or after this time since boot belong to it. */
+	uint64_t children_from;
 };
 
 int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struct op_target target,
@@ -31,12 +41,21 @@ int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struc
 /* Safe after a failed init. */
 void op_plan_deinit(struct op_plan *plan);
 
+/* Whether the variable OPSCOPE_DISABLE lists this name. */
+bool op_is_disabled(const char *feature);
+
 bool op_plan_samples_kernel(const struct op_plan *plan);
+
+/* Lists the processes that are in the target now, unless that is the system. */
+void op_plan_list_processes(const struct op_plan *plan, struct op_pids *pids);
 
 /* These describe events that start disabled. */
 struct perf_event_attr op_plan_kernel_function_attr(const struct op_plan *plan);
 struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const struct op_event *event,
 					   const struct op_encoding *encoding);
 struct perf_event_attr op_plan_task_attr(const struct op_plan *plan);
+
+/* For the messages of BPF programs. They are like samples, but have no call chains. */
+struct perf_event_attr op_plan_output_attr(const struct op_plan *plan);
 
 #endif

@@ -31,6 +31,10 @@ static uint64_t expected_bytes_a_second(const struct op_plan *plan)
 		else
 			rate += event->frequency ?: ASSUMED_RATE;
 	}
+
+	/* Waits add up to half as many samples again, and so do their wakers. */
+	if (plan->is_wall_time)
+		rate *= 2;
 	return rate *
 	       (plan->longest_chain ? SAMPLE_WITH_CHAIN_SIZE + plan->stack_size : FLAT_SAMPLE_SIZE);
 }

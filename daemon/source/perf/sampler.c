@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include "daemon/host/live/proc.h"
 #include "daemon/source/perf/refusal.h"
 #include "libutil/file.h"
 
@@ -11,9 +12,19 @@ struct attached_thread {
 	uint64_t key;
 };
 
+struct attached_threads {
+	OP_TABLE(struct attached_thread) table;
+};
+
 static struct perf_event_attr attr_for(const struct op_plan *plan,
 				       const struct op_open_event *opened)
 {
+	if (opened->event == OP_BPF_OUTPUT) {
+		const struct op_plan bare = { .features = plan->features & OP_FEATURE_LOST_COUNTS };
+
+		return op_plan_output_attr(opened->role == OP_SAMPLE_RING ? plan : &bare);
+	}
+
 	const struct op_event *event = &plan->events.items[opened->event];
 
 	if (opened->role == OP_SAMPLE_RING)
@@ -34,13 +45,14 @@ static struct op_sampled_thread *find_thread(struct op_sampler *sampler, pid_t t
 static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event opened)
 {
 	const struct op_plan *plan = sampler->plan;
-	bool samples = opened.role == OP_SAMPLE_RING;
+	bool is_output = opened.event == OP_BPF_OUTPUT;
+	bool samples = opened.role == OP_SAMPLE_RING && !is_output;
 	struct perf_event_attr attr = attr_for(plan, &opened);
 	struct op_sampled_thread *thread = find_thread(sampler, tid);
 	bool is_enabled = !thread && sampler->enabled[opened.role];
 	uint64_t id;
 
-	attr.inherit &= !thread;
+	attr.inherit &= !thread && tid >= 0;
 	attr.enable_on_exec = plan->target.kind == OP_TARGET_COMMAND && tid >= 0 && is_enabled;
 
 	/* Task records come from all cgroups: a process may be moved into ours at any time. */
@@ -52,9 +64,10 @@ static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event 
 		return errno;
 	if (is_enabled && !attr.enable_on_exec)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-	if (samples)
+	if (samples || is_output)
 		op_table_get(&sampler->layout.copies, &id)->event = opened.event;
 	opened.id = id;
+	opened.is_for_all_tasks = tid < 0;
 	opened.fd = op_take_fd(&fd);
 	op_vector_push(thread ? &thread->events : &sampler->events, opened);
 	return 0;
@@ -93,7 +106,36 @@ static int open_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
 	int code =
 		open_one(sampler, tid, (struct op_open_event){ .cpu = cpu, .role = OP_TASK_RING });
 
-	return code || sampler->is_by_thread ? code : open_samples_on_cpu(sampler, tid, cpu);
+	if (code || sampler->is_by_thread || sampler->plan->samples_whole_cpus)
+		return code;
+	return open_samples_on_cpu(sampler, tid, cpu);
+}
+
+static int open_outputs_on_cpu(struct op_sampler *sampler, int cpu)
+{
+	int code = 0;
+
+	for (enum op_ring_role role = 0; !code && role < OP_RING_ROLES; role++)
+		code = open_one(
+			sampler, -1,
+			(struct op_open_event){ .cpu = cpu, .role = role, .event = OP_BPF_OUTPUT });
+	return code;
+}
+
+/* Opens the events that are on the CPU itself rather than on a task. */
+static int open_for_all_tasks(struct op_sampler *sampler, int cpu)
+{
+	int code = 0;
+
+	if (sampler->plan->target.kind == OP_TARGET_SYSTEM)
+		code = open_on_cpu(sampler, -1, cpu);
+	else if (sampler->plan->samples_whole_cpus)
+		code = open_samples_on_cpu(sampler, -1, cpu);
+	if (!code && sampler->layout.decode_message)
+		code = open_outputs_on_cpu(sampler, cpu);
+	if (!code)
+		watch_kernel_functions(sampler, cpu);
+	return code;
 }
 
 static int open_on_all_cpus(struct op_sampler *sampler, pid_t tid)
@@ -107,11 +149,14 @@ static int open_on_all_cpus(struct op_sampler *sampler, pid_t tid)
 	return 0;
 }
 
-static int fail_to_open(const struct op_sampler *sampler, int code, size_t threads,
+static int fail_to_open(const struct op_sampler *sampler, int code, pid_t pid, size_t threads,
 			struct op_error *err)
 {
+	const struct op_plan *plan = sampler->plan;
 	size_t rings = sampler->rings.feeds.count;
-	size_t needed = threads * (rings / OP_RING_ROLES) * (sampler->plan->events.count + 1);
+	size_t for_each_cpu = plan->samples_whole_cpus ? threads + plan->events.count :
+							 threads * (plan->events.count + 1);
+	size_t needed = for_each_cpu * (rings / OP_RING_ROLES);
 
 	if (code == EMFILE)
 		return op_fail(err,
@@ -121,41 +166,65 @@ static int fail_to_open(const struct op_sampler *sampler, int code, size_t threa
 			       sysconf(_SC_OPEN_MAX),
 			       threads > 1 && !sampler->is_by_thread ? ", or use --system-wide" :
 								       "");
-	return op_explain_refusal("", code, NULL, sampler->plan->target, err);
+	return op_explain_refusal("", code, NULL,
+				  (struct op_target){ .kind = plan->target.kind, .pid = pid }, err);
+}
+
+static bool is_named(const struct op_target *target, int32_t pid)
+{
+	for (size_t i = 0; target->other_pids && i < target->other_pids->count; i++) {
+		if (target->other_pids->items[i] == pid)
+			return true;
+	}
+	return pid == target->pid;
+}
+
+static int attach_to_process(struct op_sampler *sampler, int32_t pid,
+			     struct attached_threads *attached, struct op_error *err)
+{
+	auto_vector struct op_pids tids = { 0 };
+	size_t events_before = sampler->events.count;
+	size_t threads_before = attached->table.count;
+	bool is_first_pass = !op_table_find(&attached->table, &(uint64_t){ (uint32_t)pid });
+
+	op_proc_list_threads("", pid, &tids);
+	op_each (tid, &tids) {
+		uint64_t key = (uint32_t)*tid;
+
+		if (op_table_find(&attached->table, &key))
+			continue;
+		op_table_get(&attached->table, &key);
+
+		int code = open_on_all_cpus(sampler, *tid);
+
+		if (code && code != ESRCH)
+			return fail_to_open(sampler, code, pid, threads_before + tids.count, err);
+	}
+	if (is_first_pass && sampler->events.count == events_before &&
+	    is_named(&sampler->plan->target, pid))
+		return fail_to_open(sampler, ESRCH, pid, tids.count, err);
+	return 0;
 }
 
 /* Inheritance covers only the threads that begin later: list them until no new one shows up. */
-static int attach_to_threads(struct op_sampler *sampler, struct op_error *err)
+static int attach_to_processes(struct op_sampler *sampler, struct op_error *err)
 {
-	auto_free char *path = op_format("/proc/%d/task", sampler->plan->target.pid);
-	OP_TABLE(struct attached_thread) attached = { 0 };
-	size_t thread_count = 0;
-	int code = 0;
+	struct attached_threads attached = { 0 };
+	int result = 0;
 
-	for (int pass = 0; pass < MAX_ATTACH_PASSES && !code; pass++) {
-		auto_words struct op_words threads = { 0 };
-		size_t before = attached.count;
+	for (int pass = 0; pass < MAX_ATTACH_PASSES && result == 0; pass++) {
+		auto_vector struct op_pids pids = { 0 };
+		size_t before = attached.table.count;
 
-		op_list_directory(AT_FDCWD, path, &threads);
-		thread_count = threads.count;
-		op_each (thread, &threads) {
-			uint64_t tid = strtoull(*thread, NULL, 10);
-
-			if (code || op_table_find(&attached, &tid))
-				continue;
-			op_table_get(&attached, &tid);
-			code = open_on_all_cpus(sampler, (pid_t)tid);
-			if (code == ESRCH)
-				code = 0;
-		}
-		if (attached.count == before)
+		op_plan_list_processes(sampler->plan, &pids);
+		for (size_t i = 0; i < pids.count && result == 0; i++)
+			result = attach_to_process(sampler, pids.items[i], &attached, err);
+		if (attached.table.count == before)
 			break;
-		sampler->may_duplicate = pass > 0;
+		sampler->may_duplicate = pass > 0 || pids.count > 1;
 	}
-	op_table_deinit(&attached);
-	if (!code && !sampler->events.count)
-		code = ESRCH;
-	return code ? fail_to_open(sampler, code, thread_count, err) : 0;
+	op_table_deinit(&attached.table);
+	return result;
 }
 
 int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
@@ -183,21 +252,32 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 		return -1;
 	if (kind == OP_TARGET_COMMAND) {
 		sampler->enabled[OP_TASK_RING] = true;
-		sampler->enabled[OP_SAMPLE_RING] = start == OP_SAMPLE_AT_EXEC;
+		sampler->enabled[OP_SAMPLE_RING] = start == OP_SAMPLE_AT_EXEC &&
+						   !plan->samples_whole_cpus && !plan->is_wall_time;
 	}
 
-	if (kind == OP_TARGET_PROCESS && attach_to_threads(sampler, err) < 0)
+	if (kind == OP_TARGET_PROCESS && attach_to_processes(sampler, err) < 0)
 		return -1;
 
-	int code =
-		kind == OP_TARGET_PROCESS ?
-			0 :
-			open_on_all_cpus(sampler, kind == OP_TARGET_SYSTEM ? -1 : plan->target.pid);
+	int code = kind == OP_TARGET_COMMAND ? open_on_all_cpus(sampler, plan->target.pid) : 0;
 
-	if (code)
-		return fail_to_open(sampler, code, 1, err);
-	op_each (cpu, &cpus)
-		watch_kernel_functions(sampler, *cpu);
+	for (size_t i = 0; i < cpus.count && (!code || code == ENODEV); i++)
+		code = open_for_all_tasks(sampler, cpus.items[i]);
+	return code && code != ENODEV ? fail_to_open(sampler, code, plan->target.pid, 1, err) : 0;
+}
+
+int op_sampler_open_outputs(struct op_sampler *sampler, op_message_decoder *decode, void *context,
+			    struct op_error *err)
+{
+	op_each (feed, &sampler->rings.feeds) {
+		int code =
+			feed->role == OP_SAMPLE_RING ? open_outputs_on_cpu(sampler, feed->cpu) : 0;
+
+		if (code && code != ENODEV)
+			return op_fail_os(err, code, "cannot open an event for BPF to write to");
+	}
+	sampler->layout.decode_message = decode;
+	sampler->layout.decoder_context = context;
 	return 0;
 }
 
@@ -302,7 +382,7 @@ int op_sampler_start_thread(struct op_sampler *sampler, pid_t tid, struct op_err
 
 	if (code) {
 		op_sampler_forget_thread(sampler, tid);
-		return fail_to_open(sampler, code, sampler->threads.count + 1, err);
+		return fail_to_open(sampler, code, tid, sampler->threads.count + 1, err);
 	}
 	thread->is_on = true;
 	if (sampler->enabled[OP_SAMPLE_RING])
@@ -335,7 +415,8 @@ void op_sampler_forget_thread(struct op_sampler *sampler, pid_t tid)
 struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, size_t index)
 {
 	const struct op_event *event = &sampler->plan->events.items[index];
-	bool follows_tasks = sampler->plan->target.kind != OP_TARGET_SYSTEM;
+	bool follows_tasks = sampler->plan->target.kind != OP_TARGET_SYSTEM &&
+			     !sampler->plan->samples_whole_cpus;
 	size_t cpus = 0;
 
 	/* On a hybrid CPU, time on cores that lack the event would look like multiplexing. */
@@ -353,10 +434,10 @@ struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, siz
 }
 
 /* An event is dead once its CPU has been offline. That shows in its enabled time standing still. */
-static bool is_covered(struct op_sampler *sampler, int cpu)
+static bool is_covered(struct op_sampler *sampler, int cpu, enum op_ring_role role)
 {
 	op_each (event, &sampler->events) {
-		if (event->cpu != cpu || event->role != OP_TASK_RING)
+		if (event->cpu != cpu || !event->is_for_all_tasks || event->role != role)
 			continue;
 
 		uint64_t before = event->last_enabled_ns;
@@ -372,7 +453,7 @@ static void close_on_cpu(struct op_sampler *sampler, int cpu)
 	size_t kept = 0;
 
 	op_each (event, &sampler->events) {
-		if (event->cpu == cpu)
+		if (event->cpu == cpu && event->is_for_all_tasks)
 			close_event(sampler, event);
 		else
 			sampler->events.items[kept++] = *event;
@@ -384,23 +465,24 @@ bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *no
 {
 	auto_vector struct op_cpu_list online = { 0 };
 	struct op_error ignored;
+	bool is_system = sampler->plan->target.kind == OP_TARGET_SYSTEM;
+	enum op_ring_role role = is_system ? OP_TASK_RING : OP_SAMPLE_RING;
 	bool reopened = false;
 
-	if (sampler->plan->target.kind != OP_TARGET_SYSTEM || !sampler->enabled[OP_TASK_RING] ||
-	    op_cpu_list_read("", "online", &online, &ignored) < 0)
+	if (!(is_system || sampler->plan->samples_whole_cpus || sampler->layout.decode_message) ||
+	    !sampler->enabled[role] || op_cpu_list_read("", "online", &online, &ignored) < 0)
 		return false;
 	op_each (cpu, &online) {
-		if (is_covered(sampler, *cpu))
+		if (is_covered(sampler, *cpu, role))
 			continue;
 		close_on_cpu(sampler, *cpu);
 
 		int code = op_ring_set_add(&sampler->rings, *cpu) < 0 ?
 				   errno :
-				   open_on_cpu(sampler, -1, *cpu);
+				   open_for_all_tasks(sampler, *cpu);
 
 		if (!code) {
 			reopened = true;
-			watch_kernel_functions(sampler, *cpu);
 			op_notify(notices, OP_NOTE,
 				  "CPU %d came online, and is sampled from then on", *cpu);
 			continue;

@@ -10,7 +10,8 @@ struct op_open_event {
 	uint64_t id; /* the kernel's, which its records carry */
 	int cpu;
 	enum op_ring_role role;
-	uint32_t event;
+	uint32_t event; /* an index into the run's, or OP_BPF_OUTPUT */
+	bool is_for_all_tasks; /* so it dies when its CPU goes offline */
 	bool for_kernel_functions; /* it writes PERF_RECORD_KSYMBOL to the task ring */
 	uint64_t last_enabled_ns;
 };
@@ -60,6 +61,10 @@ struct op_sampler {
 int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 		    enum op_sampling_start start, struct op_notices *notices, struct op_error *err);
 void op_sampler_deinit(struct op_sampler *sampler);
+
+/* Opens an OP_BPF_OUTPUT event for each ring, now and whenever a CPU comes online. */
+int op_sampler_open_outputs(struct op_sampler *sampler, op_message_decoder *decode, void *context,
+			    struct op_error *err);
 
 void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool enable);
 

@@ -100,6 +100,23 @@ int op_kallsyms_text_start(const char *root, uint64_t *address, struct op_error 
 	return op_fail(err, "/proc/kallsyms does not list _stext");
 }
 
+char *op_kallsyms_find_clone(const char *root, const char *function)
+{
+	op_auto(kallsyms_close) struct kallsyms kallsyms = { 0 };
+	struct kernel_symbol symbol;
+	struct op_error ignored;
+
+	if (kallsyms_open(&kallsyms, root, &ignored) < 0)
+		return NULL;
+	while (kallsyms_next(&kallsyms, &symbol)) {
+		const char *suffix = op_after_prefix(symbol.name, function);
+
+		if (suffix && (!*suffix || *suffix == '.') && !strstr(suffix, ".cold"))
+			return op_strdup(symbol.name);
+	}
+	return NULL;
+}
+
 /* These linker script symbols mark sections, and share their addresses with real functions. */
 static bool is_section_mark(const char *name)
 {

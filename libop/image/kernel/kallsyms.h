@@ -38,4 +38,7 @@ enum op_alias_rule { OP_PLAINEST_ALIAS, OP_LAST_ALIAS };
 int op_kallsyms_read_kernel(const char *root, enum op_alias_rule rule, struct op_symtab *symtab,
 			    struct op_error *err);
 
+/* The name that the compiler gave a function, as "f.isra.0", or NULL. The caller frees it. */
+char *op_kallsyms_find_clone(const char *root, const char *function);
+
 #endif

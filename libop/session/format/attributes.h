@@ -6,6 +6,7 @@
 #ifndef LIBOP_SESSION_FORMAT_ATTRIBUTES_H
 #define LIBOP_SESSION_FORMAT_ATTRIBUTES_H
 
+#include "libop/session/format/thread_state.h"
 #include "libutil/buffer.h"
 #include "libutil/cursor.h"
 #include "libutil/hash.h"
@@ -25,6 +26,8 @@ enum op_attribute_key {
 	OP_KEY_START_TIME = 7, /* number: it tells apart processes that had the same pid */
 	OP_KEY_PARENT = 8, /* set: another process */
 	OP_KEY_ARGUMENT = 9, /* text; one for each argument, from argv[0] */
+	OP_KEY_PROCESS_NAME = 14, /* text: its command name */
+	OP_KEY_IS_FORK = 15, /* number: 1 if it has not called exec since its fork */
 
 	/* Of a script frame. */
 	OP_KEY_LANGUAGE = 10, /* text */
@@ -32,8 +35,6 @@ enum op_attribute_key {
 	OP_KEY_FILE = 12, /* text */
 	OP_KEY_LINE = 13, /* number */
 };
-
-enum op_thread_state { OP_THREAD_RUNNING = 0, OP_THREAD_RUNNABLE = 1, OP_THREAD_WAITING = 2 };
 
 enum op_value_type { OP_VALUE_NUMBER = 0, OP_VALUE_TEXT = 1, OP_VALUE_SET = 2, OP_VALUE_TYPES };
 

@@ -13,7 +13,7 @@ enum { LEVEL_KERNEL = 1, LEVEL_USER = 2 };
  * The features that this version reads correctly, up to the NULL. Data that an earlier reader would
  * misread gets a name here, and the collector lists that name in each run that has such data.
  */
-static const char *const known_features[] = { NULL };
+static const char *const known_features[] = { OP_WALL_FEATURE, NULL };
 
 static void name_cpu(struct op_run *run, const char *model_name)
 {

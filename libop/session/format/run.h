@@ -18,6 +18,10 @@ enum op_separation {
 	OP_SEPARATE_KERNEL = 2,
 	OP_SEPARATE_THREAD = 4,
 	OP_SEPARATE_CPU = 8,
+
+	/* Contexts have their thread and process, but reports add them up unless asked not to. */
+	OP_KEEP_THREADS = 16,
+	OP_KEEP_ARGUMENTS = 32, /* and those processes have their arguments */
 };
 
 enum op_notice_level {

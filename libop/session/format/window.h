@@ -50,6 +50,7 @@ enum op_context_flag {
 	OP_CONTEXT_HAS_CPU = 2,
 	OP_CONTEXT_IDLE_TASK = 4,
 	OP_CONTEXT_ARCS = 8, /* its entries are not samples, but OProfile's counts of calls */
+	OP_CONTEXT_KNOWS_THREAD = 16, /* tgid and tid are set, but are not to be shown as columns */
 };
 
 /* The task that was sampled. tgid, tid and cpu are 0 unless the flags say that they are set. */
@@ -76,6 +77,7 @@ enum op_stack_root {
 	OP_ROOT_TOO_DEEP = 3,
 	OP_ROOT_CALLER_NOT_FOUND = 4, /* the CFI or the frame pointer led to no known code */
 	OP_ROOT_SKIPPED = 5, /* under overload, or because an unwind table came too late */
+	OP_ROOT_NOT_SAMPLED = 6, /* wall time for which no stack was taken */
 	OP_OFFSET_IS_LEAF = 15, /* only on disk: the entry's offset is the id of a leaf */
 	OP_FIRST_NODE = 16,
 };

@@ -4,6 +4,7 @@
 
 #include "libutil/progress.h"
 #include "pp/model/build.h"
+#include "pp/model/labels.h"
 #include "pp/source/fleet/places.h"
 #include "pp/source/fleet/row_binary.h"
 #include "pp/source/fleet/schema.h"
@@ -279,15 +280,29 @@ static int load_slices(struct loader *loader, struct op_error *err)
 	return op_fleet_check_reply(&rows, err);
 }
 
-/* The empty string stands for OP_NO_APPLICATION. */
+static bool goes_by_activity(const struct op_query *query)
+{
+	return query->grouped_by == OP_GROUPED_BY_STATE ||
+	       query->grouped_by == OP_GROUPED_BY_REASON;
+}
+
+/* The empty string stands for OP_NO_APPLICATION. A thread's state is in its sample's image. */
 static const char *group_sql(const struct op_query *query)
 {
-	if (query->grouped_by != OP_GROUPED_BY_APPLICATION)
+	if (goes_by_activity(query))
+		return "image";
+	if (query->grouped_by != OP_GROUPED_BY_APPLICATION &&
+	    query->grouped_by != OP_GROUPED_BY_THREAD)
 		return op_group_name(query->grouped_by);
 	if (query->merge & OP_MERGE_LIBRARIES)
 		return "materialize('')";
 	return op_query_shows_all_applications(query) ? "application" :
 							"if(is_separate, application, '')";
+}
+
+static const char *thread_sql(const struct op_query *query, const char *column)
+{
+	return query->wants_threads ? column : "materialize('')";
 }
 
 static uint32_t slice_index(struct loader *loader, uint64_t key)
@@ -312,6 +327,9 @@ static void take_sample(struct loader *loader, struct op_cursor *row)
 	const struct known_event *known =
 		op_table_find(&loader->events, &(uint64_t){ op_fleet_take_number(row) });
 	const char *group = op_fleet_take_string(row, &profile->strings);
+	const char *comm = op_fleet_take_string(row, &profile->strings);
+	const char *program = op_fleet_take_string(row, &profile->strings);
+	struct op_activity activity = op_activity_named(group);
 	bool is_idle = op_cursor_fixed(row, 1);
 	uint64_t place = op_fleet_take_number(row);
 	uint64_t slice = op_fleet_take_number(row);
@@ -328,6 +346,12 @@ static void take_sample(struct loader *loader, struct op_cursor *row)
 		op_amount_add(&profile->events.items[known->index].idle, amount);
 		return;
 	}
+	if (loader->query->wants_threads) {
+		origin.comm = op_string_pool_add(&profile->strings, comm);
+		origin.program = op_string_pool_add(&profile->strings, program);
+	}
+	if (goes_by_activity(loader->query))
+		group = op_activity_group(&activity, loader->query->grouped_by);
 	if (*group || loader->query->grouped_by != OP_GROUPED_BY_APPLICATION)
 		origin.application = op_string_pool_add(&profile->strings, group);
 
@@ -404,10 +428,12 @@ static int load_samples(struct loader *loader, struct op_error *err)
 		loader->fleet.shard_suffix, loader->windows);
 
 	if (op_server_ask(loader->fleet.server, &loader->reply, err,
-			  "SELECT event_id, %s AS owner, is_idle, %s AS place, %s AS slice, "
+			  "SELECT event_id, %s AS owner, %s AS thread, %s AS program, is_idle, %s "
+			  "AS place, %s AS slice, "
 			  "sum(samples), sum(weight) FROM @samples WHERE %s%s "
-			  "GROUP BY event_id, owner, is_idle, place, slice",
-			  group_sql(loader->query),
+			  "GROUP BY event_id, owner, thread, program, is_idle, place, slice",
+			  group_sql(loader->query), thread_sql(loader->query, "comm"),
+			  thread_sql(loader->query, "application"),
 			  loader->query->wants_stacks ? "stack" : "function", slice, range,
 			  op_buffer_text(&filter)) < 0)
 		return -1;

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "pp/model/labels.h"
+
 /* In re2, "." would not match a byte that is not UTF-8. */
 #define ANYTHING "\\C*"
 
@@ -174,12 +176,45 @@ const char *op_sql_application(const struct op_query *query)
 							"if(is_separate, application, image)";
 }
 
+static void put_label_match(struct op_buffer *sql, enum op_thread_state state, const char *reason)
+{
+	struct op_activity activity = { .state = state };
+
+	snprintf(activity.reason, sizeof(activity.reason), "%s", reason);
+
+	auto_free char *label = op_label_of(&activity);
+
+	op_buffer_printf(sql, " OR image = ");
+	put_text(sql, label);
+}
+
+/* The sample of a thread that was not running has a label for its image. */
+static void select_states(struct op_buffer *sql, const struct op_spec *spec)
+{
+	bool takes_running = op_spec_allows_state(spec, OP_THREAD_RUNNING, "");
+
+	if (!spec->lists[OP_TAG_STATE].count && !spec->lists[OP_TAG_REASON].count)
+		return;
+
+	/* With running threads, the labels that are listed are those to leave out. */
+	op_buffer_printf(sql, takes_running ? " AND NOT (0" : " AND (0");
+	if (op_spec_allows_state(spec, OP_THREAD_RUNNABLE, "") != takes_running)
+		put_label_match(sql, OP_THREAD_RUNNABLE, "");
+	for (const char *const *reason = op_wait_reason_names; *reason; reason++) {
+		if (op_spec_allows_state(spec, OP_THREAD_WAITING, *reason) != takes_running)
+			put_label_match(sql, OP_THREAD_WAITING, *reason);
+	}
+	op_buffer_printf(sql, ")");
+}
+
 void op_sql_select_samples(struct op_buffer *sql, const struct op_query *query)
 {
 	const struct op_words *lists = query->spec.lists;
 	const char *application = op_sql_application(query);
 
 	put_any_match(sql, "AND", &lists[OP_TAG_COMM], "comm", NULL, WHOLE);
+	put_any_match(sql, "AND", &lists[OP_TAG_THREAD], "comm", NULL, WHOLE);
+	select_states(sql, &query->spec);
 	if (!op_words_contain(&lists[OP_TAG_CGROUP], "/"))
 		put_any_match(sql, "AND", &lists[OP_TAG_CGROUP], "cgroup", NULL,
 			      OR_BASE_NAME | OR_PARENT);

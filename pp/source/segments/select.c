@@ -3,6 +3,7 @@
 #include "libutil/progress.h"
 #include "libutil/units.h"
 #include "pp/model/build.h"
+#include "pp/source/segments/context_tasks.h"
 #include "pp/source/segments/segment_map.h"
 
 #define NOT_SELECTED UINT32_MAX
@@ -22,6 +23,7 @@ struct route {
 	bool is_arc;
 	uint32_t origin; /* or NOT_SELECTED */
 	uint32_t image;
+	uint32_t label; /* its location plus one, or 0 for a running thread */
 };
 
 struct selector {
@@ -63,9 +65,13 @@ static bool counts_under_application(const struct op_query *query, const struct 
 
 static struct op_origin_key merged_origin(unsigned merge, const struct op_context *context)
 {
-	struct op_origin_key origin = { .flags = context->flags & ~(uint32_t)OP_CONTEXT_ARCS,
-					.application = OP_NO_APPLICATION };
+	struct op_origin_key origin = {
+		.flags = context->flags & ~(uint32_t)(OP_CONTEXT_ARCS | OP_CONTEXT_KNOWS_THREAD),
+		.application = OP_NO_APPLICATION,
+	};
 
+	if (context->flags & OP_CONTEXT_KNOWS_THREAD)
+		merge |= OP_MERGE_TGID | OP_MERGE_TID;
 	if (merge & OP_MERGE_CPU)
 		origin.flags &= ~(uint32_t)OP_CONTEXT_HAS_CPU;
 	else
@@ -88,15 +94,19 @@ bool op_query_selects(const struct op_query *query, const struct op_segment *seg
 	const char *application = counts_under_application(query, segment, image) ?
 					  strings[context->application] :
 					  image->path;
-	auto_free char *label = op_build_label(image);
+	struct op_activity activity = op_context_activity(segment, context);
+	bool is_running = activity.state == OP_THREAD_RUNNING;
+	auto_free char *label = is_running ? op_build_label(image) : op_label_of(&activity);
+	const char *path = is_running ? image->path : label;
 
-	return op_spec_allows_event(&query->spec, &segment->run.events.items[key->event]) &&
+	return op_spec_allows_state(&query->spec, activity.state, activity.reason) &&
+	       op_spec_allows_event(&query->spec, &segment->run.events.items[key->event]) &&
 	       op_spec_allows_context(&query->spec, context) &&
 	       op_spec_allows_host(&query->spec, segment->run.host) &&
 	       op_spec_allows_task(&query->spec, strings[context->comm],
 				   strings[context->cgroup]) &&
-	       op_spec_allows_images(&query->spec, application, image->path, label) &&
-	       (!query->exclude_dependent || strcmp(application, image->path) == 0);
+	       op_spec_allows_images(&query->spec, application, path, label) &&
+	       (!query->exclude_dependent || strcmp(application, path) == 0);
 }
 
 static void keep_whole_context(struct selector *selector, const struct op_context *context,
@@ -111,39 +121,142 @@ static void keep_whole_context(struct selector *selector, const struct op_contex
 	origin->flags |= under_application ? 0 : OP_ORIGIN_NOT_SEPARATE;
 }
 
+/* Returns the name that --by puts in place of the application, or NULL if that is not known yet. */
+static const char *group_of(const struct selector *selector, const struct op_context *context,
+			    const struct op_activity *activity)
+{
+	const struct op_segment *segment = selector->segment;
+
+	switch (selector->query->grouped_by) {
+	case OP_GROUPED_BY_COMM:
+		return segment->strings.items[context->comm];
+	case OP_GROUPED_BY_CGROUP:
+		return segment->strings.items[context->cgroup];
+	case OP_GROUPED_BY_HOST:
+		return segment->run.host;
+	case OP_GROUPED_BY_STATE:
+	case OP_GROUPED_BY_REASON:
+		return op_activity_group(activity, selector->query->grouped_by);
+	default:
+		return NULL;
+	}
+}
+
+static uint32_t intern_origin(struct selector *selector, const struct op_entry_key *key,
+			      const struct op_activity *activity, uint32_t thread)
+{
+	struct op_profile *profile = selector->profile;
+	const struct op_query *query = selector->query;
+	const struct op_segment *segment = selector->segment;
+	const struct op_context *context = &segment->contexts.items[key->context];
+	const char *application = segment->strings.items[context->application];
+	const char *group = group_of(selector, context, activity);
+	bool under_application =
+		counts_under_application(query, segment, &segment->images.items[key->image]);
+	struct op_origin_key origin = merged_origin(query->merge, context);
+
+	origin.event = op_intern_event(profile, query, &segment->run.events.items[key->event]);
+	origin.thread = thread;
+	if (query->wants_threads) {
+		origin.comm = op_string_pool_add(&profile->strings,
+						 segment->strings.items[context->comm]);
+		origin.program = op_string_pool_add(&profile->strings, application);
+	}
+	if (selector->windows)
+		keep_whole_context(selector, context, under_application, &origin);
+	else if (group)
+		origin.application = op_string_pool_add(&profile->strings, group);
+	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
+		origin.application = op_string_pool_add(&profile->strings, application);
+	return op_table_intern(&profile->origins, &origin);
+}
+
+/* Keeping threads apart costs memory, so it is done only for the views that need it. */
+static uint32_t note_thread(struct selector *selector, const struct op_entry_key *key,
+			    const struct op_activity *activity)
+{
+	const struct op_segment *segment = selector->segment;
+	const struct op_query *query = selector->query;
+	bool may_be_idle = query->folds_idle_threads &&
+			   op_event_is_wall_time(&segment->run.events.items[key->event]);
+
+	if (!query->wants_threads && !may_be_idle)
+		return OP_NO_THREAD;
+
+	uint32_t thread = op_intern_thread(selector->profile, segment,
+					   &segment->contexts.items[key->context]);
+
+	if (thread && activity->state != OP_THREAD_WAITING)
+		selector->profile->tasks.threads.items[thread - 1].has_worked = true;
+	return thread;
+}
+
+/* A waker is wanted whatever the query says of it, if the thread that it woke is. */
 static void find_route(struct selector *selector, struct op_segment_map *map,
-		       const struct op_entry_key *key, struct route *route)
+		       const struct op_entry_key *key, bool is_waker, struct route *route)
 {
 	struct op_profile *profile = selector->profile;
 	const struct op_query *query = selector->query;
 	const struct op_segment *segment = selector->segment;
 	const struct op_image *image = &segment->images.items[key->image];
 	const struct op_context *context = &segment->contexts.items[key->context];
-	bool under_application = counts_under_application(query, segment, image);
-	const char *application =
-		under_application ? segment->strings.items[context->application] : image->path;
-	const char *groups[] = { [OP_GROUPED_BY_COMM] = segment->strings.items[context->comm],
-				 [OP_GROUPED_BY_CGROUP] = segment->strings.items[context->cgroup],
-				 [OP_GROUPED_BY_HOST] = segment->run.host };
-	struct op_origin_key origin = merged_origin(query->merge, context);
+	struct op_activity activity = op_context_activity(segment, context);
+	uint32_t thread = note_thread(selector, key, &activity);
 
 	route->is_known = true;
 	route->is_arc = context->flags & OP_CONTEXT_ARCS;
 	route->origin = NOT_SELECTED;
-	origin.event = op_intern_event(selector->profile, selector->query,
-				       &segment->run.events.items[key->event]);
-	op_string_pool_add(&profile->provenance.recorded_applications, application);
-	if ((route->is_arc && !query->wants_stacks) || !op_query_selects(query, segment, key))
+	op_intern_event(profile, query, &segment->run.events.items[key->event]);
+	op_string_pool_add(&profile->provenance.recorded_applications,
+			   counts_under_application(query, segment, image) ?
+				   segment->strings.items[context->application] :
+				   image->path);
+	if ((route->is_arc && !query->wants_stacks) ||
+	    !(is_waker || op_query_selects(query, segment, key)))
 		return;
-	if (selector->windows)
-		keep_whole_context(selector, context, under_application, &origin);
-	else if (query->grouped_by != OP_GROUPED_BY_APPLICATION)
-		origin.application =
-			op_string_pool_add(&profile->strings, groups[query->grouped_by]);
-	else if (under_application && !(query->merge & OP_MERGE_LIBRARIES))
-		origin.application = op_string_pool_add(&profile->strings, application);
-	route->origin = op_table_intern(&profile->origins, &origin);
+	route->origin = intern_origin(selector, key, &activity, thread);
 	route->image = op_segment_map_image(map, key->image);
+	if (activity.state != OP_THREAD_RUNNING) {
+		auto_free char *label = op_label_of(&activity);
+
+		route->label = op_intern_label(profile, label) + 1;
+	}
+}
+
+/* A label goes inside the innermost frame, which was in a call if it is the kernel's. */
+static struct op_sample_key labelled_key(struct op_segment_map *map, const struct route *route,
+					 const struct op_entry_key *key,
+					 const struct op_window_info *window)
+{
+	struct op_profile *profile = map->profile;
+	struct op_sample_key labelled = { route->origin, route->label - 1, OP_NO_STACK, 0 };
+
+	if (!map->query->wants_stacks)
+		return labelled;
+
+	bool is_return_address =
+		key->offset &&
+		op_image_is_kernel_code(profile->images.items[route->image].image.kind);
+	uint32_t innermost = op_intern_location(
+		profile, route->image, key->offset - is_return_address, window, key->moment);
+
+	labelled.stack = op_intern_stack(
+		profile, op_segment_map_stack(map, key->caller, window, key->moment), innermost);
+	return labelled;
+}
+
+static inline struct op_sample_key sample_key(struct op_segment_map *map, const struct route *route,
+					      const struct op_entry_key *key,
+					      const struct op_window_info *window)
+{
+	if (route->label)
+		return labelled_key(map, route, key, window);
+	return (struct op_sample_key){
+		.origin = route->origin,
+		.location = op_intern_location(map->profile, route->image, key->offset, window,
+					       key->moment),
+		.stack = op_segment_map_stack(map, key->caller, window, key->moment),
+	};
 }
 
 static uint32_t intern_slice(struct selector *selector, const struct op_window_info *window)
@@ -188,7 +301,7 @@ static void add_entries(struct selector *selector, struct op_segment_map *map,
 		struct route *route = op_table_get(&selector->routes, &asked);
 
 		if (!route->is_known)
-			find_route(selector, map, &entry->key, route);
+			find_route(selector, map, &entry->key, false, route);
 		if (route->origin == NOT_SELECTED) {
 			profile->provenance.left_out += route->is_arc ? 0 : entry->count;
 			continue;
@@ -197,16 +310,11 @@ static void add_entries(struct selector *selector, struct op_segment_map *map,
 		op_segment_map_prefetch(map, route->image, &selector->entries,
 					(size_t)(entry - selector->entries.items));
 
-		struct op_sample_key key = {
-			route->origin,
-			op_intern_location(profile, route->image, entry->key.offset, window,
-					   entry->key.moment),
-			op_segment_map_stack(map, entry->key.caller, window, entry->key.moment),
-			slice
-		};
+		struct op_sample_key key = sample_key(map, route, &entry->key, window);
 		struct op_amount amount = { entry->count, entry->weight };
 		uint32_t event = profile->origins.items[route->origin].key.event;
 
+		key.slice = slice;
 		if (route->is_arc) {
 			if (key.stack >= OP_FIRST_NODE)
 				op_amount_add(&op_table_get(&selector->arcs, &key)->amount, amount);
@@ -224,6 +332,45 @@ static bool is_window_selected(const struct selector *selector, const struct op_
 		return window >= selector->windows &&
 		       window < selector->windows + selector->window_count;
 	return op_spec_allows_window(&selector->query->spec, window->start_ns, window->end_ns);
+}
+
+static void add_wakeup(struct selector *selector, struct op_segment_map *map,
+		       const struct op_window_info *window, const struct op_link *link)
+{
+	struct route waiter = { 0 };
+	struct route waker = { 0 };
+
+	find_route(selector, map, &link->key.to, false, &waiter);
+	if (waiter.origin == NOT_SELECTED)
+		return;
+	find_route(selector, map, &link->key.from, true, &waker);
+
+	struct op_wakeup wakeup = { .key = { sample_key(map, &waiter, &link->key.to, window),
+					     sample_key(map, &waker, &link->key.from, window) } };
+
+	op_table_get(&selector->profile->wakeups, &wakeup.key)->ns += link->weight;
+}
+
+static int read_wakeups(struct selector *selector, struct op_segment_map *map, struct op_error *err)
+{
+	auto_vector struct op_links links = { 0 };
+
+	op_each (window, &selector->segment->windows) {
+		if (!is_window_selected(selector, window))
+			continue;
+		if (op_segment_read_links(selector->segment, window, &links, err) < 0) {
+			if (!op_error_is_data_loss(err))
+				return -1;
+			op_profile_warn(selector->profile, "some wakers are missing: %s",
+					err->message);
+			continue;
+		}
+		op_each (link, &links) {
+			if (link->key.kind == OP_LINK_WAKEUP)
+				add_wakeup(selector, map, window, link);
+		}
+	}
+	return 0;
 }
 
 /* A part is one image's entries in one window. Parts come sorted by image. */
@@ -249,7 +396,7 @@ static int read_parts(struct selector *selector, struct op_error *err)
 		else
 			selector->profile->provenance.unreadable += part->samples;
 	}
-	return 0;
+	return selector->query->wants_wakers ? read_wakeups(selector, &map, err) : 0;
 }
 
 static void add_event_times(struct selector *selector, const struct op_window_info *window)

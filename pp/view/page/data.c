@@ -3,9 +3,11 @@
 #include "libutil/json.h"
 #include "pp/analysis/call_tree.h"
 #include "pp/model/columns.h"
+#include "pp/model/labels.h"
 #include "pp/model/stack.h"
 #include "pp/view/layout.h"
 #include "pp/view/page/code.h"
+#include "pp/view/page/lanes.h"
 
 #define NO_PARENT UINT32_MAX
 
@@ -35,6 +37,8 @@ struct sample_key {
 	uint32_t slice;
 	uint32_t column;
 	int32_t location;
+	uint32_t lane;
+	uint32_t state;
 };
 
 struct sample {
@@ -49,6 +53,7 @@ struct samples {
 struct builder {
 	const struct op_profile *profile;
 	struct op_html_code *code;
+	struct op_html_lanes *lanes;
 	bool has_stacks;
 	OP_TABLE(struct function) functions;
 	OP_TABLE(struct node) nodes;
@@ -124,7 +129,10 @@ static void add_samples(struct builder *builder)
 		struct sample_key key = {
 			node_of[tree.leaves[i]],
 			(uint32_t)op_vector_count_up_to(&builder->slices, key, time) - 1,
-			column % columns, op_html_code_location(builder->code, sample->key.location)
+			column % columns,
+			op_html_code_location(builder->code, sample->key.location),
+			op_html_lane_of(builder->lanes, sample),
+			op_sample_activity(profile, sample).state,
 		};
 
 		if (op_call_is_wanted(&tree.calls.items[tree.leaves[i]]))
@@ -141,6 +149,8 @@ static void put_samples(const struct samples *samples, const char *name, struct 
 	op_json_integers(json, "slice", sample, &samples->table, sample->key.slice);
 	op_json_integers(json, "event", sample, &samples->table, sample->key.column);
 	op_json_integers(json, "location", sample, &samples->table, sample->key.location);
+	op_json_integers(json, "lane", sample, &samples->table, sample->key.lane);
+	op_json_integers(json, "state", sample, &samples->table, sample->key.state);
 	op_json_integers(json, "count", sample, &samples->table, sample->amount.count);
 	op_json_integers(json, "weight", sample, &samples->table, sample->amount.weight);
 	op_json_close(json, '}');
@@ -182,6 +192,7 @@ static const char *kind_of(const struct builder *builder, const struct function 
 		[OP_IMAGE_UNKNOWN] = "unknown",
 		[OP_IMAGE_ANONYMOUS] = "jit",
 		[OP_IMAGE_VDSO] = "library",
+		[OP_IMAGE_LABEL] = "unknown",
 	};
 	const struct op_image *image =
 		&builder->profile->images.items[symbol_of(builder, function)->key.image].image;
@@ -189,6 +200,8 @@ static const char *kind_of(const struct builder *builder, const struct function 
 
 	if (function->key.kind != SYMBOL)
 		return "group";
+	if (op_activity_named(image->path).state != OP_THREAD_RUNNING)
+		return op_thread_state_names[op_activity_named(image->path).state];
 	if (op_image_is_kernel_code(image->kind))
 		return "kernel";
 	if (image->kind < OP_IMAGE_KINDS && kinds[image->kind])
@@ -285,6 +298,8 @@ static void put_heading(const struct builder *builder, const struct op_view_opti
 	op_json_strings(json, "warnings", &profile->provenance.warnings);
 	op_json_strings(json, "notes", &notes);
 	op_json_strings(json, "events", &events);
+	op_json_integers(json, "isWallTime", column, &profile->columns,
+			 op_event_is_wall_time(&profile->events.items[column->event].event));
 	op_json_key(json, "threshold");
 	op_json_put_number(json, options->threshold);
 	op_json_flag(json, "hasStacks", builder->has_stacks);
@@ -297,6 +312,7 @@ void op_html_data(const struct op_profile *profile, const struct op_view_options
 {
 	struct builder builder = { .profile = profile,
 				   .code = op_html_code_create(profile, options),
+				   .lanes = op_html_lanes_create(profile),
 				   .has_stacks = op_profile_has_stacks(profile) };
 
 	add_samples(&builder);
@@ -308,9 +324,11 @@ void op_html_data(const struct op_profile *profile, const struct op_view_options
 		put_samples(&builder.samples[1], "oldSamples", json);
 	else
 		op_json_string(json, "oldSamples", NULL);
+	op_html_lanes_put(builder.lanes, json);
 	op_html_code_put(builder.code, json);
 	op_json_close(json, '}');
 	op_html_code_destroy(builder.code);
+	op_html_lanes_destroy(builder.lanes);
 	op_table_deinit(&builder.functions);
 	op_table_deinit(&builder.nodes);
 	op_vector_deinit(&builder.slices);

@@ -2,12 +2,15 @@
  * What the HTML page shows, as JSON. Only the page reads it, so its shape may change. Tables are
  * objects of parallel arrays, and -1 is no index.
  *
- *   title, facts[], warnings[], notes[], events[], threshold, hasStacks, hasCode, groupsArePaths
+ *   title, facts[], warnings[], notes[], events[], isWallTime[], threshold, hasStacks, hasCode,
+ *   groupsArePaths
  *   slices     start, end: in ms since the epoch, in order
  *   nodes      back (how far before it its parent is; 0 in a root), function, inlined
  *   functions  name, kind, image, file, line. Applications, "[truncated]" and, without stacks,
  *              images are functions of the kind "group"
- *   samples    node, slice, event, count, weight, location; oldSamples is the same, or null
+ *   samples    node, slice, event, lane, state, count, weight, location; oldSamples is the same, or
+ *              null
+ *   lanes[]    name, pool, tid, threads, isIdle; none in a comparison
  *   locations  file, line, listing, instruction: only in the hot functions
  *   images[]   path, hasLines, whyNoCode
  *   files[]    path, problem, lines (the text by number, near the samples)

@@ -13,8 +13,9 @@ EMBED(op_page_html, FILE_OF_PAGE("page.html"));
 EMBED(op_page_style, FILE_OF_PAGE("page.css"));
 EMBED(op_page_script,
       FILE_OF_PAGE("text.js") FILE_OF_PAGE("model.js") FILE_OF_PAGE("frames.js")
-	      FILE_OF_PAGE("flame.js") FILE_OF_PAGE("timeline.js") FILE_OF_PAGE("table.js")
-		      FILE_OF_PAGE("detail.js") FILE_OF_PAGE("profile.js") FILE_OF_PAGE("main.js"));
+	      FILE_OF_PAGE("flame.js") FILE_OF_PAGE("timeline.js") FILE_OF_PAGE("lanes.js")
+		      FILE_OF_PAGE("table.js") FILE_OF_PAGE("detail.js") FILE_OF_PAGE("profile.js")
+			      FILE_OF_PAGE("main.js"));
 
 /* The data is in base64, so that no name in it can be taken for markup. */
 static void print_base64(const struct op_buffer *bytes, FILE *out)
@@ -75,6 +76,6 @@ const struct op_view op_html_view = {
 	.suffixes = { ".html", ".htm" },
 	.columns = OP_COLUMNS_BY_EVENT,
 	.traits = OP_SHOWS_STACKS | OP_SHOWS_LINES | OP_SHOWS_CODE | OP_SHOWS_TIMELINE |
-		  OP_TAKES_COMPARISON,
+		  OP_SHOWS_THREADS | OP_TAKES_COMPARISON,
 	.write = write_html,
 };

@@ -1,6 +1,7 @@
 /* pprof's profile.proto, packed with gzip. */
 #include "libutil/gzip.h"
 #include "pp/model/columns.h"
+#include "pp/model/labels.h"
 #include "pp/model/stack.h"
 #include "pp/view/layout.h"
 
@@ -101,6 +102,17 @@ static void put_type(struct writer *writer, unsigned field, const char *name, co
 	put_part(&writer->message, field, &type);
 }
 
+/* Wall time has two types, "cpu" and then "wall". Only a further rate keeps a suffix, as ".2". */
+static void put_cpu_type(struct writer *writer, char **name)
+{
+	auto_free char *event = *name;
+	const char *suffix = op_after_prefix(event, OP_WALL_EVENT);
+	auto_free char *cpu = op_format("cpu%s", suffix);
+
+	put_type(writer, SAMPLE_TYPE, cpu, "nanoseconds");
+	*name = op_format("wall%s", suffix);
+}
+
 static void put_head(struct writer *writer)
 {
 	const struct op_profile *profile = writer->profile;
@@ -114,6 +126,8 @@ static void put_head(struct writer *writer)
 		auto_free char *samples = i ? op_format("%s-samples", names.items[i]) : NULL;
 
 		put_type(writer, SAMPLE_TYPE, samples ?: "samples", "count");
+		if (op_column_is_wall_time(profile, i))
+			put_cpu_type(writer, &names.items[i]);
 		put_type(writer, SAMPLE_TYPE, names.items[i],
 			 op_weight_unit(
 				 &profile->events.items[profile->columns.items[i].event].event));
@@ -182,10 +196,21 @@ static void put_label(struct writer *writer, struct op_buffer *sample, const cha
 	put_part(sample, SAMPLE_LABEL, &label);
 }
 
+/* --by may have made one of these labels already. */
+static void put_activity(struct writer *writer, struct op_buffer *sample,
+			 const struct op_activity *activity)
+{
+	if (writer->profile->grouped_by != OP_GROUPED_BY_STATE)
+		put_label(writer, sample, "state", op_thread_state_names[activity->state], 0);
+	if (writer->profile->grouped_by != OP_GROUPED_BY_REASON && *activity->reason)
+		put_label(writer, sample, "reason", activity->reason, 0);
+}
+
 static void put_sample(struct writer *writer, const struct op_profile_sample *sample)
 {
 	const struct op_profile *profile = writer->profile;
 	const struct op_origin *origin = op_sample_origin(profile, sample);
+	struct op_activity activity = op_sample_activity(profile, sample);
 	struct op_stack_iterator frame = op_stack_begin(profile, sample);
 	struct op_buffer part = { 0 };
 	struct op_buffer numbers = { 0 };
@@ -203,11 +228,18 @@ static void put_sample(struct writer *writer, const struct op_profile_sample *sa
 	writer->has_truncated |= is_truncated;
 	put_part(&part, SAMPLE_LOCATIONS, &numbers);
 	for (size_t column = 0; column < profile->columns.count; column++) {
-		op_buffer_put_varint(&numbers, column == origin->column ? sample->amount.count : 0);
-		op_buffer_put_varint(&numbers,
-				     column == origin->column ? sample->amount.weight : 0);
+		struct op_amount amount =
+			column == origin->column ? sample->amount : (struct op_amount){ 0 };
+
+		op_buffer_put_varint(&numbers, amount.count);
+		if (op_column_is_wall_time(profile, column))
+			op_buffer_put_varint(
+				&numbers, activity.state == OP_THREAD_RUNNING ? amount.weight : 0);
+		op_buffer_put_varint(&numbers, amount.weight);
 	}
 	put_part(&part, SAMPLE_VALUES, &numbers);
+	if (op_column_is_wall_time(profile, origin->column))
+		put_activity(writer, &part, &activity);
 	put_label(writer, &part, op_group_name(profile->grouped_by),
 		  op_sample_application(profile, sample), 0);
 	if (origin->key.flags & OP_CONTEXT_HAS_THREAD)

@@ -164,7 +164,7 @@ static void print_stacks(const struct op_profile *profile, FILE *out)
 	uint64_t walked = ends[OP_ROOT_WHOLE] + ends[OP_ROOT_TOO_DEEP] +
 			  ends[OP_ROOT_CALLER_NOT_FOUND] + ends[OP_ROOT_SKIPPED];
 
-	if (!walked && !ends[OP_ROOT_NO_USER_CONTEXT])
+	if (!walked && !ends[OP_ROOT_NO_USER_CONTEXT] && !ends[OP_ROOT_NOT_SAMPLED])
 		return;
 	fprintf(out, "\n%.2f%% of stacks reach their root\n",
 		op_percent(ends[OP_ROOT_WHOLE], walked));
@@ -173,6 +173,8 @@ static void print_stacks(const struct op_profile *profile, FILE *out)
 	print_count(out, "  caller not found:", ends[OP_ROOT_CALLER_NOT_FOUND]);
 	print_count(out, "  not walked, for overload:", ends[OP_ROOT_SKIPPED]);
 	print_count(out, "Apart, in exec or exit:", ends[OP_ROOT_NO_USER_CONTEXT]);
+	if (ends[OP_ROOT_NOT_SAMPLED])
+		print_count(out, "Apart, with unknown stacks:", ends[OP_ROOT_NOT_SAMPLED]);
 	op_vector_sort(&stops, compare_counts);
 	op_each (stop, &stops) {
 		if (!stop->count)

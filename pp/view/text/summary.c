@@ -3,7 +3,7 @@
 
 #include "pp/analysis/threshold.h"
 #include "pp/model/columns.h"
-#include "pp/view/layout.h"
+#include "pp/view/text/states.h"
 
 enum { TITLE_WIDTH = 17, CUT_TITLE_WIDTH = 14 };
 
@@ -89,8 +89,10 @@ static int write_summary(const struct op_profile *profile, const struct op_view_
 	op_rows_build(&applications, profile, OP_BY_APPLICATION);
 	op_rows_build(&images, profile, OP_BY_APPLICATION | OP_BY_IMAGE);
 	op_rows_sort(&applications, profile, &options->ordering);
-	if (!options->no_header)
+	if (!options->no_header) {
+		op_print_states(profile, out);
 		op_print_preamble(profile, out);
+	}
 	print_heading(&summary, "");
 	op_each (application, &applications) {
 		if (print_row(&summary, application, NULL,
@@ -104,6 +106,6 @@ static int write_summary(const struct op_profile *profile, const struct op_view_
 const struct op_view op_summary_view = {
 	.format = "text",
 	.columns = OP_COLUMNS_BY_ANY_ONE,
-	.traits = OP_TEXT_TRAITS,
+	.traits = OP_TEXT_TRAITS | OP_FOLDS_IDLE_THREADS,
 	.write = write_summary,
 };

@@ -45,6 +45,6 @@ const struct op_view op_symbols_view = {
 	.format = "text",
 	.is_chosen_by = is_asked_for,
 	.columns = OP_COLUMNS_BY_ANY_ONE,
-	.traits = OP_TEXT_TRAITS,
+	.traits = OP_TEXT_TRAITS | OP_FOLDS_IDLE_THREADS,
 	.write = write_symbols,
 };

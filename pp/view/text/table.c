@@ -50,7 +50,7 @@ struct op_text_table op_text_table_for(const struct op_profile *profile,
 
 void op_text_table_heading(struct op_text_table *table)
 {
-	static const char *const group_headings[] = { "app name", "comm", "cgroup", "host" };
+	enum op_grouped_by grouped_by = table->profile->grouped_by;
 	const struct op_view_options *options = table->options;
 	struct op_text_line *line = &table->line;
 
@@ -78,7 +78,11 @@ void op_text_table_heading(struct op_text_table *table)
 	if (table->shows_image)
 		op_text_line_cell(line, "image name", PATH_WIDTH);
 	if (table->shows_application)
-		op_text_line_cell(line, group_headings[table->profile->grouped_by], PATH_WIDTH);
+		op_text_line_cell(line,
+				  grouped_by == OP_GROUPED_BY_APPLICATION ?
+					  "app name" :
+					  op_group_name(grouped_by),
+				  PATH_WIDTH);
 	op_text_line_cell(line, "symbol name", 0);
 	op_text_line_end(line);
 }

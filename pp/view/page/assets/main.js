@@ -1,11 +1,11 @@
 /* Ties the views to one state, which is kept in the URL's fragment. */
-/* global NONE, Profile, Amounts, Frame, Flame, Timeline, FunctionTable, Detail */
+/* global NONE, Profile, Amounts, Frame, Flame, Timeline, Lanes, FunctionTable, Detail */
 /* global byId, element, swatch, sampleCount, percent, duration, clockTime, makeMatcher */
 /* global functionTotals, matchedAmount */
 
 const DEFAULTS = {
   event: "0", app: "", time: "", zoom: "", inverted: "", old: "", search: "", sort: "self", fn: "",
-  tab: "",
+  tab: "", thread: "",
 };
 
 const KINDS = { program: "program", library: "library", kernel: "kernel", jit: "JIT", inlined: "inlined" };
@@ -18,6 +18,7 @@ class Page {
     this.state = {};
     this.flame = new Flame(profile, frame => this.zoom(frame));
     this.timeline = new Timeline(profile, range => this.set({ time: range ? range.join(".") : "" }));
+    this.lanes = new Lanes(profile, this.timeline, thread => this.set({ thread, zoom: "" }));
     this.table = new FunctionTable(
       profile, key => this.set({ sort: this.state.sort === key ? `-${key}` : key }),
       id => this.set({ fn: String(id) }));
@@ -49,6 +50,8 @@ class Page {
     byId("event").append(...events.map((name, index) => new Option(name, index)));
     byId("application").append(new Option("all", ""),
                                ...roots.map(root => new Option(this.profile.nameOf(tree.function[root]), root)));
+    byId("thread").append(...this.lanes.options());
+    byId("thread-label").hidden = this.profile.lanes.length < 2;
     byId("kinds").append(...Object.entries(legend).map(
       ([kind, label]) => element("li", {}, swatch(kind), label)));
     byId("old-widths-label").hidden = !oldSamples;
@@ -60,6 +63,7 @@ class Page {
 
     on("event", "change", ({ value }) => ({ event: value }));
     on("application", "change", ({ value }) => ({ app: value, zoom: "" }));
+    on("thread", "change", ({ value }) => ({ thread: value, zoom: "" }));
     on("search", "input", ({ value }) => ({ search: value }));
     on("inverted", "change", ({ checked }) => ({ inverted: checked ? "1" : "", zoom: "" }));
     on("old-widths", "change", ({ checked }) => ({ old: checked ? "1" : "" }));
@@ -116,12 +120,17 @@ class Page {
     const [from, to] = this.range || [0, Infinity];
     const chooser = some => sample =>
       some.event[sample] === event && (root === NONE || tree.root[some.node[sample]] === root);
-    const isChosen = chooser(samples);
+    const isOfAnyThread = chooser(samples);
+    const chosenLanes = this.lanes.chosenBy(byId("thread").value);
+    const isChosen = sample => isOfAnyThread(sample) && (!chosenLanes.length || chosenLanes[samples.lane[sample]]);
     const amounts = new Amounts(
       tree, samples, sample => isChosen(sample) && samples.slice[sample] >= from && samples.slice[sample] <= to);
     const oldAmounts = oldSamples && new Amounts(tree, oldSamples, chooser(oldSamples));
 
     this.timeline.addUp(isChosen);
+    byId("threads").hidden = !this.profile.isWallTime[event] || !chosenLanes.length;
+    if (!byId("threads").hidden)
+      this.lanes.addUp(isOfAnyThread);
     this.view = {
       amounts,
       oldAmounts,
@@ -153,7 +162,7 @@ class Page {
   }
 
   showControls() {
-    for (const [id, key] of [["event", "event"], ["application", "app"]]) {
+    for (const [id, key] of [["event", "event"], ["application", "app"], ["thread", "thread"]]) {
       byId(id).value = this.state[key];
       byId(id).selectedIndex = Math.max(byId(id).selectedIndex, 0);
     }
@@ -185,7 +194,7 @@ class Page {
   apply(state) {
     const before = this.state;
     const changed = (...keys) => keys.some(key => state[key] !== before[key]);
-    const hasOtherSamples = changed("event", "app", "time");
+    const hasOtherSamples = changed("event", "app", "thread", "time");
 
     this.state = state;
     this.showControls();
@@ -210,6 +219,7 @@ class Page {
 
   redraw() {
     this.timeline.show(this.range);
+    this.lanes.show(byId("thread").value);
     this.flame.show(this.root, numbersIn(this.state.zoom), this.view.matches);
   }
 }

@@ -1,0 +1,140 @@
+/*
+ * The parts of the kernel's types that switches.bpf.c reads. libbpf finds the fields by name in the
+ * running kernel's BTF (CO-RE), so neither their order nor the other fields matter.
+ */
+#ifndef DAEMON_SOURCE_WAIT_KERNEL_TYPES_H
+#define DAEMON_SOURCE_WAIT_KERNEL_TYPES_H
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+typedef unsigned char __u8;
+typedef unsigned short __u16;
+typedef int __s32;
+typedef unsigned int __u32;
+typedef long long __s64;
+typedef unsigned long long __u64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+
+/* From <linux/bpf.h>, which would need the C library's headers for this architecture. */
+enum {
+	BPF_MAP_TYPE_HASH = 1,
+	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
+	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+	BPF_MAP_TYPE_TASK_STORAGE = 29,
+	BPF_F_NO_PREALLOC = 1,
+	BPF_F_MMAPABLE = 1024,
+	BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
+};
+#define BPF_F_CURRENT_CPU 0xffffffffULL
+
+/* Bits of a task's __state and flags. */
+enum {
+	TASK_RUNNING = 0,
+	TASK_STOPPED = 0x4,
+	TASK_TRACED = 0x8,
+	TASK_DEAD = 0x80,
+	TASK_FROZEN = 0x8000,
+	PF_IO_WORKER = 0x10,
+	PF_KTHREAD = 0x200000,
+};
+
+/* libbpf matches this by name. */
+enum cgroup_subsys_id { perf_event_cgrp_id };
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned level;
+	struct upid numbers[1];
+};
+
+struct inode {
+	unsigned short i_mode;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct fdtable {
+	unsigned max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+};
+
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
+struct sched_info {
+	unsigned long pcount;
+};
+
+struct task_struct {
+	unsigned __state;
+	unsigned flags;
+	int on_cpu;
+	int pid;
+	unsigned in_iowait : 1;
+	char comm[16];
+	struct sched_entity se;
+	struct sched_info sched_info;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct files_struct *files;
+	struct css_set *cgroups;
+};
+
+/* libbpf ignores what follows the three underscores, and takes the one that fits. */
+struct pt_regs___x86 {
+	unsigned long ax, bx, cx, dx, si, di, bp, sp, ip;
+	unsigned long r8, r9, r10, r11, r12, r13, r14, r15;
+	unsigned long orig_ax;
+};
+
+struct pt_regs___arm64 {
+	__u64 pstate;
+	__u64 orig_x0;
+	__s32 syscallno;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
+#pragma clang attribute pop
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+#endif

@@ -1,0 +1,511 @@
+/*
+ * Wall time without BPF. The kernel counts each thread's time on a CPU and on a run queue, and the
+ * rest is waiting. Every few milliseconds we look at each thread, and take the stack of one that is
+ * blocked. So a wait is sampled in proportion to its length, and costs the thread nothing.
+ */
+#include <sys/prctl.h>
+
+#include "daemon/common/clock.h"
+#include "daemon/host/live/proc.h"
+#include "daemon/source/wait/blocked_stack.h"
+#include "daemon/source/wait/reasons.h"
+#include "daemon/source/wait/wall_source.h"
+#include "libutil/errand.h"
+#include "libutil/file.h"
+#include "libutil/units.h"
+
+#define NEVER UINT64_MAX
+
+/* Looks are this many periods apart, or further if there are many threads. */
+enum { PERIODS_BETWEEN_LOOKS = 5 };
+#define INTERVAL_FOR_EACH_THREAD OP_MILLISECOND
+
+/* The rings are read again after this many threads. */
+enum { THREADS_AT_ONCE = 64 };
+
+struct thread {
+	uint64_t key; /* its tid */
+	int32_t pid;
+	bool awaits_exec; /* it is the command, and still runs operf's code */
+	uint64_t born;
+	struct op_schedstat at_birth;
+
+	/* As of the latest look. */
+	uint64_t seen_at;
+	struct op_schedstat counts;
+	enum op_thread_state state;
+	uint64_t spent_ns[OP_THREAD_STATES];
+	uint64_t unchanged_since; /* the first look that found these counts */
+	uint64_t sampled_ns; /* the waiting time that its samples stand for */
+	uint64_t sampled_until;
+	bool has_stack; /* a sample has given the stack of the wait that it is in */
+};
+
+struct polling_source {
+	struct op_wall_source wall;
+	struct op_notices *notices;
+	OP_TABLE(struct thread) threads;
+	bool is_started;
+	bool knows_threads;
+
+	/* The round of looks that is under way, if there are tids left. */
+	struct op_pids unvisited;
+	uint64_t round_at;
+	uint64_t interval;
+	bool is_census;
+	bool is_last_census;
+
+	/* One call of read_records. */
+	op_record_handler *handle;
+	void *context;
+};
+
+/* One look at one thread. It is the job of an errand. */
+struct look {
+	size_t stack_size;
+	bool is_blocked;
+	bool is_denied;
+	struct op_wait_clues clues;
+	struct op_blocked_stack stack;
+};
+
+static const struct op_plan *plan_of(const struct polling_source *polling)
+{
+	return polling->wall.live->sampler.plan;
+}
+
+static char *thread_path(const struct op_blocked_stack *stack, const char *name)
+{
+	return op_format("/proc/%d/task/%d/%s", stack->pid, stack->tid, name);
+}
+
+static mode_t mode_of_file(const struct op_blocked_stack *stack, int fd)
+{
+	auto_free char *name = op_format("fd/%d", fd);
+	auto_free char *path = thread_path(stack, name);
+	struct stat status;
+
+	return stat(path, &status) == 0 ? status.st_mode : 0;
+}
+
+/* The call's number, its six arguments unless that is negative, the stack pointer and the address.
+ */
+static void parse_system_call(struct look *look, char *text)
+{
+	struct op_user_registers *registers = &look->stack.registers;
+	uint64_t first_argument = 0;
+
+	look->clues.system_call = strtol(text, &text, 10);
+	for (int i = 0; look->clues.system_call >= 0 && i < 6; i++) {
+		uint64_t argument = strtoull(text, &text, 16);
+
+		first_argument = i ? first_argument : argument;
+	}
+
+	uint64_t stack_pointer = strtoull(text, &text, 16);
+
+	registers->pc = strtoull(text, &text, 16);
+	registers->arch = look->stack_size ? op_unwind_own_arch() : NULL;
+	if (registers->arch)
+		op_user_registers_set(registers, registers->arch->stack_pointer, stack_pointer);
+	look->clues.is_32_bit = sizeof(void *) == 8 && stack_pointer <= UINT32_MAX;
+	if (op_reason_needs_file(look->clues.system_call))
+		look->clues.file_mode = mode_of_file(&look->stack, (int)first_argument);
+}
+
+static void take_look(void *argument)
+{
+	struct look *look = argument;
+	auto_free char *path = thread_path(&look->stack, "syscall");
+	auto_free char *text = op_read_setting("", path);
+	struct op_proc_stat stat;
+
+	look->is_denied = !text && (errno == EACCES || errno == EPERM);
+	if (text && strcmp(text, "running") == 0)
+		return;
+	if (text) {
+		parse_system_call(look, text);
+		op_blocked_stack_read(&look->stack, look->stack_size);
+	}
+	if (!op_proc_read_stat("", look->stack.pid, look->stack.tid, &stat))
+		return;
+	look->is_blocked = text || stat.state != 'R';
+	look->clues.is_stopped = stat.state == 'T' || stat.state == 't';
+	look->clues.is_kernel_thread = stat.is_kernel_thread;
+}
+
+static void destroy_look(void *argument)
+{
+	auto_free struct look *look = argument;
+
+	op_buffer_deinit(&look->stack.bytes);
+}
+
+static struct op_record record_about(const struct thread *thread, enum op_record_kind kind)
+{
+	return (struct op_record){ .kind = kind,
+				   .time = thread->seen_at,
+				   .cpu = OP_NO_CPU,
+				   .pid = thread->pid,
+				   .tid = (int32_t)thread->key };
+}
+
+static void give_sample(struct polling_source *polling, struct thread *thread,
+			const struct look *look)
+{
+	const struct op_blocked_stack *stack = &look->stack;
+	struct op_record record = record_about(thread, OP_RECORD_SAMPLE);
+	struct op_off_cpu off_cpu = {
+		.reason = look->is_denied ? OP_REASON_UNKNOWN : op_reason_for(&look->clues),
+		.estimate_ns[OP_THREAD_WAITING] = polling->interval,
+		.serial = thread->counts.serial,
+		.lacks_stack = stack->has_run || !stack->registers.pc,
+	};
+
+	record.sample = (struct op_sample){
+		.address = stack->registers.pc,
+		.user_chain = { &stack->registers.pc, 1 },
+		.registers = stack->registers.arch ? &stack->registers : NULL,
+		.stack = stack->bytes.items,
+		.stack_size = stack->has_run ? 0 : stack->bytes.count,
+		.is_32_bit = look->clues.is_32_bit,
+		.off_cpu = &off_cpu,
+	};
+	if (look->is_denied)
+		op_notify(
+			polling->notices, OP_WARNING,
+			"some threads may not be traced, so their waits have no stacks or reasons; "
+			"run as root, or see kernel.yama.ptrace_scope");
+	thread->has_stack = !stack->has_run;
+	thread->sampled_ns += polling->interval;
+	thread->sampled_until = thread->seen_at;
+	polling->handle(polling->context, &record);
+}
+
+/*
+ * It was blocked from the look that took its stack until the latest one, so that much is exact. A
+ * look can itself disturb a thread whose waits are very short, and then finds too few of them. So
+ * what the looks do not account for counts as lost, and is not shared among the other waits.
+ */
+static void give_times(struct polling_source *polling, struct thread *thread, bool is_last)
+{
+	struct op_record record = record_about(thread, OP_RECORD_THREAD_TIMES);
+	struct op_thread_times times = { .complete_until = thread->seen_at, .is_last = is_last };
+
+	memcpy(times.spent_ns, thread->spent_ns, sizeof(times.spent_ns));
+	if (thread->has_stack) {
+		times.serial = thread->counts.serial;
+		times.open[OP_THREAD_WAITING] =
+			(struct op_stretch){ thread->unchanged_since, thread->seen_at };
+		thread->sampled_ns += thread->seen_at - thread->sampled_until;
+		thread->sampled_until = thread->seen_at;
+	}
+	times.lost_ns[OP_THREAD_WAITING] =
+		times.spent_ns[OP_THREAD_WAITING] -
+		OP_MIN(times.spent_ns[OP_THREAD_WAITING], thread->sampled_ns);
+	record.times = &times;
+	polling->handle(polling->context, &record);
+}
+
+/*
+ * The counts are up to date only while the thread is blocked. At other times, what they do not
+ * explain is left open, unless the thread has been standing in a run queue.
+ */
+static void update_times(struct thread *thread)
+{
+	uint64_t *spent = thread->spent_ns;
+	uint64_t passed = thread->seen_at - thread->born;
+
+	spent[OP_THREAD_RUNNING] = thread->counts.running_ns - thread->at_birth.running_ns;
+	spent[OP_THREAD_RUNNABLE] = thread->counts.runnable_ns - thread->at_birth.runnable_ns;
+	if (thread->state == OP_THREAD_WAITING)
+		spent[OP_THREAD_WAITING] =
+			passed -
+			OP_MIN(passed, spent[OP_THREAD_RUNNING] + spent[OP_THREAD_RUNNABLE]);
+	else if (thread->state == OP_THREAD_RUNNABLE)
+		spent[OP_THREAD_RUNNABLE] += thread->seen_at - thread->unchanged_since;
+}
+
+static void look_at(struct polling_source *polling, struct thread *thread, bool has_run)
+{
+	struct look *look = op_new(struct look);
+	auto_free char *path = op_blocked_stack_errand_path(thread->pid);
+	const struct op_errand errand = { take_look, destroy_look, look, path,
+					  OP_BLOCKED_STACK_PATIENCE };
+	struct op_error ignored;
+
+	look->stack_size = plan_of(polling)->stack_size;
+	look->stack = (struct op_blocked_stack){ thread->pid, (int32_t)thread->key,
+						 .serial = thread->counts.serial };
+
+	/* If even looking at it blocks, then so has the thread. */
+	if (op_errand_run(&errand, &ignored) < 0) {
+		thread->state = OP_THREAD_WAITING;
+		return;
+	}
+	if (look->is_blocked) {
+		thread->state = OP_THREAD_WAITING;
+		thread->unchanged_since = thread->seen_at;
+		give_sample(polling, thread, look);
+	} else {
+		thread->state = has_run ? OP_THREAD_RUNNING : OP_THREAD_RUNNABLE;
+	}
+	destroy_look(look);
+}
+
+/* Nothing tells when a thread ended its last state, so it is taken to have stayed in that. */
+static void end_account(struct polling_source *polling, struct thread *thread, uint64_t now)
+{
+	uint64_t *spent = thread->spent_ns;
+	uint64_t explained = spent[0] + spent[1] + spent[2];
+	uint64_t passed = thread->seen_at - thread->born;
+
+	if (!polling->is_started || thread->awaits_exec)
+		return;
+	spent[spent[OP_THREAD_WAITING] ? OP_THREAD_WAITING : OP_THREAD_RUNNABLE] +=
+		passed - OP_MIN(passed, explained);
+	now = OP_MAX(now, thread->seen_at);
+	spent[thread->state] += now - thread->seen_at;
+	thread->seen_at = now;
+	give_times(polling, thread, true);
+}
+
+static void visit(struct polling_source *polling, struct thread *thread)
+{
+	struct op_schedstat counts;
+
+	/* Its exit record will end its account. */
+	if (thread->awaits_exec || !op_read_schedstat(thread->pid, (int32_t)thread->key, &counts))
+		return;
+
+	bool has_run = memcmp(&counts, &thread->counts, sizeof(counts)) != 0;
+
+	if (has_run && thread->has_stack)
+		give_times(polling, thread, false);
+	thread->seen_at = op_record_clock();
+	if (has_run) {
+		thread->counts = counts;
+		thread->unchanged_since = thread->seen_at;
+		thread->has_stack = false;
+	}
+	if (!thread->has_stack)
+		look_at(polling, thread, has_run);
+	update_times(thread);
+	if (polling->is_last_census)
+		end_account(polling, thread, thread->seen_at);
+	else if (polling->is_census)
+		give_times(polling, thread, false);
+}
+
+static struct thread *find_thread(const struct polling_source *polling, int32_t tid)
+{
+	return op_table_find(&polling->threads, &(uint64_t){ (uint32_t)tid });
+}
+
+static void restart_account(struct thread *thread, uint64_t now, bool is_new)
+{
+	*thread = (struct thread){ thread->key, thread->pid, thread->awaits_exec, .born = now,
+				   .seen_at = now };
+	if (!is_new)
+		op_read_schedstat(thread->pid, (int32_t)thread->key, &thread->at_birth);
+}
+
+static struct thread *add_thread(struct polling_source *polling, int32_t pid, int32_t tid,
+				 uint64_t now, bool is_new)
+{
+	struct thread *thread = op_table_get(&polling->threads, &(uint64_t){ (uint32_t)tid });
+
+	if (!thread->pid) {
+		thread->pid = pid;
+		restart_account(thread, now, is_new);
+	}
+	return thread;
+}
+
+static void add_processes(struct polling_source *polling, const struct op_pids *pids)
+{
+	op_each (pid, pids) {
+		auto_vector struct op_pids tids = { 0 };
+
+		op_proc_list_threads("", *pid, &tids);
+		op_each (tid, &tids) {
+			if (op_proc_is_alive("", *tid, false))
+				add_thread(polling, *pid, *tid, op_record_clock(), false);
+		}
+	}
+}
+
+/* Finds the threads that began, and drops those that ended, while task records were missing. */
+static void list_threads(struct polling_source *polling)
+{
+	auto_vector struct op_pids pids = { 0 };
+
+	for (size_t i = polling->threads.count; i-- > 0;) {
+		struct thread *thread = &polling->threads.items[i];
+
+		if ((int32_t)thread->key == thread->pid)
+			op_vector_push(&pids, thread->pid);
+		if (op_proc_is_alive("", (int32_t)thread->key, false))
+			continue;
+		end_account(polling, thread, thread->seen_at);
+		op_table_remove(&polling->threads, thread);
+	}
+	if (plan_of(polling)->target.kind == OP_TARGET_SYSTEM) {
+		pids.count = 0;
+		op_proc_list_processes("", &pids);
+	} else {
+		op_proc_add_descendants("", &pids, plan_of(polling)->children_from);
+	}
+	add_processes(polling, &pids);
+}
+
+static void follow_thread(struct polling_source *polling, const struct op_record *record)
+{
+	struct thread *thread = find_thread(polling, record->tid);
+
+	if (record->kind == OP_RECORD_FORK) {
+		add_thread(polling, record->pid, record->tid, record->time, true);
+	} else if (record->kind == OP_RECORD_EXIT && thread) {
+		end_account(polling, thread, record->time);
+		op_table_remove(&polling->threads, thread);
+	} else if (record->kind == OP_RECORD_EXEC && !thread) {
+		add_thread(polling, record->pid, record->tid, op_record_clock(), false);
+	} else if (record->kind == OP_RECORD_EXEC && thread->awaits_exec) {
+		thread->awaits_exec = false;
+		thread->born = thread->seen_at = OP_MAX(record->time, thread->born);
+	}
+}
+
+static void pass_on(void *context, const struct op_record *record)
+{
+	struct polling_source *polling = context;
+	bool is_of_thread = record->pid > 0 && record->tid > 0;
+
+	if (record->kind == OP_RECORD_GAP)
+		polling->knows_threads = false;
+	if (record->kind == OP_RECORD_SAMPLE && !(polling->is_started && is_of_thread))
+		return;
+	polling->handle(polling->context, record);
+	if (is_of_thread && record->kind != OP_RECORD_SAMPLE)
+		follow_thread(polling, record);
+}
+
+/* The intervals vary, so that the looks cannot keep step with the program. */
+static void begin_round(struct polling_source *polling)
+{
+	uint64_t period = plan_of(polling)->events.items[0].period;
+
+	polling->round_at = op_record_clock();
+	polling->interval = OP_MAX(PERIODS_BETWEEN_LOOKS * period,
+				   polling->threads.count * INTERVAL_FOR_EACH_THREAD);
+	polling->wall.read_at = 0;
+	polling->unvisited.count = 0;
+	op_each (thread, &polling->threads)
+		op_vector_push(&polling->unvisited, (int32_t)thread->key);
+}
+
+static void end_round(struct polling_source *polling)
+{
+	const struct op_record end = { .kind = OP_RECORD_CENSUS_END,
+				       .time = op_record_clock(),
+				       .census_began_at = polling->round_at };
+	uint64_t jitter =
+		op_hash_key(&end.time, sizeof(end.time)) % 1024 * polling->interval / 1024;
+
+	if (polling->is_census)
+		polling->handle(polling->context, &end);
+	polling->is_started &= !polling->is_last_census;
+	polling->is_census = false;
+	polling->is_last_census = false;
+	polling->wall.read_at =
+		polling->is_started ? polling->round_at + polling->interval / 2 + jitter : NEVER;
+}
+
+static uint64_t read_records(struct op_source *source, op_record_handler *handle, void *context)
+{
+	struct polling_source *polling = (struct polling_source *)source;
+	struct op_source *live = &polling->wall.live->source;
+
+	polling->handle = handle;
+	polling->context = context;
+
+	uint64_t reached = live->read(live, pass_on, polling);
+
+	if (!source->may_continue_census || reached < polling->wall.read_at)
+		return reached;
+	if (!polling->knows_threads)
+		list_threads(polling);
+	polling->knows_threads = true;
+	if (!polling->unvisited.count && polling->is_started)
+		begin_round(polling);
+	for (int i = 0; i < THREADS_AT_ONCE && polling->unvisited.count; i++) {
+		struct thread *thread =
+			find_thread(polling, polling->unvisited.items[--polling->unvisited.count]);
+
+		if (thread)
+			visit(polling, thread);
+	}
+	if (!polling->unvisited.count)
+		end_round(polling);
+	return reached;
+}
+
+static void begin_census(struct op_source *source, bool is_last)
+{
+	struct polling_source *polling = (struct polling_source *)source;
+
+	polling->is_census = true;
+	polling->is_last_census = is_last;
+	polling->unvisited.count = 0;
+	polling->round_at = op_record_clock();
+	polling->wall.read_at = 0;
+}
+
+static void start(struct op_wall_source *wall, const struct op_pids *pids)
+{
+	struct polling_source *polling = (struct polling_source *)wall;
+
+	if (plan_of(polling)->target.kind == OP_TARGET_PROCESS && !polling->round_at)
+		add_processes(polling, pids);
+	op_each (thread, &polling->threads)
+		restart_account(thread, op_record_clock(), false);
+	polling->knows_threads = plan_of(polling)->target.kind != OP_TARGET_SYSTEM;
+	polling->is_started = true;
+	wall->read_at = 0;
+}
+
+static void destroy(struct op_wall_source *wall)
+{
+	auto_free struct polling_source *polling = (struct polling_source *)wall;
+
+	op_table_deinit(&polling->threads);
+	op_vector_deinit(&polling->unvisited);
+}
+
+struct op_wall_source *op_polling_source_create(struct op_live_source *live,
+						struct op_notices *notices, struct op_error *err)
+{
+	const struct op_target *target = &live->sampler.plan->target;
+	struct op_schedstat own;
+
+	/* A kernel that keeps no such counts shows zeros. */
+	if (!op_read_schedstat(getpid(), getpid(), &own) || own.serial == 1) {
+		op_error_set(err, 0, "--wall needs a kernel built with CONFIG_SCHED_INFO");
+		return NULL;
+	}
+
+	struct polling_source *polling = op_new(struct polling_source);
+	struct op_wall_source *wall = &polling->wall;
+
+	*wall = (struct op_wall_source){ live->source, live, start, destroy, NEVER };
+	wall->source.read = read_records;
+	wall->source.event_time = NULL;
+	wall->source.begin_census = begin_census;
+	polling->notices = notices;
+
+	/* With slack, our timer would fire together with the target's, just as its sleeps end. */
+	prctl(PR_SET_TIMERSLACK, 1, 0, 0, 0);
+	if (target->kind == OP_TARGET_COMMAND)
+		add_thread(polling, target->pid, target->pid, 0, true)->awaits_exec = true;
+	return wall;
+}

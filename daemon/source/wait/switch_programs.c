@@ -1,0 +1,216 @@
+#include "daemon/source/wait/switch_programs.h"
+
+#ifdef HAVE_BPF
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/mman.h>
+
+#include "daemon/common/clock.h"
+#include "libop/image/kernel/kallsyms.h"
+#include "libutil/file.h"
+#include "libutil/log.h"
+
+__asm__(".pushsection .rodata\n"
+	".balign 8\n"
+	"op_switches_object:\n"
+	".incbin \"" OP_SWITCHES_OBJECT "\"\n"
+	"op_switches_object_end:\n"
+	".popsection\n");
+extern const char op_switches_object[] __attribute__((visibility("hidden")));
+extern const char op_switches_object_end[] __attribute__((visibility("hidden")));
+
+#define STOPPED UINT64_MAX
+
+/* The function in which a switch ends. Compilers add suffixes to its name. */
+#define LAST_OF_SWITCH "finish_task_switch"
+
+__attribute__((format(printf, 2, 0))) static int log_for_libbpf(enum libbpf_print_level level,
+								const char *format,
+								va_list arguments)
+{
+	enum { LONGEST = 500 };
+	auto_free char *text = NULL;
+	int length = level == LIBBPF_WARN ? vasprintf(&text, format, arguments) : -1;
+
+	/* The verifier's log is very long, and has the cause at its end. */
+	if (length >= 0)
+		op_debug("%s", op_trim(text + OP_MAX(length - LONGEST, 0)));
+	return 0;
+}
+
+static struct bpf_program *program_named(const struct op_switch_programs *programs,
+					 const char *name)
+{
+	return bpf_object__find_program_by_name(programs->object, name);
+}
+
+static int map_named(const struct op_switch_programs *programs, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(programs->object, name);
+}
+
+static int fail_to(const char *action, struct op_error *err)
+{
+	if (errno == EPERM)
+		return op_fail_as(err, OP_ERROR_DENIED,
+				  "BPF needs root, or CAP_BPF and CAP_PERFMON");
+	return op_fail_as(err, OP_ERROR_UNSUPPORTED,
+			  "cannot %s our BPF programs (%s), which need Linux 5.15 with BTF", action,
+			  strerror(errno));
+}
+
+static int load(struct op_switch_programs *programs, bool has_tracepoint, struct op_error *err)
+{
+	programs->object = bpf_object__open_mem(
+		op_switches_object, (size_t)(op_switches_object_end - op_switches_object), NULL);
+	if (!programs->object)
+		return fail_to("open", err);
+	bpf_program__set_autoload(
+		program_named(programs, has_tracepoint ? "after_switch_probe" : "after_switch"),
+		false);
+	return bpf_object__load(programs->object) < 0 ? fail_to("load", err) : 0;
+}
+
+static struct bpf_link *attach(const struct bpf_program *program)
+{
+	if (bpf_program__type(program) != BPF_PROG_TYPE_KPROBE)
+		return bpf_program__attach(program);
+
+	auto_free char *name = op_kallsyms_find_clone("", LAST_OF_SWITCH);
+
+	return bpf_program__attach_kprobe(program, false, name ?: LAST_OF_SWITCH);
+}
+
+static int attach_all(struct op_switch_programs *programs, struct op_error *err)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, programs->object)
+	{
+		struct bpf_link *link = bpf_program__autoload(program) ? attach(program) : NULL;
+
+		if (link)
+			op_vector_push(&programs->links, link);
+		else if (bpf_program__autoload(program))
+			return fail_to("attach", err);
+		if (program == program_named(programs, "census"))
+			programs->census = link;
+	}
+	return 0;
+}
+
+static int map_settings(struct op_switch_programs *programs, const struct op_plan *plan,
+			struct op_error *err)
+{
+	void *mapped = mmap(NULL, sizeof(*programs->settings), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    map_named(programs, "settings_map"), 0);
+	struct stat cgroup = { 0 };
+
+	if (mapped == MAP_FAILED)
+		return fail_to("set up", err);
+	if (plan->cgroup_fd >= 0)
+		fstat(plan->cgroup_fd, &cgroup);
+	programs->settings = mapped;
+	*programs->settings = (struct op_bpf_settings){
+		.started_at = STOPPED,
+		.period = plan->events.items[0].period,
+		.cgroup = cgroup.st_ino,
+		.is_whole_system = plan->target.kind == OP_TARGET_SYSTEM,
+		.command = plan->target.kind == OP_TARGET_COMMAND ? (uint32_t)plan->target.pid : 0,
+	};
+	return 0;
+}
+
+/* A census has no rows for the accounts that it starts, and any others are of no use yet. */
+static int run_census_unread(struct op_switch_programs *programs, struct op_error *err)
+{
+	auto_close int fd = op_switch_programs_begin_census(programs, op_record_clock(), err);
+	char rows[4096];
+
+	for (ssize_t size = 1; fd >= 0 && (size > 0 || (size < 0 && errno == EAGAIN));)
+		size = read(fd, rows, sizeof(rows));
+	return fd < 0 ? -1 : 0;
+}
+
+int op_switch_programs_init(struct op_switch_programs *programs, const struct op_plan *plan,
+			    struct op_error *err)
+{
+	libbpf_set_print(log_for_libbpf);
+
+	/* Trying costs less than reading the kernel's BTF once more to look for the tracepoint. */
+	if (load(programs, true, err) < 0) {
+		bpf_object__close(op_take(&programs->object));
+		if (err->kind == OP_ERROR_DENIED || load(programs, false, err) < 0)
+			return -1;
+	}
+	if (map_settings(programs, plan, err) < 0 || attach_all(programs, err) < 0)
+		return -1;
+
+	/* This one learns our pid namespace, in which the command's exec is to be recognised. */
+	return run_census_unread(programs, err);
+}
+
+void op_switch_programs_deinit(struct op_switch_programs *programs)
+{
+	op_each (link, &programs->links)
+		bpf_link__destroy(*link);
+	op_vector_deinit(&programs->links);
+	if (programs->settings)
+		munmap(programs->settings, sizeof(*programs->settings));
+	bpf_object__close(programs->object);
+}
+
+void op_switch_programs_connect(const struct op_switch_programs *programs,
+				const struct op_sampler *sampler)
+{
+	op_each (event, &sampler->events) {
+		const char *map = event->role == OP_SAMPLE_RING ? "stack_outputs" : "times_outputs";
+
+		if (event->event == OP_BPF_OUTPUT)
+			bpf_map_update_elem(map_named(programs, map), &event->cpu, &event->fd,
+					    BPF_ANY);
+	}
+}
+
+int op_switch_programs_start(struct op_switch_programs *programs, const struct op_pids *pids,
+			     struct op_error *err)
+{
+	int map = map_named(programs, "first_processes");
+	size_t count = pids ? pids->count : 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (bpf_map_update_elem(map, &pids->items[i], &(uint8_t){ 1 }, BPF_ANY) < 0)
+			return op_fail_os(err, errno, "cannot follow %zu processes", count);
+	}
+	programs->settings->started_at = op_record_clock();
+
+	int result = run_census_unread(programs, err);
+
+	/* From here on, those pids may go to other processes. */
+	for (size_t i = 0; i < count; i++)
+		bpf_map_delete_elem(map, &pids->items[i]);
+	return result;
+}
+
+void op_switch_programs_stop(struct op_switch_programs *programs)
+{
+	programs->settings->started_at = STOPPED;
+}
+
+int op_switch_programs_begin_census(struct op_switch_programs *programs, uint64_t now,
+				    struct op_error *err)
+{
+	struct op_bpf_settings *settings = programs->settings;
+	int fd = bpf_iter_create(bpf_link__fd(programs->census));
+
+	if (fd < 0)
+		return op_fail_os(err, errno, "cannot list the threads");
+	settings->earlier_active_threads = settings->active_threads;
+	settings->active_threads = 0;
+	settings->previous_census_at = settings->census_at;
+	settings->census_at = now;
+	return fd;
+}
+
+#endif

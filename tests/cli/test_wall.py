@@ -1,0 +1,238 @@
+"""Wall time, on programs that know where theirs went."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import (AS_NOBODY, fails, freeze, ledger, needs_ordinary_user, needs_root, run,
+                     unit_settings, wait_until)
+from wall_time import (REASONS, assert_deadlock, assert_lock_holder, assert_reasons, measured,
+                       seconds_by, share_under, stack_shares, whole_share)
+
+pytestmark = needs_root
+
+
+@pytest.fixture
+def with_bpf():
+    said = run("operf", "--wall", "-d", "trial", "true", status=None).stderr
+    if "found by polling" in said:
+        pytest.skip(said.splitlines()[0])
+
+
+@pytest.fixture(params=["bpf", "polling"])
+def any_mechanism(request, monkeypatch):
+    if request.param == "bpf":
+        request.getfixturevalue("with_bpf")
+    else:
+        monkeypatch.setenv("OPSCOPE_DISABLE", "bpf")
+
+
+def record(*arguments):
+    return measured(run("operf", "--wall", *arguments).stdout)
+
+
+def states_of_threads(pid):
+    return [(task / "stat").read_text().rsplit(") ", 1)[1][0]
+            for task in Path(f"/proc/{pid}/task").iterdir()]
+
+
+@pytest.fixture
+def hung(spawn, waits):
+    process = spawn(waits, "deadlock")
+    wait_until(lambda: states_of_threads(process.pid) == ["S"] * 3)
+    time.sleep(0.05)
+    wait_until(lambda: states_of_threads(process.pid) == ["S"] * 3)
+    return process
+
+
+def assert_known_split(truth, phases, points):
+    shares = stack_shares("thread:waits")
+    total = sum(truth[phase] for phase in phases)
+    recorded = sum(share_under(phase, shares) for phase in phases)
+    assert recorded > 90, shares
+    for phase in phases:
+        assert 100 * share_under(phase, shares) / recorded == pytest.approx(
+            100 * truth[phase] / total, abs=points), (phase, truth)
+
+
+def test_a_known_split_of_running_and_three_waits(with_bpf, waits):
+    truth = record(waits, "split", 2)
+    states = seconds_by("state", "thread:waits")
+
+    # The process starts before its main function, and ends after it.
+    assert -0.02 < states.total() - truth["elapsed"] < 0.15
+    assert states["running"] == pytest.approx(truth["cpu"], rel=0.02, abs=0.01)
+    assert_known_split(truth, ["on_cpu", "in_sleep", "in_lock", "in_pipe"], 3)
+    assert whole_share(stack_shares("state:waiting")) > 98
+    assert ledger()["Samples lost by the kernel"] == 0
+
+
+def test_short_waits_weigh_as_much_as_long_ones(with_bpf, waits):
+    assert_known_split(record(waits, "lengths", 2), ["short_waits", "long_wait"], 3)
+
+
+def test_each_wait_has_its_reason(any_mechanism, waits):
+    record(waits, "reasons", 0.6)
+    assert_reasons()
+
+    # Where userfaultfd is forbidden, that thread ends at once.
+    if (seconds := seconds_by("reason", "thread:fault")).total() > 0.3:
+        assert seconds["fault"] > 0.8 * seconds.total()
+
+
+def test_a_sync_waits_for_the_disk(with_bpf, waits):
+    record(waits, "reasons", 0.5)
+    seconds = seconds_by("reason", "thread:disk")
+    waited = seconds.total() - seconds["running"] - seconds["runnable"]
+    if waited < 0.05:
+        pytest.skip("this file system does not wait for a disk")
+    assert seconds["disk"] > 0.8 * waited
+
+
+def test_a_deadlock_that_began_before_the_recording(any_mechanism, hung):
+    def switches():
+        return [re.findall(r"ctxt_switches:.*", (task / "status").read_text())
+                for task in Path(f"/proc/{hung.pid}/task").iterdir()]
+
+    before = switches()
+    run("operf", "--wall", f"--pid={hung.pid}", "--duration=500ms")
+    assert switches() == before
+    assert_deadlock()
+    assert 0.45 < seconds_by("thread")["left"] < 1
+
+
+def test_four_busy_threads_on_one_cpu_are_runnable(any_mechanism, waits):
+    record(waits, "crowd", 1)
+    seconds = seconds_by("state", "thread:busy-*")
+
+    # Other programs on that CPU can only add to the share.
+    assert seconds["runnable"] > 0.73 * seconds.total()
+    assert seconds["running"] + seconds["runnable"] > 0.97 * seconds.total()
+    assert seconds["running"] > 0.05 * seconds.total()
+    assert re.search(r" 4  waits +busy-\*$", run("opreport", "--by=thread").stdout, re.MULTILINE)
+
+
+@pytest.fixture
+def quarter_of_a_cpu():
+    limits = {"cpu.max": "25000 100000", "cpu.cfs_quota_us": "25000"}
+    for mount in re.findall(r"^\S+ (\S+) cgroup2? rw", Path("/proc/mounts").read_text(), re.M):
+        group = Path(mount) / f"opscope-throttled-{os.getpid()}"
+        group.mkdir()
+        for name in filter(lambda name: (group / name).exists(), limits):
+            (group / name).write_text(limits[name])
+            yield group
+            group.rmdir()
+            return
+        group.rmdir()
+    pytest.skip("no cgroup here has the cpu controller")
+
+
+def test_a_thread_that_its_cgroup_throttles_is_runnable(with_bpf, waits, quarter_of_a_cpu):
+    record("sh", "-c", f"echo $$ >{quarter_of_a_cpu}/cgroup.procs; exec {waits} busy 1.5")
+    seconds = seconds_by("state", "thread:waits")
+    assert seconds["runnable"] > 0.65 * seconds.total()
+    assert seconds["waiting"] < 0.05 * seconds.total()
+    assert share_under("stay_busy", stack_shares("state:runnable", "thread:waits")) > 85
+
+
+def test_threads_that_start_and_exit(with_bpf, waits):
+    truth = record(waits, "churn", 1)
+    seconds = seconds_by("state", "thread:brief-*")
+
+    # A thread cannot time its own start and exit, in which it may be runnable for a while.
+    assert seconds.total() > 0.98 * truth["lived"]
+    assert seconds["running"] + seconds["waiting"] < 1.05 * truth["lived"]
+    assert seconds["running"] == pytest.approx(truth["cpu"], rel=0.15)
+
+
+def test_time_whose_samples_were_lost_has_an_unknown_stack(with_bpf, start_operf, waits):
+    operf = start_operf("--wall", "-F", 4000, waits, "split", 2, stdout=subprocess.PIPE)
+    time.sleep(0.3)
+    freeze(operf)
+    time.sleep(1.3)
+    operf.send_signal(signal.SIGCONT)
+    output, said = operf.communicate()
+    truth, shares = measured(output), stack_shares("thread:waits")
+    assert "were lost" in said and ledger()["Samples lost by the kernel"] > 100
+    assert seconds_by("thread")["waits"] == pytest.approx(truth["elapsed"], abs=0.15)
+    assert share_under("[unknown stack]", shares) > 10
+    for phase in ("on_cpu", "in_sleep", "in_lock", "in_pipe"):
+        assert share_under(phase, shares) < 100 * truth[phase] / truth["elapsed"] + 5
+
+
+def test_wakers_name_the_holder_of_a_lock(with_bpf, waits):
+    record(waits, "holder", 0.5)
+    assert_lock_holder()
+
+
+def test_a_bare_report_starts_with_states_and_reasons(with_bpf, waits):
+    record(waits, "holder", 0.5)
+    text = run("opreport").stdout
+    assert text.startswith("Wall time, added up over threads")
+    lines = [line.split() for line in text.split("\n\n")[0].splitlines()[1:]]
+    shown = {words[-1]: float(words[0]) for words in lines}
+    for name, seconds in (seconds_by("state") | seconds_by("reason")).items():
+        assert shown.get(name, 0) == pytest.approx(seconds, abs=0.001)
+
+
+@needs_ordinary_user
+def test_without_privileges_waits_have_user_stacks(waits):
+    result = run(*AS_NOBODY, "operf", "--wall", waits, "holder", 1)
+    assert "no kernel frames and no wakers" in result.stderr
+    assert "no kernel frames and no wakers" in run("opreport").stderr
+    assert seconds_by("thread")["logger"] == pytest.approx(measured(result.stdout)["elapsed"],
+                                                           abs=0.15)
+    if "may not be traced" in result.stderr:
+        pytest.skip("this kernel does not let a user read the stacks of a child")
+    assert share_under("handle_request", stack_shares("thread:waits", "reason:lock")) > 95
+    assert share_under("flush_log", stack_shares("thread:logger", "reason:sleep")) > 70
+
+
+def test_a_cgroup_has_its_own_threads_alone(with_bpf, cgroup, hung, spawn, waits):
+    spawn(waits, "holder", 30)
+    (cgroup / "cgroup.procs").write_text(str(hung.pid))
+    run("operf", "--wall", f"--cgroup=/{cgroup.name}", "--duration=300ms")
+    hung.kill()
+    assert set(seconds_by("thread")) == {"waits", "left", "right"}
+    assert_deadlock()
+
+
+def test_the_whole_system_folds_threads_that_never_ran(with_bpf, hung, waits):
+    run("operf", "--wall", "--system-wide", waits, "holder", 0.5)
+    ours = f"tgid:{hung.pid}"
+    assert_deadlock(ours)
+    assert_lock_holder(waits)
+    assert " left\n" not in run("opreport", "--by=thread", waits).stdout
+    assert " left\n" in run("opreport", "--by=thread", "thread:*", waits).stdout
+
+
+def test_the_daemon_keeps_wall_time_by_the_clock_and_in_archives(with_bpf, daemon_dir, hung):
+    assert "CAP_BPF" in unit_settings("oprofiled")["CapabilityBoundingSet"]
+    run("opcontrol", "--wall", "--window=200ms", "--start")
+    time.sleep(1)
+    middle = int(time.time()) + 1
+    wait_until(lambda: time.time() > middle + 1)
+    run("opcontrol", "--stop")
+    stopped = time.time()
+    run("opcontrol", "--shutdown")
+    ours = f"tgid:{hung.pid}"
+    assert_deadlock(ours)
+
+    # A window that a limit cuts counts whole, and it is longer if there are many threads.
+    whole, late = (seconds_by("thread", ours, *when)["left"] for when in ([], [f"since:@{middle}"]))
+    assert 0.9 < late < min(whole - 0.1, stopped - middle + 1.1)
+    run("oparchive", "-o", "archive", ours)
+    assert seconds_by("thread", "archive:archive", ours) == seconds_by("thread", ours)
+    assert_deadlock("archive:archive", ours)
+
+
+def test_what_does_not_go_with_wall_time_is_refused(split):
+    assert "cpu-clock alone" in fails("operf", "--wall", "-e", "page-faults", "true", status=125)
+    run("operf", split, 0.1)
+    assert "--wall" in fails("opreport", "--wakers")
+    assert all(reason in fails("opreport", "reason:none") for reason in REASONS)
