@@ -32,7 +32,7 @@ static const char *find_cause(const struct op_coverage *coverage, const struct o
 	uint64_t missing_ns = wanted_ns - coverage->sampled_ns;
 	uint64_t unseen_ns = plan->kernel_refused ? coverage->used.system_ns : 0;
 
-	if (coverage->changes_identity)
+	if (coverage->changes_identity && !plan->samples_whole_cpus)
 		return "the kernel stops profiling a program that is setuid or setgid. Run "
 		       "\"sudo operf --system-wide\" around it";
 	if (op_percent(op_ledger_missing(ledger), ledger->counts[OP_STORED]) > 5 ||

@@ -5,6 +5,7 @@
 
 #include "daemon/aggregate/filter.h"
 #include "daemon/collect/backlog.h"
+#include "daemon/machine/tasks/outsiders.h"
 #include "daemon/stacks/walker.h"
 #include "libutil/units.h"
 
@@ -45,11 +46,6 @@ struct op_pipeline {
 static bool try_sample(struct op_pipeline *pipeline, const struct op_record *record)
 {
 	bool is_on_cpu = !record->sample.off_cpu;
-
-	if (is_on_cpu && pipeline->source->samples_outsiders &&
-	    !op_machine_knows_process(&pipeline->machine, record))
-		return true;
-
 	struct op_placed_sample sample = op_machine_place(&pipeline->machine, record);
 
 	if (is_on_cpu && !op_filter_passes(&pipeline->filter, &sample)) {
@@ -70,6 +66,8 @@ static bool try_record(struct op_pipeline *pipeline, const struct op_record *rec
 {
 	if (!op_machine_is_ready_for(&pipeline->machine, record))
 		return false;
+	if (pipeline->source->has_outsiders && !op_target_admits(&pipeline->machine.tasks, record))
+		return true;
 	if (record->kind == OP_RECORD_SAMPLE)
 		return try_sample(pipeline, record);
 
@@ -78,7 +76,7 @@ static bool try_record(struct op_pipeline *pipeline, const struct op_record *rec
 	op_aggregator_note(pipeline->aggregator, record, changed);
 	if (record->kind == OP_RECORD_CENSUS_END)
 		pipeline->is_in_census = false;
-	if (record->kind == OP_RECORD_LOST_SAMPLES && pipeline->source->samples_outsiders)
+	if (record->kind == OP_RECORD_LOST_SAMPLES && pipeline->source->has_outsiders)
 		op_notify(pipeline->notices, OP_WARNING,
 			  "whole CPUs were sampled, so the count of lost samples has other "
 			  "programs' too, and the share lost may be smaller than it says");

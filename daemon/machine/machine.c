@@ -208,20 +208,6 @@ static struct op_place find_place(struct op_machine *machine, struct op_process 
 	return place.mapping ? place : (struct op_place){ machine->unknown, sample->address, NULL };
 }
 
-bool op_machine_knows_process(const struct op_machine *machine, const struct op_record *record)
-{
-	const struct op_task *leader =
-		record->pid > 0 ? op_tasks_find(&machine->tasks, record->pid) : NULL;
-
-	if (!leader || leader->process->pid != record->pid || leader->process->awaits_exec)
-		return false;
-
-	/* After its exit record a process runs only kernel code, and then its pid may be reused. */
-	return leader->process->living_threads ||
-	       (record->sample.mode == OP_MODE_KERNEL &&
-		record->time < leader->process->ended_at + OP_SECOND);
-}
-
 struct op_placed_sample op_machine_place(struct op_machine *machine, const struct op_record *record)
 {
 	struct op_task *task =

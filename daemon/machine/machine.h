@@ -63,9 +63,6 @@ bool op_machine_is_ready_for(struct op_machine *machine, const struct op_record 
 /* Takes any record but a sample. Returns the task that it changed, or NULL. */
 struct op_task *op_machine_apply(struct op_machine *machine, const struct op_record *record);
 
-/* Whether a sample is of a process that the task records have told of. */
-bool op_machine_knows_process(const struct op_machine *machine, const struct op_record *record);
-
 struct op_placed_sample op_machine_place(struct op_machine *machine,
 					 const struct op_record *record);
 

@@ -114,7 +114,7 @@ static int explain_failure(const struct op_count_target *target, struct op_event
 {
 	struct op_target refused = { op_count_target_is_cpus(target) ? OP_TARGET_SYSTEM :
 								       OP_TARGET_COMMAND,
-				     0 };
+				     .pid = 0 };
 
 	if (target->tasks.count)
 		refused = (struct op_target){ OP_TARGET_PROCESS, .pid = target->tasks.items[0] };

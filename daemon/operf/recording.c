@@ -389,7 +389,8 @@ static void check_command_coverage(struct recording *recording)
 
 	if (op_collector_sampled_time(recording->collector, &coverage.sampled_ns, &coverage.event))
 		op_check_coverage(&coverage, &recording->plan, &totals, &recording->notices);
-	else if (recording->plan.is_wall_time && coverage.changes_identity)
+	else if (recording->plan.is_wall_time && coverage.changes_identity &&
+		 !recording->plan.samples_whole_cpus)
 		op_notify(&recording->notices, OP_WARNING,
 			  "the kernel stops profiling a program that is setuid or setgid. Run "
 			  "\"sudo operf --wall --system-wide\" around it");

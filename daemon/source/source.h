@@ -45,8 +45,8 @@ struct op_source {
 	 */
 	bool may_duplicate;
 
-	/* It samples whole CPUs, but has task records only of the target. */
-	bool samples_outsiders;
+	/* It watches whole CPUs, so it has samples and task records from outside the target. */
+	bool has_outsiders;
 
 	/* The length at which the kernel cuts a sample's chains; 0 if stacks are not recorded. */
 	size_t longest_chain;

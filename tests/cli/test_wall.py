@@ -165,6 +165,12 @@ def test_time_whose_samples_were_lost_has_an_unknown_stack(with_bpf, start_operf
         assert share_under(phase, shares) < 100 * truth[phase] / truth["elapsed"] + 5
 
 
+def test_other_programs_stay_out_of_a_commands_recording(any_mechanism, spawn, waits):
+    spawn("sh", "-c", "while sleep 0.02; do :; done")
+    record(waits, "holder", 0.3)
+    assert set(seconds_by("thread")) == {"waits", "logger", "spare"}
+
+
 def test_wakers_name_the_holder_of_a_lock(with_bpf, waits):
     record(waits, "holder", 0.5)
     assert_lock_holder()

@@ -245,3 +245,30 @@ TEST(a_fork_that_names_itself_as_its_parent_does_no_harm)
 	feed_sample(pipeline, 7, 7, 0x10);
 	pipeline_expect(pipeline, "7 [unknown] [unknown] [unknown]+10\n");
 }
+
+TEST(with_whole_cpus_only_the_target_and_what_it_forks_are_recorded)
+{
+	struct pipeline *pipeline = start_with_shell();
+
+	pipeline->source.has_outsiders = true;
+	feed_fork(pipeline, 10, 11, 11);
+	feed_fork(pipeline, 20, 21, 21);
+	feed_exec(pipeline, 21, "other");
+	feed_mapping(pipeline, 21, 0x2000, 0x3000, 0, "/bin/other");
+	feed_sample(pipeline, 21, 21, 0x2000);
+	feed_sample(pipeline, 11, 11, 0x2001);
+
+	/* The kernel sends an exit record before the exec of a setuid program. */
+	feed(pipeline, (struct op_record){ OP_RECORD_EXIT, .pid = 11, .tid = 11 });
+	feed_exec(pipeline, 11, "su");
+	feed_mapping(pipeline, 11, 0x2000, 0x3000, 0, "/bin/su");
+	feed_sample(pipeline, 11, 11, 0x2002);
+
+	/* An outsider's child gets the same pid. */
+	feed(pipeline, (struct op_record){ OP_RECORD_EXIT, .pid = 11, .tid = 11 });
+	feed_fork(pipeline, 20, 11, 11);
+	feed_exec(pipeline, 11, "other");
+	feed_sample(pipeline, 11, 11, KERNEL_TEXT);
+	pipeline_expect(pipeline, "11 sh /bin/sh /bin/sh+1001\n"
+				  "11 su /bin/su /bin/su+2\n");
+}

@@ -31,7 +31,7 @@ struct walk_rig *walk_rig_start(const char *path, uint64_t bias)
 	assert_ok(op_elf_read_symbols(elf, fd, &rig->symbols, &err));
 	assert_ok(op_machine_init(&rig->machine, &options, &err));
 	assert_ok(op_walker_init(&rig->walker, &rig->machine, LONGEST_CHAIN, &err));
-	op_machine_start(&rig->machine);
+	op_machine_start(&rig->machine, NULL);
 	return rig;
 }
 

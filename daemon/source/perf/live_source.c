@@ -159,8 +159,8 @@ int op_live_source_init(struct op_live_source *live, const struct op_plan *plan,
 		.read = read_records,
 		.event_time = read_event_time,
 		.slack_ns = op_ring_set_fill_time(&live->sampler.rings, plan) / 3,
-		.may_duplicate = live->sampler.may_duplicate && !plan->samples_whole_cpus,
-		.samples_outsiders = plan->samples_whole_cpus,
+		.may_duplicate = live->sampler.may_duplicate,
+		.has_outsiders = plan->samples_whole_cpus,
 		.longest_chain = plan->longest_chain,
 	};
 	live->pace_ns = choose_pace(&live->sampler);

@@ -34,6 +34,12 @@ static struct perf_event_attr attr_for(const struct op_plan *plan,
 					      op_plan_task_attr(plan);
 }
 
+/* Otherwise the events are on the CPUs. Those on a task add to the cost of each of its switches. */
+static bool follows_tasks(const struct op_plan *plan)
+{
+	return plan->target.kind != OP_TARGET_SYSTEM && !plan->samples_whole_cpus;
+}
+
 static struct op_sampled_thread *find_thread(struct op_sampler *sampler, pid_t tid)
 {
 	uint64_t key = (uint64_t)tid;
@@ -106,7 +112,7 @@ static int open_on_cpu(struct op_sampler *sampler, pid_t tid, int cpu)
 	int code =
 		open_one(sampler, tid, (struct op_open_event){ .cpu = cpu, .role = OP_TASK_RING });
 
-	if (code || sampler->is_by_thread || sampler->plan->samples_whole_cpus)
+	if (code || sampler->is_by_thread)
 		return code;
 	return open_samples_on_cpu(sampler, tid, cpu);
 }
@@ -127,10 +133,8 @@ static int open_for_all_tasks(struct op_sampler *sampler, int cpu)
 {
 	int code = 0;
 
-	if (sampler->plan->target.kind == OP_TARGET_SYSTEM)
+	if (!follows_tasks(sampler->plan))
 		code = open_on_cpu(sampler, -1, cpu);
-	else if (sampler->plan->samples_whole_cpus)
-		code = open_samples_on_cpu(sampler, -1, cpu);
 	if (!code && sampler->layout.decode_message)
 		code = open_outputs_on_cpu(sampler, cpu);
 	if (!code)
@@ -154,9 +158,7 @@ static int fail_to_open(const struct op_sampler *sampler, int code, pid_t pid, s
 {
 	const struct op_plan *plan = sampler->plan;
 	size_t rings = sampler->rings.feeds.count;
-	size_t for_each_cpu = plan->samples_whole_cpus ? threads + plan->events.count :
-							 threads * (plan->events.count + 1);
-	size_t needed = for_each_cpu * (rings / OP_RING_ROLES);
+	size_t needed = threads * (plan->events.count + 1) * (rings / OP_RING_ROLES);
 
 	if (code == EMFILE)
 		return op_fail(err,
@@ -227,6 +229,16 @@ static int attach_to_processes(struct op_sampler *sampler, struct op_error *err)
 	return result;
 }
 
+/* The first process has had its trial events. */
+static int check_other_processes(const struct op_sampler *sampler, struct op_error *err)
+{
+	op_each (pid, sampler->plan->target.other_pids) {
+		if (!op_proc_is_alive("", *pid, true))
+			return fail_to_open(sampler, ESRCH, *pid, 1, err);
+	}
+	return 0;
+}
+
 int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 		    enum op_sampling_start start, struct op_notices *notices, struct op_error *err)
 {
@@ -256,10 +268,15 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 						   !plan->samples_whole_cpus && !plan->is_wall_time;
 	}
 
-	if (kind == OP_TARGET_PROCESS && attach_to_processes(sampler, err) < 0)
+	if (plan->target.other_pids && check_other_processes(sampler, err) < 0)
 		return -1;
 
-	int code = kind == OP_TARGET_COMMAND ? open_on_all_cpus(sampler, plan->target.pid) : 0;
+	int code = 0;
+
+	if (follows_tasks(plan) && kind == OP_TARGET_COMMAND)
+		code = open_on_all_cpus(sampler, plan->target.pid);
+	else if (follows_tasks(plan) && attach_to_processes(sampler, err) < 0)
+		return -1;
 
 	for (size_t i = 0; i < cpus.count && (!code || code == ENODEV); i++)
 		code = open_for_all_tasks(sampler, cpus.items[i]);
@@ -415,12 +432,11 @@ void op_sampler_forget_thread(struct op_sampler *sampler, pid_t tid)
 struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, size_t index)
 {
 	const struct op_event *event = &sampler->plan->events.items[index];
-	bool follows_tasks = sampler->plan->target.kind != OP_TARGET_SYSTEM &&
-			     !sampler->plan->samples_whole_cpus;
+	bool is_on_tasks = follows_tasks(sampler->plan);
 	size_t cpus = 0;
 
 	/* On a hybrid CPU, time on cores that lack the event would look like multiplexing. */
-	if (event->type == PERF_TYPE_SOFTWARE || (follows_tasks && event->setup.misses_cores))
+	if (event->type == PERF_TYPE_SOFTWARE || (is_on_tasks && event->setup.misses_cores))
 		return (struct op_event_time){ 0 };
 
 	struct op_counter total = op_sampler_read(sampler, OP_SAMPLE_RING, (int)index);
@@ -429,7 +445,7 @@ struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, siz
 	op_each (feed, &sampler->rings.feeds)
 		cpus += feed->role == OP_SAMPLE_RING &&
 			op_encoding_for_cpu(&event->setup.encodings, feed->cpu);
-	return (struct op_event_time){ total.enabled_ns / (follows_tasks && cpus ? cpus : 1),
+	return (struct op_event_time){ total.enabled_ns / (is_on_tasks && cpus ? cpus : 1),
 				       total.running_ns };
 }
 
@@ -465,12 +481,12 @@ bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *no
 {
 	auto_vector struct op_cpu_list online = { 0 };
 	struct op_error ignored;
-	bool is_system = sampler->plan->target.kind == OP_TARGET_SYSTEM;
-	enum op_ring_role role = is_system ? OP_TASK_RING : OP_SAMPLE_RING;
+	bool is_on_tasks = follows_tasks(sampler->plan);
+	enum op_ring_role role = is_on_tasks ? OP_SAMPLE_RING : OP_TASK_RING;
 	bool reopened = false;
 
-	if (!(is_system || sampler->plan->samples_whole_cpus || sampler->layout.decode_message) ||
-	    !sampler->enabled[role] || op_cpu_list_read("", "online", &online, &ignored) < 0)
+	if ((is_on_tasks && !sampler->layout.decode_message) || !sampler->enabled[role] ||
+	    op_cpu_list_read("", "online", &online, &ignored) < 0)
 		return false;
 	op_each (cpu, &online) {
 		if (is_covered(sampler, *cpu, role))

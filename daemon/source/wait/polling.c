@@ -359,18 +359,31 @@ static void list_threads(struct polling_source *polling)
 	add_processes(polling, &pids);
 }
 
+/* With whole CPUs, task records come from other programs too. */
+static bool is_in_target(const struct polling_source *polling, int32_t pid)
+{
+	if (!polling->wall.source.has_outsiders || find_thread(polling, pid))
+		return true;
+	op_each (thread, &polling->threads) {
+		if (thread->pid == pid)
+			return true;
+	}
+	return false;
+}
+
 static void follow_thread(struct polling_source *polling, const struct op_record *record)
 {
 	struct thread *thread = find_thread(polling, record->tid);
 
-	if (record->kind == OP_RECORD_FORK) {
+	if (record->kind == OP_RECORD_FORK && is_in_target(polling, record->parent.pid)) {
 		add_thread(polling, record->pid, record->tid, record->time, true);
 	} else if (record->kind == OP_RECORD_EXIT && thread) {
 		end_account(polling, thread, record->time);
 		op_table_remove(&polling->threads, thread);
-	} else if (record->kind == OP_RECORD_EXEC && !thread) {
+	} else if (record->kind == OP_RECORD_EXEC && !thread &&
+		   is_in_target(polling, record->pid)) {
 		add_thread(polling, record->pid, record->tid, op_record_clock(), false);
-	} else if (record->kind == OP_RECORD_EXEC && thread->awaits_exec) {
+	} else if (record->kind == OP_RECORD_EXEC && thread && thread->awaits_exec) {
 		thread->awaits_exec = false;
 		thread->born = thread->seen_at = OP_MAX(record->time, thread->born);
 	}

@@ -29,8 +29,9 @@ struct account {
 
 	/* The stretch off the CPU that it is in. */
 	__u64 left_at;
-	__u64 woken_at;
-	__u32 state;
+	__u64 woken_at; /* or 0. A wakeup can overtake the switch out, and so be earlier than that
+			 */
+	__u32 state; /* in which it left the CPU */
 	__u32 wait_flags;
 
 	__s32 pid;
@@ -153,7 +154,6 @@ static void restart_account(const struct op_bpf_settings *settings, struct accou
 	account->pools[OP_BPF_RUNNABLE] = first;
 	account->pools[OP_BPF_WAITING] = first;
 	account->left_at = now;
-	account->woken_at = now;
 	account->state = state_of(task);
 	account->wait_flags = wait_flags_of(task);
 	account->cgroups = (__u64)BPF_CORE_READ(task, cgroups);
@@ -238,6 +238,19 @@ static __u64 size_with_chain(const struct sample *sample)
 		       sizeof(*sample->chain);
 }
 
+/* For a thread off the CPU. It is 0 if no wakeup has been seen to end its wait. */
+static __u64 runnable_since(const struct account *account, bool is_awake)
+{
+	__u64 left_at = account->left_at;
+	__u64 woken_at = account->woken_at;
+
+	if (account->state == OP_BPF_RUNNABLE)
+		return left_at;
+	if (woken_at >= left_at)
+		return woken_at;
+	return woken_at && is_awake ? left_at : 0;
+}
+
 /*
  * Running time is the kernel's own count. Whatever is neither that nor waiting is runnable, which
  * takes in the time that a hypervisor steals.
@@ -248,14 +261,15 @@ static void describe_times(struct op_bpf_message *message, const struct account 
 	__u64 waited = account->waited;
 	__u32 state = account->state;
 	__u64 left_at = account->left_at;
-	__u64 woken_at = account->woken_at;
+	__u64 woken_at = runnable_since(account, task->__state == TASK_RUNNING);
 	__u64 now = bpf_ktime_get_ns();
 	__u64 running = task->se.sum_exec_runtime - account->runtime_at_birth;
 
-	if (state == OP_BPF_WAITING) {
+	if (state != OP_BPF_RUNNING && !woken_at) {
 		message->stretches[OP_BPF_WAITING] = (struct op_bpf_stretch){ left_at, now };
 		waited += now - left_at;
-	} else if (state == OP_BPF_RUNNABLE) {
+	} else if (state != OP_BPF_RUNNING) {
+		woken_at = most(woken_at, left_at);
 		message->stretches[OP_BPF_WAITING] = (struct op_bpf_stretch){ left_at, woken_at };
 		message->stretches[OP_BPF_RUNNABLE] = (struct op_bpf_stretch){ woken_at, now };
 		waited += woken_at - left_at;
@@ -324,7 +338,6 @@ static void switch_out(void *context, const struct op_bpf_settings *settings,
 
 	*now = bpf_ktime_get_ns();
 	account->left_at = *now;
-	account->woken_at = *now;
 	account->wait_flags = waits ? wait_flags_of(task) : 0;
 	account->state = waits ? OP_BPF_WAITING : OP_BPF_RUNNABLE;
 }
@@ -353,13 +366,16 @@ static void switch_in(struct op_bpf_settings *settings, struct task_struct *task
 
 	if (!is_recorded(settings, account) || account->state == OP_BPF_RUNNING)
 		return;
-	now = most(now ?: bpf_ktime_get_ns(), account->woken_at);
+
+	__u64 woken_at = runnable_since(account, true);
+
+	now = most(now ?: bpf_ktime_get_ns(), most(woken_at, account->left_at));
+	woken_at = woken_at ?: now;
 	if (account->active_in != settings->census_at) {
 		account->active_in = settings->census_at;
 		__sync_fetch_and_add(&settings->active_threads, 1);
 	}
 
-	__u64 woken_at = account->state == OP_BPF_WAITING ? now : account->woken_at;
 	__u64 threshold = threshold_of(settings, account);
 	bool was_reported = account->reported_serial == serial_of(task);
 	struct verdict waiting = judge(&account->pools[OP_BPF_WAITING],
@@ -373,6 +389,7 @@ static void switch_in(struct op_bpf_settings *settings, struct task_struct *task
 	account->state = OP_BPF_RUNNING;
 	barrier();
 	account->waited += woken_at - account->left_at;
+	account->woken_at = 0;
 	if (!(waiting.exact.until | waiting.estimate | runnable.exact.until | runnable.estimate))
 		return;
 
@@ -446,36 +463,17 @@ int after_switch_probe(void *context)
 	return 0;
 }
 
-/* This runs under the lock that a switch holds too, so it cannot overtake the switch out. */
-SEC("tp_btf/sched_wakeup")
-int on_wakeup(__u64 *arguments)
-{
-	const struct op_bpf_settings *settings = get_settings();
-
-	if (!settings || settings->started_at == (__u64)-1)
-		return 0;
-
-	struct account *account = find_account(TASK_ARGUMENT(0));
-
-	if (is_recorded(settings, account) && account->state == OP_BPF_WAITING) {
-		account->woken_at = bpf_ktime_get_ns();
-		barrier();
-		account->state = OP_BPF_RUNNABLE;
-	}
-	return 0;
-}
-
 static bool will_be_sampled(const struct op_bpf_settings *settings, const struct account *account,
 			    const struct task_struct *task)
 {
 	const struct pool *pool = &account->pools[OP_BPF_WAITING];
-	__u64 length = bpf_ktime_get_ns() - account->left_at;
+	__u64 length = account->woken_at - account->left_at;
 
 	return length >= threshold_of(settings, account) || pool->sum + length >= pool->mark ||
 	       account->reported_serial == serial_of(task);
 }
 
-/* This runs a little earlier, and in the waker. */
+/* This runs in the waker. */
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
@@ -484,9 +482,12 @@ int on_waking(__u64 *arguments)
 	if (!settings || settings->started_at == (__u64)-1)
 		return 0;
 
-	const struct account *woken = find_account(TASK_ARGUMENT(0));
+	struct account *woken = find_account(TASK_ARGUMENT(0));
 
-	if (!is_recorded(settings, woken) || woken->state != OP_BPF_WAITING ||
+	if (!is_recorded(settings, woken))
+		return 0;
+	woken->woken_at = bpf_ktime_get_ns();
+	if (woken->state != OP_BPF_WAITING || woken->woken_at < woken->left_at ||
 	    !will_be_sampled(settings, woken, TASK_ARGUMENT(0)))
 		return 0;
 
