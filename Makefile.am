@@ -69,7 +69,8 @@ dist_doc_DATA = \
 	doc/triggers.md \
 	doc/troubleshooting.md \
 	doc/tutorial.md \
-	doc/upgrading.md
+	doc/upgrading.md \
+	doc/wall-time.md
 
 EXTRA_DIST = $(page_files) $(switches_sources) .eslintrc.json dev tests/bench tests/cli tests/lint tests/workloads \
 	.clang-format .clang-tidy .flake8 doc/layers.txt doc/man packaging tests/fuzz/run tests/fuzz/seeds.py \

@@ -43,7 +43,10 @@ def test_the_readme_and_the_package_list_every_page():
 @needs_root
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)],
                          ids=lambda page: page.name)
-def test_the_commands_run(page, here, daemon_dir, spawn):
+def test_the_commands_run(page, here, daemon_dir, spawn, waits):
+    if page.name == "tutorial.md" and "polling" in run("operf", "--wall", "true").stderr:
+        pytest.skip("the tutorial's wakers need BPF")
+    shutil.copy(waits, here)
     shutil.copy(WORKLOADS / "words.c", here)
     run("gcc", "-O2", "-g", "-o", "program", "words.c")
     if page.name == "always-on.md":
