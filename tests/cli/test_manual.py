@@ -64,6 +64,7 @@ def test_the_commands_run(page, here, daemon_dir, spawn, waits):
         shutil.move("oprofile_data", "old")
         shutil.move("ours", "oprofile_data")
     stand_ins = {"CMD": "./program", "1234": str(spawn("sleep", 600).pid), "=10s": "=100ms",
+                 "=2s": "=100ms",
                  "sleep 10": "./program", "1000:5": "50:2", "sudo ": "",
                  " && go tool pprof -top profile.pb.gz": ""}
     for command in commands_in(page):

@@ -59,7 +59,8 @@ def test_rings_shrink_to_the_locked_memory_that_is_left(split):
 
 
 @needs_sampling
-def test_the_descriptor_limit_is_raised_or_named(spawn, tasks):
+def test_the_descriptor_limit_is_raised_or_named(spawn, tasks, monkeypatch):
+    monkeypatch.setenv("OPSCOPE_DISABLE", "whole-cpus")
     pool = spawn(tasks, "pool", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     pool.stdout.readline()
     attach = ["operf", "--pid", pool.pid, "--duration=100ms"]

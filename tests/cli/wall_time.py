@@ -5,9 +5,7 @@ from collections import Counter
 
 from support import run
 
-STATES = ("running", "runnable", "waiting")
 REASONS = ("lock", "network", "pipe", "poll", "sleep", "child", "stopped", "other")
-ROOTS = (";_start;", ";start_thread;")
 
 
 def seconds_by(grouping, *arguments):
@@ -30,8 +28,12 @@ def share_under(function, shares):
     return sum(share for stack, share in shares.items() if f";{function};" in f"{stack};")
 
 
+def is_whole(stack):
+    return "[truncated]" not in stack and "[unknown stack]" not in stack
+
+
 def whole_share(shares):
-    return sum(share for stack, share in shares.items() if any(root in stack for root in ROOTS))
+    return sum(share for stack, share in shares.items() if is_whole(stack))
 
 
 def measured(output):
@@ -52,7 +54,7 @@ def assert_deadlock(*arguments):
         shares = stack_shares(f"thread:{thread}", *arguments)
         stack = max(shares, key=shares.get)
         assert shares[stack] > 99, shares
-        assert f";start_thread;run_thread;{function};" in stack
+        assert f";run_thread;{function};" in stack and is_whole(stack)
         assert stack.endswith(";[waiting: lock]")
 
 

@@ -16,6 +16,7 @@ for compiler in gcc clang; do
     record "$compiler-inlined" "../arm64/inlined-$compiler"
 done
 
+mkdir /dev/pts && mount -t devpts none /dev/pts
 record reasons --wall ../arm64/waits reasons 3
 record holder --wall ../arm64/waits holder 2
 ../arm64/waits deadlock &

@@ -2,7 +2,7 @@
  * waits MODE [NUMBER]: programs whose wall time is known. Those that measure it themselves print
  * lines of a name and a number of seconds.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>

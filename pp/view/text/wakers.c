@@ -169,6 +169,8 @@ static void print_party(const struct list *list, struct party party, int indent,
 static bool is_shown(const struct op_view_options *options, size_t shown, size_t most, uint64_t ns,
 		     uint64_t whole)
 {
+	if (!whole)
+		return false;
 	return options->threshold > 0 ? op_reaches_threshold(options->threshold, ns, whole) :
 					shown < most;
 }
@@ -212,12 +214,11 @@ static int write_wakers(const struct op_profile *profile, const struct op_view_o
 			"frame first.\n",
 			op_show_seconds(list.total_ns).text);
 	}
-	for (; shown < list.waits.count; shown++) {
-		const struct wait *wait = &list.waits.items[shown];
-
+	op_each (wait, &list.waits) {
 		if (!is_shown(options, shown, WAITS_SHOWN, wait->ns, list.total_ns))
 			break;
 		print_wait(&list, options, wait, out);
+		shown++;
 	}
 	if (shown < list.waits.count && !options->no_header)
 		fprintf(out, "\n%zu more; --threshold, reason: and thread: choose among them.\n",
