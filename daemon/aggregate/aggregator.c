@@ -235,6 +235,11 @@ bool op_aggregator_needs_census(struct op_aggregator *aggregator, uint64_t now)
 	return false;
 }
 
+void op_aggregator_end_wall_time(struct op_aggregator *aggregator)
+{
+	op_wall_accounts_close(aggregator->wall);
+}
+
 static uint64_t window_length_for(const struct op_aggregator *aggregator, size_t threads)
 {
 	static const unsigned factors[] = { 1, 2, 5, 10, 30, 60 };

@@ -61,6 +61,9 @@ uint64_t op_aggregator_window_end(const struct op_aggregator *aggregator);
 /* A window of wall time ends with a census of the threads. This says when to begin one. */
 bool op_aggregator_needs_census(struct op_aggregator *aggregator, uint64_t now);
 
+/* Call once the last census before a pause has been handled. */
+void op_aggregator_end_wall_time(struct op_aggregator *aggregator);
+
 /* Closes the window early. */
 void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now);
 

@@ -87,12 +87,17 @@ static void close_account(struct op_wall_accounts *wall, struct account *account
 	op_table_remove(&wall->accounts, account);
 }
 
+void op_wall_accounts_close(struct op_wall_accounts *wall)
+{
+	while (wall->accounts.count)
+		close_account(wall, &wall->accounts.items[wall->accounts.count - 1]);
+}
+
 void op_wall_accounts_destroy(struct op_wall_accounts *wall)
 {
 	if (!wall)
 		return;
-	while (wall->accounts.count)
-		close_account(wall, &wall->accounts.items[wall->accounts.count - 1]);
+	op_wall_accounts_close(wall);
 	op_table_deinit(&wall->accounts);
 	op_live_image_release(wall->unknown);
 	free(wall);

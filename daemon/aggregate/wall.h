@@ -33,4 +33,7 @@ void op_wall_accounts_forget_stacks(struct op_wall_accounts *wall, int32_t tid);
 /* Call at the end of a census, before the window is closed. Returns the number of threads. */
 size_t op_wall_accounts_settle(struct op_wall_accounts *wall, uint64_t now);
 
+/* Call after the last census. If recording is resumed, the threads' times start from 0 again. */
+void op_wall_accounts_close(struct op_wall_accounts *wall);
+
 #endif

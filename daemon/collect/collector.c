@@ -17,7 +17,6 @@ struct op_collector {
 	struct op_collector_options options;
 	struct op_live_source live;
 	struct op_wall_source *wall; /* NULL unless wall time is recorded */
-	struct op_pids pids; /* of the target, when its tracking began */
 	struct op_pipeline *pipeline;
 	struct op_aggregator *aggregator; /* the pipeline's */
 	struct op_recorder *recorder;
@@ -187,19 +186,19 @@ void op_collector_destroy(struct op_collector *collector)
 	op_recorder_destroy(collector->recorder);
 	op_close(&collector->clock_fd);
 	op_vector_deinit(&collector->polled);
-	op_vector_deinit(&collector->pids);
 	free(collector);
 }
 
 void op_collector_track(struct op_collector *collector)
 {
+	auto_vector struct op_pids pids = { 0 };
+
 	if (collector->tracking)
 		return;
 	collector->tracking = true;
 	op_live_source_track(&collector->live);
-	collector->pids.count = 0;
-	op_plan_list_processes(collector->options.plan, &collector->pids);
-	op_pipeline_start(collector->pipeline, &collector->pids, op_record_clock());
+	op_plan_list_processes(collector->options.plan, &pids);
+	op_pipeline_start(collector->pipeline, &pids, op_record_clock());
 
 	/* The first read lists the BPF programs, which has to precede their first samples. */
 	op_pipeline_drain(collector->pipeline);
@@ -224,9 +223,12 @@ static void check_coverage(struct op_collector *collector)
 /* The window begins with the accounts, so that its length is the time that they cover. */
 static void start_wall_time(struct op_collector *collector)
 {
+	auto_vector struct op_pids pids = { 0 };
+
 	op_pipeline_drain(collector->pipeline);
+	op_pipeline_list_processes(collector->pipeline, &pids);
 	op_aggregator_start(collector->aggregator, op_record_clock());
-	collector->wall->start(collector->wall, &collector->pids);
+	collector->wall->start(collector->wall, &pids);
 }
 
 void op_collector_start(struct op_collector *collector)

@@ -76,6 +76,10 @@ static bool try_record(struct op_pipeline *pipeline, const struct op_record *rec
 	op_aggregator_note(pipeline->aggregator, record, changed);
 	if (record->kind == OP_RECORD_CENSUS_END)
 		pipeline->is_in_census = false;
+	if (record->kind == OP_RECORD_LOST_TASK_RECORDS && pipeline->source->has_outsiders)
+		op_notify(pipeline->notices, OP_WARNING,
+			  "a process whose fork was not seen is missing if it ended or lost its "
+			  "parent soon after; --system-wide would have its samples");
 	if (record->kind == OP_RECORD_LOST_SAMPLES && pipeline->source->has_outsiders)
 		op_notify(pipeline->notices, OP_WARNING,
 			  "whole CPUs were sampled, so the count of lost samples has other "
@@ -235,6 +239,11 @@ void op_pipeline_start(struct op_pipeline *pipeline, const struct op_pids *pids,
 	op_aggregator_start(pipeline->aggregator, now);
 }
 
+void op_pipeline_list_processes(const struct op_pipeline *pipeline, struct op_pids *pids)
+{
+	op_tasks_list_processes(&pipeline->machine.tasks, pids);
+}
+
 static void sweep_if_due(struct op_pipeline *pipeline, uint64_t now)
 {
 	if (now < pipeline->swept_at + SWEEP_INTERVAL)
@@ -304,6 +313,8 @@ void op_pipeline_take_census(struct op_pipeline *pipeline, bool is_last)
 	op_pipeline_drain(pipeline);
 	begin_census(pipeline, is_last);
 	op_pipeline_drain(pipeline);
+	if (is_last)
+		op_aggregator_end_wall_time(pipeline->aggregator);
 }
 
 void op_pipeline_stop(struct op_pipeline *pipeline)

@@ -40,6 +40,9 @@ struct op_aggregator *op_pipeline_aggregator(const struct op_pipeline *pipeline)
 /* Learns the target's processes, as op_machine_start does, and opens a window. */
 void op_pipeline_start(struct op_pipeline *pipeline, const struct op_pids *pids, uint64_t now);
 
+/* Adds the target's living processes, as of the records that have been handled. */
+void op_pipeline_list_processes(const struct op_pipeline *pipeline, struct op_pids *pids);
+
 /* Handles what the source has ready, as far as it can without waiting, and closes due windows. */
 void op_pipeline_step(struct op_pipeline *pipeline);
 

@@ -72,6 +72,12 @@ def test_children_that_were_there_already(spawn, split):
     assert has_samples(split)
 
 
+def test_operf_is_no_child_of_the_shell_that_it_records():
+    script = "operf --pid=$$ --children --duration=200ms -F 4000 & while kill -0 $!; do :; done"
+    run("bash", "-c", script)
+    assert set(seconds_by("comm")) == {"bash"}
+
+
 @needs_root
 def test_short_processes_get_all_their_samples():
     said = run("operf", "sh", "-c", "for i in $(seq 1500); do /bin/true; done").stderr

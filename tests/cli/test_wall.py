@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -9,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (AS_NOBODY, fails, freeze, ledger, needs_ordinary_user, needs_root, run,
-                     unit_settings, wait_until)
+from support import (AS_NOBODY, NOBODY, fails, freeze, ledger, needs_ordinary_user, needs_root,
+                     run, unit_settings, wait_until)
 from wall_time import (REASONS, assert_deadlock, assert_lock_holder, assert_reasons, measured,
                        seconds_by, share_under, stack_shares, whole_share)
 
@@ -169,6 +170,37 @@ def test_other_programs_stay_out_of_a_commands_recording(any_mechanism, spawn, w
     spawn("sh", "-c", "while sleep 0.02; do :; done")
     record(waits, "holder", 0.3)
     assert set(seconds_by("thread")) == {"waits", "logger", "spare"}
+
+
+def test_recording_goes_on_after_a_pause(any_mechanism, spawn, start_operf, waits):
+    operf = start_operf("--wall", f"--pid={spawn(waits, 'busy', 60).pid}")
+    time.sleep(0.5)
+    operf.send_signal(signal.SIGUSR2)
+    time.sleep(0.3)
+    operf.send_signal(signal.SIGUSR1)
+    time.sleep(0.5)
+    operf.send_signal(signal.SIGINT)
+    operf.communicate()
+    assert seconds_by("thread")["waits"] > 0.8
+
+
+def test_children_that_begin_during_the_delay(any_mechanism, spawn, waits):
+    parent = spawn("sh", "-c", f"read go; {waits} deadlock; true", stdin=subprocess.PIPE)
+    operf = spawn("operf", "--wall", f"--pid={parent.pid}", "--delay=1s", "--duration=300ms")
+    time.sleep(0.6)
+    print(file=parent.stdin, flush=True)
+    assert operf.wait() == 0
+    assert seconds_by("thread")["left"] > 0.1
+
+
+def test_a_setgid_program_is_followed(any_mechanism, waits):
+    shutil.copy(waits, "waits")
+    os.chown("waits", 0, NOBODY)
+    os.chmod("waits", 0o2755)
+    result = run("operf", "--wall", "--verbose=all", "sh", "-c", "./waits holder 0.3; true")
+    if "whole-cpus: no" in result.stderr:
+        pytest.skip("whole CPUs cannot be sampled here")
+    assert seconds_by("thread")["logger"] > 0.7 * measured(result.stdout)["elapsed"]
 
 
 def test_wakers_name_the_holder_of_a_lock(with_bpf, waits):

@@ -136,7 +136,7 @@ void op_proc_add_descendants(const char *root, struct op_pids *pids, uint64_t st
 		op_table_get(&relatives, &(int64_t){ *pid })->is_listed = true;
 	op_proc_list_processes(root, &all);
 	op_each (pid, &all) {
-		if (op_proc_read_stat(root, *pid, *pid, &stat) &&
+		if (*pid != getpid() && op_proc_read_stat(root, *pid, *pid, &stat) &&
 		    stat.started_at + op_cpu_time_tick_ns() > started_from)
 			op_table_get(&relatives, &(int64_t){ *pid })->parent = stat.parent;
 	}

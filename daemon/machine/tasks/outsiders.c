@@ -21,10 +21,9 @@ static const struct op_process *find_started(const struct op_tasks *tasks, int32
 static bool admits_sample(const struct op_tasks *tasks, const struct op_record *record)
 {
 	const struct op_process *process = find_started(tasks, record->pid);
+	uint64_t grace = record->sample.mode == OP_MODE_KERNEL ? OP_SECOND : 0;
 
-	return process &&
-	       (process->living_threads || (record->sample.mode == OP_MODE_KERNEL &&
-					    record->time < process->ended_at + OP_SECOND));
+	return process && (process->living_threads || record->time < process->ended_at + grace);
 }
 
 static bool admits_fork(struct op_tasks *tasks, const struct op_record *record)

@@ -183,11 +183,30 @@ bool op_rescan_is_done(const struct op_rescan *rescan)
 	return rescan->lookup.is_done;
 }
 
+/* Records of theirs may still come, and must be known as the target's. What they ran is not sure.
+ */
+static void keep_ended_tasks(struct op_tasks *tasks)
+{
+	uint64_t now = tasks->host->now(tasks->host);
+
+	op_each (slot, &tasks->by_tid) {
+		struct op_task *task = slot->task;
+
+		if (task->scan != tasks->scan && !task->exited) {
+			task->process->known_since = now;
+			op_task_end(task, now);
+		}
+		task->scan = tasks->scan;
+	}
+}
+
 void op_rescan_apply(const struct op_rescan *rescan, struct op_tasks *tasks)
 {
 	begin_full_scan(tasks);
 	op_each (snapshot, &rescan->processes)
 		add_process(tasks, snapshot, OP_SCAN_AFTER_GAP);
+	if (!rescan->scope.is_whole_system)
+		keep_ended_tasks(tasks);
 	end_full_scan(tasks);
 }
 

@@ -112,8 +112,12 @@ static struct op_task *apply_exec(struct op_tasks *tasks, const struct op_record
 {
 	struct op_task *before = find_in_process(tasks, record->pid, record->pid);
 
-	if (before && before->process->scanned_at > record->time)
+	if (before && before->process->scanned_at > record->time) {
+		/* The exit record that comes before some execs has ended the scanned task. */
+		if (before->exited)
+			op_scan_process(tasks, record->pid, OP_SCAN_AFTER_GAP);
 		return NULL;
+	}
 
 	struct op_process *process = op_process_create(record->pid, NULL);
 	char *cgroup = NULL;

@@ -14,6 +14,16 @@ struct op_task *op_tasks_find(const struct op_tasks *tasks, int32_t tid)
 	return slot ? slot->task : NULL;
 }
 
+void op_tasks_list_processes(const struct op_tasks *tasks, struct op_pids *living)
+{
+	op_each (slot, &tasks->by_tid) {
+		const struct op_process *process = slot->task->process;
+
+		if (process->pid > 0 && slot->task->tid == process->pid && process->living_threads)
+			op_vector_push(living, process->pid);
+	}
+}
+
 void op_task_end(struct op_task *task, uint64_t time)
 {
 	struct op_process *process = task->process;

@@ -52,6 +52,8 @@ void op_tasks_deinit(struct op_tasks *tasks);
 
 struct op_task *op_tasks_find(const struct op_tasks *tasks, int32_t tid);
 
+void op_tasks_list_processes(const struct op_tasks *tasks, struct op_pids *living);
+
 /* Adds a task to the process, in place of any task that had this tid. */
 struct op_task *op_tasks_put(struct op_tasks *tasks, struct op_process *process, int32_t tid,
 			     const char *comm);

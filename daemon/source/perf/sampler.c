@@ -263,7 +263,7 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 	    op_ring_set_init(&sampler->rings, plan, &cpus, notices, err) < 0)
 		return -1;
 	if (kind == OP_TARGET_COMMAND) {
-		sampler->enabled[OP_TASK_RING] = true;
+		sampler->enabled[OP_TASK_RING] = follows_tasks(plan);
 		sampler->enabled[OP_SAMPLE_RING] = start == OP_SAMPLE_AT_EXEC &&
 						   !plan->samples_whole_cpus && !plan->is_wall_time;
 	}

@@ -41,11 +41,18 @@ struct thread {
 	bool has_stack; /* a sample has given the stack of the wait that it is in */
 };
 
+struct exit {
+	int32_t pid;
+	uint64_t time;
+};
+
 struct polling_source {
 	struct op_wall_source wall;
 	struct op_notices *notices;
 	OP_TABLE(struct thread) threads;
+	OP_VECTOR(struct exit) exits; /* of the last second; a setuid program's exec follows one */
 	bool is_started;
+	bool has_started_before;
 	bool knows_threads;
 
 	/* The round of looks that is under way, if there are tids left. */
@@ -368,16 +375,35 @@ static bool is_in_target(const struct polling_source *polling, int32_t pid)
 		if (thread->pid == pid)
 			return true;
 	}
+	op_each (exit, &polling->exits) {
+		if (exit->pid == pid)
+			return true;
+	}
 	return false;
+}
+
+/* Drops the exits that are old, and any of a process whose pid is now another's. */
+static void forget_exits(struct polling_source *polling, const struct op_record *fork)
+{
+	size_t kept = 0;
+
+	op_each (exit, &polling->exits) {
+		if (exit->pid != fork->tid && exit->time + OP_SECOND > fork->time)
+			polling->exits.items[kept++] = *exit;
+	}
+	polling->exits.count = kept;
 }
 
 static void follow_thread(struct polling_source *polling, const struct op_record *record)
 {
 	struct thread *thread = find_thread(polling, record->tid);
 
+	if (record->kind == OP_RECORD_FORK)
+		forget_exits(polling, record);
 	if (record->kind == OP_RECORD_FORK && is_in_target(polling, record->parent.pid)) {
 		add_thread(polling, record->pid, record->tid, record->time, true);
 	} else if (record->kind == OP_RECORD_EXIT && thread) {
+		op_vector_push(&polling->exits, ((struct exit){ record->pid, record->time }));
 		end_account(polling, thread, record->time);
 		op_table_remove(&polling->threads, thread);
 	} else if (record->kind == OP_RECORD_EXEC && !thread &&
@@ -478,12 +504,13 @@ static void start(struct op_wall_source *wall, const struct op_pids *pids)
 {
 	struct polling_source *polling = (struct polling_source *)wall;
 
-	if (plan_of(polling)->target.kind == OP_TARGET_PROCESS && !polling->round_at)
+	if (plan_of(polling)->target.kind == OP_TARGET_PROCESS && !polling->has_started_before)
 		add_processes(polling, pids);
 	op_each (thread, &polling->threads)
 		restart_account(thread, op_record_clock(), false);
 	polling->knows_threads = plan_of(polling)->target.kind != OP_TARGET_SYSTEM;
 	polling->is_started = true;
+	polling->has_started_before = true;
 	wall->read_at = 0;
 }
 
@@ -492,6 +519,7 @@ static void destroy(struct op_wall_source *wall)
 	auto_free struct polling_source *polling = (struct polling_source *)wall;
 
 	op_table_deinit(&polling->threads);
+	op_vector_deinit(&polling->exits);
 	op_vector_deinit(&polling->unvisited);
 }
 

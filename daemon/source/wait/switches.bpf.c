@@ -512,12 +512,20 @@ int on_waking(__u64 *arguments)
 	return 0;
 }
 
+static bool belongs_to_target(const struct op_bpf_settings *settings, struct task_struct *task)
+{
+	__s32 pid = visible_id(settings, BPF_CORE_READ(task, group_leader));
+
+	return settings->is_whole_system || bpf_map_lookup_elem(&first_processes, &pid);
+}
+
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
 {
 	const struct op_bpf_settings *settings = get_settings();
 
-	if (!settings || !(settings->is_whole_system || find_account(TASK_ARGUMENT(0))))
+	if (!settings ||
+	    !(find_account(TASK_ARGUMENT(0)) || belongs_to_target(settings, TASK_ARGUMENT(0))))
 		return 0;
 
 	struct account *child = open_account(settings, TASK_ARGUMENT(1));
@@ -560,13 +568,6 @@ int on_exit(__u64 *arguments)
 	if (settings && is_recorded(settings, account))
 		send_times(arguments, account, TASK_ARGUMENT(0), 0);
 	return 0;
-}
-
-static bool belongs_to_target(const struct op_bpf_settings *settings, struct task_struct *task)
-{
-	__s32 pid = visible_id(settings, BPF_CORE_READ(task, group_leader));
-
-	return settings->is_whole_system || bpf_map_lookup_elem(&first_processes, &pid);
 }
 
 /* One sample off the CPU for every four periods on it, which costs less than those four do. */
@@ -634,7 +635,9 @@ int census(struct bpf_iter__task *context)
 	struct account *account = find_account(task);
 
 	if (!account || account->born < settings->started_at) {
-		if (account || belongs_to_target(settings, task))
+		/* io_uring starts its threads without passing the tracepoint of a fork. */
+		if (account || belongs_to_target(settings, task) ||
+		    find_account(task->group_leader))
 			open_account(settings, task);
 	} else if (has_crossed_cgroup(settings, account, task)) {
 		if (account->tid)
