@@ -14,7 +14,7 @@ char *op_label_of(const struct op_activity *activity)
 
 struct op_activity op_activity_named(const char *path)
 {
-	struct op_activity activity = { OP_THREAD_RUNNING };
+	struct op_activity activity = { .state = OP_THREAD_RUNNING };
 	const char *reason = op_after_prefix(path, WAITING);
 
 	if (reason || strcmp(path, OP_IDLE_THREADS_NAME) == 0)

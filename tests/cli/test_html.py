@@ -119,10 +119,14 @@ def test_each_thread_has_a_lane_and_can_be_chosen(browser, waits):
     page.point("#lanes", 0.5, 5).perform()
     assert re.search(r"running: .*runnable: .*waiting: ", page.text("#tooltip"))
 
-    next(option for option in browser.find_elements("css selector", "#thread option")
-         if option.text.startswith("logger")).click()
+    logger = next(option for option in browser.find_elements("css selector", "#thread option")
+                  if option.text.startswith("logger"))
+    logger.click()
+
+    # A lane also has the thread's time from before it took its name.
+    tid = re.search(r"\d+", logger.text)[0]
     assert "handle_request" not in page.functions()
-    assert numbers(page.functions()["flush_log"]) == inclusive("thread:logger")["flush_log"]
+    assert numbers(page.functions()["flush_log"]) == inclusive(f"tid:{tid}")["flush_log"]
     page.assert_quiet()
 
 
