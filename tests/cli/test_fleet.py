@@ -158,17 +158,20 @@ def test_the_ledger_is_the_sum_too(three_hosts):
 
 
 @needs_root
-@needs_root
 def test_wall_time_keeps_its_states_reasons_and_threads(fleet, waits):
     run("operf", "--wall", waits, "split", 0.5)
     fleet.push("--session-dir=oprofile_data")
     for arguments in (["state"], ["reason"], ["thread"], ["thread", "reason:lock,pipe"],
                       ["reason", "thread:help*", "state:waiting"]):
         assert seconds_by(*arguments, fleet.option) == pytest.approx(seconds_by(*arguments))
-    assert stacks(fleet.option, "state:waiting") == stacks("state:waiting")
+
+    # Folded counts are rounded in the order of their lines.
+    theirs, ours = stacks(fleet.option, "state:waiting"), stacks("state:waiting")
+    assert ours and all(abs(theirs[stack] - ours[stack]) <= 1 for stack in theirs + ours)
     assert run("opreport", fleet.option).stdout.startswith("Wall time")
 
 
+@needs_root
 def test_idle_time_is_in_the_ledger(fleet):
     run("operf", "--system-wide", "--events=cpu-clock:1000000", "sleep", "0.3")
     fleet.push()
