@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,9 @@ def test_several_processes_by_their_pids(spawn, split):
 def test_children_that_were_there_already(spawn, split):
     parent = spawn("sh", "-c", f"{split} 30 & wait")
     wait_until(lambda: Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text())
+
+    # Start times are in ticks, and a child from operf's own tick counts as new.
+    time.sleep(0.05)
     attach = ["operf", f"--pid={parent.pid}", "--duration=300ms"]
     assert "--children takes it in" in run(*attach).stderr
     assert not has_samples(split)
