@@ -21,8 +21,7 @@ static bool may_be_in_short_tasks(const struct op_coverage *coverage, const stru
 	double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
 	double most_missed = (double)totals->new_tasks * cpus * (double)period_ns(coverage->event);
 
-	return plan->target.kind != OP_TARGET_SYSTEM && !plan->samples_whole_cpus &&
-	       most_missed >= (double)missing_ns / 2;
+	return op_plan_follows_tasks(plan) && most_missed >= (double)missing_ns / 2;
 }
 
 static const char *find_cause(const struct op_coverage *coverage, const struct op_plan *plan,

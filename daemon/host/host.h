@@ -18,6 +18,15 @@ struct op_pids {
 	OP_VECTOR_FIELDS(int32_t);
 };
 
+static inline bool op_pids_contain(const struct op_pids *pids, int32_t wanted)
+{
+	op_each (pid, pids) {
+		if (*pid == wanted)
+			return true;
+	}
+	return false;
+}
+
 /* What is needed to find, and to trust, the files that a process writes to /tmp. */
 struct op_process_identity {
 	int32_t own_pid; /* in its own pid namespace */

@@ -89,15 +89,6 @@ static pid_t process_of(int32_t id)
 	return (pid_t)op_proc_status_number("", name, "Tgid", 10) ?: id;
 }
 
-static bool lists(const struct op_pids *pids, int32_t wanted)
-{
-	op_each (pid, pids) {
-		if (*pid == wanted)
-			return true;
-	}
-	return false;
-}
-
 static struct op_target choose_target(struct recording *recording)
 {
 	const struct op_recording_request *request = recording->request;
@@ -113,7 +104,7 @@ static struct op_target choose_target(struct recording *recording)
 	op_each (id, &request->pids) {
 		pid_t pid = process_of(*id);
 
-		if (pid != first && !lists(&recording->other_pids, pid))
+		if (pid != first && !op_pids_contain(&recording->other_pids, pid))
 			op_vector_push(&recording->other_pids, pid);
 	}
 	return (struct op_target){ OP_TARGET_PROCESS, first, &recording->other_pids,

@@ -4,9 +4,9 @@
 
 static const struct op_process *find_process(const struct op_tasks *tasks, int32_t pid)
 {
-	const struct op_task *leader = pid > 0 ? op_tasks_find(tasks, pid) : NULL;
+	const struct op_task *leader = pid > 0 ? op_tasks_find_in_process(tasks, pid, pid) : NULL;
 
-	return leader && leader->process->pid == pid ? leader->process : NULL;
+	return leader ? leader->process : NULL;
 }
 
 /* Until its exec, a command runs operf's code. */

@@ -4,13 +4,6 @@
 
 #include "daemon/machine/tasks/scan.h"
 
-static struct op_task *find_in_process(const struct op_tasks *tasks, int32_t pid, int32_t tid)
-{
-	struct op_task *task = op_tasks_find(tasks, tid);
-
-	return task && task->process->pid == pid ? task : NULL;
-}
-
 /*
  * Two ids stand for many tasks: 0 for the idle tasks and those outside our pid namespace, and -1
  * for those that are so far into their exit that they have lost their id.
@@ -35,7 +28,7 @@ struct op_task *op_tasks_get(struct op_tasks *tasks, int32_t pid, int32_t tid, u
 	if (pid <= 0 || tid <= 0)
 		tid = pid;
 
-	struct op_task *task = find_in_process(tasks, pid, tid);
+	struct op_task *task = op_tasks_find_in_process(tasks, pid, tid);
 
 	if (task) {
 		task->last_seen = time;
@@ -43,9 +36,9 @@ struct op_task *op_tasks_get(struct op_tasks *tasks, int32_t pid, int32_t tid, u
 	}
 	if (pid <= 0)
 		return put_stand_in(tasks, pid);
-	if (!find_in_process(tasks, pid, pid))
+	if (!op_tasks_find_in_process(tasks, pid, pid))
 		op_scan_process(tasks, pid, OP_SCAN_AFTER_GAP);
-	task = find_in_process(tasks, pid, tid);
+	task = op_tasks_find_in_process(tasks, pid, tid);
 	if (task)
 		return task;
 
@@ -53,7 +46,7 @@ struct op_task *op_tasks_get(struct op_tasks *tasks, int32_t pid, int32_t tid, u
 	 * No exit record may ever come for this thread, so mark it as ended. It stays in the table
 	 * for as long as it gets samples.
 	 */
-	const struct op_task *leader = find_in_process(tasks, pid, pid);
+	const struct op_task *leader = op_tasks_find_in_process(tasks, pid, pid);
 
 	task = leader ? op_tasks_put(tasks, leader->process, tid, leader->comm) :
 			op_tasks_put(tasks, op_process_create(pid, OP_UNKNOWN_NAME), tid,
@@ -83,7 +76,7 @@ static struct op_process *fork_process(const struct op_tasks *tasks, const struc
 
 static struct op_task *apply_fork(struct op_tasks *tasks, const struct op_record *record)
 {
-	const struct op_task *scanned = find_in_process(tasks, record->pid, record->tid);
+	const struct op_task *scanned = op_tasks_find_in_process(tasks, record->pid, record->tid);
 
 	if (scanned && scanned->process->scanned_at > record->time)
 		return NULL;
@@ -110,7 +103,7 @@ static struct op_task *apply_fork(struct op_tasks *tasks, const struct op_record
 
 static struct op_task *apply_exec(struct op_tasks *tasks, const struct op_record *record)
 {
-	struct op_task *before = find_in_process(tasks, record->pid, record->pid);
+	struct op_task *before = op_tasks_find_in_process(tasks, record->pid, record->pid);
 
 	if (before && before->process->scanned_at > record->time) {
 		/* The exit record that comes before some execs has ended the scanned task. */
@@ -181,7 +174,7 @@ struct op_task *op_tasks_apply(struct op_tasks *tasks, const struct op_record *r
 	if (record->kind != OP_RECORD_EXIT)
 		return apply_change(tasks, record);
 
-	struct op_task *task = find_in_process(tasks, record->pid, record->tid);
+	struct op_task *task = op_tasks_find_in_process(tasks, record->pid, record->tid);
 
 	if (task)
 		op_task_end(task, record->time);

@@ -14,6 +14,13 @@ struct op_task *op_tasks_find(const struct op_tasks *tasks, int32_t tid)
 	return slot ? slot->task : NULL;
 }
 
+struct op_task *op_tasks_find_in_process(const struct op_tasks *tasks, int32_t pid, int32_t tid)
+{
+	struct op_task *task = op_tasks_find(tasks, tid);
+
+	return task && task->process->pid == pid ? task : NULL;
+}
+
 void op_tasks_list_processes(const struct op_tasks *tasks, struct op_pids *living)
 {
 	op_each (slot, &tasks->by_tid) {

@@ -51,6 +51,7 @@ struct op_tasks {
 void op_tasks_deinit(struct op_tasks *tasks);
 
 struct op_task *op_tasks_find(const struct op_tasks *tasks, int32_t tid);
+struct op_task *op_tasks_find_in_process(const struct op_tasks *tasks, int32_t pid, int32_t tid);
 
 void op_tasks_list_processes(const struct op_tasks *tasks, struct op_pids *living);
 

@@ -46,6 +46,12 @@ bool op_is_disabled(const char *feature);
 
 bool op_plan_samples_kernel(const struct op_plan *plan);
 
+/* Otherwise the events are on the CPUs. Those on a task add to the cost of each of its switches. */
+static inline bool op_plan_follows_tasks(const struct op_plan *plan)
+{
+	return plan->target.kind != OP_TARGET_SYSTEM && !plan->samples_whole_cpus;
+}
+
 /* Lists the processes that are in the target now, unless that is the system. */
 void op_plan_list_processes(const struct op_plan *plan, struct op_pids *pids);
 

@@ -34,12 +34,6 @@ static struct perf_event_attr attr_for(const struct op_plan *plan,
 					      op_plan_task_attr(plan);
 }
 
-/* Otherwise the events are on the CPUs. Those on a task add to the cost of each of its switches. */
-static bool follows_tasks(const struct op_plan *plan)
-{
-	return plan->target.kind != OP_TARGET_SYSTEM && !plan->samples_whole_cpus;
-}
-
 static struct op_sampled_thread *find_thread(struct op_sampler *sampler, pid_t tid)
 {
 	uint64_t key = (uint64_t)tid;
@@ -133,7 +127,7 @@ static int open_for_all_tasks(struct op_sampler *sampler, int cpu)
 {
 	int code = 0;
 
-	if (!follows_tasks(sampler->plan))
+	if (!op_plan_follows_tasks(sampler->plan))
 		code = open_on_cpu(sampler, -1, cpu);
 	if (!code && sampler->layout.decode_message)
 		code = open_outputs_on_cpu(sampler, cpu);
@@ -174,11 +168,8 @@ static int fail_to_open(const struct op_sampler *sampler, int code, pid_t pid, s
 
 static bool is_named(const struct op_target *target, int32_t pid)
 {
-	for (size_t i = 0; target->other_pids && i < target->other_pids->count; i++) {
-		if (target->other_pids->items[i] == pid)
-			return true;
-	}
-	return pid == target->pid;
+	return pid == target->pid ||
+	       (target->other_pids && op_pids_contain(target->other_pids, pid));
 }
 
 static int attach_to_process(struct op_sampler *sampler, int32_t pid,
@@ -263,7 +254,7 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 	    op_ring_set_init(&sampler->rings, plan, &cpus, notices, err) < 0)
 		return -1;
 	if (kind == OP_TARGET_COMMAND) {
-		sampler->enabled[OP_TASK_RING] = follows_tasks(plan);
+		sampler->enabled[OP_TASK_RING] = op_plan_follows_tasks(plan);
 		sampler->enabled[OP_SAMPLE_RING] = start == OP_SAMPLE_AT_EXEC &&
 						   !plan->samples_whole_cpus && !plan->is_wall_time;
 	}
@@ -273,9 +264,9 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 
 	int code = 0;
 
-	if (follows_tasks(plan) && kind == OP_TARGET_COMMAND)
+	if (op_plan_follows_tasks(plan) && kind == OP_TARGET_COMMAND)
 		code = open_on_all_cpus(sampler, plan->target.pid);
-	else if (follows_tasks(plan) && attach_to_processes(sampler, err) < 0)
+	else if (op_plan_follows_tasks(plan) && attach_to_processes(sampler, err) < 0)
 		return -1;
 
 	for (size_t i = 0; i < cpus.count && (!code || code == ENODEV); i++)
@@ -432,7 +423,7 @@ void op_sampler_forget_thread(struct op_sampler *sampler, pid_t tid)
 struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, size_t index)
 {
 	const struct op_event *event = &sampler->plan->events.items[index];
-	bool is_on_tasks = follows_tasks(sampler->plan);
+	bool is_on_tasks = op_plan_follows_tasks(sampler->plan);
 	size_t cpus = 0;
 
 	/* On a hybrid CPU, time on cores that lack the event would look like multiplexing. */
@@ -481,7 +472,7 @@ bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *no
 {
 	auto_vector struct op_cpu_list online = { 0 };
 	struct op_error ignored;
-	bool is_on_tasks = follows_tasks(sampler->plan);
+	bool is_on_tasks = op_plan_follows_tasks(sampler->plan);
 	enum op_ring_role role = is_on_tasks ? OP_SAMPLE_RING : OP_TASK_RING;
 	bool reopened = false;
 

@@ -14,7 +14,7 @@ struct op_wall_source {
 
 	/*
 	 * Begins the threads' accounts, which go on until the last census. The live source must be
-	 * sampling. pids has the target's processes as they were when its tracking began.
+	 * sampling. pids has the target's living processes.
 	 */
 	void (*start)(struct op_wall_source *wall, const struct op_pids *pids);
 	void (*destroy)(struct op_wall_source *wall);

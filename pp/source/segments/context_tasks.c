@@ -47,12 +47,13 @@ static const char *command_in(struct op_profile *profile, struct op_cursor set)
 	}
 
 	/* A title that a program has given itself is one argument, and reads better unquoted. */
-	auto_free char *line =
-		arguments.count > 1 ? op_shell_line(arguments.items, arguments.count) : NULL;
+	if (arguments.count <= 1)
+		return op_string_pool_keep(&profile->strings,
+					   arguments.count ? arguments.items[0] : name);
 
-	return op_string_pool_keep(&profile->strings, line		      ?:
-							      arguments.count ? arguments.items[0] :
-										name);
+	auto_free char *line = op_shell_line(arguments.items, arguments.count);
+
+	return op_string_pool_keep(&profile->strings, line);
 }
 
 static uint32_t intern_process(struct op_profile *profile, const struct op_segment *segment,
