@@ -22,6 +22,16 @@ def fill(disk):
         status=1)
 
 
+def lose_samples_to(disk):
+    """Windows are small, so the last pages of the open files take many more after a disk fills."""
+    def has_lost_samples():
+        fill(disk)
+        return ledger()["not written"] > 500
+
+    wait_until(has_lost_samples)
+    fill(disk)
+
+
 def let_run(process, seconds):
     until = cpu_seconds(process.pid) + seconds
     wait_until(lambda: cpu_seconds(process.pid) > until)
@@ -64,9 +74,7 @@ def test_operf_stores_what_a_full_disk_cost(small_disk, start_operf, spawn, spli
     busy = spawn(split, 3600)
     operf = start_operf("--window=50ms", f"--pid={busy.pid}")
     wait_until(lambda: "heavy" in run("opreport", "-l", status=None).stdout)
-    fill(small_disk)
-    let_run(busy, 1)
-    fill(small_disk)
+    lose_samples_to(small_disk)
     operf.send_signal(signal.SIGINT)
     said = operf.communicate()[1]
     lost = int(re.search(r"([\d,]+) samples .* could not be written", said)[1].replace(",", ""))
@@ -81,8 +89,7 @@ def test_the_daemon_tells_of_a_full_disk_while_it_lasts(small_disk, start_daemon
     daemon = start_daemon("--window=50ms", f"--image={split}")
     spawn(split, 3600)
     wait_until(lambda: "heavy" in run("opreport", "-l", status=None).stdout)
-    fill(small_disk)
-    wait_until(lambda: ledger()["not written"] > 500)
+    lose_samples_to(small_disk)
     daemon.kill()
     daemon.wait()
     warnings = run("opreport").stderr
