@@ -122,7 +122,6 @@ struct op_sample {
 	const struct op_user_registers *registers; /* those of user code, or NULL */
 	const void *stack; /* the user stack, from its stack pointer upwards */
 	size_t stack_size;
-	bool is_32_bit; /* a 32-bit program on a 64-bit kernel */
 
 	const struct op_off_cpu *off_cpu; /* NULL if an event of the run took the sample */
 };

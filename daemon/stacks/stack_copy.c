@@ -1,56 +1,190 @@
-/* User frames, unwound with CFI from the sample's registers and its copy of the stack. */
+/*
+ * User frames, unwound from the sample's registers and its copy of the stack. Exact rules are simply
+ * followed. Any other step is a guess, and so is every step of a walk that has failed once.
+ */
+#include "daemon/stacks/guess.h"
 #include "daemon/stacks/stages.h"
-#include "libop/unwind/step.h"
 
-static bool add_frame(struct op_walk *walk, const struct op_unwind_state *state,
-		      bool is_return_address)
+#define GOES_ON OP_TRY_NEXT_PRODUCER
+#define OFF_THE_CHAIN SIZE_MAX
+
+struct unwinding {
+	struct op_walk *walk;
+	struct op_unwind_state state;
+	bool checks_all;
+	bool has_unchecked_frames;
+	bool is_last_unchecked;
+
+	/* The frames from this index on stay only if the walk does not fail. 0 if there are none. */
+	size_t first_provisional;
+
+	/* The entry of the kernel's user chain that comes from where the frame pointer now points. */
+	size_t chain_index;
+};
+
+static bool add_frame(struct unwinding *unwinding, bool is_return_address)
 {
-	const struct op_user_registers *registers = &state->registers;
-
-	return op_walk_add_user_frame(walk, registers->pc, is_return_address,
-				      registers->values[registers->arch->stack_pointer]);
+	return op_walk_add_user_frame(unwinding->walk, unwinding->state.registers.pc,
+				      is_return_address, op_unwind_stack_pointer(&unwinding->state));
 }
 
-static enum op_stack_root add_callers(struct op_walk *walk, struct op_unwind_state *state)
+/* Each step that restores the frame pointer must have passed a record, as the kernel did. */
+static void keep_up_with_chain(struct unwinding *unwinding, uint64_t old_frame_pointer)
 {
-	while (walk->stack->count < OP_MAX_FRAMES) {
-		struct op_frame_cfi cfi = op_walk_find_cfi(walk);
-		struct op_frame *frame = op_walk_last_frame(walk);
-		bool was_called = frame->is_return_address;
+	const struct op_chain *chain = &unwinding->walk->sample->user_chain;
+	size_t index = unwinding->chain_index;
 
-		if (cfi.state != OP_CFI_FOUND)
-			return cfi.state == OP_CFI_LOADING ? OP_ROOT_SKIPPED :
-							     OP_ROOT_CALLER_NOT_FOUND;
-		if (op_walk_is_at_root(walk, cfi.step))
-			return OP_ROOT_WHOLE;
+	if (op_unwind_frame_pointer(&unwinding->state) == old_frame_pointer)
+		return;
+	if (index < chain->count && chain->addresses[index] == unwinding->state.registers.pc)
+		unwinding->chain_index++;
+	else
+		unwinding->chain_index = OFF_THE_CHAIN;
+}
 
-		/* A signal handler returns to the start of a trampoline, which no call precedes. */
-		if (cfi.step &&
-		    (cfi.step->is_signal_frame || cfi.step->kind == OP_STEP_SIGNAL_RETURN))
-			frame->is_return_address = false;
+static enum op_stack_root leave_copy(struct unwinding *unwinding)
+{
+	if (unwinding->chain_index == OFF_THE_CHAIN)
+		return OP_ROOT_TOO_DEEP;
+	return op_join_frame_pointers(unwinding->walk, unwinding->chain_index);
+}
 
-		enum op_step_result result = op_unwind_step(state, cfi.table, cfi.step, was_called);
+static enum op_stack_root add_unchecked_caller(struct unwinding *unwinding, bool has_stepped)
+{
+	if (!has_stepped && unwinding->state.ran_off_stack)
+		return leave_copy(unwinding);
+	unwinding->has_unchecked_frames = unwinding->is_last_unchecked = true;
+	return has_stepped && add_frame(unwinding, true) ? GOES_ON : OP_ROOT_CALLER_NOT_FOUND;
+}
 
-		if (result == OP_STEP_FAILED ||
-		    !add_frame(walk, state, result == OP_STEPPED_TO_CALLER))
-			return state->ran_off_stack ? OP_ROOT_TOO_DEEP : OP_ROOT_CALLER_NOT_FOUND;
+/* Where that call leads does not matter here. */
+static enum op_stack_root require_call_before(struct unwinding *unwinding, uint64_t address)
+{
+	enum op_verdict verdict = op_walk_check_caller(unwinding->walk, address);
+
+	if (verdict == OP_VERDICT_PENDING)
+		return OP_ROOT_SKIPPED;
+	return verdict <= OP_NO_CALL ? OP_ROOT_CALLER_NOT_FOUND : GOES_ON;
+}
+
+/* JIT compilers keep frame records. */
+static enum op_stack_root step_without_file(struct unwinding *unwinding)
+{
+	bool has_stepped = op_unwind_by_frame_record(&unwinding->state);
+	enum op_stack_root root = GOES_ON;
+
+	if (has_stepped && unwinding->checks_all)
+		root = require_call_before(unwinding, unwinding->state.registers.pc);
+	return root == GOES_ON ? add_unchecked_caller(unwinding, has_stepped) : root;
+}
+
+static enum op_stack_root add_guessed_caller(struct unwinding *unwinding, struct op_guess guess,
+					     enum op_frame_kind kind)
+{
+	struct op_walk *walk = unwinding->walk;
+
+	/* A signal handler returns to the start of a trampoline, which no call precedes. */
+	if (kind == OP_FRAME_TRAMPOLINE)
+		op_walk_last_frame(walk)->is_return_address = false;
+	if (guess.is_provisional && !unwinding->first_provisional)
+		unwinding->first_provisional = walk->stack->count;
+	if (kind == OP_FRAME_PLACEHOLDER && op_walk_last_frame(walk)->is_return_address) {
+		walk->stack->count--;
+		op_walk_add_gap(walk);
+	} else if (guess.skips_frames &&
+		   !op_walk_add_frame_between(walk, unwinding->state.registers.pc)) {
+		op_walk_add_gap(walk);
 	}
-	return OP_ROOT_TOO_DEEP;
+	unwinding->is_last_unchecked = false;
+	return add_frame(unwinding, !guess.is_interrupted) ? GOES_ON : OP_ROOT_CALLER_NOT_FOUND;
+}
+
+static enum op_stack_root step_by_guess(struct unwinding *unwinding, enum op_frame_kind kind)
+{
+	/* A guess must not build on an address that was planted, or that wrong rules have found. */
+	if (kind == OP_FRAME_UNDESCRIBED && unwinding->is_last_unchecked) {
+		enum op_stack_root root = require_call_before(unwinding, unwinding->state.registers.pc);
+
+		if (root != GOES_ON)
+			return root;
+	}
+
+	struct op_guess guess = op_guess_caller(unwinding->walk, &unwinding->state);
+
+	switch (guess.outcome) {
+	case OP_CALLER_FOUND:
+		return add_guessed_caller(unwinding, guess, kind);
+	case OP_CALLER_PENDING:
+		return OP_ROOT_SKIPPED;
+	case OP_CALLER_BEYOND_COPY:
+		return leave_copy(unwinding);
+	case OP_NO_CALLER:
+		return OP_ROOT_WHOLE;
+	default:
+		return OP_ROOT_CALLER_NOT_FOUND;
+	}
+}
+
+static enum op_stack_root step(struct unwinding *unwinding)
+{
+	struct op_walk *walk = unwinding->walk;
+	struct op_unwind_state *state = &unwinding->state;
+	struct op_frame_rules rules = op_walk_find_rules(walk, OP_BY_TABLE);
+
+	if (rules.state != OP_RULES_FOUND)
+		return rules.state == OP_RULES_LOADING ? OP_ROOT_SKIPPED : OP_ROOT_CALLER_NOT_FOUND;
+	state->ran_off_stack = false;
+	if (!rules.step)
+		return step_without_file(unwinding);
+	if (op_walk_is_at_root(walk, rules.step))
+		return OP_ROOT_WHOLE;
+	if (unwinding->checks_all || !op_unwind_is_sure(state, rules.step))
+		return step_by_guess(unwinding, rules.step->kind);
+	return add_unchecked_caller(unwinding,
+				    op_unwind_by_rules(state, rules.table, rules.step,
+						       op_walk_last_frame(walk)->is_return_address));
+}
+
+static enum op_stack_root add_frames(struct unwinding *unwinding, uint64_t pc)
+{
+	const struct op_sample *sample = unwinding->walk->sample;
+	struct op_stack *stack = unwinding->walk->stack;
+	bool in_kernel = sample->mode == OP_MODE_KERNEL;
+	enum op_stack_root root = GOES_ON;
+
+	op_unwind_begin(&unwinding->state, sample->registers, sample->stack, sample->stack_size);
+	unwinding->state.registers.pc = pc;
+	unwinding->chain_index = sample->registers->arch->has_frame_records ? 1 : OFF_THE_CHAIN;
+
+	/* During exec and exit, the user registers refer to memory that is gone. */
+	if ((in_kernel && !sample->stack_size) || !add_frame(unwinding, false))
+		return in_kernel ? OP_ROOT_NO_USER_CONTEXT : OP_ROOT_CALLER_NOT_FOUND;
+	while (root == GOES_ON) {
+		uint64_t frame_pointer = op_unwind_frame_pointer(&unwinding->state);
+
+		root = step(unwinding);
+		keep_up_with_chain(unwinding, frame_pointer);
+	}
+	if (stack->count == OP_MAX_FRAMES && root != OP_ROOT_WHOLE)
+		return OP_ROOT_TOO_DEEP;
+	if (root == OP_ROOT_CALLER_NOT_FOUND && unwinding->first_provisional)
+		stack->count = unwinding->first_provisional;
+	return root;
 }
 
 static enum op_stack_root unwind_from(struct op_walk *walk, uint64_t pc)
 {
-	const struct op_sample *sample = walk->sample;
-	bool in_kernel = sample->mode == OP_MODE_KERNEL;
-	struct op_unwind_state state;
+	struct unwinding unwinding = { .walk = walk };
+	size_t kernel_frames = walk->stack->count;
+	enum op_stack_root root = add_frames(&unwinding, pc);
 
-	op_unwind_begin(&state, sample->registers, sample->stack, sample->stack_size);
-	state.registers.pc = pc;
+	if (root != OP_ROOT_CALLER_NOT_FOUND || !unwinding.has_unchecked_frames)
+		return root;
 
-	/* During exec and exit, the user registers refer to memory that is gone. */
-	if ((in_kernel && !sample->stack_size) || !add_frame(walk, &state, false))
-		return in_kernel ? OP_ROOT_NO_USER_CONTEXT : OP_ROOT_CALLER_NOT_FOUND;
-	return sample->is_32_bit ? OP_ROOT_CALLER_NOT_FOUND : add_callers(walk, &state);
+	/* Some rule was wrong, and the frames after it may be false. */
+	walk->stack->count = kernel_frames;
+	unwinding = (struct unwinding){ .walk = walk, .checks_all = true };
+	return add_frames(&unwinding, pc);
 }
 
 /*
@@ -85,6 +219,7 @@ enum op_stack_root op_unwind_stack_copy(struct op_walk *walk)
 
 	if (!sample->registers)
 		return OP_TRY_NEXT_PRODUCER;
+	walk->thumb_bit = sample->registers->arch->thumb_bit;
 	if (sample->is_precise && sample->mode == OP_MODE_USER)
 		return unwind_precise_sample(walk);
 	return unwind_from(walk, sample->registers->pc);

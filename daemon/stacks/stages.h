@@ -19,6 +19,12 @@ op_frame_producer op_follow_kernel_chain;
 op_frame_producer op_unwind_stack_copy;
 op_frame_producer op_follow_frame_pointers;
 
+/*
+ * Goes on from the last frame with the kernel's user chain, of which index is the entry from that
+ * frame's record. It ends where a frame may have no record, and returns OP_ROOT_TOO_DEEP then.
+ */
+enum op_stack_root op_join_frame_pointers(struct op_walk *walk, size_t index);
+
 op_frame_rewriter op_start_at_sampled_instruction;
 
 #endif

@@ -3,14 +3,21 @@
 #include "libutil/errand.h"
 #include "libutil/units.h"
 
-#define BUDGET (40 * OP_MIB)
-#define KEPT_UNUSED_FOR (30 * OP_SECOND)
+/* To drop a table that is in use is to load it again at once, so that is the last resort. */
+static const struct {
+	uint64_t size; /* of all the tables that were used more recently */
+	uint64_t kept_unused_for;
+} allowances[] = {
+	{ 40 * OP_MIB, 30 * OP_SECOND },
+	{ 256 * OP_MIB, 5 * OP_SECOND },
+};
 
 /* The job of the errand that reads a file. It may outlive the slot. */
 struct loading {
 	const struct op_host *host;
 	struct op_live_image *image;
 	struct op_image_user user;
+	struct op_text_chunks chunks; /* the code to read; without any, the table is loaded */
 	struct op_unwind_table *table;
 };
 
@@ -42,35 +49,79 @@ static void destroy_loading(void *job)
 	auto_free struct loading *loading = job;
 
 	op_unwind_table_destroy(loading->table);
+	op_text_chunks_deinit(&loading->chunks);
 	op_live_image_release(loading->image);
 }
 
-static void load_table(void *job)
+static void read_file(void *job)
 {
 	struct loading *loading = job;
 	struct op_error ignored;
 	auto_close int fd =
 		op_live_image_open(loading->image, loading->host, &loading->user, &ignored);
 
-	loading->table = fd < 0 ? NULL : op_unwind_table_load(fd);
+	if (fd >= 0 && loading->chunks.count)
+		op_text_chunks_read(&loading->chunks, fd);
+	else if (fd >= 0)
+		loading->table = op_unwind_table_load(fd);
 }
 
-static void fill_slot(struct op_lookup *lookup)
+/* NULL if the errand has failed. */
+static struct loading *run_errand(const struct op_unwind_slot *slot,
+				  const struct op_text_chunks *wanted)
 {
-	struct op_unwind_slot *slot = (struct op_unwind_slot *)lookup;
 	struct loading *loading = op_new(struct loading);
-	struct op_errand errand = { .run = load_table,
+	struct op_errand errand = { .run = read_file,
 				    .destroy = destroy_loading,
 				    .job = loading,
 				    .path = slot->image->path };
 	struct op_error ignored;
 
-	*loading =
-		(struct loading){ slot->host, op_live_image_hold(slot->image), slot->user, NULL };
-	if (op_errand_run(&errand, &ignored) < 0)
+	*loading = (struct loading){ slot->host, op_live_image_hold(slot->image), .user = slot->user };
+	op_each (chunk, wanted)
+		op_vector_push(&loading->chunks, *chunk);
+	return op_errand_run(&errand, &ignored) < 0 ? NULL : loading;
+}
+
+static void load_table(struct op_lookup *lookup)
+{
+	struct op_unwind_slot *slot = (struct op_unwind_slot *)lookup;
+	struct loading *loading = run_errand(slot, &(struct op_text_chunks){ 0 });
+
+	if (!loading)
 		return;
 	slot->table = op_take(&loading->table);
 	destroy_loading(loading);
+}
+
+static void load_code(struct op_lookup *lookup)
+{
+	struct op_unwind_slot *slot = (struct op_unwind_slot *)lookup;
+	struct op_text *text = op_unwind_table_text(slot->table);
+	struct loading *loading = run_errand(slot, &text->wanted);
+
+	/* The chunks that were wanted are empty, which marks them as unreadable. */
+	op_text_add(text, &text->wanted);
+	if (!loading)
+		return;
+	op_text_add(text, &loading->chunks);
+	destroy_loading(loading);
+}
+
+static void start_lookup(struct op_unwind_tables *tables, const struct op_task *task,
+			 const struct op_place *place, void (*run)(struct op_lookup *))
+{
+	struct op_unwind_slot *slot = place->image->draining.unwind_table;
+	bool is_overdue = false;
+
+	/* Files are read in turn, so behind one that is overdue this would be late too. */
+	op_each (earlier, &tables->slots)
+		is_overdue |= (*earlier)->is_overdue && !(*earlier)->lookup.is_done;
+	slot->is_overdue = is_overdue;
+	slot->user = op_task_as_user(task, place->mapping);
+	slot->lookup.run = run;
+	slot->lookup.is_done = false;
+	op_lookup_start(&tables->loader, &slot->lookup);
 }
 
 struct op_unwind_slot *op_unwind_tables_request(struct op_unwind_tables *tables,
@@ -79,18 +130,18 @@ struct op_unwind_slot *op_unwind_tables_request(struct op_unwind_tables *tables,
 {
 	struct op_unwind_slot *slot = op_new(struct op_unwind_slot);
 
-	slot->lookup.run = fill_slot;
 	slot->host = tables->host;
 	slot->image = op_live_image_hold(place->image);
-	slot->user = op_task_as_user(task, place->mapping);
-
-	/* Tables are loaded in turn, so behind one that is overdue this would be late too. */
-	op_each (earlier, &tables->slots)
-		slot->is_overdue |= (*earlier)->is_overdue && !(*earlier)->lookup.is_done;
 	place->image->draining.unwind_table = slot;
 	op_vector_push(&tables->slots, slot);
-	op_lookup_start(&tables->loader, &slot->lookup);
+	start_lookup(tables, task, place, load_table);
 	return slot;
+}
+
+void op_unwind_tables_request_code(struct op_unwind_tables *tables, const struct op_task *task,
+				   const struct op_place *place)
+{
+	start_lookup(tables, task, place, load_code);
 }
 
 bool op_unwind_tables_give_up(struct op_unwind_tables *tables)
@@ -114,6 +165,16 @@ static int compare_latest_first(const void *left, const void *right)
 	return OP_COMPARE((*b)->used_at, (*a)->used_at);
 }
 
+static bool is_allowed_to_stay(const struct op_unwind_slot *slot, uint64_t size_of_others,
+			       uint64_t now)
+{
+	for (size_t i = 0; i < OP_COUNT_OF(allowances); i++) {
+		if (size_of_others <= allowances[i].size)
+			return slot->used_at + allowances[i].kept_unused_for >= now;
+	}
+	return false;
+}
+
 void op_unwind_tables_sweep(struct op_unwind_tables *tables, uint64_t now)
 {
 	uint64_t size = 0;
@@ -129,8 +190,8 @@ void op_unwind_tables_sweep(struct op_unwind_tables *tables, uint64_t now)
 		}
 
 		/* One that could not be loaded is dropped too, so that it is tried again. */
-		if (!slot->table || slot->image->references == 1 || size > BUDGET ||
-		    slot->used_at + KEPT_UNUSED_FOR < now) {
+		if (!slot->table || slot->image->references == 1 ||
+		    !is_allowed_to_stay(slot, size, now)) {
 			destroy_slot(slot);
 			continue;
 		}

@@ -39,10 +39,14 @@ struct op_unwind_slot *op_unwind_tables_request(struct op_unwind_tables *tables,
 						const struct op_task *task,
 						const struct op_place *place);
 
+/* Starts to read the code that the table wants. The slot's lookup begins again for that. */
+void op_unwind_tables_request_code(struct op_unwind_tables *tables, const struct op_task *task,
+				   const struct op_place *place);
+
 /* Marks the tables being loaded as overdue. Returns false if there was none left to mark. */
 bool op_unwind_tables_give_up(struct op_unwind_tables *tables);
 
-/* Drops the tables that have not been used for a while, and then the oldest, down to the budget. */
+/* Drops the tables that have not been used for a while, and sooner if they take much memory. */
 void op_unwind_tables_sweep(struct op_unwind_tables *tables, uint64_t now);
 
 #endif

@@ -2,42 +2,114 @@
 
 #include "libutil/file.h"
 
-struct op_frame_cfi op_walk_find_cfi(struct op_walk *walk)
+static struct op_frame_rules find_table(struct op_walk *walk, const struct op_place *place)
 {
-	const struct op_frame *frame = op_walk_last_frame(walk);
-	struct op_live_image *image = frame->place.image;
+	if (!place->image->traits->is_mapped_elf)
+		return (struct op_frame_rules){ .state = OP_RULES_FOUND };
 
-	if (!image->traits->is_mapped_elf)
-		return (struct op_frame_cfi){ .state = OP_CFI_FOUND };
-
-	struct op_unwind_slot *slot = image->draining.unwind_table;
+	struct op_unwind_slot *slot = place->image->draining.unwind_table;
 
 	if (!slot)
-		slot = op_unwind_tables_request(walk->tables, walk->task, &frame->place);
+		slot = op_unwind_tables_request(walk->tables, walk->task, place);
 	slot->used_at = walk->time;
 	if (!slot->lookup.is_done) {
 		walk->must_wait |= !slot->is_overdue;
-		return (struct op_frame_cfi){ .state = OP_CFI_LOADING };
+		return (struct op_frame_rules){ .state = OP_RULES_LOADING };
 	}
-	if (!slot->table)
-		return (struct op_frame_cfi){ .state = OP_CFI_UNREADABLE };
+	return (struct op_frame_rules){ slot->table ? OP_RULES_FOUND : OP_RULES_UNREADABLE,
+					.table = slot->table };
+}
 
-	/* A return address points past its call, perhaps into the next function. */
-	uint64_t offset = frame->place.offset - frame->is_return_address;
+static void wait_for_code(struct op_walk *walk, const struct op_place *place)
+{
+	op_unwind_tables_request_code(walk->tables, walk->task, place);
+	walk->must_wait |= !place->image->draining.unwind_table->is_overdue;
+}
 
-	return (struct op_frame_cfi){ OP_CFI_FOUND, slot->table,
-				      op_unwind_table_step(slot->table, offset) };
+static struct op_frame_place last_place(const struct op_walk *walk)
+{
+	const struct op_frame *frame = op_walk_last_frame(walk);
+
+	return (struct op_frame_place){ frame->place.offset | walk->mode, frame->is_return_address };
+}
+
+struct op_frame_rules op_walk_find_rules(struct op_walk *walk, enum op_unwind_method method)
+{
+	const struct op_place *place = &op_walk_last_frame(walk)->place;
+	struct op_frame_rules rules = find_table(walk, place);
+
+	if (!rules.table)
+		return rules;
+	rules.step = op_unwind_table_step(rules.table, method, last_place(walk));
+	if (rules.step->kind != OP_FRAME_PENDING)
+		return rules;
+	wait_for_code(walk, place);
+	return (struct op_frame_rules){ .state = OP_RULES_LOADING };
+}
+
+enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_address)
+{
+	struct op_place place = op_walk_find_place(walk, return_address, true);
+
+	if (!place.mapping)
+		return OP_NOT_CODE;
+
+	struct op_frame_rules rules = find_table(walk, &place);
+
+	/* Code that has no file, or none that can be read, gets the benefit of the doubt. */
+	if (!rules.table)
+		return rules.state == OP_RULES_LOADING ? OP_VERDICT_PENDING : OP_MAY_REACH;
+
+	struct op_frame_place callee = last_place(walk);
+	bool is_same_image = op_walk_last_frame(walk)->place.image == place.image;
+	enum op_verdict verdict = op_unwind_table_check_call(
+		rules.table, place.offset | (return_address & walk->thumb_bit),
+		is_same_image ? &callee : NULL);
+
+	if (verdict == OP_VERDICT_PENDING)
+		wait_for_code(walk, &place);
+	return verdict;
+}
+
+void op_walk_add_gap(struct op_walk *walk)
+{
+	const struct op_frame *last = op_walk_last_frame(walk);
+
+	if (last->place.image != walk->gap)
+		op_stack_push(walk->stack, (struct op_frame){ .place.image = walk->gap,
+							      .stack_pointer = last->stack_pointer });
+}
+
+bool op_walk_add_frame_between(struct op_walk *walk, uint64_t return_address)
+{
+	const struct op_frame *callee = op_walk_last_frame(walk);
+	struct op_frame frame = { op_walk_find_place(walk, return_address, true),
+				  .stack_pointer = callee->stack_pointer };
+	struct op_frame_place between = { 0 };
+
+	if (frame.place.image != callee->place.image)
+		return false;
+
+	struct op_unwind_table *table = find_table(walk, &frame.place).table;
+
+	if (!table ||
+	    !op_unwind_table_find_between(table, frame.place.offset, last_place(walk), &between))
+		return false;
+	frame.place.offset = between.offset;
+	frame.is_return_address = between.was_called;
+	return op_stack_push(walk->stack, frame);
 }
 
 bool op_walk_is_at_root(const struct op_walk *walk, const struct op_step *step)
 {
-	if (!step || step->kind != OP_STEP_NEAR_ENTRY)
-		return step && step->kind == OP_STEP_ROOT;
+	if (!step || !step->is_at_entry || step->kind == OP_FRAME_ROOT)
+		return step && step->kind == OP_FRAME_ROOT;
 
 	const char *path = op_walk_last_frame(walk)->place.image->path;
 
 	/* Only the program and the dynamic loader are started at their entry points. */
 	return strcmp(path, walk->task->process->application ?: "") == 0 ||
 	       op_after_prefix(op_base_name(path), "ld-") ||
-	       op_after_prefix(op_base_name(path), "ld.so");
+	       op_after_prefix(op_base_name(path), "ld.so") ||
+	       strcmp(op_base_name(path), "libc.so") == 0;
 }

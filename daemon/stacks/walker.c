@@ -17,6 +17,7 @@ int op_walker_init(struct op_walker *walker, struct op_machine *machine, size_t 
 {
 	walker->machine = machine;
 	walker->longest_chain = longest_chain;
+	walker->gap = op_live_image_named(OP_IMAGE_LABEL, OP_MISSING_FRAMES_NAME);
 	if (!longest_chain)
 		return 0;
 	return op_unwind_tables_init(&walker->tables, machine->options.host,
@@ -26,6 +27,7 @@ int op_walker_init(struct op_walker *walker, struct op_machine *machine, size_t 
 void op_walker_deinit(struct op_walker *walker)
 {
 	op_unwind_tables_deinit(&walker->tables);
+	op_live_image_release(op_take(&walker->gap));
 }
 
 /* Ends a stack that no producer has ended. A kernel thread's is whole without any user frames. */
@@ -71,6 +73,7 @@ const struct op_stack *op_walk_stack(struct op_walker *walker,
 		.machine = walker->machine,
 		.tables = &walker->tables,
 		.longest_chain = walker->longest_chain,
+		.gap = walker->gap,
 		.sample = &sample->record->sample,
 		.time = sample->record->time,
 		.task = sample->task,

@@ -10,6 +10,7 @@ struct op_walker {
 	struct op_machine *machine;
 	size_t longest_chain; /* as in struct op_source */
 	struct op_unwind_tables tables;
+	struct op_live_image *gap; /* the label that stands for missing frames */
 	struct op_stack stack;
 };
 

@@ -83,15 +83,16 @@ static bool run_one(struct evaluation *evaluation, struct op_unwind_state *state
 	} else if (opcode == DW_OP_constu || opcode == DW_OP_consts) {
 		push(evaluation, opcode == DW_OP_constu ? op_cursor_varint(code) :
 							  (uint64_t)op_cursor_sleb128(code));
-	} else if (opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31) {
-		unsigned number = opcode - DW_OP_breg0;
+	} else if ((opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31) || opcode == DW_OP_bregx) {
+		uint64_t number =
+			opcode == DW_OP_bregx ? op_cursor_varint(code) : (uint64_t)opcode - DW_OP_breg0;
 
 		if (number != state->registers.arch->program_counter &&
 		    !op_unwind_register(state, number, &value))
 			return false;
 		push(evaluation, value + (uint64_t)op_cursor_sleb128(code));
 	} else if (opcode == DW_OP_deref) {
-		if (!op_unwind_load(state, pop(evaluation), &value))
+		if (!op_unwind_load(state, op_unwind_word(state, pop(evaluation)), &value))
 			return false;
 		push(evaluation, value);
 	} else if (opcode == DW_OP_plus_uconst) {
@@ -99,6 +100,10 @@ static bool run_one(struct evaluation *evaluation, struct op_unwind_state *state
 		push(evaluation, value + op_cursor_varint(code));
 	} else if (opcode == DW_OP_drop) {
 		pop(evaluation);
+	} else if (opcode == DW_OP_dup) {
+		value = pop(evaluation);
+		push(evaluation, value);
+		push(evaluation, value);
 	} else {
 		run_binary(evaluation, opcode);
 	}
@@ -118,6 +123,6 @@ bool op_unwind_evaluate(struct op_unwind_state *state, struct op_cursor expressi
 		if (!run_one(&evaluation, state))
 			return false;
 	}
-	*result = pop(&evaluation);
+	*result = op_unwind_word(state, pop(&evaluation));
 	return !evaluation.code.failed;
 }

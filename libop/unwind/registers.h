@@ -1,4 +1,4 @@
-/* A thread's registers, and the choice of their architecture. */
+/* A thread's registers. */
 #ifndef LIBOP_UNWIND_REGISTERS_H
 #define LIBOP_UNWIND_REGISTERS_H
 
@@ -11,15 +11,12 @@ struct op_user_registers {
 	uint32_t known; /* a bit for each of the values */
 };
 
-/* By the fields of an ELF header. NULL if its stacks cannot be unwound. */
-const struct op_unwind_arch *op_unwind_arch_find(unsigned elf_machine, unsigned elf_class);
-
-/* The one that this program runs on, or NULL. */
-const struct op_unwind_arch *op_unwind_own_arch(void);
-
-/* sampled holds arch->sampled_count words, in the kernel's order. */
+/* sampled holds a word for each of arch->sampled. */
 void op_user_registers_decode(struct op_user_registers *registers,
 			      const struct op_unwind_arch *arch, const uint64_t *sampled);
+
+/* Turns a 64-bit kernel's view of a 32-bit program's registers into the program's own. */
+void op_user_registers_narrow(struct op_user_registers *registers);
 
 static inline void op_user_registers_set(struct op_user_registers *registers, unsigned number,
 					 uint64_t value)

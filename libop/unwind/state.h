@@ -9,13 +9,25 @@
 
 struct op_unwind_state {
 	struct op_user_registers registers;
+	uint32_t doubted; /* a bit for each register whose value rests on an assumption */
+	uint64_t word_mask;
+	uint64_t address_mask;
 
 	const uint8_t *stack;
 	size_t stack_size;
 	uint64_t stack_start; /* the address of its first byte */
 	size_t prefetched; /* how many of its bytes */
 	bool ran_off_stack; /* something was wanted from beyond the copy */
+
+	/* The red zone, just below the stack pointer, is not in the copy. */
+	bool wanted_red_zone;
+	uint64_t red_zone_guess; /* what to take for a word in it, or 0 */
 };
+
+static inline uint64_t op_unwind_word(const struct op_unwind_state *state, uint64_t value)
+{
+	return value & state->word_mask;
+}
 
 static inline bool op_unwind_register(const struct op_unwind_state *state, uint64_t number,
 				      uint64_t *value)
@@ -26,17 +38,42 @@ static inline bool op_unwind_register(const struct op_unwind_state *state, uint6
 	return true;
 }
 
+bool op_unwind_load_outside_copy(struct op_unwind_state *state, uint64_t address, uint64_t *value);
+
 /* Reads a word from the copy of the stack. */
 static inline bool op_unwind_load(struct op_unwind_state *state, uint64_t address, uint64_t *value)
 {
+	size_t size = state->registers.arch->word_size;
 	uint64_t offset = address - state->stack_start;
+	uint32_t narrow;
 
-	if (offset >= state->stack_size || state->stack_size - offset < sizeof(*value)) {
-		state->ran_off_stack |= address >= state->stack_start;
-		return false;
+	if (offset >= state->stack_size || state->stack_size - offset < size)
+		return op_unwind_load_outside_copy(state, address, value);
+	if (size == sizeof(*value)) {
+		memcpy(value, state->stack + offset, sizeof(*value));
+		return true;
 	}
-	memcpy(value, state->stack + offset, sizeof(*value));
+	memcpy(&narrow, state->stack + offset, sizeof(narrow));
+	*value = narrow;
 	return true;
+}
+
+/* stack is a copy of the memory from the stack pointer upwards. */
+void op_unwind_begin(struct op_unwind_state *state, const struct op_user_registers *registers,
+		     const void *stack, size_t stack_size);
+
+/* Another CPU wrote the copy, so without this each frame would be a cache miss. */
+void op_unwind_prefetch(struct op_unwind_state *state);
+
+/* Where the stack pointer is unknown, this is its last known value: a bound from below. */
+static inline uint64_t op_unwind_stack_pointer(const struct op_unwind_state *state)
+{
+	return state->registers.values[state->registers.arch->stack_pointer];
+}
+
+static inline uint64_t op_unwind_frame_pointer(const struct op_unwind_state *state)
+{
+	return state->registers.values[state->registers.arch->frame_pointer];
 }
 
 #endif

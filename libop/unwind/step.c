@@ -4,70 +4,19 @@
 
 #define BIT(number) (UINT32_C(1) << (number))
 
-enum { CACHE_LINE = 64, PREFETCHED = 2048 };
-
-/* Where the stack pointer is unknown, this is its last known value: a bound from below. */
-static uint64_t *stack_pointer(struct op_unwind_state *state)
-{
-	return &state->registers.values[state->registers.arch->stack_pointer];
-}
-
-static bool has_link_register(const struct op_unwind_arch *arch)
-{
-	return arch->link_register != OP_NO_REGISTER;
-}
-
-/* Another CPU wrote the copy, so without this each frame would be a cache miss. */
-static void prefetch_stack(struct op_unwind_state *state)
-{
-	uint64_t walked = *stack_pointer(state) - state->stack_start;
-
-	if (walked >= state->stack_size)
-		return;
-
-	size_t end = OP_MIN((size_t)walked + PREFETCHED, state->stack_size);
-	size_t at = OP_MAX((size_t)walked, state->prefetched);
-
-	for (; at < end; at += CACHE_LINE)
-		__builtin_prefetch(state->stack + at);
-	state->prefetched = at;
-}
-
-void op_unwind_begin(struct op_unwind_state *state, const struct op_user_registers *registers,
-		     const void *stack, size_t stack_size)
-{
-	state->registers = *registers;
-	state->stack = stack;
-	state->stack_size = stack_size;
-	state->stack_start = *stack_pointer(state);
-	state->prefetched = 0;
-	state->ran_off_stack = false;
-	prefetch_stack(state);
-}
-
-static bool find_cfa(struct op_unwind_state *state, const struct op_unwind_table *table,
-		     const struct op_step *step, uint64_t *cfa)
+/*
+ * With a link register, a step by frame record leaves the stack pointer unknown. But the frame
+ * pointer points at where its old value is saved, and the rules say how far that is from the CFA.
+ */
+static bool find_cfa_by_frame_pointer(const struct op_unwind_state *state,
+				      const struct op_step *step, const struct op_rule *rules,
+				      uint64_t *cfa)
 {
 	const struct op_unwind_arch *arch = state->registers.arch;
-	const struct op_rule *rules = op_unwind_table_rules(table, step);
 
-	if (step->cfa.kind == OP_RULE_IS_EXPRESSION)
-		return op_unwind_evaluate(state, op_unwind_table_expression(table, &step->cfa),
-					  NULL, cfa);
-	if (step->cfa.kind != OP_RULE_IS_OFFSET)
-		return false;
-	if (op_unwind_register(state, step->cfa.number, cfa)) {
-		*cfa += (uint64_t)step->cfa.value;
-		return true;
-	}
-
-	/*
-	 * On arm64, a step by frame pointer leaves the stack pointer unknown. But the frame pointer
-	 * points at where its old value is saved, and the CFI says how far that is from the CFA.
-	 */
-	for (size_t i = 0; step->cfa.number == arch->stack_pointer && i < step->rule_count; i++) {
+	for (size_t i = 0; step->cfa.base == arch->stack_pointer && i < step->rule_count; i++) {
 		if (rules[i].number == arch->frame_pointer && rules[i].kind == OP_RULE_AT_OFFSET &&
-		    op_unwind_register(state, arch->frame_pointer, cfa)) {
+		    rules[i].base == OP_CFA && op_unwind_register(state, arch->frame_pointer, cfa)) {
 			*cfa -= (uint64_t)rules[i].value;
 			return true;
 		}
@@ -75,187 +24,144 @@ static bool find_cfa(struct op_unwind_state *state, const struct op_unwind_table
 	return false;
 }
 
-static bool apply_rule(struct op_unwind_state *state, const struct op_unwind_table *table,
-		       const struct op_rule *rule, uint64_t cfa, uint64_t *value)
+static bool find_cfa(struct op_unwind_state *state, const struct op_unwind_table *table,
+		     const struct op_step *step, uint64_t *cfa)
 {
-	*value = cfa + (uint64_t)rule->value;
+	const struct op_rule *rule = &step->cfa;
+
+	if (rule->kind == OP_RULE_IS_EXPRESSION)
+		return op_unwind_evaluate(state, op_unwind_table_expression(table, rule), NULL, cfa);
+	if (rule->kind != OP_RULE_IS_OFFSET && rule->kind != OP_RULE_AT_OFFSET)
+		return false;
+	if (!op_unwind_register(state, rule->base, cfa))
+		return find_cfa_by_frame_pointer(state, step, op_unwind_table_rules(table, step), cfa);
+	*cfa += (uint64_t)rule->value;
+	if (rule->kind == OP_RULE_AT_OFFSET && !op_unwind_load(state, *cfa, cfa))
+		return false;
+	*cfa = op_unwind_word(state, *cfa + (uint64_t)step->cfa_addend);
+	return true;
+}
+
+/* What the rules of one step are applied to. */
+struct frame {
+	struct op_unwind_state *state;
+	const struct op_unwind_table *table;
+	uint64_t cfa;
+	bool is_trampoline;
+};
+
+/*
+ * Some CFI does not say when an epilogue has popped a register. Its slot is then below the stack
+ * pointer, or outside the frame altogether if it was found by way of that register.
+ */
+static inline bool is_popped(const struct frame *frame, const struct op_rule *rule, uint64_t slot)
+{
+	return slot < frame->state->stack_start ||
+	       (rule->kind == OP_RULE_AT_EXPRESSION && !frame->is_trampoline && slot >= frame->cfa);
+}
+
+/* number is that of the register which the rule is for. */
+static inline bool apply_rule(const struct frame *frame, const struct op_rule *rule, unsigned number,
+			      uint64_t *value)
+{
+	struct op_unwind_state *state = frame->state;
+
+	*value = frame->cfa;
 	switch (rule->kind) {
 	case OP_RULE_AT_OFFSET:
-		/*
-		 * A slot below the stack pointer has been popped by an epilogue whose CFI does not
-		 * say so. The register already has the caller's value.
-		 */
-		if (*value < state->stack_start)
-			return op_unwind_register(state, rule->number, value);
-		return op_unwind_load(state, *value, value);
 	case OP_RULE_IS_OFFSET:
-		return true;
-	case OP_RULE_IN_REGISTER:
-		return op_unwind_register(state, (uint32_t)rule->value, value);
+		if (rule->base != OP_CFA && !op_unwind_register(state, rule->base, value))
+			return false;
+		*value = op_unwind_word(state, *value + (uint64_t)rule->value);
+		break;
 	case OP_RULE_AT_EXPRESSION:
 	case OP_RULE_IS_EXPRESSION:
-		return op_unwind_evaluate(state, op_unwind_table_expression(table, rule), &cfa,
-					  value) &&
-		       (rule->kind == OP_RULE_IS_EXPRESSION ||
-			op_unwind_load(state, *value, value));
+		if (!op_unwind_evaluate(state, op_unwind_table_expression(frame->table, rule),
+					&frame->cfa, value))
+			return false;
+		break;
 	default:
 		return false;
 	}
+	if (rule->kind == OP_RULE_IS_OFFSET || rule->kind == OP_RULE_IS_EXPRESSION)
+		return true;
+	return is_popped(frame, rule, *value) ? op_unwind_register(state, number, value) :
+						op_unwind_load(state, *value, value);
 }
 
-/*
- * On arm64 a PLT stub pushes two registers before it enters glibc's lazy binding, whose CFI leaves
- * them out of its frame. It shows in a link register that is saved above the CFA.
- */
-static uint64_t bytes_pushed_by_plt(const struct op_unwind_arch *arch, const struct op_step *step,
-				    const struct op_rule *rules)
+/* A function that has made a call has a frame. Requiring that keeps bad rules from looping. */
+static bool has_risen(const struct op_unwind_state *state, const struct op_step *step,
+		      uint64_t old_stack_pointer, bool was_called)
 {
-	if (!has_link_register(arch) || step->is_signal_frame)
-		return 0;
-	for (size_t i = 0; i < step->rule_count; i++) {
-		if (rules[i].number == arch->link_register && rules[i].kind == OP_RULE_AT_OFFSET &&
-		    rules[i].value == sizeof(uint64_t))
-			return 2 * sizeof(uint64_t);
-	}
-	return 0;
+	/* A signal handler may have a stack of its own. */
+	if (step->kind == OP_FRAME_TRAMPOLINE)
+		return op_unwind_stack_pointer(state) != old_stack_pointer;
+	return op_unwind_stack_pointer(state) >=
+	       old_stack_pointer + (was_called && step->kind != OP_FRAME_PLACEHOLDER);
 }
 
-static enum op_step_result step_by_rules(struct op_unwind_state *state,
-					 const struct op_unwind_table *table,
-					 const struct op_step *step, bool was_called)
+bool op_unwind_by_rules(struct op_unwind_state *state, const struct op_unwind_table *table,
+			const struct op_step *step, bool was_called)
 {
 	struct op_user_registers *registers = &state->registers;
 	const struct op_unwind_arch *arch = registers->arch;
 	const struct op_rule *rules = op_unwind_table_rules(table, step);
-	uint32_t return_bit =
-		step->return_register < OP_UNWIND_REGISTERS ? BIT(step->return_register) : 0;
-	uint32_t known = registers->known & (arch->callee_saved | (was_called ? 0 : return_bit));
+	uint64_t old_stack_pointer = 0;
 	uint64_t values[OP_UNWIND_REGISTERS];
-	uint64_t old_sp = 0;
-	uint64_t cfa;
+	uint32_t restored = 0;
+	uint32_t known = registers->known;
+	struct frame frame = { state, table, .is_trampoline = step->kind == OP_FRAME_TRAMPOLINE };
+	uint64_t pc;
 
-	if (!find_cfa(state, table, step, &cfa))
-		return OP_STEP_FAILED;
-	op_unwind_register(state, arch->stack_pointer, &old_sp);
+	op_unwind_prefetch(state);
+	op_unwind_register(state, arch->stack_pointer, &old_stack_pointer);
+	if (!find_cfa(state, table, step, &frame.cfa) ||
+	    !apply_rule(&frame, &step->return_address, arch->link_register, &pc))
+		return false;
 
 	/* All rules refer to the callee's registers, so none is changed before all have run. */
 	for (size_t i = 0; i < step->rule_count; i++) {
-		values[i] = 0;
 		known &= ~BIT(rules[i].number);
-		if (apply_rule(state, table, &rules[i], cfa, &values[i]))
-			known |= BIT(rules[i].number);
+		if (apply_rule(&frame, &rules[i], rules[i].number, &values[i]))
+			restored |= BIT(rules[i].number);
 	}
-	registers->known = known;
-	op_user_registers_set(registers, arch->stack_pointer, cfa);
+	registers->values[arch->stack_pointer] = frame.cfa;
 	for (size_t i = 0; i < step->rule_count; i++) {
-		if (known & BIT(rules[i].number))
+		if (restored & BIT(rules[i].number))
 			registers->values[rules[i].number] = values[i];
 	}
-	*stack_pointer(state) += bytes_pushed_by_plt(arch, step, rules);
-	if (!op_unwind_register(state, step->return_register, &registers->pc))
-		return OP_STEP_FAILED;
-	registers->known &= ~return_bit;
-	registers->pc &= arch->address_mask;
+	if (op_has_link_register(arch))
+		known &= ~BIT(arch->link_register);
+	restored |= BIT(arch->stack_pointer);
+	registers->known = known | restored;
+	registers->pc = pc & state->address_mask;
 
-	/*
-	 * A function that has made a call has a frame, so the stack pointer must rise. Requiring
-	 * that keeps bad CFI from making the walk loop.
-	 */
-	if (*stack_pointer(state) < old_sp + was_called)
-		return OP_STEP_FAILED;
-	return step->is_signal_frame ? OP_STEPPED_TO_INTERRUPTED : OP_STEPPED_TO_CALLER;
+	/* Assembly may count on a callee to keep any register, so the others stay, but in doubt. */
+	state->doubted = (state->doubted | ~arch->callee_saved) & ~restored;
+	if (step->trust != OP_EXACT)
+		state->doubted = UINT32_MAX;
+	return has_risen(state, step, old_stack_pointer, was_called);
 }
 
-/* A frame pointer points at a frame record: the caller's frame pointer, then the return address. */
-static enum op_step_result step_by_frame_pointer(struct op_unwind_state *state)
+bool op_unwind_by_frame_record(struct op_unwind_state *state)
 {
 	struct op_user_registers *registers = &state->registers;
 	const struct op_unwind_arch *arch = registers->arch;
 	uint64_t record;
 	uint64_t next_record;
 
-	if (!op_unwind_register(state, arch->frame_pointer, &record) || record % sizeof(record) ||
-	    record < *stack_pointer(state) || !op_unwind_load(state, record, &next_record) ||
-	    !op_unwind_load(state, record + sizeof(record), &registers->pc))
-		return OP_STEP_FAILED;
+	op_unwind_prefetch(state);
+	if (!arch->has_frame_records || !op_unwind_register(state, arch->frame_pointer, &record) ||
+	    record & (arch->word_size - 1) || record < op_unwind_stack_pointer(state) ||
+	    record < state->stack_start || !op_unwind_load(state, record, &next_record) ||
+	    !op_unwind_load(state, record + arch->word_size, &registers->pc))
+		return false;
 
 	/* With a link register the record can be anywhere in the frame, so this is only a bound. */
-	*stack_pointer(state) = record + 2 * sizeof(record);
-	registers->known = has_link_register(arch) ? 0 : BIT(arch->stack_pointer);
-	registers->pc &= arch->address_mask;
+	registers->values[arch->stack_pointer] = record + 2 * (uint64_t)arch->word_size;
+	registers->known = op_has_link_register(arch) ? 0 : BIT(arch->stack_pointer);
+	registers->pc &= state->address_mask;
 	op_user_registers_set(registers, arch->frame_pointer, next_record);
-	return OP_STEPPED_TO_CALLER;
-}
-
-/* The return address is still where the call put it. */
-static enum op_step_result step_without_frame(struct op_unwind_state *state)
-{
-	struct op_user_registers *registers = &state->registers;
-
-	if (has_link_register(registers->arch)) {
-		if (!op_unwind_register(state, registers->arch->link_register, &registers->pc))
-			return OP_STEP_FAILED;
-		registers->pc &= registers->arch->address_mask;
-		return OP_STEPPED_TO_CALLER;
-	}
-	if (!op_unwind_load(state, *stack_pointer(state), &registers->pc))
-		return OP_STEP_FAILED;
-	*stack_pointer(state) += sizeof(registers->pc);
-	return OP_STEPPED_TO_CALLER;
-}
-
-/* A function has set up a frame if the latest frame record holds its own return address. */
-static bool is_frameless(struct op_unwind_state *state)
-{
-	const struct op_unwind_arch *arch = state->registers.arch;
-	uint64_t record;
-	uint64_t saved;
-	uint64_t link;
-
-	if (!op_unwind_register(state, arch->link_register, &link))
-		return false;
-	return !op_unwind_register(state, arch->frame_pointer, &record) ||
-	       !op_unwind_load(state, record + sizeof(record), &saved) ||
-	       ((saved ^ link) & arch->address_mask);
-}
-
-static enum op_step_result step_out_of_signal(struct op_unwind_state *state)
-{
-	struct op_user_registers *registers = &state->registers;
-	uint64_t saved;
-
-	if (!registers->arch->signal_registers_offset ||
-	    !op_unwind_register(state, registers->arch->stack_pointer, &saved))
-		return OP_STEP_FAILED;
-	saved += registers->arch->signal_registers_offset;
-	for (unsigned number = 0; number < OP_UNWIND_REGISTERS; number++, saved += sizeof(saved)) {
-		if (!op_unwind_load(state, saved, &registers->values[number]))
-			return OP_STEP_FAILED;
-	}
-	registers->known = UINT32_MAX;
-	return op_unwind_load(state, saved, &registers->pc) ? OP_STEPPED_TO_INTERRUPTED :
-							      OP_STEP_FAILED;
-}
-
-enum op_step_result op_unwind_step(struct op_unwind_state *state,
-				   const struct op_unwind_table *table, const struct op_step *step,
-				   bool was_called)
-{
-	prefetch_stack(state);
-	switch (step ? step->kind : OP_STEP_UNDESCRIBED) {
-	case OP_STEP_RULES:
-		return step_by_rules(state, table, step, was_called);
-	case OP_STEP_STUB:
-		return was_called ? OP_STEP_FAILED : step_without_frame(state);
-	case OP_STEP_MAYBE_FRAMELESS:
-		return !was_called && is_frameless(state) ? step_without_frame(state) :
-							    step_by_frame_pointer(state);
-	case OP_STEP_SIGNAL_RETURN:
-		return step_out_of_signal(state);
-	case OP_STEP_UNDESCRIBED:
-	case OP_STEP_NEAR_ENTRY:
-		return step_by_frame_pointer(state);
-	default:
-		return OP_STEP_FAILED;
-	}
+	state->doubted = UINT32_MAX;
+	return true;
 }

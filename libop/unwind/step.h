@@ -1,26 +1,34 @@
-/* Unwinds one frame: finds the caller's registers. It fails where it would have to guess. */
+/*
+ * Unwinds one frame: replaces its registers with its caller's. After a failure they are of no use.
+ * Whether the caller is plausible is for others to judge.
+ */
 #ifndef LIBOP_UNWIND_STEP_H
 #define LIBOP_UNWIND_STEP_H
 
 #include "libop/unwind/state.h"
 #include "libop/unwind/table.h"
 
-/* stack is a copy of the memory from the stack pointer upwards. */
-void op_unwind_begin(struct op_unwind_state *state, const struct op_user_registers *registers,
-		     const void *stack, size_t stack_size);
+/* The step must have rules. was_called says that pc is a return address. */
+bool op_unwind_by_rules(struct op_unwind_state *state, const struct op_unwind_table *table,
+			const struct op_step *step, bool was_called);
 
-enum op_step_result {
-	OP_STEPPED_TO_CALLER, /* pc is a return address */
-	OP_STEPPED_TO_INTERRUPTED, /* out of a signal handler: pc has yet to run */
-	OP_STEP_FAILED,
-};
+/* Takes the frame pointer to point at its own saved value, followed by the return address. */
+bool op_unwind_by_frame_record(struct op_unwind_state *state);
 
-/*
- * step is NULL for code that has no file. Code without CFI is unwound by its frame pointer.
- * was_called says that pc is a return address.
- */
-enum op_step_result op_unwind_step(struct op_unwind_state *state,
-				   const struct op_unwind_table *table, const struct op_step *step,
-				   bool was_called);
+/* Whether the step and the registers that it starts from are sure enough to need no check. */
+static inline bool op_unwind_is_sure(const struct op_unwind_state *state, const struct op_step *step)
+{
+	uint32_t used = step->cfa.kind == OP_RULE_IS_OFFSET && step->cfa.base < OP_UNWIND_REGISTERS ?
+				UINT32_C(1) << step->cfa.base :
+				state->registers.arch->callee_saved;
+
+	return step->kind == OP_FRAME_ORDINARY && step->trust == OP_EXACT && !(state->doubted & used);
+}
+
+/* Whether the step leads to an instruction that has yet to run, and not to a return address. */
+static inline bool op_step_resumes(const struct op_step *step)
+{
+	return step->kind == OP_FRAME_TRAMPOLINE || step->kind == OP_FRAME_INJECTED;
+}
 
 #endif

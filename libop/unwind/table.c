@@ -1,18 +1,15 @@
 #include "libop/unwind/table.h"
 
-#include "libop/image/elf/elf_symbols.h"
-#include "libop/image/elf/plt.h"
+#include "libop/unwind/code/calls.h"
 #include "libutil/hash.h"
-#include "libutil/table.h"
-
-enum { ENTRY_CODE_SIZE = 256, LARGEST_VDSO = 64 * 1024, SIGNPOST_SPACING = 32 };
 
 /*
  * A walk spends most of its time on cache misses in this hash table. So a slot is one word, with
- * the offset above the step's number, and a lookup touches one cache line.
+ * the question above the step's number, and a lookup touches one cache line.
  */
-enum { STEP_BITS = 24, SMALLEST_CACHE = 256, LARGEST_CACHE = 512 * 1024, MAX_STEPS = 64 * 1024 };
+enum { STEP_BITS = 20, SMALLEST_CACHE = 256, LARGEST_CACHE = 512 * 1024, MAX_STEPS = 64 * 1024 };
 #define STEP_MASK ((UINT64_C(1) << STEP_BITS) - 1)
+#define LARGEST_OFFSET (UINT64_C(1) << 40)
 
 struct step_cache {
 	uint64_t *slots; /* 0 if free: steps are numbered from 1 */
@@ -26,178 +23,78 @@ struct distinct_step {
 	struct op_step step;
 };
 
-struct address_range {
-	uint64_t start;
-	uint64_t size;
-};
-
 struct op_unwind_table {
-	struct op_eh_frame eh_frame;
-	struct op_fde_index index;
-	struct op_fde_index signposts; /* every 32nd FDE of the index, for a first search */
-	struct op_symtab layout; /* only its segments */
-	uint64_t entry;
-	uint64_t signal_return; /* a file offset, or 0 */
-	OP_VECTOR(struct address_range) stubs;
-
 	struct step_cache cache;
 	OP_TABLE(struct distinct_step) steps;
 	OP_VECTOR(struct op_rule) rules;
+
+	struct op_unwind_sources sources;
+	struct op_calls calls;
 };
-
-/* In the vDSO, or a C library: mov x8, #__NR_rt_sigreturn; svc #0 */
-static uint64_t find_arm64_signal_return(int fd)
-{
-	static const uint8_t code[] = { 0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4 };
-	auto_free uint8_t *bytes = op_alloc(LARGEST_VDSO, 1);
-	ssize_t size = pread(fd, bytes, LARGEST_VDSO, 0);
-	const uint8_t *found = size > 0 ? memmem(bytes, (size_t)size, code, sizeof(code)) : NULL;
-
-	return found ? (uint64_t)(found - bytes) : 0;
-}
 
 struct op_unwind_table *op_unwind_table_load(int fd)
 {
 	struct op_error ignored;
 	auto_elf Elf *elf = op_elf_open(fd, &ignored);
-	GElf_Ehdr file_header;
-	GElf_Shdr header;
+	auto_free struct op_unwind_table *table = op_new(struct op_unwind_table);
 
-	if (!elf || !gelf_getehdr(elf, &file_header))
+	if (!elf || !op_unwind_sources_load(&table->sources, elf, fd))
 		return NULL;
-
-	struct op_unwind_table *table = op_new(struct op_unwind_table);
-
 	table->cache = (struct step_cache){ op_alloc(SMALLEST_CACHE, sizeof(uint64_t)),
 					    SMALLEST_CACHE, 0 };
-	table->entry = file_header.e_entry;
-	op_elf_read_segments(elf, &table->layout);
-	if (op_eh_frame_load(&table->eh_frame, elf, fd))
-		op_eh_frame_index(&table->eh_frame, elf, fd, &table->index);
-	for (size_t i = 0; i < table->index.count; i += SIGNPOST_SPACING)
-		op_vector_push(&table->signposts, table->index.items[i]);
-	if (file_header.e_machine == EM_AARCH64)
-		table->signal_return = find_arm64_signal_return(fd);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (op_is_plt_section(op_elf_section_name(elf, section, &header)))
-			op_vector_push(&table->stubs,
-				       ((struct address_range){ header.sh_addr, header.sh_size }));
-	}
-	return table;
+	return op_take(&table);
 }
 
 void op_unwind_table_destroy(struct op_unwind_table *table)
 {
 	if (!table)
 		return;
-	op_buffer_deinit(&table->eh_frame.bytes);
-	op_vector_deinit(&table->index);
-	op_vector_deinit(&table->signposts);
-	op_symtab_deinit(&table->layout);
-	op_vector_deinit(&table->stubs);
 	free(table->cache.slots);
 	op_table_deinit(&table->steps);
 	op_vector_deinit(&table->rules);
+	op_unwind_sources_deinit(&table->sources);
+	op_calls_deinit(&table->calls);
 	free(table);
 }
 
 size_t op_unwind_table_size(const struct op_unwind_table *table)
 {
-	return sizeof(*table) + table->eh_frame.bytes.count +
-	       table->index.count * sizeof(*table->index.items) +
-	       table->cache.size * sizeof(*table->cache.slots) +
+	return sizeof(*table) + table->cache.size * sizeof(*table->cache.slots) +
 	       table->steps.raw.capacity * 2 * sizeof(*table->steps.items) +
-	       table->rules.count * sizeof(*table->rules.items);
+	       table->rules.count * sizeof(*table->rules.items) +
+	       op_unwind_sources_size(&table->sources) + table->calls.size;
 }
 
-/* described_up_to is the start of the last FDE before the address, or 0. */
-static enum op_step_kind kind_without_cfi(const struct op_unwind_table *table, uint64_t address,
-					  uint64_t described_up_to)
+struct op_text *op_unwind_table_text(struct op_unwind_table *table)
 {
-	op_each (stubs, &table->stubs) {
-		if (address - stubs->start < stubs->size)
-			return OP_STEP_STUB;
-	}
-	if (table->signal_return && !table->index.count)
-		return OP_STEP_MAYBE_FRAMELESS;
-	if (table->entry && address - table->entry < ENTRY_CODE_SIZE &&
-	    described_up_to < table->entry)
-		return OP_STEP_NEAR_ENTRY;
-	return OP_STEP_UNDESCRIBED;
+	return &table->sources.text;
 }
 
-/* The FDE of the last function that starts at or before the address, or NULL. */
-static const struct op_fde_place *find_function(const struct op_unwind_table *table,
-						uint64_t address)
+/* A call can be the last instruction of its segment. */
+static bool find_address(const struct op_unwind_table *table, struct op_frame_place place,
+			 uint64_t *address)
 {
-	size_t runs = op_vector_count_up_to(&table->signposts, start, address);
+	uint64_t back = place.was_called + (place.offset & table->sources.text.arch->thumb_bit);
 
-	if (!runs)
-		return NULL;
-
-	size_t first = (runs - 1) * SIGNPOST_SPACING;
-	const struct op_fde_index run = { table->index.items + first,
-					  OP_MIN(table->index.count - first, SIGNPOST_SPACING), 0 };
-	size_t before = 1;
-
-	/* These lie side by side in memory, so a linear search beats a binary one. */
-	for (size_t i = 1; i < run.count; i++)
-		before += run.items[i].start <= address;
-	return &run.items[before - 1];
+	if (!op_symtab_address(&table->sources.text.layout, place.offset - back, address))
+		return false;
+	*address += back;
+	return true;
 }
 
-bool op_unwind_table_same_function(const struct op_unwind_table *table, uint64_t first,
-				   uint64_t second)
+static uint32_t intern_step(struct op_unwind_table *table, const struct op_row *row)
 {
-	uint64_t first_address;
-	uint64_t second_address;
-
-	return !op_symtab_address(&table->layout, first, &first_address) ||
-	       !op_symtab_address(&table->layout, second, &second_address) ||
-	       find_function(table, first_address) == find_function(table, second_address);
-}
-
-static struct op_step describe(const struct op_unwind_table *table, uint64_t offset,
-			       struct op_cfi_row *row)
-{
-	struct op_fde fde;
-	uint64_t address;
-	uint64_t next;
-
-	/* The byte before the trampoline counts too, since a return address is looked up there. */
-	if (table->signal_return && offset + 1 - table->signal_return <= 8)
-		return (struct op_step){ .kind = OP_STEP_SIGNAL_RETURN };
-	if (!op_symtab_address(&table->layout, offset, &address))
-		return (struct op_step){ .kind = OP_STEP_DAMAGED };
-
-	const struct op_fde_place *place = find_function(table, address);
-
-	if (place && (!op_eh_frame_entry(&table->eh_frame, place->offset, &fde, &next) ||
-		      fde.start != place->start))
-		return (struct op_step){ .kind = OP_STEP_DAMAGED };
-	if (!place || address >= fde.end)
-		return (struct op_step){ .kind = kind_without_cfi(table, address,
-								  place ? place->start : 0) };
-	if (!op_cfi_find_row(&table->eh_frame, &fde, address, row))
-		return (struct op_step){ .kind = OP_STEP_DAMAGED };
-	if (row->is_outermost)
-		return (struct op_step){ .kind = OP_STEP_ROOT };
-	return (struct op_step){ OP_STEP_RULES, fde.is_signal_frame,
-				 (uint8_t)OP_MIN(fde.return_register, UINT8_MAX), .cfa = row->cfa };
-}
-
-static uint32_t intern_step(struct op_unwind_table *table, uint64_t offset)
-{
-	struct op_cfi_row row = { 0 };
 	struct {
 		struct op_step step;
 		struct op_rule rules[OP_UNWIND_REGISTERS];
 	} found;
 
-	found.step = describe(table, offset, &row);
-	for (size_t i = 0; found.step.kind == OP_STEP_RULES && i < OP_UNWIND_REGISTERS; i++) {
-		if (row.registers[i].kind != OP_RULE_SAME)
-			found.rules[found.step.rule_count++] = row.registers[i];
+	found.step = row->step;
+	for (uint16_t number = 0; number < OP_UNWIND_REGISTERS; number++) {
+		if (row->registers[number].kind == OP_RULE_SAME)
+			continue;
+		found.rules[found.step.rule_count] = row->registers[number];
+		found.rules[found.step.rule_count++].number = number;
 	}
 
 	struct op_digest digest = op_digest_bytes(
@@ -214,13 +111,13 @@ static uint32_t intern_step(struct op_unwind_table *table, uint64_t offset)
 	return index;
 }
 
-/* The slot that holds the offset, or the free one where it belongs. */
-static uint64_t *find_slot(const struct step_cache *cache, uint64_t offset)
+/* The slot that holds the question, or the free one where it belongs. */
+static uint64_t *find_slot(const struct step_cache *cache, uint64_t question)
 {
-	for (size_t at = (offset * 0x9e3779b97f4a7c15ULL) >> 40;; at++) {
+	for (size_t at = (question * 0x9e3779b97f4a7c15ULL) >> 40;; at++) {
 		uint64_t *slot = &cache->slots[at & (cache->size - 1)];
 
-		if (!*slot || *slot >> STEP_BITS == offset)
+		if (!*slot || *slot >> STEP_BITS == question)
 			return slot;
 	}
 }
@@ -245,19 +142,39 @@ static void make_room(struct op_unwind_table *table)
 	}
 }
 
-const struct op_step *op_unwind_table_step(struct op_unwind_table *table, uint64_t offset)
+/* Returns the step's number, or 0 if it takes code that is missing. */
+static __attribute__((noinline)) uint32_t
+work_out_step(struct op_unwind_table *table, enum op_unwind_method method, struct op_frame_place place)
 {
-	static const struct op_step beyond_any_file = { .kind = OP_STEP_DAMAGED };
+	size_t misses = table->sources.text.misses;
+	struct op_row row = { 0 };
+	uint64_t address;
 
-	if (offset >> (64 - STEP_BITS))
-		return &beyond_any_file;
+	if (find_address(table, place, &address))
+		op_unwind_sources_describe(&table->sources, method, address, place.was_called, &row);
+	return table->sources.text.misses == misses ? intern_step(table, &row) + 1 : 0;
+}
+
+const struct op_step *op_unwind_table_step(struct op_unwind_table *table,
+					   enum op_unwind_method method, struct op_frame_place place)
+{
+	static const struct op_step undescribed = { .kind = OP_FRAME_UNDESCRIBED };
+	static const struct op_step pending = { .kind = OP_FRAME_PENDING };
+	uint64_t question = (place.offset * OP_UNWIND_METHODS + method) * 2 + place.was_called;
+
+	if (place.offset >= LARGEST_OFFSET)
+		return &undescribed;
 	if (2 * table->cache.used >= table->cache.size)
 		make_room(table);
 
-	uint64_t *slot = find_slot(&table->cache, offset);
+	uint64_t *slot = find_slot(&table->cache, question);
 
 	if (!*slot) {
-		*slot = offset << STEP_BITS | (intern_step(table, offset) + 1);
+		uint32_t number = work_out_step(table, method, place);
+
+		if (!number)
+			return &pending;
+		*slot = question << STEP_BITS | number;
 		table->cache.used++;
 	}
 	return &table->steps.items[(*slot & STEP_MASK) - 1].step;
@@ -272,9 +189,115 @@ const struct op_rule *op_unwind_table_rules(const struct op_unwind_table *table,
 struct op_cursor op_unwind_table_expression(const struct op_unwind_table *table,
 					    const struct op_rule *rule)
 {
-	struct op_cursor bytes =
-		op_cursor_over(table->eh_frame.bytes.items, table->eh_frame.bytes.count);
+	const struct op_buffer *section = &table->sources.cfi[rule->base].section.bytes;
+	struct op_cursor bytes = op_cursor_over(section->items, section->count);
 
 	op_cursor_take(&bytes, (uint32_t)rule->value);
 	return op_cursor_bytes(&bytes);
+}
+
+bool op_unwind_table_same_function(const struct op_unwind_table *table, uint64_t first,
+				   uint64_t second)
+{
+	const struct op_unwind_sources *sources = &table->sources;
+
+	return !op_symtab_address(&sources->text.layout, first, &first) ||
+	       !op_symtab_address(&sources->text.layout, second, &second) ||
+	       op_unwind_sources_function(sources, first).start ==
+		       op_unwind_sources_function(sources, second).start;
+}
+
+/* A byte of the frame's instruction, or 0. */
+static uint64_t byte_of(const struct op_unwind_table *table, struct op_frame_place place)
+{
+	uint64_t address;
+
+	if (!find_address(table, place, &address))
+		return 0;
+	return (address & ~(uint64_t)table->sources.text.arch->thumb_bit) - place.was_called;
+}
+
+static const struct op_call_site *find_site(struct op_unwind_table *table, uint64_t return_offset)
+{
+	static const struct op_call_site outside_code = { .kind = OP_SITE_NO_CALL };
+	uint64_t address;
+
+	if (!find_address(table, (struct op_frame_place){ return_offset, true }, &address))
+		return &outside_code;
+	return op_calls_site(&table->calls, &table->sources.text, address);
+}
+
+static enum op_verdict judge_call(struct op_unwind_table *table, uint64_t return_offset,
+				  const struct op_frame_place *callee)
+{
+	const struct op_call_site *site = find_site(table, return_offset);
+
+	if (!site)
+		return OP_VERDICT_PENDING;
+	if (site->kind != OP_SITE_DIRECT)
+		return site->kind == OP_SITE_NO_CALL ? OP_NO_CALL : OP_MAY_REACH;
+
+	uint64_t target = site->target;
+	uint64_t inside = callee ? byte_of(table, *callee) : 0;
+	const struct op_reach *reach = op_calls_reach(&table->calls, &table->sources.text, target);
+
+	if (!reach)
+		return OP_VERDICT_PENDING;
+
+	/* No branch leads to the cases of a switch or to an exception's landing pad. */
+	if (inside && (op_reach_includes(reach, inside) ||
+		       op_code_range_includes(op_unwind_sources_function(&table->sources, target),
+					      inside)))
+		return OP_REACHES;
+	return reach->is_incomplete ? OP_MAY_REACH : OP_CALLS_ELSEWHERE;
+}
+
+enum op_verdict op_unwind_table_check_call(struct op_unwind_table *table, uint64_t return_offset,
+					   const struct op_frame_place *callee)
+{
+	const struct op_frame_place place = { return_offset, true };
+	enum op_verdict verdict = judge_call(table, return_offset, callee);
+
+	if (verdict != OP_NO_CALL && verdict != OP_CALLS_ELSEWHERE)
+		return verdict;
+
+	enum op_frame_kind kind = op_unwind_table_step(table, OP_BY_TABLE, place)->kind;
+
+	if (kind == OP_FRAME_PENDING)
+		return OP_VERDICT_PENDING;
+	if (kind == OP_FRAME_TRAMPOLINE || kind == OP_FRAME_PLACEHOLDER ||
+	    (kind == OP_FRAME_ROOT && verdict == OP_NO_CALL))
+		return OP_PLANTED;
+	return verdict;
+}
+
+bool op_unwind_table_find_between(struct op_unwind_table *table, uint64_t return_offset,
+				  struct op_frame_place callee, struct op_frame_place *between)
+{
+	struct op_unwind_sources *sources = &table->sources;
+	const struct op_call_site *site = find_site(table, return_offset);
+
+	if (!site || site->kind != OP_SITE_DIRECT)
+		return false;
+
+	uint64_t offset_less_address = return_offset - site->key;
+	struct op_code_range called = op_unwind_sources_function(sources, site->target);
+	struct op_code_range wanted = op_unwind_sources_function(sources, byte_of(table, callee));
+	const struct op_reach *reach = op_calls_reach(&table->calls, &sources->text, site->target);
+	size_t found = 0;
+
+	if (!reach)
+		return false;
+	op_each (call, &reach->direct_calls) {
+		if (!op_code_range_includes(wanted, call->target))
+			continue;
+		if (!op_code_range_includes(called, call->key - 1))
+			return false;
+
+		/* Of several calls it is not known which one it was, but only the function. */
+		*between = found++ ? (struct op_frame_place){ called.start, false } :
+				     (struct op_frame_place){ call->key, true };
+	}
+	between->offset += offset_less_address;
+	return found;
 }

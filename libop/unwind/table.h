@@ -1,52 +1,63 @@
 /*
- * The unwind table of one image: for each offset, the step that leads from a frame there to its
- * caller. Steps are found in the CFI on demand, and cached. A table is for one thread.
+ * The unwind table of one image: for each offset, the steps that may lead from a frame there to its
+ * caller, and the means to check that caller. Answers are worked out on demand, and cached. A table
+ * is for one thread.
  */
 #ifndef LIBOP_UNWIND_TABLE_H
 #define LIBOP_UNWIND_TABLE_H
 
-#include "libop/unwind/cfi.h"
-
-enum op_step_kind {
-	OP_STEP_RULES, /* the CFI has a row for the offset */
-	OP_STEP_ROOT, /* the CFI says that there is no caller */
-	OP_STEP_NEAR_ENTRY, /* there is no CFI, but this is the code at the file's entry point */
-	OP_STEP_STUB, /* a PLT stub without CFI: it has no frame */
-	OP_STEP_MAYBE_FRAMELESS, /* arm64's vDSO has no CFI, and mostly needs no frame */
-	OP_STEP_SIGNAL_RETURN, /* arm64's signal trampoline, which has no CFI either */
-	OP_STEP_UNDESCRIBED, /* any other code without CFI */
-	OP_STEP_DAMAGED,
-};
-
-/* How to get from a frame to its caller. For OP_STEP_RULES, it is a compact row of the CFI. */
-struct op_step {
-	uint8_t kind;
-	uint8_t is_signal_frame;
-	uint8_t return_register;
-	uint8_t rule_count;
-	uint32_t first_rule;
-	struct op_rule cfa;
-};
+#include "libop/unwind/sources.h"
 
 struct op_unwind_table;
 
-/* Reads what it needs, so fd may be closed afterwards. NULL if it is not an ELF file. */
+/* Where a frame is in its image. */
+struct op_frame_place {
+	uint64_t offset; /* on 32-bit Arm, a return address keeps its Thumb bit */
+	bool was_called; /* it is a return address */
+};
+
+/* fd may be closed afterwards. NULL unless it is an ELF file for a known architecture. */
 struct op_unwind_table *op_unwind_table_load(int fd);
 void op_unwind_table_destroy(struct op_unwind_table *table);
 
 /* Roughly, in bytes. */
 size_t op_unwind_table_size(const struct op_unwind_table *table);
 
+/* Its code. After an answer that is pending, read what this wants, add it, and ask again. */
+struct op_text *op_unwind_table_text(struct op_unwind_table *table);
+
 /* A step and its rules are valid until the next step is asked for. */
-const struct op_step *op_unwind_table_step(struct op_unwind_table *table, uint64_t offset);
+const struct op_step *op_unwind_table_step(struct op_unwind_table *table,
+					   enum op_unwind_method method, struct op_frame_place place);
 const struct op_rule *op_unwind_table_rules(const struct op_unwind_table *table,
 					    const struct op_step *step);
+struct op_cursor op_unwind_table_expression(const struct op_unwind_table *table,
+					    const struct op_rule *rule);
 
-/* False only if the CFI puts the two offsets in different functions. */
+/* False only if a table puts the two offsets in different functions. */
 bool op_unwind_table_same_function(const struct op_unwind_table *table, uint64_t first,
 				   uint64_t second);
 
-struct op_cursor op_unwind_table_expression(const struct op_unwind_table *table,
-					    const struct op_rule *rule);
+/* Whether a call comes before a return address, and whether it can lead to the callee's frame. */
+enum op_verdict {
+	OP_VERDICT_PENDING,
+	OP_NOT_CODE,
+	OP_NO_CALL,
+	OP_CALLS_ELSEWHERE,
+	OP_PLANTED, /* no call, but the kernel or a runtime makes functions return there */
+	OP_MAY_REACH, /* by way of a pointer */
+	OP_REACHES,
+};
+
+/* callee is NULL if it is in another image. */
+enum op_verdict op_unwind_table_check_call(struct op_unwind_table *table, uint64_t return_offset,
+					   const struct op_frame_place *callee);
+
+/*
+ * For a call that does not lead straight to the callee: finds the frame between the two, if the
+ * function that was called calls the callee's.
+ */
+bool op_unwind_table_find_between(struct op_unwind_table *table, uint64_t return_offset,
+				  struct op_frame_place callee, struct op_frame_place *between);
 
 #endif

@@ -5,24 +5,44 @@
 #include "libop/unwind/step.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { REGISTERS_SIZE = (OP_UNWIND_REGISTERS + 1) * sizeof(uint64_t), MOST_STARTS = 32 };
+enum { REGISTERS_SIZE = (OP_UNWIND_REGISTERS + 1) * sizeof(uint64_t), MOST_STARTS = 16, MOST_FRAMES = 16 };
 
-static void walk_from(const struct op_unwind_arch *arch, struct op_unwind_table *table, uint64_t pc,
-		      struct op_cursor sample)
+static const struct op_step *find_step(struct op_unwind_table *table, int fd,
+				       enum op_unwind_method method, struct op_frame_place place)
 {
-	enum op_step_result result = OP_STEPPED_TO_INTERRUPTED;
+	struct op_text *text = op_unwind_table_text(table);
+	const struct op_step *step;
+
+	while ((step = op_unwind_table_step(table, method, place))->kind == OP_FRAME_PENDING) {
+		op_text_chunks_read(&text->wanted, fd);
+		op_text_add(text, &text->wanted);
+	}
+	return step;
+}
+
+static void walk_from(struct op_unwind_table *table, int fd, enum op_unwind_method method,
+		      uint64_t pc, struct op_cursor sample)
+{
 	uint64_t sampled[REGISTERS_SIZE / sizeof(uint64_t)];
+	struct op_frame_place place = { pc, false };
 	struct op_user_registers registers;
+	struct op_frame_place between = { 0 };
 	struct op_unwind_state state;
 
 	op_cursor_copy(&sample, sampled, sizeof(sampled));
-	op_user_registers_decode(&registers, arch, sampled);
+	op_user_registers_decode(&registers, op_unwind_table_text(table)->arch, sampled);
 	registers.pc = pc;
 	op_unwind_begin(&state, &registers, sample.at, sample.left);
-	for (int frames = 0; result != OP_STEP_FAILED && frames < 64; frames++)
-		result = op_unwind_step(&state, table,
-					op_unwind_table_step(table, state.registers.pc),
-					result == OP_STEPPED_TO_CALLER);
+	for (int frames = 0; frames < MOST_FRAMES; frames++) {
+		const struct op_step *step = find_step(table, fd, method, place);
+
+		if (!op_step_has_rules(step) ||
+		    !op_unwind_by_rules(&state, table, step, place.was_called))
+			return;
+		op_unwind_table_check_call(table, state.registers.pc, &place);
+		op_unwind_table_find_between(table, state.registers.pc, place, &between);
+		place = (struct op_frame_place){ state.registers.pc, true };
+	}
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -46,8 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const struct op_symbol_range *range = &symtab.ranges.items[i];
 		uint64_t middle = range->start + (range->end - range->start) / 2;
 
-		walk_from(&op_unwind_arch_x86_64, table, middle, sample);
-		walk_from(&op_unwind_arch_arm64, table, middle, sample);
+		for (enum op_unwind_method method = 0; method < OP_UNWIND_METHODS; method++)
+			walk_from(table, fd, method, middle, sample);
 	}
 	op_unwind_table_destroy(table);
 	return 0;

@@ -9,8 +9,11 @@
 	((struct op_chain){ (const uint64_t[]){ __VA_ARGS__ }, \
 			    sizeof((uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t) })
 
-#define STACK_IN_OUTER WORDS(0, 0, 0, root + 1)
-#define STACK_IN_INNER WORDS(0, outer + 1, 0, 0, 0, root + 1)
+/* The first two begin with a call of this size. */
+enum { CALL = 5 };
+
+#define STACK_IN_OUTER WORDS(0, 0, 0, root + CALL)
+#define STACK_IN_INNER WORDS(0, outer + CALL, 0, 0, 0, root + CALL)
 
 /* As with --unwind=fp. */
 #define NO_COPY ((struct op_chain){ 0 })
@@ -61,8 +64,8 @@ static void assert_stack(uint64_t address, struct op_chain user_chain, struct op
 TEST(a_function_that_returned_during_the_skid_keeps_its_caller)
 {
 	start();
-	assert_stack(inner, WORDS(outer + 1), STACK_IN_OUTER, "inner outer root");
-	assert_stack(inner, WORDS(outer + 1, root + 1), NO_COPY, "inner outer root");
+	assert_stack(inner, WORDS(outer + CALL), STACK_IN_OUTER, "inner outer root");
+	assert_stack(inner, WORDS(outer + CALL, root + CALL), NO_COPY, "inner outer root");
 	walk_rig_end(rig);
 }
 
@@ -70,20 +73,20 @@ TEST(a_call_made_during_the_skid_is_not_in_the_stack)
 {
 	start();
 	assert_stack(outer, WORDS(inner), STACK_IN_INNER, "outer root");
-	assert_stack(outer, WORDS(inner, outer + 1, root + 1), NO_COPY, "outer root");
+	assert_stack(outer, WORDS(inner, outer + CALL, root + CALL), NO_COPY, "outer root");
 	walk_rig_end(rig);
 }
 
 TEST(a_system_call_made_during_the_skid_is_not_in_the_stack)
 {
 	start();
-	assert_stack(outer, WORDS(outer + 1, root + 1), NO_COPY, "outer root");
+	assert_stack(outer, WORDS(outer + CALL, root + CALL), NO_COPY, "outer root");
 	walk_rig_end(rig);
 }
 
 TEST(registers_as_old_as_the_precise_address_are_walked_from_there)
 {
 	start();
-	assert_stack(inner, WORDS(outer + 1), STACK_IN_INNER, "inner outer root");
+	assert_stack(inner, WORDS(outer + CALL), STACK_IN_INNER, "inner outer root");
 	walk_rig_end(rig);
 }

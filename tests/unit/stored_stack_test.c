@@ -37,7 +37,8 @@ static void check_shorter_copies(struct walk_rig *rig, struct op_sample sample, 
 		const struct op_stack *stack = walk_rig_walk(rig, &sample);
 		const char *names = walk_rig_names(rig);
 
-		assert_non_null(op_after_prefix(truth, names));
+		if (!op_after_prefix(truth, names))
+			fail_msg("%zu bytes give \"%s\" for \"%s\"", sample.stack_size, names, truth);
 		assert_int_equal(stack->root,
 				 strcmp(names, truth) ? OP_ROOT_TOO_DEEP : OP_ROOT_WHOLE);
 	}
@@ -68,7 +69,7 @@ static void check_samples(const char *name, const struct op_unwind_arch *arch)
 
 	for (size_t i = 0; i < OP_COUNT_OF(true_stacks); i++) {
 		const void *words =
-			op_cursor_take(&samples, arch->sampled_count * sizeof(uint64_t));
+			op_cursor_take(&samples, arch->sampled.count * sizeof(uint64_t));
 		struct op_user_registers registers;
 		struct op_sample sample = { .mode = OP_MODE_USER, .registers = &registers };
 

@@ -6,7 +6,7 @@
 #include <link.h>
 
 #include "daemon/trigger/arch/arch.h"
-#include "daemon/trigger/arch/x86_decode.h"
+#include "libop/unwind/isa/x86_shape.h"
 #include "libop/image/elf/elf_file.h"
 #include "libutil/cursor.h"
 #include "pp/code/disassembler.h"
@@ -183,7 +183,7 @@ static size_t compare_instruction(struct comparison *comparison, struct op_machi
 
 	if (!is_whole_instruction(text))
 		return expected.length;
-	if (!op_x86_decode(code.bytes, code.size, &shape)) {
+	if (!op_x86_find_shape(OP_X86_64, code.bytes, code.size, &shape)) {
 		comparison->declined++;
 		return expected.length;
 	}
@@ -333,7 +333,7 @@ TEST(the_x86_decoder_agrees_with_libopcodes_on_every_opcode)
 	assert_true(comparison.declined < comparison.agreed / 20);
 }
 
-#define DECODE(text, shape) op_x86_decode((const uint8_t *)(text), sizeof(text) - 1, shape)
+#define DECODE(text, shape) op_x86_find_shape(OP_X86_64, (const uint8_t *)(text), sizeof(text) - 1, shape)
 
 TEST(the_x86_decoder_reports_xbegin_as_a_branch)
 {

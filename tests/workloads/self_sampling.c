@@ -37,11 +37,12 @@ __asm__(".macro function name; .globl \\name; .type \\name, @function; \\name:; 
 	"nop; function trampoline; mov $15, %eax; syscall; end trampoline; .cfi_endproc\n"
 
 	/* For the tests of skid. These never run. */
-	"function root; .cfi_startproc; .cfi_undefined rip; nop; nop; .cfi_endproc; end root\n"
-	"function outer; .cfi_startproc; .cfi_def_cfa_offset 32; nop; nop; .cfi_endproc; end "
-	"outer\n"
-	"function inner; .cfi_startproc; .cfi_def_cfa_offset 16; nop; nop; .cfi_endproc; end "
-	"inner");
+	"function root; .cfi_startproc; .cfi_undefined rip\n"
+	"call outer; hlt; .cfi_endproc; end root\n"
+	"function outer; .cfi_startproc; .cfi_def_cfa_offset 32\n"
+	"call inner; hlt; .cfi_endproc; end outer\n"
+	"function inner; .cfi_startproc; .cfi_def_cfa_offset 16\n"
+	"nop; hlt; .cfi_endproc; end inner");
 
 enum { REGISTER_COUNT = 17, STACK_POINTER = 7 };
 

@@ -71,13 +71,14 @@ static void parse_registers(const struct op_unwind_arch *arch, struct op_cursor 
 	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return;
 
-	const void *words = op_cursor_take(body, arch->sampled_count * sizeof(uint64_t));
+	const void *words = op_cursor_take(body, arch->sampled.count * sizeof(uint64_t));
 
 	if (!words)
 		return;
 	op_user_registers_decode(&decoded->registers, arch, words);
 	sample->registers = &decoded->registers;
-	sample->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+	if (abi == PERF_SAMPLE_REGS_ABI_32)
+		op_user_registers_narrow(&decoded->registers);
 }
 
 /* The kernel writes the size that was asked for, that many bytes, and then how many are valid. */

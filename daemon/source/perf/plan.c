@@ -128,9 +128,6 @@ struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const str
 	if (plan->longest_chain)
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 
-	/* In a precise sample, only the user chain has the address of the interrupt. */
-	attr.exclude_callchain_user = plan->stack_size && !attr.precise_ip;
-
 	/* With a fixed period, PERF_SAMPLE_PERIOD would make a software event sample each time. */
 	if (event->period) {
 		attr.sample_period = event->period;

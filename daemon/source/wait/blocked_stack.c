@@ -24,7 +24,7 @@ bool op_read_schedstat(int32_t pid, int32_t tid, struct op_schedstat *counts)
 }
 
 /* The stack ends somewhere in the range. Only with one piece for each page is a part returned. */
-static size_t read_pages(int32_t tid, uint64_t address, void *bytes, size_t size)
+size_t op_read_pages(int32_t tid, uint64_t address, void *bytes, size_t size)
 {
 	enum { PAGE = 4096, MOST_PAGES = 17 };
 	struct iovec local = { bytes, size };
@@ -49,7 +49,7 @@ void op_blocked_stack_read(struct op_blocked_stack *stack, size_t size)
 	if (arch) {
 		op_vector_reserve(&stack->bytes, size);
 		stack->bytes.count =
-			read_pages(stack->tid, stack->registers.values[arch->stack_pointer],
+			op_read_pages(stack->tid, stack->registers.values[arch->stack_pointer],
 				   stack->bytes.items, size);
 	}
 	stack->has_run =

@@ -14,6 +14,9 @@ struct op_schedstat {
 /* False if the thread is gone. */
 bool op_read_schedstat(int32_t pid, int32_t tid, struct op_schedstat *counts);
 
+/* Reads up to 64 KB of a thread's memory, as far as it is mapped. Returns how much that was. */
+size_t op_read_pages(int32_t tid, uint64_t address, void *bytes, size_t size);
+
 /* Set the first four, and leave the rest zero. */
 struct op_blocked_stack {
 	int32_t pid;

@@ -112,10 +112,12 @@ static void parse_system_call(struct look *look, char *text)
 	uint64_t stack_pointer = strtoull(text, &text, 16);
 
 	registers->pc = strtoull(text, &text, 16);
+	look->clues.is_32_bit = sizeof(void *) == 8 && stack_pointer <= UINT32_MAX;
 	registers->arch = look->stack_size ? op_unwind_own_arch() : NULL;
+	if (registers->arch && look->clues.is_32_bit)
+		registers->arch = registers->arch->compat;
 	if (registers->arch)
 		op_user_registers_set(registers, registers->arch->stack_pointer, stack_pointer);
-	look->clues.is_32_bit = sizeof(void *) == 8 && stack_pointer <= UINT32_MAX;
 	if (op_reason_needs_file(look->clues.system_call))
 		look->clues.file_mode = mode_of_file(&look->stack, (int)first_argument);
 }
@@ -175,7 +177,6 @@ static void give_sample(struct polling_source *polling, struct thread *thread,
 		.registers = stack->registers.arch ? &stack->registers : NULL,
 		.stack = stack->bytes.items,
 		.stack_size = stack->has_run ? 0 : stack->bytes.count,
-		.is_32_bit = look->clues.is_32_bit,
 		.off_cpu = &off_cpu,
 	};
 	if (look->is_denied)

@@ -223,6 +223,8 @@ static struct stack_job *read_stacks_of_process(struct switch_source *switches,
 		struct op_blocked_stack stack = { row.pid, row.tid, .serial = row.serial };
 
 		op_user_registers_decode(&stack.registers, op_unwind_own_arch(), registers);
+		if (row.flags & OP_BPF_IS_32_BIT)
+			op_user_registers_narrow(&stack.registers);
 		op_vector_push(&job->stacks, stack);
 	}
 
@@ -236,8 +238,7 @@ static struct stack_job *read_stacks_of_process(struct switch_source *switches,
 static void give_open_sample(struct switch_source *switches, const struct op_bpf_message *row,
 			     const struct op_blocked_stack *stack, struct op_record record)
 {
-	record.sample = (struct op_sample){ .cgroup = cgroup_of(switches, row),
-					    .is_32_bit = row->flags & OP_BPF_IS_32_BIT };
+	record.sample = (struct op_sample){ .cgroup = cgroup_of(switches, row) };
 	if (stack) {
 		record.sample.registers = &stack->registers;
 		record.sample.stack = stack->bytes.items;

@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <sys/reg.h>
 
-#include "daemon/trigger/arch/x86_decode.h"
+#include "libop/unwind/isa/x86_shape.h"
 #include "libutil/cursor.h"
 
 enum { CALL = 0xe8, INDIRECT = 0xff, MOVE_OR_XBEGIN = 0xc7, RETURN = 0xc3, JUMP_SIZE = 14 };
@@ -44,7 +44,7 @@ struct op_code op_arch_breakpoint(unsigned long address)
 
 static bool decode(const struct op_instruction *instruction, struct op_x86_shape *shape)
 {
-	return op_x86_decode(instruction->bytes, sizeof(instruction->bytes), shape);
+	return op_x86_find_shape(OP_X86_64, instruction->bytes, sizeof(instruction->bytes), shape);
 }
 
 size_t op_arch_length(const struct op_instruction *instruction)

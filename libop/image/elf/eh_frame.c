@@ -140,6 +140,28 @@ bool op_eh_frame_load(struct op_eh_frame *table, Elf *elf, int fd)
 	       load(table, fd, header.sh_offset, header.sh_size, header.sh_addr);
 }
 
+bool op_debug_frame_load(struct op_eh_frame *table, Elf *elf)
+{
+	GElf_Shdr header;
+	GElf_Chdr packing;
+	Elf_Scn *section = op_elf_section_named(elf, ".debug_frame", &header);
+
+	table->section = OP_DEBUG_FRAME;
+	memcpy(table->ident, elf_getident(elf, NULL), EI_NIDENT);
+	if (!section || header.sh_size > MAX_TABLE_SIZE)
+		return false;
+	if ((header.sh_flags & SHF_COMPRESSED) &&
+	    (!gelf_getchdr(section, &packing) || packing.ch_size > MAX_TABLE_SIZE ||
+	     elf_compress(section, 0, 0) < 0))
+		return false;
+
+	const Elf_Data *data = op_elf_section_data(section);
+
+	if (data && data->d_buf)
+		op_buffer_append(&table->bytes, data->d_buf, data->d_size);
+	return table->bytes.count;
+}
+
 static bool read_entry(const struct op_eh_frame *table, uint64_t offset, uint64_t largest,
 		       Dwarf_CFI_Entry *entry, uint64_t *next)
 {
@@ -150,7 +172,7 @@ static bool read_entry(const struct op_eh_frame *table, uint64_t offset, uint64_
 	if (offset >= table->bytes.count)
 		return false;
 	data.d_size = (size_t)OP_MIN(table->bytes.count, offset + largest);
-	if (dwarf_next_cfi(table->ident, &data, true, offset, &after, entry) != 0 ||
+	if (dwarf_next_cfi(table->ident, &data, table->section == OP_EH_FRAME, offset, &after, entry) != 0 ||
 	    after <= offset)
 		return false;
 	*next = after;
@@ -200,13 +222,18 @@ static int compare_places(const void *left, const void *right)
 	return OP_COMPARE(a->start, b->start);
 }
 
-void op_eh_frame_index(const struct op_eh_frame *table, Elf *elf, int fd,
-		       struct op_fde_index *index)
+/*
+ * False unless there is a search table whose addresses rise. Some versions of lld sort it by
+ * unsigned distance, which is out of order if there is code on both sides of it.
+ */
+static bool read_search_table(const struct op_eh_frame *table, Elf *elf, int fd,
+			      struct op_fde_index *index)
 {
 	enum { USUAL_ENCODINGS = (DW_EH_PE_datarel | DW_EH_PE_sdata4) << 8 | DW_EH_PE_udata4 };
+	uint64_t address_mask = table->ident[EI_CLASS] == ELFCLASS64 ? UINT64_MAX : UINT32_MAX;
 	struct op_eh_frame header = { 0 };
 	struct op_cursor rest;
-	struct op_fde fde;
+	bool is_in_order = true;
 	uint16_t encodings;
 	uint64_t address;
 
@@ -214,21 +241,31 @@ void op_eh_frame_index(const struct op_eh_frame *table, Elf *elf, int fd,
 	    encodings == USUAL_ENCODINGS) {
 		op_vector_reserve(index, rest.left / 8);
 		for (uint64_t left = op_eh_frame_take_fixed(&header, &rest, 4, false);
-		     left && rest.left >= 8; left--) {
-			struct op_fde_place *place = op_vector_add(index);
+		     left && rest.left >= 8 && is_in_order; left--) {
+			uint64_t start = op_eh_frame_take_fixed(&header, &rest, 4, true);
+			uint64_t entry = op_eh_frame_take_fixed(&header, &rest, 4, true);
+			struct op_fde_place place = { (header.address + start) & address_mask,
+						      header.address + entry - table->address };
 
-			place->start =
-				header.address + op_eh_frame_take_fixed(&header, &rest, 4, true);
-			place->offset = header.address +
-					op_eh_frame_take_fixed(&header, &rest, 4, true) -
-					table->address;
+			is_in_order =
+				!index->count || index->items[index->count - 1].start < place.start;
+			op_vector_push(index, place);
 		}
 	}
 	op_buffer_deinit(&header.bytes);
-	if (index->count)
+	return index->count && is_in_order;
+}
+
+void op_eh_frame_index(const struct op_eh_frame *table, Elf *elf, int fd,
+		       struct op_fde_index *index)
+{
+	struct op_fde fde;
+
+	if (table->section == OP_EH_FRAME && read_search_table(table, elf, fd, index))
 		return;
+	index->count = 0;
 	for (uint64_t at = 0, next = 1; next; at = next) {
-		if (op_eh_frame_entry(table, at, &fde, &next))
+		if (op_eh_frame_entry(table, at, &fde, &next) && fde.end > fde.start)
 			op_vector_push(index, ((struct op_fde_place){ fde.start, at }));
 	}
 	op_vector_sort(index, compare_places);

@@ -1,4 +1,7 @@
-/* Reads .eh_frame, the call frame information (CFI) that even a stripped file keeps. */
+/*
+ * Reads call frame information (CFI): .eh_frame, which even a stripped file keeps, and .debug_frame,
+ * which has nearly the same format.
+ */
 #ifndef LIBOP_IMAGE_ELF_EH_FRAME_H
 #define LIBOP_IMAGE_ELF_EH_FRAME_H
 
@@ -6,7 +9,10 @@
 #include "libop/image/symtab.h"
 #include "libutil/cursor.h"
 
+enum op_cfi_section { OP_EH_FRAME, OP_DEBUG_FRAME, OP_CFI_SECTIONS };
+
 struct op_eh_frame {
+	enum op_cfi_section section;
 	unsigned char ident[EI_NIDENT];
 	struct op_buffer bytes; /* for the caller to free */
 	uint64_t address;
@@ -33,8 +39,9 @@ struct op_fde_index {
 	OP_VECTOR_FIELDS(struct op_fde_place);
 };
 
-/* False if the file has none. */
+/* These return false if the file has none. */
 bool op_eh_frame_load(struct op_eh_frame *table, Elf *elf, int fd);
+bool op_debug_frame_load(struct op_eh_frame *table, Elf *elf);
 
 /* Returns true if a valid FDE is at offset. Sets *next to the next entry's offset, or 0. */
 bool op_eh_frame_entry(const struct op_eh_frame *table, uint64_t offset, struct op_fde *fde,

@@ -82,6 +82,9 @@ enum op_stack_root {
 	OP_FIRST_NODE = 16,
 };
 
+/* The name of a frame that stands for one or more which the walk could not see. */
+#define OP_MISSING_FRAMES_NAME "[missing frames]"
+
 /* One calling frame. In an OP_IMAGE_SCRIPT image, every offset is the id of an attribute set. */
 struct op_node {
 	uint64_t offset;

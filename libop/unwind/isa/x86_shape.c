@@ -1,4 +1,4 @@
-#include "daemon/trigger/arch/x86_decode.h"
+#include "libop/unwind/isa/x86_shape.h"
 
 #include "libutil/cursor.h"
 
@@ -17,6 +17,13 @@ static const char plain_forms[16][17] = {
 	"BBw.VVBZe.w..bx.", "mmmmxxx.mmmmmmmm", "jjjjbbbbJJxj....", "p.pp..tt......mm",
 };
 
+static const char plain_forms_32[16][17] = {
+	"mmmmbz..mmmmbz.0", "mmmmbz..mmmmbz..", "mmmmbzp.mmmmbzp.", "mmmmbzp.mmmmbzp.",
+	"................", "................", "..VmpppxzZbB....", "jjjjjjjjjjjjjjjj",
+	"BZBBmmmmmmmmmmmm", "..........x.....", "oooo....bz......", "bbbbbbbbvvvvvvvv",
+	"BBw.VVBZe.w..b..", "mmmmbbx.mmmmmmmm", "jjjjbbbbJJxj....", "p.pp..tt......mm",
+};
+
 static const char forms_after_0f[16][17] = {
 	"mmmmx.....x.xm.B", "mmmmmmmmmmmmmmmm", "xxxxxxxxmmmmmmmm", "......x.0x0xxxxx",
 	"mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.xxxxmmmm",
@@ -25,15 +32,14 @@ static const char forms_after_0f[16][17] = {
 };
 
 enum { MAP_0F = 1, MAP_0F38 = 2, MAP_0F3A = 3, MAP_HALF_FLOAT = 5, MAP_HALF_FLOAT_38 = 6 };
-enum { OPERAND_SIZE = 0x66, ADDRESS_SIZE = 0x67, REX_W = 8, VEX2 = 0xc5, VEX3 = 0xc4, XOP = 0x8f };
+enum { OPERAND_SIZE = 0x66, ADDRESS_SIZE = 0x67, VEX2 = 0xc5, VEX3 = 0xc4, XOP = 0x8f };
 enum { XBEGIN_OPCODE = 0xc7, XBEGIN_MODRM = 0xf8 };
 
 struct decoder {
 	struct op_cursor cursor;
 	struct op_x86_shape *shape;
-	bool has_short_operand;
+	bool is_32_bit;
 	bool has_short_address;
-	bool has_wide_operand;
 };
 
 static uint8_t next_byte(struct decoder *decoder)
@@ -51,10 +57,14 @@ static char next_opcode(struct decoder *decoder, const char forms[16][17])
 
 static char take_vector_opcode(struct decoder *decoder)
 {
+	enum { REGISTER_OPERAND = 0xc0 };
 	uint8_t first = decoder->shape->opcode;
 	uint8_t second = next_byte(decoder);
 	unsigned map = MAP_0F;
 
+	/* In 32-bit code, these bytes with a memory operand are BOUND, LES and LDS. */
+	if (decoder->is_32_bit && second < REGISTER_OPERAND)
+		return 'x';
 	if (first != VEX2) {
 		map = second & (first == VEX3 ? 31 : 7);
 		op_cursor_take(&decoder->cursor, first == VEX3 ? 1 : 2);
@@ -72,20 +82,23 @@ static char take_vector_opcode(struct decoder *decoder)
 static char take_opcode(struct decoder *decoder)
 {
 	struct op_x86_shape *shape = decoder->shape;
+	const char(*forms)[17] = decoder->is_32_bit ? plain_forms_32 : plain_forms;
 	char form;
 
-	while ((form = next_opcode(decoder, plain_forms)) == 'p' || form == 'r') {
-		decoder->has_short_operand |= shape->opcode == OPERAND_SIZE;
+	while ((form = next_opcode(decoder, forms)) == 'p' || form == 'r') {
+		shape->has_short_operand |= shape->opcode == OPERAND_SIZE;
 		decoder->has_short_address |= shape->opcode == ADDRESS_SIZE;
-		decoder->has_wide_operand = form == 'r' && (shape->opcode & REX_W);
+		shape->rex = form == 'r' ? shape->opcode : 0;
 	}
 	if (form == 'V')
 		return take_vector_opcode(decoder);
 	shape->has_plain_opcode = form != '0';
 	if (form == '0')
 		form = next_opcode(decoder, forms_after_0f);
-	if (form != '0')
+	if (form != '0') {
+		shape->has_0f_opcode = !shape->has_plain_opcode;
 		return form;
+	}
 	form = shape->opcode == 0x38 ? 'm' : 'B';
 	shape->opcode = next_byte(decoder);
 	return form;
@@ -101,7 +114,7 @@ static uint8_t take_operand(struct decoder *decoder)
 
 	if (mode == REGISTER)
 		return modrm;
-	decoder->shape->is_rip_relative = mode == NO_DISPLACEMENT && base == NO_BASE;
+	decoder->shape->is_rip_relative = !decoder->is_32_bit && mode == NO_DISPLACEMENT && base == NO_BASE;
 	if (base == HAS_SIB)
 		base = next_byte(decoder) & 7;
 	if (mode == BYTE_DISPLACEMENT)
@@ -113,7 +126,7 @@ static uint8_t take_operand(struct decoder *decoder)
 
 static bool has_16_bit_operand(const struct decoder *decoder)
 {
-	return decoder->has_short_operand && !decoder->has_wide_operand;
+	return decoder->shape->has_short_operand && !(decoder->shape->rex & OP_REX_W);
 }
 
 static bool is_relative_branch(const struct op_x86_shape *shape, char form, uint8_t modrm)
@@ -155,9 +168,9 @@ static size_t immediate_size(const struct decoder *decoder, char form, uint8_t m
 	case 'Z':
 		return operand;
 	case 'v':
-		return decoder->has_wide_operand ? 8 : operand;
+		return decoder->shape->rex & OP_REX_W ? 8 : operand;
 	case 'o':
-		return decoder->has_short_address ? 4 : 8;
+		return decoder->is_32_bit || decoder->has_short_address ? 4 : 8;
 	case 't':
 		if (op_x86_extension(modrm) > 1)
 			return 0;
@@ -167,9 +180,9 @@ static size_t immediate_size(const struct decoder *decoder, char form, uint8_t m
 	}
 }
 
-bool op_x86_decode(const uint8_t *bytes, size_t size, struct op_x86_shape *shape)
+bool op_x86_find_shape(enum op_x86_mode mode, const uint8_t *bytes, size_t size, struct op_x86_shape *shape)
 {
-	struct decoder decoder = { .cursor = op_cursor_over(bytes, size), .shape = shape };
+	struct decoder decoder = { .cursor = op_cursor_over(bytes, size), .shape = shape, .is_32_bit = mode == OP_X86_32 };
 	uint8_t modrm = 0;
 
 	*shape = (struct op_x86_shape){ 0 };
@@ -182,11 +195,9 @@ bool op_x86_decode(const uint8_t *bytes, size_t size, struct op_x86_shape *shape
 	}
 	if (is_declined(&decoder, form, modrm))
 		return false;
-
-	size_t immediate = immediate_size(&decoder, form, modrm);
-
-	op_cursor_take(&decoder.cursor, immediate);
-	shape->branch_size = is_relative_branch(shape, form, modrm) ? immediate : 0;
+	shape->immediate_size = immediate_size(&decoder, form, modrm);
+	op_cursor_take(&decoder.cursor, shape->immediate_size);
+	shape->branch_size = is_relative_branch(shape, form, modrm) ? shape->immediate_size : 0;
 	shape->length = size - decoder.cursor.left;
 	return !decoder.cursor.failed;
 }

@@ -1,0 +1,253 @@
+#include "daemon/stacks/guess.h"
+
+enum { LARGEST_SCANNED_FRAME = 4096 };
+
+struct attempt {
+	enum op_unwind_method method;
+	bool is_last_resort; /* a table is asked twice, and then only for a step in doubt */
+};
+
+/* A call may never return, so after one the way from the start is the safer. */
+static const struct attempt after_call[] = {
+	{ OP_BY_TABLE, false }, { OP_FROM_START, false }, { OP_TO_RETURN, false },
+	{ OP_BY_TABLE, true },	{ OP_FROM_LABEL, false },
+};
+static const struct attempt after_interrupt[OP_COUNT_OF(after_call)] = {
+	{ OP_BY_TABLE, false }, { OP_TO_RETURN, false }, { OP_FROM_START, false },
+	{ OP_BY_TABLE, true },	{ OP_FROM_LABEL, false },
+};
+
+struct proposal {
+	uint64_t pc;
+	uint64_t stack_pointer;
+};
+
+struct search {
+	struct op_walk *walk;
+	const struct op_unwind_state *callee;
+	bool was_called;
+	struct op_unwind_state caller; /* by the latest proposal */
+	struct op_guess guess;
+
+	/* What the attempts so far have shown. */
+	struct proposal proposals[OP_COUNT_OF(after_call)];
+	size_t proposal_count;
+	bool has_exact_rules;
+	bool keeps_frame_record;
+	bool has_switched_stacks;
+	bool wants_red_zone;
+	bool ran_off_stack;
+	bool seems_to_be_root;
+	bool has_fallback;
+	struct op_unwind_state fallback; /* the first proposal that could be provisional */
+};
+
+/* The functions below return true once they have settled the matter, through this. */
+static bool settle(struct search *search, enum op_guess_outcome outcome)
+{
+	search->guess.outcome = outcome;
+	return true;
+}
+
+static bool settle_provisionally(struct search *search)
+{
+	search->guess.is_provisional = true;
+	return settle(search, OP_CALLER_FOUND);
+}
+
+static bool apply(struct search *search, struct op_frame_rules rules)
+{
+	search->caller = *search->callee;
+	return op_unwind_by_rules(&search->caller, rules.table, rules.step, search->was_called);
+}
+
+static enum op_verdict check(struct search *search)
+{
+	return op_walk_check_caller(search->walk, search->caller.registers.pc);
+}
+
+/* Notes the latest proposal, and says whether an earlier method has made the same. */
+static bool is_seconded(struct search *search)
+{
+	struct proposal latest = { search->caller.registers.pc,
+				   op_unwind_stack_pointer(&search->caller) };
+	bool has_equal = false;
+
+	for (size_t i = 0; i < search->proposal_count; i++)
+		has_equal |= memcmp(&search->proposals[i], &latest, sizeof(latest)) == 0;
+	search->proposals[search->proposal_count++] = latest;
+	return has_equal;
+}
+
+static bool judge_ordinary(struct search *search, enum op_trust trust)
+{
+	enum op_verdict verdict = check(search);
+	bool is_agreed = is_seconded(search);
+
+	if (verdict == OP_VERDICT_PENDING)
+		return settle(search, OP_CALLER_PENDING);
+	if (verdict == OP_REACHES || (verdict >= OP_PLANTED && (trust != OP_DOUBTFUL || is_agreed)))
+		return settle(search, OP_CALLER_FOUND);
+	if (verdict >= OP_PLANTED && !search->has_fallback) {
+		search->fallback = search->caller;
+		search->has_fallback = true;
+	}
+
+	/* Whoever makes a fiber gives its first function a return address without a call, or 0. */
+	if (is_agreed &&
+	    (verdict == OP_NO_CALL || (search->has_exact_rules && !search->caller.registers.pc)))
+		search->seems_to_be_root = true;
+	return false;
+}
+
+/* Go's rules for such a function hold until it switches, and only a direct call shows that. */
+static bool try_switching(struct search *search, struct op_frame_rules rules)
+{
+	bool leads_back = rules.step->kind == OP_FRAME_SWITCHING;
+	enum op_verdict verdict = apply(search, rules) ? check(search) : OP_NOT_CODE;
+
+	if (verdict == OP_VERDICT_PENDING)
+		return settle(search, OP_CALLER_PENDING);
+	if (verdict == OP_REACHES)
+		return settle(search, OP_CALLER_FOUND);
+	if (!leads_back)
+		return settle(search, OP_CALLER_UNKNOWN);
+
+	/* A call from C into Go continues the goroutine's stack as if the C code were not there. */
+	if (verdict == OP_PLANTED) {
+		search->guess.skips_frames = true;
+		return settle(search, OP_CALLER_FOUND);
+	}
+	search->has_switched_stacks = true;
+	return false;
+}
+
+static bool try_rules(struct search *search, struct op_frame_rules rules)
+{
+	const struct op_step step = *rules.step;
+
+	search->keeps_frame_record |= step.keeps_frame_record;
+	if (step.kind == OP_FRAME_SWITCHING || step.kind == OP_FRAME_LEAVING)
+		return try_switching(search, rules);
+	search->has_exact_rules |= step.trust == OP_EXACT;
+	if (!apply(search, rules)) {
+		search->wants_red_zone |= step.trust == OP_EXACT && search->caller.wanted_red_zone;
+		search->ran_off_stack |= search->caller.ran_off_stack;
+		return search->caller.ran_off_stack && step.trust != OP_DOUBTFUL &&
+		       settle(search, OP_CALLER_BEYOND_COPY);
+	}
+	if (step.kind == OP_FRAME_ORDINARY)
+		return judge_ordinary(search, step.trust);
+
+	/* No call leads to the other kinds, so there is nothing to check. */
+	search->guess.is_interrupted = op_step_resumes(&step);
+	search->guess.is_provisional = step.trust == OP_DOUBTFUL;
+	return settle(search, OP_CALLER_FOUND);
+}
+
+static bool try_method(struct search *search, struct attempt attempt)
+{
+	struct op_frame_rules rules = op_walk_find_rules(search->walk, attempt.method);
+
+	if (!rules.step)
+		return settle(search, OP_CALLER_PENDING);
+	if (rules.step->kind == OP_FRAME_ROOT)
+		return settle(search, OP_NO_CALLER);
+	if (!op_step_has_rules(rules.step) ||
+	    (attempt.method == OP_BY_TABLE &&
+	     attempt.is_last_resort != (rules.step->trust == OP_DOUBTFUL)))
+		return false;
+	return try_rules(search, rules);
+}
+
+/*
+ * OpenSSL's CFI reads the old stack pointer from the red zone, of which there is no copy. But that
+ * word is only a duplicate of one in the frame, so each that points up the stack is tried for it.
+ */
+static bool try_words_for_red_zone(struct search *search)
+{
+	struct op_unwind_state guessing = *search->callee;
+	uint64_t end = guessing.stack_start + guessing.stack_size;
+	uint64_t first = op_unwind_stack_pointer(&guessing);
+	uint64_t word;
+
+	for (uint64_t at = first;
+	     at - first < LARGEST_SCANNED_FRAME && op_unwind_load(&guessing, at, &word);
+	     at += guessing.registers.arch->word_size) {
+		if (word <= at || word >= end)
+			continue;
+
+		struct op_frame_rules rules = op_walk_find_rules(search->walk, OP_BY_TABLE);
+
+		search->caller = *search->callee;
+		search->caller.red_zone_guess = word;
+		if (!rules.step ||
+		    !op_unwind_by_rules(&search->caller, rules.table, rules.step, search->was_called))
+			continue;
+
+		enum op_verdict verdict = check(search);
+
+		search->caller.red_zone_guess = 0;
+		search->caller.doubted = UINT32_MAX;
+		if (verdict == OP_VERDICT_PENDING)
+			return settle(search, OP_CALLER_PENDING);
+		if (verdict >= OP_MAY_REACH)
+			return settle_provisionally(search);
+	}
+	return false;
+}
+
+/* The record is the frame's own, or that of the nearest caller which keeps one, or none at all. */
+static bool try_frame_record(struct search *search)
+{
+	search->caller = *search->callee;
+	if (!op_unwind_by_frame_record(&search->caller)) {
+		search->ran_off_stack |= search->keeps_frame_record && search->caller.ran_off_stack;
+		return false;
+	}
+
+	enum op_verdict verdict = check(search);
+
+	if (verdict == OP_VERDICT_PENDING)
+		return settle(search, OP_CALLER_PENDING);
+	if (verdict == OP_REACHES || (verdict >= OP_PLANTED && search->keeps_frame_record))
+		return settle(search, OP_CALLER_FOUND);
+	if (verdict < OP_CALLS_ELSEWHERE || search->has_fallback)
+		return false;
+	search->guess.skips_frames = true;
+	return settle_provisionally(search);
+}
+
+static bool try_all(struct search *search)
+{
+	const struct attempt *attempts = search->was_called ? after_call : after_interrupt;
+
+	for (size_t i = 0; i < OP_COUNT_OF(after_call); i++) {
+		if (try_method(search, attempts[i]))
+			return true;
+	}
+	if (search->seems_to_be_root)
+		return settle(search, OP_NO_CALLER);
+	if (search->wants_red_zone && try_words_for_red_zone(search))
+		return true;
+	if (!search->has_exact_rules && try_frame_record(search))
+		return true;
+	if (search->ran_off_stack || search->has_switched_stacks)
+		return settle(search, OP_CALLER_BEYOND_COPY);
+	if (!search->has_fallback)
+		return settle(search, OP_CALLER_UNKNOWN);
+	search->caller = search->fallback;
+	return settle_provisionally(search);
+}
+
+struct op_guess op_guess_caller(struct op_walk *walk, struct op_unwind_state *state)
+{
+	struct search search = { .walk = walk,
+				 .callee = state,
+				 .was_called = op_walk_last_frame(walk)->is_return_address };
+
+	try_all(&search);
+	if (search.guess.outcome == OP_CALLER_FOUND)
+		*state = search.caller;
+	return search.guess;
+}

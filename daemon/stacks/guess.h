@@ -1,0 +1,29 @@
+/*
+ * Finds a frame's caller where no table can simply be believed. Each method proposes one, and a
+ * proposal stands only if a call comes before its return address and can lead to the frame.
+ */
+#ifndef DAEMON_STACKS_GUESS_H
+#define DAEMON_STACKS_GUESS_H
+
+#include "daemon/stacks/walk.h"
+#include "libop/unwind/step.h"
+
+enum op_guess_outcome {
+	OP_CALLER_FOUND,
+	OP_CALLER_UNKNOWN,
+	OP_CALLER_PENDING,
+	OP_CALLER_BEYOND_COPY, /* further up, or on another stack */
+	OP_NO_CALLER,
+};
+
+struct op_guess {
+	enum op_guess_outcome outcome;
+	bool is_interrupted; /* the caller's address is not a return address */
+	bool is_provisional; /* it passes the check only because its call goes through a pointer */
+	bool skips_frames;
+};
+
+/* For the outermost frame so far, which has a table. If it finds the caller, state becomes that's. */
+struct op_guess op_guess_caller(struct op_walk *walk, struct op_unwind_state *state);
+
+#endif

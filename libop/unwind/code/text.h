@@ -1,0 +1,53 @@
+/*
+ * The machine code of one image. Little of it is ever needed, and the thread that needs it may not
+ * wait for a disk. So it is held in chunks, and one that is missing is noted for another thread to
+ * read.
+ */
+#ifndef LIBOP_UNWIND_CODE_TEXT_H
+#define LIBOP_UNWIND_CODE_TEXT_H
+
+#include "libop/image/symtab.h"
+#include "libop/unwind/arch/arch.h"
+#include "libutil/table.h"
+
+enum { OP_TEXT_CHUNK_SIZE = 32 * 1024 };
+
+struct op_text_chunk {
+	uint64_t key; /* its offset in the file */
+	struct op_buffer bytes; /* empty if it could not be read */
+};
+
+struct op_text_chunks {
+	OP_VECTOR_FIELDS(struct op_text_chunk);
+};
+
+struct op_text {
+	const struct op_unwind_arch *arch;
+	struct op_symtab layout; /* only its segments */
+	OP_TABLE(struct op_text_chunk) chunks;
+	size_t size; /* of those, in bytes */
+
+	/* An answer is void if this has grown while it was being worked out. */
+	size_t misses;
+	struct op_text_chunks wanted;
+};
+
+void op_text_deinit(struct op_text *text);
+
+/* The segment that holds the address, or NULL. */
+const struct op_code_segment *op_text_segment(const struct op_text *text, uint64_t address);
+
+/* At least some hundred bytes, unless the code ends before that, is missing or cannot be read. */
+struct op_cursor op_text_at(struct op_text *text, uint64_t address);
+
+bool op_text_decode(struct op_text *text, uint64_t address,
+		    struct op_decoded_instruction *instruction);
+
+/* Fills in chunks that were wanted. It touches nothing else, so any thread may call it. */
+void op_text_chunks_read(struct op_text_chunks *chunks, int fd);
+void op_text_chunks_deinit(struct op_text_chunks *chunks);
+
+/* Takes over the chunks, whether or not they could be read. */
+void op_text_add(struct op_text *text, struct op_text_chunks *chunks);
+
+#endif

@@ -1,0 +1,322 @@
+#include "libop/unwind/sources.h"
+
+#include "libop/image/elf/elf_symbols.h"
+#include "libop/image/elf/plt.h"
+#include "libop/unwind/code/arm_mode.h"
+#include "libop/unwind/code/frames.h"
+#include "libop/unwind/code/search.h"
+#include "libop/unwind/rules/cfi.h"
+
+enum { LARGEST_ENTRY_FUNCTION = 4096 };
+
+struct question {
+	struct op_unwind_sources *sources;
+	const struct op_unwind_arch *arch;
+	uint64_t address;
+	bool was_called;
+
+	/* A byte of the instruction. A return address is past its call, and maybe its function. */
+	uint64_t byte;
+
+	/* The FDE that covers it. If there is none, cfi is NULL. */
+	const struct op_cfi_table *cfi;
+	struct op_fde fde;
+	uint64_t lowest_start; /* that its function can have, going by the FDEs */
+};
+
+/* A process can be gone before more is asked for, and its vDSO or a deleted program with it. */
+static void read_first_code(struct op_unwind_sources *sources, int fd)
+{
+	struct op_text *text = &sources->text;
+	uint64_t entry = sources->starts.entry;
+
+	op_each (segment, &text->layout.segments) {
+		if (segment->size <= OP_TEXT_CHUNK_SIZE) {
+			op_text_at(text, segment->address);
+			op_text_at(text, segment->address + segment->size - 1);
+		}
+	}
+	if (entry && !op_unwind_sources_function(sources, entry).end)
+		op_text_at(text, entry);
+	op_text_chunks_read(&text->wanted, fd);
+	op_text_add(text, &text->wanted);
+}
+
+bool op_unwind_sources_load(struct op_unwind_sources *sources, Elf *elf, int fd)
+{
+	GElf_Ehdr file_header;
+	GElf_Shdr header;
+
+	if (gelf_getehdr(elf, &file_header))
+		sources->text.arch = op_unwind_arch_find(file_header.e_machine);
+	if (!sources->text.arch)
+		return false;
+	sources->starts.entry = file_header.e_entry;
+	op_elf_read_segments(elf, &sources->text.layout);
+	op_exidx_load(&sources->exidx, elf, fd);
+	sources->go = op_go_table_load(elf, fd);
+	op_cfi_table_load(&sources->cfi[OP_EH_FRAME], OP_EH_FRAME, elf, fd);
+
+	/* Go writes this from its own table. */
+	if (!sources->go)
+		op_cfi_table_load(&sources->cfi[OP_DEBUG_FRAME], OP_DEBUG_FRAME, elf, fd);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (op_is_plt_section(op_elf_section_name(elf, section, &header)))
+			op_vector_push(&sources->stubs,
+				       ((struct op_code_range){ header.sh_addr,
+								header.sh_addr + header.sh_size }));
+	}
+	read_first_code(sources, fd);
+	return true;
+}
+
+void op_unwind_sources_deinit(struct op_unwind_sources *sources)
+{
+	for (size_t i = 0; i < OP_CFI_SECTIONS; i++)
+		op_cfi_table_deinit(&sources->cfi[i]);
+	op_exidx_deinit(&sources->exidx);
+	op_go_table_destroy(sources->go);
+	op_vector_deinit(&sources->stubs);
+	op_text_deinit(&sources->text);
+	op_starts_deinit(&sources->starts);
+}
+
+size_t op_unwind_sources_size(const struct op_unwind_sources *sources)
+{
+	return op_cfi_table_size(&sources->cfi[OP_EH_FRAME]) +
+	       op_cfi_table_size(&sources->cfi[OP_DEBUG_FRAME]) + sources->exidx.index.count +
+	       sources->exidx.table.count + (sources->go ? op_go_table_size(sources->go) : 0) +
+	       sources->text.size + sources->starts.size;
+}
+
+static void find_fde(const struct op_unwind_sources *sources, struct question *question)
+{
+	for (size_t i = 0; i < OP_CFI_SECTIONS && !question->cfi; i++) {
+		if (!op_cfi_table_find(&sources->cfi[i], question->byte, &question->fde))
+			continue;
+		if (question->byte < question->fde.end)
+			question->cfi = &sources->cfi[i];
+		question->lowest_start = OP_MAX(question->lowest_start,
+						question->cfi ? question->fde.start : question->fde.end);
+	}
+}
+
+struct op_code_range op_unwind_sources_function(const struct op_unwind_sources *sources,
+						uint64_t address)
+{
+	struct question question = { .byte = address };
+	struct op_go_function function;
+
+	if (sources->go && op_go_find_function(sources->go, address, &function))
+		return (struct op_code_range){ function.entry, function.end };
+	find_fde(sources, &question);
+	return question.cfi ? (struct op_code_range){ question.fde.start, question.fde.end } :
+			      (struct op_code_range){ 0 };
+}
+
+static uint64_t decoder_address(const struct question *question)
+{
+	if (question->was_called)
+		return question->address;
+	return op_guess_arm_mode(&question->sources->text, question->address);
+}
+
+/* Rules that hold only in a function's body are of no use in its epilogues. No call follows those. */
+static bool doubt_outside_body(const struct question *question, struct op_row *row)
+{
+	auto_search struct op_search search = { .text = &question->sources->text };
+
+	row->step.trust = OP_DOUBTFUL;
+	op_search_begin(&search, decoder_address(question));
+	while (op_search_next(&search)) {
+		if (op_is_call(&search.instruction))
+			return true;
+	}
+	return false;
+}
+
+static bool find_cfi_row(const struct question *question, uint64_t address, struct op_row *row)
+{
+	return question->cfi &&
+	       op_cfi_find_row(question->arch, &question->cfi->section, &question->fde, address, row);
+}
+
+static bool describe_by_cfi(const struct question *question, struct op_row *row)
+{
+	if (!find_cfi_row(question, question->byte, row))
+		return false;
+
+	const struct op_eh_frame *section = &question->cfi->section;
+
+	/* Nothing but a debugger relies on this one, and some compilers are careless with it. */
+	if (section->section == OP_DEBUG_FRAME)
+		row->step.trust = OP_LIKELY;
+	if (!question->was_called && op_has_link_register(question->arch) &&
+	    op_step_has_rules(&row->step) && op_cfi_omits_epilogues(section, &question->fde))
+		return doubt_outside_body(question, row);
+	return true;
+}
+
+/* This saves reading the code of every function that has CFI. */
+static bool may_be_trampoline(const struct question *question)
+{
+	if (!question->cfi)
+		return true;
+
+	/* Some arm64 kernels describe theirs, but leave out the interrupted function. */
+	if (question->fde.is_signal_frame)
+		return op_has_link_register(question->arch);
+	return question->was_called && question->byte + 1 == question->fde.end;
+}
+
+static bool describe_stub(const struct question *question, struct op_row *row)
+{
+	op_each (stubs, &question->sources->stubs) {
+		if (!question->was_called && op_code_range_includes(*stubs, question->byte)) {
+			op_describe_stub(&question->sources->text, stubs->start, question->address, row);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool describe_by_exidx(const struct question *question, struct op_row *row)
+{
+	if (!op_exidx_find_row(&question->sources->exidx, question->byte, row))
+		return false;
+	row->step.trust = OP_LIKELY;
+	return question->was_called || doubt_outside_body(question, row);
+}
+
+static struct op_starts_before find_starts(const struct question *question, uint64_t address)
+{
+	struct op_unwind_sources *sources = question->sources;
+	uint64_t mode = address & question->arch->thumb_bit;
+	struct op_starts_before starts =
+		op_starts_find(&sources->starts, &sources->text, question->byte | mode);
+
+	if (starts.function < question->lowest_start)
+		starts.function = 0;
+	while (starts.label_count &&
+	       starts.labels[starts.label_count - 1] < question->lowest_start)
+		starts.label_count--;
+	return starts;
+}
+
+static bool is_at_entry(const struct question *question)
+{
+	uint64_t entry = question->sources->starts.entry;
+	uint64_t plain_entry = op_plain_address(question->arch, entry);
+
+	if (question->cfi)
+		return question->fde.start == plain_entry;
+	if (!entry || question->byte - plain_entry >= LARGEST_ENTRY_FUNCTION)
+		return false;
+
+	struct op_starts_before starts = find_starts(question, decoder_address(question));
+
+	return starts.function == entry && !starts.label_count;
+}
+
+static bool describe_by_table(const struct question *question, struct op_row *row)
+{
+	struct op_unwind_sources *sources = question->sources;
+
+	if (may_be_trampoline(question) &&
+	    op_match_signal_trampoline(&sources->text, question->address, question->was_called, row))
+		return true;
+	if (!describe_by_cfi(question, row) && !describe_stub(question, row) &&
+	    !describe_by_exidx(question, row))
+		*row = (struct op_row){ 0 };
+	row->step.is_at_entry = is_at_entry(question);
+	return true;
+}
+
+/* The cold part of a function has an FDE of its own, which starts with the frame in place. */
+static bool fde_starts_function(const struct question *question)
+{
+	struct op_row at_entry;
+	struct op_row first;
+
+	op_row_at_entry(question->arch, &at_entry);
+	return find_cfi_row(question, question->fde.start, &first) &&
+	       op_rules_are_equal(first.step.cfa, at_entry.step.cfa);
+}
+
+static bool describe_from_start(const struct question *question, struct op_row *row)
+{
+	struct op_text *text = &question->sources->text;
+	uint64_t address = decoder_address(question);
+	struct op_way_in way = { .start = question->fde.start | (address & question->arch->thumb_bit) };
+
+	if (question->cfi && !fde_starts_function(question))
+		return false;
+	if (question->cfi && op_follow_from_start(text, way, address, question->was_called, row))
+		return true;
+
+	struct op_starts_before starts = find_starts(question, address);
+
+	if (!question->cfi)
+		way.start = starts.function;
+
+	/* If no branch leads there, it may be in a case of a switch. */
+	for (size_t i = question->cfi ? 1 : 0; way.start && i <= starts.label_count; i++) {
+		way.bridge = i ? starts.labels[i - 1] : 0;
+		if (op_follow_from_start(text, way, address, question->was_called, row)) {
+			row->step.trust = starts.label_count && !question->cfi ? OP_DOUBTFUL : OP_LIKELY;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool describe_from_label(const struct question *question, struct op_row *row)
+{
+	if (question->cfi)
+		return false;
+
+	uint64_t address = decoder_address(question);
+	struct op_starts_before starts = find_starts(question, address);
+
+	for (size_t i = 0; i < starts.label_count; i++) {
+		struct op_way_in way = { .start = starts.labels[i] };
+
+		if (op_follow_from_start(&question->sources->text, way, address,
+					 question->was_called, row)) {
+			row->step.trust = OP_DOUBTFUL;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool describe_to_return(const struct question *question, struct op_row *row)
+{
+	return op_follow_to_return(&question->sources->text, decoder_address(question),
+				   question->was_called, row);
+}
+
+static bool (*const describers[OP_UNWIND_METHODS])(const struct question *, struct op_row *) = {
+	[OP_BY_TABLE] = describe_by_table,
+	[OP_TO_RETURN] = describe_to_return,
+	[OP_FROM_START] = describe_from_start,
+	[OP_FROM_LABEL] = describe_from_label,
+};
+
+void op_unwind_sources_describe(struct op_unwind_sources *sources, enum op_unwind_method method,
+				uint64_t address, bool was_called, struct op_row *row)
+{
+	const struct op_unwind_arch *arch = sources->text.arch;
+	struct question question = { sources, arch, address, was_called,
+				     .byte = (address & ~(uint64_t)arch->thumb_bit) - was_called };
+
+	/* Go's code is not read, since its table is always right. */
+	if (sources->go && op_go_find_row(arch, sources->go, address, was_called, row)) {
+		if (method != OP_BY_TABLE)
+			*row = (struct op_row){ 0 };
+		return;
+	}
+	find_fde(sources, &question);
+	if (!describers[method](&question, row))
+		*row = (struct op_row){ 0 };
+}

@@ -1,0 +1,43 @@
+/* All that one image has to say about its frames, and the choice among it. Nothing is cached here. */
+#ifndef LIBOP_UNWIND_SOURCES_H
+#define LIBOP_UNWIND_SOURCES_H
+
+#include "libop/unwind/code/starts.h"
+#include "libop/unwind/rules/cfi_table.h"
+#include "libop/unwind/rules/exidx.h"
+#include "libop/unwind/rules/go.h"
+
+/* The ways to a row. All but the first read the code. */
+enum op_unwind_method {
+	OP_BY_TABLE, /* CFI, Go's table or Arm's; also PLT stubs and signal trampolines */
+	OP_TO_RETURN,
+	OP_FROM_START, /* of the function */
+	OP_FROM_LABEL, /* which may or may not start a function */
+	OP_UNWIND_METHODS,
+};
+
+struct op_unwind_sources {
+	struct op_cfi_table cfi[OP_CFI_SECTIONS];
+	struct op_exidx exidx;
+	struct op_go_table *go;
+	OP_VECTOR(struct op_code_range) stubs;
+	struct op_text text;
+	struct op_starts starts;
+};
+
+/* sources must be all zeros, and stays so if the file's architecture is not known. */
+bool op_unwind_sources_load(struct op_unwind_sources *sources, Elf *elf, int fd);
+void op_unwind_sources_deinit(struct op_unwind_sources *sources);
+
+/* Roughly, in bytes. */
+size_t op_unwind_sources_size(const struct op_unwind_sources *sources);
+
+/* was_called says that address is a return address. */
+void op_unwind_sources_describe(struct op_unwind_sources *sources, enum op_unwind_method method,
+				uint64_t address, bool was_called, struct op_row *row);
+
+/* The function around the address. It is empty unless a table gives its bounds. */
+struct op_code_range op_unwind_sources_function(const struct op_unwind_sources *sources,
+						uint64_t address);
+
+#endif
