@@ -83,9 +83,6 @@ static enum op_stack_root add_guessed_caller(struct unwinding *unwinding, struct
 {
 	struct op_walk *walk = unwinding->walk;
 
-	/* A signal handler returns to the start of a trampoline, which no call precedes. */
-	if (kind == OP_FRAME_TRAMPOLINE)
-		op_walk_last_frame(walk)->is_return_address = false;
 	if (guess.is_provisional && !unwinding->first_provisional)
 		unwinding->first_provisional = walk->stack->count;
 	if (kind == OP_FRAME_PLACEHOLDER && op_walk_last_frame(walk)->is_return_address) {
@@ -111,6 +108,9 @@ static enum op_stack_root step_by_guess(struct unwinding *unwinding, enum op_fra
 
 	struct op_guess guess = op_guess_caller(unwinding->walk, &unwinding->state);
 
+	/* A signal handler returns to the start of a trampoline, which no call precedes. */
+	if (kind == OP_FRAME_TRAMPOLINE)
+		op_walk_last_frame(unwinding->walk)->is_return_address = false;
 	switch (guess.outcome) {
 	case OP_CALLER_FOUND:
 		return add_guessed_caller(unwinding, guess, kind);
