@@ -142,9 +142,7 @@ int op_archive_binary(struct op_archive_tree *tree, const struct op_profile *pro
 static void list_sources(const struct op_profile *profile, uint32_t image,
 			 const struct op_image_files *files, struct op_string_pool *sources)
 {
-	struct op_error ignored;
-	struct op_debug_info *info =
-		files->dwarf.path ? op_debug_info_open(files->dwarf.fd, true, &ignored) : NULL;
+	struct op_source_map *map = op_image_files_source_map(files);
 	auto_free bool *is_listed = op_alloc(profile->symbols.count, sizeof(*is_listed));
 
 	op_each (sample, &profile->samples) {
@@ -156,11 +154,10 @@ static void list_sources(const struct op_profile *profile, uint32_t image,
 			continue;
 		if (location->line.file)
 			op_string_pool_add(sources, location->line.file);
-		for (uint64_t at = 0; info && !is_listed[location->symbol] && at < symbol->size;
+		for (uint64_t at = 0; map && !is_listed[location->symbol] && at < symbol->size;
 		     at++) {
 			const char *file =
-				op_debug_info_line(info,
-						   symbol->address + files->profile_shift + at)
+				op_source_map_line(map, symbol->address + files->profile_shift + at)
 					.file;
 
 			if (file && file != last)
@@ -169,7 +166,7 @@ static void list_sources(const struct op_profile *profile, uint32_t image,
 		}
 		is_listed[location->symbol] = true;
 	}
-	op_debug_info_close(info);
+	op_source_map_close(map);
 }
 
 static int open_source(const struct op_query *query, const char *path, char **found)

@@ -18,7 +18,7 @@ struct op_lister {
 	struct op_elf_machine machine;
 	struct op_disassembler *disassembler; /* or NULL, for the reason in failure */
 	struct op_error failure;
-	struct op_debug_info *debug_info; /* or NULL */
+	struct op_source_map *source_map; /* or NULL */
 	struct op_string_pool paths;
 	struct op_buffer bytes;
 	struct op_buffer text;
@@ -52,7 +52,7 @@ static bool read_machine(struct op_lister *lister)
 	return true;
 }
 
-static void use_debug_file(struct op_lister *lister, bool wants_lines)
+static void use_debug_file(struct op_lister *lister)
 {
 	const struct op_image_files *files = &lister->files;
 	struct op_error ignored;
@@ -63,8 +63,6 @@ static void use_debug_file(struct op_lister *lister, bool wants_lines)
 		if (elf)
 			op_landmarks_read(&lister->landmarks, elf);
 	}
-	if (wants_lines)
-		lister->debug_info = op_debug_info_open(files->dwarf.fd, true, &ignored);
 }
 
 struct op_lister *op_lister_create(const struct op_profile *profile, struct op_finder *finder,
@@ -85,7 +83,9 @@ struct op_lister *op_lister_create(const struct op_profile *profile, struct op_f
 	else if (op_check_io_faults(&lister->failure) == 0)
 		op_error_set(&lister->failure, 0, "%s", why_no_file(lister->image));
 	if (lister->files.code.path && lister->files.dwarf.path)
-		use_debug_file(lister, finder->query->wants_lines);
+		use_debug_file(lister);
+	if (lister->files.code.path && finder->query->wants_lines)
+		lister->source_map = op_image_files_source_map(&lister->files);
 	return lister;
 }
 
@@ -94,7 +94,7 @@ void op_lister_destroy(struct op_lister *lister)
 	if (!lister)
 		return;
 	op_disassembler_destroy(lister->disassembler);
-	op_debug_info_close(lister->debug_info);
+	op_source_map_close(lister->source_map);
 	op_landmarks_deinit(&lister->landmarks);
 	op_image_files_deinit(&lister->files);
 	op_string_pool_deinit(&lister->paths);
@@ -128,11 +128,11 @@ static struct op_source_line line_at(struct op_lister *lister, uint64_t address)
 
 	if (jit)
 		return (struct op_source_line){ jit->file, jit->line };
-	if (!lister->debug_info)
+	if (!lister->source_map)
 		return (struct op_source_line){ 0 };
 
 	struct op_source_frame frame =
-		op_debug_info_line(lister->debug_info, address + lister->files.profile_shift);
+		op_source_map_line(lister->source_map, address + lister->files.profile_shift);
 
 	return (struct op_source_line){
 		frame.file ? op_string_pool_keep(&lister->paths, frame.file) : NULL, frame.line

@@ -32,6 +32,14 @@ void op_image_files_deinit(struct op_image_files *files)
 	op_symtab_deinit(&files->symtab);
 }
 
+struct op_source_map *op_image_files_source_map(const struct op_image_files *files)
+{
+	struct op_error ignored;
+
+	return op_source_map_open(op_found_fd(&files->dwarf), op_found_fd(&files->code), true,
+				  &ignored);
+}
+
 static bool read_within(int fd, struct op_code_segment place, uint64_t address, uint64_t size,
 			struct op_buffer *bytes)
 {

@@ -21,6 +21,9 @@ void op_image_files_open(struct op_image_files *files, const struct op_profile *
 void op_image_files_deinit(struct op_image_files *files);
 #define auto_image_files op_auto(op_image_files_deinit)
 
+/* Opens the lines that the files give, or returns NULL. It borrows the files. */
+struct op_source_map *op_image_files_source_map(const struct op_image_files *files);
+
 /*
  * Replaces bytes with the code from one of the profile's addresses on, up to size bytes or the end
  * of its section. Returns the section's name, which the caller frees, or NULL if there is no code.

@@ -84,19 +84,19 @@ void op_name_from_jit_code(struct op_naming *naming, struct op_location *locatio
 /* Returns a line of the function itself, even if it starts with code inlined from elsewhere. */
 static struct op_source_line first_line(struct op_naming *naming, uint64_t address)
 {
-	op_debug_info_frames(naming->debug_info, address, &naming->frames);
+	op_source_map_frames(naming->source_map, address, &naming->frames);
 
 	const struct op_source_frame *outermost = &naming->frames.items[naming->frames.count - 1];
 
 	return keep_line(naming, outermost->file, outermost->line);
 }
 
-/* DWARF's frames come innermost first, and the last is the location's own function. */
+/* The frames come innermost first, and the last is the location's own function. */
 static void find_inlined(struct op_naming *naming, struct op_location *location)
 {
 	struct op_profile *profile = naming->profile;
 
-	op_debug_info_frames(naming->debug_info, location->address, &naming->frames);
+	op_source_map_frames(naming->source_map, location->address, &naming->frames);
 	location->first_inlined = (uint32_t)profile->inlined.count;
 	for (size_t i = naming->frames.count - 1; i-- > 0;) {
 		const struct op_source_frame *frame = &naming->frames.items[i];
@@ -119,13 +119,13 @@ static void find_inlined(struct op_naming *naming, struct op_location *location)
 	}
 }
 
-static void use_debug_info(struct op_naming *naming, struct op_location *location)
+static void use_source_map(struct op_naming *naming, struct op_location *location)
 {
 	if (query_of(naming)->wants_inlined)
 		find_inlined(naming, location);
 	if (query_of(naming)->wants_lines) {
 		struct op_source_frame frame =
-			op_debug_info_line(naming->debug_info, location->address);
+			op_source_map_line(naming->source_map, location->address);
 
 		location->line = keep_line(naming, frame.file, frame.line);
 	}
@@ -139,8 +139,8 @@ void op_name_from_symtab(struct op_naming *naming, struct op_location *location)
 	if (op_symtab_address(symtab, location->key.offset, &location->address)) {
 		range = op_symtab_find(symtab, location->address);
 		location->address += naming->address_shift;
-		if (naming->debug_info)
-			use_debug_info(naming, location);
+		if (naming->source_map)
+			use_source_map(naming, location);
 	}
 	if (!range) {
 		op_name_as_unknown(naming, location);
@@ -161,6 +161,6 @@ void op_name_from_symtab(struct op_naming *naming, struct op_location *location)
 
 	set_name(naming, symbol, place ?: name);
 	symbol->address = range->entry + naming->address_shift;
-	if (naming->debug_info && query_of(naming)->wants_lines)
+	if (naming->source_map && query_of(naming)->wants_lines)
 		symbol->line = first_line(naming, symbol->address);
 }

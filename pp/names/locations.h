@@ -7,7 +7,7 @@
 /* The location's address is preset to its offset. */
 typedef void op_location_namer(struct op_naming *naming, struct op_location *location);
 
-/* Uses the symbol table and the DWARF that were found for the image. */
+/* Uses the symbol table and the source map that were found for the image. */
 op_location_namer op_name_from_symtab;
 
 /* Uses the function that the runtime had loaded at that address when it was sampled. */

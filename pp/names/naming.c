@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "libop/image/elf/elf_symbols.h"
+#include "libop/image/elf/go_module.h"
 #include "libop/store/image_store.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
@@ -80,7 +81,10 @@ void op_naming_use_file(struct op_naming *naming, int fd, const char *path)
 	struct op_error err;
 	auto_close int owned = fd;
 	auto_elf Elf *elf = op_elf_open(fd, &err);
-	bool is_richer = elf && (!naming->symtab.segments.count ||
+	bool is_go = elf && op_elf_is_go(elf);
+
+	/* The symbols kept in an older session lack the names from Go's function table. */
+	bool is_richer = elf && (!naming->symtab.segments.count || is_go ||
 				 op_elf_symbol_source(elf) > naming->symtab.source);
 
 	if (elf && !op_elf_is_whole(elf)) {
@@ -96,7 +100,7 @@ void op_naming_use_file(struct op_naming *naming, int fd, const char *path)
 	op_debug("%s: using %s", naming->image->image.path, path);
 	if (naming->wants_lines && op_elf_has_dwarf(elf))
 		op_found_file_take(&naming->dwarf, owned, path);
-	if (naming->wants_everything && op_elf_has_code(elf))
+	if ((naming->wants_everything || (naming->wants_lines && is_go)) && op_elf_has_code(elf))
 		op_found_file_take(&naming->code, owned, path);
 }
 

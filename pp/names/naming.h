@@ -5,9 +5,9 @@
 #ifndef PP_NAMES_NAMING_H
 #define PP_NAMES_NAMING_H
 
-#include "libop/image/dwarf/debug_info.h"
 #include "libop/image/symtab.h"
 #include "pp/model/profile.h"
+#include "pp/names/source_map.h"
 #include "pp/query/finder.h"
 
 #define OP_NO_SYMBOL "(no symbol)"
@@ -19,6 +19,11 @@ struct op_found_file {
 };
 
 void op_found_file_deinit(struct op_found_file *file);
+
+static inline int op_found_fd(const struct op_found_file *file)
+{
+	return file->path ? file->fd : -1;
+}
 
 /* Stores a duplicate of fd in file, unless that holds one already. */
 void op_found_file_take(struct op_found_file *file, int fd, const char *path);
@@ -36,11 +41,11 @@ struct op_naming {
 	struct op_symtab symtab;
 	uint64_t address_shift; /* from the symtab's addresses to those of the DWARF */
 	struct op_found_file dwarf;
-	struct op_found_file code;
+	struct op_found_file code; /* if everything is wanted, or lines of Go */
 	const char *unknown_name; /* for code without a symbol; NULL means OP_NO_SYMBOL */
 
-	/* These are used while locations are named. debug_info is NULL if there is no DWARF. */
-	struct op_debug_info *debug_info;
+	/* These are used while locations are named. source_map is NULL if nothing gives lines. */
+	struct op_source_map *source_map;
 	struct op_source_frames frames;
 };
 

@@ -10,31 +10,43 @@ struct image_work {
 	OP_VECTOR(uint32_t) locations;
 };
 
-static void open_debug_info(struct op_naming *naming, const struct op_naming_kind *kind)
+static void open_source_map(struct op_naming *naming, const struct op_naming_kind *kind)
 {
 	bool wants_lines = naming->finder->query->wants_lines;
 	struct op_error err;
 
-	if (!naming->dwarf.path) {
-		if (wants_lines)
-			naming->image->why_no_lines = kind->why_no_lines;
+	naming->source_map = op_source_map_open(op_found_fd(&naming->dwarf),
+						op_found_fd(&naming->code), wants_lines, &err);
+	if (naming->source_map)
 		return;
-	}
-	naming->debug_info = op_debug_info_open(naming->dwarf.fd, wants_lines, &err);
-	if (!naming->debug_info)
+	if (naming->dwarf.path)
 		op_profile_warn(naming->profile, "no lines for %s: %s", naming->image->label,
 				err.message);
+	else if (wants_lines)
+		naming->image->why_no_lines = kind->why_no_lines;
+}
+
+static void warn_about_source_map(struct op_naming *naming)
+{
+	const char *shortcoming = op_source_map_shortcoming(naming->source_map);
+	const char *only_go = op_source_map_why_only_go(naming->source_map);
+
+	if (shortcoming)
+		op_profile_warn(naming->profile, "no inlined calls for some of %s: %s",
+				naming->image->label, shortcoming);
+	if (only_go && naming->finder->query->wants_lines)
+		naming->image->why_no_lines =
+			op_string_pool_keep(&naming->profile->strings, only_go);
 }
 
 static void finish_naming(struct op_naming *naming)
 {
-	if (naming->debug_info && op_debug_info_shortcoming(naming->debug_info))
-		op_profile_warn(naming->profile, "no inlined calls for some of %s: %s",
-				naming->image->label,
-				op_debug_info_shortcoming(naming->debug_info));
-	op_debug_info_close(naming->debug_info);
+	if (naming->source_map)
+		warn_about_source_map(naming);
+	op_source_map_close(naming->source_map);
 	op_vector_deinit(&naming->frames);
 	op_found_file_deinit(&naming->dwarf);
+	op_found_file_deinit(&naming->code);
 	op_symtab_deinit(&naming->symtab);
 }
 
@@ -56,7 +68,7 @@ static void resolve_image(struct op_profile *profile, struct op_finder *finder,
 	if (image->lacks_all_names)
 		op_profile_warn(profile, "no names for %s: %s", image->label, image->why_unnamed);
 	else
-		open_debug_info(&naming, kind);
+		open_source_map(&naming, kind);
 
 	op_each (id, &work->locations) {
 		struct op_location *location = &profile->locations.items[*id];
@@ -64,7 +76,7 @@ static void resolve_image(struct op_profile *profile, struct op_finder *finder,
 		location->address = location->key.offset;
 		kind->name_location(&naming, location);
 	}
-	if (naming.debug_info && query->wants_inlined)
+	if (naming.source_map && query->wants_inlined)
 		op_join_inlined(profile, first_symbol);
 	finish_naming(&naming);
 }

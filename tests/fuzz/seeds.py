@@ -9,6 +9,7 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(TOP / "tests" / "cli"))
 
+import go_table  # noqa: E402
 import odb  # noqa: E402
 import session_reader  # noqa: E402
 
@@ -102,6 +103,8 @@ def unwinder():
                             "-Wl,-z,noseparate-code,-z,norelro", "-xc", "-"], input=source,
                            check=True)
             yield piece(sample) + Path(library.name).read_bytes()
+    for form in [(16, "amd64"), (18, "386"), (18, "s390x"), (20, "arm64"), (20, "amd64", True)]:
+        yield piece(sample) + go_table.go_program(*form)
 
 
 if __name__ == "__main__":

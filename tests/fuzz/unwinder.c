@@ -3,6 +3,7 @@
 
 #include "libop/image/elf/elf_symbols.h"
 #include "libop/unwind/step.h"
+#include "pp/names/go_lines.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { REGISTERS_SIZE = (OP_UNWIND_REGISTERS + 1) * sizeof(uint64_t), MOST_STARTS = 32 };
@@ -25,6 +26,19 @@ static void walk_from(const struct op_unwind_arch *arch, struct op_unwind_table 
 					result == OP_STEPPED_TO_CALLER);
 }
 
+static void look_up_go_lines(int fd, const struct op_symtab *symtab)
+{
+	auto_vector struct op_source_frames frames = { 0 };
+	struct op_go_lines *lines = op_go_lines_open(fd);
+
+	for (size_t i = 0; lines && i < OP_MIN(symtab->ranges.count, MOST_STARTS); i++) {
+		const struct op_symbol_range *range = &symtab->ranges.items[i];
+
+		op_go_lines_frames(lines, range->start + (range->end - range->start) / 2, &frames);
+	}
+	op_go_lines_close(lines);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct op_cursor input = op_cursor_over(data, size);
@@ -42,6 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* The collector reads the symbols of the same files. They also say where to start. */
 	if (elf)
 		op_elf_read_symbols(elf, fd, &symtab, &err);
+	look_up_go_lines(fd, &symtab);
 	for (size_t i = 0; table && i < OP_MIN(symtab.ranges.count, MOST_STARTS); i++) {
 		const struct op_symbol_range *range = &symtab.ranges.items[i];
 		uint64_t middle = range->start + (range->end - range->start) / 2;

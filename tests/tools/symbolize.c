@@ -4,27 +4,27 @@
  */
 #include <fcntl.h>
 
-#include "libop/image/dwarf/debug_info.h"
+#include "pp/names/source_map.h"
 
 int main(int argc, char **argv)
 {
 	auto_close int fd = argc == 2 ? open(argv[1], O_RDONLY) : -1;
 	auto_vector struct op_source_frames frames = { 0 };
 	struct op_error err;
-	struct op_debug_info *info = op_debug_info_open(fd, true, &err);
+	struct op_source_map *map = op_source_map_open(fd, fd, true, &err);
 	char line[32];
 
-	if (!info) {
+	if (!map) {
 		fprintf(stderr, "%s\n", err.message);
 		return EXIT_FAILURE;
 	}
 	while (fgets(line, sizeof(line), stdin)) {
-		op_debug_info_frames(info, strtoull(line, NULL, 16), &frames);
+		op_source_map_frames(map, strtoull(line, NULL, 16), &frames);
 		op_each (frame, &frames)
 			printf("%s\n%s:%u\n", frame->function ?: "??", frame->file ?: "??",
 			       frame->line);
 		putchar('\n');
 	}
-	op_debug_info_close(info);
+	op_source_map_close(map);
 	return EXIT_SUCCESS;
 }

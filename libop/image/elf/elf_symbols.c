@@ -1,6 +1,8 @@
 #include "libop/image/elf/elf_symbols.h"
 
 #include "libop/image/elf/eh_frame.h"
+#include "libop/image/elf/go_module.h"
+#include "libop/image/elf/go_symbols.h"
 #include "libop/image/elf/module.h"
 #include "libop/image/elf/plt.h"
 #include "libop/image/elf/unpack.h"
@@ -14,6 +16,7 @@ struct symbol_reader {
 	Elf *elf;
 	GElf_Half machine;
 	bool is_module;
+	struct op_go_table *go; /* or NULL */
 	const struct op_symtab *bounds;
 	struct op_symtab *symtab;
 	struct op_raw_symbols symbols;
@@ -103,6 +106,8 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, siz
 		address &= ~UINT64_C(1); /* the Thumb bit */
 	if (address < section.sh_addr || address >= section_end)
 		return;
+	if (reader->go && op_go_replaces_symbol(reader->go, address, name))
+		return;
 
 	uint64_t size = symbol->st_size ?: next_boundary(reader->bounds, address) - address;
 	/* In .symtab a name may carry its version, as in memcpy@@GLIBC_2.14. */
@@ -177,17 +182,23 @@ static int read_mini_debug_info(struct symbol_reader *reader, struct op_error *e
 	return result;
 }
 
-static int read_named_functions(Elf *elf, const struct op_symtab *bounds, struct op_symtab *symtab,
-				struct op_error *err)
+static int read_named_functions(Elf *elf, int fd, const struct op_symtab *bounds,
+				struct op_symtab *symtab, struct op_error *err)
 {
 	struct symbol_reader reader = {
-		.elf = elf, .is_module = op_elf_is_module(elf), .bounds = bounds, .symtab = symtab
+		.elf = elf,
+		.is_module = op_elf_is_module(elf),
+		.bounds = bounds,
+		.symtab = symtab,
 	};
 	GElf_Ehdr header;
 
 	if (!gelf_getehdr(elf, &header) || !op_elf_is_whole(elf))
 		return op_fail_damaged(err, "it is cut short, or its headers are damaged");
 	reader.machine = header.e_machine;
+	reader.go = op_go_table_load(elf, fd);
+	if (reader.go)
+		op_go_add_symbols(reader.go, symtab, &reader.symbols);
 	if (read_mini_debug_info(&reader, err) < 0)
 		symtab->source = OP_SYMBOLS_EXPORTED;
 
@@ -197,6 +208,7 @@ static int read_named_functions(Elf *elf, const struct op_symtab *bounds, struct
 	if (is_read)
 		op_symtab_build(symtab, &reader.symbols);
 	op_vector_deinit(&reader.symbols);
+	op_go_table_destroy(reader.go);
 	return is_read ? 0 : -1;
 }
 
@@ -208,7 +220,7 @@ int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_er
 	symtab->source = op_elf_symbol_source(elf);
 	if (!op_elf_is_module(elf))
 		op_eh_frame_read_bounds(elf, fd, &bounds);
-	if (read_named_functions(elf, &bounds, symtab, err) < 0) {
+	if (read_named_functions(elf, fd, &bounds, symtab, err) < 0) {
 		op_symtab_deinit(symtab);
 		return -1;
 	}
@@ -225,7 +237,7 @@ int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op
 
 	if (!symtab->segments.count)
 		return op_elf_read_symbols(elf, fd, symtab, err);
-	if (read_named_functions(elf, symtab, &later, err) < 0)
+	if (read_named_functions(elf, fd, symtab, &later, err) < 0)
 		return -1;
 	op_symtab_add_missing(symtab, &later);
 	return 0;
@@ -256,6 +268,8 @@ struct op_digest op_elf_fingerprint(Elf *elf)
 		add_section_digest(table ? elf_getscn(elf, header.sh_link) : NULL, &parts);
 	}
 	add_section_digest(op_elf_section_named(elf, MINI_DEBUG_INFO, &header), &parts);
+	if (op_elf_is_go(elf))
+		add_section_digest(op_go_table_section(elf), &parts);
 	op_buffer_put_varint(&parts, op_elf_symbol_source(elf));
 	return op_digest_bytes(parts.items, parts.count);
 }

@@ -1,4 +1,7 @@
-/* Reads the functions of an ELF file from symbol tables, MiniDebugInfo, the PLT and .eh_frame. */
+/*
+ * Reads the functions of an ELF file from symbol tables, MiniDebugInfo, Go's function table, the
+ * PLT and .eh_frame.
+ */
 #ifndef LIBOP_IMAGE_ELF_ELF_SYMBOLS_H
 #define LIBOP_IMAGE_ELF_ELF_SYMBOLS_H
 

@@ -70,15 +70,36 @@ bool op_elf_is_go(Elf *elf)
 	GElf_Shdr header;
 	GElf_Phdr segment;
 
-	/* Every Go file has this section, however it was linked. */
-	if (elf_nextscn(elf, NULL))
-		return op_elf_section_named(elf, ".noptrdata", &header);
+	/* Go's linker always makes this section, but its name may be gone. The note is optional. */
+	if (op_elf_section_named(elf, ".noptrdata", &header))
+		return true;
 	for (int i = 0; i < MOST_HEADERS && gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_NOTE && segment.p_filesz <= LARGEST_NOTES &&
 		    has_go_note(elf, &segment))
 			return true;
 	}
 	return false;
+}
+
+Elf_Scn *op_go_table_section(Elf *elf)
+{
+	/* Before Go 1.26, an external linker merges the table of a PIE into .data.rel.ro. */
+	static const char *const names[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+					     ".data.rel.ro" };
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	for (size_t i = 0; !section && i < OP_COUNT_OF(names); i++)
+		section = op_elf_section_named(elf, names[i], &header);
+	return section;
+}
+
+static Elf_Scn *module_data_section(Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Scn *own = op_elf_section_named(elf, ".go.module", &header);
+
+	return own ?: op_elf_section_named(elf, ".noptrdata", &header);
 }
 
 /* Applies test to each aligned word of span, until it succeeds. */
@@ -106,21 +127,19 @@ static bool search_span(struct search *search, struct op_elf_span span, record_t
 	return false;
 }
 
-/* Searches the first of these sections that exists, or else the segments that have these flags. */
-static bool search_file(struct search *search, const char *const *sections, GElf_Word flags,
-			record_test *test)
+/*
+ * Searches a section, which may be NULL, and then the segments that have these flags. Section
+ * headers may be gone, and llvm-strip mixes up the sections' names in files from older Go.
+ */
+static bool search_file(struct search *search, Elf_Scn *section, GElf_Word flags, record_test *test)
 {
 	Elf *elf = search->module->memory.elf;
 	GElf_Shdr header;
 	GElf_Phdr segment;
 
-	for (const char *const *name = sections; *name; name++) {
-		if (op_elf_section_named(elf, *name, &header))
-			return header.sh_type != SHT_NOBITS &&
-			       search_span(search,
-					   (struct op_elf_span){ header.sh_addr, header.sh_size },
-					   test);
-	}
+	if (section && gelf_getshdr(section, &header) &&
+	    search_span(search, (struct op_elf_span){ header.sh_addr, header.sh_size }, test))
+		return true;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		struct op_elf_span span = { segment.p_vaddr, segment.p_filesz };
 
@@ -225,27 +244,23 @@ static bool read_header(struct op_go_module *module, uint64_t address, const uin
 /* A program may embed other Go programs. Its own header is the one that a moduledata points to. */
 static bool is_own_header(struct search *search, uint64_t address, const uint8_t *bytes)
 {
-	static const char *const sections[] = { ".go.module", ".noptrdata", NULL };
-
 	if (!find_format(search->module, bytes) || !read_header(search->module, address, bytes) ||
 	    !may_try_candidate(search))
 		return false;
 	search->header_address = address;
-	return search_file(search, sections, PF_W, is_module_data);
+	return search_file(search, module_data_section(search->module->memory.elf), PF_W,
+			   is_module_data);
 }
 
 bool op_go_module_find(struct op_go_module *module, Elf *elf, int fd)
 {
-	/* Before Go 1.26, an external linker merges the table of a PIE into .data.rel.ro. */
-	static const char *const sections[] = { ".gopclntab", ".data.rel.ro.gopclntab",
-						".data.rel.ro", NULL };
 	struct search search = { .module = module,
 				 .bytes_left = MOST_SEARCHED,
 				 .candidates_left = MOST_CANDIDATES };
 
 	*module = (struct op_go_module){ 0 };
 	return op_elf_is_go(elf) && op_elf_memory_init(&module->memory, elf, fd) &&
-	       search_file(&search, sections, PF_R, is_own_header);
+	       search_file(&search, op_go_table_section(elf), PF_R, is_own_header);
 }
 
 bool op_go_module_read(const struct op_go_module *module, enum op_go_part part,

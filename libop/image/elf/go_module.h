@@ -37,6 +37,9 @@ struct op_go_module {
 /* Whether Go's linker left its marks in the file. It reads only headers and notes. */
 bool op_elf_is_go(Elf *elf);
 
+/* The section of a Go file that should hold the function table, or NULL. */
+Elf_Scn *op_go_table_section(Elf *elf);
+
 /* False if the file has no function table, or one of an unknown format. */
 bool op_go_module_find(struct op_go_module *module, Elf *elf, int fd);
 

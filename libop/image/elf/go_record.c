@@ -62,7 +62,8 @@ bool op_go_read_functions(const struct op_go_module *module, struct op_buffer *f
 	/* The ends differ if an external linker has put code of its own between Go's functions. */
 	return op_go_entry(module, functions, 0) == module->code_start &&
 	       op_go_entry(module, functions, count) == module->code_end &&
-	       module->code_end - module->code_start <= UINT32_MAX;
+	       module->code_end - module->code_start <=
+		       OP_MIN(module->memory.file_size, UINT32_MAX);
 }
 
 static uint64_t inline_tree_of(const struct op_go_module *module, const uint8_t *data)
@@ -138,7 +139,8 @@ bool op_go_next_run(struct op_go_runs *runs)
 
 	uint64_t length = (uint32_t)op_cursor_varint(&runs->cursor);
 
-	if (runs->cursor.failed)
+	/* Refusing empty runs means that the size of a function bounds the work for it. */
+	if (runs->cursor.failed || !length)
 		return false;
 	runs->has_begun = true;
 	runs->value = (int32_t)((uint32_t)runs->value + change);

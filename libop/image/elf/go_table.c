@@ -198,8 +198,9 @@ bool op_go_frame_size(const struct op_go_table *table, const struct op_go_functi
 uint64_t op_go_code_size(const struct op_go_table *table, const struct op_go_function *function)
 {
 	struct op_go_runs runs = frame_sizes_of(table, function);
+	uint64_t with_padding = function->end - function->entry;
 
-	while (op_go_next_run(&runs))
+	while (runs.end < with_padding && op_go_next_run(&runs))
 		continue;
-	return OP_MIN(runs.end, function->end - function->entry);
+	return OP_MIN(runs.end, with_padding);
 }
