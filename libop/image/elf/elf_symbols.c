@@ -5,6 +5,7 @@
 #include "libop/image/elf/go_symbols.h"
 #include "libop/image/elf/module.h"
 #include "libop/image/elf/plt.h"
+#include "libop/image/elf/sizeless.h"
 #include "libop/image/elf/unpack.h"
 #include "libop/image/symtab_merge.h"
 
@@ -20,6 +21,7 @@ struct symbol_reader {
 	const struct op_symtab *bounds;
 	struct op_symtab *symtab;
 	struct op_raw_symbols symbols;
+	struct op_sizeless sizeless;
 };
 
 enum op_symbol_source op_elf_symbol_source(Elf *elf)
@@ -78,15 +80,15 @@ static uint64_t next_boundary(const struct op_symtab *bounds, uint64_t address)
 }
 
 static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, size_t section_index,
-		       const char *name, bool every_function_listed)
+		       const char *name, bool is_in_symtab)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 	GElf_Shdr section;
 
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
 		return;
-	/* A symbol of size 0 ends at the next, which is right only if all functions are listed. */
-	if (!*name || is_internal_label(name, type) || (!symbol->st_size && !every_function_listed))
+	/* The next symbol in .dynsym says nothing about where one of size 0 ends. */
+	if (!*name || is_internal_label(name, type) || (!symbol->st_size && !is_in_symtab))
 		return;
 	Elf_Scn *holder = elf_getscn(reader->elf, section_index);
 	uint64_t address = symbol->st_value;
@@ -106,6 +108,7 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, siz
 		address &= ~UINT64_C(1); /* the Thumb bit */
 	if (address < section.sh_addr || address >= section_end)
 		return;
+	op_sizeless_observe(&reader->sizeless, symbol, name);
 	if (reader->go && op_go_replaces_symbol(reader->go, address, name))
 		return;
 
@@ -123,6 +126,11 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, siz
 	};
 
 	op_vector_push(&reader->symbols, raw);
+	if (raw.sizeless && !op_symtab_find(reader->bounds, address)) {
+		struct op_sizeless_symbol sizeless = { .address = address, .name = raw.name };
+
+		op_vector_push(&reader->sizeless.symbols, sizeless);
+	}
 }
 
 static int read_table(struct symbol_reader *reader, GElf_Word type, struct op_error *err)
@@ -144,13 +152,18 @@ static int read_table(struct symbol_reader *reader, GElf_Word type, struct op_er
 
 	if (!table || !text || !names->d_size || text[names->d_size - 1])
 		return op_fail_damaged(err, "its symbol table is damaged");
-	if (type != SHT_SYMTAB)
+	if (type != SHT_SYMTAB) {
 		large_indexes = NULL;
+		reader->sizeless.has_compiled_code = true;
+	}
 	for (int i = 0; gelf_getsymshndx(table, large_indexes, i, &symbol, &large_index); i++) {
 		bool is_large = symbol.st_shndx == SHN_XINDEX;
 
-		if (symbol.st_name >= names->d_size ||
-		    (symbol.st_shndx >= SHN_LORESERVE && !is_large))
+		if (symbol.st_name >= names->d_size)
+			continue;
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+			op_sizeless_observe(&reader->sizeless, &symbol, text + symbol.st_name);
+		if (symbol.st_shndx >= SHN_LORESERVE && !is_large)
 			continue;
 		add_symbol(reader, &symbol, is_large ? large_index : symbol.st_shndx,
 			   text + symbol.st_name, type == SHT_SYMTAB);
@@ -205,8 +218,11 @@ static int read_named_functions(Elf *elf, int fd, const struct op_symtab *bounds
 	bool is_read = read_table(&reader, SHT_SYMTAB, err) == 0 &&
 		       read_table(&reader, SHT_DYNSYM, err) == 0;
 
-	if (is_read)
+	if (is_read) {
 		op_symtab_build(symtab, &reader.symbols);
+		op_sizeless_trim(&reader.sizeless, symtab);
+	}
+	op_sizeless_deinit(&reader.sizeless);
 	op_vector_deinit(&reader.symbols);
 	op_go_table_destroy(reader.go);
 	return is_read ? 0 : -1;
