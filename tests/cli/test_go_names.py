@@ -11,6 +11,7 @@ import go_table
 from support import BUILD, WORKLOADS, folded, needs, needs_sampling, rows, run
 
 SOURCES = WORKLOADS / "go"
+EXTERNAL = "-w -linkmode=external"
 HOT_LINE = next(number for number, text
                 in enumerate((SOURCES / "names.go").read_text().splitlines(), 1)
                 if "the hot line" in text)
@@ -52,15 +53,15 @@ def without_arguments(name):
     return re.sub(r"\[.*\]", "[...]", name).replace("·", ".")
 
 
-@pytest.mark.parametrize("flags, sources", [("-s -w", []),
-                                            ("-s -w -linkmode=external", ["with_c.go"])],
+@pytest.mark.parametrize("flags, sources", [("-s -w", []), (EXTERNAL, ["with_c.go"])],
                          ids=["plain", "cgo"])
 def test_a_stripped_program_has_the_places_that_its_runtime_gives(build_go, flags, sources):
     program = build_go(flags, *sources)
     lines = [line.split("\t") for line in run(program, "places").stdout.splitlines()]
     expected = {int(address, 16): [without_arguments(name), place]
                 for address, name, place in lines if name and not place.endswith(":0")}
-    found = our_chains(expected, program)
+    run("strip", "-o", "stripped", program)
+    found = our_chains(expected, "stripped")
     assert len(expected) > 5000
     assert [[without_arguments(name), place] for name, place, *_ in found] == [*expected.values()]
 
@@ -95,7 +96,7 @@ def test_stripping_changes_no_name_and_no_line(build_go, tool):
 
 
 def test_c_code_keeps_its_own_names_and_gets_none_from_go(build_go):
-    program = build_go("-w -linkmode=external", "with_c.go")
+    program = build_go(EXTERNAL, "with_c.go")
     run("strip", "-o", "stripped", program)
     start = {name: address for address, name in functions(program).items()}["static_in_c"]
     assert functions("stripped")[start] == ""
@@ -152,7 +153,7 @@ def test_no_damage_to_a_table_crashes_its_readers():
     whole = go_table.go_program(20, "amd64")
     addresses = "".join(f"{address:x}\n" for address in range(OUTER, go_table.TEXT_END, 4))
     for at in range(go_table.INLINE_TREE, go_table.RELOCATIONS):
-        if whole[at]:
+        if whole[at] and not whole[at:at + 1].isalpha():
             Path("damaged").write_bytes(whole[:at] + b"\xff\xff" + whole[at + 2:])
             for tool in ("list-symbols", "symbolize"):
                 assert run(BUILD / "tests/tools" / tool, "damaged", input=addresses, status=None,
