@@ -202,7 +202,8 @@ static void read_symbols_step(void *job)
 		return;
 	if (file->with_debug_file && debug->elf &&
 	    op_elf_symbol_source(debug->elf) > op_elf_symbol_source(file->binary.elf) &&
-	    op_elf_improve_symbols(debug->elf, debug->fd, &file->symtab, &file->err) < 0)
+	    op_elf_improve_symbols(debug->elf, debug->fd, file->binary.fd, &file->symtab,
+				   &file->err) < 0)
 		op_debug("the debug file of %s is of no use: %s", file->image->path,
 			 file->err.message);
 	if (was_rewritten(file)) {

@@ -81,10 +81,9 @@ void op_naming_use_file(struct op_naming *naming, int fd, const char *path)
 	struct op_error err;
 	auto_close int owned = fd;
 	auto_elf Elf *elf = op_elf_open(fd, &err);
-	bool is_go = elf && op_elf_is_go(elf);
 
 	/* The symbols kept in an older session lack the names from Go's function table. */
-	bool is_richer = elf && (!naming->symtab.segments.count || is_go ||
+	bool is_richer = elf && (!naming->symtab.segments.count || op_elf_is_go(elf) ||
 				 op_elf_symbol_source(elf) > naming->symtab.source);
 
 	if (elf && !op_elf_is_whole(elf)) {
@@ -92,15 +91,18 @@ void op_naming_use_file(struct op_naming *naming, int fd, const char *path)
 				path);
 		return;
 	}
+
+	int code_fd = elf && op_elf_has_code(elf) ? fd : op_found_fd(&naming->code);
+
 	if (!elf || (is_richer && lacks_a_name(naming) &&
-		     op_elf_improve_symbols(elf, fd, &naming->symtab, &err) < 0)) {
+		     op_elf_improve_symbols(elf, fd, code_fd, &naming->symtab, &err) < 0)) {
 		op_profile_warn(naming->profile, "%s is not used: %s", path, err.message);
 		return;
 	}
 	op_debug("%s: using %s", naming->image->image.path, path);
 	if (naming->wants_lines && op_elf_has_dwarf(elf))
 		op_found_file_take(&naming->dwarf, owned, path);
-	if ((naming->wants_everything || (naming->wants_lines && is_go)) && op_elf_has_code(elf))
+	if (op_elf_has_code(elf))
 		op_found_file_take(&naming->code, owned, path);
 }
 

@@ -35,13 +35,13 @@ struct op_naming {
 	const uint64_t *offsets; /* those that need names */
 	size_t offset_count;
 	bool wants_lines;
-	bool wants_everything; /* all symbols, whatever the offsets, and the code too */
+	bool wants_everything; /* all symbols, whatever the offsets, and the code without fail */
 
 	/* A kind's find_names fills these in. */
 	struct op_symtab symtab;
 	uint64_t address_shift; /* from the symtab's addresses to those of the DWARF */
 	struct op_found_file dwarf;
-	struct op_found_file code; /* if everything is wanted, or lines of Go */
+	struct op_found_file code;
 	const char *unknown_name; /* for code without a symbol; NULL means OP_NO_SYMBOL */
 
 	/* These are used while locations are named. source_map is NULL if nothing gives lines. */

@@ -15,6 +15,8 @@ static void open_source_map(struct op_naming *naming, const struct op_naming_kin
 	bool wants_lines = naming->finder->query->wants_lines;
 	struct op_error err;
 
+	if (!naming->wants_lines)
+		return;
 	naming->source_map = op_source_map_open(op_found_fd(&naming->dwarf),
 						op_found_fd(&naming->code), wants_lines, &err);
 	if (naming->source_map)

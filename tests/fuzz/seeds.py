@@ -95,7 +95,8 @@ def jit_maps():
 
 def unwinder():
     source = b"""void g(char *); int f(int n) { char a[n]; g(a); return *a; }
-                 void h(void) { char a[64] __attribute__((aligned(64))), b[f(1)]; g(a); g(b); }"""
+                 void h(void) { char a[64] __attribute__((aligned(64))), b[f(1)]; g(a); g(b); }
+                 asm(".text; .globl sizeless; sizeless: ret; nop; ret");"""
     sample = struct.pack("97Q", *[16] * 33, *[0x300 + 8 * i if i % 2 else 64 for i in range(64)])
     with tempfile.NamedTemporaryFile() as library:
         for flags in (["-O0"], ["-O2", "-s"], ["-O2", "-Wl,--no-eh-frame-hdr"]):

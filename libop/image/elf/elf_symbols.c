@@ -127,7 +127,12 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, siz
 
 	op_vector_push(&reader->symbols, raw);
 	if (raw.sizeless && !op_symtab_find(reader->bounds, address)) {
-		struct op_sizeless_symbol sizeless = { .address = address, .name = raw.name };
+		struct op_sizeless_symbol sizeless = {
+			.address = address,
+			.name = raw.name,
+			.is_label = type == STT_NOTYPE,
+			.is_thumb = reader->machine == EM_ARM && (symbol->st_value & 1),
+		};
 
 		op_vector_push(&reader->sizeless.symbols, sizeless);
 	}
@@ -195,7 +200,7 @@ static int read_mini_debug_info(struct symbol_reader *reader, struct op_error *e
 	return result;
 }
 
-static int read_named_functions(Elf *elf, int fd, const struct op_symtab *bounds,
+static int read_named_functions(Elf *elf, int fd, int code_fd, const struct op_symtab *bounds,
 				struct op_symtab *symtab, struct op_error *err)
 {
 	struct symbol_reader reader = {
@@ -220,7 +225,7 @@ static int read_named_functions(Elf *elf, int fd, const struct op_symtab *bounds
 
 	if (is_read) {
 		op_symtab_build(symtab, &reader.symbols);
-		op_sizeless_trim(&reader.sizeless, symtab);
+		op_sizeless_trim(&reader.sizeless, code_fd, symtab);
 	}
 	op_sizeless_deinit(&reader.sizeless);
 	op_vector_deinit(&reader.symbols);
@@ -236,7 +241,7 @@ int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_er
 	symtab->source = op_elf_symbol_source(elf);
 	if (!op_elf_is_module(elf))
 		op_eh_frame_read_bounds(elf, fd, &bounds);
-	if (read_named_functions(elf, fd, &bounds, symtab, err) < 0) {
+	if (read_named_functions(elf, fd, fd, &bounds, symtab, err) < 0) {
 		op_symtab_deinit(symtab);
 		return -1;
 	}
@@ -247,13 +252,14 @@ int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_er
 	return 0;
 }
 
-int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err)
+int op_elf_improve_symbols(Elf *elf, int fd, int code_fd, struct op_symtab *symtab,
+			   struct op_error *err)
 {
 	auto_symtab struct op_symtab later = { .source = op_elf_symbol_source(elf) };
 
 	if (!symtab->segments.count)
 		return op_elf_read_symbols(elf, fd, symtab, err);
-	if (read_named_functions(elf, fd, symtab, &later, err) < 0)
+	if (read_named_functions(elf, fd, code_fd, symtab, &later, err) < 0)
 		return -1;
 	op_symtab_add_missing(symtab, &later);
 	return 0;

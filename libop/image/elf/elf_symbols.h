@@ -20,8 +20,12 @@ int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_er
 /* Reads only the executable segments, which map file offsets to addresses. */
 void op_elf_read_segments(Elf *elf, struct op_symtab *symtab);
 
-/* Names unnamed code from another file of the same build, such as its debug file. Segments stay. */
-int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err);
+/*
+ * Names unnamed code from another file of the same build, such as its debug file. Segments stay.
+ * code_fd is a file of that build that has the code, or -1.
+ */
+int op_elf_improve_symbols(Elf *elf, int fd, int code_fd, struct op_symtab *symtab,
+			   struct op_error *err);
 
 /* A digest of the symbol tables and segments: far cheaper than reading the symbols. */
 struct op_digest op_elf_fingerprint(Elf *elf);

@@ -12,6 +12,8 @@
 struct op_sizeless_symbol {
 	uint64_t address;
 	size_t name;
+	bool is_label; /* it is not marked as a function, so on Arm it has no Thumb bit either */
+	bool is_thumb;
 };
 
 /* All zeros is empty. */
@@ -29,7 +31,10 @@ void op_sizeless_deinit(struct op_sizeless *sizeless);
 /* Takes each STT_FILE symbol of .symtab, and each symbol of code, in the table's order. */
 void op_sizeless_observe(struct op_sizeless *sizeless, const GElf_Sym *symbol, const char *name);
 
-/* Shortens or removes the ranges that op_symtab_build has made for the symbols. */
-void op_sizeless_trim(const struct op_sizeless *sizeless, struct op_symtab *symtab);
+/*
+ * Shortens or removes the ranges that op_symtab_build has made for the symbols. code_fd is the file
+ * with their code, or -1.
+ */
+void op_sizeless_trim(const struct op_sizeless *sizeless, int code_fd, struct op_symtab *symtab);
 
 #endif
