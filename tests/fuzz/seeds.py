@@ -9,6 +9,7 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(TOP / "tests" / "cli"))
 
+import go_table  # noqa: E402
 import odb  # noqa: E402
 import session_reader  # noqa: E402
 
@@ -94,7 +95,8 @@ def jit_maps():
 
 def unwinder():
     source = b"""void g(char *); int f(int n) { char a[n]; g(a); return *a; }
-                 void h(void) { char a[64] __attribute__((aligned(64))), b[f(1)]; g(a); g(b); }"""
+                 void h(void) { char a[64] __attribute__((aligned(64))), b[f(1)]; g(a); g(b); }
+                 asm(".text; .globl sizeless; sizeless: ret; nop; ret");"""
     sample = struct.pack("97Q", *[16] * 33, *[0x300 + 8 * i if i % 2 else 64 for i in range(64)])
     with tempfile.NamedTemporaryFile() as library:
         for flags in (["-O0"], ["-O2", "-s"], ["-O2", "-Wl,--no-eh-frame-hdr"]):
@@ -102,6 +104,8 @@ def unwinder():
                             "-Wl,-z,noseparate-code,-z,norelro", "-xc", "-"], input=source,
                            check=True)
             yield piece(sample) + Path(library.name).read_bytes()
+    for form in [(16, "amd64"), (18, "386"), (18, "s390x"), (20, "arm64"), (20, "amd64", True)]:
+        yield piece(sample) + go_table.go_program(*form)
 
 
 if __name__ == "__main__":

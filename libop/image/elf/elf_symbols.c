@@ -1,8 +1,11 @@
 #include "libop/image/elf/elf_symbols.h"
 
 #include "libop/image/elf/eh_frame.h"
+#include "libop/image/elf/go_module.h"
+#include "libop/image/elf/go_symbols.h"
 #include "libop/image/elf/module.h"
 #include "libop/image/elf/plt.h"
+#include "libop/image/elf/sizeless.h"
 #include "libop/image/elf/unpack.h"
 #include "libop/image/symtab_merge.h"
 
@@ -14,9 +17,11 @@ struct symbol_reader {
 	Elf *elf;
 	GElf_Half machine;
 	bool is_module;
+	struct op_go_table *go; /* or NULL */
 	const struct op_symtab *bounds;
 	struct op_symtab *symtab;
 	struct op_raw_symbols symbols;
+	struct op_sizeless sizeless;
 };
 
 enum op_symbol_source op_elf_symbol_source(Elf *elf)
@@ -75,15 +80,15 @@ static uint64_t next_boundary(const struct op_symtab *bounds, uint64_t address)
 }
 
 static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, size_t section_index,
-		       const char *name, bool every_function_listed)
+		       const char *name, bool is_in_symtab)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 	GElf_Shdr section;
 
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
 		return;
-	/* A symbol of size 0 ends at the next, which is right only if all functions are listed. */
-	if (!*name || is_internal_label(name, type) || (!symbol->st_size && !every_function_listed))
+	/* The next symbol in .dynsym says nothing about where one of size 0 ends. */
+	if (!*name || is_internal_label(name, type) || (!symbol->st_size && !is_in_symtab))
 		return;
 	Elf_Scn *holder = elf_getscn(reader->elf, section_index);
 	uint64_t address = symbol->st_value;
@@ -103,6 +108,9 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, siz
 		address &= ~UINT64_C(1); /* the Thumb bit */
 	if (address < section.sh_addr || address >= section_end)
 		return;
+	op_sizeless_observe(&reader->sizeless, symbol, name);
+	if (reader->go && op_go_replaces_symbol(reader->go, address, name))
+		return;
 
 	uint64_t size = symbol->st_size ?: next_boundary(reader->bounds, address) - address;
 	/* In .symtab a name may carry its version, as in memcpy@@GLIBC_2.14. */
@@ -118,6 +126,16 @@ static void add_symbol(struct symbol_reader *reader, const GElf_Sym *symbol, siz
 	};
 
 	op_vector_push(&reader->symbols, raw);
+	if (raw.sizeless && !op_symtab_find(reader->bounds, address)) {
+		struct op_sizeless_symbol sizeless = {
+			.address = address,
+			.name = raw.name,
+			.is_label = type == STT_NOTYPE,
+			.is_thumb = reader->machine == EM_ARM && (symbol->st_value & 1),
+		};
+
+		op_vector_push(&reader->sizeless.symbols, sizeless);
+	}
 }
 
 static int read_table(struct symbol_reader *reader, GElf_Word type, struct op_error *err)
@@ -139,13 +157,18 @@ static int read_table(struct symbol_reader *reader, GElf_Word type, struct op_er
 
 	if (!table || !text || !names->d_size || text[names->d_size - 1])
 		return op_fail_damaged(err, "its symbol table is damaged");
-	if (type != SHT_SYMTAB)
+	if (type != SHT_SYMTAB) {
 		large_indexes = NULL;
+		reader->sizeless.has_compiled_code = true;
+	}
 	for (int i = 0; gelf_getsymshndx(table, large_indexes, i, &symbol, &large_index); i++) {
 		bool is_large = symbol.st_shndx == SHN_XINDEX;
 
-		if (symbol.st_name >= names->d_size ||
-		    (symbol.st_shndx >= SHN_LORESERVE && !is_large))
+		if (symbol.st_name >= names->d_size)
+			continue;
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+			op_sizeless_observe(&reader->sizeless, &symbol, text + symbol.st_name);
+		if (symbol.st_shndx >= SHN_LORESERVE && !is_large)
 			continue;
 		add_symbol(reader, &symbol, is_large ? large_index : symbol.st_shndx,
 			   text + symbol.st_name, type == SHT_SYMTAB);
@@ -177,26 +200,36 @@ static int read_mini_debug_info(struct symbol_reader *reader, struct op_error *e
 	return result;
 }
 
-static int read_named_functions(Elf *elf, const struct op_symtab *bounds, struct op_symtab *symtab,
-				struct op_error *err)
+static int read_named_functions(Elf *elf, int fd, int code_fd, const struct op_symtab *bounds,
+				struct op_symtab *symtab, struct op_error *err)
 {
 	struct symbol_reader reader = {
-		.elf = elf, .is_module = op_elf_is_module(elf), .bounds = bounds, .symtab = symtab
+		.elf = elf,
+		.is_module = op_elf_is_module(elf),
+		.bounds = bounds,
+		.symtab = symtab,
 	};
 	GElf_Ehdr header;
 
 	if (!gelf_getehdr(elf, &header) || !op_elf_is_whole(elf))
 		return op_fail_damaged(err, "it is cut short, or its headers are damaged");
 	reader.machine = header.e_machine;
+	reader.go = op_go_table_load(elf, fd);
+	if (reader.go)
+		op_go_add_symbols(reader.go, symtab, &reader.symbols);
 	if (read_mini_debug_info(&reader, err) < 0)
 		symtab->source = OP_SYMBOLS_EXPORTED;
 
 	bool is_read = read_table(&reader, SHT_SYMTAB, err) == 0 &&
 		       read_table(&reader, SHT_DYNSYM, err) == 0;
 
-	if (is_read)
+	if (is_read) {
 		op_symtab_build(symtab, &reader.symbols);
+		op_sizeless_trim(&reader.sizeless, code_fd, symtab);
+	}
+	op_sizeless_deinit(&reader.sizeless);
 	op_vector_deinit(&reader.symbols);
+	op_go_table_destroy(reader.go);
 	return is_read ? 0 : -1;
 }
 
@@ -208,7 +241,7 @@ int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_er
 	symtab->source = op_elf_symbol_source(elf);
 	if (!op_elf_is_module(elf))
 		op_eh_frame_read_bounds(elf, fd, &bounds);
-	if (read_named_functions(elf, &bounds, symtab, err) < 0) {
+	if (read_named_functions(elf, fd, fd, &bounds, symtab, err) < 0) {
 		op_symtab_deinit(symtab);
 		return -1;
 	}
@@ -219,13 +252,14 @@ int op_elf_read_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_er
 	return 0;
 }
 
-int op_elf_improve_symbols(Elf *elf, int fd, struct op_symtab *symtab, struct op_error *err)
+int op_elf_improve_symbols(Elf *elf, int fd, int code_fd, struct op_symtab *symtab,
+			   struct op_error *err)
 {
 	auto_symtab struct op_symtab later = { .source = op_elf_symbol_source(elf) };
 
 	if (!symtab->segments.count)
 		return op_elf_read_symbols(elf, fd, symtab, err);
-	if (read_named_functions(elf, symtab, &later, err) < 0)
+	if (read_named_functions(elf, fd, code_fd, symtab, &later, err) < 0)
 		return -1;
 	op_symtab_add_missing(symtab, &later);
 	return 0;
@@ -256,6 +290,8 @@ struct op_digest op_elf_fingerprint(Elf *elf)
 		add_section_digest(table ? elf_getscn(elf, header.sh_link) : NULL, &parts);
 	}
 	add_section_digest(op_elf_section_named(elf, MINI_DEBUG_INFO, &header), &parts);
+	if (op_elf_is_go(elf))
+		add_section_digest(op_go_table_section(elf), &parts);
 	op_buffer_put_varint(&parts, op_elf_symbol_source(elf));
 	return op_digest_bytes(parts.items, parts.count);
 }
