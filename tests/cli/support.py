@@ -47,6 +47,11 @@ def run(*command, status=0, **options):
     return result
 
 
+def go_environment(public):
+    return {**os.environ, "GOCACHE": str(public / "go-cache"), "GO111MODULE": "off",
+            "GOFLAGS": "", "GOTOOLCHAIN": "local", "CC": "gcc"}
+
+
 def fails(*command, status=1, **options):
     """The error message of a command that must fail."""
     return run(*command, status=status, **options).stderr

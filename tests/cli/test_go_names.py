@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import go_table
-from support import BUILD, WORKLOADS, folded, needs, needs_sampling, rows, run
+from support import BUILD, WORKLOADS, folded, go_environment, needs, needs_sampling, rows, run
 
 SOURCES = WORKLOADS / "go"
 EXTERNAL = "-w -linkmode=external"
@@ -21,8 +21,7 @@ HOT_LINE = next(number for number, text
 def build_go(public):
     """build_go(LINKER FLAGS, FURTHER SOURCES...) gives the workload, built once for each flags."""
     needs("go")
-    environment = {**os.environ, "GOCACHE": str(public / "go-cache"), "GO111MODULE": "off",
-                   "GOFLAGS": "", "GOTOOLCHAIN": "local", "CC": "gcc"}
+    environment = go_environment(public)
 
     def build_once(flags, *sources):
         target = public / ("go" + re.sub(r"\W+", "-", flags))
