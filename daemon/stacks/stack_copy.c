@@ -1,6 +1,6 @@
 /*
- * User frames, unwound from the sample's registers and its copy of the stack. Exact rules are simply
- * followed. Any other step is a guess, and so is every step of a walk that has failed once.
+ * User frames, unwound from the sample's registers and its copy of the stack. Exact rules are
+ * simply followed. Any other step is a guess, and so is every step of a walk that has failed once.
  */
 #include "daemon/stacks/guess.h"
 #include "daemon/stacks/stages.h"
@@ -15,26 +15,43 @@ struct unwinding {
 	bool has_unchecked_frames;
 	bool is_last_unchecked;
 
-	/* The frames from this index on stay only if the walk does not fail. 0 if there are none. */
+	/* The frames from this index on stay only if the walk does not fail. 0 if there are none.
+	 */
 	size_t first_provisional;
 
-	/* The entry of the kernel's user chain that comes from where the frame pointer now points. */
+	/* The entry of the kernel's user chain that comes from where the frame pointer now points.
+	 */
 	size_t chain_index;
+};
+
+struct frame_pointers {
+	uint64_t stack;
+	uint64_t frame;
 };
 
 static bool add_frame(struct unwinding *unwinding, bool is_return_address)
 {
 	return op_walk_add_user_frame(unwinding->walk, unwinding->state.registers.pc,
-				      is_return_address, op_unwind_stack_pointer(&unwinding->state));
+				      is_return_address,
+				      op_unwind_stack_pointer(&unwinding->state));
 }
 
-/* Each step that restores the frame pointer must have passed a record, as the kernel did. */
-static void keep_up_with_chain(struct unwinding *unwinding, uint64_t old_frame_pointer)
+/* On arm64, Go's record starts below the stack pointer, where its saved value cannot be read. */
+static bool has_passed_record(const struct op_unwind_state *state, struct frame_pointers old)
+{
+	uint64_t return_slot = old.frame + state->registers.arch->word_size;
+
+	return op_unwind_frame_pointer(state) != old.frame ||
+	       (return_slot >= old.stack && return_slot < op_unwind_stack_pointer(state));
+}
+
+/* A step past a record must lead to the caller that the kernel has read from it. */
+static void keep_up_with_chain(struct unwinding *unwinding, struct frame_pointers old)
 {
 	const struct op_chain *chain = &unwinding->walk->sample->user_chain;
 	size_t index = unwinding->chain_index;
 
-	if (op_unwind_frame_pointer(&unwinding->state) == old_frame_pointer)
+	if (!has_passed_record(&unwinding->state, old))
 		return;
 	if (index < chain->count && chain->addresses[index] == unwinding->state.registers.pc)
 		unwinding->chain_index++;
@@ -99,8 +116,9 @@ static enum op_stack_root add_guessed_caller(struct unwinding *unwinding, struct
 static enum op_stack_root step_by_guess(struct unwinding *unwinding, enum op_frame_kind kind)
 {
 	/* A guess must not build on an address that was planted, or that wrong rules have found. */
-	if (kind == OP_FRAME_UNDESCRIBED && unwinding->is_last_unchecked) {
-		enum op_stack_root root = require_call_before(unwinding, unwinding->state.registers.pc);
+	if (kind <= OP_FRAME_ORDINARY && unwinding->is_last_unchecked) {
+		enum op_stack_root root =
+			require_call_before(unwinding, unwinding->state.registers.pc);
 
 		if (root != GOES_ON)
 			return root;
@@ -140,9 +158,9 @@ static enum op_stack_root step(struct unwinding *unwinding)
 		return OP_ROOT_WHOLE;
 	if (unwinding->checks_all || !op_unwind_is_sure(state, rules.step))
 		return step_by_guess(unwinding, rules.step->kind);
-	return add_unchecked_caller(unwinding,
-				    op_unwind_by_rules(state, rules.table, rules.step,
-						       op_walk_last_frame(walk)->is_return_address));
+	return add_unchecked_caller(
+		unwinding, op_unwind_by_rules(state, rules.table, rules.step,
+					      op_walk_last_frame(walk)->is_return_address));
 }
 
 static enum op_stack_root add_frames(struct unwinding *unwinding, uint64_t pc)
@@ -160,10 +178,11 @@ static enum op_stack_root add_frames(struct unwinding *unwinding, uint64_t pc)
 	if ((in_kernel && !sample->stack_size) || !add_frame(unwinding, false))
 		return in_kernel ? OP_ROOT_NO_USER_CONTEXT : OP_ROOT_CALLER_NOT_FOUND;
 	while (root == GOES_ON) {
-		uint64_t frame_pointer = op_unwind_frame_pointer(&unwinding->state);
+		struct frame_pointers old = { op_unwind_stack_pointer(&unwinding->state),
+					      op_unwind_frame_pointer(&unwinding->state) };
 
 		root = step(unwinding);
-		keep_up_with_chain(unwinding, frame_pointer);
+		keep_up_with_chain(unwinding, old);
 	}
 	if (stack->count == OP_MAX_FRAMES && root != OP_ROOT_WHOLE)
 		return OP_ROOT_TOO_DEEP;

@@ -96,8 +96,9 @@ static void find_fde(const struct op_unwind_sources *sources, struct question *q
 			continue;
 		if (question->byte < question->fde.end)
 			question->cfi = &sources->cfi[i];
-		question->lowest_start = OP_MAX(question->lowest_start,
-						question->cfi ? question->fde.start : question->fde.end);
+		question->lowest_start =
+			OP_MAX(question->lowest_start,
+			       question->cfi ? question->fde.start : question->fde.end);
 	}
 }
 
@@ -121,7 +122,8 @@ static uint64_t decoder_address(const struct question *question)
 	return op_guess_arm_mode(&question->sources->text, question->address);
 }
 
-/* Rules that hold only in a function's body are of no use in its epilogues. No call follows those. */
+/* Rules that hold only in a function's body are of no use in its epilogues. No call follows those.
+ */
 static bool doubt_outside_body(const struct question *question, struct op_row *row)
 {
 	auto_search struct op_search search = { .text = &question->sources->text };
@@ -137,8 +139,17 @@ static bool doubt_outside_body(const struct question *question, struct op_row *r
 
 static bool find_cfi_row(const struct question *question, uint64_t address, struct op_row *row)
 {
-	return question->cfi &&
-	       op_cfi_find_row(question->arch, &question->cfi->section, &question->fde, address, row);
+	return question->cfi && op_cfi_find_row(question->arch, &question->cfi->section,
+						&question->fde, address, row);
+}
+
+/* A call without a frame is rare. More likely the CFI is careless, or there was no call. */
+static bool calls_without_frame(const struct question *question, const struct op_row *row)
+{
+	struct op_row at_entry;
+
+	op_row_at_entry(question->arch, &at_entry);
+	return question->was_called && op_rules_are_equal(row->step.cfa, at_entry.step.cfa);
 }
 
 static bool describe_by_cfi(const struct question *question, struct op_row *row)
@@ -150,6 +161,8 @@ static bool describe_by_cfi(const struct question *question, struct op_row *row)
 
 	/* Nothing but a debugger relies on this one, and some compilers are careless with it. */
 	if (section->section == OP_DEBUG_FRAME)
+		row->step.trust = OP_LIKELY;
+	if (row->step.kind == OP_FRAME_ORDINARY && calls_without_frame(question, row))
 		row->step.trust = OP_LIKELY;
 	if (!question->was_called && op_has_link_register(question->arch) &&
 	    op_step_has_rules(&row->step) && op_cfi_omits_epilogues(section, &question->fde))
@@ -173,7 +186,8 @@ static bool describe_stub(const struct question *question, struct op_row *row)
 {
 	op_each (stubs, &question->sources->stubs) {
 		if (!question->was_called && op_code_range_includes(*stubs, question->byte)) {
-			op_describe_stub(&question->sources->text, stubs->start, question->address, row);
+			op_describe_stub(&question->sources->text, stubs->start, question->address,
+					 row);
 			return true;
 		}
 	}
@@ -191,14 +205,14 @@ static bool describe_by_exidx(const struct question *question, struct op_row *ro
 static struct op_starts_before find_starts(const struct question *question, uint64_t address)
 {
 	struct op_unwind_sources *sources = question->sources;
-	uint64_t mode = address & question->arch->thumb_bit;
+	uint64_t thumb_bit = question->arch->thumb_bit;
 	struct op_starts_before starts =
-		op_starts_find(&sources->starts, &sources->text, question->byte | mode);
+		op_starts_find(&sources->starts, &sources->text,
+			       (question->byte & ~thumb_bit) | (address & thumb_bit));
 
 	if (starts.function < question->lowest_start)
 		starts.function = 0;
-	while (starts.label_count &&
-	       starts.labels[starts.label_count - 1] < question->lowest_start)
+	while (starts.label_count && starts.labels[starts.label_count - 1] < question->lowest_start)
 		starts.label_count--;
 	return starts;
 }
@@ -223,7 +237,8 @@ static bool describe_by_table(const struct question *question, struct op_row *ro
 	struct op_unwind_sources *sources = question->sources;
 
 	if (may_be_trampoline(question) &&
-	    op_match_signal_trampoline(&sources->text, question->address, question->was_called, row))
+	    op_match_signal_trampoline(&sources->text, question->address, question->was_called,
+				       row))
 		return true;
 	if (!describe_by_cfi(question, row) && !describe_stub(question, row) &&
 	    !describe_by_exidx(question, row))
@@ -247,7 +262,8 @@ static bool describe_from_start(const struct question *question, struct op_row *
 {
 	struct op_text *text = &question->sources->text;
 	uint64_t address = decoder_address(question);
-	struct op_way_in way = { .start = question->fde.start | (address & question->arch->thumb_bit) };
+	struct op_way_in way = { .start = question->fde.start |
+					  (address & question->arch->thumb_bit) };
 
 	if (question->cfi && !fde_starts_function(question))
 		return false;
@@ -263,7 +279,8 @@ static bool describe_from_start(const struct question *question, struct op_row *
 	for (size_t i = question->cfi ? 1 : 0; way.start && i <= starts.label_count; i++) {
 		way.bridge = i ? starts.labels[i - 1] : 0;
 		if (op_follow_from_start(text, way, address, question->was_called, row)) {
-			row->step.trust = starts.label_count && !question->cfi ? OP_DOUBTFUL : OP_LIKELY;
+			row->step.trust =
+				starts.label_count && !question->cfi ? OP_DOUBTFUL : OP_LIKELY;
 			return true;
 		}
 	}

@@ -41,6 +41,9 @@ QUICK_C_BUILDS = [("gcc", "-O2", "tables"), ("clang", "-O2", "no-tables"),
                   ("musl", "-O2", "tables"), ("i386", "-O2", "no-tables"),
                   ("arm64", "-O2", "no-tables"), ("thumb", "-O2", "no-tables")]
 
+# The rustc that rustup puts on the path needs the real home, which each test replaces.
+RUSTC = "/usr/bin/rustc"
+
 
 def builds(every, quick):
     return every if os.environ.get("OPSCOPE_ALL_BUILDS") else quick
@@ -70,7 +73,11 @@ def emulated_by(emulator):
 def test_c(compiler, level, style):
     needs(COMPILERS[compiler][0])
     run(*COMPILERS[compiler], level, *STYLES[style], "-o", "program", WORKLOADS / "every_frame.c")
-    step_through("./program", *emulated_by(EMULATORS.get(compiler)))
+
+    # There, a function that never returns does not save its return address.
+    loses_callers = compiler == "arm-clang" and style in ("no-tables", "debug-frame")
+    step_through("./program", *emulated_by(EMULATORS.get(compiler)),
+                 least_whole=0.95 if loses_callers else 0.99)
 
 
 @pytest.mark.parametrize("flags", builds(
@@ -84,8 +91,7 @@ def test_ways_to_link(flags):
 
 
 def test_hand_written_assembly(build):
-    step_through(build("hand_written", "hand_written.c", "hand_written.S"), least_whole=0.9,
-                 least_steps=300)
+    step_through(build("hand_written", "hand_written.c", "hand_written.S"), least_steps=300)
 
 
 def test_code_without_tables_right_after_the_entry_point():
@@ -99,30 +105,32 @@ def test_code_without_tables_right_after_the_entry_point():
      "opt-level=3 panic=abort", "opt-level=3 panic=abort force-unwind-tables=no",
      "opt-level=3 force-frame-pointers=yes"], ["opt-level=3"]))
 def test_rust(flags):
-    needs("rustc")
-    run("rustc", "--edition=2021", *(f"-C{flag}" for flag in flags.split()), "-o", "program",
+    needs(RUSTC)
+    run(RUSTC, "--edition=2021", *(f"-C{flag}" for flag in flags.split()), "-o", "program",
         WORKLOADS / "every_frame.rs")
     step_through("./program")
 
 
+# Each has its variables, its flags, and the share that is whole. The rest is on the system stack,
+# from which only a chain of frame pointers leads back to the goroutine's.
 GO_BUILDS = {
-    "plain": ({}, []),
-    "stripped": ({}, ["-ldflags=-s -w"]),
-    "unoptimized": ({}, ["-gcflags=-N -l"]),
-    "pie": ({}, ["-buildmode=pie"]),
-    "cgo": ({"CGO_ENABLED": "1"}, []),
-    "386": ({"GOARCH": "386"}, []),
-    "arm64": ({"GOARCH": "arm64"}, []),
-    "arm": ({"GOARCH": "arm"}, []),
+    "plain": ({}, [], 0.99),
+    "stripped": ({}, ["-ldflags=-s -w"], 0.99),
+    "unoptimized": ({}, ["-gcflags=-N -l"], 0.99),
+    "pie": ({}, ["-buildmode=pie"], 0.99),
+    "cgo": ({"CGO_ENABLED": "1"}, [], 0.85),
+    "386": ({"GOARCH": "386"}, [], 0.7),
+    "arm64": ({"GOARCH": "arm64"}, [], 0.7),
+    "arm": ({"GOARCH": "arm", "GOARM": "7"}, [], 0.7),
 }
 
 
 @pytest.mark.parametrize("name", builds(GO_BUILDS, ["stripped"]))
 def test_go(public, here, name):
     needs("go")
-    variables, flags = GO_BUILDS[name]
+    variables, flags, least_whole = GO_BUILDS[name]
     run("go", "build", "-o", here / "program", *flags, "." if name == "cgo" else "every_frame.go",
         cwd=WORKLOADS / "go" / "frames", env={**go_environment(public), **variables})
     emulator = {"arm64": "qemu-aarch64", "arm": "qemu-arm"}.get(name)
-    step_through("./program", *emulated_by(emulator),
-                 env={**os.environ, "GODEBUG": "asyncpreemptoff=1"})
+    step_through("./program", "--hold-threads", *emulated_by(emulator), least_whole=least_whole,
+                 env={**os.environ, "GODEBUG": "asyncpreemptoff=1", "GOMAXPROCS": "1"})

@@ -87,36 +87,38 @@ static void decode_all(struct sweep *sweep)
 	}
 }
 
-static bool saves_register(const struct op_unwind_arch *arch,
-			   const struct op_decoded_instruction *instruction)
+static bool saves_register(const struct op_unwind_arch *arch, const struct op_effect *effect)
 {
-	bool saves = false;
-	bool lowers_stack = false;
-
-	for (size_t i = 0; i < instruction->effect_count; i++) {
-		const struct op_effect *effect = &instruction->effects[i];
-
-		saves |= effect->kind == OP_EFFECT_STORE && effect->operand < OP_UNWIND_REGISTERS &&
-			 (effect->operand == arch->link_register ||
-			  arch->callee_saved >> effect->operand & 1);
-		lowers_stack |= effect->kind == OP_EFFECT_SET &&
-				effect->operand == arch->stack_pointer && effect->offset < 0;
-	}
+	if (effect->kind != OP_EFFECT_STORE || effect->operand >= OP_UNWIND_REGISTERS)
+		return false;
 
 	/* On i386 a push is as likely to be an argument, unless it is that of the frame pointer. */
-	if (arch == &op_unwind_arch_i386 && saves)
-		return instruction->effects[0].operand == arch->frame_pointer;
-	return saves && lowers_stack;
+	if (arch == &op_unwind_arch_i386)
+		return effect->operand == arch->frame_pointer;
+	return effect->operand == arch->link_register || arch->callee_saved >> effect->operand & 1;
 }
 
 static bool has_prologue(struct sweep *sweep, uint64_t address)
 {
+	const struct op_unwind_arch *arch = sweep->text->arch;
 	struct op_decoded_instruction instruction;
 	unsigned within = LONGEST_PROLOGUE;
+	bool has_lowered_stack = false;
 
 	while (within-- && op_text_decode(sweep->text, address, &instruction) &&
 	       instruction.flow == OP_FLOW_NEXT) {
-		if (saves_register(sweep->text->arch, &instruction))
+		bool saves = false;
+
+		/* On arm64, clang makes room in one instruction, and saves in the next. */
+		has_lowered_stack &= op_has_link_register(arch);
+		for (size_t i = 0; i < instruction.effect_count; i++) {
+			const struct op_effect *effect = &instruction.effects[i];
+
+			saves |= saves_register(arch, effect);
+			has_lowered_stack |= effect->kind == OP_EFFECT_SET && effect->offset < 0 &&
+					     effect->operand == arch->stack_pointer;
+		}
+		if (saves && has_lowered_stack)
 			return true;
 		address = instruction.next;
 	}
@@ -142,8 +144,11 @@ static bool judge(struct sweep *sweep, unsigned marks, struct op_label *label)
 
 	if (!(marks & IS_INSTRUCTION) || !(marks & (FOLLOWS_END | FOLLOWS_CALL | IS_CALLED)))
 		return false;
+
+	/* Data that is taken for a call can point into the middle of a function. */
 	if (marks & IS_CALLED) {
-		label->starts_function = true;
+		label->starts_function = marks & (FOLLOWS_END | FOLLOWS_CALL | FOLLOWS_PADDING) ||
+					 has_prologue(sweep, label->address);
 		return true;
 	}
 
@@ -165,7 +170,7 @@ static void sweep_block(const struct op_starts *starts, struct op_text *text,
 	sweep->first = block->key - sweep->mode - MARGIN;
 	decode_all(sweep);
 	if ((starts->entry & text->arch->thumb_bit) == sweep->mode)
-		mark(sweep, starts->entry - sweep->mode, IS_INSTRUCTION | IS_CALLED);
+		mark(sweep, starts->entry - sweep->mode, IS_INSTRUCTION | IS_CALLED | FOLLOWS_END);
 	for (size_t at = MARGIN; at < MARGIN + BLOCK_SIZE; at++) {
 		struct op_label label = { .address = (sweep->first + at) | sweep->mode };
 

@@ -53,12 +53,11 @@ static uint8_t take_hex_byte(const char **text)
 
 static int run(struct target *target, bool only_one_step, int signal)
 {
-	const char *reply = ask("vCont;%c%02x", only_one_step ? 'S' : 'C',
-				signal == SIGUSR1 ? GDB_SIGUSR1 : signal);
+	const char *reply = ask("vCont;%c%02x:%x", only_one_step ? 'S' : 'C',
+				signal == SIGUSR1 ? GDB_SIGUSR1 : signal, target->pid);
 	char kind = *reply++;
 	int number = take_hex_byte(&reply);
 
-	(void)target;
 	if (kind == 'W' && !number)
 		return TARGET_HAS_EXITED;
 	if (kind != 'T' && kind != 'S')
@@ -84,14 +83,16 @@ static void read_registers(struct target *target, struct op_user_registers *regi
 		emulator.stack_top = registers->values[emulator.arch->stack_pointer];
 }
 
-/* Only the stack is ever read, and each request is slow, so this stops soon after the first frame. */
+/* Only the stack is ever read, and each request is slow, so this stops soon after the first frame.
+ */
 static size_t read_memory(struct target *target, uint64_t address, void *bytes, size_t size)
 {
-	enum { ABOVE_FIRST_FRAME = 64 };
+	enum { ABOVE_FIRST_FRAME = 64, OF_ANOTHER_STACK = 6 * 1024 };
+	uint64_t to_top = emulator.stack_top + ABOVE_FIRST_FRAME - address;
 	size_t done = 0;
 
 	(void)target;
-	size = (size_t)OP_MIN(size, emulator.stack_top + ABOVE_FIRST_FRAME - address);
+	size = (size_t)(to_top < size ? to_top : OP_MIN(size, (size_t)OF_ANOTHER_STACK));
 	while (done < size) {
 		size_t end = OP_MIN(size, done + LARGEST_READ);
 		const char *reply = ask("m%" PRIx64 ",%zx", address + done, end - done);

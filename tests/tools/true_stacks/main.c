@@ -1,9 +1,10 @@
 /*
- * true-stacks [--from-start] [--emulator NAME] PROGRAM [ARGUMENTS]
+ * true-stacks [--from-start | --hold-threads] [--emulator NAME] PROGRAM [ARGUMENTS]
  *
  * Steps through a program, and at each instruction compares the collector's stack with the true
  * one. The program sends itself SIGUSR2 where that is to begin and to end. The frames that it has
  * at the first of these are taken on trust until they return, unless it is stepped from its start.
+ * With --hold-threads it sends one more before those, at which its other threads are stopped.
  *
  * Prints each place whose stack is not whole or has a false frame, once, and then the totals.
  */
@@ -102,7 +103,8 @@ static const struct op_stack *walk(struct trial *trial)
 			    .user_chain = { chain, follow_frame_pointers(trial, chain) },
 			    .registers = registers,
 			    .stack = copy,
-			    .stack_size = target->read_memory(target, stack_pointer, copy, sizeof(copy)) },
+			    .stack_size = target->read_memory(target, stack_pointer, copy,
+							      sizeof(copy)) },
 	};
 	struct op_placed_sample placed = op_machine_place(&trial->machine, &record);
 	const struct op_stack *stack;
@@ -151,7 +153,8 @@ static enum result compare(const struct op_stack *stack, const struct shadow *sh
 		has_gap |= follows_gap;
 		if (!address_of(frame))
 			continue;
-		while (follows_gap && left && !is_true_frame(frame, shadow->callers.items[left - 1].address))
+		while (follows_gap && left &&
+		       !is_true_frame(frame, shadow->callers.items[left - 1].address))
 			left--;
 		if (!left || !is_true_frame(frame, shadow->callers.items[--left].address))
 			return FALSE;
@@ -191,16 +194,18 @@ static void check_stack(struct trial *trial)
 		report(trial, result, stack);
 }
 
-static void run_to_marker(struct trial *trial)
+static void run_to_marker(struct target *target)
 {
-	struct target *target = trial->target;
-
 	for (int signal = 0; signal != SIGUSR2;) {
 		signal = target->run(target, false, signal);
 		if (signal == TARGET_HAS_EXITED)
 			errx(1, "the program has sent no SIGUSR2");
 	}
-	target->read_registers(target, &trial->registers);
+}
+
+static void take_first_frames(struct trial *trial)
+{
+	trial->target->read_registers(trial->target, &trial->registers);
 	forget_mappings(trial);
 	learn_mappings(trial);
 
@@ -233,7 +238,8 @@ static void step_through(struct trial *trial, int markers_left)
 		if (signal)
 			shadow_enter_handler(&trial->shadow, target, &before, &trial->registers);
 		else if (trial->registers.pc != before.pc)
-			shadow_follow_instruction(&trial->shadow, target, &before, &trial->registers);
+			shadow_follow_instruction(&trial->shadow, target, &before,
+						  &trial->registers);
 		markers_left -= stop == SIGUSR2;
 		signal = stop == SIGTRAP || stop == SIGUSR2 ? 0 : stop;
 	}
@@ -244,10 +250,12 @@ int main(int argc, char **argv)
 	static struct trial trial;
 	char **words = argv + 1;
 	bool from_start = argc > 1 && strcmp(*words, "--from-start") == 0;
+	bool holds_threads = argc > 1 && strcmp(*words, "--hold-threads") == 0;
 
-	words += from_start;
+	words += from_start + holds_threads;
 	if (!*words)
-		errx(2, "usage: true-stacks [--from-start] [--emulator NAME] PROGRAM [ARGUMENTS]");
+		errx(2, "usage: true-stacks [--from-start | --hold-threads] [--emulator NAME] "
+			"PROGRAM [ARGUMENTS]");
 	if (strcmp(*words, "--emulator") == 0 && words[1] && words[2])
 		trial.target = start_emulated(words[1], words[2]);
 	else
@@ -255,8 +263,14 @@ int main(int argc, char **argv)
 	trial.lookup_done_fd = eventfd(0, EFD_CLOEXEC);
 	trial.target->read_registers(trial.target, &trial.registers);
 	learn_mappings(&trial);
-	if (!from_start)
-		run_to_marker(&trial);
+	if (holds_threads) {
+		run_to_marker(trial.target);
+		hold_other_threads(trial.target);
+	}
+	if (!from_start) {
+		run_to_marker(trial.target);
+		take_first_frames(&trial);
+	}
 	step_through(&trial, from_start ? 2 : 1);
 	for (size_t i = 0; i < RESULTS; i++)
 		printf("%s=%zu%c", result_names[i], trial.counts[i], i + 1 < RESULTS ? ' ' : '\n');

@@ -23,10 +23,13 @@ struct target {
 
 /* These two stop the program at its first instruction. They exit if they fail. */
 
-/* For x86-64 and i386, on an x86-64 machine. Once it is stepped, its other threads stand still. */
+/* For x86-64 and i386, on an x86-64 machine. */
 struct target *start_traced(char **command);
 
 /* For a static program, under one of QEMU's user-mode emulators. */
 struct target *start_emulated(const char *emulator, const char *program);
+
+/* Stops all of its threads but the main one, for good. */
+void hold_other_threads(const struct target *target);
 
 #endif

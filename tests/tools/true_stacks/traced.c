@@ -6,24 +6,7 @@
 
 #include "daemon/host/live/live_host.h"
 #include "daemon/source/wait/blocked_stack.h"
-#include "libutil/file.h"
 #include "tests/tools/true_stacks/target.h"
-
-/* Go's monitor thread would otherwise take a slow goroutine off its thread. */
-static void hold_other_threads(pid_t pid)
-{
-	auto_free char *path = op_format("/proc/%d/task", pid);
-	auto_words struct op_words threads = { 0 };
-
-	op_list_directory(AT_FDCWD, path, &threads);
-	op_each (thread, &threads) {
-		pid_t tid = (pid_t)strtol(*thread, NULL, 10);
-
-		if (tid != pid && ptrace(PTRACE_SEIZE, tid, 0L, (long)PTRACE_O_EXITKILL) == 0 &&
-		    ptrace(PTRACE_INTERRUPT, tid, 0L, 0L) == 0)
-			waitpid(tid, NULL, __WALL);
-	}
-}
 
 static int wait_for_stop(pid_t pid)
 {
@@ -38,12 +21,8 @@ static int wait_for_stop(pid_t pid)
 
 static int run(struct target *target, bool only_one_step, int signal)
 {
-	static bool has_stepped;
-
-	if (only_one_step && !has_stepped)
-		hold_other_threads(target->pid);
-	has_stepped |= only_one_step;
-	if (ptrace(only_one_step ? PTRACE_SINGLESTEP : PTRACE_CONT, target->pid, 0L, (long)signal) < 0)
+	if (ptrace(only_one_step ? PTRACE_SINGLESTEP : PTRACE_CONT, target->pid, 0L, (long)signal) <
+	    0)
 		err(1, "ptrace");
 	return wait_for_stop(target->pid);
 }

@@ -1,5 +1,4 @@
-// Each kind of frame that Go makes, for tests/tools/true_stacks. That steps from the first SIGUSR2
-// to the second.
+// Each kind of frame that Go makes, for tests/tools/true_stacks --hold-threads.
 package main
 
 import (
@@ -111,6 +110,12 @@ func work() {
 func main() {
 	debug.SetGCPercent(-1)
 	growStack(1)
+
+	// The runtime's monitor thread would ask a slow goroutine to yield, and so is stopped here.
+	// If it has asked already, the goroutine yields now. With GOMAXPROCS=1 it keeps its thread.
+	mark()
+	runtime.UnlockOSThread()
+	runtime.Gosched()
 
 	// The first round does what the runtime does only once.
 	work()
