@@ -1,4 +1,4 @@
-/* Demangles C++ and Rust symbol names. */
+/* Demangles the symbol names of C++, Rust, D and Free Pascal. */
 #ifndef LIBOP_IMAGE_DEMANGLE_H
 #define LIBOP_IMAGE_DEMANGLE_H
 

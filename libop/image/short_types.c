@@ -131,31 +131,3 @@ char *op_shorten_types(const char *name)
 	copy_until(&out, name, "", 0);
 	return op_strdup(op_buffer_text(&out));
 }
-
-/* Returns the length of a name such as "operator<<", whose brackets are not a template's; or 0. */
-static size_t operator_length(const char *text)
-{
-	const char *symbols = op_after_prefix(text, "operator");
-
-	return symbols ? (size_t)(symbols - text) + strspn(symbols, "<>=-") : 0;
-}
-
-char *op_drop_template_arguments(const char *name)
-{
-	auto_buffer struct op_buffer out = { 0 };
-	size_t depth = 0;
-
-	for (const char *at = name; *at;) {
-		size_t length = operator_length(at) ?: op_after_prefix(at, "->") ? 2 : 1;
-
-		/* Keep Rust's "<T as Trait>::f", whose bracket does not follow a name. */
-		bool opens = *at == '<' && (depth || (at > name && at[-1] != ':'));
-
-		depth -= *at == '>' && depth;
-		if (!depth)
-			op_buffer_append(&out, at, length);
-		depth += opens;
-		at += length;
-	}
-	return op_strdup(depth ? name : op_buffer_text(&out));
-}

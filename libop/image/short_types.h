@@ -5,7 +5,4 @@
 /* Drops "std::" and default template arguments from a demangled name. The caller frees it. */
 char *op_shorten_types(const char *name);
 
-/* Turns "std::vector<int>::size" into "std::vector<>::size". The caller frees the result. */
-char *op_drop_template_arguments(const char *name);
-
 #endif

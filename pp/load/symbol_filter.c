@@ -6,7 +6,7 @@
 #include "pp/model/build.h"
 
 /* The forms of a symbol's name that a filter can match. All but the first may be NULL. */
-enum { RAW, DEMANGLED, SHORT, BARE, WITHOUT_ARGUMENTS, ALIAS_KINDS };
+enum { RAW, DEMANGLED, SHORT, BARE, BRIEF, WITHOUT_ARGUMENTS, ALIAS_KINDS };
 
 struct aliases {
 	char *names[ALIAS_KINDS];
@@ -64,6 +64,7 @@ static struct aliases aliases_of(const char *raw_name)
 		[DEMANGLED] = op_demangle(raw_name),
 		[SHORT] = op_styled_name(raw_name, OP_NAMES_SHORT),
 		[BARE] = bare,
+		[BRIEF] = op_styled_name(raw_name, OP_NAMES_BRIEF),
 		[WITHOUT_ARGUMENTS] = without_template_arguments(bare),
 	} };
 }

@@ -31,7 +31,7 @@ const struct poptOption op_selection_options[] = {
 	OP_VALUE("by", 0, GROUP_BY, "thread|process|state|reason|comm|cgroup|host",
 		 "group by this, not by application"),
 	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal|smart|brief",
-		 "how to show C++ and Rust names; smart shortens the standard library's types, "
+		 "how to show mangled names; smart shortens the types of C++'s library, "
 		 "and brief leaves out parameters and template arguments"),
 	POPT_TABLEEND
 };

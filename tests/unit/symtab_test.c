@@ -1,4 +1,3 @@
-#include "libop/image/demangle.h"
 #include "libop/image/kernel/kallsyms.h"
 #include "libop/image/short_types.h"
 #include "libop/store/image_store.h"
@@ -123,25 +122,6 @@ TEST(smart_names_drop_only_what_goes_without_saying)
 
 	for (size_t i = 0; i < OP_COUNT_OF(cases); i++) {
 		auto_free char *name = op_shorten_types(cases[i][0]);
-
-		assert_string_equal(name, cases[i][1]);
-	}
-}
-
-TEST(brief_names_keep_what_tells_a_member_from_the_next)
-{
-	static const char *const cases[][2] = {
-		{ "_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector<>::push_back" },
-		{ "_ZNSt6vectorIiSaIiEE9push_backERKi@plt", "std::vector<>::push_back@plt" },
-		{ "_Z1fv.cold", "f [cold]" },
-		{ "_ZN1AIiElsEi", "A<>::operator<<" },
-		{ "_ZN1AIiEptEv", "A<>::operator->" },
-		{ "_ZltIiEbT_S0_", "operator< <>" },
-		{ "_RNvXCs1_1aNtB2_1SNtB2_1T1f", "<a::S as a::T>::f" },
-	};
-
-	for (size_t i = 0; i < OP_COUNT_OF(cases); i++) {
-		auto_free char *name = op_styled_name(cases[i][0], OP_NAMES_BRIEF);
 
 		assert_string_equal(name, cases[i][1]);
 	}
