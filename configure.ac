@@ -31,7 +31,7 @@ libraries="libdw libelf popt zlib"
 PKG_CHECK_EXISTS([liblzma], [libraries="$libraries liblzma"
 	AC_DEFINE([HAVE_LZMA], [1], [MiniDebugInfo and .ko.xz can be read.])])
 PKG_CHECK_EXISTS([libzstd], [libraries="$libraries libzstd"
-	AC_DEFINE([HAVE_ZSTD], [1], [.ko.zst can be read.])])
+	AC_DEFINE([HAVE_ZSTD], [1], [.ko.zst and DWARF compressed with zstd can be read.])])
 PKG_CHECK_MODULES([BASE], [$libraries], [],
 	[AC_MSG_NOTICE([$BASE_PKG_ERRORS])
 	 OP_MISSING([one of libdw, libelf, popt and zlib], [libdw-dev libpopt-dev zlib1g-dev],

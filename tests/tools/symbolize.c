@@ -25,6 +25,8 @@ int main(int argc, char **argv)
 			       frame->line);
 		putchar('\n');
 	}
+	if (op_debug_info_shortcoming(info))
+		fprintf(stderr, "%s\n", op_debug_info_shortcoming(info));
 	op_debug_info_close(info);
 	return EXIT_SUCCESS;
 }

@@ -6,12 +6,14 @@
 #include <fcntl.h>
 
 #include "libop/image/dwarf/debug_file.h"
+#include "libop/image/dwarf/split_files.h"
+#include "libop/image/elf/compressed.h"
 #include "libop/image/elf/module.h"
 #include "libutil/io_fault.h"
 #include "libutil/string_pool.h"
 #include "libutil/text.h"
 
-enum { MAX_NESTING = 256, COMPRESSED_WITH_ZSTD = 2 };
+enum { MAX_NESTING = 256 };
 
 struct range {
 	uint64_t start;
@@ -35,6 +37,7 @@ struct scope {
 struct unit {
 	Dwarf_Die die; /* the compilation unit's DIE, which has the line table */
 	Dwarf_Die contents; /* the same DIE, or with split DWARF the one in the .dwo file */
+	struct op_split_unit *split; /* NULL unless we found the contents and libdw did not */
 	bool is_indexed;
 	struct ranges functions;
 };
@@ -44,11 +47,20 @@ struct module_section {
 	uint64_t address; /* the address that libdwfl assigned to the section */
 };
 
-struct op_debug_info {
+/* A file in a form that libdw can read. */
+struct readable_file {
 	Elf *elf;
+	int copy_fd; /* a decompressed copy that elf stands for, or -1 if it needed none */
+};
+
+struct op_debug_info {
+	struct readable_file file;
 	Dwarf *dwarf;
 	int shared_fd; /* the supplementary file made by dwz, or -1 */
+	struct readable_file shared_file;
 	Dwarf *shared;
+	bool is_split;
+	struct op_split_files split_files;
 	bool with_lines;
 	Dwfl *module; /* only for a kernel module, whose DWARF needs relocating */
 	OP_VECTOR(struct module_section) sections;
@@ -59,6 +71,13 @@ struct op_debug_info {
 	char *shortcoming;
 };
 
+/* Skips ranges at address 0 or 1, where linkers put discarded code. */
+static void add_range(const struct op_debug_info *info, struct range range, struct ranges *ranges)
+{
+	if (range.end > range.start && (range.start > 1 || info->module))
+		op_vector_push(ranges, range);
+}
+
 static void add_ranges(const struct op_debug_info *info, Dwarf_Die *die, size_t owner,
 		       struct ranges *ranges)
 {
@@ -66,11 +85,18 @@ static void add_ranges(const struct op_debug_info *info, Dwarf_Die *die, size_t 
 	Dwarf_Addr start;
 	Dwarf_Addr end;
 
-	/* Skip ranges at address 0 or 1, where linkers put discarded code. */
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		if (end > start && (start > 1 || info->module))
-			op_vector_push(ranges, ((struct range){ start, end, 0, owner }));
-	}
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		add_range(info, (struct range){ start, end, 0, owner }, ranges);
+}
+
+static void add_split_ranges(const struct op_debug_info *info, const struct op_split_unit *unit,
+			     Dwarf_Die *die, size_t owner, struct ranges *ranges)
+{
+	auto_vector struct op_address_ranges found = { 0 };
+
+	op_split_ranges(unit, die, &found);
+	op_each (range, &found)
+		add_range(info, (struct range){ range->start, range->end, 0, owner }, ranges);
 }
 
 /* Among equal starts the earliest owner sorts last, since find_range searches backwards. */
@@ -114,6 +140,7 @@ static void index_units(struct op_debug_info *info)
 	while (dwarf_get_units(info->dwarf, cu, &cu, NULL, &type, &die, NULL) == 0) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
+		info->is_split |= type == DW_UT_skeleton;
 		add_ranges(info, &die, info->units.count, &info->unit_ranges);
 		op_vector_push(&info->units, ((struct unit){ .die = die, .contents = die }));
 	}
@@ -162,15 +189,12 @@ static void open_module(struct op_debug_info *info, int fd)
 static void explain_unreadable(Elf *elf, struct op_error *err)
 {
 	GElf_Shdr header;
-	GElf_Chdr compression;
 	Elf_Scn *section = op_elf_section_named(elf, ".debug_info", &header);
 
-	if (section && gelf_getchdr(section, &compression) &&
-	    compression.ch_type == COMPRESSED_WITH_ZSTD)
+	if (section && op_elf_section_is_zstd(section))
 		op_error_set(err, 0,
-			     "its debug information is compressed with zstd, which libdw reads "
-			     "only from "
-			     "0.189 on; run objcopy --decompress-debug-sections on it");
+			     "its debug information is compressed with zstd, and this opscope was "
+			     "built without that; run objcopy --decompress-debug-sections on it");
 	else
 		op_error_set(err, 0, "its debug information is damaged");
 }
@@ -197,10 +221,31 @@ static void hide_unneeded_sections(Elf *elf, bool with_lines)
 	}
 }
 
+static int open_readable(struct readable_file *file, int fd, bool with_lines, struct op_error *err)
+{
+	file->elf = op_elf_open(fd, err);
+	if (!file->elf)
+		return -1;
+	hide_unneeded_sections(file->elf, with_lines);
+	if (!op_elf_needs_decompressing(file->elf))
+		return 0;
+	file->copy_fd = op_elf_decompress(file->elf, err);
+	elf_end(file->elf);
+	file->elf = file->copy_fd < 0 ? NULL : op_elf_open(file->copy_fd, err);
+	return file->elf ? 0 : -1;
+}
+
+static void close_readable(struct readable_file *file)
+{
+	elf_end(file->elf);
+	op_close(&file->copy_fd);
+}
+
 static void open_shared(struct op_debug_info *info, int fd)
 {
 	const char *name;
 	const void *bytes;
+	struct op_error ignored;
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &bytes);
 
 	if (size <= 0)
@@ -209,7 +254,9 @@ static void open_shared(struct op_debug_info *info, int fd)
 	struct op_image_id id = op_image_id_make(OP_ID_BUILD_ID, bytes, (size_t)size);
 
 	info->shared_fd = op_open_shared_debug_file(fd, name, &id);
-	info->shared = info->shared_fd < 0 ? NULL : dwarf_begin(info->shared_fd, DWARF_C_READ);
+	if (info->shared_fd >= 0 &&
+	    open_readable(&info->shared_file, info->shared_fd, info->with_lines, &ignored) == 0)
+		info->shared = dwarf_begin_elf(info->shared_file.elf, DWARF_C_READ, NULL);
 	if (info->shared)
 		dwarf_setalt(info->dwarf, info->shared);
 	else if (!dwarf_getalt(info->dwarf))
@@ -226,19 +273,21 @@ struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_erro
 	/* libdw opens .dwo files itself, and silently skips any that it cannot open. */
 	op_note_if_out_of_descriptors("debug information");
 
-	Elf *elf = op_elf_open(fd, err);
-
-	if (!elf)
-		return NULL;
-
 	struct op_debug_info *info = op_new(struct op_debug_info);
 
-	info->elf = elf;
+	info->file.copy_fd = -1;
+	info->shared_file.copy_fd = -1;
 	info->shared_fd = -1;
 	info->with_lines = with_lines;
-	hide_unneeded_sections(elf, with_lines);
+	if (open_readable(&info->file, fd, with_lines, err) < 0) {
+		op_debug_info_close(info);
+		return NULL;
+	}
+
+	Elf *elf = info->file.elf;
+
 	if (op_elf_is_module(elf))
-		open_module(info, fd);
+		open_module(info, info->file.copy_fd >= 0 ? info->file.copy_fd : fd);
 	else
 		info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	if (info->dwarf)
@@ -249,6 +298,8 @@ struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_erro
 		return NULL;
 	}
 	open_shared(info, fd);
+	if (info->is_split)
+		op_split_files_init(&info->split_files, fd);
 	return info;
 }
 
@@ -261,10 +312,14 @@ void op_debug_info_close(struct op_debug_info *info)
 	else
 		dwarf_end(info->dwarf);
 	dwarf_end(info->shared);
+	close_readable(&info->shared_file);
 	op_close(&info->shared_fd);
-	elf_end(info->elf);
-	op_each (unit, &info->units)
+	close_readable(&info->file);
+	op_split_files_deinit(&info->split_files);
+	op_each (unit, &info->units) {
 		op_vector_deinit(&unit->functions);
+		free(unit->split);
+	}
 	op_each (scope, &info->scopes)
 		op_vector_deinit(&scope->calls);
 	op_vector_deinit(&info->sections);
@@ -274,6 +329,16 @@ void op_debug_info_close(struct op_debug_info *info)
 	op_string_pool_deinit(&info->paths);
 	free(info->shortcoming);
 	free(info);
+}
+
+bool op_debug_info_is_split(const struct op_debug_info *info)
+{
+	return info->is_split;
+}
+
+void op_debug_info_add_package(struct op_debug_info *info, const char *path)
+{
+	op_split_files_add(&info->split_files, path);
 }
 
 const char *op_debug_info_shortcoming(const struct op_debug_info *info)
@@ -350,8 +415,30 @@ static bool may_hold(int tag, int wanted)
 		tag == DW_TAG_union_type);
 }
 
-static void collect_scopes(struct op_debug_info *info, Dwarf_Die *parent, int wanted, size_t caller,
-			   struct ranges *ranges, int depth)
+/* A search for the scopes with one tag. */
+struct search {
+	const struct unit *unit;
+	int tag;
+	size_t caller;
+	struct ranges *ranges;
+};
+
+static void add_scope(struct op_debug_info *info, const struct search *search, Dwarf_Die *die)
+{
+	size_t before = search->ranges->count;
+
+	if (search->unit->split)
+		add_split_ranges(info, search->unit->split, die, info->scopes.count,
+				 search->ranges);
+	else
+		add_ranges(info, die, info->scopes.count, search->ranges);
+	if (search->ranges->count > before)
+		op_vector_push(&info->scopes,
+			       ((struct scope){ .die = *die, .caller = search->caller }));
+}
+
+static void collect_scopes(struct op_debug_info *info, const struct search *search,
+			   Dwarf_Die *parent, int depth)
 {
 	Dwarf_Die die;
 
@@ -359,20 +446,30 @@ static void collect_scopes(struct op_debug_info *info, Dwarf_Die *parent, int wa
 		return;
 	do {
 		int tag = dwarf_tag(&die);
-		size_t before = ranges->count;
 
-		if (tag == wanted)
-			add_ranges(info, &die, info->scopes.count, ranges);
-		if (ranges->count > before)
-			op_vector_push(&info->scopes,
-				       ((struct scope){ .die = die, .caller = caller }));
-		if (may_hold(tag, wanted))
-			collect_scopes(info, &die, wanted, caller, ranges, depth + 1);
+		if (tag == search->tag)
+			add_scope(info, search, &die);
+		if (may_hold(tag, search->tag))
+			collect_scopes(info, search, &die, depth + 1);
 	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void find_split_contents(struct op_debug_info *info, struct unit *unit)
+{
+	auto_free struct op_split_unit *split = op_new(struct op_split_unit);
+	struct op_error err;
+
+	if (op_split_files_find(&info->split_files, &unit->die, split, &err) == 0) {
+		unit->contents = split->contents.die;
+		unit->split = op_take(&split);
+	} else if (!info->shortcoming) {
+		info->shortcoming = op_strdup(err.message);
+	}
 }
 
 static void index_functions(struct op_debug_info *info, struct unit *unit)
 {
+	const struct search functions = { unit, DW_TAG_subprogram, 0, &unit->functions };
 	Dwarf_Die split;
 	uint8_t type;
 
@@ -381,13 +478,10 @@ static void index_functions(struct op_debug_info *info, struct unit *unit)
 	    type == DW_UT_skeleton) {
 		if (split.addr)
 			unit->contents = split;
-		else if (!info->shortcoming)
-			info->shortcoming =
-				op_format("the split DWARF file %s is missing (.dwp packages need "
-					  "libdw 0.191)",
-					  text_attribute(&unit->die, DW_AT_dwo_name) ?: "*.dwo");
+		else
+			find_split_contents(info, unit);
 	}
-	collect_scopes(info, &unit->contents, DW_TAG_subprogram, 0, &unit->functions, 0);
+	collect_scopes(info, &functions, &unit->contents, 0);
 	finish_ranges(&unit->functions);
 }
 
@@ -406,8 +500,10 @@ static size_t find_scope(struct op_debug_info *info, struct unit *unit, uint64_t
 
 		found = range->owner + 1;
 		if (!scope.is_expanded) {
-			collect_scopes(info, &scope.die, DW_TAG_inlined_subroutine, found,
-				       &scope.calls, 0);
+			const struct search calls = { unit, DW_TAG_inlined_subroutine, found,
+						      &scope.calls };
+
+			collect_scopes(info, &calls, &scope.die, 0);
 			finish_ranges(&scope.calls);
 			scope.is_expanded = true;
 			info->scopes.items[found - 1] = scope;

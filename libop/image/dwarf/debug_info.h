@@ -25,6 +25,12 @@ struct op_source_frames {
 struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_error *err);
 void op_debug_info_close(struct op_debug_info *info);
 
+/* Whether any of it is split DWARF, whose functions are described in other files. */
+bool op_debug_info_is_split(const struct op_debug_info *info);
+
+/* Adds a path at which a .dwp package may be. One beside the file itself needs no adding. */
+void op_debug_info_add_package(struct op_debug_info *info, const char *path);
+
 /* Returns the instruction's file and line, with no function. It is cheaper than the frames. */
 struct op_source_frame op_debug_info_line(struct op_debug_info *info, uint64_t address);
 

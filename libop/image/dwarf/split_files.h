@@ -1,0 +1,32 @@
+/* Finds the split units that libdw does not: those in packages, and in .dwo files with zstd. */
+#ifndef LIBOP_IMAGE_DWARF_SPLIT_FILES_H
+#define LIBOP_IMAGE_DWARF_SPLIT_FILES_H
+
+#include "libop/image/dwarf/split_ranges.h"
+
+struct op_split_file {
+	char *path;
+	bool is_tried;
+	struct op_package *package; /* NULL if it is missing or unusable */
+};
+
+/* All zeros is empty. Files are opened when a unit is first looked for in them. */
+struct op_split_files {
+	OP_VECTOR(struct op_split_file) packages;
+	OP_VECTOR(struct op_split_file) single_units;
+	char *directory; /* that of the file with the skeletons, or NULL */
+	char *problem; /* why the first unusable file is so, or NULL */
+};
+
+/* fd is the file with the skeletons. If it is NAME or NAME.debug, this adds NAME.dwp beside it. */
+void op_split_files_init(struct op_split_files *files, int fd);
+void op_split_files_deinit(struct op_split_files *files);
+
+/* Adds a place where a package may be. */
+void op_split_files_add(struct op_split_files *files, const char *path);
+
+/* The unit is valid as long as files is. The error says which file is missing or unusable. */
+int op_split_files_find(struct op_split_files *files, Dwarf_Die *skeleton,
+			struct op_split_unit *unit, struct op_error *err);
+
+#endif
