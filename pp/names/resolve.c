@@ -3,6 +3,7 @@
 #include "libutil/progress.h"
 #include "pp/model/build.h"
 #include "pp/names/kinds.h"
+#include "pp/names/split_dwarf.h"
 
 /* The locations in one image, and their offsets. */
 struct image_work {
@@ -24,6 +25,8 @@ static void open_debug_info(struct op_naming *naming, const struct op_naming_kin
 	if (!naming->debug_info)
 		op_profile_warn(naming->profile, "no lines for %s: %s", naming->image->label,
 				err.message);
+	else
+		op_offer_dwarf_packages(naming);
 }
 
 static void finish_naming(struct op_naming *naming)
