@@ -96,7 +96,8 @@ static int add_image(struct archiver *archiver, uint32_t index, struct op_error 
 		op_log("warning: %s %s, so the archive has its names but not its code; "
 		       "give the recorded build with --image-path",
 		       image->label, why_no_code(&archiver->finder, &image->image));
-	if (op_archive_binary(&archiver->tree, profile, image, &files, err) < 0 ||
+	if (op_archive_binary(&archiver->tree, profile, &archiver->finder, image, &files, err) <
+		    0 ||
 	    (archiver->dir && !image->located_path &&
 	     op_copy_names(image, &files, archiver->dir, err) < 0))
 		return -1;

@@ -1,12 +1,14 @@
 #include "pp/archive/binaries.h"
 
 #include "libop/image/dwarf/debug_file.h"
+#include "libop/image/dwarf/split_files.h"
 #include "libop/image/kernel/kallsyms.h"
 #include "libop/session/write/directory.h"
 #include "libop/store/image_store.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "pp/archive/kinds.h"
+#include "pp/names/split_dwarf.h"
 
 /* A copy in the image store has only a description, so its path is read from /proc/self/fd. */
 static int add_found(struct op_archive_tree *tree, const struct op_found_file *file,
@@ -79,16 +81,13 @@ static char *place_debug_file(const struct op_image *image, const struct op_imag
 }
 
 /* Archives the supplementary file, into which dwz moves the DWARF that debug files share. */
-static int add_shared_dwarf(struct op_archive_tree *tree, const struct op_image_files *files,
+static int add_shared_dwarf(struct op_archive_tree *tree, const struct op_debug_info *info,
 			    struct op_error *err)
 {
-	struct op_error ignored;
-	struct op_debug_info *info = op_debug_info_open(files->dwarf.fd, false, &ignored);
 	op_auto(op_found_file_deinit) struct op_found_file shared = { 0 };
 
-	if (info && op_debug_info_shared_fd(info) >= 0)
+	if (op_debug_info_shared_fd(info) >= 0)
 		op_found_file_take(&shared, op_debug_info_shared_fd(info), "its dwz file");
-	op_debug_info_close(info);
 	if (!shared.path)
 		return 0;
 
@@ -96,6 +95,36 @@ static int add_shared_dwarf(struct op_archive_tree *tree, const struct op_image_
 	auto_free char *path = place_by_build_id(&id);
 
 	return add_found(tree, &shared, path, err);
+}
+
+/* The package goes beside the file with the skeletons, so that each build has its own. */
+static int add_dwarf_package(struct op_archive_tree *tree, struct op_debug_info *info,
+			     const char *place, struct op_error *err)
+{
+	const char *package = op_debug_info_package(info);
+	auto_free char *path = op_dwarf_package_beside(place);
+
+	return package ? op_archive_tree_add_file(tree, package, path, err) : 0;
+}
+
+/* Archives the files that the image's DWARF refers to. place is where that is in the archive. */
+static int add_referenced_dwarf(struct op_archive_tree *tree, struct op_finder *finder,
+				const struct op_image *image, int fd, const char *place,
+				struct op_error *err)
+{
+	struct op_error ignored;
+	struct op_debug_info *info = op_debug_info_open(fd, false, &ignored);
+
+	if (!info)
+		return 0;
+	op_offer_dwarf_packages(info, finder, image);
+
+	int result = add_shared_dwarf(tree, info, err);
+
+	if (result == 0)
+		result = add_dwarf_package(tree, info, place, err);
+	op_debug_info_close(info);
+	return result;
 }
 
 /* OProfile's recordings know a file only by its path, or a module by its name. */
@@ -114,8 +143,8 @@ static int add_located(struct op_archive_tree *tree, const struct op_profile *pr
 }
 
 int op_archive_binary(struct op_archive_tree *tree, const struct op_profile *profile,
-		      const struct op_profile_image *image, const struct op_image_files *files,
-		      struct op_error *err)
+		      struct op_finder *finder, const struct op_profile_image *image,
+		      const struct op_image_files *files, struct op_error *err)
 {
 	const struct op_image *recorded = &image->image;
 	bool has_own_path = files->code.path && may_take_own_path(tree, recorded);
@@ -131,11 +160,12 @@ int op_archive_binary(struct op_archive_tree *tree, const struct op_profile *pro
 		return 0;
 
 	auto_free char *debug_path = place_debug_file(recorded, files, has_own_path);
+	bool is_separate = !is_same_file(&files->code, &files->dwarf);
 
-	if (!is_same_file(&files->code, &files->dwarf) &&
-	    add_found(tree, &files->dwarf, debug_path, err) < 0)
+	if (is_separate && add_found(tree, &files->dwarf, debug_path, err) < 0)
 		return -1;
-	return add_shared_dwarf(tree, files, err);
+	return add_referenced_dwarf(tree, finder, recorded, files->dwarf.fd,
+				    is_separate ? debug_path : code_path, err);
 }
 
 /* Annotated assembly shows every line of a function, not just the sampled ones. */

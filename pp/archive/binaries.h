@@ -6,8 +6,8 @@
 #include "pp/names/image_files.h"
 
 int op_archive_binary(struct op_archive_tree *tree, const struct op_profile *profile,
-		      const struct op_profile_image *image, const struct op_image_files *files,
-		      struct op_error *err);
+		      struct op_finder *finder, const struct op_profile_image *image,
+		      const struct op_image_files *files, struct op_error *err);
 
 /* Archives the source files of the sampled functions. Adds those that are not found to missing. */
 int op_archive_sources(struct op_archive_tree *tree, const struct op_profile *profile,

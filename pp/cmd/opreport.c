@@ -12,6 +12,7 @@ enum {
 	CALL_GRAPH,
 	INCLUSIVE,
 	NO_INLINE,
+	NO_FOLD,
 	ACCUMULATED,
 	SHOW_ADDRESS,
 	DEBUG_INFO,
@@ -71,6 +72,9 @@ static const struct poptOption layout_options[] = {
 		 "sample (the default), image, app-name, symbol, debug, vma"),
 	OP_FLAG("reverse-sort", 'r', REVERSE_SORT, "turn the order round"),
 	OP_FLAG("no-header", 'n', NO_HEADER, "print only the rows"),
+	OP_LATER_FLAG("no-fold", NO_FOLD,
+		      "list the small unnamed functions that -l and --inclusive fold into one row, "
+		      "IMAGE+0x*"),
 	POPT_TABLEEND
 };
 
@@ -97,6 +101,8 @@ static bool *flag_for(struct op_report_request *request, int id)
 		return &request->options.inclusive;
 	case NO_INLINE:
 		return &request->no_inline;
+	case NO_FOLD:
+		return &request->no_fold;
 	case ACCUMULATED:
 		return &request->options.accumulated;
 	case SHOW_ADDRESS:
@@ -177,6 +183,7 @@ static const struct op_command opreport = {
 		"  opreport\n"
 		"  opreport -l -t 1 ./program\n"
 		"  opreport --inclusive -t 5\n"
+		"  opreport --inclusive -D brief\n"
 		"  opreport --by=process state:running\n"
 		"  opreport --wakers reason:lock\n"
 		"  opreport -d -i parse_line session:previous\n"

@@ -46,6 +46,9 @@ struct op_profile_image {
 	const char *why_no_lines;
 
 	bool lacks_all_names; /* its names should exist, but none were found */
+
+	/* It is a program or a library, and a debug file could add to the names that were found. */
+	bool lacks_debug_file;
 };
 
 enum op_symbol_kind {

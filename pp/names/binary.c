@@ -107,8 +107,12 @@ static bool find_names(struct op_naming *naming, const char *remedy_if_stripped)
 
 bool op_find_file_names(struct op_naming *naming)
 {
-	return find_names(naming, "install its debug package, set DEBUGINFOD_URLS, or give its "
-				  "debug file or unstripped twin with --image-path");
+	bool has_names =
+		find_names(naming, "install its debug package, set DEBUGINFOD_URLS, or give its "
+				   "debug file or unstripped twin with --image-path");
+
+	naming->image->lacks_debug_file = has_names && naming->symtab.source < OP_SYMBOLS_DEBUG;
+	return has_names;
 }
 
 bool op_find_vdso_names(struct op_naming *naming)

@@ -26,7 +26,7 @@ static void open_debug_info(struct op_naming *naming, const struct op_naming_kin
 		op_profile_warn(naming->profile, "no lines for %s: %s", naming->image->label,
 				err.message);
 	else
-		op_offer_dwarf_packages(naming);
+		op_offer_dwarf_packages(naming->debug_info, naming->finder, &naming->image->image);
 }
 
 static void finish_naming(struct op_naming *naming)

@@ -1,15 +1,16 @@
 #include "pp/names/split_dwarf.h"
 
-void op_offer_dwarf_packages(struct op_naming *naming)
+void op_offer_dwarf_packages(struct op_debug_info *info, struct op_finder *finder,
+			     const struct op_image *image)
 {
-	auto_free char *beside = op_format("%s.dwp", naming->image->image.path);
+	auto_free char *beside = op_format("%s.dwp", image->path);
 	auto_free char *installed = op_format("/usr/lib/debug%s", beside);
 	auto_words struct op_words paths = { 0 };
 
-	if (*beside != '/' || !op_debug_info_is_split(naming->debug_info))
+	if (*beside != '/' || !op_debug_info_is_split(info))
 		return;
-	op_finder_by_path(naming->finder, beside, &paths);
-	op_finder_by_path(naming->finder, installed, &paths);
+	op_finder_by_path(finder, beside, &paths);
+	op_finder_by_path(finder, installed, &paths);
 	op_each (path, &paths)
-		op_debug_info_add_package(naming->debug_info, *path);
+		op_debug_info_add_package(info, *path);
 }

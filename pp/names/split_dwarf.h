@@ -2,9 +2,11 @@
 #ifndef PP_NAMES_SPLIT_DWARF_H
 #define PP_NAMES_SPLIT_DWARF_H
 
-#include "pp/names/naming.h"
+#include "libop/image/dwarf/debug_info.h"
+#include "pp/query/finder.h"
 
-/* Tells the naming's debug_info, which must be open, where to look. */
-void op_offer_dwarf_packages(struct op_naming *naming);
+/* Tells the image's debug information where to look. */
+void op_offer_dwarf_packages(struct op_debug_info *info, struct op_finder *finder,
+			     const struct op_image *image);
 
 #endif

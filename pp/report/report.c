@@ -2,8 +2,11 @@
 
 #include <sys/stat.h>
 
+#include "libutil/log.h"
 #include "libutil/progress.h"
+#include "pp/analysis/unnamed.h"
 #include "pp/load/load.h"
+#include "pp/report/missing_names.h"
 #include "pp/report/remarks.h"
 
 /* An incomplete file could pass for a whole report. Devices, pipes and links are left alone. */
@@ -51,10 +54,21 @@ static int load_and_write(const struct op_report_request *request, struct op_err
 		return -1;
 	if (!options->stats)
 		op_remark_on_omissions(&profile, request);
+
+	size_t folded = request->folds_unnamed ?
+				op_fold_unnamed_functions(&profile, op_wanted_parts(options)) :
+				0;
+
 	if ((request->output_path ? write_to_file : write_to_stdout)(request, &profile, err) < 0)
 		return -1;
 	if (op_profile_is_comparison(&profile) && (request->view->traits & OP_IS_TEXT))
 		op_remark_on_noise(&profile, options);
+	if (folded)
+		op_log("%zu unnamed functions below %d%% are folded into IMAGE+0x*; --no-fold "
+		       "lists them",
+		       folded, OP_UNFOLDED_PERCENT);
+	if (options->symbols)
+		op_remark_on_missing_names(&profile, &request->query);
 	return 0;
 }
 

@@ -102,6 +102,18 @@ static int do_without_binaries(struct op_report_request *request,
 	return 0;
 }
 
+/* Only the plain list folds. With these options, a reader or a script wants particular rows. */
+static bool folds_unnamed(const struct op_report_request *request, bool is_comparison)
+{
+	const struct op_view_options *options = &request->options;
+	bool chooses_rows = options->threshold > 0 || request->query.include_symbols.count;
+	bool goes_by_place = options->show_address || options->show_lines ||
+			     sorts_by(options, OP_SORT_ADDRESS) || sorts_by(options, OP_SORT_LINE);
+
+	return request->view == &op_symbols_view && !request->no_fold && !options->no_header &&
+	       !is_comparison && !chooses_rows && !goes_by_place;
+}
+
 /* Tells the query what the view needs to have loaded. */
 static void complete_query(struct op_report_request *request)
 {
@@ -155,5 +167,6 @@ int op_report_prepare(struct op_report_request *request, bool is_comparison, str
 	/* Only the text format has views that do not list functions. */
 	options->symbols |= !(request->view->traits & OP_IS_TEXT);
 	options->show_address |= options->details;
+	request->folds_unnamed = folds_unnamed(request, is_comparison);
 	return check_combination(options, &request->query, is_comparison, err);
 }

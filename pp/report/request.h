@@ -9,10 +9,12 @@ struct op_report_request {
 	struct op_view_options options;
 	const char *format; /* from op_format_named; if NULL, the output's suffix decides */
 	bool no_inline;
+	bool no_fold;
 	char *output_path; /* NULL for stdout */
 
-	/* op_report_prepare sets this. */
+	/* op_report_prepare sets these. */
 	const struct op_view *view;
+	bool folds_unnamed;
 };
 
 /* Chooses the view, refuses options that do not suit it, and tells the query what to load. */

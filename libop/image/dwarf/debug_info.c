@@ -341,6 +341,15 @@ void op_debug_info_add_package(struct op_debug_info *info, const char *path)
 	op_split_files_add(&info->split_files, path);
 }
 
+const char *op_debug_info_package(struct op_debug_info *info)
+{
+	const char *path = NULL;
+
+	op_each (unit, &info->units)
+		path = path ?: op_split_files_package_of(&info->split_files, &unit->die);
+	return path;
+}
+
 const char *op_debug_info_shortcoming(const struct op_debug_info *info)
 {
 	return info->shortcoming;
@@ -467,6 +476,13 @@ static void find_split_contents(struct op_debug_info *info, struct unit *unit)
 	}
 }
 
+/* Small sections stay uncompressed, so libdw may find a unit but not be able to read its names. */
+static bool is_wholly_readable(Dwarf_Die *split)
+{
+	return split->addr &&
+	       !op_elf_needs_decompressing(dwarf_getelf(dwarf_cu_getdwarf(split->cu)));
+}
+
 static void index_functions(struct op_debug_info *info, struct unit *unit)
 {
 	const struct search functions = { unit, DW_TAG_subprogram, 0, &unit->functions };
@@ -476,7 +492,7 @@ static void index_functions(struct op_debug_info *info, struct unit *unit)
 	unit->is_indexed = true;
 	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
 	    type == DW_UT_skeleton) {
-		if (split.addr)
+		if (is_wholly_readable(&split))
 			unit->contents = split;
 		else
 			find_split_contents(info, unit);

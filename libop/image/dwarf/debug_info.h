@@ -31,6 +31,9 @@ bool op_debug_info_is_split(const struct op_debug_info *info);
 /* Adds a path at which a .dwp package may be. One beside the file itself needs no adding. */
 void op_debug_info_add_package(struct op_debug_info *info, const char *path);
 
+/* Returns the path of the package that has its split units, or NULL if there is none. */
+const char *op_debug_info_package(struct op_debug_info *info);
+
 /* Returns the instruction's file and line, with no function. It is cheaper than the frames. */
 struct op_source_frame op_debug_info_line(struct op_debug_info *info, uint64_t address);
 

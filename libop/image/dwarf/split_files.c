@@ -6,6 +6,14 @@
 
 #define DEBUG_SUFFIX ".debug"
 
+char *op_dwarf_package_beside(const char *path)
+{
+	size_t length =
+		strlen(path) - (op_has_suffix(path, DEBUG_SUFFIX) ? strlen(DEBUG_SUFFIX) : 0);
+
+	return op_format("%.*s.dwp", (int)length, path);
+}
+
 void op_split_files_init(struct op_split_files *files, int fd)
 {
 	auto_free char *own_link = op_format("/proc/self/fd/%d", fd);
@@ -15,10 +23,8 @@ void op_split_files_init(struct op_split_files *files, int fd)
 	if (!path)
 		return;
 	files->directory = op_strndup(path, (size_t)(op_base_name(path) - path));
-	if (op_has_suffix(path, DEBUG_SUFFIX))
-		path[strlen(path) - strlen(DEBUG_SUFFIX)] = '\0';
 
-	auto_free char *package = op_format("%s.dwp", path);
+	auto_free char *package = op_dwarf_package_beside(path);
 
 	op_split_files_add(files, package);
 }
@@ -116,18 +122,40 @@ static int explain_miss(const struct op_split_files *files, const char *name, st
 	return -1;
 }
 
+static uint64_t unit_id(Dwarf_Die *skeleton)
+{
+	uint64_t id = 0;
+
+	dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
+	return id;
+}
+
+static const char *find_in_packages(struct op_split_files *files, uint64_t id,
+				    struct op_package_unit *unit)
+{
+	op_each (file, &files->packages) {
+		if (find_in(files, file, id, unit))
+			return file->path;
+	}
+	return NULL;
+}
+
+const char *op_split_files_package_of(struct op_split_files *files, Dwarf_Die *skeleton)
+{
+	struct op_package_unit unit;
+
+	return find_in_packages(files, unit_id(skeleton), &unit);
+}
+
 int op_split_files_find(struct op_split_files *files, Dwarf_Die *skeleton,
 			struct op_split_unit *unit, struct op_error *err)
 {
 	const char *name =
 		text_of(skeleton, DW_AT_dwo_name) ?: text_of(skeleton, DW_AT_GNU_dwo_name);
 	const char *directories[] = { text_of(skeleton, DW_AT_comp_dir), files->directory };
-	bool is_found = false;
-	uint64_t id = 0;
+	uint64_t id = unit_id(skeleton);
+	bool is_found = find_in_packages(files, id, &unit->contents);
 
-	dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
-	op_each (file, &files->packages)
-		is_found = is_found || find_in(files, file, id, &unit->contents);
 	for (size_t i = 0; name && !is_found && i < OP_COUNT_OF(directories); i++)
 		is_found = find_in_dwo(files, directories[i], name, id, &unit->contents);
 	if (!is_found)

@@ -18,12 +18,18 @@ struct op_split_files {
 	char *problem; /* why the first unusable file is so, or NULL */
 };
 
-/* fd is the file with the skeletons. If it is NAME or NAME.debug, this adds NAME.dwp beside it. */
+/* Returns NAME.dwp for NAME and for NAME.debug. The caller frees it. */
+char *op_dwarf_package_beside(const char *path);
+
+/* fd is the file with the skeletons. This adds the package beside it. */
 void op_split_files_init(struct op_split_files *files, int fd);
 void op_split_files_deinit(struct op_split_files *files);
 
 /* Adds a place where a package may be. */
 void op_split_files_add(struct op_split_files *files, const char *path);
+
+/* Returns the path of the first package that has the skeleton's unit, or NULL. */
+const char *op_split_files_package_of(struct op_split_files *files, Dwarf_Die *skeleton);
 
 /* The unit is valid as long as files is. The error says which file is missing or unusable. */
 int op_split_files_find(struct op_split_files *files, Dwarf_Die *skeleton,

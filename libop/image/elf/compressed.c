@@ -134,8 +134,7 @@ static int copy_section(Elf *elf, Elf_Scn *section, Elf *copy, struct op_buffer 
 		data->d_size = content->count;
 	}
 
-	/* A module's sections are placed by their alignment. That of others would only add padding.
-	 */
+	/* A module's sections are placed by their alignment. Elsewhere it only adds padding. */
 	if (!(header.sh_flags & SHF_ALLOC) || header.sh_addralign > LARGEST_ALIGNMENT)
 		header.sh_addralign = sizeof(uint64_t);
 	data->d_align = 1;

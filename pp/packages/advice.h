@@ -1,0 +1,13 @@
+/* Says where the debug file of a program or a library is to be had. */
+#ifndef PP_PACKAGES_ADVICE_H
+#define PP_PACKAGES_ADVICE_H
+
+#include "pp/query/finder.h"
+
+/*
+ * Returns advice such as "install libc6-dbg ...", which the caller frees. It names a package only
+ * on evidence about this very build. It may read all of apt's lists, so ask about few images.
+ */
+char *op_debug_file_advice(struct op_finder *finder, const struct op_image *image);
+
+#endif
