@@ -110,13 +110,12 @@ def test_dwz(here, split, build):
     assert "the dwz file" in line_of_heavy()[1]
 
 
-def test_zstd_sections_are_read_or_named(split):
+def test_zstd_sections_are_read(split):
     if run("objcopy", "--compress-debug-sections=zstd", split, "packed", status=None).returncode:
         pytest.skip("this objcopy has no zstd")
     run("operf", "./packed", 0.1)
     place, said = line_of_heavy()
-    assert place.startswith(HEAVY) or "compressed with zstd" in said
-    assert not re.search("no debug information for .*packed", said)
+    assert place.startswith(HEAVY) and "packed" not in said
 
 
 def test_without_debug_information_the_fix_is_named(split):

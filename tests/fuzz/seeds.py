@@ -1,5 +1,6 @@
 """Writes first inputs for a fuzz target: seeds.py TARGET DIRECTORY."""
 
+import re
 import struct
 import subprocess
 import sys
@@ -90,6 +91,32 @@ def jit_maps():
            + record(0x4f51, 11, lines)
            + record(1, 20, struct.pack("II5Q", 7, 7, 0x2000, 0x1000, 0x2000, 8, 1))
            + record(0x4f50, 30, struct.pack("Q", 0x2000)))
+
+
+def symbol_names():
+    examples = (TOP / "tests" / "unit" / "demangle_test.c").read_bytes()
+    yield from re.findall(rb'\{ "([^"]+)"', examples)
+
+
+def dwarf_packages():
+    source = b"""void g(int); static void h(int n) { if (n > 9) g(n); g(1); }
+                 void f(int n) { while (n--) h(n); }"""
+    with tempfile.TemporaryDirectory() as directory:
+        def run(*command, **options):
+            return subprocess.run(command, cwd=directory, check=True, stdout=subprocess.PIPE,
+                                  **options).stdout
+
+        for version in (4, 5):
+            run("clang", "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", "-c", "-o", "a.o", "-xc",
+                "-", input=source)
+            run("llvm-dwp", "a.dwo", "-o", "a.dwp")
+            index = run("llvm-dwarfdump", "--debug-cu-index", "a.dwp")
+            unit = struct.pack("<Q", int(re.search(rb"0x\w{16}", index)[0], 16))
+            yield unit + Path(directory, "a.dwp").read_bytes()
+
+            # Older versions of objcopy have no zstd, and leave the file as it is.
+            subprocess.run(["objcopy", "--compress-debug-sections=zstd", "a.dwp"], cwd=directory)
+            yield unit + Path(directory, "a.dwp").read_bytes()
 
 
 def unwinder():
