@@ -33,10 +33,10 @@ def frames_in(program):
     return result.stdout, result.stderr
 
 
-def build_split(compiler, version):
+def build_split(compiler, version, *flags):
     """Builds a.out, and gives what libdw reads from its plain .dwo files."""
     needs(compiler)
-    run(compiler, "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", "-c", *SOURCES)
+    run(compiler, "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", *flags, "-c", *SOURCES)
     run(compiler, "-pthread", "split.o", "heavy.o")
     frames, said = frames_in("a.out")
     assert "thread_seconds" in frames and not said
@@ -48,6 +48,10 @@ def test_dwo_files_with_zstd():
     expected = build_split("gcc", 5)
     compress("a.out", "split.dwo", "heavy.dwo")
     assert frames_in("a.out") == expected
+
+
+def test_dwo_files_with_a_section_for_each_type():
+    assert build_split("gcc", 5, "-fdebug-types-section") == build_split("gcc", 5)
 
 
 # gcc's DWARF 5 is left out: binutils' dwp crashes on it, and llvm-dwp 14 may never end.

@@ -135,18 +135,30 @@ static int read_index(struct op_package *package, Elf *elf, Elf_Scn *section, st
 	return 0;
 }
 
+/* With -fdebug-types-section, gcc gives each type's unit a .debug_info.dwo section of its own. */
+static int append_sections_named(Elf *elf, const char *name, struct op_buffer *memory,
+				 struct op_error *err)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (strcmp(op_elf_section_name(elf, section, &header), name) == 0 &&
+		    op_elf_append_section(elf, section, memory, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int read_sections(struct op_package *package, Elf *elf, struct op_error *err)
 {
 	struct op_buffer *memory = &package->memory;
-	GElf_Shdr header;
 
 	op_vector_reserve(memory, package->units.count * sizeof(struct unit_headers));
 	memory->count = package->units.count * sizeof(struct unit_headers);
 	for (enum part part = 0; part < PARTS; part++) {
-		Elf_Scn *section = op_elf_section_named(elf, parts[part].name, &header);
 		size_t start = memory->count;
 
-		if (section && op_elf_append_section(elf, section, memory, err) < 0)
+		if (append_sections_named(elf, parts[part].name, memory, err) < 0)
 			return -1;
 		package->sections[part] = (struct span){ start, memory->count - start };
 	}
