@@ -3,6 +3,7 @@
 #include "libutil/progress.h"
 #include "pp/model/build.h"
 #include "pp/names/kinds.h"
+#include "pp/names/split_dwarf.h"
 
 /* The locations in one image, and their offsets. */
 struct image_work {
@@ -20,8 +21,9 @@ static void open_source_map(struct op_naming *naming, const struct op_naming_kin
 	naming->source_map = op_source_map_open(op_found_fd(&naming->dwarf),
 						op_found_fd(&naming->code), wants_lines, &err);
 	if (naming->source_map)
-		return;
-	if (naming->dwarf.path)
+		op_offer_dwarf_packages(op_source_map_dwarf(naming->source_map), naming->finder,
+					&naming->image->image);
+	else if (naming->dwarf.path)
 		op_profile_warn(naming->profile, "no lines for %s: %s", naming->image->label,
 				err.message);
 	else if (wants_lines)

@@ -42,6 +42,11 @@ void op_source_map_close(struct op_source_map *map)
 	free(map);
 }
 
+struct op_debug_info *op_source_map_dwarf(const struct op_source_map *map)
+{
+	return map->dwarf;
+}
+
 struct op_source_frame op_source_map_line(struct op_source_map *map, uint64_t address)
 {
 	struct op_source_frame frame = { 0 };

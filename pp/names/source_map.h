@@ -14,6 +14,9 @@ struct op_source_map *op_source_map_open(int dwarf_fd, int code_fd, bool with_li
 					 struct op_error *err);
 void op_source_map_close(struct op_source_map *map);
 
+/* NULL if there is only Go's table. */
+struct op_debug_info *op_source_map_dwarf(const struct op_source_map *map);
+
 /* These are like op_debug_info_line, op_debug_info_frames and op_debug_info_shortcoming. */
 struct op_source_frame op_source_map_line(struct op_source_map *map, uint64_t address);
 void op_source_map_frames(struct op_source_map *map, uint64_t address,

@@ -25,6 +25,8 @@ int main(int argc, char **argv)
 			       frame->line);
 		putchar('\n');
 	}
+	if (op_source_map_shortcoming(map))
+		fprintf(stderr, "%s\n", op_source_map_shortcoming(map));
 	op_source_map_close(map);
 	return EXIT_SUCCESS;
 }
