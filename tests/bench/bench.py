@@ -18,10 +18,12 @@ import stacks
 import steady
 import triggers
 import wall
+import whole
 from setting import Setting
 
 SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
-          "long-stacks": stacks.run_long, "triggers": triggers.run, "page": page.run,
+          "whole": whole.run, "long-stacks": stacks.run_long,
+          "triggers": triggers.run, "page": page.run,
           "week": always_on.run_week, "service": always_on.run_service,
           "soak": always_on.run_soak, "fleet": fleet.run, "scale": scale.run,
           "wall": wall.run_accuracy, "wall-cost": wall.run_cost}

@@ -45,9 +45,16 @@ def serving(command: Command, probe: Command) -> Iterator[int]:
 
 @dataclass
 class Postgres:
-    pid: int
     programs: Path
     directory: Path
+    pid: int = 0
+
+    def server(self) -> list[str]:
+        return [str(self.programs / "postgres"), "-D", str(self.directory / "data"),
+                "-k", str(self.directory), "-c", "listen_addresses=", "-c", "synchronous_commit=off"]
+
+    def ready_check(self) -> list[str]:
+        return [str(self.programs / "pg_isready"), "-h", str(self.directory)]
 
     def client(self, name: str, *arguments: str) -> list[str]:
         return [str(self.programs / name), "-h", str(self.directory), "-U", "bench", *arguments,
@@ -62,16 +69,19 @@ class Postgres:
 
 
 @contextmanager
-def postgres() -> Iterator[Postgres]:
+def database() -> Iterator[Postgres]:
+    """Its server is not running yet."""
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
     with private_directory() as directory:
         output([*AS_NOBODY, programs / "initdb", "--no-sync", "-U", "bench", directory / "data"])
-        command: Command = [programs / "postgres", "-D", directory / "data", "-k", directory,
-                            "-c", "listen_addresses=", "-c", "synchronous_commit=off"]
-        with serving(command, [programs / "pg_isready", "-h", directory]) as pid:
-            server = Postgres(pid, programs, directory)
-            output(server.client("pgbench", "-i", "-s1"))
-            yield server
+        yield Postgres(programs, directory)
+
+
+@contextmanager
+def postgres() -> Iterator[Postgres]:
+    with database() as server, serving(server.server(), server.ready_check()) as server.pid:
+        output(server.client("pgbench", "-i", "-s1"))
+        yield server
 
 
 @dataclass

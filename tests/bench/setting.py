@@ -27,5 +27,8 @@ class Setting:
         """perf, with its cache of binaries in the scratch directory."""
         return ["perf", "--buildid-dir", str(self.scratch / "perf-cache")]
 
+    def wants(self, name: str) -> bool:
+        return not self.only or name in self.only
+
     def choose(self, workloads: list[Workload]) -> list[Workload]:
-        return [each for each in workloads if not self.only or each.name in self.only]
+        return [each for each in workloads if self.wants(each.name)]

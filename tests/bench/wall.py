@@ -204,17 +204,14 @@ def add_daemon(table: Table, setting: Setting) -> None:
 def run_cost(setting: Setting) -> int:
     table = Table("What wall time costs, beside perf with a stack at every switch")
 
-    def is_wanted(name: str) -> bool:
-        return not setting.only or name in setting.only
-
-    if is_wanted("pgbench"):
+    if setting.wants("pgbench"):
         with servers.postgres() as postgres:
             add_throughput(table, setting, "pgbench", postgres)
-    if is_wanted("redis"):
+    if setting.wants("redis"):
         with servers.redis() as redis:
             add_throughput(table, setting, "redis-benchmark", redis)
     for name, add in (("ping-pong", add_round_trip), ("sleepers", add_sleepers),
                       ("daemon", add_daemon)):
-        if is_wanted(name):
+        if setting.wants(name):
             add(table, setting)
     return table.missed

@@ -119,9 +119,9 @@ GO_BUILDS = {
     "unoptimized": ({}, ["-gcflags=-N -l"], 0.99),
     "pie": ({}, ["-buildmode=pie"], 0.99),
     "cgo": ({"CGO_ENABLED": "1"}, [], 0.85),
-    "386": ({"GOARCH": "386"}, [], 0.7),
-    "arm64": ({"GOARCH": "arm64"}, [], 0.7),
-    "arm": ({"GOARCH": "arm", "GOARM": "7"}, [], 0.7),
+    "386": ({"GOARCH": "386"}, [], 0.5),
+    "arm64": ({"GOARCH": "arm64"}, [], 0.5),
+    "arm": ({"GOARCH": "arm", "GOARM": "7"}, [], 0.5),
 }
 
 

@@ -134,15 +134,29 @@ static int compare_counts(const void *left, const void *right)
 				      OP_COMPARE(a->image, b->image);
 }
 
-/* Counts samples by the root of their stack, and truncated ones by the image in which they stop. */
-static void count_stack_ends(const struct op_profile *profile, uint64_t ends[OP_FIRST_NODE],
-			     struct image_counts *stops)
+static bool is_gap(const struct op_profile *profile, uint32_t location)
 {
+	const struct op_image *image =
+		&profile->images.items[profile->locations.items[location].key.image].image;
+
+	return image->kind == OP_IMAGE_LABEL && strcmp(image->path, OP_MISSING_FRAMES_NAME) == 0;
+}
+
+/*
+ * Counts samples by the root of their stack, and truncated ones by the image in which they stop.
+ * Returns how many of those that reach their root have a gap on the way.
+ */
+static uint64_t count_stack_ends(const struct op_profile *profile, uint64_t ends[OP_FIRST_NODE],
+				 struct image_counts *stops)
+{
+	uint64_t with_gap = 0;
+
 	op_each (sample, &profile->samples) {
 		struct op_stack_iterator frame = op_stack_begin(profile, sample);
+		bool has_gap = false;
 
 		while (op_stack_next(&frame))
-			continue;
+			has_gap |= is_gap(profile, frame.location);
 
 		uint32_t root = frame.callers;
 		uint32_t image = profile->locations.items[frame.location].key.image;
@@ -151,16 +165,17 @@ static void count_stack_ends(const struct op_profile *profile, uint64_t ends[OP_
 		if ((root == OP_ROOT_TOO_DEEP || root == OP_ROOT_CALLER_NOT_FOUND) &&
 		    image < stops->count)
 			stops->items[image].count += sample->amount.count;
+		if (root == OP_ROOT_WHOLE && has_gap)
+			with_gap += sample->amount.count;
 	}
+	return with_gap;
 }
 
 static void print_stacks(const struct op_profile *profile, FILE *out)
 {
 	auto_vector struct image_counts stops = zero_for_each_image(profile);
 	uint64_t ends[OP_FIRST_NODE] = { 0 };
-
-	count_stack_ends(profile, ends, &stops);
-
+	uint64_t with_gap = count_stack_ends(profile, ends, &stops);
 	uint64_t walked = ends[OP_ROOT_WHOLE] + ends[OP_ROOT_TOO_DEEP] +
 			  ends[OP_ROOT_CALLER_NOT_FOUND] + ends[OP_ROOT_SKIPPED];
 
@@ -169,6 +184,8 @@ static void print_stacks(const struct op_profile *profile, FILE *out)
 	fprintf(out, "\n%.2f%% of stacks reach their root\n",
 		op_percent(ends[OP_ROOT_WHOLE], walked));
 	print_count(out, "  whole:", ends[OP_ROOT_WHOLE]);
+	if (with_gap)
+		print_count(out, "    with missing frames:", with_gap);
 	print_count(out, "  too deep:", ends[OP_ROOT_TOO_DEEP]);
 	print_count(out, "  caller not found:", ends[OP_ROOT_CALLER_NOT_FOUND]);
 	print_count(out, "  not walked, for overload:", ends[OP_ROOT_SKIPPED]);
