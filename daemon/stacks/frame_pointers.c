@@ -26,10 +26,16 @@ static enum record record_by_step(const struct op_step *step, bool was_called)
 static enum record find_record(struct op_walk *walk, struct op_frame_rules rules)
 {
 	bool was_called = op_walk_last_frame(walk)->is_return_address;
+	bool is_undescribed = rules.step && !op_step_has_rules(rules.step);
 
+	/* The way to a return shows a record only if it uses the frame pointer. */
 	for (enum op_unwind_method method = OP_BY_TABLE + 1;
-	     method < OP_UNWIND_METHODS && rules.step && !op_step_has_rules(rules.step); method++)
+	     is_undescribed && method < OP_UNWIND_METHODS; method++) {
 		rules = op_walk_find_rules(walk, method);
+		is_undescribed =
+			rules.step && !(method == OP_TO_RETURN ? rules.step->keeps_frame_record :
+								 op_step_has_rules(rules.step));
+	}
 	if (rules.step)
 		return record_by_step(rules.step, was_called);
 
@@ -44,7 +50,7 @@ static bool prepare_for_caller(struct op_walk *walk, uint64_t address, enum reco
 	if (record == RECORD_KEPT || record == RECORD_PENDING)
 		return record == RECORD_KEPT;
 
-	enum op_verdict verdict = op_walk_check_caller(walk, address);
+	enum op_verdict verdict = op_walk_check_caller(walk, address, OP_CALL_TO_LAST_FRAME);
 
 	if (verdict == OP_REACHES || (verdict >= OP_PLANTED && record == RECORD_LIKELY))
 		return true;

@@ -13,7 +13,7 @@ static const struct attempt after_call[] = {
 	{ OP_BY_TABLE, true },	{ OP_FROM_LABEL, false },
 };
 static const struct attempt after_interrupt[OP_COUNT_OF(after_call)] = {
-	{ OP_BY_TABLE, false }, { OP_TO_RETURN, false }, { OP_FROM_START, false },
+	{ OP_BY_TABLE, false }, { OP_TO_RETURN, false },  { OP_FROM_START, false },
 	{ OP_BY_TABLE, true },	{ OP_FROM_LABEL, false },
 };
 
@@ -63,7 +63,8 @@ static bool apply(struct search *search, struct op_frame_rules rules)
 
 static enum op_verdict check(struct search *search)
 {
-	return op_walk_check_caller(search->walk, search->caller.registers.pc);
+	return op_walk_check_caller(search->walk, search->caller.registers.pc,
+				    OP_CALL_TO_LAST_FRAME);
 }
 
 /* Notes the latest proposal, and says whether an earlier method has made the same. */
@@ -181,8 +182,8 @@ static bool try_words_for_red_zone(struct search *search)
 
 		search->caller = *search->callee;
 		search->caller.red_zone_guess = word;
-		if (!rules.step ||
-		    !op_unwind_by_rules(&search->caller, rules.table, rules.step, search->was_called))
+		if (!rules.step || !op_unwind_by_rules(&search->caller, rules.table, rules.step,
+						       search->was_called))
 			continue;
 
 		enum op_verdict verdict = check(search);
@@ -218,10 +219,43 @@ static bool try_frame_record(struct search *search)
 	return settle_provisionally(search);
 }
 
-static bool try_all(struct search *search)
+/*
+ * Most code without tables keeps frame records. The way to a return is cheap to follow, and if it
+ * leads past the record, the costly search for the function's start is saved.
+ */
+static bool try_return_past_record(struct search *search)
+{
+	struct op_unwind_state by_record = *search->callee;
+
+	if (!op_unwind_by_frame_record(&by_record))
+		return false;
+
+	struct op_frame_rules rules = op_walk_find_rules(search->walk, OP_TO_RETURN);
+
+	if (!rules.step)
+		return settle(search, OP_CALLER_PENDING);
+	if (!op_step_has_rules(rules.step) || !apply(search, rules) ||
+	    search->caller.registers.pc != by_record.registers.pc ||
+	    op_unwind_frame_pointer(&search->caller) != op_unwind_frame_pointer(&by_record))
+		return false;
+
+	/* If it did not start from the frame pointer, two ways have found the same caller. */
+	bool is_confirmed = rules.step->cfa.base != by_record.registers.arch->frame_pointer;
+	enum op_verdict verdict =
+		op_walk_check_caller(search->walk, by_record.registers.pc,
+				     is_confirmed ? OP_ANY_CALL : OP_CALL_TO_LAST_FRAME);
+
+	if (verdict == OP_VERDICT_PENDING)
+		return settle(search, OP_CALLER_PENDING);
+	return verdict >= OP_PLANTED && settle(search, OP_CALLER_FOUND);
+}
+
+static bool try_all(struct search *search, bool is_undescribed)
 {
 	const struct attempt *attempts = search->was_called ? after_call : after_interrupt;
 
+	if (is_undescribed && try_return_past_record(search))
+		return true;
 	for (size_t i = 0; i < OP_COUNT_OF(after_call); i++) {
 		if (try_method(search, attempts[i]))
 			return true;
@@ -240,13 +274,14 @@ static bool try_all(struct search *search)
 	return settle_provisionally(search);
 }
 
-struct op_guess op_guess_caller(struct op_walk *walk, struct op_unwind_state *state)
+struct op_guess op_guess_caller(struct op_walk *walk, struct op_unwind_state *state,
+				enum op_frame_kind kind)
 {
 	struct search search = { .walk = walk,
 				 .callee = state,
 				 .was_called = op_walk_last_frame(walk)->is_return_address };
 
-	try_all(&search);
+	try_all(&search, kind == OP_FRAME_UNDESCRIBED);
 	if (search.guess.outcome == OP_CALLER_FOUND)
 		*state = search.caller;
 	return search.guess;

@@ -23,7 +23,11 @@ struct op_guess {
 	bool skips_frames;
 };
 
-/* For the outermost frame so far, which has a table. If it finds the caller, state becomes that's. */
-struct op_guess op_guess_caller(struct op_walk *walk, struct op_unwind_state *state);
+/*
+ * For the outermost frame so far, of which its table says that it is of this kind. If the caller is
+ * found, state has its registers.
+ */
+struct op_guess op_guess_caller(struct op_walk *walk, struct op_unwind_state *state,
+				enum op_frame_kind kind);
 
 #endif

@@ -74,10 +74,9 @@ static enum op_stack_root add_unchecked_caller(struct unwinding *unwinding, bool
 	return has_stepped && add_frame(unwinding, true) ? GOES_ON : OP_ROOT_CALLER_NOT_FOUND;
 }
 
-/* Where that call leads does not matter here. */
 static enum op_stack_root require_call_before(struct unwinding *unwinding, uint64_t address)
 {
-	enum op_verdict verdict = op_walk_check_caller(unwinding->walk, address);
+	enum op_verdict verdict = op_walk_check_caller(unwinding->walk, address, OP_ANY_CALL);
 
 	if (verdict == OP_VERDICT_PENDING)
 		return OP_ROOT_SKIPPED;
@@ -124,7 +123,7 @@ static enum op_stack_root step_by_guess(struct unwinding *unwinding, enum op_fra
 			return root;
 	}
 
-	struct op_guess guess = op_guess_caller(unwinding->walk, &unwinding->state);
+	struct op_guess guess = op_guess_caller(unwinding->walk, &unwinding->state, kind);
 
 	/* A signal handler returns to the start of a trampoline, which no call precedes. */
 	if (kind == OP_FRAME_TRAMPOLINE)

@@ -30,7 +30,8 @@ static struct op_frame_place last_place(const struct op_walk *walk)
 {
 	const struct op_frame *frame = op_walk_last_frame(walk);
 
-	return (struct op_frame_place){ frame->place.offset | walk->mode, frame->is_return_address };
+	return (struct op_frame_place){ frame->place.offset | walk->mode,
+					frame->is_return_address };
 }
 
 struct op_frame_rules op_walk_find_rules(struct op_walk *walk, enum op_unwind_method method)
@@ -47,7 +48,8 @@ struct op_frame_rules op_walk_find_rules(struct op_walk *walk, enum op_unwind_me
 	return (struct op_frame_rules){ .state = OP_RULES_LOADING };
 }
 
-enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_address)
+enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_address,
+				     enum op_caller_check check)
 {
 	struct op_place place = op_walk_find_place(walk, return_address, true);
 
@@ -62,9 +64,11 @@ enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_addre
 
 	struct op_frame_place callee = last_place(walk);
 	bool is_same_image = op_walk_last_frame(walk)->place.image == place.image;
-	enum op_verdict verdict = op_unwind_table_check_call(
-		rules.table, place.offset | (return_address & walk->thumb_bit),
-		is_same_image ? &callee : NULL);
+	uint64_t offset = place.offset | (return_address & walk->thumb_bit);
+	enum op_verdict verdict =
+		check == OP_ANY_CALL ? op_unwind_table_check_return(rules.table, offset) :
+				       op_unwind_table_check_call(rules.table, offset,
+								  is_same_image ? &callee : NULL);
 
 	if (verdict == OP_VERDICT_PENDING)
 		wait_for_code(walk, &place);
@@ -76,8 +80,24 @@ void op_walk_add_gap(struct op_walk *walk)
 	const struct op_frame *last = op_walk_last_frame(walk);
 
 	if (last->place.image != walk->gap)
-		op_stack_push(walk->stack, (struct op_frame){ .place.image = walk->gap,
-							      .stack_pointer = last->stack_pointer });
+		op_stack_push(walk->stack,
+			      (struct op_frame){ .place.image = walk->gap,
+						 .stack_pointer = last->stack_pointer });
+}
+
+/* The first function of a goroutine has a planted return address, and no call that names it. */
+static bool find_first_of_goroutine(struct op_walk *walk, struct op_unwind_table *table,
+				    uint64_t return_offset, struct op_frame_place *first)
+{
+	const struct op_frame *runner = op_walk_last_frame(walk);
+	const struct op_frame *closure = runner - 1;
+
+	return walk->stack->count > 1 && closure->place.image == runner->place.image &&
+	       op_unwind_table_check_return(table, return_offset) == OP_PLANTED &&
+	       op_unwind_table_find_by_closure(
+		       table,
+		       (struct op_frame_place){ closure->place.offset, closure->is_return_address },
+		       last_place(walk), first);
 }
 
 bool op_walk_add_frame_between(struct op_walk *walk, uint64_t return_address)
@@ -92,9 +112,17 @@ bool op_walk_add_frame_between(struct op_walk *walk, uint64_t return_address)
 
 	struct op_unwind_table *table = find_table(walk, &frame.place).table;
 
-	if (!table ||
-	    !op_unwind_table_find_between(table, frame.place.offset, last_place(walk), &between))
+	if (!table)
 		return false;
+
+	size_t misses = op_unwind_table_text(table)->misses;
+
+	if (!op_unwind_table_find_between(table, frame.place.offset, last_place(walk), &between) &&
+	    !find_first_of_goroutine(walk, table, frame.place.offset, &between)) {
+		if (op_unwind_table_text(table)->misses != misses)
+			wait_for_code(walk, &frame.place);
+		return false;
+	}
 	frame.place.offset = between.offset;
 	frame.is_return_address = between.was_called;
 	return op_stack_push(walk->stack, frame);

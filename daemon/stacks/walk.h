@@ -37,9 +37,9 @@ static inline struct op_place op_walk_find_place(const struct op_walk *walk, uin
 						 bool is_return_address)
 {
 	/* A call can be the last instruction of its mapping, so look up the byte before. */
-	struct op_place place =
-		op_process_find(walk->task->process, (address & ~walk->thumb_bit) - is_return_address,
-				walk->time, walk->user_mapping);
+	struct op_place place = op_process_find(walk->task->process,
+						(address & ~walk->thumb_bit) - is_return_address,
+						walk->time, walk->user_mapping);
 
 	place.offset += is_return_address;
 	return place;
@@ -80,12 +80,16 @@ struct op_frame_rules {
 	const struct op_step *step;
 };
 
+/* What must come before a return address. */
+enum op_caller_check { OP_ANY_CALL, OP_CALL_TO_LAST_FRAME };
+
 /*
  * These two are about the outermost frame so far, which must be in user code. If they need a table
  * or code that is still being loaded and is not overdue, they set must_wait.
  */
 struct op_frame_rules op_walk_find_rules(struct op_walk *walk, enum op_unwind_method method);
-enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_address);
+enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_address,
+				     enum op_caller_check check);
 
 /* Whether the last frame, which has this step, is where its thread began. */
 bool op_walk_is_at_root(const struct op_walk *walk, const struct op_step *step);

@@ -1,6 +1,7 @@
 #include "libop/unwind/table.h"
 
 #include "libop/unwind/code/calls.h"
+#include "libop/unwind/rules/go.h"
 #include "libutil/hash.h"
 
 /*
@@ -143,20 +144,23 @@ static void make_room(struct op_unwind_table *table)
 }
 
 /* Returns the step's number, or 0 if it takes code that is missing. */
-static __attribute__((noinline)) uint32_t
-work_out_step(struct op_unwind_table *table, enum op_unwind_method method, struct op_frame_place place)
+static __attribute__((noinline)) uint32_t work_out_step(struct op_unwind_table *table,
+							enum op_unwind_method method,
+							struct op_frame_place place)
 {
 	size_t misses = table->sources.text.misses;
 	struct op_row row = { 0 };
 	uint64_t address;
 
 	if (find_address(table, place, &address))
-		op_unwind_sources_describe(&table->sources, method, address, place.was_called, &row);
+		op_unwind_sources_describe(&table->sources, method, address, place.was_called,
+					   &row);
 	return table->sources.text.misses == misses ? intern_step(table, &row) + 1 : 0;
 }
 
 const struct op_step *op_unwind_table_step(struct op_unwind_table *table,
-					   enum op_unwind_method method, struct op_frame_place place)
+					   enum op_unwind_method method,
+					   struct op_frame_place place)
 {
 	static const struct op_step undescribed = { .kind = OP_FRAME_UNDESCRIBED };
 	static const struct op_step pending = { .kind = OP_FRAME_PENDING };
@@ -245,18 +249,17 @@ static enum op_verdict judge_call(struct op_unwind_table *table, uint64_t return
 		return OP_VERDICT_PENDING;
 
 	/* No branch leads to the cases of a switch or to an exception's landing pad. */
-	if (inside && (op_reach_includes(reach, inside) ||
-		       op_code_range_includes(op_unwind_sources_function(&table->sources, target),
-					      inside)))
+	if (inside &&
+	    (op_reach_includes(reach, inside) ||
+	     op_code_range_includes(op_unwind_sources_function(&table->sources, target), inside)))
 		return OP_REACHES;
 	return reach->is_incomplete ? OP_MAY_REACH : OP_CALLS_ELSEWHERE;
 }
 
-enum op_verdict op_unwind_table_check_call(struct op_unwind_table *table, uint64_t return_offset,
-					   const struct op_frame_place *callee)
+static enum op_verdict allow_for_planting(struct op_unwind_table *table, uint64_t return_offset,
+					  enum op_verdict verdict)
 {
 	const struct op_frame_place place = { return_offset, true };
-	enum op_verdict verdict = judge_call(table, return_offset, callee);
 
 	if (verdict != OP_NO_CALL && verdict != OP_CALLS_ELSEWHERE)
 		return verdict;
@@ -271,33 +274,64 @@ enum op_verdict op_unwind_table_check_call(struct op_unwind_table *table, uint64
 	return verdict;
 }
 
-bool op_unwind_table_find_between(struct op_unwind_table *table, uint64_t return_offset,
-				  struct op_frame_place callee, struct op_frame_place *between)
+enum op_verdict op_unwind_table_check_return(struct op_unwind_table *table, uint64_t return_offset)
 {
-	struct op_unwind_sources *sources = &table->sources;
 	const struct op_call_site *site = find_site(table, return_offset);
 
-	if (!site || site->kind != OP_SITE_DIRECT)
-		return false;
+	if (!site)
+		return OP_VERDICT_PENDING;
+	return allow_for_planting(table, return_offset,
+				  site->kind == OP_SITE_NO_CALL ? OP_NO_CALL : OP_MAY_REACH);
+}
 
-	uint64_t offset_less_address = return_offset - site->key;
-	struct op_code_range called = op_unwind_sources_function(sources, site->target);
-	struct op_code_range wanted = op_unwind_sources_function(sources, byte_of(table, callee));
-	const struct op_reach *reach = op_calls_reach(&table->calls, &sources->text, site->target);
+enum op_verdict op_unwind_table_check_call(struct op_unwind_table *table, uint64_t return_offset,
+					   const struct op_frame_place *callee)
+{
+	return allow_for_planting(table, return_offset, judge_call(table, return_offset, callee));
+}
+
+/* Finds where the function that starts at this address calls the callee's. */
+static bool find_call(struct op_unwind_table *table, uint64_t start, struct op_frame_place callee,
+		      struct op_frame_place *caller)
+{
+	struct op_unwind_sources *sources = &table->sources;
+	uint64_t inside = byte_of(table, callee);
+	struct op_code_range calling = op_unwind_sources_function(sources, start);
+	struct op_code_range wanted = op_unwind_sources_function(sources, inside);
+	const struct op_reach *reach = op_calls_reach(&table->calls, &sources->text, start);
+	const struct op_code_segment *segment = op_text_segment(&sources->text, start);
 	size_t found = 0;
 
-	if (!reach)
+	if (!reach || !segment)
 		return false;
 	op_each (call, &reach->direct_calls) {
 		if (!op_code_range_includes(wanted, call->target))
 			continue;
-		if (!op_code_range_includes(called, call->key - 1))
+		if (!op_code_range_includes(calling, call->key - 1))
 			return false;
 
 		/* Of several calls it is not known which one it was, but only the function. */
-		*between = found++ ? (struct op_frame_place){ called.start, false } :
-				     (struct op_frame_place){ call->key, true };
+		*caller = found++ ? (struct op_frame_place){ calling.start, false } :
+				    (struct op_frame_place){ call->key, true };
 	}
-	between->offset += offset_less_address;
+	caller->offset += segment->offset - segment->address;
 	return found;
+}
+
+bool op_unwind_table_find_between(struct op_unwind_table *table, uint64_t return_offset,
+				  struct op_frame_place callee, struct op_frame_place *between)
+{
+	const struct op_call_site *site = find_site(table, return_offset);
+
+	return site && site->kind == OP_SITE_DIRECT &&
+	       find_call(table, site->target, callee, between);
+}
+
+bool op_unwind_table_find_by_closure(struct op_unwind_table *table, struct op_frame_place closure,
+				     struct op_frame_place runner, struct op_frame_place *caller)
+{
+	const struct op_go_table *go = table->sources.go;
+	uint64_t start = go ? op_go_find_enclosing(go, byte_of(table, closure)) : 0;
+
+	return start && find_call(table, start, runner, caller);
 }

@@ -28,7 +28,8 @@ struct op_text *op_unwind_table_text(struct op_unwind_table *table);
 
 /* A step and its rules are valid until the next step is asked for. */
 const struct op_step *op_unwind_table_step(struct op_unwind_table *table,
-					   enum op_unwind_method method, struct op_frame_place place);
+					   enum op_unwind_method method,
+					   struct op_frame_place place);
 const struct op_rule *op_unwind_table_rules(const struct op_unwind_table *table,
 					    const struct op_step *step);
 struct op_cursor op_unwind_table_expression(const struct op_unwind_table *table,
@@ -49,6 +50,9 @@ enum op_verdict {
 	OP_REACHES,
 };
 
+/* Where the call leads is left open, which is much cheaper. So it is OP_MAY_REACH at best. */
+enum op_verdict op_unwind_table_check_return(struct op_unwind_table *table, uint64_t return_offset);
+
 /* callee is NULL if it is in another image. */
 enum op_verdict op_unwind_table_check_call(struct op_unwind_table *table, uint64_t return_offset,
 					   const struct op_frame_place *callee);
@@ -59,5 +63,12 @@ enum op_verdict op_unwind_table_check_call(struct op_unwind_table *table, uint64
  */
 bool op_unwind_table_find_between(struct op_unwind_table *table, uint64_t return_offset,
 				  struct op_frame_place callee, struct op_frame_place *between);
+
+/*
+ * Before Go 1.21, runtime.systemstack keeps no frame record, which hides its caller. But that is
+ * the function whose closure it runs, if that function has a call to it.
+ */
+bool op_unwind_table_find_by_closure(struct op_unwind_table *table, struct op_frame_place closure,
+				     struct op_frame_place runner, struct op_frame_place *caller);
 
 #endif

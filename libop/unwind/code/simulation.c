@@ -101,8 +101,22 @@ void op_simulate_return_to(struct op_simulation *simulation, struct op_text *tex
 	struct op_decoded_instruction call;
 
 	begin_call(simulation);
-	if (text->arch == &op_unwind_arch_i386 && op_text_decode(text, address - X86_CALL_SIZE, &call))
+	if (text->arch == &op_unwind_arch_i386 &&
+	    op_text_decode(text, address - X86_CALL_SIZE, &call))
 		pop_arguments(simulation, text, &call);
+}
+
+void op_simulate_return(struct op_simulation *simulation)
+{
+	const struct op_unwind_arch *arch = simulation->arch;
+	struct op_value *top = &simulation->operands[arch->stack_pointer];
+
+	if (op_has_link_register(arch)) {
+		simulation->operands[OP_DESTINATION] = simulation->operands[arch->link_register];
+		return;
+	}
+	simulation->operands[OP_DESTINATION] = load(simulation, *top);
+	*top = op_value_plus(*top, arch->word_size);
 }
 
 /* Without a new stack, clone is a fork. */

@@ -25,7 +25,8 @@ struct op_stored_value {
 struct op_simulation {
 	const struct op_unwind_arch *arch;
 	struct op_value operands[OP_OPERANDS];
-	OP_TABLE(struct op_stored_value) memory; /* in the order of the first store to each address */
+	OP_TABLE(struct op_stored_value)
+		memory; /* in the order of the first store to each address */
 	OP_VECTOR(struct op_value) sources; /* where each new origin was loaded from */
 
 	bool has_called;
@@ -38,7 +39,8 @@ void op_simulation_deinit(struct op_simulation *simulation);
 #define auto_simulation op_auto(op_simulation_deinit)
 
 /* For a path that starts at a return address: finishes the call before it. */
-void op_simulate_return_to(struct op_simulation *simulation, struct op_text *text, uint64_t address);
+void op_simulate_return_to(struct op_simulation *simulation, struct op_text *text,
+			   uint64_t address);
 
 /* Runs the way that the search has come, with or without the instruction being visited. */
 void op_simulate_path(struct op_simulation *simulation, const struct op_search *search,
@@ -62,5 +64,8 @@ static inline int32_t op_value_distance(struct op_value from, struct op_value to
 {
 	return op_value_plus(to, -(int64_t)from.offset).offset;
 }
+
+/* As the function that a tail call has jumped to will. */
+void op_simulate_return(struct op_simulation *simulation);
 
 #endif

@@ -2,7 +2,7 @@
 #include "libop/unwind/code/frames.h"
 #include "libop/unwind/code/simulation.h"
 
-enum { MOST_RETURNS_TRIED = 4 };
+enum { MOST_EXITS_TRIED = 4 };
 
 static const struct op_rule undefined = { .kind = OP_RULE_UNDEFINED };
 
@@ -74,10 +74,27 @@ static bool uses_frame_record(const struct op_unwind_arch *arch, const struct op
 		step->cfa.value == 2 * arch->word_size);
 }
 
+/*
+ * V8's builtins pop a varying number of arguments as they return. If the return address is from
+ * their frame record, the CFA is taken to be right above that.
+ */
+static struct op_value find_cfa(const struct op_simulation *simulation)
+{
+	const struct op_unwind_arch *arch = simulation->arch;
+	struct op_value top = simulation->operands[arch->stack_pointer];
+	struct op_value slot =
+		op_simulation_source(simulation, simulation->operands[OP_DESTINATION].origin);
+	const struct op_value in_record = { arch->frame_pointer, arch->word_size };
+
+	if (!op_has_link_register(arch) && op_values_are_equal(slot, in_record))
+		return op_value_plus(slot, arch->word_size);
+	return top;
+}
+
 static bool describe_return(const struct op_simulation *simulation, struct op_row *row)
 {
 	const struct op_unwind_arch *arch = simulation->arch;
-	struct op_value cfa = simulation->operands[arch->stack_pointer];
+	struct op_value cfa = find_cfa(simulation);
 	struct op_step *step = &row->step;
 
 	*row = (struct op_row){ .step.kind = OP_FRAME_ORDINARY };
@@ -97,14 +114,34 @@ static bool describe_return(const struct op_simulation *simulation, struct op_ro
 	return is_return_address(arch, step);
 }
 
+/* An indirect jump may be that of a switch, unless the frame record has just been undone. */
+static bool describe_tail_call(struct op_simulation *simulation, struct op_row *row)
+{
+	const struct op_unwind_arch *arch = simulation->arch;
+	const struct op_value record = { .origin = arch->frame_pointer };
+	struct op_value restored = simulation->operands[arch->frame_pointer];
+
+	/* The frame pointer is the surer guide, because a callee may have popped its arguments. */
+	if (!op_has_link_register(arch) &&
+	    op_values_are_equal(op_simulation_source(simulation, restored.origin), record))
+		simulation->operands[arch->stack_pointer] = op_value_plus(record, arch->word_size);
+	op_simulate_return(simulation);
+	return describe_return(simulation, row) && op_row_saves_frame_record(arch, row);
+}
+
 bool op_follow_to_return(struct op_text *text, uint64_t address, bool was_called,
 			 struct op_row *row)
 {
 	auto_search struct op_search search = { .text = text };
+	int returns = 0;
+	int jumps = 0;
 
 	op_search_begin(&search, address);
-	for (int tried = 0; tried < MOST_RETURNS_TRIED && op_search_next(&search);) {
-		if (search.instruction.flow != OP_FLOW_RETURN)
+	while (returns < MOST_EXITS_TRIED && op_search_next(&search)) {
+		bool is_return = search.instruction.flow == OP_FLOW_RETURN;
+
+		if (!is_return && (search.instruction.flow != OP_FLOW_INDIRECT_JUMP ||
+				   ++jumps > MOST_EXITS_TRIED))
 			continue;
 
 		auto_simulation struct op_simulation simulation;
@@ -113,9 +150,10 @@ bool op_follow_to_return(struct op_text *text, uint64_t address, bool was_called
 		if (was_called)
 			op_simulate_return_to(&simulation, text, address);
 		op_simulate_path(&simulation, &search, true);
-		if (describe_return(&simulation, row))
+		if (is_return ? describe_return(&simulation, row) :
+				describe_tail_call(&simulation, row))
 			return true;
-		tried++;
+		returns += is_return;
 	}
 	return false;
 }

@@ -114,7 +114,8 @@ static uint8_t take_operand(struct decoder *decoder)
 
 	if (mode == REGISTER)
 		return modrm;
-	decoder->shape->is_rip_relative = !decoder->is_32_bit && mode == NO_DISPLACEMENT && base == NO_BASE;
+	decoder->shape->is_rip_relative =
+		!decoder->is_32_bit && mode == NO_DISPLACEMENT && base == NO_BASE;
 	if (base == HAS_SIB)
 		base = next_byte(decoder) & 7;
 	if (mode == BYTE_DISPLACEMENT)
@@ -180,16 +181,19 @@ static size_t immediate_size(const struct decoder *decoder, char form, uint8_t m
 	}
 }
 
-bool op_x86_find_shape(enum op_x86_mode mode, const uint8_t *bytes, size_t size, struct op_x86_shape *shape)
+bool op_x86_find_shape(enum op_x86_mode mode, const uint8_t *bytes, size_t size,
+		       struct op_x86_shape *shape)
 {
-	struct decoder decoder = { .cursor = op_cursor_over(bytes, size), .shape = shape, .is_32_bit = mode == OP_X86_32 };
+	struct decoder decoder = { .cursor = op_cursor_over(bytes, size),
+				   .shape = shape,
+				   .is_32_bit = mode == OP_X86_32 };
 	uint8_t modrm = 0;
 
 	*shape = (struct op_x86_shape){ 0 };
 
 	char form = take_opcode(&decoder);
 
-	if (strchr("mBZt", form)) {
+	if (form == 'm' || form == 'B' || form == 'Z' || form == 't') {
 		shape->modrm_at = size - decoder.cursor.left;
 		modrm = take_operand(&decoder);
 	}

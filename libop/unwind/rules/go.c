@@ -127,3 +127,24 @@ bool op_go_find_row(const struct op_unwind_arch *arch, const struct op_go_table 
 	apply_role(arch, role_of(&function), was_called, row);
 	return true;
 }
+
+/* The closures of a function follow it in the table, and are called NAME.func1 and so on. */
+uint64_t op_go_find_enclosing(const struct op_go_table *table, uint64_t address)
+{
+	enum { MOST_CLOSURES = 16 };
+	struct op_go_function closure;
+	struct op_go_function function;
+
+	if (!op_go_find_function(table, address, &closure))
+		return 0;
+	for (uint32_t back = 1; back <= OP_MIN(closure.index, (uint32_t)MOST_CLOSURES); back++) {
+		if (!op_go_function_at(table, closure.index - back, &function))
+			break;
+
+		const char *suffix = op_after_prefix(closure.name, function.name);
+
+		if (suffix && op_after_prefix(suffix, ".func"))
+			return function.entry;
+	}
+	return 0;
+}
