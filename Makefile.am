@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -I$(top_srcdir) -include config.h -DOP_EVENTS_DIR='"$(pkgdatadir)/events"' \
 	-DOP_PAGE_DIR='"$(top_srcdir)/pp/view/page/assets"' $(BASE_CFLAGS) $(CMOCKA_CFLAGS) \
-	-DOP_SWITCHES_OBJECT='"$(switches_object)"' $(BPF_CFLAGS)
+	$(BPF_CFLAGS)
 # The typed containers see one pointer as both void * and T *.
 AM_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing -Wall -Wextra -Wshadow -Wformat=2 \
 	-Wmissing-prototypes -Wvla $(WERROR)
@@ -72,7 +72,7 @@ dist_doc_DATA = \
 	doc/upgrading.md \
 	doc/wall-time.md
 
-EXTRA_DIST = $(page_files) $(switches_sources) .eslintrc.json dev tests/bench tests/cli tests/lint tests/workloads \
+EXTRA_DIST = $(page_files) $(bpf_sources) $(bpf_headers) .eslintrc.json dev tests/bench tests/cli tests/lint tests/workloads \
 	.clang-format .clang-tidy .flake8 doc/layers.txt doc/man packaging tests/fuzz/run tests/fuzz/seeds.py \
 	tests/guest tests/sessions tests/stacks libop/agent/opagent.map libop/agent/opagent.pc.in libop/agent/COPYING
 

@@ -43,6 +43,15 @@
 		(vector)->items[(vector)->count++] = pushed_;   \
 	} while (0)
 
+#define op_vector_drop_first(vector, dropped)                                \
+	do {                                                                 \
+		size_t dropped_ = (dropped);                                 \
+		(vector)->count -= dropped_;                                 \
+		if (dropped_)                                                \
+			memmove((vector)->items, (vector)->items + dropped_, \
+				(vector)->count * sizeof(*(vector)->items)); \
+	} while (0)
+
 #define op_vector_sort(vector, compare)                                                   \
 	do {                                                                              \
 		if ((vector)->count > 1)                                                  \

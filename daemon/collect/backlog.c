@@ -49,6 +49,19 @@ static const struct op_off_cpu *copy_off_cpu(struct copier *copier,
 	return copier->destination ? copied : original;
 }
 
+static const struct op_captured *copy_captured(struct copier *copier,
+					       const struct op_captured *original)
+{
+	struct op_captured captured = *original;
+	struct op_stack_pages *pages = &captured.pages;
+
+	pages->items = copy(copier, pages->items, pages->count * sizeof(*pages->items));
+
+	const struct op_captured *copied = copy(copier, &captured, sizeof(captured));
+
+	return copier->destination ? copied : original;
+}
+
 /* Every kind is listed, so that the compiler asks what a new one borrows. */
 static void copy_borrowed(struct copier *copier, struct op_record *record)
 {
@@ -60,6 +73,8 @@ static void copy_borrowed(struct copier *copier, struct op_record *record)
 		copy_chain(copier, &sample->user_chain);
 		sample->registers = copy(copier, sample->registers, sizeof(*sample->registers));
 		sample->stack = copy(copier, sample->stack, sample->stack_size);
+		if (sample->captured)
+			sample->captured = copy_captured(copier, sample->captured);
 		if (sample->off_cpu)
 			sample->off_cpu = copy_off_cpu(copier, sample->off_cpu);
 		break;

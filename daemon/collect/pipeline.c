@@ -6,6 +6,7 @@
 #include "daemon/aggregate/filter.h"
 #include "daemon/collect/backlog.h"
 #include "daemon/machine/tasks/outsiders.h"
+#include "daemon/stacks/depth.h"
 #include "daemon/stacks/walker.h"
 #include "libutil/units.h"
 
@@ -30,6 +31,7 @@ struct op_pipeline {
 	struct op_machine machine;
 	struct op_filter filter;
 	struct op_walker walker;
+	struct op_depth_watch depth;
 	struct op_aggregator *aggregator;
 
 	struct op_backlog backlog;
@@ -57,6 +59,8 @@ static bool try_sample(struct op_pipeline *pipeline, const struct op_record *rec
 
 	if (!stack)
 		return false;
+	if (is_on_cpu)
+		op_depth_watch_note(&pipeline->depth, &sample, stack);
 	op_aggregator_count(pipeline->aggregator, &sample, stack);
 	return true;
 }
@@ -183,6 +187,8 @@ static int init_stages(struct op_pipeline *pipeline, const struct op_pipeline_op
 		.separation = options->separation,
 	};
 
+	pipeline->depth =
+		(struct op_depth_watch){ options->source->capture, .notices = options->notices };
 	pipeline->filter = (struct op_filter){ options->events, options->image_globs,
 					       options->source->may_duplicate };
 	if (op_machine_init(&pipeline->machine, &machine, err) < 0 ||

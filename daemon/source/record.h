@@ -9,7 +9,7 @@
 
 #include "daemon/common/mapping.h"
 #include "libop/session/format/thread_state.h"
-#include "libop/unwind/registers.h"
+#include "libop/unwind/state.h"
 
 enum op_record_kind {
 	OP_RECORD_SAMPLE,
@@ -103,6 +103,13 @@ struct op_thread_times {
 	bool is_last;
 };
 
+/* What was read of a sample's stack beyond the kernel's copy. */
+struct op_captured {
+	uint32_t thread; /* only of meaning to capture/capture.h */
+	uint64_t stack_top; /* at which the reading was to stop, or 0 */
+	struct op_stack_pages pages;
+};
+
 struct op_sample {
 	uint64_t address; /* of the sampled instruction */
 	uint64_t period; /* how many events the sample stands for */
@@ -122,6 +129,7 @@ struct op_sample {
 	const struct op_user_registers *registers; /* those of user code, or NULL */
 	const void *stack; /* the user stack, from its stack pointer upwards */
 	size_t stack_size;
+	const struct op_captured *captured; /* or NULL */
 
 	const struct op_off_cpu *off_cpu; /* NULL if an event of the run took the sample */
 };

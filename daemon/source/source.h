@@ -50,6 +50,9 @@ struct op_source {
 
 	/* The length at which the kernel cuts a sample's chains; 0 if stacks are not recorded. */
 	size_t longest_chain;
+
+	/* NULL unless it can add more of their stacks to samples. */
+	struct op_capture *capture;
 };
 
 #endif

@@ -266,7 +266,9 @@ static bool try_all(struct search *search, bool is_undescribed)
 		return true;
 	if (!search->has_exact_rules && try_frame_record(search))
 		return true;
-	if (search->ran_off_stack || search->has_switched_stacks)
+	if (search->has_switched_stacks)
+		return settle(search, OP_CALLER_ON_OTHER_STACK);
+	if (search->ran_off_stack)
 		return settle(search, OP_CALLER_BEYOND_COPY);
 	if (!search->has_fallback)
 		return settle(search, OP_CALLER_UNKNOWN);

@@ -12,7 +12,8 @@ enum op_guess_outcome {
 	OP_CALLER_FOUND,
 	OP_CALLER_UNKNOWN,
 	OP_CALLER_PENDING,
-	OP_CALLER_BEYOND_COPY, /* further up, or on another stack */
+	OP_CALLER_BEYOND_COPY,
+	OP_CALLER_ON_OTHER_STACK,
 	OP_NO_CALLER,
 };
 

@@ -14,6 +14,7 @@ struct unwinding {
 	bool checks_all;
 	bool has_unchecked_frames;
 	bool is_last_unchecked;
+	bool has_left_stack;
 
 	/* The frames from this index on stay only if the walk does not fail. 0 if there are none.
 	 */
@@ -134,6 +135,8 @@ static enum op_stack_root step_by_guess(struct unwinding *unwinding, enum op_fra
 	case OP_CALLER_PENDING:
 		return OP_ROOT_SKIPPED;
 	case OP_CALLER_BEYOND_COPY:
+	case OP_CALLER_ON_OTHER_STACK:
+		unwinding->has_left_stack = guess.outcome == OP_CALLER_ON_OTHER_STACK;
 		return leave_copy(unwinding);
 	case OP_NO_CALLER:
 		return OP_ROOT_WHOLE;
@@ -171,6 +174,8 @@ static enum op_stack_root add_frames(struct unwinding *unwinding, uint64_t pc)
 
 	op_unwind_begin(&unwinding->state, sample->registers, sample->stack, sample->stack_size);
 	unwinding->state.registers.pc = pc;
+	if (sample->captured)
+		unwinding->state.pages = sample->captured->pages;
 	unwinding->chain_index = sample->registers->arch->has_frame_records ? 1 : OFF_THE_CHAIN;
 
 	/* During exec and exit, the user registers refer to memory that is gone. */
@@ -196,13 +201,16 @@ static enum op_stack_root unwind_from(struct op_walk *walk, uint64_t pc)
 	size_t kernel_frames = walk->stack->count;
 	enum op_stack_root root = add_frames(&unwinding, pc);
 
-	if (root != OP_ROOT_CALLER_NOT_FOUND || !unwinding.has_unchecked_frames)
-		return root;
-
 	/* Some rule was wrong, and the frames after it may be false. */
-	walk->stack->count = kernel_frames;
-	unwinding = (struct unwinding){ .walk = walk, .checks_all = true };
-	return add_frames(&unwinding, pc);
+	if (root == OP_ROOT_CALLER_NOT_FOUND && unwinding.has_unchecked_frames) {
+		walk->stack->count = kernel_frames;
+		unwinding = (struct unwinding){ .walk = walk, .checks_all = true };
+		root = add_frames(&unwinding, pc);
+	}
+
+	/* No larger copy would have helped. */
+	return root == OP_ROOT_TOO_DEEP && unwinding.has_left_stack ? OP_ROOT_CALLER_NOT_FOUND :
+								      root;
 }
 
 /*

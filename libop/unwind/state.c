@@ -1,6 +1,8 @@
 #include "libop/unwind/state.h"
 
+#include "libutil/cursor.h"
 #include "libutil/units.h"
+#include "libutil/vector.h"
 
 enum { CACHE_LINE = 64, PREFETCHED = 2048, RED_ZONE_SIZE = 128 };
 
@@ -39,9 +41,30 @@ void op_unwind_begin(struct op_unwind_state *state, const struct op_user_registe
 	op_unwind_prefetch(state);
 }
 
+static bool load_from_pages(const struct op_unwind_state *state, uint64_t address, uint64_t *value)
+{
+	size_t before = op_vector_count_up_to(&state->pages, address, address);
+
+	if (!before)
+		return false;
+
+	const struct op_stack_page *page = &state->pages.items[before - 1];
+	struct op_cursor bytes = op_cursor_over(page->bytes, sizeof(page->bytes));
+
+	op_cursor_take(&bytes, address - page->address);
+
+	uint64_t word = op_cursor_fixed(&bytes, state->registers.arch->word_size);
+
+	if (!bytes.failed)
+		*value = word;
+	return !bytes.failed;
+}
+
 bool op_unwind_load_outside_copy(struct op_unwind_state *state, uint64_t address, uint64_t *value)
 {
 	if (address >= state->stack_start) {
+		if (load_from_pages(state, address, value))
+			return true;
 		state->ran_off_stack |= address - state->stack_start < LARGEST_STACK;
 		return false;
 	}

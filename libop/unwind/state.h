@@ -7,6 +7,19 @@
 
 #include "libop/unwind/registers.h"
 
+enum { OP_STACK_PAGE_SIZE = 4096 };
+
+struct op_stack_page {
+	uint64_t address;
+	uint8_t bytes[OP_STACK_PAGE_SIZE];
+};
+
+/* In the order of their addresses. */
+struct op_stack_pages {
+	const struct op_stack_page *items;
+	size_t count;
+};
+
 struct op_unwind_state {
 	struct op_user_registers registers;
 	uint32_t doubted; /* a bit for each register whose value rests on an assumption */
@@ -17,6 +30,7 @@ struct op_unwind_state {
 	size_t stack_size;
 	uint64_t stack_start; /* the address of its first byte */
 	size_t prefetched; /* how many of its bytes */
+	struct op_stack_pages pages; /* those beyond the copy; set this after op_unwind_begin */
 	bool ran_off_stack; /* something was wanted from beyond the copy */
 
 	/* The red zone, just below the stack pointer, is not in the copy. */

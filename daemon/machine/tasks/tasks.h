@@ -16,6 +16,12 @@ struct op_context_cache {
 	uint32_t context;
 };
 
+/* Of its latest samples, for daemon/stacks/depth.c. */
+struct op_depth_counts {
+	uint16_t walked;
+	uint16_t too_deep;
+};
+
 struct op_task {
 	int32_t tid;
 	struct op_process *process;
@@ -27,6 +33,8 @@ struct op_task {
 	uint64_t last_seen;
 
 	unsigned scan; /* the number of the latest scan of /proc that found it */
+
+	struct op_depth_counts depth;
 
 	/* These belong to daemon/aggregate/, and are here to save it a lookup for each sample. */
 	struct op_context_cache cache;

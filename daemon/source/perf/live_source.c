@@ -1,6 +1,7 @@
 #include "daemon/source/perf/live_source.h"
 
 #include "daemon/common/clock.h"
+#include "daemon/source/capture/capture.h"
 #include "daemon/source/perf/bpf.h"
 #include "daemon/source/perf/uevents.h"
 #include "libutil/units.h"
@@ -44,9 +45,14 @@ static void count_loss(const struct reading *reading, enum op_ring_role role, ui
 	pass_on_loss(reading, role, loss->in_records);
 }
 
-static void pass_on_corrected(const struct reading *reading, struct op_record record)
+static void pass_on_edited(const struct reading *reading, struct op_record record)
 {
-	reading->live->correct(reading->live->corrector_context, record.pid, &record.sample);
+	struct op_live_source *live = reading->live;
+
+	if (live->sampler.attached)
+		record.sample.captured = op_capture_find(live->source.capture, &record);
+	if (live->correct)
+		live->correct(live->corrector_context, record.pid, &record.sample);
 	reading->handle(reading->context, &record);
 }
 
@@ -57,8 +63,9 @@ static void pass_on(void *context, const struct op_record *record)
 	if (record->kind == OP_RECORD_GAP)
 		reading->live->knows_bpf_programs = false;
 
-	if (record->kind == OP_RECORD_SAMPLE && reading->live->correct)
-		pass_on_corrected(reading, *record);
+	if (record->kind == OP_RECORD_SAMPLE &&
+	    (reading->live->correct || reading->live->sampler.attached))
+		pass_on_edited(reading, *record);
 	else if (record->kind == OP_RECORD_LOST_SAMPLES)
 		count_loss(reading, OP_SAMPLE_RING, record->lost);
 	else if (record->kind == OP_RECORD_LOST_TASK_RECORDS)
@@ -113,8 +120,12 @@ static uint64_t read_records(struct op_source *source, op_record_handler *handle
 	live->modules_changed = false;
 
 	live->read_at = op_record_clock();
+	if (source->capture)
+		op_capture_read(source->capture, live->read_at);
 	op_ring_merge_read(&live->merge, &sampler->rings.feeds, &sampler->layout, live->read_at,
 			   pass_on, &reading);
+	if (source->capture)
+		op_sampler_attach(sampler, op_capture_wanted_program(source->capture));
 	op_sampler_forget_closed_events(sampler);
 
 	if (live->merge.saw_full_ring)
@@ -162,6 +173,7 @@ int op_live_source_init(struct op_live_source *live, const struct op_plan *plan,
 		.may_duplicate = live->sampler.may_duplicate,
 		.has_outsiders = plan->samples_whole_cpus,
 		.longest_chain = plan->longest_chain,
+		.capture = plan->may_capture ? op_capture_create(plan->stack_size) : NULL,
 	};
 	live->pace_ns = choose_pace(&live->sampler);
 	return 0;
@@ -170,6 +182,7 @@ int op_live_source_init(struct op_live_source *live, const struct op_plan *plan,
 void op_live_source_deinit(struct op_live_source *live)
 {
 	op_sampler_deinit(&live->sampler);
+	op_capture_destroy(live->source.capture);
 	op_ring_merge_deinit(&live->merge);
 	op_close(&live->uevent_fd);
 }

@@ -349,6 +349,7 @@ static void plan_stacks(struct op_plan *plan, const struct op_settings *settings
 	plan->longest_chain =
 		(size_t)op_read_number("", "/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH) ?:
 			1;
+	plan->may_capture = copies && !settings->stack_size && !op_is_disabled("bpf");
 	if (copies)
 		plan->stack_size = (uint32_t)(settings->stack_size ?: DEFAULT_STACK_SIZE);
 	else if (settings->stack_size)

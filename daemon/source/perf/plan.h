@@ -22,6 +22,7 @@ struct op_plan {
 	unsigned features;
 	size_t longest_chain; /* at which the kernel cuts its chains; 0 without stacks */
 	uint32_t stack_size; /* to copy with each sample; 0 if the kernel does the walking */
+	bool may_capture; /* more than that, for the threads that need it */
 	bool kernel_refused; /* the events were cut down to user code */
 	bool is_wall_time;
 

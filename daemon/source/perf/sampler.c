@@ -41,6 +41,13 @@ static struct op_sampled_thread *find_thread(struct op_sampler *sampler, pid_t t
 	return op_table_find(&sampler->threads, &key);
 }
 
+static void link_event(const struct op_sampler *sampler, struct op_open_event *event)
+{
+	op_close(&event->link_fd);
+	if (sampler->attached && event->role == OP_SAMPLE_RING && event->event != OP_BPF_OUTPUT)
+		event->link_fd = op_capture_program_attach(sampler->attached, event->fd);
+}
+
 /* Returns 0, or the errno. */
 static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event opened)
 {
@@ -69,6 +76,8 @@ static int open_one(struct op_sampler *sampler, pid_t tid, struct op_open_event 
 	opened.id = id;
 	opened.is_for_all_tasks = tid < 0;
 	opened.fd = op_take_fd(&fd);
+	opened.link_fd = -1;
+	link_event(sampler, &opened);
 	op_vector_push(thread ? &thread->events : &sampler->events, opened);
 	return 0;
 }
@@ -291,6 +300,7 @@ int op_sampler_open_outputs(struct op_sampler *sampler, op_message_decoder *deco
 
 static void close_event(struct op_sampler *sampler, struct op_open_event *event)
 {
+	op_close(&event->link_fd);
 	op_close(&event->fd);
 	op_vector_push(&sampler->closed_ids, event->id);
 }
@@ -322,6 +332,19 @@ void op_sampler_deinit(struct op_sampler *sampler)
 	op_vector_deinit(&sampler->closed_ids);
 	op_table_deinit(&sampler->layout.copies);
 	op_ring_set_deinit(&sampler->rings);
+}
+
+void op_sampler_attach(struct op_sampler *sampler, const struct op_capture_program *program)
+{
+	if (program == sampler->attached)
+		return;
+	sampler->attached = program;
+	op_each (event, &sampler->events)
+		link_event(sampler, event);
+	op_each (thread, &sampler->threads) {
+		op_each (event, &thread->events)
+			link_event(sampler, event);
+	}
 }
 
 static void enable_events(const struct op_open_events *events, enum op_ring_role role, bool enable)

@@ -2,11 +2,13 @@
 #ifndef DAEMON_SOURCE_PERF_SAMPLER_H
 #define DAEMON_SOURCE_PERF_SAMPLER_H
 
+#include "daemon/source/capture/program.h"
 #include "daemon/source/perf/ring_set.h"
 #include "libop/session/format/window.h"
 
 struct op_open_event {
 	int fd;
+	int link_fd; /* to the capture program, or -1 */
 	uint64_t id; /* the kernel's, which its records carry */
 	int cpu;
 	enum op_ring_role role;
@@ -48,6 +50,7 @@ struct op_sampler {
 	struct op_open_events events;
 	OP_VECTOR(uint64_t) closed_ids; /* their last records may still be in the rings */
 	bool enabled[OP_RING_ROLES];
+	const struct op_capture_program *attached; /* or NULL */
 
 	bool is_by_thread;
 	OP_TABLE(struct op_sampled_thread) threads;
@@ -65,6 +68,12 @@ void op_sampler_deinit(struct op_sampler *sampler);
 /* Opens an OP_BPF_OUTPUT event for each ring, now and whenever a CPU comes online. */
 int op_sampler_open_outputs(struct op_sampler *sampler, op_message_decoder *decode, void *context,
 			    struct op_error *err);
+
+/*
+ * Has the program run with each sample, or no longer if it is NULL. Of the threads that inherit
+ * their events, this reaches only those that begin later.
+ */
+void op_sampler_attach(struct op_sampler *sampler, const struct op_capture_program *program);
 
 void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool enable);
 

@@ -3,41 +3,19 @@
 #ifdef HAVE_BPF
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <sys/mman.h>
 
 #include "daemon/common/clock.h"
+#include "daemon/source/bpf/object.h"
 #include "libop/image/kernel/kallsyms.h"
 #include "libutil/file.h"
-#include "libutil/log.h"
 
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	"op_switches_object:\n"
-	".incbin \"" OP_SWITCHES_OBJECT "\"\n"
-	"op_switches_object_end:\n"
-	".popsection\n");
-extern const char op_switches_object[] __attribute__((visibility("hidden")));
-extern const char op_switches_object_end[] __attribute__((visibility("hidden")));
+OP_EMBED_BPF_OBJECT(op_switches_object, "daemon/source/wait/switches.bpf.o");
 
 #define STOPPED UINT64_MAX
 
 /* The function in which a switch ends. Compilers add suffixes to its name. */
 #define LAST_OF_SWITCH "finish_task_switch"
-
-__attribute__((format(printf, 2, 0))) static int log_for_libbpf(enum libbpf_print_level level,
-								const char *format,
-								va_list arguments)
-{
-	enum { LONGEST = 500 };
-	auto_free char *text = NULL;
-	int length = level == LIBBPF_WARN ? vasprintf(&text, format, arguments) : -1;
-
-	/* The verifier's log is very long, and has the cause at its end. */
-	if (length >= 0)
-		op_debug("%s", op_trim(text + OP_MAX(length - LONGEST, 0)));
-	return 0;
-}
 
 static struct bpf_program *program_named(const struct op_switch_programs *programs,
 					 const char *name)
@@ -50,26 +28,16 @@ static int map_named(const struct op_switch_programs *programs, const char *name
 	return bpf_object__find_map_fd_by_name(programs->object, name);
 }
 
-static int fail_to(const char *action, struct op_error *err)
-{
-	if (errno == EPERM)
-		return op_fail_as(err, OP_ERROR_DENIED,
-				  "BPF needs root, or CAP_BPF and CAP_PERFMON");
-	return op_fail_as(err, OP_ERROR_UNSUPPORTED,
-			  "cannot %s our BPF programs (%s), which need Linux 5.15 with BTF", action,
-			  strerror(errno));
-}
-
 static int load(struct op_switch_programs *programs, bool has_tracepoint, struct op_error *err)
 {
-	programs->object = bpf_object__open_mem(
-		op_switches_object, (size_t)(op_switches_object_end - op_switches_object), NULL);
+	programs->object =
+		op_bpf_object_open(op_switches_object_start, op_switches_object_end, err);
 	if (!programs->object)
-		return fail_to("open", err);
+		return -1;
 	bpf_program__set_autoload(
 		program_named(programs, has_tracepoint ? "after_switch_probe" : "after_switch"),
 		false);
-	return bpf_object__load(programs->object) < 0 ? fail_to("load", err) : 0;
+	return bpf_object__load(programs->object) < 0 ? op_bpf_fail_to("load", err) : 0;
 }
 
 static struct bpf_link *attach(const struct bpf_program *program)
@@ -93,7 +61,7 @@ static int attach_all(struct op_switch_programs *programs, struct op_error *err)
 		if (link)
 			op_vector_push(&programs->links, link);
 		else if (bpf_program__autoload(program))
-			return fail_to("attach", err);
+			return op_bpf_fail_to("attach", err);
 		if (program == program_named(programs, "census"))
 			programs->census = link;
 	}
@@ -108,7 +76,7 @@ static int map_settings(struct op_switch_programs *programs, const struct op_pla
 	struct stat cgroup = { 0 };
 
 	if (mapped == MAP_FAILED)
-		return fail_to("set up", err);
+		return op_bpf_fail_to("set up", err);
 	if (plan->cgroup_fd >= 0)
 		fstat(plan->cgroup_fd, &cgroup);
 	programs->settings = mapped;
@@ -136,8 +104,6 @@ static int run_census_unread(struct op_switch_programs *programs, struct op_erro
 int op_switch_programs_init(struct op_switch_programs *programs, const struct op_plan *plan,
 			    struct op_error *err)
 {
-	libbpf_set_print(log_for_libbpf);
-
 	/* Trying costs less than reading the kernel's BTF once more to look for the tracepoint. */
 	if (load(programs, true, err) < 0) {
 		bpf_object__close(op_take(&programs->object));

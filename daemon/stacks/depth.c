@@ -1,0 +1,66 @@
+#include "daemon/stacks/depth.h"
+
+/* A thread needs more if this many of its latest samples did, and that is one in fifty. */
+enum { FEWEST_DEEP = 4, RAREST_DEEP = 50, LATEST = 1024 };
+
+/* The root frame's own rules may read a little above its stack pointer. */
+enum { ROOT_FRAME_SIZE = 256 };
+
+static uint64_t root_stack_pointer(const struct op_stack *stack)
+{
+	return stack->frames[stack->count - 1].stack_pointer;
+}
+
+static bool is_beyond_copy(const struct op_sample *sample, const struct op_stack *stack)
+{
+	uint64_t start = sample->registers->values[sample->registers->arch->stack_pointer];
+
+	return root_stack_pointer(stack) > start + sample->stack_size;
+}
+
+/* Without its top, a stack is searched for pages as far as the program reaches. */
+static void learn_top(struct op_capture *capture, const struct op_captured *captured,
+		      const struct op_stack *stack)
+{
+	uint64_t root = stack->root == OP_ROOT_WHOLE ? root_stack_pointer(stack) : 0;
+
+	if (root && !captured->stack_top)
+		op_capture_set_top(capture, captured, root + ROOT_FRAME_SIZE);
+	else if (stack->root == OP_ROOT_TOO_DEEP && captured->stack_top)
+		op_capture_set_top(capture, captured, 0);
+}
+
+static void ask_for_more(struct op_depth_watch *watch, const struct op_placed_sample *sample)
+{
+	struct op_error why;
+
+	if (op_capture_try(watch->capture, sample->task->comm, sample->record->time, &why) == 0 ||
+	    watch->has_told)
+		return;
+	watch->has_told = true;
+	op_notify(watch->notices, OP_NOTE,
+		  "some stacks are deeper than the kernel's copy of them, and no more can be read "
+		  "(%s); --stack-size=63K may help",
+		  why.message);
+}
+
+void op_depth_watch_note(struct op_depth_watch *watch, const struct op_placed_sample *placed,
+			 const struct op_stack *stack)
+{
+	const struct op_sample *sample = &placed->record->sample;
+	struct op_depth_counts *counts = &placed->task->depth;
+
+	if (!watch->capture || !sample->registers)
+		return;
+	if (++counts->walked == LATEST)
+		*counts = (struct op_depth_counts){ counts->walked / 2, counts->too_deep / 2 };
+	if (sample->captured) {
+		learn_top(watch->capture, sample->captured, stack);
+		if (stack->root == OP_ROOT_WHOLE && is_beyond_copy(sample, stack))
+			op_capture_prolong(watch->capture, placed->task->comm,
+					   placed->record->time);
+	} else if (stack->root == OP_ROOT_TOO_DEEP && ++counts->too_deep >= FEWEST_DEEP &&
+		   counts->too_deep * RAREST_DEEP >= counts->walked) {
+		ask_for_more(watch, placed);
+	}
+}
