@@ -19,6 +19,19 @@ CHAINS = {
     "odd-frame": rf"{START}odd_frame;leaf",
 }
 
+# The kernel's copy of the stack is not enough for these.
+DEEP_CHAINS = {
+    "large-frames": rf"{START}through_large_frames;(?:large_frames;){{40}}leaf",
+    "untouched": rf"{START}untouched_frame;leaf",
+}
+
+GO_MAIN = r"runtime\.goexit;runtime\.main;main\.main;"
+GO_CHAINS = {
+    "main": rf"{GO_MAIN}main\.middle;main\.leaf",
+    "goroutine": r"runtime\.goexit;(?:main\.startGoroutine\.\w+;)?main\.inGoroutine;"
+                 r"main\.middle;main\.leaf",
+}
+
 
 def folded(*arguments):
     """The weight of each stack, without the command name."""
@@ -50,6 +63,20 @@ def assert_chain(shape, *arguments):
     assert all(f";{whole[0]}".endswith(stack.removeprefix("[truncated]")) for stack in stacks)
     counts = ledger(*arguments)
     assert sum(stacks.values()) - stacks[whole[0]] <= counts["not walked, for overload"]
+
+
+def assert_deep_chain(shape, *arguments):
+    """The first samples show that more is needed, and are truncated themselves."""
+    stacks = in_leaf(*arguments)
+    whole = [stack for stack in stacks if not stack.startswith("[truncated]")]
+    assert len(whole) == 1 and re.fullmatch(DEEP_CHAINS[shape], whole[0]), stacks
+    assert stacks[whole[0]] > 50
+
+
+def assert_go_chain(shape, *arguments):
+    whole = [stack for stack in folded("--no-inline", *arguments)
+             if stack.endswith(";main.leaf") and not stack.startswith("[truncated]")]
+    assert len(whole) == 1 and re.fullmatch(GO_CHAINS[shape], whole[0]), whole
 
 
 def assert_system_call(*arguments):

@@ -1,4 +1,4 @@
-"""What needs a kernel of our own: modules, sysctls, hotplug and arm64, under QEMU."""
+"""What needs a kernel of our own: modules, sysctls, hotplug and systemd, under QEMU."""
 
 import os
 import re
@@ -7,11 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from chains import (CHAINS, START, assert_chain, assert_inlining, assert_system_call,
-                    commonest_whole)
-from guests import WANTED, boot, cross_prefix, needs_guests, sysroot
-from support import WORKLOADS, rows, run, samples_by_symbol
-from wall_time import assert_deadlock, assert_lock_holder, assert_reasons
+from chains import commonest_whole
+from guests import WANTED, boot, needs_guests, sysroot
+from support import rows, run, samples_by_symbol
 
 pytestmark = needs_guests
 
@@ -150,43 +148,3 @@ def test_lines_in_vmlinux_and_a_module(public, prefix, build):
     assert rows(session(guest, "wrong"), "vmlinux")[0].symbol in linked
     assert re.search(r"\.c:\d+ +vmlinux", run("opreport", "-l", "-g", session(guest, "wrong"),
                                               f"--root={debug}").stdout)
-
-
-@pytest.fixture(scope="module")
-def arm64(public):
-    """Sessions with stacks, from the tools that ./dev has cross-built."""
-    prefix, programs = cross_prefix(public, "arm64"), public / "arm64"
-    programs.mkdir()
-    compilers = {"gcc": ["aarch64-linux-gnu-gcc"],
-                 "clang": ["clang", "--target=aarch64-linux-gnu"]}
-    for name, compiler in compilers.items():
-        flags = [*compiler, "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-DSLOWDOWN=6", "-o"]
-        run(*flags, programs / f"shapes-{name}", WORKLOADS / "shapes.c")
-        run(*flags, programs / f"inlined-{name}", "-fno-exceptions", WORKLOADS / "inlined.cc")
-    run(*flags, programs / "libcall_back.so", "-shared", "-fPIC", WORKLOADS / "call_back.c")
-    run(*flags, programs / "waits", WORKLOADS / "waits.c")
-    return boot(public, prefix, "stacks", "stacks.sh", "arm64")
-
-
-def test_wall_time_on_arm64(arm64):
-    data = session(arm64, "data")
-    assert "polling" not in run("opreport", data, "session:reasons").stderr
-    assert_reasons(data, "session:reasons")
-    assert_lock_holder(data, "session:holder")
-    assert_deadlock(data, "session:deadlock")
-
-
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("shape", [*CHAINS, "system-call", "inlined", "clock"])
-def test_stacks_on_arm64(arm64, compiler, shape):
-    chosen = [session(arm64, "data"), f"session:{compiler}-{shape}"]
-    if shape == "system-call":
-        assert_system_call(*chosen)
-    elif shape == "inlined":
-        assert_inlining(*chosen)
-    elif shape == "clock":
-        stack, weight = commonest_whole("--no-inline", *chosen, "lib-image:[vdso]")
-        assert re.fullmatch(rf"{START}read_clock;clock_gettime;__kernel_clock_gettime", stack)
-        assert weight > 20
-    else:
-        assert_chain(shape, *chosen)

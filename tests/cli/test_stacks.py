@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import session_reader
-from chains import CHAINS, START, assert_chain, assert_inlining, assert_system_call, folded, in_leaf
+from chains import (CHAINS, DEEP_CHAINS, START, assert_chain, assert_deep_chain, assert_inlining,
+                    assert_system_call, folded, in_leaf)
 from support import (AS_NOBODY, WORKLOADS, cpu_seconds, fails, freeze, ledger, needs,
                      needs_ordinary_user, needs_root, needs_sampling, run, wait_until)
 
@@ -95,10 +96,47 @@ def test_a_static_program_has_no_index_but_whole_stacks(build):
 @pytest.mark.parametrize("shape, frames", [("too-deep", "(recurse;)+"),
                                            ("large-frame", "large_frame;")])
 def test_a_stack_beyond_the_copy_is_marked_and_not_given_a_new_root(plain_shapes, shape, frames):
-    run("operf", "-g", plain_shapes, shape)
+    run("operf", "-g", "--stack-size=32K", plain_shapes, shape)
     assert all(re.fullmatch(rf"\[truncated\];({frames})?leaf", stack) for stack in in_leaf())
     assert ledger()["too deep"] > 100
     assert f" {plain_shapes}" in run("opreport", "--stats").stdout.split("Where the others stop")[1]
+
+
+def test_frame_pointers_lead_on_from_the_end_of_the_copy(build):
+    program = build("shapes-fp", "shapes.c", "-fno-omit-frame-pointer", "-ldl")
+    run("operf", "-g", "--stack-size=8K", program, "large-frames")
+    assert re.search(r";main;through_large_frames;(large_frames;){40}leaf$",
+                     folded("--no-inline").most_common(1)[0][0])
+
+
+@needs_root
+@pytest.mark.parametrize("shape", DEEP_CHAINS)
+def test_a_program_that_needs_more_of_its_stack_gets_it(plain_shapes, shape):
+    said = run("operf", "-g", "sh", "-c", f"for _ in 1 2 3; do {plain_shapes} {shape}; done").stderr
+    if "no more can be read" in said:
+        pytest.skip(said)
+    assert_deep_chain(shape)
+
+
+@needs_root
+def test_the_daemon_reads_more_of_a_stack_too(daemon_dir, plain_shapes):
+    run("opcontrol", "--start", "--callgraph=1")
+    for _ in range(4):
+        run(plain_shapes, "untouched")
+    run("opcontrol", "--shutdown")
+    said = run("opreport", "--stats").stdout
+    if re.search(r"no more can be read \((this build|cannot)", said):
+        pytest.skip(said)
+    assert_deep_chain("untouched", f"image:{plain_shapes}")
+
+
+@needs_ordinary_user
+def test_an_ordinary_user_is_told_how_to_get_deep_stacks(plain_shapes):
+    said = run(*AS_NOBODY, "operf", "-g", plain_shapes, "large-frames").stderr
+    assert said.count("--stack-size=63K") == 1 and ledger()["too deep"] > 50
+    said = run(*AS_NOBODY, "operf", "-g", "--stack-size=63K", plain_shapes, "large-frames").stderr
+    assert "--stack-size" not in said
+    assert_deep_chain("large-frames")
 
 
 def test_stack_size_is_obeyed(plain_shapes):
@@ -231,7 +269,7 @@ def test_node_is_walked_through_its_jit_code():
     Path(f"/tmp/perf-{result.stdout.split()[0]}.map").unlink()
     stack = folded("--no-inline").most_common(1)[0][0]
     assert re.search(r"node::Start.*([^;]*descend[^;]*;){6}[^;]*scramble", stack), stack
-    assert not stack.startswith("[truncated]")
+    assert not stack.startswith("[truncated]") and "[missing frames]" not in stack
 
 
 def test_java_is_walked_through_its_jit_code():
@@ -244,3 +282,13 @@ def test_java_is_walked_through_its_jit_code():
     stack = folded("--no-inline").most_common(1)[0][0]
     assert not stack.startswith("[truncated]") and stack.endswith("Busy.scramble(int)")
     assert "JavaCalls::call_helper" in stack
+
+
+def test_the_frames_of_v8s_interpreter_have_no_gaps():
+    needs("node")
+    run("operf", "-g", "node", "--jitless", WORKLOADS / "busy.js", 0.5)
+    stacks = folded("--no-inline")
+    interpreted = [stack for stack in stacks if "Builtins_InterpreterEntryTrampoline;" * 3 in stack]
+    if not any("Builtins_" in stack for stack in stacks):
+        pytest.skip("this node has no symbols for its builtins")
+    assert sum(stacks[stack] for stack in interpreted) > 100

@@ -1,6 +1,7 @@
 #!/bin/bash
-# Runs in the arm64 guest, among cross-built programs, for tests/cli/test_guest.py.
+# Runs in the ARM guests, beside cross-built programs, for tests/cli/test_guest_stacks.py.
 set -eu
+programs=${PWD/\/stacks-/\/programs-}
 
 record() {
     local name=$1
@@ -9,18 +10,32 @@ record() {
     mv /tmp/data/samples/current "/tmp/data/samples/$name"
 }
 
-for compiler in gcc clang; do
-    for shape in qsort signal noreturn recursion thread dlopen odd-frame system-call clock; do
-        record "$compiler-$shape" "../arm64/shapes-$compiler" "$shape" ../arm64/libcall_back.so
+record_on_arm64() {
+    for compiler in gcc clang; do
+        record "$compiler-clock" "$programs/shapes-$compiler" clock
+        record "$compiler-inlined" "$programs/inlined-$compiler"
     done
-    record "$compiler-inlined" "../arm64/inlined-$compiler"
-done
+    for shape in qsort signal; do
+        record "32-$shape" "$programs/shapes-32" "$shape"
+    done
+    record untouched sh -c "for _ in 1 2 3 4 5; do $programs/shapes-gcc untouched; done"
 
-mkdir /dev/pts && mount -t devpts none /dev/pts
-record reasons --wall ../arm64/waits reasons 3
-record holder --wall ../arm64/waits holder 2
-../arm64/waits deadlock &
-sleep 2
-record deadlock --wall --pid=$! --duration=2s
-kill $!
+    mkdir /dev/pts && mount -t devpts none /dev/pts
+    record reasons --wall "$programs/waits" reasons 3
+    record holder --wall "$programs/waits" holder 2
+    "$programs/waits" deadlock &
+    sleep 2
+    record deadlock --wall --pid=$! --duration=2s
+    kill $!
+}
+
+for compiler in gcc clang; do
+    for shape in qsort signal noreturn recursion thread dlopen odd-frame system-call; do
+        record "$compiler-$shape" "$programs/shapes-$compiler" "$shape" "$programs/libcall_back.so"
+    done
+done
+for shape in main goroutine; do
+    record "go-$shape" "$programs/go-chains" "$shape"
+done
+[[ $programs != *arm64 ]] || record_on_arm64
 cp -r /tmp/data .

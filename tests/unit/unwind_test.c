@@ -1,8 +1,11 @@
 #include <dwarf.h>
+#include <sys/mman.h>
 
 #include "libop/unwind/expression.h"
 #include "libop/unwind/rules/cfi.h"
 #include "libop/unwind/step.h"
+#include "libutil/file.h"
+#include "libutil/units.h"
 #include "tests/unit/unit.h"
 #include "tests/unit/walk_rig.h"
 
@@ -125,4 +128,54 @@ TEST(a_walk_over_random_bytes_always_ends)
 	}
 	walk_rig_end(rig);
 	assert_true(longest > 1);
+}
+
+static void load_cfi(struct op_cfi_table *table, const struct op_buffer *file)
+{
+	auto_close int fd = memfd_create("program", MFD_CLOEXEC);
+	struct op_error error;
+
+	assert_int_equal(op_write_all(fd, file->items, file->count), 0);
+
+	auto_elf Elf *elf = op_elf_open(fd, &error);
+
+	op_cfi_table_load(table, OP_EH_FRAME, elf, fd);
+}
+
+static void swap_first_and_last_of_index(struct op_buffer *file)
+{
+	enum { HEADER_SIZE = 12, ENTRY_SIZE = 8 };
+	auto_elf Elf *elf = elf_memory((char *)file->items, file->count);
+	GElf_Shdr section;
+	uint8_t entry[ENTRY_SIZE];
+
+	assert_non_null(op_elf_section_named(elf, ".eh_frame_hdr", &section));
+
+	uint8_t *first = file->items + section.sh_offset + HEADER_SIZE;
+	uint8_t *last = file->items + section.sh_offset + section.sh_size - ENTRY_SIZE;
+
+	memcpy(entry, first, ENTRY_SIZE);
+	memcpy(first, last, ENTRY_SIZE);
+	memcpy(last, entry, ENTRY_SIZE);
+}
+
+TEST(an_index_of_call_frames_need_not_be_sorted)
+{
+	auto_buffer struct op_buffer file = { 0 };
+	struct op_cfi_table sorted = { 0 };
+	struct op_cfi_table unsorted = { 0 };
+	struct op_fde fde;
+
+	assert_int_equal(
+		op_read_file(AT_FDCWD, OP_SOURCE_DIR "/tests/stacks/x86_64.elf", OP_MIB, &file), 0);
+	load_cfi(&sorted, &file);
+	swap_first_and_last_of_index(&file);
+	load_cfi(&unsorted, &file);
+	assert_true(sorted.index.count > 10);
+	op_each (place, &sorted.index) {
+		assert_true(op_cfi_table_find(&unsorted, place->start, &fde));
+		assert_int_equal(fde.start, place->start);
+	}
+	op_cfi_table_deinit(&sorted);
+	op_cfi_table_deinit(&unsorted);
 }

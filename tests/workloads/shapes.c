@@ -4,7 +4,6 @@
  */
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,6 +12,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#ifdef __GLIBC__
+#include <execinfo.h>
+#include <ucontext.h>
+#endif
 
 #include "spin.h"
 
@@ -24,11 +28,11 @@
 static const char *library;
 static volatile int enough = 40;
 
-FRAME void leaf(void)
+static inline __attribute__((always_inline)) void print_callers(void)
 {
+#ifdef __GLIBC__
 	void *addresses[100];
 	int count = backtrace(addresses, 100);
-	uint64_t value = 1;
 
 	for (int i = 1; i < count; i++) {
 		Dl_info place = { 0 };
@@ -36,6 +40,14 @@ FRAME void leaf(void)
 		dladdr(addresses[i], &place);
 		printf("%lu\n", (unsigned long)((char *)addresses[i] - (char *)place.dli_fbase));
 	}
+#endif
+}
+
+FRAME void leaf(void)
+{
+	uint64_t value = 1;
+
+	print_callers();
 	for (double end = thread_seconds() + 0.15; thread_seconds() < end;) {
 		for (int i = 0; i < 10 * SPIN_UNIT; i++) {
 			value = value * 6364136223846793005ULL + 1;
@@ -112,6 +124,56 @@ FRAME void large_frame(void)
 	memset(room, enough, sizeof(room));
 	leaf();
 	__asm__ volatile("" : : "r"(room) : "memory");
+}
+
+/* The kernel's copy ends at the first page of this frame that has never been touched. */
+FRAME void untouched_frame(void)
+{
+	char room[24 * 1024];
+
+	__asm__ volatile("" : : "r"(room) : "memory");
+	leaf();
+	STAY();
+}
+
+FRAME void large_frames(int depth)
+{
+	char room[1024];
+
+	memset(room, enough, sizeof(room));
+	__asm__ volatile("" : : "r"(room) : "memory");
+	if (depth)
+		large_frames(depth - 1);
+	else
+		leaf();
+	STAY();
+}
+
+FRAME void through_large_frames(void)
+{
+	large_frames(enough - 1);
+	STAY();
+}
+
+FRAME void in_fiber(void)
+{
+	leaf();
+	STAY();
+}
+
+FRAME void through_fiber(void)
+{
+#ifdef __GLIBC__
+	static char stack[256 * 1024];
+	ucontext_t caller;
+	ucontext_t fiber;
+
+	getcontext(&fiber);
+	fiber.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	fiber.uc_link = &caller;
+	makecontext(&fiber, in_fiber, 0);
+	swapcontext(&caller, &fiber);
+#endif
 }
 
 FRAME void odd_frame(void)
@@ -197,13 +259,22 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} shapes[] = {
-		{ "qsort", through_qsort },	  { "signal", through_signal },
-		{ "noreturn", through_noreturn }, { "recursion", through_recursion },
-		{ "thread", through_thread },	  { "dlopen", through_dlopen },
-		{ "odd-frame", odd_frame },	  { "too-deep", too_deep },
-		{ "large-frame", large_frame },	  { "system-call", system_call },
-		{ "clock", read_clock },	  { "secret", with_secret },
+		{ "qsort", through_qsort },
+		{ "signal", through_signal },
+		{ "noreturn", through_noreturn },
+		{ "recursion", through_recursion },
+		{ "thread", through_thread },
+		{ "dlopen", through_dlopen },
+		{ "odd-frame", odd_frame },
+		{ "too-deep", too_deep },
+		{ "large-frame", large_frame },
+		{ "system-call", system_call },
+		{ "clock", read_clock },
+		{ "secret", with_secret },
 		{ "noise", with_noise },
+		{ "untouched", untouched_frame },
+		{ "large-frames", through_large_frames },
+		{ "fiber", through_fiber },
 	};
 
 	library = argv[argc - 1];
