@@ -216,6 +216,7 @@ static void check_coverage(struct op_collector *collector)
 {
 	struct op_totals totals = op_aggregator_totals(collector->aggregator);
 
+	collector->coverage.coverage.has_captured = op_collector_has_captured(collector);
 	op_coverage_meter_check(&collector->coverage, collector->options.plan, &totals,
 				collector->options.notices);
 }
@@ -266,6 +267,11 @@ void op_collector_stop(struct op_collector *collector)
 bool op_collector_is_sampling(const struct op_collector *collector)
 {
 	return collector->live.sampler.enabled[OP_SAMPLE_RING];
+}
+
+bool op_collector_has_captured(const struct op_collector *collector)
+{
+	return collector->live.has_captured;
 }
 
 static int start_thread(void *sampler, pid_t tid, struct op_error *err)

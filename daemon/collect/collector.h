@@ -44,6 +44,7 @@ void op_collector_pause(struct op_collector *collector);
 /* Stops both, and hands all that was collected to the recorder. */
 void op_collector_stop(struct op_collector *collector);
 bool op_collector_is_sampling(const struct op_collector *collector);
+bool op_collector_has_captured(const struct op_collector *collector);
 
 /* With OP_SAMPLE_BY_THREAD: lets a trigger switch the sampling of single threads. */
 struct op_thread_meter op_collector_thread_meter(struct op_collector *collector);

@@ -15,6 +15,7 @@ struct op_coverage {
 	struct op_cpu_time used;
 	uint64_t uncertainty_ns; /* of the time used */
 	bool changes_identity; /* the command is setuid or setgid */
+	bool has_captured; /* see struct op_live_source */
 };
 
 /* Gives a warning if the samples fall short, and returns whether they do. */

@@ -376,6 +376,7 @@ static void check_command_coverage(struct recording *recording)
 		.used = { child->user_ns, child->system_ns },
 		.changes_identity =
 			op_command_changes_identity(recording->request->command.items[0]),
+		.has_captured = op_collector_has_captured(recording->collector),
 	};
 
 	if (op_collector_sampled_time(recording->collector, &coverage.sampled_ns, &coverage.event))

@@ -80,7 +80,7 @@ static bool is_seconded(struct search *search)
 	return has_equal;
 }
 
-static bool judge_ordinary(struct search *search, enum op_trust trust)
+static bool judge_ordinary(struct search *search, enum op_unwind_method method, enum op_trust trust)
 {
 	enum op_verdict verdict = check(search);
 	bool is_agreed = is_seconded(search);
@@ -94,8 +94,11 @@ static bool judge_ordinary(struct search *search, enum op_trust trust)
 		search->has_fallback = true;
 	}
 
-	/* Whoever makes a fiber gives its first function a return address without a call, or 0. */
-	if (is_agreed &&
+	/*
+	 * Whoever makes a fiber gives its first function a return address without a call, or 0. But
+	 * a thunk may put one there itself, which shows only on the way from its start.
+	 */
+	if (is_agreed && (search->was_called || method == OP_FROM_START) &&
 	    (verdict == OP_NO_CALL || (search->has_exact_rules && !search->caller.registers.pc)))
 		search->seems_to_be_root = true;
 	return false;
@@ -123,7 +126,8 @@ static bool try_switching(struct search *search, struct op_frame_rules rules)
 	return false;
 }
 
-static bool try_rules(struct search *search, struct op_frame_rules rules)
+static bool try_rules(struct search *search, enum op_unwind_method method,
+		      struct op_frame_rules rules)
 {
 	const struct op_step step = *rules.step;
 
@@ -138,7 +142,7 @@ static bool try_rules(struct search *search, struct op_frame_rules rules)
 		       settle(search, OP_CALLER_BEYOND_COPY);
 	}
 	if (step.kind == OP_FRAME_ORDINARY)
-		return judge_ordinary(search, step.trust);
+		return judge_ordinary(search, method, step.trust);
 
 	/* No call leads to the other kinds, so there is nothing to check. */
 	search->guess.is_interrupted = op_step_resumes(&step);
@@ -152,13 +156,14 @@ static bool try_method(struct search *search, struct attempt attempt)
 
 	if (!rules.step)
 		return settle(search, OP_CALLER_PENDING);
-	if (rules.step->kind == OP_FRAME_ROOT)
-		return settle(search, OP_NO_CALLER);
+
+	/* A call after clone is a new thread's first, unless its function turns out to return. */
+	search->seems_to_be_root |= rules.step->kind == OP_FRAME_ROOT;
 	if (!op_step_has_rules(rules.step) ||
 	    (attempt.method == OP_BY_TABLE &&
 	     attempt.is_last_resort != (rules.step->trust == OP_DOUBTFUL)))
 		return false;
-	return try_rules(search, rules);
+	return try_rules(search, attempt.method, rules);
 }
 
 /*

@@ -26,5 +26,11 @@ enum op_stack_root op_follow_kernel_chain(struct op_walk *walk)
 		op_stack_push(walk->stack,
 			      (struct op_frame){ .place = place, .is_return_address = true });
 	}
-	return walk->stack->count >= walk->longest_chain ? OP_ROOT_TOO_DEEP : OP_TRY_NEXT_PRODUCER;
+	if (walk->stack->count >= walk->longest_chain)
+		return OP_ROOT_TOO_DEEP;
+
+	/* On 32-bit Arm, a system call returns to the very start of ret_fast_syscall. */
+	if (walk->sample->registers && walk->sample->registers->arch == &op_unwind_arch_arm)
+		op_walk_last_frame(walk)->is_return_address = false;
+	return OP_TRY_NEXT_PRODUCER;
 }

@@ -145,6 +145,17 @@ static enum op_stack_root step_by_guess(struct unwinding *unwinding, enum op_fra
 	}
 }
 
+/* No table says where the entry function ends, so this may be a later one, which has a caller. */
+static enum op_stack_root step_near_entry(struct unwinding *unwinding)
+{
+	struct op_guess guess =
+		op_guess_caller(unwinding->walk, &unwinding->state, OP_FRAME_UNDESCRIBED);
+
+	if (guess.outcome == OP_CALLER_FOUND && !guess.skips_frames)
+		return add_guessed_caller(unwinding, guess, OP_FRAME_UNDESCRIBED);
+	return guess.outcome == OP_CALLER_PENDING ? OP_ROOT_SKIPPED : OP_ROOT_WHOLE;
+}
+
 static enum op_stack_root step(struct unwinding *unwinding)
 {
 	struct op_walk *walk = unwinding->walk;
@@ -157,7 +168,8 @@ static enum op_stack_root step(struct unwinding *unwinding)
 	if (!rules.step)
 		return step_without_file(unwinding);
 	if (op_walk_is_at_root(walk, rules.step))
-		return OP_ROOT_WHOLE;
+		return rules.step->kind == OP_FRAME_UNDESCRIBED ? step_near_entry(unwinding) :
+								  OP_ROOT_WHOLE;
 	if (unwinding->checks_all || !op_unwind_is_sure(state, rules.step))
 		return step_by_guess(unwinding, rules.step->kind);
 	return add_unchecked_caller(

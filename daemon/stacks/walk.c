@@ -116,13 +116,17 @@ bool op_walk_add_frame_between(struct op_walk *walk, uint64_t return_address)
 		return false;
 
 	size_t misses = op_unwind_table_text(table)->misses;
+	bool is_only_one = true;
+	bool is_found = op_unwind_table_find_between(table, frame.place.offset, last_place(walk),
+						     &between, &is_only_one) ||
+			find_first_of_goroutine(walk, table, frame.place.offset, &between);
 
-	if (!op_unwind_table_find_between(table, frame.place.offset, last_place(walk), &between) &&
-	    !find_first_of_goroutine(walk, table, frame.place.offset, &between)) {
-		if (op_unwind_table_text(table)->misses != misses)
-			wait_for_code(walk, &frame.place);
+	if (op_unwind_table_text(table)->misses != misses)
+		wait_for_code(walk, &frame.place);
+	if (!is_found)
 		return false;
-	}
+	if (!is_only_one)
+		op_walk_add_gap(walk);
 	frame.place.offset = between.offset;
 	frame.is_return_address = between.was_called;
 	return op_stack_push(walk->stack, frame);

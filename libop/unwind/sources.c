@@ -304,7 +304,12 @@ static bool describe_from_label(const struct question *question, struct op_row *
 			return true;
 		}
 	}
-	return false;
+
+	/* If the entry function ends in a call, a leaf after it looks like more of it. */
+	op_row_at_entry(question->arch, row);
+	row->step.trust = OP_DOUBTFUL;
+	return !question->was_called && !op_has_link_register(question->arch) &&
+	       is_at_entry(question);
 }
 
 static bool describe_to_return(const struct question *question, struct op_row *row)
@@ -334,6 +339,7 @@ void op_unwind_sources_describe(struct op_unwind_sources *sources, enum op_unwin
 		return;
 	}
 	find_fde(sources, &question);
-	if (!describers[method](&question, row))
+	op_text_allow_effort(&sources->text);
+	if (!describers[method](&question, row) || sources->text.effort_left < 0)
 		*row = (struct op_row){ 0 };
 }

@@ -318,13 +318,68 @@ static bool find_call(struct op_unwind_table *table, uint64_t start, struct op_f
 	return found;
 }
 
+static uint64_t offset_of(const struct op_unwind_table *table, uint64_t address)
+{
+	const struct op_code_segment *segment = op_text_segment(&table->sources.text, address);
+
+	return segment ? address - segment->address + segment->offset : LARGEST_OFFSET;
+}
+
+static bool calls_without_record(struct op_unwind_table *table, uint64_t start)
+{
+	const struct op_reach *reach = op_calls_reach(&table->calls, &table->sources.text, start);
+
+	if (!reach || !reach->direct_calls.count)
+		return !reach;
+
+	struct op_frame_place place = { offset_of(table, reach->direct_calls.items[0].key - 1) + 1,
+					true };
+
+	return !op_unwind_table_step(table, OP_BY_TABLE, place)->keeps_frame_record;
+}
+
+/* Whether it also calls a function that could call the callee unseen by frame pointers. */
+static bool may_hide_frame(struct op_unwind_table *table, uint64_t start,
+			   struct op_frame_place callee)
+{
+	enum { MOST_CALLS = 64 };
+	struct op_unwind_sources *sources = &table->sources;
+	struct op_code_range wanted = op_unwind_sources_function(sources, byte_of(table, callee));
+	const struct op_reach *reach = op_calls_reach(&table->calls, &sources->text, start);
+	uint64_t targets[MOST_CALLS];
+	size_t count = 0;
+
+	if (!reach || reach->direct_calls.count > MOST_CALLS)
+		return true;
+	op_each (call, &reach->direct_calls) {
+		if (!op_code_range_includes(wanted, call->target))
+			targets[count++] = call->target;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (calls_without_record(table, targets[i]))
+			return true;
+	}
+	return false;
+}
+
 bool op_unwind_table_find_between(struct op_unwind_table *table, uint64_t return_offset,
-				  struct op_frame_place callee, struct op_frame_place *between)
+				  struct op_frame_place callee, struct op_frame_place *between,
+				  bool *is_only_one)
 {
 	const struct op_call_site *site = find_site(table, return_offset);
+	const struct op_go_table *go = table->sources.go;
+	struct op_go_function in_go;
 
-	return site && site->kind == OP_SITE_DIRECT &&
-	       find_call(table, site->target, callee, between);
+	if (!site || site->kind != OP_SITE_DIRECT)
+		return false;
+
+	uint64_t start = site->target;
+
+	if (!find_call(table, start, callee, between))
+		return false;
+	*is_only_one = (go && op_go_find_function(go, start, &in_go)) ||
+		       !may_hide_frame(table, start, callee);
+	return true;
 }
 
 bool op_unwind_table_find_by_closure(struct op_unwind_table *table, struct op_frame_place closure,

@@ -59,10 +59,11 @@ enum op_verdict op_unwind_table_check_call(struct op_unwind_table *table, uint64
 
 /*
  * For a call that does not lead straight to the callee: finds the frame between the two, if the
- * function that was called calls the callee's.
+ * function that was called calls the callee's. It may also have got there by way of others.
  */
 bool op_unwind_table_find_between(struct op_unwind_table *table, uint64_t return_offset,
-				  struct op_frame_place callee, struct op_frame_place *between);
+				  struct op_frame_place callee, struct op_frame_place *between,
+				  bool *is_only_one);
 
 /*
  * Before Go 1.21, runtime.systemstack keeps no frame record, which hides its caller. But that is

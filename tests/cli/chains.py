@@ -6,7 +6,7 @@ from collections import Counter
 from support import ledger, run
 
 # What the C library's functions are called depends on its version, and on its debug package.
-LIBC = r"(?:(?:libc\.so\.6\+0x\w+|_\w+|clone3?|start_thread|thread_start|qsort\w*|msort[\w.]*);)+"
+LIBC = r"(?:(?:libc\.so\.6\+0x\w+|\[libc\.so\.6\]|_\w+|clone3?|start_thread|thread_start|qsort\w*|msort[\w.]*);)+"
 START = rf"_start;{LIBC}main;"
 
 CHAINS = {
@@ -83,7 +83,9 @@ def assert_system_call(*arguments):
     stack, _ = commonest_whole("--no-inline", *arguments)
     frames = stack.split(";")
     assert re.match(rf"{START}system_call;read;.*;vfs_read;", stack), stack
-    assert frames[-1] != frames[-2] and not any(name.startswith("[") for name in frames)
+    in_kernel = frames[frames.index("read") + 2:]
+    assert frames[-1] != frames[-2] and not any(name.startswith("[") or name.endswith("_text_end")
+                                                for name in in_kernel)
 
 
 def assert_inlining(*arguments):

@@ -1,6 +1,7 @@
 """Whole call stacks without frame pointers."""
 
 import os
+import platform
 import random
 import re
 import shutil
@@ -12,7 +13,7 @@ import pytest
 
 import session_reader
 from chains import (CHAINS, DEEP_CHAINS, START, assert_chain, assert_deep_chain, assert_inlining,
-                    assert_system_call, folded, in_leaf)
+                    assert_system_call, commonest_whole, folded, in_leaf)
 from support import (AS_NOBODY, WORKLOADS, cpu_seconds, fails, freeze, ledger, needs,
                      needs_ordinary_user, needs_root, needs_sampling, run, wait_until)
 
@@ -292,3 +293,38 @@ def test_the_frames_of_v8s_interpreter_have_no_gaps():
     if not any("Builtins_" in stack for stack in stacks):
         pytest.skip("this node has no symbols for its builtins")
     assert sum(stacks[stack] for stack in interpreted) > 100
+
+
+def test_a_frame_that_frame_pointers_may_have_skipped_is_marked(build):
+    run("operf", "-g", "--unwind=fp", build("misleading", "misleading.c"), "two-ways")
+    assert all(re.search(r";main;two_ways;\[missing frames\];leaf$", stack) for stack in in_leaf())
+
+
+def test_a_frame_that_frame_pointers_have_skipped_is_put_back(build):
+    run("operf", "-g", "--unwind=fp", build("misleading", "misleading.c"), "one-way")
+    assert all(stack.endswith(";main;one_way;leaf") for stack in in_leaf())
+
+
+@needs_root
+def test_pages_of_a_deep_stack_go_to_their_own_sample(build):
+    run("operf", "-g", "-F", 20000, build("misleading", "misleading.c"), "alternate")
+    stacks = folded("--no-inline")
+    if not any(";main;alternate;by_first;" in stack for stack in stacks):
+        pytest.skip("no more of the stack can be read here")
+    assert not any(re.search("by_first;deep;second|by_second;deep;first", stack) for stack in stacks)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86-64 code")
+def test_no_root_is_seen_after_a_fork_by_clone3(build):
+    program = build("misleading-bare", "misleading.c", "-g0", "-fno-asynchronous-unwind-tables")
+    run("operf", "-g", program, "clone3")
+    assert re.fullmatch(rf"{START}after_clone3;leaf", commonest_whole("--no-inline")[0])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86-64 code")
+def test_a_retpoline_is_not_taken_for_a_root(build):
+    needs("clang")
+    run("operf", "-g", "-F", 10000, build("misleading-retpoline", "misleading.c", "-mretpoline",
+                                          compiler="clang"), "pointer")
+    in_thunk = [stack for stack in folded("--no-inline") if "retpoline" in stack]
+    assert in_thunk and all(re.match(rf"{START}|\[truncated\]", stack) for stack in in_thunk)

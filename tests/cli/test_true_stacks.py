@@ -1,7 +1,8 @@
 """The stack at every instruction of small programs, against one from a record of their calls.
 
 tests/tools/true_stacks does the stepping and the comparing. ./dev test tries a few builds of each
-program, and ./dev test true-stacks tries them all.
+program, and ./dev test true-stacks tries them all. The length of OPSCOPE_PADDING shifts the stack,
+and so changes which dead frames a wrong rule would find.
 """
 
 import os
@@ -49,9 +50,11 @@ def builds(every, quick):
     return every if os.environ.get("OPSCOPE_ALL_BUILDS") else quick
 
 
-def step_through(program, *options, least_whole=0.99, least_steps=1000, **settings):
+def step_through(program, *options, least_whole=0.99, least_steps=1000, **variables):
     """A stack may be truncated or have a marked gap, at times. None may have a false frame."""
-    text = run(BUILD / "tests/tools/true-stacks", *options, program, **settings).stdout
+    environment = {"PATH": "/usr/bin", "PADDING": os.environ.get("OPSCOPE_PADDING", ""),
+                   **variables}
+    text = run(BUILD / "tests/tools/true-stacks", *options, program, env=environment).stdout
     counts = Counter({name: int(count) for name, count
                       in re.findall(r"(\w+)=(\d+)", text.splitlines()[-1])})
     print(counts)
@@ -133,4 +136,4 @@ def test_go(public, here, name):
         cwd=WORKLOADS / "go" / "frames", env={**go_environment(public), **variables})
     emulator = {"arm64": "qemu-aarch64", "arm": "qemu-arm"}.get(name)
     step_through("./program", "--hold-threads", *emulated_by(emulator), least_whole=least_whole,
-                 env={**os.environ, "GODEBUG": "asyncpreemptoff=1", "GOMAXPROCS": "1"})
+                 GODEBUG="asyncpreemptoff=1", GOMAXPROCS="1")

@@ -3,11 +3,19 @@ static volatile int sink;
 
 void begin(void);
 
+/* Only a pointer leads to the second function, and nothing shows where the first one ends. */
 __asm__(".globl _start\n"
 	"_start: call begin\n"
-	"mov $60, %eax\n" /* exit */
+	"call quit\n"
+	"after_entry: nop\n"
+	"ret\n"
+	"quit: mov $60, %eax\n"
 	"xor %edi, %edi\n"
 	"syscall\n");
+
+void after_entry(void);
+
+static void (*volatile pointer)(void) = after_entry;
 
 static __attribute__((noinline)) void inner(int count)
 {
@@ -24,5 +32,6 @@ static __attribute__((noinline)) void outer(void)
 void begin(void)
 {
 	outer();
+	pointer();
 	sink++;
 }

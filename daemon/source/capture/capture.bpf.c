@@ -103,14 +103,19 @@ int capture(void *context)
 	if (!is_wanted())
 		return TAKE_THE_SAMPLE;
 
-	struct op_capture_header header = { .cpu = bpf_get_smp_processor_id(),
+	struct op_capture_header header = { .began_at = bpf_ktime_get_ns(),
+					    .cpu = bpf_get_smp_processor_id(),
 					    .thread = (__u32)bpf_get_current_pid_tgid(),
-					    .time = bpf_ktime_get_ns(),
 					    .stack_pointer = user_stack_pointer() };
 	const __u64 *top = bpf_map_lookup_elem(&stack_tops, &header.thread);
+	struct op_capture_header *sent = bpf_ringbuf_reserve(&messages, sizeof(*sent), 0);
 
+	if (!sent)
+		return TAKE_THE_SAMPLE;
 	header.stack_top = top ? *top : 0;
-	if (bpf_ringbuf_output(&messages, &header, sizeof(header), BPF_RB_NO_WAKEUP) == 0)
-		send_pages(&header);
+	send_pages(&header);
+	header.ended_at = bpf_ktime_get_ns();
+	*sent = header;
+	bpf_ringbuf_submit(sent, BPF_RB_NO_WAKEUP);
 	return TAKE_THE_SAMPLE;
 }

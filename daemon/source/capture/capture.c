@@ -8,8 +8,10 @@
 #define TRIAL_LASTS (2 * OP_SECOND)
 #define NAME_IS_KEPT_FOR (30 * OP_SECOND)
 
-/* The program and the kernel each read the clock, within one interrupt. */
-#define LONGEST_INTERRUPT (200 * OP_MICROSECOND)
+/* The kernel reads the clock for a sample just before the program runs, or just after. */
+#define LEAST_TOLERANCE (2 * OP_MICROSECOND)
+#define MOST_TOLERANCE (200 * OP_MICROSECOND)
+enum { TOLERANCES_IN_A_PERIOD = 16 };
 
 struct wanted_name {
 	char name[OP_CAPTURE_NAME_SIZE];
@@ -32,6 +34,7 @@ struct queue {
 
 struct op_capture {
 	uint32_t copy_size;
+	uint64_t tolerance_ns;
 	struct op_capture_program *program;
 	bool has_failed;
 	struct op_error failure;
@@ -45,11 +48,13 @@ struct op_capture {
 
 static_assert((int)OP_CAPTURE_PAGE_SIZE == (int)OP_STACK_PAGE_SIZE, "one page for each message");
 
-struct op_capture *op_capture_create(uint32_t copy_size)
+struct op_capture *op_capture_create(uint32_t copy_size, uint64_t period_ns)
 {
 	struct op_capture *capture = op_new(struct op_capture);
 
 	capture->copy_size = copy_size;
+	capture->tolerance_ns =
+		OP_MAX(LEAST_TOLERANCE, OP_MIN(period_ns / TOLERANCES_IN_A_PERIOD, MOST_TOLERANCE));
 	return capture;
 }
 
@@ -179,10 +184,10 @@ static void expire_names(struct op_capture *capture, uint64_t now)
 	capture->names.count = kept;
 }
 
-static void skip_older(struct queue *queue, uint64_t time)
+static void skip_older(const struct op_capture *capture, struct queue *queue, uint64_t time)
 {
 	while (queue->next < queue->arrivals.count &&
-	       queue->arrivals.items[queue->next].header.time + LONGEST_INTERRUPT < time)
+	       queue->arrivals.items[queue->next].header.ended_at + capture->tolerance_ns < time)
 		queue->next++;
 }
 
@@ -208,7 +213,7 @@ void op_capture_read(struct op_capture *capture, uint64_t now)
 	if (!capture->names.count)
 		return;
 	op_each (queue, &capture->queues) {
-		skip_older(queue, capture->read_at);
+		skip_older(capture, queue, capture->read_at);
 		drop_used(queue);
 	}
 	capture->read_at = now;
@@ -218,6 +223,14 @@ void op_capture_read(struct op_capture *capture, uint64_t now)
 		drop_queues(capture);
 }
 
+static uint64_t distance(const struct arrival *arrival, uint64_t time)
+{
+	if (time < arrival->header.began_at)
+		return arrival->header.began_at - time;
+	return time - OP_MIN(time, arrival->header.ended_at);
+}
+
+/* A neighbour's pages would give false frames, so only the nearest in time will do. */
 const struct op_captured *op_capture_find(struct op_capture *capture,
 					  const struct op_record *sample)
 {
@@ -228,23 +241,23 @@ const struct op_captured *op_capture_find(struct op_capture *capture,
 
 	struct queue *queue = &capture->queues.items[sample->cpu];
 
-	skip_older(queue, sample->time);
-	for (size_t i = queue->next; i < queue->arrivals.count; i++) {
-		const struct arrival *arrival = &queue->arrivals.items[i];
-		const struct op_capture_header *header = &arrival->header;
+	skip_older(capture, queue, sample->time);
+	if (queue->next == queue->arrivals.count)
+		return NULL;
 
-		if (header->time > sample->time + LONGEST_INTERRUPT)
-			break;
-		if (header->stack_pointer != registers->values[registers->arch->stack_pointer])
-			continue;
-		queue->next = i + 1;
-		capture->found = (struct op_captured){
-			header->thread,
-			header->stack_top,
-			{ arrival->page_count ? &queue->pages.items[arrival->first_page] : NULL,
-			  arrival->page_count }
-		};
-		return &capture->found;
-	}
-	return NULL;
+	const struct arrival *arrival = &queue->arrivals.items[queue->next];
+	const struct arrival *last = &queue->arrivals.items[queue->arrivals.count - 1];
+
+	while (arrival < last &&
+	       distance(arrival + 1, sample->time) < distance(arrival, sample->time))
+		arrival++;
+	if (distance(arrival, sample->time) > capture->tolerance_ns ||
+	    arrival->header.stack_pointer != registers->values[registers->arch->stack_pointer])
+		return NULL;
+	queue->next = (size_t)(arrival - queue->arrivals.items) + 1;
+	capture->found = (struct op_captured){ arrival->header.thread, arrival->header.stack_top,
+					       .pages.count = arrival->page_count };
+	if (arrival->page_count)
+		capture->found.pages.items = &queue->pages.items[arrival->first_page];
+	return &capture->found;
 }

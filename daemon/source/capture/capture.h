@@ -13,8 +13,8 @@
 
 struct op_capture;
 
-/* The program is loaded only once it is wanted. */
-struct op_capture *op_capture_create(uint32_t copy_size);
+/* The program is loaded only once it is wanted. period_ns is the usual time between two samples. */
+struct op_capture *op_capture_create(uint32_t copy_size, uint64_t period_ns);
 void op_capture_destroy(struct op_capture *capture);
 
 /*

@@ -19,7 +19,8 @@ struct op_capture_constants {
 struct op_capture_header {
 	__u32 cpu;
 	__u32 thread; /* its id in the first pid namespace */
-	__u64 time; /* on CLOCK_MONOTONIC */
+	__u64 began_at; /* on CLOCK_MONOTONIC */
+	__u64 ended_at;
 	__u64 stack_pointer;
 	__u64 stack_top; /* as the collector has given it, or 0 */
 };

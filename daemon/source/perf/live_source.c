@@ -109,6 +109,21 @@ static void list_bpf_programs(const struct reading *reading)
 		op_bpf_list_programs(reading->handle, reading->context);
 }
 
+/* The kernel runs no BPF program inside certain others, and then drops the sample uncounted. */
+static void follow_capture(struct op_live_source *live)
+{
+	const struct op_capture_program *wanted = op_capture_wanted_program(live->source.capture);
+
+	if (wanted && !live->has_captured && op_plan_samples_kernel(live->sampler.plan))
+		op_notify(live->notices, OP_NOTE,
+			  "deep stacks are read with BPF. Meanwhile the kernel takes no samples in "
+			  "BPF "
+			  "programs on kprobes and tracepoints, or in calls on BPF maps; "
+			  "--stack-size=32K avoids that");
+	live->has_captured |= wanted != NULL;
+	op_sampler_attach(&live->sampler, wanted);
+}
+
 static uint64_t read_records(struct op_source *source, op_record_handler *handle, void *context)
 {
 	struct op_live_source *live = (struct op_live_source *)source;
@@ -125,7 +140,7 @@ static uint64_t read_records(struct op_source *source, op_record_handler *handle
 	op_ring_merge_read(&live->merge, &sampler->rings.feeds, &sampler->layout, live->read_at,
 			   pass_on, &reading);
 	if (source->capture)
-		op_sampler_attach(sampler, op_capture_wanted_program(source->capture));
+		follow_capture(live);
 	op_sampler_forget_closed_events(sampler);
 
 	if (live->merge.saw_full_ring)
@@ -173,7 +188,10 @@ int op_live_source_init(struct op_live_source *live, const struct op_plan *plan,
 		.may_duplicate = live->sampler.may_duplicate,
 		.has_outsiders = plan->samples_whole_cpus,
 		.longest_chain = plan->longest_chain,
-		.capture = plan->may_capture ? op_capture_create(plan->stack_size) : NULL,
+		.capture = plan->may_capture ?
+				   op_capture_create(plan->stack_size,
+						     OP_SECOND / op_expected_rate(plan)) :
+				   NULL,
 	};
 	live->pace_ns = choose_pace(&live->sampler);
 	return 0;

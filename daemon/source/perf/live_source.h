@@ -31,6 +31,7 @@ struct op_live_source {
 	struct op_sampler sampler;
 	op_sample_corrector *correct; /* or NULL */
 	void *corrector_context;
+	bool has_captured; /* the capture program has been attached at some time */
 
 	/* Private. */
 	struct op_notices *notices;

@@ -20,8 +20,7 @@ enum {
 	TASK_WAKEUP_BYTES = 384,
 };
 
-/* What one busy CPU writes to its sample ring. Never 0. */
-static uint64_t expected_bytes_a_second(const struct op_plan *plan)
+uint64_t op_expected_rate(const struct op_plan *plan)
 {
 	uint64_t rate = 1;
 
@@ -31,6 +30,13 @@ static uint64_t expected_bytes_a_second(const struct op_plan *plan)
 		else
 			rate += event->frequency ?: ASSUMED_RATE;
 	}
+	return rate;
+}
+
+/* What one busy CPU writes to its sample ring. Never 0. */
+static uint64_t expected_bytes_a_second(const struct op_plan *plan)
+{
+	uint64_t rate = op_expected_rate(plan);
 
 	/* Waits add up to half as many samples again, and so do their wakers. */
 	if (plan->is_wall_time)

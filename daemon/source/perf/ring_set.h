@@ -31,4 +31,7 @@ uint64_t op_ring_set_fill_time(const struct op_ring_set *set, const struct op_pl
 /* The descriptor to direct events to, or -1. */
 int op_ring_set_fd(const struct op_ring_set *set, int cpu, enum op_ring_role role);
 
+/* How many samples the events take on one busy CPU in a second. Never 0. */
+uint64_t op_expected_rate(const struct op_plan *plan);
+
 #endif

@@ -109,7 +109,8 @@ static void merge_ranges(struct op_reach *reach)
 	}
 	reach->ranges.count = count;
 	reach->ranges.capacity = count + 1;
-	reach->ranges.items = op_resize(reach->ranges.items, count + 1, sizeof(struct op_code_range));
+	reach->ranges.items =
+		op_resize(reach->ranges.items, count + 1, sizeof(struct op_code_range));
 }
 
 static void explore(struct op_text *text, struct op_reach *reach)
@@ -142,6 +143,7 @@ const struct op_reach *op_calls_reach(struct op_calls *calls, struct op_text *te
 
 	if (known)
 		return known;
+	op_text_allow_effort(text);
 	explore(text, &reach);
 	if (text->misses != misses) {
 		op_vector_deinit(&reach.ranges);

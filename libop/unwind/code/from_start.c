@@ -17,7 +17,8 @@ static unsigned register_with_origin(const struct op_simulation *simulation, uin
 	if (simulation->operands[arch->frame_pointer].origin == origin)
 		return arch->frame_pointer;
 	for (unsigned number = 0; number < OP_UNWIND_REGISTERS; number++) {
-		if (arch->callee_saved >> number & 1 && simulation->operands[number].origin == origin)
+		if (arch->callee_saved >> number & 1 &&
+		    simulation->operands[number].origin == origin)
 			return number;
 	}
 	return OP_NO_REGISTER;
@@ -101,7 +102,8 @@ static struct op_rule rule_for(const struct op_simulation *simulation, unsigned 
 			continue;
 		if (stored->key.origin == cfa.origin)
 			return op_rule_at(OP_CFA, op_value_distance(cfa, stored->key));
-		if (stored->key.origin >= OP_OPERANDS && describe_slot(simulation, stored->key, &rule))
+		if (stored->key.origin >= OP_OPERANDS &&
+		    describe_slot(simulation, stored->key, &rule))
 			return rule;
 	}
 	if (op_values_are_equal(simulation->operands[number], at_entry(number)))
@@ -121,6 +123,7 @@ static bool describe_frame(const struct op_simulation *simulation, struct op_row
 	op_row_at_entry(arch, row);
 
 	struct op_value cfa = { arch->stack_pointer, step->cfa.value };
+	const struct op_value return_slot = at_entry(arch->stack_pointer);
 
 	step->trust = OP_LIKELY;
 	step->keeps_frame_record = has_frame_record(simulation);
@@ -133,9 +136,14 @@ static bool describe_frame(const struct op_simulation *simulation, struct op_row
 		if (rule.kind != OP_RULE_IS_OFFSET || rule.base != number)
 			row->registers[number] = rule;
 	}
+
+	/* A retpoline overwrites its return address with the target of its jump. */
 	if (op_has_link_register(arch))
 		step->return_address = rule_for(simulation, arch->link_register, cfa);
-	return step->return_address.kind != OP_RULE_UNDEFINED && describe_cfa(simulation, cfa, step);
+	else if (op_table_find(&simulation->memory, &return_slot))
+		return false;
+	return step->return_address.kind != OP_RULE_UNDEFINED &&
+	       describe_cfa(simulation, cfa, step);
 }
 
 static bool has_arrived(const struct op_search *search, uint64_t address, bool was_called)
@@ -161,7 +169,7 @@ bool op_follow_from_start(struct op_text *text, struct op_way_in way, uint64_t a
 	} while (!has_arrived(&search, address, was_called));
 	op_simulate_path(&simulation, &search, was_called);
 
-	/* The parent returns from clone at once, so a call after it is the new thread's first. */
+	/* In a C library, the parent returns from clone at once, and only the new thread calls. */
 	if (simulation.has_started_thread && was_called) {
 		*row = (struct op_row){ .step.kind = OP_FRAME_ROOT };
 		return true;

@@ -1,6 +1,6 @@
 #include "libop/unwind/code/search.h"
 
-/* This bounds the work for one answer. Unrolled loops in cryptography reach a quarter of it. */
+/* This bounds one search. Unrolled loops in cryptography reach a quarter of it. */
 enum { MOST_INSTRUCTIONS = 16 * 1024 };
 
 static void add_node(struct op_search *search, struct op_search_node node)
@@ -53,7 +53,7 @@ static bool has_unvisited(struct op_search *search)
 bool op_search_next(struct op_search *search)
 {
 	while (has_unvisited(search)) {
-		if (search->visited == MOST_INSTRUCTIONS) {
+		if (search->visited == MOST_INSTRUCTIONS || --search->text->effort_left < 0) {
 			search->is_incomplete = true;
 			return false;
 		}

@@ -3,6 +3,9 @@
 /* Its number is the same on all architectures. */
 enum { CLONE3 = 435 };
 
+/* In instructions. A callee whose return is further away is taken to pop no arguments. */
+enum { FURTHEST_RETURN = 256 };
+
 static const struct op_value nowhere = { .origin = OP_UNKNOWN };
 
 void op_simulation_init(struct op_simulation *simulation, const struct op_unwind_arch *arch)
@@ -87,7 +90,7 @@ static void pop_arguments(struct op_simulation *simulation, struct op_text *text
 	if (text->arch != &op_unwind_arch_i386 || call->flow != OP_FLOW_CALL)
 		return;
 	op_search_begin(&callee, call->target);
-	while (op_search_next(&callee)) {
+	for (int looked = 0; looked < FURTHEST_RETURN && op_search_next(&callee); looked++) {
 		if (callee.instruction.flow == OP_FLOW_RETURN) {
 			*top = op_value_plus(*top, callee.instruction.popped_arguments);
 			return;

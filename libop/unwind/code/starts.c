@@ -59,10 +59,11 @@ static unsigned what_follows(const struct op_decoded_instruction *instruction)
 }
 
 /* Decoding may begin amid an instruction, but it falls into step after a few. */
-static void decode_all(struct sweep *sweep)
+static void decode_all(struct sweep *sweep, uint64_t entry)
 {
 	const struct op_unwind_arch *arch = sweep->text->arch;
 	uint64_t smallest = sweep->mode || !arch->thumb_bit ? arch->instruction_alignment : 4;
+	uint64_t plain_entry = (entry & arch->thumb_bit) == sweep->mode ? entry - sweep->mode : 0;
 	struct op_decoded_instruction instruction;
 	unsigned before = 0;
 
@@ -76,6 +77,12 @@ static void decode_all(struct sweep *sweep)
 			continue;
 		}
 		at = instruction.next;
+
+		/* The entry point is an instruction, even if the decoding is out of step there. */
+		if (plain < plain_entry && plain_entry < op_plain_address(arch, at)) {
+			at = plain_entry | sweep->mode;
+			continue;
+		}
 		if (instruction.is_padding) {
 			mark(sweep, plain, IS_INSTRUCTION);
 			before |= what_follows(&instruction) | FOLLOWS_PADDING;
@@ -164,11 +171,14 @@ static void sweep_block(const struct op_starts *starts, struct op_text *text,
 			struct op_swept_block *block)
 {
 	auto_free struct sweep *sweep = op_new(struct sweep);
+	int64_t effort_left = text->effort_left;
 
+	/* A sweep is done once for many answers, and does not count against the first. */
+	op_text_allow_effort(text);
 	sweep->text = text;
 	sweep->mode = block->key & text->arch->thumb_bit;
 	sweep->first = block->key - sweep->mode - MARGIN;
-	decode_all(sweep);
+	decode_all(sweep, starts->entry);
 	if ((starts->entry & text->arch->thumb_bit) == sweep->mode)
 		mark(sweep, starts->entry - sweep->mode, IS_INSTRUCTION | IS_CALLED | FOLLOWS_END);
 	for (size_t at = MARGIN; at < MARGIN + BLOCK_SIZE; at++) {
@@ -177,6 +187,7 @@ static void sweep_block(const struct op_starts *starts, struct op_text *text,
 		if (judge(sweep, sweep->marks[at], &label))
 			op_vector_push(&block->labels, label);
 	}
+	text->effort_left = effort_left;
 }
 
 /* NULL if some of its code has yet to be read. */

@@ -10,6 +10,15 @@ enum { OVERLAP = 1024, MOST_WANTED = 16 };
 
 #define LARGEST_TEXT (16 * OP_MIB)
 
+/* An answer takes a few milliseconds at most, and a quarter of the code that can be kept. */
+enum { MOST_EFFORT = 128 * 1024, EFFORT_FOR_CHUNK = 1024 };
+
+void op_text_allow_effort(struct op_text *text)
+{
+	text->effort_left = MOST_EFFORT;
+	text->question++;
+}
+
 static void drop_chunks(struct op_text *text)
 {
 	op_each (chunk, &text->chunks)
@@ -55,15 +64,18 @@ struct op_cursor op_text_at(struct op_text *text, uint64_t address)
 	uint64_t into_segment = address - segment->address;
 	size_t into_chunk = (size_t)((segment->offset + into_segment) % OP_TEXT_CHUNK_SIZE);
 	uint64_t key = segment->offset + into_segment - into_chunk;
-	const struct op_text_chunk *chunk = op_table_find(&text->chunks, &key);
+	struct op_text_chunk *chunk = op_table_find(&text->chunks, &key);
 
 	if (!chunk)
 		want(text, key);
 	if (!chunk || into_chunk >= chunk->bytes.count)
 		return op_cursor_over(NULL, 0);
-	return op_cursor_over(chunk->bytes.items + into_chunk,
-			      (size_t)OP_MIN(chunk->bytes.count - into_chunk,
-					     segment->size - into_segment));
+	if (chunk->question != text->question)
+		text->effort_left -= EFFORT_FOR_CHUNK;
+	chunk->question = text->question;
+	return op_cursor_over(
+		chunk->bytes.items + into_chunk,
+		(size_t)OP_MIN(chunk->bytes.count - into_chunk, segment->size - into_segment));
 }
 
 bool op_text_decode(struct op_text *text, uint64_t address,

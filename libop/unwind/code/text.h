@@ -15,6 +15,7 @@ enum { OP_TEXT_CHUNK_SIZE = 32 * 1024 };
 struct op_text_chunk {
 	uint64_t key; /* its offset in the file */
 	struct op_buffer bytes; /* empty if it could not be read */
+	uint64_t question; /* the latest that has used it */
 };
 
 struct op_text_chunks {
@@ -30,7 +31,14 @@ struct op_text {
 	/* An answer is void if this has grown while it was being worked out. */
 	size_t misses;
 	struct op_text_chunks wanted;
+
+	/* What the searches for one answer may still spend, in instructions. */
+	int64_t effort_left;
+	uint64_t question; /* counts the calls of op_text_allow_effort */
 };
+
+/* Call before each answer is worked out. Searches give up when the effort is spent. */
+void op_text_allow_effort(struct op_text *text);
 
 void op_text_deinit(struct op_text *text);
 

@@ -110,6 +110,16 @@ static void decode_computation(uint32_t word, uint64_t pc,
 	instruction->is_padding = word == 0xe320f000 || word == 0xe1a00000; /* NOP, old and new */
 }
 
+/* These include BFC, with which clang aligns the stack pointer. */
+static void decode_media(uint32_t word, struct op_decoded_instruction *instruction)
+{
+	bool is_multiply_or_divide = (word & 0x0f800000) == 0x07000000;
+	unsigned written = is_multiply_or_divide ? op_field(word, 19, 16) : rd(word);
+
+	if (written != OP_ARM_PC)
+		op_arm_clobber(instruction, written);
+}
+
 static void decode_ignoring_condition(uint32_t word, uint64_t pc,
 				      struct op_decoded_instruction *instruction)
 {
@@ -117,9 +127,8 @@ static void decode_ignoring_condition(uint32_t word, uint64_t pc,
 		decode_computation(word, pc, instruction);
 	} else if ((word & 0x0ff000f0) == 0x07f000f0) { /* UDF */
 		instruction->flow = OP_FLOW_TRAP;
-	} else if ((word & 0x0e000010) == 0x06000010) { /* media instructions */
-		if (rd(word) < OP_ARM_SP)
-			op_arm_clobber(instruction, rd(word));
+	} else if ((word & 0x0e000010) == 0x06000010) {
+		decode_media(word, instruction);
 	} else if ((word & 0x0c000000) == 0x04000000) { /* words and bytes */
 		struct op_arm_transfer transfer = transfer_of(word, op_field(word, 11, 0));
 

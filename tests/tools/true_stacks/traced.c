@@ -1,5 +1,6 @@
 #include <err.h>
 #include <signal.h>
+#include <sys/personality.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
 #include <sys/wait.h>
@@ -64,6 +65,9 @@ struct target *start_traced(char **command)
 	target.host = op_live_host("");
 	target.pid = fork();
 	if (target.pid == 0) {
+		/* What is left on the stack depends on its alignment, and each run is to be the
+		 * same. */
+		personality(ADDR_NO_RANDOMIZE);
 		if (ptrace(PTRACE_TRACEME, 0, 0L, 0L) == 0)
 			execv(command[0], command);
 		err(1, "%s", command[0]);
