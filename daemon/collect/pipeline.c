@@ -112,7 +112,9 @@ static void work_off_backlog(struct op_pipeline *pipeline, uint64_t limit)
 	struct op_backlog *backlog = &pipeline->backlog;
 	eventfd_t finished_lookups;
 
-	eventfd_read(pipeline->lookup_done_fd, &finished_lookups);
+	/* A walk can need many tables in turn. */
+	if (eventfd_read(pipeline->lookup_done_fd, &finished_lookups) == 0)
+		begin_waiting(pipeline);
 	while (!op_backlog_is_empty(backlog)) {
 		if (try_record(pipeline, op_backlog_first(backlog))) {
 			op_backlog_pop(backlog);

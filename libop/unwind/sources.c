@@ -8,6 +8,7 @@
 #include "libop/unwind/rules/cfi.h"
 
 enum { LARGEST_ENTRY_FUNCTION = 4096 };
+enum { LARGEST_CODE_READ_AT_ONCE = 1536 * 1024, MOST_CODE_FOR_A_BYTE_OF_CFI = 64 };
 
 struct question {
 	struct op_unwind_sources *sources;
@@ -24,22 +25,42 @@ struct question {
 	uint64_t lowest_start; /* that its function can have, going by the FDEs */
 };
 
-/* A process can be gone before more is asked for, and its vDSO or a deleted program with it. */
+static void read_wanted_code(struct op_text *text, int fd)
+{
+	op_text_chunks_read(&text->wanted, fd);
+	op_text_add(text, &text->wanted);
+}
+
+/*
+ * A process can be gone before more is asked for, and its vDSO or a deleted program with it. And
+ * where there is hardly any CFI, to ask for one chunk after another would keep samples waiting.
+ */
+static bool is_read_at_once(const struct op_unwind_sources *sources, uint64_t size)
+{
+	bool has_little_cfi = !sources->go && sources->cfi[OP_EH_FRAME].section.bytes.count <
+						      size / MOST_CODE_FOR_A_BYTE_OF_CFI;
+
+	return size <= (has_little_cfi ? LARGEST_CODE_READ_AT_ONCE : OP_TEXT_CHUNK_SIZE);
+}
+
 static void read_first_code(struct op_unwind_sources *sources, int fd)
 {
 	struct op_text *text = &sources->text;
 	uint64_t entry = sources->starts.entry;
 
 	op_each (segment, &text->layout.segments) {
-		if (segment->size <= OP_TEXT_CHUNK_SIZE) {
-			op_text_at(text, segment->address);
-			op_text_at(text, segment->address + segment->size - 1);
+		if (!is_read_at_once(sources, segment->size) ||
+		    text->size > LARGEST_CODE_READ_AT_ONCE)
+			continue;
+		for (uint64_t into = 0; into < segment->size + OP_TEXT_CHUNK_SIZE;
+		     into += OP_TEXT_CHUNK_SIZE) {
+			op_text_at(text, segment->address + OP_MIN(into, segment->size - 1));
+			read_wanted_code(text, fd);
 		}
 	}
 	if (entry && !op_unwind_sources_function(sources, entry).end)
 		op_text_at(text, entry);
-	op_text_chunks_read(&text->wanted, fd);
-	op_text_add(text, &text->wanted);
+	read_wanted_code(text, fd);
 }
 
 bool op_unwind_sources_load(struct op_unwind_sources *sources, Elf *elf, int fd)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from chains import (CHAINS, GO_CHAINS, START, assert_chain, assert_deep_chain, assert_go_chain,
-                    assert_inlining, assert_system_call, commonest_whole)
+                    assert_inlining, assert_system_call, commonest_whole, in_leaf)
 from guests import TRIPLETS, boot, cross_prefix, needs_guests
 from support import WORKLOADS, go_environment, run
 from wall_time import assert_deadlock, assert_lock_holder, assert_reasons
@@ -68,8 +68,13 @@ def guest(request):
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("shape", CHAINS)
-def test_exact_chains(guest, compiler, shape):
-    assert_chain(shape, *guest(f"{compiler}-{shape}"))
+def test_exact_chains(request, guest, compiler, shape):
+    chosen = guest(f"{compiler}-{shape}")
+    if (request.node.callspec.params["guest"], compiler, shape) == ("armhf", "clang", "noreturn"):
+        # That function has not saved its return address, so no caller may be claimed.
+        assert set(in_leaf(*chosen)) <= {"[truncated];never_returns;leaf", "[truncated];leaf"}
+    else:
+        assert_chain(shape, *chosen)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
