@@ -77,7 +77,8 @@ static struct loading *run_errand(const struct op_unwind_slot *slot,
 				    .path = slot->image->path };
 	struct op_error ignored;
 
-	*loading = (struct loading){ slot->host, op_live_image_hold(slot->image), .user = slot->user };
+	*loading =
+		(struct loading){ slot->host, op_live_image_hold(slot->image), .user = slot->user };
 	op_each (chunk, wanted)
 		op_vector_push(&loading->chunks, *chunk);
 	return op_errand_run(&errand, &ignored) < 0 ? NULL : loading;

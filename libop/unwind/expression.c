@@ -84,8 +84,8 @@ static bool run_one(struct evaluation *evaluation, struct op_unwind_state *state
 		push(evaluation, opcode == DW_OP_constu ? op_cursor_varint(code) :
 							  (uint64_t)op_cursor_sleb128(code));
 	} else if ((opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31) || opcode == DW_OP_bregx) {
-		uint64_t number =
-			opcode == DW_OP_bregx ? op_cursor_varint(code) : (uint64_t)opcode - DW_OP_breg0;
+		uint64_t number = opcode == DW_OP_bregx ? op_cursor_varint(code) :
+							  (uint64_t)opcode - DW_OP_breg0;
 
 		if (number != state->registers.arch->program_counter &&
 		    !op_unwind_register(state, number, &value))

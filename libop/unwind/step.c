@@ -16,7 +16,8 @@ static bool find_cfa_by_frame_pointer(const struct op_unwind_state *state,
 
 	for (size_t i = 0; step->cfa.base == arch->stack_pointer && i < step->rule_count; i++) {
 		if (rules[i].number == arch->frame_pointer && rules[i].kind == OP_RULE_AT_OFFSET &&
-		    rules[i].base == OP_CFA && op_unwind_register(state, arch->frame_pointer, cfa)) {
+		    rules[i].base == OP_CFA &&
+		    op_unwind_register(state, arch->frame_pointer, cfa)) {
 			*cfa -= (uint64_t)rules[i].value;
 			return true;
 		}
@@ -30,11 +31,13 @@ static bool find_cfa(struct op_unwind_state *state, const struct op_unwind_table
 	const struct op_rule *rule = &step->cfa;
 
 	if (rule->kind == OP_RULE_IS_EXPRESSION)
-		return op_unwind_evaluate(state, op_unwind_table_expression(table, rule), NULL, cfa);
+		return op_unwind_evaluate(state, op_unwind_table_expression(table, rule), NULL,
+					  cfa);
 	if (rule->kind != OP_RULE_IS_OFFSET && rule->kind != OP_RULE_AT_OFFSET)
 		return false;
 	if (!op_unwind_register(state, rule->base, cfa))
-		return find_cfa_by_frame_pointer(state, step, op_unwind_table_rules(table, step), cfa);
+		return find_cfa_by_frame_pointer(state, step, op_unwind_table_rules(table, step),
+						 cfa);
 	*cfa += (uint64_t)rule->value;
 	if (rule->kind == OP_RULE_AT_OFFSET && !op_unwind_load(state, *cfa, cfa))
 		return false;
@@ -61,8 +64,8 @@ static inline bool is_popped(const struct frame *frame, const struct op_rule *ru
 }
 
 /* number is that of the register which the rule is for. */
-static inline bool apply_rule(const struct frame *frame, const struct op_rule *rule, unsigned number,
-			      uint64_t *value)
+static inline bool apply_rule(const struct frame *frame, const struct op_rule *rule,
+			      unsigned number, uint64_t *value)
 {
 	struct op_unwind_state *state = frame->state;
 

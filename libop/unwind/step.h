@@ -16,13 +16,16 @@ bool op_unwind_by_rules(struct op_unwind_state *state, const struct op_unwind_ta
 bool op_unwind_by_frame_record(struct op_unwind_state *state);
 
 /* Whether the step and the registers that it starts from are sure enough to need no check. */
-static inline bool op_unwind_is_sure(const struct op_unwind_state *state, const struct op_step *step)
+static inline bool op_unwind_is_sure(const struct op_unwind_state *state,
+				     const struct op_step *step)
 {
-	uint32_t used = step->cfa.kind == OP_RULE_IS_OFFSET && step->cfa.base < OP_UNWIND_REGISTERS ?
-				UINT32_C(1) << step->cfa.base :
-				state->registers.arch->callee_saved;
+	uint32_t used =
+		step->cfa.kind == OP_RULE_IS_OFFSET && step->cfa.base < OP_UNWIND_REGISTERS ?
+			UINT32_C(1) << step->cfa.base :
+			state->registers.arch->callee_saved;
 
-	return step->kind == OP_FRAME_ORDINARY && step->trust == OP_EXACT && !(state->doubted & used);
+	return step->kind == OP_FRAME_ORDINARY && step->trust == OP_EXACT &&
+	       !(state->doubted & used);
 }
 
 /* Whether the step leads to an instruction that has yet to run, and not to a return address. */

@@ -6,7 +6,11 @@
 #include "pp/names/go_lines.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { REGISTERS_SIZE = (OP_UNWIND_REGISTERS + 1) * sizeof(uint64_t), MOST_STARTS = 16, MOST_FRAMES = 16 };
+enum {
+	REGISTERS_SIZE = (OP_UNWIND_REGISTERS + 1) * sizeof(uint64_t),
+	MOST_STARTS = 16,
+	MOST_FRAMES = 16
+};
 
 static const struct op_step *find_step(struct op_unwind_table *table, int fd,
 				       enum op_unwind_method method, struct op_frame_place place)

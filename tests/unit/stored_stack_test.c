@@ -38,7 +38,8 @@ static void check_shorter_copies(struct walk_rig *rig, struct op_sample sample, 
 		const char *names = walk_rig_names(rig);
 
 		if (!op_after_prefix(truth, names))
-			fail_msg("%zu bytes give \"%s\" for \"%s\"", sample.stack_size, names, truth);
+			fail_msg("%zu bytes give \"%s\" for \"%s\"", sample.stack_size, names,
+				 truth);
 		assert_int_equal(stack->root,
 				 strcmp(names, truth) ? OP_ROOT_TOO_DEEP : OP_ROOT_WHOLE);
 	}

@@ -6,8 +6,8 @@
 #include <link.h>
 
 #include "daemon/trigger/arch/arch.h"
-#include "libop/unwind/isa/x86_shape.h"
 #include "libop/image/elf/elf_file.h"
+#include "libop/unwind/isa/x86_shape.h"
 #include "libutil/cursor.h"
 #include "pp/code/disassembler.h"
 #include "tests/unit/unit.h"
@@ -333,7 +333,8 @@ TEST(the_x86_decoder_agrees_with_libopcodes_on_every_opcode)
 	assert_true(comparison.declined < comparison.agreed / 20);
 }
 
-#define DECODE(text, shape) op_x86_find_shape(OP_X86_64, (const uint8_t *)(text), sizeof(text) - 1, shape)
+#define DECODE(text, shape) \
+	op_x86_find_shape(OP_X86_64, (const uint8_t *)(text), sizeof(text) - 1, shape)
 
 TEST(the_x86_decoder_reports_xbegin_as_a_branch)
 {

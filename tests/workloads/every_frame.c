@@ -246,9 +246,10 @@ static KEEP void takes_signals(void)
 {
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handle }, NULL);
 	kill(getpid(), SIGUSR1);
-	sigaction(SIGUSR1,
-		  &(struct sigaction){ .sa_sigaction = handle_with_context, .sa_flags = SA_SIGINFO },
-		  NULL);
+	sigaction(
+		SIGUSR1,
+		&(struct sigaction){ .sa_sigaction = handle_with_context, .sa_flags = SA_SIGINFO },
+		NULL);
 	kill(getpid(), SIGUSR1);
 	sink++;
 }

@@ -172,7 +172,8 @@ static bool read_entry(const struct op_eh_frame *table, uint64_t offset, uint64_
 	if (offset >= table->bytes.count)
 		return false;
 	data.d_size = (size_t)OP_MIN(table->bytes.count, offset + largest);
-	if (dwarf_next_cfi(table->ident, &data, table->section == OP_EH_FRAME, offset, &after, entry) != 0 ||
+	if (dwarf_next_cfi(table->ident, &data, table->section == OP_EH_FRAME, offset, &after,
+			   entry) != 0 ||
 	    after <= offset)
 		return false;
 	*next = after;

@@ -1,6 +1,6 @@
 /*
- * Reads call frame information (CFI): .eh_frame, which even a stripped file keeps, and .debug_frame,
- * which has nearly the same format.
+ * Reads call frame information (CFI): .eh_frame, which even a stripped file keeps, and
+ * .debug_frame, which has nearly the same format.
  */
 #ifndef LIBOP_IMAGE_ELF_EH_FRAME_H
 #define LIBOP_IMAGE_ELF_EH_FRAME_H

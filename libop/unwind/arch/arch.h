@@ -16,8 +16,10 @@ struct op_register_list {
 	size_t count;
 };
 
-#define OP_REGISTER_LIST(...) \
-	{ (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }) }
+#define OP_REGISTER_LIST(...)                                                              \
+	{                                                                                  \
+		(const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }) \
+	}
 
 /* The code that a signal handler returns to. It asks the kernel to restore the context. */
 struct op_signal_trampoline {
@@ -26,7 +28,10 @@ struct op_signal_trampoline {
 	int32_t context_offset; /* from the stack pointer to the saved registers */
 };
 
-#define OP_TRAMPOLINE(code, context_offset) { code, sizeof(code) - 1, context_offset }
+#define OP_TRAMPOLINE(code, context_offset)            \
+	{                                              \
+		code, sizeof(code) - 1, context_offset \
+	}
 
 struct op_unwind_arch {
 	unsigned elf_machine;
@@ -56,7 +61,8 @@ struct op_unwind_arch {
 	uint8_t instruction_alignment;
 	uint8_t thumb_bit; /* 1 on 32-bit Arm, where it is set in the addresses of Thumb code */
 
-	/* The system call that starts a thread: its number, and the registers for that and a stack. */
+	/* The system call that starts a thread: its number, and the registers for that and a stack.
+	 */
 	struct {
 		int32_t number;
 		uint8_t number_register;

@@ -73,7 +73,8 @@ static bool is_reached_from_a32(struct op_text *text, uint64_t address)
 	for (uint64_t words = WORDS_ON_EACH_SIDE; words > 0; words--) {
 		uint32_t word = word_at(text, address - words * WORD);
 
-		evidence = may_end_function(word) ? 0 : OP_MAX(0, evidence + evidence_for_a32(word));
+		evidence =
+			may_end_function(word) ? 0 : OP_MAX(0, evidence + evidence_for_a32(word));
 		is_convinced = !may_end_function(word) &&
 			       (is_convinced || evidence >= CONVINCING_EVIDENCE);
 	}
@@ -89,5 +90,6 @@ uint64_t op_guess_arm_mode(struct op_text *text, uint64_t address)
 		       evidence_for_a32(word_at(text, address)) +
 		       evidence_from_side(text, address, WORD);
 
-	return evidence > 0 || is_reached_from_a32(text, address) ? address : address | text->arch->thumb_bit;
+	return evidence > 0 || is_reached_from_a32(text, address) ? address :
+								    address | text->arch->thumb_bit;
 }

@@ -26,7 +26,7 @@ struct op_simulation {
 	const struct op_unwind_arch *arch;
 	struct op_value operands[OP_OPERANDS];
 	OP_TABLE(struct op_stored_value)
-		memory; /* in the order of the first store to each address */
+	memory; /* in the order of the first store to each address */
 	OP_VECTOR(struct op_value) sources; /* where each new origin was loaded from */
 
 	bool has_called;

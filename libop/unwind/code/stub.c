@@ -30,7 +30,8 @@ static bool describe_arm_stub(struct op_text *text, uint64_t first, uint64_t add
 			      struct op_row *row)
 {
 	return address - first < LARGEST_ARM_FIRST_STUB &&
-	       op_follow_from_start(text, (struct op_way_in){ .start = first }, address, false, row);
+	       op_follow_from_start(text, (struct op_way_in){ .start = first }, address, false,
+				    row);
 }
 
 void op_describe_stub(struct op_text *text, uint64_t first, uint64_t address, struct op_row *row)

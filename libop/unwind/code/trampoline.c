@@ -32,7 +32,8 @@ bool op_match_signal_trampoline(struct op_text *text, uint64_t address, bool was
 
 	address = op_plain_address(arch, address);
 	for (size_t into = 0; into <= farthest; into += arch->instruction_alignment) {
-		for (const struct op_signal_trampoline *kind = arch->trampolines; kind->code; kind++) {
+		for (const struct op_signal_trampoline *kind = arch->trampolines; kind->code;
+		     kind++) {
 			if (into > kind->size || !is_at(text, address - into, kind))
 				continue;
 			describe_context(arch, kind->context_offset, row);

@@ -14,7 +14,8 @@ struct thumb {
 
 static void set_flow(const struct thumb *thumb, enum op_flow flow, int64_t halfwords)
 {
-	op_set_flow(thumb->instruction, flow, thumb->pc + HALFWORD * (uint64_t)halfwords + IS_THUMB);
+	op_set_flow(thumb->instruction, flow,
+		    thumb->pc + HALFWORD * (uint64_t)halfwords + IS_THUMB);
 }
 
 static void transfer_word(const struct thumb *thumb, bool is_load, unsigned number, unsigned base,
@@ -56,7 +57,8 @@ static void decode_miscellaneous(const struct thumb *thumb, uint32_t half)
 
 	if ((half & 0xff00) == 0xb000) /* ADD SP, SUB SP */
 		op_arm_set(instruction, OP_ARM_SP, OP_ARM_SP,
-			   (int64_t)op_field(half, 6, 0) * OP_ARM_WORD * (op_flag(half, 7) ? -1 : 1));
+			   (int64_t)op_field(half, 6, 0) * OP_ARM_WORD *
+				   (op_flag(half, 7) ? -1 : 1));
 	else if ((half & 0xf500) == 0xb100) /* CBZ, CBNZ */
 		set_flow(thumb, OP_FLOW_BRANCH, op_field(half, 9, 9) << 5 | op_field(half, 7, 3));
 	else if ((half & 0xfe00) == 0xb400)

@@ -5,7 +5,9 @@
 /* Registers as instructions number them. DWARF does the same for i386, but not for x86-64. */
 enum { AX, CX, DX, BX, SP, BP, SI, DI };
 
-static const uint8_t dwarf_numbers_64[16] = { 0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15 };
+static const uint8_t dwarf_numbers_64[16] = {
+	0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15
+};
 
 /* The opcode extensions of group 1, and bits 5 to 3 of the opcodes below 0x40. */
 enum { ADD = 0, SUB = 5, XOR = 6, CMP = 7 };
@@ -186,8 +188,8 @@ static void decode_group_5(const struct x86 *x86)
 /* 32-bit code calls the next instruction, which pops the return address or adds to it. */
 static bool only_reads_own_address(const struct x86 *x86)
 {
-	return !x86->immediate && ((x86->next_byte >= 0x58 && x86->next_byte <= 0x5f) ||
-				   x86->next_byte == 0x81);
+	return !x86->immediate &&
+	       ((x86->next_byte >= 0x58 && x86->next_byte <= 0x5f) || x86->next_byte == 0x81);
 }
 
 /* Returns false for an instruction of another kind, as do the next two. */
@@ -421,8 +423,7 @@ static bool decode(enum op_x86_mode mode, struct op_cursor bytes, uint64_t addre
 	struct x86 x86 = { .instruction = instruction, .word_size = mode == OP_X86_64 ? 8 : 4 };
 	const struct op_x86_shape *shape = &x86.shape;
 
-	if (!op_x86_find_shape(mode, bytes.at, OP_MIN(bytes.left, LONGEST_INSTRUCTION),
-			       &x86.shape))
+	if (!op_x86_find_shape(mode, bytes.at, OP_MIN(bytes.left, LONGEST_INSTRUCTION), &x86.shape))
 		return false;
 
 	struct op_cursor immediate = op_cursor_over(

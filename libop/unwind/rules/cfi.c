@@ -113,7 +113,8 @@ static bool run_register_rule(struct machine *machine, uint8_t opcode)
 		set_rule(machine, number, (struct op_rule){ .kind = OP_RULE_SAME });
 		return true;
 	case DW_CFA_register:
-		set_rule(machine, number, register_plus(machine, op_cursor_varint(&machine->code), 0));
+		set_rule(machine, number,
+			 register_plus(machine, op_cursor_varint(&machine->code), 0));
 		return true;
 	case DW_CFA_expression:
 		set_rule(machine, number, take_expression(machine, OP_RULE_AT_EXPRESSION));

@@ -177,8 +177,8 @@ static void run_one(struct machine *machine)
 		move_to_register(machine, op_field(opcode, 3, 0));
 		break;
 	case 0xa0 ... 0xaf: /* a run of registers from r4, and perhaps lr */
-		pop(machine, ((2U << op_field(opcode, 2, 0)) - 1) << 4 |
-				     op_field(opcode, 3, 3) << OP_ARM_LR);
+		pop(machine, ((2U << op_field(opcode, 2, 0)) - 1) << 4 | op_field(opcode, 3, 3)
+										 << OP_ARM_LR);
 		break;
 	case 0xb0: /* finish */
 		op_cursor_take(&machine->code, machine->code.left);
@@ -187,7 +187,8 @@ static void run_one(struct machine *machine)
 		pop(machine, op_field(take_byte(machine), 3, 0));
 		break;
 	case 0xb2:
-		skip_words(machine, FIRST_LONG_SKIP + op_cursor_below(&machine->code, LONGEST_SKIP));
+		skip_words(machine,
+			   FIRST_LONG_SKIP + op_cursor_below(&machine->code, LONGEST_SKIP));
 		break;
 	case 0xb3: /* floating-point registers, saved by FSTMFDX with one more word */
 		skip_words(machine, 2 * (int64_t)op_field(take_byte(machine), 3, 0) + 3);

@@ -1,7 +1,8 @@
 /*
  * A row says, for one address, how to find the canonical frame address (CFA) and the caller's
- * registers. The CFA is the caller's stack pointer, unless that has a rule of its own. The terms are
- * those of DWARF's call frame information (CFI), but every source of rules gives its answer as a row.
+ * registers. The CFA is the caller's stack pointer, unless that has a rule of its own. The terms
+ * are those of DWARF's call frame information (CFI), but every source of rules gives its answer as
+ * a row.
  */
 #ifndef LIBOP_UNWIND_RULES_ROW_H
 #define LIBOP_UNWIND_RULES_ROW_H
@@ -34,7 +35,8 @@ enum op_frame_kind {
 
 	/* These have rules. */
 	OP_FRAME_ORDINARY,
-	OP_FRAME_TRAMPOLINE, /* a signal handler returns to it, and it resumes the interrupted code */
+	OP_FRAME_TRAMPOLINE, /* a signal handler returns to it, and it resumes the interrupted code
+			      */
 	OP_FRAME_INJECTED, /* a signal handler has made the interrupted code call it */
 	OP_FRAME_SWITCHING, /* it may have moved to another stack, and the rules are then wrong */
 	OP_FRAME_LEAVING, /* the same, but its frame pointer does not lead back either */
@@ -83,12 +85,16 @@ static inline bool op_step_has_rules(const struct op_step *step)
 
 static inline struct op_rule op_rule_at(unsigned base, int32_t offset)
 {
-	return (struct op_rule){ .kind = OP_RULE_AT_OFFSET, .base = (uint8_t)base, .value = offset };
+	return (struct op_rule){ .kind = OP_RULE_AT_OFFSET,
+				 .base = (uint8_t)base,
+				 .value = offset };
 }
 
 static inline struct op_rule op_rule_is(unsigned base, int32_t offset)
 {
-	return (struct op_rule){ .kind = OP_RULE_IS_OFFSET, .base = (uint8_t)base, .value = offset };
+	return (struct op_rule){ .kind = OP_RULE_IS_OFFSET,
+				 .base = (uint8_t)base,
+				 .value = offset };
 }
 
 static inline bool op_rules_are_equal(struct op_rule a, struct op_rule b)
@@ -103,8 +109,8 @@ static inline void op_row_at_entry(const struct op_unwind_arch *arch, struct op_
 
 	*row = (struct op_row){ .step.kind = OP_FRAME_ORDINARY };
 	row->step.cfa = op_rule_is(arch->stack_pointer, has_link ? 0 : arch->word_size);
-	row->step.return_address =
-		has_link ? op_rule_is(arch->link_register, 0) : op_rule_at(OP_CFA, -arch->word_size);
+	row->step.return_address = has_link ? op_rule_is(arch->link_register, 0) :
+					      op_rule_at(OP_CFA, -arch->word_size);
 }
 
 /* Whether the frame pointer is saved right below the return address. */

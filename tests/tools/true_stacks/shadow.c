@@ -21,7 +21,8 @@ static struct true_frame caller_at_entry(struct target *target,
 	struct true_frame caller = { .stack_pointer = stack_pointer(registers) };
 
 	if (op_has_link_register(arch)) {
-		caller.address = registers->values[arch->link_register] & ~(uint64_t)arch->thumb_bit;
+		caller.address =
+			registers->values[arch->link_register] & ~(uint64_t)arch->thumb_bit;
 		return caller;
 	}
 	target->read_memory(target, caller.stack_pointer, &caller.address, arch->word_size);
@@ -57,7 +58,8 @@ static bool is_x86_call(struct target *target, const struct op_user_registers *b
 
 /* A call in a loop can find the link register already set. */
 static bool is_arm_call(struct shadow *shadow, struct target *target,
-			const struct op_user_registers *before, const struct op_user_registers *after)
+			const struct op_user_registers *before,
+			const struct op_user_registers *after)
 {
 	unsigned link = before->arch->link_register;
 	uint64_t address = caller_at_entry(target, after).address;
@@ -96,6 +98,7 @@ void shadow_enter_handler(struct shadow *shadow, struct target *target,
 			  const struct op_user_registers *before,
 			  const struct op_user_registers *after)
 {
-	op_vector_push(&shadow->callers, ((struct true_frame){ before->pc, stack_pointer(before), true }));
+	op_vector_push(&shadow->callers,
+		       ((struct true_frame){ before->pc, stack_pointer(before), true }));
 	op_vector_push(&shadow->callers, caller_at_entry(target, after));
 }
