@@ -14,7 +14,7 @@ struct op_depth_watch {
 };
 
 /* Call for each sample from a CPU, with its finished stack. */
-void op_depth_watch_note(struct op_depth_watch *watch, const struct op_placed_sample *sample,
+void op_depth_watch_note(struct op_depth_watch *watch, const struct op_placed_sample *placed,
 			 const struct op_stack *stack);
 
 #endif

@@ -107,7 +107,7 @@ bool op_walk_add_frame_between(struct op_walk *walk, uint64_t return_address)
 				  .stack_pointer = callee->stack_pointer };
 	struct op_frame_place between = { 0 };
 
-	if (frame.place.image != callee->place.image)
+	if (!frame.place.image || frame.place.image != callee->place.image)
 		return false;
 
 	struct op_unwind_table *table = find_table(walk, &frame.place).table;

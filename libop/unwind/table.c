@@ -91,11 +91,11 @@ static uint32_t intern_step(struct op_unwind_table *table, const struct op_row *
 	} found;
 
 	found.step = row->step;
-	for (uint16_t number = 0; number < OP_UNWIND_REGISTERS; number++) {
+	for (unsigned number = 0; number < OP_UNWIND_REGISTERS; number++) {
 		if (row->registers[number].kind == OP_RULE_SAME)
 			continue;
 		found.rules[found.step.rule_count] = row->registers[number];
-		found.rules[found.step.rule_count++].number = number;
+		found.rules[found.step.rule_count++].number = (uint16_t)number;
 	}
 
 	struct op_digest digest = op_digest_bytes(

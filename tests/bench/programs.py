@@ -40,7 +40,8 @@ def hugo(directory: Path) -> str:
 def go_compiler(directory: Path) -> str:
     """Debian's own build of it is stripped too, so this one is built from Debian's source."""
     shell("GOCACHE=$PWD/cache go build -o compile cmd/compile", directory)
-    return "./compile -p http -o /dev/null $(go env GOROOT)/src/text/template/parse/{lex,node,parse}.go"
+    return ("./compile -p parse -o /dev/null "
+            "$(go env GOROOT)/src/text/template/parse/{lex,node,parse}.go")
 
 
 def openssl(algorithm: str) -> Preparer:

@@ -51,7 +51,8 @@ class Postgres:
 
     def server(self) -> list[str]:
         return [str(self.programs / "postgres"), "-D", str(self.directory / "data"),
-                "-k", str(self.directory), "-c", "listen_addresses=", "-c", "synchronous_commit=off"]
+                "-k", str(self.directory), "-c", "listen_addresses=",
+                "-c", "synchronous_commit=off"]
 
     def ready_check(self) -> list[str]:
         return [str(self.programs / "pg_isready"), "-h", str(self.directory)]

@@ -18,8 +18,8 @@ RATE = "1000"
 # The largest copy that the kernel makes, which is the best case for perf.
 PERF_STACK_SIZE = 65528
 
-# Where a thread or a goroutine begins. perf does not say why its walk has ended.
-ROOTS = re.compile(r"_start|__libc_start_main.*|_*clone3?|start_thread|_dl_start_user|"
+# perf does not say why its walk has ended, so a stack counts if it gets this close to its root.
+ROOTS = re.compile(r"_start|__libc_start_\w*main.*|_*clone3?|start_thread|_dl_start_user|"
                    r"runtime\.(goexit|mstart|mcall|morestack)(\.abi0)?")
 LARGEST_ENTRY_FUNCTION = 64
 

@@ -6,7 +6,8 @@ from collections import Counter
 from support import ledger, run
 
 # What the C library's functions are called depends on its version, and on its debug package.
-LIBC = r"(?:(?:libc\.so\.6\+0x\w+|\[libc\.so\.6\]|_\w+|clone3?|start_thread|thread_start|qsort\w*|msort[\w.]*);)+"
+LIBC = (r"(?:(?:libc\.so\.6\+0x\w+|\[libc\.so\.6\]|"
+        r"_\w+|clone3?|start_thread|thread_start|qsort\w*|msort[\w.]*);)+")
 START = rf"_start;{LIBC}main;"
 
 CHAINS = {

@@ -311,7 +311,8 @@ def test_pages_of_a_deep_stack_go_to_their_own_sample(build):
     stacks = folded("--no-inline")
     if not any(";main;alternate;by_first;" in stack for stack in stacks):
         pytest.skip("no more of the stack can be read here")
-    assert not any(re.search("by_first;deep;second|by_second;deep;first", stack) for stack in stacks)
+    assert not any(re.search("by_first;deep;second|by_second;deep;first", stack)
+                   for stack in stacks)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86-64 code")

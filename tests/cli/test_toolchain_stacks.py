@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from chains import CHAINS, GO_CHAINS, GO_MAIN, START, assert_go_chain, commonest_whole, folded, in_leaf
+from chains import (CHAINS, GO_CHAINS, GO_MAIN, START, assert_go_chain, commonest_whole, folded,
+                    in_leaf)
 from support import WORKLOADS, go_environment, needs, needs_root, needs_sampling, run
 
 pytestmark = needs_sampling

@@ -45,7 +45,8 @@ static void walk_from(struct op_unwind_table *table, int fd, enum op_unwind_meth
 		    !op_unwind_by_rules(&state, table, step, place.was_called))
 			return;
 		op_unwind_table_check_call(table, state.registers.pc, &place);
-		op_unwind_table_find_between(table, state.registers.pc, place, &between);
+		op_unwind_table_find_between(table, state.registers.pc, place, &between,
+					     &(bool){ false });
 		place = (struct op_frame_place){ state.registers.pc, true };
 	}
 }

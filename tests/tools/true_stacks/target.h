@@ -27,7 +27,7 @@ struct target {
 struct target *start_traced(char **command);
 
 /* For a static program, under one of QEMU's user-mode emulators. */
-struct target *start_emulated(const char *emulator, const char *program);
+struct target *start_emulated(const char *name, const char *program);
 
 /* Stops all of its threads but the main one, for good. */
 void hold_other_threads(const struct target *target);
