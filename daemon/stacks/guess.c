@@ -224,43 +224,10 @@ static bool try_frame_record(struct search *search)
 	return settle_provisionally(search);
 }
 
-/*
- * Most code without tables keeps frame records. The way to a return is cheap to follow, and if it
- * leads past the record, the costly search for the function's start is saved.
- */
-static bool try_return_past_record(struct search *search)
-{
-	struct op_unwind_state by_record = *search->callee;
-
-	if (!op_unwind_by_frame_record(&by_record))
-		return false;
-
-	struct op_frame_rules rules = op_walk_find_rules(search->walk, OP_TO_RETURN);
-
-	if (!rules.step)
-		return settle(search, OP_CALLER_PENDING);
-	if (!op_step_has_rules(rules.step) || !apply(search, rules) ||
-	    search->caller.registers.pc != by_record.registers.pc ||
-	    op_unwind_frame_pointer(&search->caller) != op_unwind_frame_pointer(&by_record))
-		return false;
-
-	/* If it did not start from the frame pointer, two ways have found the same caller. */
-	bool is_confirmed = rules.step->cfa.base != by_record.registers.arch->frame_pointer;
-	enum op_verdict verdict =
-		op_walk_check_caller(search->walk, by_record.registers.pc,
-				     is_confirmed ? OP_ANY_CALL : OP_CALL_TO_LAST_FRAME);
-
-	if (verdict == OP_VERDICT_PENDING)
-		return settle(search, OP_CALLER_PENDING);
-	return verdict >= OP_PLANTED && settle(search, OP_CALLER_FOUND);
-}
-
-static bool try_all(struct search *search, bool is_undescribed)
+static bool try_all(struct search *search)
 {
 	const struct attempt *attempts = search->was_called ? after_call : after_interrupt;
 
-	if (is_undescribed && try_return_past_record(search))
-		return true;
 	for (size_t i = 0; i < OP_COUNT_OF(after_call); i++) {
 		if (try_method(search, attempts[i]))
 			return true;
@@ -281,15 +248,75 @@ static bool try_all(struct search *search, bool is_undescribed)
 	return settle_provisionally(search);
 }
 
-struct op_guess op_guess_caller(struct op_walk *walk, struct op_unwind_state *state,
-				enum op_frame_kind kind)
+static __attribute__((noinline)) struct op_guess search_for_caller(struct op_walk *walk,
+								   struct op_unwind_state *state)
 {
 	struct search search = { .walk = walk,
 				 .callee = state,
 				 .was_called = op_walk_last_frame(walk)->is_return_address };
 
-	try_all(&search, kind == OP_FRAME_UNDESCRIBED);
+	try_all(&search);
 	if (search.guess.outcome == OP_CALLER_FOUND)
 		*state = search.caller;
 	return search.guess;
+}
+
+/*
+ * Most code without tables keeps frame records. The way to a return is cheap to follow, and if it
+ * leads past the record, the costly search for the function's start is saved.
+ */
+static enum op_guess_outcome try_return_past_record(struct op_walk *walk,
+						    struct op_unwind_state *state)
+{
+	struct op_frame_record record;
+
+	if (!op_unwind_read_frame_record(state, &record))
+		return OP_CALLER_UNKNOWN;
+
+	/* An interpreter calls itself from one place, again and again. */
+	if (record.return_address == walk->self_call && state->registers.pc == walk->self_call &&
+	    walk->self_call && op_unwind_by_frame_record(state))
+		return OP_CALLER_FOUND;
+
+	struct op_frame_rules rules = op_walk_find_rules(walk, OP_TO_RETURN);
+
+	if (!rules.step || !op_step_has_rules(rules.step))
+		return rules.step ? OP_CALLER_UNKNOWN : OP_CALLER_PENDING;
+
+	/* If it does not start from the frame pointer, two ways lead to the same caller. */
+	bool is_confirmed = rules.step->cfa.base != state->registers.arch->frame_pointer;
+	bool is_only_record = rules.step->is_only_record;
+	struct op_unwind_state caller;
+
+	if (!is_only_record) {
+		caller = *state;
+		if (!op_unwind_by_rules(&caller, rules.table, rules.step,
+					op_walk_last_frame(walk)->is_return_address) ||
+		    caller.registers.pc != record.return_address ||
+		    op_unwind_frame_pointer(&caller) != record.frame_pointer)
+			return OP_CALLER_UNKNOWN;
+	}
+
+	enum op_verdict verdict = op_walk_check_caller(
+		walk, record.return_address, is_confirmed ? OP_ANY_CALL : OP_CALL_TO_LAST_FRAME);
+
+	if (verdict < OP_PLANTED)
+		return verdict == OP_VERDICT_PENDING ? OP_CALLER_PENDING : OP_CALLER_UNKNOWN;
+	if (is_only_record && state->registers.pc == record.return_address)
+		walk->self_call = record.return_address;
+	if (is_only_record)
+		op_unwind_by_frame_record(state);
+	else
+		*state = caller;
+	return OP_CALLER_FOUND;
+}
+
+struct op_guess op_guess_caller(struct op_walk *walk, struct op_unwind_state *state,
+				enum op_frame_kind kind)
+{
+	struct op_guess guess = { .outcome = OP_CALLER_UNKNOWN };
+
+	if (kind == OP_FRAME_UNDESCRIBED)
+		guess.outcome = try_return_past_record(walk, state);
+	return guess.outcome == OP_CALLER_UNKNOWN ? search_for_caller(walk, state) : guess;
 }

@@ -30,7 +30,7 @@ struct frame_pointers {
 	uint64_t frame;
 };
 
-static bool add_frame(struct unwinding *unwinding, bool is_return_address)
+static inline bool add_frame(struct unwinding *unwinding, bool is_return_address)
 {
 	return op_walk_add_user_frame(unwinding->walk, unwinding->state.registers.pc,
 				      is_return_address,

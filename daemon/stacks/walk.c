@@ -2,50 +2,10 @@
 
 #include "libutil/file.h"
 
-static struct op_frame_rules find_table(struct op_walk *walk, const struct op_place *place)
-{
-	if (!place->image->traits->is_mapped_elf)
-		return (struct op_frame_rules){ .state = OP_RULES_FOUND };
-
-	struct op_unwind_slot *slot = place->image->draining.unwind_table;
-
-	if (!slot)
-		slot = op_unwind_tables_request(walk->tables, walk->task, place);
-	slot->used_at = walk->time;
-	if (!slot->lookup.is_done) {
-		walk->must_wait |= !slot->is_overdue;
-		return (struct op_frame_rules){ .state = OP_RULES_LOADING };
-	}
-	return (struct op_frame_rules){ slot->table ? OP_RULES_FOUND : OP_RULES_UNREADABLE,
-					.table = slot->table };
-}
-
-static void wait_for_code(struct op_walk *walk, const struct op_place *place)
+void op_walk_wait_for_code(struct op_walk *walk, const struct op_place *place)
 {
 	op_unwind_tables_request_code(walk->tables, walk->task, place);
 	walk->must_wait |= !place->image->draining.unwind_table->is_overdue;
-}
-
-static struct op_frame_place last_place(const struct op_walk *walk)
-{
-	const struct op_frame *frame = op_walk_last_frame(walk);
-
-	return (struct op_frame_place){ frame->place.offset | walk->mode,
-					frame->is_return_address };
-}
-
-struct op_frame_rules op_walk_find_rules(struct op_walk *walk, enum op_unwind_method method)
-{
-	const struct op_place *place = &op_walk_last_frame(walk)->place;
-	struct op_frame_rules rules = find_table(walk, place);
-
-	if (!rules.table)
-		return rules;
-	rules.step = op_unwind_table_step(rules.table, method, last_place(walk));
-	if (rules.step->kind != OP_FRAME_PENDING)
-		return rules;
-	wait_for_code(walk, place);
-	return (struct op_frame_rules){ .state = OP_RULES_LOADING };
 }
 
 enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_address,
@@ -56,13 +16,13 @@ enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_addre
 	if (!place.mapping)
 		return OP_NOT_CODE;
 
-	struct op_frame_rules rules = find_table(walk, &place);
+	struct op_frame_rules rules = op_walk_find_table(walk, &place);
 
 	/* Code that has no file, or none that can be read, gets the benefit of the doubt. */
 	if (!rules.table)
 		return rules.state == OP_RULES_LOADING ? OP_VERDICT_PENDING : OP_MAY_REACH;
 
-	struct op_frame_place callee = last_place(walk);
+	struct op_frame_place callee = op_walk_last_place(walk);
 	bool is_same_image = op_walk_last_frame(walk)->place.image == place.image;
 	uint64_t offset = place.offset | (return_address & walk->thumb_bit);
 	enum op_verdict verdict =
@@ -71,7 +31,7 @@ enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_addre
 								  is_same_image ? &callee : NULL);
 
 	if (verdict == OP_VERDICT_PENDING)
-		wait_for_code(walk, &place);
+		op_walk_wait_for_code(walk, &place);
 	return verdict;
 }
 
@@ -97,7 +57,7 @@ static bool find_first_of_goroutine(struct op_walk *walk, struct op_unwind_table
 	       op_unwind_table_find_by_closure(
 		       table,
 		       (struct op_frame_place){ closure->place.offset, closure->is_return_address },
-		       last_place(walk), first);
+		       op_walk_last_place(walk), first);
 }
 
 bool op_walk_add_frame_between(struct op_walk *walk, uint64_t return_address)
@@ -110,19 +70,20 @@ bool op_walk_add_frame_between(struct op_walk *walk, uint64_t return_address)
 	if (!frame.place.image || frame.place.image != callee->place.image)
 		return false;
 
-	struct op_unwind_table *table = find_table(walk, &frame.place).table;
+	struct op_unwind_table *table = op_walk_find_table(walk, &frame.place).table;
 
 	if (!table)
 		return false;
 
 	size_t misses = op_unwind_table_text(table)->misses;
 	bool is_only_one = true;
-	bool is_found = op_unwind_table_find_between(table, frame.place.offset, last_place(walk),
-						     &between, &is_only_one) ||
-			find_first_of_goroutine(walk, table, frame.place.offset, &between);
+	bool is_found =
+		op_unwind_table_find_between(table, frame.place.offset, op_walk_last_place(walk),
+					     &between, &is_only_one) ||
+		find_first_of_goroutine(walk, table, frame.place.offset, &between);
 
 	if (op_unwind_table_text(table)->misses != misses)
-		wait_for_code(walk, &frame.place);
+		op_walk_wait_for_code(walk, &frame.place);
 	if (!is_found)
 		return false;
 	if (!is_only_one)
@@ -132,11 +93,8 @@ bool op_walk_add_frame_between(struct op_walk *walk, uint64_t return_address)
 	return op_stack_push(walk->stack, frame);
 }
 
-bool op_walk_is_at_root(const struct op_walk *walk, const struct op_step *step)
+bool op_walk_is_in_first_image(const struct op_walk *walk)
 {
-	if (!step || !step->is_at_entry || step->kind == OP_FRAME_ROOT)
-		return step && step->kind == OP_FRAME_ROOT;
-
 	const char *path = op_walk_last_frame(walk)->place.image->path;
 
 	/* Only the program and the dynamic loader are started at their entry points. */

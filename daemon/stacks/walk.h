@@ -20,6 +20,7 @@ struct op_walk {
 	struct op_stack *stack;
 	bool must_wait; /* something is still being loaded, so the walk is to be done again */
 	const struct op_mapping *user_mapping; /* of the last frame, and likely of its caller */
+	uint64_t self_call; /* a return address whose frame record has led to itself, or 0 */
 
 	/* On 32-bit Arm, these are 1: always, and if the last frame returns to Thumb code. */
 	uint64_t thumb_bit;
@@ -46,8 +47,10 @@ static inline struct op_place op_walk_find_place(const struct op_walk *walk, uin
 }
 
 /* False if the stack is full, or if the address is in no code and so cannot be a frame. */
-static inline bool op_walk_add_user_frame(struct op_walk *walk, uint64_t address,
-					  bool is_return_address, uint64_t stack_pointer)
+static inline __attribute__((always_inline)) bool op_walk_add_user_frame(struct op_walk *walk,
+									 uint64_t address,
+									 bool is_return_address,
+									 uint64_t stack_pointer)
 {
 	struct op_place place = op_walk_find_place(walk, address, is_return_address);
 
@@ -80,18 +83,67 @@ struct op_frame_rules {
 	const struct op_step *step;
 };
 
+/* The answer has no step. If the table is still being loaded and is not overdue, must_wait is set.
+ */
+static inline struct op_frame_rules op_walk_find_table(struct op_walk *walk,
+						       const struct op_place *place)
+{
+	struct op_unwind_slot *slot = place->image->draining.unwind_table;
+
+	if (!slot && !place->image->traits->is_mapped_elf)
+		return (struct op_frame_rules){ .state = OP_RULES_FOUND };
+	if (!slot)
+		slot = op_unwind_tables_request(walk->tables, walk->task, place);
+	slot->used_at = walk->time;
+	if (!slot->lookup.is_done) {
+		walk->must_wait |= !slot->is_overdue;
+		return (struct op_frame_rules){ .state = OP_RULES_LOADING };
+	}
+	return (struct op_frame_rules){ slot->table ? OP_RULES_FOUND : OP_RULES_UNREADABLE,
+					.table = slot->table };
+}
+
+/* Starts to read the code that the place's table wants, and sets must_wait in the same way. */
+void op_walk_wait_for_code(struct op_walk *walk, const struct op_place *place);
+
+static inline struct op_frame_place op_walk_last_place(const struct op_walk *walk)
+{
+	const struct op_frame *frame = op_walk_last_frame(walk);
+
+	return (struct op_frame_place){ frame->place.offset | walk->mode,
+					frame->is_return_address };
+}
+
+/* This and the next are about the outermost frame so far, which must be in user code. */
+static inline __attribute__((always_inline)) struct op_frame_rules op_walk_find_rules(
+	struct op_walk *walk, enum op_unwind_method method)
+{
+	const struct op_place *place = &op_walk_last_frame(walk)->place;
+	struct op_frame_rules rules = op_walk_find_table(walk, place);
+
+	if (!rules.table)
+		return rules;
+	rules.step = op_unwind_table_step(rules.table, method, op_walk_last_place(walk));
+	if (rules.step->kind != OP_FRAME_PENDING)
+		return rules;
+	op_walk_wait_for_code(walk, place);
+	return (struct op_frame_rules){ .state = OP_RULES_LOADING };
+}
+
 /* What must come before a return address. */
 enum op_caller_check { OP_ANY_CALL, OP_CALL_TO_LAST_FRAME };
 
-/*
- * These two are about the outermost frame so far, which must be in user code. If they need a table
- * or code that is still being loaded and is not overdue, they set must_wait.
- */
-struct op_frame_rules op_walk_find_rules(struct op_walk *walk, enum op_unwind_method method);
 enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_address,
 				     enum op_caller_check check);
 
+/* Whether the last frame is in a file that a process starts in. */
+bool op_walk_is_in_first_image(const struct op_walk *walk);
+
 /* Whether the last frame, which has this step, is where its thread began. */
-bool op_walk_is_at_root(const struct op_walk *walk, const struct op_step *step);
+static inline bool op_walk_is_at_root(const struct op_walk *walk, const struct op_step *step)
+{
+	return step && (step->kind == OP_FRAME_ROOT ||
+			(step->is_at_entry && op_walk_is_in_first_image(walk)));
+}
 
 #endif

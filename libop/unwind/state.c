@@ -4,19 +4,19 @@
 #include "libutil/units.h"
 #include "libutil/vector.h"
 
-enum { CACHE_LINE = 64, PREFETCHED = 2048, RED_ZONE_SIZE = 128 };
+enum { CACHE_LINE = 64, RED_ZONE_SIZE = 128 };
 
 /* An address farther than this from the copy is on another stack, or comes from a wrong rule. */
 #define LARGEST_STACK (64 * OP_MIB)
 
-void op_unwind_prefetch(struct op_unwind_state *state)
+void op_unwind_prefetch_more(struct op_unwind_state *state)
 {
 	uint64_t walked = op_unwind_stack_pointer(state) - state->stack_start;
 
 	if (walked >= state->stack_size)
 		return;
 
-	size_t end = OP_MIN((size_t)walked + PREFETCHED, state->stack_size);
+	size_t end = OP_MIN((size_t)walked + OP_PREFETCHED, state->stack_size);
 	size_t at = OP_MAX((size_t)walked, state->prefetched);
 
 	for (; at < end; at += CACHE_LINE)

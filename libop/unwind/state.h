@@ -76,9 +76,6 @@ static inline bool op_unwind_load(struct op_unwind_state *state, uint64_t addres
 void op_unwind_begin(struct op_unwind_state *state, const struct op_user_registers *registers,
 		     const void *stack, size_t stack_size);
 
-/* Another CPU wrote the copy, so without this each frame would be a cache miss. */
-void op_unwind_prefetch(struct op_unwind_state *state);
-
 /* Where the stack pointer is unknown, this is its last known value: a bound from below. */
 static inline uint64_t op_unwind_stack_pointer(const struct op_unwind_state *state)
 {
@@ -88,6 +85,19 @@ static inline uint64_t op_unwind_stack_pointer(const struct op_unwind_state *sta
 static inline uint64_t op_unwind_frame_pointer(const struct op_unwind_state *state)
 {
 	return state->registers.values[state->registers.arch->frame_pointer];
+}
+
+enum { OP_PREFETCHED = 2048 };
+
+void op_unwind_prefetch_more(struct op_unwind_state *state);
+
+/* Another CPU wrote the copy, so without this each frame would be a cache miss. */
+static inline void op_unwind_prefetch(struct op_unwind_state *state)
+{
+	uint64_t walked = op_unwind_stack_pointer(state) - state->stack_start;
+
+	if (walked + OP_PREFETCHED / 2 > state->prefetched && state->prefetched < state->stack_size)
+		op_unwind_prefetch_more(state);
 }
 
 #endif

@@ -103,8 +103,59 @@ static bool has_risen(const struct op_unwind_state *state, const struct op_step 
 	       old_stack_pointer + (was_called && step->kind != OP_FRAME_PLACEHOLDER);
 }
 
-bool op_unwind_by_rules(struct op_unwind_state *state, const struct op_unwind_table *table,
-			const struct op_step *step, bool was_called)
+/* Call once the caller's other registers are in place. restored has a bit for each of them. */
+static inline void finish_step(struct op_unwind_state *state, const struct op_step *step,
+			       uint32_t restored, uint64_t pc)
+{
+	struct op_user_registers *registers = &state->registers;
+	const struct op_unwind_arch *arch = registers->arch;
+
+	if (op_has_link_register(arch))
+		registers->known &= ~BIT(arch->link_register);
+	restored |= BIT(arch->stack_pointer);
+	registers->known |= restored;
+	registers->pc = pc & state->address_mask;
+
+	/* Assembly may count on a callee to keep any register, so the others stay, but in doubt. */
+	state->doubted = (state->doubted | ~arch->callee_saved) & ~restored;
+	if (step->trust != OP_EXACT)
+		state->doubted = UINT32_MAX;
+}
+
+/* False, with nothing changed, unless all that the step needs is in the copy. */
+static inline bool try_plain_step(struct op_unwind_state *state, const struct op_step *step,
+				  const struct op_rule *rules)
+{
+	uint64_t *values = state->registers.values;
+	uint32_t restored = 0;
+	uint64_t cfa;
+	uint64_t pc;
+
+	if (!step->plain_size || !op_unwind_register(state, step->cfa.base, &cfa))
+		return false;
+	cfa += (uint64_t)step->cfa.value;
+
+	uint64_t offset = cfa - state->stack_start;
+
+	if (offset < step->plain_size || offset > state->stack_size ||
+	    cfa <= op_unwind_stack_pointer(state))
+		return false;
+
+	const uint8_t *top = state->stack + offset;
+
+	for (size_t i = 0; i < step->rule_count; i++) {
+		memcpy(&values[rules[i].number], top + rules[i].value, sizeof(*values));
+		restored |= BIT(rules[i].number);
+	}
+	memcpy(&pc, top + step->return_address.value, sizeof(pc));
+	values[state->registers.arch->stack_pointer] = cfa;
+	finish_step(state, step, restored, pc);
+	return true;
+}
+
+static __attribute__((noinline)) bool take_any_step(struct op_unwind_state *state,
+						    const struct op_unwind_table *table,
+						    const struct op_step *step, bool was_called)
 {
 	struct op_user_registers *registers = &state->registers;
 	const struct op_unwind_arch *arch = registers->arch;
@@ -112,11 +163,9 @@ bool op_unwind_by_rules(struct op_unwind_state *state, const struct op_unwind_ta
 	uint64_t old_stack_pointer = 0;
 	uint64_t values[OP_UNWIND_REGISTERS];
 	uint32_t restored = 0;
-	uint32_t known = registers->known;
 	struct frame frame = { state, table, .is_trampoline = step->kind == OP_FRAME_TRAMPOLINE };
 	uint64_t pc;
 
-	op_unwind_prefetch(state);
 	op_unwind_register(state, arch->stack_pointer, &old_stack_pointer);
 	if (!find_cfa(state, table, step, &frame.cfa) ||
 	    !apply_rule(&frame, &step->return_address, arch->link_register, &pc))
@@ -124,47 +173,57 @@ bool op_unwind_by_rules(struct op_unwind_state *state, const struct op_unwind_ta
 
 	/* All rules refer to the callee's registers, so none is changed before all have run. */
 	for (size_t i = 0; i < step->rule_count; i++) {
-		known &= ~BIT(rules[i].number);
 		if (apply_rule(&frame, &rules[i], rules[i].number, &values[i]))
 			restored |= BIT(rules[i].number);
 	}
 	registers->values[arch->stack_pointer] = frame.cfa;
 	for (size_t i = 0; i < step->rule_count; i++) {
+		registers->known &= ~BIT(rules[i].number);
 		if (restored & BIT(rules[i].number))
 			registers->values[rules[i].number] = values[i];
 	}
-	if (op_has_link_register(arch))
-		known &= ~BIT(arch->link_register);
-	restored |= BIT(arch->stack_pointer);
-	registers->known = known | restored;
-	registers->pc = pc & state->address_mask;
-
-	/* Assembly may count on a callee to keep any register, so the others stay, but in doubt. */
-	state->doubted = (state->doubted | ~arch->callee_saved) & ~restored;
-	if (step->trust != OP_EXACT)
-		state->doubted = UINT32_MAX;
+	finish_step(state, step, restored, pc);
 	return has_risen(state, step, old_stack_pointer, was_called);
+}
+
+bool op_unwind_by_rules(struct op_unwind_state *state, const struct op_unwind_table *table,
+			const struct op_step *step, bool was_called)
+{
+	op_unwind_prefetch(state);
+	return try_plain_step(state, step, op_unwind_table_rules(table, step)) ||
+	       take_any_step(state, table, step, was_called);
+}
+
+bool op_unwind_read_frame_record(struct op_unwind_state *state, struct op_frame_record *record)
+{
+	const struct op_unwind_arch *arch = state->registers.arch;
+	uint64_t at;
+
+	if (!arch->has_frame_records || !op_unwind_register(state, arch->frame_pointer, &at) ||
+	    at & (arch->word_size - 1) || at < op_unwind_stack_pointer(state) ||
+	    at < state->stack_start || !op_unwind_load(state, at, &record->frame_pointer) ||
+	    !op_unwind_load(state, at + arch->word_size, &record->return_address))
+		return false;
+	record->return_address &= state->address_mask;
+	return true;
 }
 
 bool op_unwind_by_frame_record(struct op_unwind_state *state)
 {
 	struct op_user_registers *registers = &state->registers;
 	const struct op_unwind_arch *arch = registers->arch;
-	uint64_t record;
-	uint64_t next_record;
+	struct op_frame_record record;
 
 	op_unwind_prefetch(state);
-	if (!arch->has_frame_records || !op_unwind_register(state, arch->frame_pointer, &record) ||
-	    record & (arch->word_size - 1) || record < op_unwind_stack_pointer(state) ||
-	    record < state->stack_start || !op_unwind_load(state, record, &next_record) ||
-	    !op_unwind_load(state, record + arch->word_size, &registers->pc))
+	if (!op_unwind_read_frame_record(state, &record))
 		return false;
 
 	/* With a link register the record can be anywhere in the frame, so this is only a bound. */
-	registers->values[arch->stack_pointer] = record + 2 * (uint64_t)arch->word_size;
+	registers->values[arch->stack_pointer] =
+		op_unwind_frame_pointer(state) + 2 * (uint64_t)arch->word_size;
 	registers->known = op_has_link_register(arch) ? 0 : BIT(arch->stack_pointer);
-	registers->pc &= state->address_mask;
-	op_user_registers_set(registers, arch->frame_pointer, next_record);
+	registers->pc = record.return_address;
+	op_user_registers_set(registers, arch->frame_pointer, record.frame_pointer);
 	state->doubted = UINT32_MAX;
 	return true;
 }

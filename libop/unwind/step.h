@@ -12,7 +12,13 @@
 bool op_unwind_by_rules(struct op_unwind_state *state, const struct op_unwind_table *table,
 			const struct op_step *step, bool was_called);
 
-/* Takes the frame pointer to point at its own saved value, followed by the return address. */
+struct op_frame_record {
+	uint64_t frame_pointer;
+	uint64_t return_address;
+};
+
+/* These take the frame pointer to point at a record. The first leaves the registers alone. */
+bool op_unwind_read_frame_record(struct op_unwind_state *state, struct op_frame_record *record);
 bool op_unwind_by_frame_record(struct op_unwind_state *state);
 
 /* Whether the step and the registers that it starts from are sure enough to need no check. */

@@ -83,6 +83,40 @@ static bool find_address(const struct op_unwind_table *table, struct op_frame_pl
 	return true;
 }
 
+static bool is_plain(struct op_rule rule)
+{
+	return rule.kind == OP_RULE_AT_OFFSET && rule.base == OP_CFA &&
+	       rule.value <= -(int32_t)sizeof(uint64_t) && rule.value >= -UINT16_MAX;
+}
+
+static uint16_t plain_size(const struct op_unwind_arch *arch, const struct op_step *step,
+			   const struct op_rule *rules)
+{
+	int32_t lowest = step->return_address.value;
+
+	if (arch->word_size != sizeof(uint64_t) || step->kind != OP_FRAME_ORDINARY ||
+	    step->cfa.kind != OP_RULE_IS_OFFSET || step->cfa_addend ||
+	    !is_plain(step->return_address))
+		return 0;
+	for (size_t i = 0; i < step->rule_count; i++) {
+		if (!is_plain(rules[i]) || rules[i].number == arch->stack_pointer)
+			return 0;
+		lowest = OP_MIN(lowest, rules[i].value);
+	}
+	return (uint16_t)-lowest;
+}
+
+static bool is_only_record(const struct op_unwind_arch *arch, const struct op_step *step,
+			   const struct op_rule *rules)
+{
+	for (size_t i = 0; i < step->rule_count; i++) {
+		if (rules[i].number != arch->frame_pointer && rules[i].kind != OP_RULE_UNDEFINED)
+			return false;
+	}
+	return step->keeps_frame_record && !op_has_link_register(arch) &&
+	       op_rules_are_equal(step->cfa, op_rule_is(arch->frame_pointer, 2 * arch->word_size));
+}
+
 static uint32_t intern_step(struct op_unwind_table *table, const struct op_row *row)
 {
 	struct {
@@ -105,6 +139,10 @@ static uint32_t intern_step(struct op_unwind_table *table, const struct op_row *
 
 	if (index == known) {
 		found.step.first_rule = (uint32_t)table->rules.count;
+		found.step.plain_size =
+			plain_size(table->sources.text.arch, &found.step, found.rules);
+		found.step.is_only_record =
+			is_only_record(table->sources.text.arch, &found.step, found.rules);
 		table->steps.items[index].step = found.step;
 		for (size_t i = 0; i < found.step.rule_count; i++)
 			op_vector_push(&table->rules, found.rules[i]);
@@ -243,15 +281,17 @@ static enum op_verdict judge_call(struct op_unwind_table *table, uint64_t return
 
 	uint64_t target = site->target;
 	uint64_t inside = callee ? byte_of(table, *callee) : 0;
-	const struct op_reach *reach = op_calls_reach(&table->calls, &table->sources.text, target);
+	struct op_reach *reach = op_calls_reach(&table->calls, &table->sources.text, target);
 
 	if (!reach)
 		return OP_VERDICT_PENDING;
+	if (!reach->knows_extent)
+		reach->extent = op_unwind_sources_function(&table->sources, target);
+	reach->knows_extent = true;
 
 	/* No branch leads to the cases of a switch or to an exception's landing pad. */
 	if (inside &&
-	    (op_reach_includes(reach, inside) ||
-	     op_code_range_includes(op_unwind_sources_function(&table->sources, target), inside)))
+	    (op_code_range_includes(reach->extent, inside) || op_reach_includes(reach, inside)))
 		return OP_REACHES;
 	return reach->is_incomplete ? OP_MAY_REACH : OP_CALLS_ELSEWHERE;
 }

@@ -135,7 +135,7 @@ static void explore(struct op_text *text, struct op_reach *reach)
 	merge_ranges(reach);
 }
 
-const struct op_reach *op_calls_reach(struct op_calls *calls, struct op_text *text, uint64_t start)
+struct op_reach *op_calls_reach(struct op_calls *calls, struct op_text *text, uint64_t start)
 {
 	struct op_reach *known = op_table_find(&calls->reaches, &start);
 	struct op_reach reach = { .key = start };

@@ -17,6 +17,10 @@ struct op_reach {
 	OP_VECTOR(struct op_code_range) ranges;
 	OP_VECTOR(struct op_call_site) direct_calls;
 	bool is_incomplete; /* as it is after an indirect jump */
+
+	/* For the caller to keep the function's extent in, as a table gives it. */
+	bool knows_extent;
+	struct op_code_range extent;
 };
 
 /* Caches of both. All zeros is empty. */
@@ -31,7 +35,7 @@ void op_calls_deinit(struct op_calls *calls);
 /* These two return NULL if some code has yet to be read. An answer is valid until the next. */
 const struct op_call_site *op_calls_site(struct op_calls *calls, struct op_text *text,
 					 uint64_t return_address);
-const struct op_reach *op_calls_reach(struct op_calls *calls, struct op_text *text, uint64_t start);
+struct op_reach *op_calls_reach(struct op_calls *calls, struct op_text *text, uint64_t start);
 
 bool op_reach_includes(const struct op_reach *reach, uint64_t address);
 

@@ -55,8 +55,20 @@ struct op_step {
 	uint8_t trust;
 	uint8_t keeps_frame_record;
 	uint8_t is_at_entry; /* of its file, which makes it a root if the process began there */
-	uint32_t first_rule; /* this and the count are for the table that holds the step */
+
+	/* These are for the table that holds the step. */
+	uint32_t first_rule;
 	uint32_t rule_count;
+
+	/*
+	 * Most steps only load 64-bit registers from just below a CFA that is a register plus an
+	 * offset. This is how many bytes below, or 0 for any other step.
+	 */
+	uint16_t plain_size;
+
+	/* It finds nothing but what the frame record holds. */
+	uint16_t is_only_record;
+
 	struct op_rule return_address;
 	struct op_rule cfa;
 	int32_t cfa_addend; /* is added to a CFA that is loaded from the stack */
