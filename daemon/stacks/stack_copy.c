@@ -14,6 +14,7 @@ struct unwinding {
 	bool checks_all;
 	bool has_unchecked_frames;
 	bool is_last_unchecked;
+	bool has_left_copy;
 	bool has_left_stack;
 
 	/* The frames from this index on stay only if the walk does not fail. 0 if there are none.
@@ -62,6 +63,7 @@ static void keep_up_with_chain(struct unwinding *unwinding, struct frame_pointer
 
 static enum op_stack_root leave_copy(struct unwinding *unwinding)
 {
+	unwinding->has_left_copy = true;
 	if (unwinding->chain_index == OFF_THE_CHAIN)
 		return OP_ROOT_TOO_DEEP;
 	return op_join_frame_pointers(unwinding->walk, unwinding->chain_index);
@@ -179,8 +181,9 @@ static enum op_stack_root step(struct unwinding *unwinding)
 
 static enum op_stack_root add_frames(struct unwinding *unwinding, uint64_t pc)
 {
-	const struct op_sample *sample = unwinding->walk->sample;
-	struct op_stack *stack = unwinding->walk->stack;
+	const struct op_walk *walk = unwinding->walk;
+	const struct op_sample *sample = walk->sample;
+	struct op_stack *stack = walk->stack;
 	bool in_kernel = sample->mode == OP_MODE_KERNEL;
 	enum op_stack_root root = GOES_ON;
 
@@ -189,6 +192,7 @@ static enum op_stack_root add_frames(struct unwinding *unwinding, uint64_t pc)
 	if (sample->captured)
 		unwinding->state.pages = sample->captured->pages;
 	unwinding->chain_index = sample->registers->arch->has_frame_records ? 1 : OFF_THE_CHAIN;
+	op_memos_begin_walk(walk->memos, walk->task, stack);
 
 	/* During exec and exit, the user registers refer to memory that is gone. */
 	if ((in_kernel && !sample->stack_size) || !add_frame(unwinding, false))
@@ -197,9 +201,12 @@ static enum op_stack_root add_frames(struct unwinding *unwinding, uint64_t pc)
 		struct frame_pointers old = { op_unwind_stack_pointer(&unwinding->state),
 					      op_unwind_frame_pointer(&unwinding->state) };
 
-		root = step(unwinding);
+		root = op_memos_complete(walk->memos, &unwinding->state, stack) ? OP_ROOT_WHOLE :
+										  step(unwinding);
 		keep_up_with_chain(unwinding, old);
 	}
+	if (root == OP_ROOT_WHOLE && !unwinding->has_left_copy)
+		op_memos_remember(walk->memos, walk->task, stack);
 	if (stack->count == OP_MAX_FRAMES && root != OP_ROOT_WHOLE)
 		return OP_ROOT_TOO_DEEP;
 	if (root == OP_ROOT_CALLER_NOT_FOUND && unwinding->first_provisional)

@@ -3,12 +3,14 @@
 #define DAEMON_STACKS_WALK_H
 
 #include "daemon/machine/machine.h"
+#include "daemon/stacks/memo.h"
 #include "daemon/stacks/stack.h"
 #include "daemon/stacks/tables.h"
 
 struct op_walk {
 	struct op_machine *machine;
 	struct op_unwind_tables *tables;
+	struct op_memos *memos;
 	size_t longest_chain; /* at which the kernel cuts its own walk short */
 	struct op_live_image *gap;
 

@@ -27,6 +27,7 @@ int op_walker_init(struct op_walker *walker, struct op_machine *machine, size_t 
 void op_walker_deinit(struct op_walker *walker)
 {
 	op_unwind_tables_deinit(&walker->tables);
+	op_memos_deinit(&walker->memos);
 	op_live_image_release(op_take(&walker->gap));
 }
 
@@ -72,6 +73,7 @@ const struct op_stack *op_walk_stack(struct op_walker *walker,
 	struct op_walk walk = {
 		.machine = walker->machine,
 		.tables = &walker->tables,
+		.memos = &walker->memos,
 		.longest_chain = walker->longest_chain,
 		.gap = walker->gap,
 		.sample = &sample->record->sample,

@@ -3,6 +3,7 @@
 #define DAEMON_STACKS_WALKER_H
 
 #include "daemon/machine/machine.h"
+#include "daemon/stacks/memo.h"
 #include "daemon/stacks/stack.h"
 #include "daemon/stacks/tables.h"
 
@@ -10,6 +11,7 @@ struct op_walker {
 	struct op_machine *machine;
 	size_t longest_chain; /* as in struct op_source */
 	struct op_unwind_tables tables;
+	struct op_memos memos;
 	struct op_live_image *gap; /* the label that stands for missing frames */
 	struct op_stack stack;
 };

@@ -20,9 +20,19 @@ struct op_stack_pages {
 	size_t count;
 };
 
+/*
+ * Where a step has found these two; 0 if it has left the frame pointer alone. If it has depended on
+ * anything else but the stack pointer and the frame pointer, return_address is 0.
+ */
+struct op_slots_read {
+	uint64_t return_address;
+	uint64_t frame_pointer;
+};
+
 struct op_unwind_state {
 	struct op_user_registers registers;
 	uint32_t doubted; /* a bit for each register whose value rests on an assumption */
+	struct op_slots_read slots_read; /* by the latest step */
 	uint64_t word_mask;
 	uint64_t address_mask;
 

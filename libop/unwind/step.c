@@ -103,6 +103,38 @@ static bool has_risen(const struct op_unwind_state *state, const struct op_step 
 	       old_stack_pointer + (was_called && step->kind != OP_FRAME_PLACEHOLDER);
 }
 
+/* 0 unless the rule loads from the copy, at an offset from the CFA. */
+static inline uint64_t slot_of(const struct op_unwind_state *state, const struct op_rule *rule,
+			       uint64_t cfa)
+{
+	uint64_t slot = op_unwind_word(state, cfa + (uint64_t)rule->value);
+
+	return rule->kind == OP_RULE_AT_OFFSET && rule->base == OP_CFA &&
+			       slot >= state->stack_start ?
+		       slot :
+		       0;
+}
+
+static inline void note_slots(struct op_unwind_state *state, const struct op_step *step,
+			      const struct op_rule *rules, uint64_t cfa)
+{
+	const struct op_unwind_arch *arch = state->registers.arch;
+	bool is_simple =
+		step->kind == OP_FRAME_ORDINARY && step->cfa.kind == OP_RULE_IS_OFFSET &&
+		(step->cfa.base == arch->stack_pointer || step->cfa.base == arch->frame_pointer);
+
+	state->slots_read.frame_pointer = 0;
+	for (size_t i = 0; i < step->rule_count; i++) {
+		if (rules[i].number == arch->frame_pointer) {
+			state->slots_read.frame_pointer = slot_of(state, &rules[i], cfa);
+			is_simple &= state->slots_read.frame_pointer != 0;
+		}
+		is_simple &= rules[i].number != arch->stack_pointer;
+	}
+	state->slots_read.return_address =
+		is_simple ? slot_of(state, &step->return_address, cfa) : 0;
+}
+
 /* Call once the caller's other registers are in place. restored has a bit for each of them. */
 static inline void finish_step(struct op_unwind_state *state, const struct op_step *step,
 			       uint32_t restored, uint64_t pc)
@@ -149,6 +181,7 @@ static inline bool try_plain_step(struct op_unwind_state *state, const struct op
 	}
 	memcpy(&pc, top + step->return_address.value, sizeof(pc));
 	values[state->registers.arch->stack_pointer] = cfa;
+	note_slots(state, step, rules, cfa);
 	finish_step(state, step, restored, pc);
 	return true;
 }
@@ -182,6 +215,7 @@ static __attribute__((noinline)) bool take_any_step(struct op_unwind_state *stat
 		if (restored & BIT(rules[i].number))
 			registers->values[rules[i].number] = values[i];
 	}
+	note_slots(state, step, rules, frame.cfa);
 	finish_step(state, step, restored, pc);
 	return has_risen(state, step, old_stack_pointer, was_called);
 }
@@ -218,9 +252,11 @@ bool op_unwind_by_frame_record(struct op_unwind_state *state)
 	if (!op_unwind_read_frame_record(state, &record))
 		return false;
 
+	uint64_t at = op_unwind_frame_pointer(state);
+
 	/* With a link register the record can be anywhere in the frame, so this is only a bound. */
-	registers->values[arch->stack_pointer] =
-		op_unwind_frame_pointer(state) + 2 * (uint64_t)arch->word_size;
+	registers->values[arch->stack_pointer] = at + 2 * (uint64_t)arch->word_size;
+	state->slots_read = (struct op_slots_read){ at + arch->word_size, at };
 	registers->known = op_has_link_register(arch) ? 0 : BIT(arch->stack_pointer);
 	registers->pc = record.return_address;
 	op_user_registers_set(registers, arch->frame_pointer, record.frame_pointer);

@@ -1,5 +1,8 @@
 #include "daemon/machine/images/address_space.h"
 
+/* Only the draining thread changes address spaces. */
+static uint64_t latest_serial;
+
 struct op_address_space *op_address_space_share(struct op_address_space *space)
 {
 	if (space)
@@ -72,5 +75,6 @@ void op_address_space_map(struct op_address_space **slot, const struct op_mappin
 		pieces[piece_count++] = above;
 	}
 	splice_in(space, first, end, pieces, piece_count);
+	space->serial = ++latest_serial;
 	*slot = space;
 }

@@ -26,6 +26,7 @@ struct op_place {
 struct op_address_space {
 	OP_VECTOR_FIELDS(struct op_mapping); /* sorted, and never overlapping */
 	unsigned references;
+	uint64_t serial; /* no other space has it, and each change gives a new one */
 };
 
 struct op_address_space *op_address_space_share(struct op_address_space *space);
