@@ -23,13 +23,18 @@ static char *advise_by_owner(const struct op_os_package *owner)
 	return op_format("install the debug package for %s %s", owner->name, owner->version);
 }
 
-static char *advise_by_dpkg(const char *root, const struct op_image *image, Elf *elf)
+static char *advise_by_dpkg(const char *root, const struct op_image *image, Elf *elf,
+			    bool is_thorough)
 {
 	auto_os_package struct op_os_package owner = { 0 };
 	struct op_debug_link link = op_debug_link_of(&image->id, elf);
 
 	if (!op_dpkg_find_owner(root, image, &owner))
 		return NULL;
+	if (!is_thorough)
+		return op_format(
+			"install the debug package for %s %s (opreport --stats looks up its name)",
+			owner.name, owner.version);
 
 	struct op_debug_package debug = op_apt_find_debug_package(root, &owner, &link);
 	auto_free char *name = debug.name;
@@ -40,7 +45,8 @@ static char *advise_by_dpkg(const char *root, const struct op_image *image, Elf 
 			 debug.is_listed ? "" : " from the distribution's debug archive");
 }
 
-static char *advise_on_package(struct op_finder *finder, const struct op_image *image)
+static char *advise_on_package(struct op_finder *finder, const struct op_image *image,
+			       bool is_thorough)
 {
 	struct op_error ignored;
 	auto_close int fd = open_binary(finder, image);
@@ -48,7 +54,7 @@ static char *advise_on_package(struct op_finder *finder, const struct op_image *
 	auto_os_package struct op_os_package noted = { 0 };
 
 	op_each (root, &finder->query->roots) {
-		char *advice = advise_by_dpkg(*root, image, elf);
+		char *advice = advise_by_dpkg(*root, image, elf, is_thorough);
 
 		if (advice)
 			return advice;
@@ -56,9 +62,9 @@ static char *advise_on_package(struct op_finder *finder, const struct op_image *
 	return elf && op_read_package_note(elf, &noted) ? advise_by_owner(&noted) : NULL;
 }
 
-char *op_debug_file_advice(struct op_finder *finder, const struct op_image *image)
+char *op_debug_file_advice(struct op_finder *finder, const struct op_image *image, bool is_thorough)
 {
-	auto_free char *on_package = advise_on_package(finder, image);
+	auto_free char *on_package = advise_on_package(finder, image, is_thorough);
 	const char *advice =
 		on_package ?: "give its debug file or unstripped twin with --image-path";
 

@@ -6,8 +6,10 @@
 
 /*
  * Returns advice such as "install libc6-dbg ...", which the caller frees. It names a package only
- * on evidence about this very build. It may read all of apt's lists, so ask about few images.
+ * on evidence about this very build. To be thorough is to read all of apt's lists, which takes
+ * longer than most reports.
  */
-char *op_debug_file_advice(struct op_finder *finder, const struct op_image *image);
+char *op_debug_file_advice(struct op_finder *finder, const struct op_image *image,
+			   bool is_thorough);
 
 #endif

@@ -23,16 +23,19 @@ static int compare_shares(const void *left, const void *right)
 	return OP_COMPARE(b->percent, a->percent) ?: OP_COMPARE(a->image, b->image);
 }
 
-/* The old side of a comparison has the later columns, and does not count. */
+/* A profile without columns is taken as one. The old side of a comparison does not count. */
 static void find_hot_images(const struct op_profile *profile, struct unnamed_shares *shares)
 {
-	size_t columns = profile->columns.count;
+	size_t columns = profile->columns.count ?: 1;
+	uint64_t whole = 0;
 	auto_free uint64_t *weights = op_alloc(profile->images.count, columns * sizeof(*weights));
 
 	op_each (sample, &profile->samples) {
 		const struct op_symbol_key *symbol = &op_sample_symbol(profile, sample)->key;
-		uint32_t column = op_sample_origin(profile, sample)->column;
+		uint32_t column =
+			profile->columns.count ? op_sample_origin(profile, sample)->column : 0;
 
+		whole += sample->amount.weight;
 		if (symbol->kind != OP_SYMBOL_NAMED && column < columns)
 			weights[symbol->image * columns + column] += sample->amount.weight;
 	}
@@ -40,8 +43,10 @@ static void find_hot_images(const struct op_profile *profile, struct unnamed_sha
 		struct unnamed_share share = { .image = &profile->images.items[image] };
 
 		for (size_t column = 0; column < columns; column++) {
-			double percent = op_percent(weights[image * columns + column],
-						    profile->columns.items[column].total.weight);
+			uint64_t total = profile->columns.count ?
+						 profile->columns.items[column].total.weight :
+						 whole;
+			double percent = op_percent(weights[image * columns + column], total);
 
 			share.percent = OP_MAX(share.percent, percent);
 		}
@@ -51,7 +56,8 @@ static void find_hot_images(const struct op_profile *profile, struct unnamed_sha
 	op_vector_sort(shares, compare_shares);
 }
 
-void op_remark_on_missing_names(const struct op_profile *profile, const struct op_query *query)
+void op_remark_on_missing_names(const struct op_profile *profile, const struct op_query *query,
+				bool is_thorough)
 {
 	op_auto(op_finder_deinit) struct op_finder finder = { .query = query };
 	auto_vector struct unnamed_shares shares = { 0 };
@@ -59,7 +65,8 @@ void op_remark_on_missing_names(const struct op_profile *profile, const struct o
 	find_hot_images(profile, &shares);
 	shares.count = OP_MIN(shares.count, (size_t)MOST_REMARKS);
 	op_each (share, &shares) {
-		auto_free char *advice = op_debug_file_advice(&finder, &share->image->image);
+		auto_free char *advice =
+			op_debug_file_advice(&finder, &share->image->image, is_thorough);
 
 		op_log("%s%.0f%% is in unnamed code of %s; for names, %s",
 		       profile->columns.count > 1 ? "up to " : "", share->percent,

@@ -71,8 +71,8 @@ def test_other_views_and_formats_have_every_function(options):
     assert "is in unnamed code" in result.stderr
 
 
-def advice(*options):
-    lines = run("opreport", "-l", *options).stderr.splitlines()
+def advice(*options, view="-l"):
+    lines = run("opreport", view, *options).stderr.splitlines()
     return "\n".join(line.split("for names, ")[1] for line in lines if "unnamed code" in line)
 
 
@@ -114,7 +114,8 @@ def install(program, listed):
 ], ids=["listed", "automatic", "uncertain", "foreign", "no-lists"])
 def test_the_debug_package_is_named_if_apts_lists_settle_it(program, listed, expected):
     install(program, listed)
-    assert advice("--root=root").startswith(expected)
+    assert advice("--root=root").startswith("install the debug package for tool 1.2-3 (opreport ")
+    assert advice("--root=root", view="--stats").startswith(expected)
 
 
 @pytest.mark.parametrize("change", [
