@@ -123,6 +123,9 @@ struct op_sample {
 	/* Its ring is nearly full, so its stack is not walked, to let the collector catch up. */
 	bool is_under_overload;
 
+	/* The source vouches for its user chain, which is then not checked against the code. */
+	bool has_true_chain;
+
 	/* The rest is empty unless stacks are recorded. */
 	struct op_chain kernel_chain;
 	struct op_chain user_chain;

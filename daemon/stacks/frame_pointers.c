@@ -79,7 +79,8 @@ static enum op_stack_root add_callers(struct op_walk *walk, size_t index, bool m
 
 		uint64_t address = chain->addresses[index];
 		bool is_trampoline = rules.step && rules.step->kind == OP_FRAME_TRAMPOLINE;
-		enum record record = find_record(walk, rules);
+		enum record record =
+			walk->sample->has_true_chain ? RECORD_KEPT : find_record(walk, rules);
 
 		op_walk_last_frame(walk)->is_return_address &= !is_trampoline;
 		if (!prepare_for_caller(walk, address, record, may_skip) ||

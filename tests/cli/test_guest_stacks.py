@@ -13,6 +13,7 @@ from wall_time import assert_deadlock, assert_lock_holder, assert_reasons
 pytestmark = needs_guests
 
 FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", "-DSLOWDOWN=6"]
+LONGER = {"arm64": [], "armhf": ["-USLOWDOWN", "-DSLOWDOWN=10"]}
 
 # On arm64, gcc's programs sign their return addresses. On 32-bit Arm they are Thumb code with
 # .ARM.exidx, and clang's are A32 code with .debug_frame.
@@ -25,7 +26,8 @@ def build_programs(public, architecture):
     compilers = {"gcc": [f"{triplet}-gcc", GCC_FLAGS[architecture]],
                  "clang": ["clang", f"--target={triplet}"]}
     for name, compiler in compilers.items():
-        run(*compiler, *FLAGS, "-o", programs / f"shapes-{name}", WORKLOADS / "shapes.c")
+        run(*compiler, *FLAGS, *LONGER[architecture], "-o", programs / f"shapes-{name}",
+            WORKLOADS / "shapes.c")
     run(*compilers["clang"], *FLAGS, "-o", programs / "libcall_back.so", "-shared", "-fPIC",
         WORKLOADS / "call_back.c")
     run("go", "build", "-o", programs / "go-chains", "-ldflags=-s", "chains.go",

@@ -3,10 +3,15 @@
 set -eu
 programs=${PWD/\/stacks-/\/programs-}
 
+# On a busy host the emulated collector is slow, so it gets few samples and no files to wait for.
+rate=150
+[[ $programs != *arm64 ]] || rate=500
+cat "$programs"/* /usr/lib/*/{libc.so.6,ld-linux*} >/dev/null
+
 record() {
     local name=$1
     shift
-    operf -g -e cpu-clock -F 500 -d /tmp/data "$@" >/dev/null
+    operf -g -e cpu-clock -F "$rate" -d /tmp/data "$@" >/dev/null
     mv /tmp/data/samples/current "/tmp/data/samples/$name"
 }
 

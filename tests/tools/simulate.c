@@ -169,6 +169,7 @@ static void give_sample(struct simulation *simulation, uint64_t time, op_record_
 		.sample = { .address = chain[0],
 			    .period = OP_SECOND / FREQUENCY,
 			    .cgroup = FIRST_PID + stack->service,
+			    .has_true_chain = true,
 			    .user_chain = { chain, stack->length } },
 	};
 

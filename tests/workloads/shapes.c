@@ -246,7 +246,7 @@ FRAME void with_noise(void)
 
 	for (int i = 0; i < enough; i++) {
 		noise = noise * 6364136223846793005ULL + 1;
-		word[i] = i % 2 ? (uint64_t)leaf + noise % 4096 : (uint64_t)word + noise % 256;
+		word[i] = i % 2 ? (uintptr_t)leaf + noise % 4096 : (uintptr_t)word + noise % 256;
 	}
 	for (uint64_t i = 0; i < 200000000; i++)
 		__asm__ volatile("" : "+r"(noise) : : "memory");
