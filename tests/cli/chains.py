@@ -6,8 +6,7 @@ from collections import Counter
 from support import ledger, run
 
 # What the C library's functions are called depends on its version, and on its debug package.
-LIBC = (r"(?:(?:libc\.so\.6\+0x\w+|\[libc\.so\.6\]|"
-        r"_\w+|clone3?|start_thread|thread_start|qsort\w*|msort[\w.]*);)+")
+LIBC = r"(?:(?:libc\.so\.6\+0x\w+|_\w+|clone3?|start_thread|thread_start|qsort\w*|msort[\w.]*);)+"
 START = rf"_start;{LIBC}main;"
 
 CHAINS = {
@@ -56,11 +55,20 @@ def in_leaf(*arguments):
     return stacks
 
 
-def assert_chain(shape, *arguments):
+def as_recorded(stack):
+    return stack
+
+
+def with_libc_offsets(stack):
+    """On 32-bit Arm no table says where the C library's unnamed functions start."""
+    return stack.replace("[libc.so.6]", "libc.so.6+0x0")
+
+
+def assert_chain(shape, *arguments, adapt=as_recorded):
     """A sample that came while a table was still being read has the end of the same chain."""
     stacks = in_leaf(*arguments)
     whole = [stack for stack in stacks if not stack.startswith("[truncated]")]
-    assert len(whole) == 1 and re.fullmatch(CHAINS[shape], whole[0]), stacks
+    assert len(whole) == 1 and re.fullmatch(CHAINS[shape], adapt(whole[0])), stacks
     assert all(f";{whole[0]}".endswith(stack.removeprefix("[truncated]")) for stack in stacks)
     counts = ledger(*arguments)
     assert sum(stacks.values()) - stacks[whole[0]] <= counts["not walked, for overload"]
@@ -80,13 +88,12 @@ def assert_go_chain(shape, *arguments):
     assert len(whole) == 1 and re.fullmatch(GO_CHAINS[shape], whole[0]), whole
 
 
-def assert_system_call(*arguments):
-    stack, _ = commonest_whole("--no-inline", *arguments)
+def assert_system_call(*arguments, adapt=as_recorded):
+    stack = adapt(commonest_whole("--no-inline", *arguments)[0])
     frames = stack.split(";")
     assert re.match(rf"{START}system_call;read;.*;vfs_read;", stack), stack
-    in_kernel = frames[frames.index("read") + 2:]
-    assert frames[-1] != frames[-2] and not any(name.startswith("[") or name.endswith("_text_end")
-                                                for name in in_kernel)
+    assert frames[-1] != frames[-2] and not any(name.startswith("[") for name in frames)
+    assert not any(name.endswith("_text_end") for name in frames)
 
 
 def assert_inlining(*arguments):

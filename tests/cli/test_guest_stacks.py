@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from chains import (CHAINS, GO_CHAINS, START, assert_chain, assert_deep_chain, assert_go_chain,
-                    assert_inlining, assert_system_call, commonest_whole, in_leaf)
+from chains import (CHAINS, GO_CHAINS, START, as_recorded, assert_chain, assert_deep_chain,
+                    assert_go_chain, assert_inlining, assert_system_call, commonest_whole, in_leaf,
+                    with_libc_offsets)
 from guests import TRIPLETS, boot, cross_prefix, needs_guests
 from support import WORKLOADS, go_environment, run
 from wall_time import assert_deadlock, assert_lock_holder, assert_reasons
@@ -14,6 +15,7 @@ pytestmark = needs_guests
 
 FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", "-DSLOWDOWN=6"]
 LONGER = {"arm64": [], "armhf": ["-USLOWDOWN", "-DSLOWDOWN=10"]}
+ADAPTERS = {"arm64": as_recorded, "armhf": with_libc_offsets}
 
 # On arm64, gcc's programs sign their return addresses. On 32-bit Arm they are Thumb code with
 # .ARM.exidx, and clang's are A32 code with .debug_frame.
@@ -64,24 +66,29 @@ def armhf(public):
 
 
 @pytest.fixture(params=TRIPLETS)
-def guest(request):
-    return request.getfixturevalue(request.param)
+def architecture(request):
+    return request.param
+
+
+@pytest.fixture
+def guest(request, architecture):
+    return request.getfixturevalue(architecture)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("shape", CHAINS)
-def test_exact_chains(request, guest, compiler, shape):
+def test_exact_chains(architecture, guest, compiler, shape):
     chosen = guest(f"{compiler}-{shape}")
-    if (request.node.callspec.params["guest"], compiler, shape) == ("armhf", "clang", "noreturn"):
+    if (architecture, compiler, shape) == ("armhf", "clang", "noreturn"):
         # That function has not saved its return address, so no caller may be claimed.
         assert set(in_leaf(*chosen)) <= {"[truncated];never_returns;leaf", "[truncated];leaf"}
     else:
-        assert_chain(shape, *chosen)
+        assert_chain(shape, *chosen, adapt=ADAPTERS[architecture])
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_a_system_call(guest, compiler):
-    assert_system_call(*guest(f"{compiler}-system-call"))
+def test_a_system_call(architecture, guest, compiler):
+    assert_system_call(*guest(f"{compiler}-system-call"), adapt=ADAPTERS[architecture])
 
 
 @pytest.mark.parametrize("shape", GO_CHAINS)
