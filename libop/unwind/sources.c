@@ -164,15 +164,6 @@ static bool find_cfi_row(const struct question *question, uint64_t address, stru
 						&question->fde, address, row);
 }
 
-/* A call without a frame is rare. More likely the CFI is careless, or there was no call. */
-static bool calls_without_frame(const struct question *question, const struct op_row *row)
-{
-	struct op_row at_entry;
-
-	op_row_at_entry(question->arch, &at_entry);
-	return question->was_called && op_rules_are_equal(row->step.cfa, at_entry.step.cfa);
-}
-
 static bool describe_by_cfi(const struct question *question, struct op_row *row)
 {
 	if (!find_cfi_row(question, question->byte, row))
@@ -183,7 +174,10 @@ static bool describe_by_cfi(const struct question *question, struct op_row *row)
 	/* Nothing but a debugger relies on this one, and some compilers are careless with it. */
 	if (section->section == OP_DEBUG_FRAME)
 		row->step.trust = OP_LIKELY;
-	if (row->step.kind == OP_FRAME_ORDINARY && calls_without_frame(question, row))
+
+	/* A call without a frame is rare. More likely the CFI is careless, or there was no call. */
+	if (row->step.kind == OP_FRAME_ORDINARY && question->was_called &&
+	    op_row_is_frameless(question->arch, row))
 		row->step.trust = OP_LIKELY;
 	if (!question->was_called && op_has_link_register(question->arch) &&
 	    op_step_has_rules(&row->step) && op_cfi_omits_epilogues(section, &question->fde))
@@ -271,12 +265,10 @@ static bool describe_by_table(const struct question *question, struct op_row *ro
 /* The cold part of a function has an FDE of its own, which starts with the frame in place. */
 static bool fde_starts_function(const struct question *question)
 {
-	struct op_row at_entry;
 	struct op_row first;
 
-	op_row_at_entry(question->arch, &at_entry);
 	return find_cfi_row(question, question->fde.start, &first) &&
-	       op_rules_are_equal(first.step.cfa, at_entry.step.cfa);
+	       op_row_is_frameless(question->arch, &first);
 }
 
 static bool describe_from_start(const struct question *question, struct op_row *row)

@@ -330,6 +330,13 @@ enum op_verdict op_unwind_table_check_call(struct op_unwind_table *table, uint64
 	return allow_for_planting(table, return_offset, judge_call(table, return_offset, callee));
 }
 
+static uint64_t offset_of(const struct op_unwind_table *table, uint64_t address)
+{
+	const struct op_code_segment *segment = op_text_segment(&table->sources.text, address);
+
+	return segment ? address - segment->address + segment->offset : LARGEST_OFFSET;
+}
+
 /* Finds where the function that starts at this address calls the callee's. */
 static bool find_call(struct op_unwind_table *table, uint64_t start, struct op_frame_place callee,
 		      struct op_frame_place *caller)
@@ -339,10 +346,9 @@ static bool find_call(struct op_unwind_table *table, uint64_t start, struct op_f
 	struct op_code_range calling = op_unwind_sources_function(sources, start);
 	struct op_code_range wanted = op_unwind_sources_function(sources, inside);
 	const struct op_reach *reach = op_calls_reach(&table->calls, &sources->text, start);
-	const struct op_code_segment *segment = op_text_segment(&sources->text, start);
 	size_t found = 0;
 
-	if (!reach || !segment)
+	if (!reach)
 		return false;
 	op_each (call, &reach->direct_calls) {
 		if (!op_code_range_includes(wanted, call->target))
@@ -354,15 +360,8 @@ static bool find_call(struct op_unwind_table *table, uint64_t start, struct op_f
 		*caller = found++ ? (struct op_frame_place){ calling.start, false } :
 				    (struct op_frame_place){ call->key, true };
 	}
-	caller->offset += segment->offset - segment->address;
+	caller->offset += offset_of(table, start) - start;
 	return found;
-}
-
-static uint64_t offset_of(const struct op_unwind_table *table, uint64_t address)
-{
-	const struct op_code_segment *segment = op_text_segment(&table->sources.text, address);
-
-	return segment ? address - segment->address + segment->offset : LARGEST_OFFSET;
 }
 
 static bool calls_without_record(struct op_unwind_table *table, uint64_t start)

@@ -41,7 +41,6 @@ struct op_capture {
 
 	OP_VECTOR(struct wanted_name) names;
 	OP_VECTOR(struct queue) queues; /* by CPU */
-	size_t wanted_count;
 	uint64_t read_at;
 	struct op_captured found;
 };
@@ -145,7 +144,6 @@ int op_capture_try(struct op_capture *capture, const char *thread_name, uint64_t
 	memcpy(wanted.name, thread_name, strnlen(thread_name, sizeof(wanted.name) - 1));
 	op_vector_push(&capture->names, wanted);
 	op_capture_program_want(capture->program, wanted.name, true);
-	capture->wanted_count++;
 	return 0;
 }
 
@@ -165,7 +163,11 @@ void op_capture_set_top(struct op_capture *capture, const struct op_captured *ca
 
 const struct op_capture_program *op_capture_wanted_program(const struct op_capture *capture)
 {
-	return capture->wanted_count ? capture->program : NULL;
+	op_each (known, &capture->names) {
+		if (known->wanted_until)
+			return capture->program;
+	}
+	return NULL;
 }
 
 static void expire_names(struct op_capture *capture, uint64_t now)
@@ -176,7 +178,6 @@ static void expire_names(struct op_capture *capture, uint64_t now)
 		if (wanted->wanted_until && wanted->wanted_until <= now) {
 			op_capture_program_want(capture->program, wanted->name, false);
 			wanted->wanted_until = 0;
-			capture->wanted_count--;
 		}
 		if (wanted->kept_until > now)
 			capture->names.items[kept++] = *wanted;
@@ -219,7 +220,7 @@ void op_capture_read(struct op_capture *capture, uint64_t now)
 	capture->read_at = now;
 	op_capture_program_read(capture->program);
 	expire_names(capture, now);
-	if (!capture->wanted_count)
+	if (!op_capture_wanted_program(capture))
 		drop_queues(capture);
 }
 

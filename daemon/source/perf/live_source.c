@@ -117,8 +117,7 @@ static void follow_capture(struct op_live_source *live)
 	if (wanted && !live->has_captured && op_plan_samples_kernel(live->sampler.plan))
 		op_notify(live->notices, OP_NOTE,
 			  "deep stacks are read with BPF. Meanwhile the kernel takes no samples in "
-			  "BPF "
-			  "programs on kprobes and tracepoints, or in calls on BPF maps; "
+			  "BPF programs on kprobes and tracepoints, or in calls on BPF maps; "
 			  "--stack-size=32K avoids that");
 	live->has_captured |= wanted != NULL;
 	op_sampler_attach(&live->sampler, wanted);

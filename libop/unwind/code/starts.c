@@ -135,13 +135,11 @@ static bool has_prologue(struct sweep *sweep, uint64_t address)
 /* Right after a call, what looks like a prologue may be pushing the arguments of the next. */
 static bool returns_without_frame(struct sweep *sweep, uint64_t address)
 {
-	struct op_row at_entry;
 	struct op_row row;
 
-	op_row_at_entry(sweep->text->arch, &at_entry);
 	return op_has_link_register(sweep->text->arch) ||
 	       (op_follow_to_return(sweep->text, address, false, &row) &&
-		op_rules_are_equal(row.step.cfa, at_entry.step.cfa));
+		op_row_is_frameless(sweep->text->arch, &row));
 }
 
 /* False if the address is neither a start nor a label. */

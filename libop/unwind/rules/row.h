@@ -114,13 +114,24 @@ static inline bool op_rules_are_equal(struct op_rule a, struct op_rule b)
 	return a.kind == b.kind && a.base == b.base && a.value == b.value;
 }
 
+static inline struct op_rule op_cfa_at_entry(const struct op_unwind_arch *arch)
+{
+	return op_rule_is(arch->stack_pointer, op_has_link_register(arch) ? 0 : arch->word_size);
+}
+
+/* Whether the stack pointer is where it was at the function's first instruction. */
+static inline bool op_row_is_frameless(const struct op_unwind_arch *arch, const struct op_row *row)
+{
+	return op_rules_are_equal(row->step.cfa, op_cfa_at_entry(arch));
+}
+
 /* The row at a function's first instruction. */
 static inline void op_row_at_entry(const struct op_unwind_arch *arch, struct op_row *row)
 {
 	bool has_link = op_has_link_register(arch);
 
 	*row = (struct op_row){ .step.kind = OP_FRAME_ORDINARY };
-	row->step.cfa = op_rule_is(arch->stack_pointer, has_link ? 0 : arch->word_size);
+	row->step.cfa = op_cfa_at_entry(arch);
 	row->step.return_address = has_link ? op_rule_is(arch->link_register, 0) :
 					      op_rule_at(OP_CFA, -arch->word_size);
 }
