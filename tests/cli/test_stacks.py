@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import signal
+import time
 import zlib
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pytest
 import session_reader
 from chains import (CHAINS, DEEP_CHAINS, START, assert_chain, assert_deep_chain, assert_inlining,
                     assert_system_call, commonest_whole, folded, in_leaf)
-from support import (AS_NOBODY, WORKLOADS, cpu_seconds, fails, freeze, ledger, needs,
+from support import (AS_NOBODY, WORKLOADS, cpu_seconds, fails, freeze, has_samples, ledger, needs,
                      needs_ordinary_user, needs_root, needs_sampling, run, wait_until)
 
 pytestmark = needs_sampling
@@ -201,9 +202,16 @@ def test_overload_gives_up_stacks_before_samples_and_counts_both(spawn, start_op
 
     # On one CPU it has only one ring to fill.
     os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
-    operf = start_operf("-g", "--pid", target.pid, "-F", 4000)
+    operf = start_operf("-g", "--pid", target.pid, "-F", 4000, "--window=100ms")
+
+    # A table that is read late costs stacks too, so the overload begins once all are there.
+    wait_until(lambda: has_samples() and ledger()["whole"])
+    freeze(target)
+    time.sleep(0.3)
     freeze(operf)
+    before = ledger()
     start = cpu_seconds(target.pid)
+    target.send_signal(signal.SIGCONT)
 
     # The kernel copies no further than the end of user space. So without address randomization
     # a sample takes only a few KB, and the ring holds a thousand or more.
@@ -211,7 +219,7 @@ def test_overload_gives_up_stacks_before_samples_and_counts_both(spawn, start_op
     target.kill()
     operf.send_signal(signal.SIGCONT)
     said = operf.communicate()[1]
-    counts = ledger()
+    counts = {name: count - before.get(name, 0) for name, count in ledger().items()}
     assert counts["not walked, for overload"] > 0 and counts["whole"] > 50
     assert counts["Samples lost by the kernel"] > 500 or "may not report all" in said
     assert counts["Task records lost"] == 0
