@@ -16,8 +16,17 @@
 #include "libutil/libc_compat.h"
 
 #define OP_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define OP_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define OP_MAX(a, b) ((a) > (b) ? (a) : (b))
+/* These two evaluate each argument once. The number keeps nested uses from shadowing. */
+#define OP_MIN(a, b) OP_CHOOSE(a, <, b, __COUNTER__)
+#define OP_MAX(a, b) OP_CHOOSE(a, >, b, __COUNTER__)
+#define OP_CHOOSE(a, relation, b, number) OP_CHOOSE_NUMBERED(a, relation, b, number)
+#define OP_CHOOSE_NUMBERED(a, relation, b, n)                       \
+	({                                                          \
+		typeof(1 ? (a) : (b)) left_##n = (a);               \
+		typeof(left_##n) right_##n = (b);                   \
+		left_##n relation right_##n ? left_##n : right_##n; \
+	})
+
 #define OP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define OP_NEVER_NULL __attribute__((returns_nonnull))
