@@ -39,6 +39,10 @@ enum {
 	{                                                                  \
 		name, 0, POPT_ARG_NONE | OP_IS_LATER, NULL, id, help, NULL \
 	}
+#define OP_LATER_VALUE(name, id, value, help)                                 \
+	{                                                                     \
+		name, 0, POPT_ARG_STRING | OP_IS_LATER, NULL, id, help, value \
+	}
 
 /* A flag that can also be written --NAME=on or --NAME=off. It never takes the next word. */
 #define OP_SWITCH(name, id, help)                                              \

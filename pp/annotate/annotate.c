@@ -5,6 +5,26 @@
 #include "pp/annotate/source.h"
 #include "pp/load/load.h"
 
+/* A sample that is in the profile for its own line and for its script's counts once in a total. */
+static void count_samples_once(struct op_profile *profile)
+{
+	auto_free struct op_amount *of_scripts =
+		op_alloc(profile->columns.count, sizeof(*of_scripts));
+
+	op_each (sample, &profile->samples) {
+		if (op_sample_image(profile, sample)->image.kind == OP_IMAGE_SCRIPT)
+			op_amount_add(&of_scripts[op_sample_origin(profile, sample)->column],
+				      sample->amount);
+	}
+	for (size_t i = 0; i < profile->columns.count; i++) {
+		struct op_amount *total = &profile->columns.items[i].total;
+
+		/* A symbol filter may have left more of the scripts than of the native code. */
+		total->count = OP_MAX(total->count - of_scripts[i].count, of_scripts[i].count);
+		total->weight = OP_MAX(total->weight - of_scripts[i].weight, of_scripts[i].weight);
+	}
+}
+
 int op_annotate(const struct op_annotate_request *request, struct op_error *err)
 {
 	op_auto(op_profile_deinit) struct op_profile profile = { 0 };
@@ -18,6 +38,8 @@ int op_annotate(const struct op_annotate_request *request, struct op_error *err)
 	op_print_warnings(&profile.provenance, false);
 	if (result < 0)
 		return -1;
+	if (request->query.frames == OP_FRAMES_BOTH)
+		count_samples_once(&profile);
 	op_bodies_build(&bodies, &profile);
 
 	struct op_annotator annotator = {

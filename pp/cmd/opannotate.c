@@ -23,6 +23,7 @@ static const struct poptOption view_options[] = {
 	OP_VALUE("context", 0, CONTEXT, "N", "show only N lines on each side of a sampled one"),
 	OP_VALUE("threshold", 't', THRESHOLD, "PERCENT",
 		 "leave out the files, or with -a the functions, below this"),
+	OP_GROUP(NULL, op_frames_option),
 	POPT_TABLEEND
 };
 
@@ -168,6 +169,11 @@ static int check_request(struct op_annotate_request *request, struct op_error *e
 		op_log("--search-dirs has no effect without --source");
 	if (request->query.grouped_by != OP_GROUPED_BY_APPLICATION)
 		op_log("--by has no effect: code is annotated for all applications together");
+	if (request->assembly && request->query.frames != OP_FRAMES_NATIVE)
+		return op_fail(err,
+			       "a script has no instructions; leave out --assembly or --frames");
+	if (!request->assembly && !request->query.are_frames_given)
+		request->query.frames = OP_FRAMES_BOTH;
 	request->query.column_rule = OP_COLUMNS_BY_ANY_ONE;
 	request->query.wants_lines = request->source;
 	request->query.wants_code = request->assembly;

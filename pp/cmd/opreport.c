@@ -57,6 +57,7 @@ static const struct poptOption output_options[] = {
 	OP_FLAG("xml", 'X', XML, "the same as --format=xml"),
 	OP_FLAG("no-inline", 0, NO_INLINE, "leave inlined functions out of stacks and --inclusive"),
 	OP_FLAG("no-source", 0, NO_SOURCE, "leave source and assembly out of the HTML"),
+	OP_GROUP(NULL, op_frames_option),
 	POPT_TABLEEND
 };
 
@@ -170,9 +171,9 @@ static const struct op_command opreport = {
 		"  comm:GLOBS  cgroup:GLOBS               by command name; by cgroup\n"
 		"  thread:GLOBS                           by the thread's name\n"
 		"  state:running,runnable,waiting         with wall time\n"
-		"  reason:NAMES                           of a wait: lock, disk, network, pipe,\n"
-		"                                         poll, sleep, child, fault, stopped,\n"
-		"                                         other or unknown\n"
+		"  reason:NAMES                           of a wait: lock, gil, disk, network,\n"
+		"                                         pipe, poll, sleep, child, fault,\n"
+		"                                         stopped, other or unknown\n"
 		"  since:WHEN  until:WHEN                 10m (ago), 02:00, \"2031-05-17 02:00\"\n"
 		"  host:GLOBS  label:KEY=VALUE            mostly for a fleet\n"
 		"  event:NAMES  count:N  unit-mask:N\n"
@@ -187,6 +188,7 @@ static const struct op_command opreport = {
 		"  opreport -l -t 1 ./program\n"
 		"  opreport --inclusive -t 5\n"
 		"  opreport --inclusive -D brief\n"
+		"  opreport -l --frames=script\n"
 		"  opreport --by=process state:running\n"
 		"  opreport --wakers reason:lock\n"
 		"  opreport -d -i parse_line session:previous\n"

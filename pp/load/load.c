@@ -3,6 +3,7 @@
 #include "libop/session/read/diagnosis.h"
 #include "libutil/io_fault.h"
 #include "pp/load/baseline.h"
+#include "pp/load/frames.h"
 #include "pp/load/idle.h"
 #include "pp/load/sources.h"
 #include "pp/load/symbol_filter.h"
@@ -28,6 +29,7 @@ static int read_samples(struct op_profile *profile, const struct op_query *query
 		op_resolve_names(profile, query);
 		op_remove_idle_samples(profile);
 	}
+	op_choose_frames(profile, query);
 	if (query->wants_threads)
 		op_name_thread_pools(profile);
 	if (op_group_by_task(profile, err) < 0)

@@ -55,8 +55,24 @@ static char *without_template_arguments(const char *name)
 	return op_strdup(op_buffer_text(&kept));
 }
 
-static struct aliases aliases_of(const char *raw_name)
+/* Its names end in its file, with and without the directory. */
+static struct aliases aliases_of_script_function(const struct op_symbol *symbol)
 {
+	const char *file = strstr(symbol->name, " (");
+
+	return (struct aliases){ {
+		[RAW] = op_strdup(symbol->raw_name),
+		[SHORT] = op_strdup(symbol->name),
+		[BARE] = file ? op_strndup(symbol->name, (size_t)(file - symbol->name)) : NULL,
+	} };
+}
+
+static struct aliases aliases_of(const struct op_profile *profile, const struct op_symbol *symbol)
+{
+	if (profile->images.items[symbol->key.image].image.kind == OP_IMAGE_SCRIPT)
+		return aliases_of_script_function(symbol);
+
+	const char *raw_name = symbol->raw_name;
 	char *bare = op_demangle_bare(raw_name);
 
 	return (struct aliases){ {
@@ -175,7 +191,7 @@ int op_filter_symbols(struct op_profile *profile, const struct op_query *query,
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++)
-		aliases[i] = aliases_of(profile->symbols.items[i].raw_name);
+		aliases[i] = aliases_of(profile, &profile->symbols.items[i]);
 
 	bool includes_any = mark_lists(&filter, &query->include_symbols, included, &misses);
 

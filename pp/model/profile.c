@@ -16,6 +16,7 @@ void op_profile_deinit(struct op_profile *profile)
 	op_table_deinit(&profile->symbols);
 	op_table_deinit(&profile->locations);
 	op_vector_deinit(&profile->inlined);
+	op_table_deinit(&profile->script_places);
 	op_table_deinit(&profile->stacks);
 	op_table_deinit(&profile->origins);
 	op_table_deinit(&profile->slices);

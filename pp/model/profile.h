@@ -112,6 +112,20 @@ struct op_location {
 	uint32_t inlined_count;
 };
 
+#define OP_UNKNOWN_FUNCTION UINT32_MAX
+
+/* In a script image, a location's offset is the index of one of these. */
+struct op_script_place {
+	uint32_t function; /* a string id, or OP_UNKNOWN_FUNCTION */
+	uint32_t file; /* a string id */
+	uint32_t first_line;
+	uint32_t line;
+};
+
+struct op_script_place_item {
+	struct op_script_place key;
+};
+
 struct op_inlined_call {
 	uint32_t symbol;
 	struct op_source_line called_at;
@@ -222,10 +236,16 @@ struct op_profile {
 	OP_TABLE(struct op_symbol) symbols;
 	OP_TABLE(struct op_location) locations;
 	OP_VECTOR(struct op_inlined_call) inlined;
+	OP_TABLE(struct op_script_place_item) script_places;
 	OP_TABLE(struct op_stack_node) stacks; /* their ids start at OP_FIRST_NODE */
 	OP_TABLE(struct op_origin) origins;
 	OP_TABLE(struct op_slice) slices; /* in no order */
 	OP_VECTOR(struct op_profile_sample) samples;
+
+	/* How many samples were recorded with script frames, and with unknown ones among those. */
+	uint64_t script_samples;
+	uint64_t partly_known_script_samples;
+
 	struct op_profile_tasks tasks;
 	OP_TABLE(struct op_wakeup) wakeups; /* only if the query wants wakers */
 

@@ -9,6 +9,7 @@ void op_provenance_deinit(struct op_provenance *provenance)
 		provenance->destroy_source_state(provenance->source_state);
 	op_vector_deinit(&provenance->recordings);
 	op_words_deinit(&provenance->warnings);
+	op_words_deinit(&provenance->script_images);
 	op_string_pool_deinit(&provenance->recorded_applications);
 }
 

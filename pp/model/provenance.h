@@ -46,6 +46,9 @@ struct op_provenance {
 
 	struct op_words warnings;
 
+	/* The paths of the script images in the segments that were read, selected or not. */
+	struct op_words script_images;
+
 	/* These help to explain an empty profile. The span is set only if no window was read. */
 	struct op_string_pool recorded_applications;
 	uint64_t recorded_start_ns;

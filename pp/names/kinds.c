@@ -55,8 +55,9 @@ static const struct op_naming_kind kinds[OP_IMAGE_KINDS] = {
 		.name_location = op_name_after_image,
 	},
 	[OP_IMAGE_SCRIPT] = {
-		.name_location = op_name_as_unknown,
-		.why_unnamed = "these are frames of a script, which this version cannot show; upgrade",
+		.name_location = op_name_from_script,
+		.why_unnamed = "the script's frames could not be read just then",
+		.why_no_code = "a script has no machine code; --frames=native shows its interpreter's",
 	},
 };
 

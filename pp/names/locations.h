@@ -12,6 +12,7 @@ op_location_namer op_name_from_symtab;
 
 /* Uses the function that the runtime had loaded at that address when it was sampled. */
 op_location_namer op_name_from_jit_code;
+op_location_namer op_name_from_script;
 
 /* The whole image is one function, and its path is that function's name. */
 op_location_namer op_name_after_image;

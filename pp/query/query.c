@@ -18,6 +18,7 @@ enum {
 	ROOT,
 	VERBOSE,
 	FLEET,
+	FRAMES,
 };
 
 const struct poptOption op_selection_options[] = {
@@ -33,6 +34,13 @@ const struct poptOption op_selection_options[] = {
 	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal|smart|brief",
 		 "how to show mangled names; smart shortens the types of C++'s library, "
 		 "and brief leaves out parameters and template arguments"),
+	POPT_TABLEEND
+};
+
+const struct poptOption op_frames_option[] = {
+	OP_LATER_VALUE(
+		"frames", FRAMES, "mixed|script|native",
+		"for Python, Ruby and PHP: their functions among the native ones, alone, or not"),
 	POPT_TABLEEND
 };
 
@@ -102,6 +110,18 @@ static int set_grouping(struct op_query *query, const char *value, struct op_err
 	return 0;
 }
 
+static int set_frames(struct op_query *query, const char *value, struct op_error *err)
+{
+	static const char *const words[] = { "native", "mixed", "script", NULL };
+	int choice = op_parse_choice(value, words, err);
+
+	if (choice < 0)
+		return -1;
+	query->frames = (enum op_frames)choice;
+	query->are_frames_given = true;
+	return 0;
+}
+
 int op_query_option(struct op_query *query, int id, const char *value, struct op_error *err)
 {
 	static const char *const topics[] = { "all",   "debug", "bfd", "level1",
@@ -113,6 +133,8 @@ int op_query_option(struct op_query *query, int id, const char *value, struct op
 		return add_merges(query, value, err);
 	case GROUP_BY:
 		return set_grouping(query, value, err);
+	case FRAMES:
+		return set_frames(query, value, err);
 	case EXCLUDE_DEPENDENT:
 		query->exclude_dependent = true;
 		return 0;

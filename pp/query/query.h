@@ -38,6 +38,16 @@ enum op_column_rule {
 	OP_COLUMNS_BY_EVENT_AND_CPU,
 };
 
+/* Which frames the stacks have. A view that has none goes by the innermost of those. */
+enum op_frames {
+	OP_FRAMES_NATIVE,
+	OP_FRAMES_MIXED,
+	OP_FRAMES_SCRIPT,
+
+	/* For annotated source: a sample counts for its own line, and again for its script's. */
+	OP_FRAMES_BOTH,
+};
+
 /* Returns its word for --by, such as "application". */
 const char *op_group_name(enum op_grouped_by grouped_by);
 
@@ -45,6 +55,8 @@ struct op_query {
 	enum op_column_rule column_rule;
 	enum op_grouped_by grouped_by;
 	bool is_grouping_given; /* by --by */
+	enum op_frames frames;
+	bool are_frames_given; /* by --frames */
 	bool wants_lines;
 	bool can_do_without_lines;
 	bool wants_stacks;
@@ -91,11 +103,18 @@ static inline bool op_query_shows_all_applications(const struct op_query *query)
 	return (query->merge & OP_MERGE_NONE) || query->follows_calls;
 }
 
+/* Script frames are found in stacks, even for a view that shows none. */
+static inline bool op_query_reads_stacks(const struct op_query *query, bool has_scripts)
+{
+	return query->wants_stacks || (has_scripts && query->frames != OP_FRAMES_NATIVE);
+}
+
 /* A tool's own ids start at OP_OPTION_AFTER_QUERY. */
 enum { OP_OPTION_AFTER_QUERY = OP_OPTION_FIRST + 20 };
 
 extern const struct poptOption op_selection_options[];
 extern const struct poptOption op_location_options[];
+extern const struct poptOption op_frames_option[];
 
 /* Tools that cannot work on a fleet take --fleet only to explain why. */
 extern const struct poptOption op_no_fleet_option[];

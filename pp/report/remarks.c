@@ -2,6 +2,7 @@
 
 #include "libutil/log.h"
 #include "pp/analysis/change.h"
+#include "pp/model/scripts.h"
 #include "pp/view/layout.h"
 
 void op_remark_on_omissions(const struct op_profile *profile,
@@ -19,6 +20,37 @@ void op_remark_on_omissions(const struct op_profile *profile,
 	}
 	if (profile->arcs.count && !request->options.call_graph)
 		op_log("OProfile's pairs of caller and callee are no stacks; only -c shows them");
+}
+
+static double share_of_runtime(const struct op_profile *profile, const char *script_image)
+{
+	auto_free uint64_t *counts = op_alloc(profile->images.count, sizeof(*counts));
+	uint64_t in_runtime = 0;
+	uint64_t total = 0;
+
+	op_each (sample, &profile->samples)
+		counts[op_sample_location(profile, sample)->key.image] += sample->amount.count;
+	for (size_t i = 0; i < profile->images.count; i++) {
+		total += counts[i];
+		if (op_is_named_as_runtime(profile->images.items[i].image.path, script_image))
+			in_runtime += counts[i];
+	}
+	return op_percent(in_runtime, total);
+}
+
+void op_remark_on_scripts(const struct op_profile *profile, const struct op_query *query)
+{
+	enum { NOTABLE_PERCENT = 5 };
+	double share = 0;
+
+	if (query->are_frames_given || query->frames != OP_FRAMES_NATIVE)
+		return;
+	op_each (image, &profile->provenance.script_images)
+		share += share_of_runtime(profile, *image);
+	if (share >= NOTABLE_PERCENT)
+		op_log("%.0f%% of the samples are in an interpreter; -l --frames=script lists the "
+		       "script's own functions",
+		       share);
 }
 
 static bool is_only_noise(const struct op_profile *profile, const struct op_row *row)

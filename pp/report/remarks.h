@@ -11,4 +11,7 @@ void op_remark_on_omissions(const struct op_profile *profile,
 /* Names the functions of a comparison whose change is within sampling noise. */
 void op_remark_on_noise(const struct op_profile *profile, const struct op_view_options *options);
 
+/* Tells of --frames=script if much of a report is in an interpreter. */
+void op_remark_on_scripts(const struct op_profile *profile, const struct op_query *query);
+
 #endif

@@ -67,6 +67,8 @@ static int load_and_write(const struct op_report_request *request, struct op_err
 		op_log("%zu unnamed functions below %d%% are folded into IMAGE+0x*; --no-fold "
 		       "lists them",
 		       folded, OP_UNFOLDED_PERCENT);
+	if ((request->view->traits & OP_IS_TEXT) && !options->no_header && !options->stats)
+		op_remark_on_scripts(&profile, &request->query);
 	if (options->symbols || options->stats)
 		op_remark_on_missing_names(&profile, &request->query, options->stats);
 	return 0;

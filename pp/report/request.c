@@ -130,6 +130,8 @@ static void complete_query(struct op_report_request *request)
 	query->column_rule = request->view->columns;
 	query->follows_calls = options->call_graph || shows_inlined;
 	query->wants_stacks = query->follows_calls || options->stats;
+	if (!query->are_frames_given && (query->follows_calls || (traits & OP_SHOWS_WAKERS)))
+		query->frames = OP_FRAMES_MIXED;
 	query->wants_inlined = shows_inlined && !request->no_inline;
 	query->wants_threads |= (traits & OP_SHOWS_THREADS) != 0;
 	query->wants_wakers = traits & OP_SHOWS_WAKERS;

@@ -34,6 +34,7 @@ enum op_attribute_key {
 	OP_KEY_FUNCTION = 11, /* text */
 	OP_KEY_FILE = 12, /* text */
 	OP_KEY_LINE = 13, /* number */
+	OP_KEY_FIRST_LINE = 16, /* number: that of its function */
 };
 
 enum op_value_type { OP_VALUE_NUMBER = 0, OP_VALUE_TEXT = 1, OP_VALUE_SET = 2, OP_VALUE_TYPES };

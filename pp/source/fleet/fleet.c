@@ -434,8 +434,8 @@ static int load_samples(struct loader *loader, struct op_error *err)
 			  "GROUP BY event_id, owner, thread, program, is_idle, place, slice",
 			  group_sql(loader->query), thread_sql(loader->query, "comm"),
 			  thread_sql(loader->query, "application"),
-			  loader->query->wants_stacks ? "stack" : "function", slice, range,
-			  op_buffer_text(&filter)) < 0)
+			  op_query_reads_stacks(loader->query, true) ? "stack" : "function", slice,
+			  range, op_buffer_text(&filter)) < 0)
 		return -1;
 
 	struct op_cursor rows = rows_of(loader);

@@ -83,6 +83,7 @@ static void take_function(struct namer *namer, struct op_cursor *row)
 	uint32_t image =
 		intern_image(profile, image_kind, op_fleet_take_string(row, &profile->strings));
 	const char *raw_name = op_fleet_take_string(row, &profile->strings);
+	const char *name = op_fleet_take_string(row, &profile->strings);
 	struct op_symbol_key key = { kind == OP_SYMBOL_STRIPPED ?
 					     id :
 					     op_string_pool_add(&profile->strings, raw_name),
@@ -90,6 +91,8 @@ static void take_function(struct namer *namer, struct op_cursor *row)
 	uint32_t index = op_intern_symbol(profile, &key);
 
 	op_name_symbol(profile, &profile->symbols.items[index], raw_name, namer->query->name_style);
+	if (image_kind == OP_IMAGE_SCRIPT)
+		profile->symbols.items[index].name = name;
 	op_table_get(&namer->functions, &id)->symbol = index + 1;
 }
 
@@ -109,8 +112,9 @@ static int fetch_functions(struct namer *namer, struct op_error *err)
 
 	op_each (function, &namer->functions)
 		op_vector_push(&ids, function->key);
-	if (fetch_rows(namer, "functions", "any(kind), any(image_kind), any(image), any(raw_name)",
-		       &ids, &reply, err) < 0)
+	if (fetch_rows(namer, "functions",
+		       "any(kind), any(image_kind), any(image), any(raw_name), any(name)", &ids,
+		       &reply, err) < 0)
 		return -1;
 
 	struct op_cursor rows = op_cursor_over(reply.items, reply.count);
@@ -230,8 +234,8 @@ int op_fleet_name_places(struct op_server *server, const char *days, const struc
 			 struct op_error *err)
 {
 	struct namer namer = { .server = server, .days = days, .query = query, .profile = profile };
-	int result = query->wants_stacks ? name_stacks(&namer, places, err) :
-					   name_functions(&namer, places, err);
+	int result = op_query_reads_stacks(query, true) ? name_stacks(&namer, places, err) :
+							  name_functions(&namer, places, err);
 
 	op_table_deinit(&namer.functions);
 	op_table_deinit(&namer.locations);

@@ -14,12 +14,26 @@ struct op_mapped_stack {
 	uint64_t time;
 };
 
+/* Returns whether the segment has any. */
+static bool note_script_images(const struct op_segment_map *map)
+{
+	struct op_words *known = &map->profile->provenance.script_images;
+	bool has_scripts = false;
+
+	op_each (image, &map->segment->images) {
+		has_scripts |= image->kind == OP_IMAGE_SCRIPT;
+		if (image->kind == OP_IMAGE_SCRIPT && !op_words_contain(known, image->path))
+			op_words_add(known, image->path);
+	}
+	return has_scripts;
+}
+
 int op_segment_map_init(struct op_segment_map *map, struct op_error *err)
 {
 	struct op_segment *segment = map->segment;
 
 	map->images = op_alloc(segment->images.count, sizeof(*map->images));
-	if (!map->query->wants_stacks)
+	if (!op_query_reads_stacks(map->query, note_script_images(map)))
 		return 0;
 	if (op_segment_read_stacks(segment, err) < 0)
 		return -1;
@@ -94,13 +108,36 @@ uint32_t op_segment_map_image(struct op_segment_map *map, uint32_t id)
 	return (uint32_t)(known - profile->images.items);
 }
 
-uint32_t op_intern_location(struct op_profile *profile, uint32_t image, uint64_t offset,
-			    const struct op_window_info *window, uint32_t moment)
+static uint32_t intern_script_place(const struct op_segment_map *map, uint64_t attributes)
 {
+	struct op_profile *profile = map->profile;
+	struct op_cursor set = op_segment_attributes(map->segment, attributes);
+	struct op_attribute function = op_attributes_find(set, OP_KEY_FUNCTION, OP_VALUE_TEXT);
+	struct op_script_place place = { .function = OP_UNKNOWN_FUNCTION };
+
+	if (function.key)
+		place = (struct op_script_place){
+			op_string_pool_add(&profile->strings, function.text),
+			op_string_pool_add(
+				&profile->strings,
+				op_attributes_find(set, OP_KEY_FILE, OP_VALUE_TEXT).text),
+			(uint32_t)op_attributes_find(set, OP_KEY_FIRST_LINE, OP_VALUE_NUMBER)
+				.number,
+			(uint32_t)op_attributes_find(set, OP_KEY_LINE, OP_VALUE_NUMBER).number,
+		};
+	return op_table_intern(&profile->script_places, &place);
+}
+
+uint32_t op_segment_map_location(struct op_segment_map *map, uint32_t image, uint64_t offset,
+				 const struct op_window_info *window, uint32_t moment)
+{
+	struct op_profile *profile = map->profile;
 	const struct op_jit_code *code = profile->images.items[image].jit;
 	struct op_location_key location = { offset, image, 0 };
 
-	if (code) {
+	if (profile->images.items[image].image.kind == OP_IMAGE_SCRIPT) {
+		location.offset = intern_script_place(map, offset);
+	} else if (code) {
 		uint64_t from =
 			window->monotonic_start + (moment ? (moment - 1) * OP_MILLISECOND : 0);
 		uint64_t until =
@@ -126,14 +163,15 @@ static void map_node(struct op_segment_map *map, uint32_t id, const struct op_wi
 	uint32_t known_image = map->images[node->image] - 1;
 
 	/* A return address points past its call, so name the byte before it. */
-	uint32_t call_site = op_intern_location(
-		profile, known_image, node->offset - node->is_return_address, window, moment);
+	bool is_past_call = node->is_return_address && image->kind != OP_IMAGE_SCRIPT;
+	uint32_t call_site = op_segment_map_location(map, known_image, node->offset - is_past_call,
+						     window, moment);
 	uint32_t stack = op_intern_stack(
 		profile, node->caller < OP_FIRST_NODE ? node->caller : caller->id, call_site);
 
 	if (node->is_return_address && op_image_is_kernel_code(image->kind))
 		op_profile_stack_node(profile, stack)->interrupted_location =
-			op_intern_location(profile, known_image, node->offset, window, moment);
+			op_segment_map_location(map, known_image, node->offset, window, moment);
 	map->stacks[id].id = stack;
 	map->stacks[id].depends_on_time =
 		caller->depends_on_time || profile->images.items[known_image].jit;

@@ -30,8 +30,8 @@ void op_segment_map_prefetch(const struct op_segment_map *map, uint32_t image,
  * Returns the location's index. In JIT code, what an address means depends on when it was sampled.
  * The moment gives that time within the window, and is 0 if it is unknown.
  */
-uint32_t op_intern_location(struct op_profile *profile, uint32_t image, uint64_t offset,
-			    const struct op_window_info *window, uint32_t moment);
+uint32_t op_segment_map_location(struct op_segment_map *map, uint32_t image, uint64_t offset,
+				 const struct op_window_info *window, uint32_t moment);
 
 /* Returns the profile's id for the stack, or OP_NO_STACK if the query wants no stacks. */
 uint32_t op_segment_map_stack(struct op_segment_map *map, uint32_t id,

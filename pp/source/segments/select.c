@@ -231,14 +231,14 @@ static struct op_sample_key labelled_key(struct op_segment_map *map, const struc
 	struct op_profile *profile = map->profile;
 	struct op_sample_key labelled = { route->origin, route->label - 1, OP_NO_STACK, 0 };
 
-	if (!map->query->wants_stacks)
+	if (!map->stacks)
 		return labelled;
 
 	bool is_return_address =
 		key->offset &&
 		op_image_is_kernel_code(profile->images.items[route->image].image.kind);
-	uint32_t innermost = op_intern_location(
-		profile, route->image, key->offset - is_return_address, window, key->moment);
+	uint32_t innermost = op_segment_map_location(
+		map, route->image, key->offset - is_return_address, window, key->moment);
 
 	labelled.stack = op_intern_stack(
 		profile, op_segment_map_stack(map, key->caller, window, key->moment), innermost);
@@ -253,8 +253,8 @@ static inline struct op_sample_key sample_key(struct op_segment_map *map, const 
 		return labelled_key(map, route, key, window);
 	return (struct op_sample_key){
 		.origin = route->origin,
-		.location = op_intern_location(map->profile, route->image, key->offset, window,
-					       key->moment),
+		.location = op_segment_map_location(map, route->image, key->offset, window,
+						    key->moment),
 		.stack = op_segment_map_stack(map, key->caller, window, key->moment),
 	};
 }

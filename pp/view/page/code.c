@@ -6,6 +6,8 @@
 #include "libutil/progress.h"
 #include "pp/code/listing.h"
 #include "pp/code/source_files.h"
+#include "pp/model/scripts.h"
+#include "pp/names/kinds.h"
 #include "pp/query/finder.h"
 
 enum {
@@ -180,7 +182,8 @@ static void add_hot_bodies(struct op_html_code *code, const struct op_query *que
 
 	op_bodies_build(&bodies, profile);
 	for (size_t i = 0; i < bodies.count; i++) {
-		if (!profile->symbols.items[bodies.items[i].symbol].is_excluded)
+		if (!profile->symbols.items[bodies.items[i].symbol].is_excluded &&
+		    profile->images.items[bodies.items[i].image].image.kind != OP_IMAGE_SCRIPT)
 			op_vector_push(&hot, ((struct ranked_body){
 						     heat_of(profile, &bodies.items[i]), i }));
 	}
@@ -202,6 +205,49 @@ static void add_hot_bodies(struct op_html_code *code, const struct op_query *que
 	op_lister_destroy(lister);
 }
 
+static void add_script_line(struct op_html_code *code, uint32_t id)
+{
+	const struct op_location *location = &code->profile->locations.items[id];
+	const struct op_symbol *symbol = &code->profile->symbols.items[location->symbol];
+	uint32_t image = location->key.image;
+
+	add_file(code, symbol->line, image, true);
+	op_vector_push(&code->places, ((struct place){ add_file(code, location->line, image, true),
+						       location->line.number, -1, 0 }));
+	code->place_of[id] = (uint32_t)code->places.count;
+	op_replace_string(&code->why_no_code[image],
+			  op_naming_kind_of(&code->profile->images.items[image])->why_no_code);
+}
+
+/* A script's line has the samples of the native code that it calls, too. */
+static void add_hot_script_functions(struct op_html_code *code)
+{
+	const struct op_profile *profile = code->profile;
+	auto_free struct ranked_body *ranked = op_alloc(profile->symbols.count, sizeof(*ranked));
+	auto_free bool *is_hot = op_alloc(profile->symbols.count, sizeof(*is_hot));
+	auto_free bool *is_sampled = op_alloc(profile->locations.count, sizeof(*is_sampled));
+
+	op_each (sample, &profile->samples) {
+		uint32_t location = op_innermost_script(profile, sample);
+
+		if (location == OP_NO_LOCATION)
+			continue;
+
+		uint32_t symbol = profile->locations.items[location].symbol;
+
+		is_sampled[location] = true;
+		ranked[symbol].index = symbol;
+		ranked[symbol].heat += (double)sample->amount.count;
+	}
+	qsort(ranked, profile->symbols.count, sizeof(*ranked), compare_heats);
+	for (size_t i = 0; i < OP_MIN(profile->symbols.count, (size_t)MOST_BODIES); i++)
+		is_hot[ranked[i].index] |= ranked[i].heat > 0;
+	for (uint32_t id = 0; id < profile->locations.count; id++) {
+		if (is_sampled[id] && is_hot[profile->locations.items[id].symbol])
+			add_script_line(code, id);
+	}
+}
+
 struct op_html_code *op_html_code_create(const struct op_profile *profile,
 					 const struct op_view_options *options)
 {
@@ -215,6 +261,8 @@ struct op_html_code *op_html_code_create(const struct op_profile *profile,
 	code->why_no_code = op_alloc(profile->images.count, sizeof(*code->why_no_code));
 	if (!options->no_source)
 		add_hot_bodies(code, options->query);
+	if (!options->no_source && profile->script_samples)
+		add_hot_script_functions(code);
 	return code;
 }
 
@@ -235,7 +283,7 @@ void op_html_code_destroy(struct op_html_code *code)
 
 int32_t op_html_code_location(const struct op_html_code *code, uint32_t location)
 {
-	return (int32_t)code->place_of[location] - 1;
+	return location == OP_NO_LOCATION ? -1 : (int32_t)code->place_of[location] - 1;
 }
 
 int32_t op_html_code_file(struct op_html_code *code, const char *path)

@@ -4,6 +4,7 @@
 #include "pp/analysis/call_tree.h"
 #include "pp/model/columns.h"
 #include "pp/model/labels.h"
+#include "pp/model/scripts.h"
 #include "pp/model/stack.h"
 #include "pp/view/layout.h"
 #include "pp/view/page/code.h"
@@ -39,6 +40,7 @@ struct sample_key {
 	int32_t location;
 	uint32_t lane;
 	uint32_t state;
+	int64_t script_location;
 };
 
 struct sample {
@@ -133,6 +135,7 @@ static void add_samples(struct builder *builder)
 			op_html_code_location(builder->code, sample->key.location),
 			op_html_lane_of(builder->lanes, sample),
 			op_sample_activity(profile, sample).state,
+			op_html_code_location(builder->code, op_innermost_script(profile, sample)),
 		};
 
 		if (op_call_is_wanted(&tree.calls.items[tree.leaves[i]]))
@@ -149,6 +152,8 @@ static void put_samples(const struct samples *samples, const char *name, struct 
 	op_json_integers(json, "slice", sample, &samples->table, sample->key.slice);
 	op_json_integers(json, "event", sample, &samples->table, sample->key.column);
 	op_json_integers(json, "location", sample, &samples->table, sample->key.location);
+	op_json_integers(json, "scriptLocation", sample, &samples->table,
+			 sample->key.script_location);
 	op_json_integers(json, "lane", sample, &samples->table, sample->key.lane);
 	op_json_integers(json, "state", sample, &samples->table, sample->key.state);
 	op_json_integers(json, "count", sample, &samples->table, sample->amount.count);
@@ -189,9 +194,8 @@ static const char *kind_of(const struct builder *builder, const struct function 
 {
 	/* The page colours functions by these. An image without one goes by its path. */
 	static const char *const kinds[OP_IMAGE_KINDS] = {
-		[OP_IMAGE_UNKNOWN] = "unknown",
-		[OP_IMAGE_ANONYMOUS] = "jit",
-		[OP_IMAGE_VDSO] = "library",
+		[OP_IMAGE_UNKNOWN] = "unknown", [OP_IMAGE_ANONYMOUS] = "jit",
+		[OP_IMAGE_VDSO] = "library",	[OP_IMAGE_SCRIPT] = "script",
 		[OP_IMAGE_LABEL] = "unknown",
 	};
 	const struct op_image *image =

@@ -202,6 +202,18 @@ static void print_stacks(const struct op_profile *profile, FILE *out)
 	}
 }
 
+static void print_scripts(const struct op_profile *profile, FILE *out)
+{
+	uint64_t whole = profile->script_samples - profile->partly_known_script_samples;
+
+	if (!profile->script_samples)
+		return;
+	fprintf(out, "\n%.2f%% of script stacks are known\n",
+		op_percent(whole, profile->script_samples));
+	print_count(out, "  all script frames known:", whole);
+	print_count(out, "  some or all unknown:", profile->partly_known_script_samples);
+}
+
 static void print_unnamed(const struct op_profile *profile, FILE *out)
 {
 	auto_vector struct image_counts images = zero_for_each_image(profile);
@@ -232,6 +244,7 @@ static int write_stats(const struct op_profile *profile, const struct op_view_op
 		print_recording(recording, out);
 	print_ledger(profile, out);
 	print_stacks(profile, out);
+	print_scripts(profile, out);
 	print_unnamed(profile, out);
 	return 0;
 }

@@ -116,16 +116,23 @@ class Detail {
     return [list("Callers", callers), element("h3"), list("Callees", callees)];
   }
 
-  /** Adds up the function's own samples, and those of the functions inlined into it. */
+  /**
+   * Adds up the function's own samples, and those of the functions inlined into it. A script's
+   * function also has those of the native code that it calls.
+   */
   heatOf({ amounts }, id, keys, places) {
-    const { tree, samples } = this.profile;
+    const { tree, samples, functions } = this.profile;
+    const isScript = functions.kind[id] === "script";
+    const isNative = node => functions.kind[tree.function[node]] !== "script";
+    const countsForCaller = node => isScript ? isNative(node) && tree.parent[node] !== NONE :
+      tree.isInlined[node];
     const heat = new Heat();
 
     for (let sample = 0; sample < samples.node.length; sample++) {
-      const location = samples.location[sample];
+      const location = (isScript ? samples.scriptLocation : samples.location)[sample];
       let node = samples.node[sample];
 
-      while (tree.function[node] !== id && tree.isInlined[node])
+      while (tree.function[node] !== id && countsForCaller(node))
         node = tree.parent[node];
       if (tree.function[node] === id && amounts.isChosen(sample))
         heat.add(location === NONE ? NONE : keys[location], places[location], samples.weight[sample],

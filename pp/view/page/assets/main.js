@@ -8,7 +8,8 @@ const DEFAULTS = {
   tab: "", thread: "",
 };
 
-const KINDS = { program: "program", library: "library", kernel: "kernel", jit: "JIT", inlined: "inlined" };
+const KINDS = { program: "program", library: "library", kernel: "kernel", jit: "JIT", script: "script",
+                inlined: "inlined" };
 
 const numbersIn = text => text ? text.split(".").map(Number) : [];
 
