@@ -212,6 +212,20 @@ size_t op_utf8_decode(const char *text, uint32_t *character)
 	return length;
 }
 
+void op_utf8_append(struct op_buffer *text, uint32_t character)
+{
+	static const uint8_t first_bits[] = { 0, 0xc0, 0xe0, 0xf0 };
+
+	if (character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
+		character = 0xfffd;
+
+	unsigned following = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+
+	op_buffer_put_fixed(text, first_bits[following] | character >> 6 * following, 1);
+	while (following-- > 0)
+		op_buffer_put_fixed(text, 0x80 | (character >> 6 * following & 0x3f), 1);
+}
+
 bool op_is_printable(uint32_t character)
 {
 	switch (character) {

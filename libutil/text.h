@@ -61,6 +61,9 @@ size_t op_edit_distance(const char *a, const char *b);
 /* Decodes the first character and returns its byte length, or 0 if it is not valid UTF-8. */
 size_t op_utf8_decode(const char *text, uint32_t *character);
 
+/* A number that is no character becomes U+FFFD. */
+void op_utf8_append(struct op_buffer *text, uint32_t character);
+
 /* False for control characters, and for those that reorder or break a line. */
 bool op_is_printable(uint32_t character);
 

@@ -1,5 +1,6 @@
 #include "daemon/aggregate/entry_keys.h"
 
+#include "daemon/script/functions.h"
 #include "libutil/units.h"
 
 /* The image's id in the open window. At its first use there, the image is kept if it is not yet. */
@@ -15,6 +16,26 @@ static uint32_t window_image(struct op_key_maker *maker, const struct op_task *t
 		op_machine_keep(maker->machine, task, place);
 	}
 	return image->draining.window_image;
+}
+
+/* The id of the frame's attribute set in the open window. */
+static uint32_t script_offset(struct op_key_maker *maker, struct op_script_frame *frame)
+{
+	const struct op_script_function *function = frame->function;
+	auto_buffer struct op_buffer set = { 0 };
+
+	if (frame->window_serial == maker->window_serial)
+		return frame->attributes;
+	op_attributes_put_text(&set, OP_KEY_LANGUAGE, function->language->name);
+	if (function->name) {
+		op_attributes_put_text(&set, OP_KEY_FUNCTION, function->name);
+		op_attributes_put_text(&set, OP_KEY_FILE, function->file);
+		op_attributes_put_number(&set, OP_KEY_LINE, frame->line);
+		op_attributes_put_number(&set, OP_KEY_FIRST_LINE, function->lines.first_line);
+	}
+	frame->window_serial = maker->window_serial;
+	frame->attributes = op_attribute_pool_add(&maker->batch->window.attribute_sets, &set);
+	return frame->attributes;
 }
 
 /*
@@ -34,7 +55,9 @@ static uint32_t add_callers(struct op_key_maker *maker, const struct op_task *ta
 		const struct op_frame *frame = &callers[count - 1 - depth];
 
 		maker->nodes[depth] = (struct op_node){
-			.offset = frame->place.offset,
+			.offset = frame->place.image->kind == OP_IMAGE_SCRIPT ?
+					  script_offset(maker, frame->script) :
+					  frame->place.offset,
 			.image = window_image(maker, task, &frame->place),
 			.is_return_address = frame->is_return_address,
 		};

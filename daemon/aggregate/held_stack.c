@@ -1,5 +1,7 @@
 #include "daemon/aggregate/held_stack.h"
 
+#include "daemon/script/functions.h"
+
 struct op_held_stack *op_held_stack_create(const struct op_stack *stack, enum op_wait_reason reason)
 {
 	struct op_held_stack *held =
@@ -10,6 +12,8 @@ struct op_held_stack *op_held_stack_create(const struct op_stack *stack, enum op
 		held->frames[i] = stack->frames[i];
 		held->frames[i].place.mapping = NULL;
 		op_live_image_hold(held->frames[i].place.image);
+		if (held->frames[i].place.image->kind == OP_IMAGE_SCRIPT)
+			op_script_frame_hold(held->frames[i].script);
 	}
 	return held;
 }
@@ -23,7 +27,10 @@ void op_held_stack_replace(struct op_held_stack **slot, struct op_held_stack *st
 	*slot = stack;
 	if (!old || --old->references)
 		return;
-	for (size_t i = 0; i < old->count; i++)
+	for (size_t i = 0; i < old->count; i++) {
+		if (old->frames[i].place.image->kind == OP_IMAGE_SCRIPT)
+			op_script_frame_release(old->frames[i].script);
 		op_live_image_release(old->frames[i].place.image);
+	}
 	free(old);
 }

@@ -203,8 +203,9 @@ static void count_off_cpu(struct op_wall_accounts *wall, const struct owner *own
 {
 	const struct op_off_cpu *off_cpu = sample->record->sample.off_cpu;
 	struct account *account = owner->account;
+	enum op_wait_reason reason = stack->waits_for_gil ? OP_REASON_GIL : off_cpu->reason;
 	struct op_held_stack *held =
-		off_cpu->lacks_stack ? NULL : op_held_stack_create(stack, off_cpu->reason);
+		off_cpu->lacks_stack ? NULL : op_held_stack_create(stack, reason);
 	struct op_entry_key key =
 		held ? op_key_of_sample(wall->keys, sample, stack) :
 		       key_of_held(wall, owner, NULL, OP_THREAD_RUNNING, OP_REASON_UNKNOWN);
@@ -215,8 +216,7 @@ static void count_off_cpu(struct op_wall_accounts *wall, const struct owner *own
 
 		if (!off_cpu->exact[state].until && !off_cpu->estimate_ns[state])
 			continue;
-		key.context = op_contexts_in_state(wall->contexts, owner->context, state,
-						   off_cpu->reason);
+		key.context = op_contexts_in_state(wall->contexts, owner->context, state, reason);
 		enter(wall, part, &key, take_stretch(account, off_cpu->exact[state]));
 		if (state == OP_THREAD_WAITING)
 			link_to_waker(wall, account, off_cpu, &key);

@@ -1,5 +1,6 @@
 #include "daemon/collect/backlog.h"
 
+#include "daemon/script/runtime.h"
 #include "libutil/vector.h"
 
 /* A record, and then the things that it points to. */
@@ -75,6 +76,9 @@ static void copy_borrowed(struct copier *copier, struct op_record *record)
 		sample->stack = copy(copier, sample->stack, sample->stack_size);
 		if (sample->captured)
 			sample->captured = copy_captured(copier, sample->captured);
+		if (sample->script)
+			sample->script = copy(copier, sample->script,
+					      op_script_stack_size(sample->script->header.count));
 		if (sample->off_cpu)
 			sample->off_cpu = copy_off_cpu(copier, sample->off_cpu);
 		break;

@@ -25,6 +25,7 @@ struct op_collector_options {
 	const char *command_line;
 	struct op_notices *notices;
 	enum op_sampling_start start;
+	bool expects_script;
 };
 
 /* Opens the events, and only then touches the session. Nothing is sampled yet. */

@@ -42,7 +42,7 @@ static const char *find_cause(const struct op_coverage *coverage, const struct o
 		       "kernel.perf_event_paranoid=1";
 	if (coverage->has_captured && missing_ns <= coverage->used.system_ns)
 		return "the rest may be in BPF code, where the kernel takes no samples while deep "
-		       "stacks are read. Give --stack-size=32K";
+		       "stacks or scripts are read. Give --stack-size=32K --runtimes=none";
 	if (!may_be_in_short_tasks(coverage, plan, totals, missing_ns - unseen_ns))
 		return "the machine did not deliver interrupts as often as was asked, as happens "
 		       "at "

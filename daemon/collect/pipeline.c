@@ -30,6 +30,7 @@ struct op_pipeline {
 	struct op_notices *notices;
 	struct op_machine machine;
 	struct op_filter filter;
+	struct op_interpreters *interpreters; /* NULL unless script frames are wanted */
 	struct op_walker walker;
 	struct op_depth_watch depth;
 	struct op_aggregator *aggregator;
@@ -54,6 +55,9 @@ static bool try_sample(struct op_pipeline *pipeline, const struct op_record *rec
 		op_aggregator_count_filtered(pipeline->aggregator, &sample);
 		return true;
 	}
+	if (pipeline->interpreters &&
+	    !op_interpreters_are_ready_for(pipeline->interpreters, &sample))
+		return false;
 
 	const struct op_stack *stack = op_walk_stack(&pipeline->walker, &sample);
 
@@ -78,6 +82,8 @@ static bool try_record(struct op_pipeline *pipeline, const struct op_record *rec
 	struct op_task *changed = op_machine_apply(&pipeline->machine, record);
 
 	op_aggregator_note(pipeline->aggregator, record, changed);
+	if (changed && pipeline->interpreters)
+		op_interpreters_note(pipeline->interpreters, record, changed);
 	if (record->kind == OP_RECORD_CENSUS_END)
 		pipeline->is_in_census = false;
 	if (record->kind == OP_RECORD_LOST_TASK_RECORDS && pipeline->source->has_outsiders)
@@ -103,6 +109,13 @@ static void begin_waiting(struct op_pipeline *pipeline)
 	pipeline->give_up_at = is_live ? host_time(pipeline) + TABLE_PATIENCE : NEVER;
 }
 
+/* False if no file was being waited for. */
+static bool give_up(struct op_pipeline *pipeline)
+{
+	return op_unwind_tables_give_up(&pipeline->walker.tables) ||
+	       (pipeline->interpreters && op_interpreters_give_up(pipeline->interpreters));
+}
+
 /*
  * Handles the backlog up to the first record that still has to wait. No unwind table is waited for
  * beyond "limit".
@@ -113,15 +126,18 @@ static void work_off_backlog(struct op_pipeline *pipeline, uint64_t limit)
 	eventfd_t finished_lookups;
 
 	/* A walk can need many tables in turn. */
-	if (eventfd_read(pipeline->lookup_done_fd, &finished_lookups) == 0)
+	if (eventfd_read(pipeline->lookup_done_fd, &finished_lookups) == 0) {
 		begin_waiting(pipeline);
+		if (pipeline->interpreters)
+			op_interpreters_update(pipeline->interpreters);
+	}
 	while (!op_backlog_is_empty(backlog)) {
 		if (try_record(pipeline, op_backlog_first(backlog))) {
 			op_backlog_pop(backlog);
 			begin_waiting(pipeline);
 		} else if (host_time(pipeline) < OP_MIN(pipeline->give_up_at, limit)) {
 			return;
-		} else if (!op_unwind_tables_give_up(&pipeline->walker.tables)) {
+		} else if (!give_up(pipeline)) {
 			/*
 			 * The record waits for /proc or kallsyms, not for a table. Without those it
 			 * would get a wrong name, so it goes on waiting.
@@ -165,6 +181,22 @@ static void handle_record(void *context, const struct op_record *record)
 		empty_backlog(pipeline, host_time(pipeline) + slack_ns);
 }
 
+static int init_interpreters(struct op_pipeline *pipeline, bool expects_script,
+			     struct op_error *err)
+{
+	const struct op_interpreters_options options = { &pipeline->machine,
+							 pipeline->source->scripts,
+							 pipeline->notices };
+
+	pipeline->interpreters = op_interpreters_create(&options, err);
+	if (!pipeline->interpreters)
+		return -1;
+	op_script_stage_init(&pipeline->walker.scripts, pipeline->interpreters);
+	if (expects_script)
+		op_interpreters_expect(pipeline->interpreters);
+	return 0;
+}
+
 static int init_stages(struct op_pipeline *pipeline, const struct op_pipeline_options *options,
 		       struct op_error *err)
 {
@@ -195,7 +227,9 @@ static int init_stages(struct op_pipeline *pipeline, const struct op_pipeline_op
 					       options->source->may_duplicate };
 	if (op_machine_init(&pipeline->machine, &machine, err) < 0 ||
 	    op_walker_init(&pipeline->walker, &pipeline->machine, options->source->longest_chain,
-			   err) < 0)
+			   err) < 0 ||
+	    (options->reads_scripts &&
+	     init_interpreters(pipeline, options->expects_script, err) < 0))
 		return -1;
 	pipeline->aggregator = op_aggregator_create(&aggregator);
 	return 0;
@@ -231,6 +265,7 @@ void op_pipeline_destroy(struct op_pipeline *pipeline)
 	op_backlog_deinit(&pipeline->backlog);
 	op_aggregator_destroy(pipeline->aggregator);
 	op_walker_deinit(&pipeline->walker);
+	op_interpreters_destroy(pipeline->interpreters);
 	op_machine_deinit(&pipeline->machine);
 	op_close(&pipeline->lookup_done_fd);
 	free(pipeline);
@@ -244,6 +279,8 @@ struct op_aggregator *op_pipeline_aggregator(const struct op_pipeline *pipeline)
 void op_pipeline_start(struct op_pipeline *pipeline, const struct op_pids *pids, uint64_t now)
 {
 	op_machine_start(&pipeline->machine, pids);
+	if (pipeline->interpreters)
+		op_interpreters_start(pipeline->interpreters);
 	op_aggregator_start(pipeline->aggregator, now);
 }
 
@@ -258,6 +295,8 @@ static void sweep_if_due(struct op_pipeline *pipeline, uint64_t now)
 		return;
 	pipeline->swept_at = now;
 	op_unwind_tables_sweep(&pipeline->walker.tables, now);
+	if (pipeline->interpreters)
+		op_interpreters_sweep(pipeline->interpreters, now);
 	op_machine_sweep(&pipeline->machine, now);
 }
 

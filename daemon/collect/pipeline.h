@@ -28,6 +28,8 @@ struct op_pipeline_options {
 	uint64_t window_ns;
 	bool may_lengthen_windows;
 	unsigned separation;
+	bool reads_scripts;
+	bool expects_script; /* the target is about to start one */
 };
 
 struct op_pipeline *op_pipeline_create(const struct op_pipeline_options *options,

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "libutil/file.h"
 #include "libutil/units.h"
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127, KILLED_BY_SIGNAL = 128 };
@@ -116,18 +117,32 @@ void op_child_deinit(struct op_child *child)
 	op_child_reap(child, true);
 }
 
-bool op_command_changes_identity(const char *name)
+char *op_find_program(const char *name)
 {
-	auto_free char *directories = op_strdup(strchr(name, '/') ? "" : getenv("PATH") ?: "");
+	if (strchr(name, '/'))
+		return op_absolute_path(name);
 
-	for (char *rest = directories; rest;) {
+	auto_free char *search_path = op_strdup(getenv("PATH") ?: "/bin:/usr/bin");
+	char *rest = search_path;
+
+	while (rest) {
 		const char *directory = strsep(&rest, ":");
-		auto_free char *path = op_format("%s%s%s", directory, *directory ? "/" : "", name);
+		auto_free char *candidate = op_format("%s/%s", *directory ? directory : ".", name);
 		struct stat status;
 
-		if (access(path, X_OK) == 0 && stat(path, &status) == 0)
-			return ((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
-			       ((status.st_mode & S_ISGID) && status.st_gid != getgid());
+		if (stat(candidate, &status) == 0 && S_ISREG(status.st_mode) &&
+		    access(candidate, X_OK) == 0)
+			return op_absolute_path(candidate);
 	}
-	return false;
+	return op_strdup(name);
+}
+
+bool op_command_changes_identity(const char *name)
+{
+	auto_free char *path = op_find_program(name);
+	struct stat status;
+
+	return stat(path, &status) == 0 &&
+	       (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+		((status.st_mode & S_ISGID) && status.st_gid != getgid()));
 }

@@ -28,6 +28,8 @@ const struct poptOption op_recording_options[] = {
 		 "fp: let the kernel walk stacks, by frame pointers only"),
 	OP_VALUE("stack-size", 0, OP_OPTION_STACK_SIZE, "SIZE",
 		 "how much stack to copy with each sample (default 32K, at most 63K)"),
+	OP_LATER_VALUE("runtimes", OP_OPTION_RUNTIMES, "auto|none",
+		       "none: do not record the functions of Python, Ruby and PHP"),
 	OP_VALUE("keep", 0, OP_OPTION_KEEP, "TIME",
 		 "drop samples older than this, or \"all\" to keep them (the default)"),
 	OP_VALUE("max-size", 0, OP_OPTION_MAX_SIZE, "SIZE",
@@ -107,6 +109,15 @@ static int set_stacks(struct op_settings *settings, int id, const char *value, s
 	}
 }
 
+static int set_runtimes(struct op_settings *settings, const char *value, struct op_error *err)
+{
+	static const char *const choices[] = { "auto", "none", NULL };
+	int choice = op_parse_choice(value, choices, err);
+
+	settings->ignores_runtimes = choice == 1;
+	return choice < 0 ? -1 : 0;
+}
+
 static int set_bound(struct op_bounds *bounds, int id, const char *value, struct op_error *err)
 {
 	*(id == OP_OPTION_KEEP ? &bounds->keep_ns : &bounds->max_size) = 0;
@@ -183,6 +194,8 @@ int op_settings_apply(struct op_settings *settings, int id, const char *value, s
 	case OP_OPTION_UNWIND:
 	case OP_OPTION_STACK_SIZE:
 		return set_stacks(settings, id, value, err);
+	case OP_OPTION_RUNTIMES:
+		return set_runtimes(settings, value, err);
 	case OP_OPTION_KEEP:
 	case OP_OPTION_MAX_SIZE:
 		return set_bound(&settings->bounds, id, value, err);

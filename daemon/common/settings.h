@@ -27,6 +27,7 @@ struct op_settings {
 	bool wall; /* implies stacks and threads */
 	bool frame_pointers_only;
 	uint64_t stack_size;
+	bool ignores_runtimes;
 	char *vmlinux;
 	char *cgroup;
 	char *group;
@@ -44,6 +45,7 @@ enum {
 	OP_OPTION_CALLGRAPH, /* its value is a depth, or NULL */
 	OP_OPTION_UNWIND,
 	OP_OPTION_STACK_SIZE,
+	OP_OPTION_RUNTIMES,
 	OP_OPTION_KEEP,
 	OP_OPTION_MAX_SIZE,
 	OP_OPTION_WALL, /* the values of these two are "on", "off" or NULL */

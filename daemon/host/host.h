@@ -94,6 +94,13 @@ struct op_host {
 	int (*read_memory)(const struct op_host *host, int32_t tid, uint64_t address, void *bytes,
 			   size_t size);
 
+	/* This one is cheap, and returns how much it could copy. It can block, as an errand may. */
+	size_t (*copy_memory)(const struct op_host *host, int32_t tid, uint64_t address,
+			      void *bytes, size_t size);
+
+	/* One more than the number of times that a thread has been given a CPU, or 0. */
+	uint64_t (*thread_serial)(const struct op_host *host, int32_t pid, int32_t tid);
+
 	/* The vDSO of all processes that have our word size, or NULL. */
 	const void *native_vdso;
 

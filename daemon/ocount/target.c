@@ -1,5 +1,6 @@
 #include "daemon/ocount/target.h"
 
+#include "daemon/common/child.h"
 #include "libutil/file.h"
 
 static int compare_ids(const void *a, const void *b)
@@ -18,27 +19,6 @@ static size_t sort_without_repeats(int *ids, size_t count)
 			ids[kept++] = ids[i];
 	}
 	return kept;
-}
-
-/* The file that execvp will run. */
-static char *find_program(const char *name)
-{
-	if (strchr(name, '/'))
-		return op_absolute_path(name);
-
-	auto_free char *search_path = op_strdup(getenv("PATH") ?: "/bin:/usr/bin");
-	char *rest = search_path;
-
-	while (rest) {
-		const char *directory = strsep(&rest, ":");
-		auto_free char *candidate = op_format("%s/%s", *directory ? directory : ".", name);
-		struct stat status;
-
-		if (stat(candidate, &status) == 0 && S_ISREG(status.st_mode) &&
-		    access(candidate, X_OK) == 0)
-			return op_absolute_path(candidate);
-	}
-	return op_strdup(name);
 }
 
 static int resolve_cpus(struct op_cpu_list *cpus, struct op_error *err)
@@ -80,7 +60,7 @@ int op_count_target_resolve(struct op_count_target *target, struct op_error *err
 {
 	switch (target->kind) {
 	case OP_COUNT_COMMAND:
-		target->path = find_program(target->command.items[0]);
+		target->path = op_find_program(target->command.items[0]);
 		return 0;
 	case OP_COUNT_SYSTEM:
 		return op_cpu_list_read("", "online", &target->cpus, err);

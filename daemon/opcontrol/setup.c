@@ -86,6 +86,7 @@ static const struct key {
 	{ "ARGUMENTS", OP_OPTION_ARGUMENTS, SHARED, "arguments", "Arguments", NULL },
 	{ "UNWIND", OP_OPTION_UNWIND, SHARED, "unwind", "Unwind", NULL },
 	{ "STACK_SIZE", OP_OPTION_STACK_SIZE, SHARED, "stack-size", "Stack size", NULL },
+	{ "RUNTIMES", OP_OPTION_RUNTIMES, SHARED, "runtimes", "Runtimes", NULL },
 	{ "CGROUP", OP_OPTION_CGROUP, SHARED, "cgroup", "Cgroup", NULL },
 	{ "GROUP", OP_OPTION_GROUP, SHARED, "group", "Group", NULL },
 	{ "KEEP", OP_OPTION_KEEP, SHARED, "keep", "Keep", NULL },

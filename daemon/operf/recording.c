@@ -5,6 +5,7 @@
 #include "daemon/common/clock.h"
 #include "daemon/host/live/proc.h"
 #include "daemon/operf/status_line.h"
+#include "daemon/script/runtime.h"
 #include "daemon/trigger/tracer.h"
 #include "daemon/trigger/watch.h"
 #include "libop/session/read/diagnosis.h"
@@ -135,6 +136,30 @@ static int trace_command(struct recording *recording, struct op_error *err)
 	return 0;
 }
 
+/* A guess, which only decides whether BPF is loaded before the command starts or soon after. */
+static bool may_start_script(const struct op_words *command)
+{
+	op_each (word, command) {
+		if (op_is_runtimes_name(*word))
+			return true;
+	}
+
+	auto_free char *path = command->count ? op_find_program(command->items[0]) : NULL;
+	auto_close int fd = path ? op_open_regular(AT_FDCWD, path, O_RDONLY, NULL) : -1;
+	char start[256] = "";
+
+	if (fd < 0 || read(fd, start, sizeof(start) - 1) < 0 || !op_after_prefix(start, "#!"))
+		return false;
+
+	char *rest = strtok_r(start, "\n", &(char *){ NULL });
+
+	for (const char *word; (word = op_next_word(&rest));) {
+		if (op_is_runtimes_name(word))
+			return true;
+	}
+	return false;
+}
+
 static int prepare(struct recording *recording, struct op_error *err)
 {
 	const struct op_recording_request *request = recording->request;
@@ -156,6 +181,7 @@ static int prepare(struct recording *recording, struct op_error *err)
 		.command_line = request->command_line,
 		.notices = &recording->notices,
 		.start = choose_start(request),
+		.expects_script = may_start_script(&request->command),
 	};
 
 	recording->collector = op_collector_create(&options, err);

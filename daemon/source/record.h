@@ -79,6 +79,12 @@ struct op_off_cpu {
 	 */
 	uint64_t serial;
 
+	/* That of its system call, such as the address of a futex. */
+	uint64_t first_argument;
+
+	/* Its thread pointer, or another address in its struct pthread. 0 if that is not known. */
+	uint64_t thread_pointer;
+
 	bool lacks_stack; /* the thread ran again before its stack could be read */
 
 	/* If this is not 0, the sample stands for no time: its thread is waking the one named here.
@@ -133,6 +139,9 @@ struct op_sample {
 	const void *stack; /* the user stack, from its stack pointer upwards */
 	size_t stack_size;
 	const struct op_captured *captured; /* or NULL */
+
+	/* NULL unless it was captured. Only the slots in use are there. */
+	const struct op_script_stack *script;
 
 	const struct op_off_cpu *off_cpu; /* NULL if an event of the run took the sample */
 };

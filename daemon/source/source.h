@@ -53,6 +53,9 @@ struct op_source {
 
 	/* NULL unless it can add more of their stacks to samples. */
 	struct op_capture *capture;
+
+	/* NULL unless it can add script stacks to samples. */
+	struct op_script_capture *scripts;
 };
 
 #endif

@@ -8,7 +8,9 @@ enum { ROOT_FRAME_SIZE = 256 };
 
 static uint64_t root_stack_pointer(const struct op_stack *stack)
 {
-	return stack->frames[stack->count - 1].stack_pointer;
+	const struct op_frame *root = &stack->frames[stack->count - 1];
+
+	return root->place.image->kind == OP_IMAGE_SCRIPT ? 0 : root->stack_pointer;
 }
 
 static bool is_beyond_copy(const struct op_sample *sample, const struct op_stack *stack)

@@ -9,7 +9,13 @@ enum { OP_MAX_FRAMES = 4096 };
 
 struct op_frame {
 	struct op_place place;
-	uint64_t stack_pointer; /* its value in that frame; 0 where the kernel walked the stack */
+	union {
+		/* Its value in that frame; 0 where the kernel walked the stack. */
+		uint64_t stack_pointer;
+
+		/* In an OP_IMAGE_SCRIPT, in place of the offset. */
+		struct op_script_frame *script;
+	};
 
 	/* True if the place is just after a call, and false for an interrupted instruction. */
 	bool is_return_address;
@@ -17,6 +23,7 @@ struct op_frame {
 
 struct op_stack {
 	enum op_stack_root root; /* not a frame, but the reason why the walk ended */
+	bool waits_for_gil;
 	size_t count;
 
 	/* The innermost first. In a finished stack, that is the sampled instruction. */

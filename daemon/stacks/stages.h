@@ -26,5 +26,6 @@ op_frame_producer op_follow_frame_pointers;
 enum op_stack_root op_join_frame_pointers(struct op_walk *walk, size_t index);
 
 op_frame_rewriter op_start_at_sampled_instruction;
+op_frame_rewriter op_add_script_frames;
 
 #endif

@@ -11,12 +11,13 @@ struct op_walk {
 	struct op_machine *machine;
 	struct op_unwind_tables *tables;
 	struct op_memos *memos;
+	struct op_script_stage *scripts;
 	size_t longest_chain; /* at which the kernel cuts its own walk short */
 	struct op_live_image *gap;
 
 	const struct op_sample *sample;
 	uint64_t time;
-	const struct op_task *task;
+	struct op_task *task;
 	struct op_place sampled_place;
 
 	struct op_stack *stack;
@@ -61,7 +62,7 @@ static inline __attribute__((always_inline)) bool op_walk_add_user_frame(struct 
 	walk->user_mapping = place.mapping;
 	walk->mode = address & walk->thumb_bit;
 	return op_stack_push(walk->stack,
-			     (struct op_frame){ place, stack_pointer, is_return_address });
+			     (struct op_frame){ place, { stack_pointer }, is_return_address });
 }
 
 /* Adds the frame that stands for missing ones, unless that is the last already. */

@@ -10,6 +10,7 @@ static op_frame_producer *const producers[] = {
 
 static op_frame_rewriter *const rewriters[] = {
 	op_start_at_sampled_instruction,
+	op_add_script_frames,
 };
 
 int op_walker_init(struct op_walker *walker, struct op_machine *machine, size_t longest_chain,
@@ -27,6 +28,7 @@ int op_walker_init(struct op_walker *walker, struct op_machine *machine, size_t 
 void op_walker_deinit(struct op_walker *walker)
 {
 	op_unwind_tables_deinit(&walker->tables);
+	op_script_stage_deinit(&walker->scripts);
 	op_memos_deinit(&walker->memos);
 	op_live_image_release(op_take(&walker->gap));
 }
@@ -62,18 +64,11 @@ const struct op_stack *op_walk_stack(struct op_walker *walker,
 				     const struct op_placed_sample *sample)
 {
 	struct op_stack *stack = &walker->stack;
-
-	stack->count = 0;
-	if (!walker->longest_chain) {
-		stack->root = OP_NO_STACK;
-		op_stack_push(stack, (struct op_frame){ .place = sample->place });
-		return stack;
-	}
-
 	struct op_walk walk = {
 		.machine = walker->machine,
 		.tables = &walker->tables,
 		.memos = &walker->memos,
+		.scripts = &walker->scripts,
 		.longest_chain = walker->longest_chain,
 		.gap = walker->gap,
 		.sample = &sample->record->sample,
@@ -83,7 +78,9 @@ const struct op_stack *op_walk_stack(struct op_walker *walker,
 		.stack = stack,
 	};
 
-	stack->root = produce_frames(&walk);
+	stack->count = 0;
+	stack->waits_for_gil = false;
+	stack->root = walker->longest_chain ? produce_frames(&walk) : OP_NO_STACK;
 	for (size_t i = 0; i < OP_COUNT_OF(rewriters) && !walk.must_wait; i++)
 		rewriters[i](&walk);
 	return walk.must_wait ? NULL : stack;

@@ -4,6 +4,7 @@
 
 #include "daemon/machine/machine.h"
 #include "daemon/stacks/memo.h"
+#include "daemon/stacks/scripts.h"
 #include "daemon/stacks/stack.h"
 #include "daemon/stacks/tables.h"
 
@@ -12,6 +13,7 @@ struct op_walker {
 	size_t longest_chain; /* as in struct op_source */
 	struct op_unwind_tables tables;
 	struct op_memos memos;
+	struct op_script_stage scripts;
 	struct op_live_image *gap; /* the label that stands for missing frames */
 	struct op_stack stack;
 };
@@ -23,8 +25,8 @@ void op_walker_deinit(struct op_walker *walker);
 
 /*
  * The stack is valid until the next call. If stacks are not recorded, it is just the sampled
- * instruction. NULL means that an unwind table is still being loaded: try again when a lookup is
- * done, or after op_unwind_tables_give_up.
+ * instruction, and the script frame that this serves. NULL means that an unwind table is still
+ * being loaded: try again when a lookup is done, or after op_unwind_tables_give_up.
  */
 const struct op_stack *op_walk_stack(struct op_walker *walker,
 				     const struct op_placed_sample *sample);

@@ -9,6 +9,7 @@
 #include "daemon/host/live/mapped_path.h"
 #include "daemon/host/live/proc.h"
 #include "daemon/host/live/sysfs_modules.h"
+#include "daemon/host/live/threads.h"
 #include "libop/image/elf/module.h"
 #include "libop/image/elf/unpack.h"
 #include "libutil/file.h"
@@ -70,6 +71,21 @@ static int read_memory(const struct op_host *host, int32_t tid, uint64_t address
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 	return fd < 0 ? -1 : op_read_at(fd, bytes, size, address);
+}
+
+static size_t copy_memory(const struct op_host *host, int32_t tid, uint64_t address, void *bytes,
+			  size_t size)
+{
+	(void)host;
+	return op_read_pages(tid, address, bytes, size);
+}
+
+static uint64_t thread_serial(const struct op_host *host, int32_t pid, int32_t tid)
+{
+	struct op_schedstat counts;
+
+	(void)host;
+	return op_read_schedstat(pid, tid, &counts) ? counts.serial : 0;
 }
 
 static char *cgroup_of_task(const struct op_host *host, int32_t tid, uint64_t id)
@@ -161,6 +177,8 @@ struct op_host op_live_host(const char *root)
 		.add_descendants = add_descendants,
 		.is_in_pid_namespace = is_in_pid_namespace,
 		.read_memory = read_memory,
+		.copy_memory = copy_memory,
+		.thread_serial = thread_serial,
 		.native_vdso = (const void *)own_vdso, // NOLINT(performance-no-int-to-ptr)
 		.cgroup_of_task = cgroup_of_task,
 		.list_cgroups = list_cgroups,

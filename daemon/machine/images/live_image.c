@@ -105,6 +105,7 @@ void op_live_image_release(struct op_live_image *image)
 	op_jit_files_destroy(image->jit.files);
 	op_live_image_release(image->jit.dump);
 	op_vector_deinit(&image->sections);
+	free(image->draining.runtime);
 	free(image->path);
 	free(image->stored.problem);
 	free(image);

@@ -22,6 +22,9 @@ enum op_keep_state {
 	OP_KEEP_DONE, /* or not possible */
 };
 
+/* How far it is known whether the image is the runtime of a script language. */
+enum op_probe_state { OP_PROBE_UNDECIDED, OP_PROBE_NOT_WANTED, OP_PROBE_RUNNING, OP_PROBE_DONE };
+
 struct op_unwind_slot;
 
 struct op_live_image {
@@ -57,6 +60,8 @@ struct op_live_image {
 		uint32_t window_image; /* its id in that window */
 		signed char passes_filter; /* 0 until it is asked, then 1 or -1 */
 		struct op_unwind_slot *unwind_table; /* NULL until a stack goes through it */
+		enum op_probe_state probe_state;
+		struct op_runtime *runtime; /* or NULL; the image owns it */
 	} draining;
 
 	/* For the recorder thread alone, once the image's maker has set them. */

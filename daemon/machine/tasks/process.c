@@ -17,6 +17,7 @@ void op_process_release(struct op_process *process)
 		return;
 	op_live_image_release(process->jit_code);
 	op_lineage_release(process->lineage);
+	free(process->script.interpreter);
 	free(process->application);
 	free(process);
 }

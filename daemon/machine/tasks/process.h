@@ -6,6 +6,14 @@
 #include "daemon/machine/images/image_table.h"
 #include "daemon/machine/tasks/lineage.h"
 
+/* This belongs to daemon/stacks/interpreters.c. */
+struct op_process_script {
+	struct op_interpreter *interpreter; /* or NULL; the process owns it */
+	unsigned awaited_probes;
+	uint16_t samples; /* only its first few are counted */
+	bool is_searched; /* the mappings that it began with have been looked at */
+};
+
 struct op_process {
 	unsigned references; /* from its tasks */
 	unsigned living_threads;
@@ -28,6 +36,8 @@ struct op_process {
 	bool superseded; /* by an exec */
 	bool is_idle; /* it stands for the kernel's idle tasks */
 	bool is_unreadable; /* the host would not show its mappings */
+
+	struct op_process_script script;
 
 	/* These belong to daemon/aggregate/: see contexts.h and filter.c. */
 	uint32_t placeholder;

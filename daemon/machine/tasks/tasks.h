@@ -35,6 +35,7 @@ struct op_task {
 	unsigned scan; /* the number of the latest scan of /proc that found it */
 
 	struct op_depth_counts depth;
+	uint64_t script_hint; /* see struct op_blocked_thread */
 
 	/* These belong to daemon/aggregate/, and are here to save it a lookup for each sample. */
 	struct op_context_cache cache;

@@ -17,6 +17,7 @@ typedef __u32 __wsum;
 enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PROG_ARRAY = 3,
 	BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_LRU_HASH = 9,
@@ -28,5 +29,8 @@ enum {
 	BPF_RB_NO_WAKEUP = 1,
 };
 #define BPF_F_CURRENT_CPU 0xffffffffULL
+
+/* Before Linux 6.0, a program for arm64 cannot have both tail calls and ordinary ones. */
+#define OP_WITHOUT_CALLS __attribute__((flatten))
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "daemon/source/bpf/object.h"
 
+#include <bpf/bpf.h>
+
 #include "libutil/log.h"
 #include "libutil/text.h"
 
@@ -38,6 +40,18 @@ struct bpf_object *op_bpf_object_open(const char *start, const char *end, struct
 	if (!object)
 		op_bpf_fail_to("open", err);
 	return object;
+}
+
+void op_bpf_set_tail_call(const struct bpf_object *object, const char *map, int program_fd)
+{
+	int slots = bpf_object__find_map_fd_by_name(object, map);
+	const uint32_t only = 0;
+
+	if (program_fd < 0)
+		bpf_map_delete_elem(slots, &only);
+	else if (bpf_map_update_elem(slots, &only, &program_fd, BPF_ANY) < 0)
+		op_log("cannot join our BPF programs (%s), so some script frames are unknown",
+		       strerror(errno));
 }
 
 #endif

@@ -15,6 +15,9 @@
 
 struct bpf_object *op_bpf_object_open(const char *start, const char *end, struct op_error *err);
 
+/* Puts a program into the only slot of a map for tail calls, or with -1 takes it out. */
+void op_bpf_set_tail_call(const struct bpf_object *object, const char *map, int program_fd);
+
 /* Explains errno after a call into libbpf, and returns -1. action is a verb, such as "load". */
 int op_bpf_fail_to(const char *action, struct op_error *err);
 

@@ -38,6 +38,14 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } messages SEC(".maps");
 
+/* An event has only one program. So this one goes on to that of scripts.bpf.c, if there is one. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} next_program SEC(".maps");
+
 static bool is_wanted(void)
 {
 	char name[OP_CAPTURE_NAME_SIZE] = { 0 };
@@ -96,13 +104,8 @@ static void send_pages(const struct op_capture_header *header)
 	}
 }
 
-SEC("perf_event")
-int capture(void *context)
+static void send_stack(void)
 {
-	(void)context;
-	if (!is_wanted())
-		return TAKE_THE_SAMPLE;
-
 	struct op_capture_header header = { .began_at = bpf_ktime_get_ns(),
 					    .cpu = bpf_get_smp_processor_id(),
 					    .thread = (__u32)bpf_get_current_pid_tgid(),
@@ -111,11 +114,19 @@ int capture(void *context)
 	struct op_capture_header *sent = bpf_ringbuf_reserve(&messages, sizeof(*sent), 0);
 
 	if (!sent)
-		return TAKE_THE_SAMPLE;
+		return;
 	header.stack_top = top ? *top : 0;
 	send_pages(&header);
 	header.ended_at = bpf_ktime_get_ns();
 	*sent = header;
 	bpf_ringbuf_submit(sent, BPF_RB_NO_WAKEUP);
+}
+
+SEC("perf_event")
+OP_WITHOUT_CALLS int capture(void *context)
+{
+	if (is_wanted())
+		send_stack();
+	bpf_tail_call(context, &next_program, 0);
 	return TAKE_THE_SAMPLE;
 }

@@ -2,16 +2,11 @@
 
 #include <assert.h>
 
+#include "daemon/source/capture/arrivals.h"
 #include "libutil/units.h"
-#include "libutil/vector.h"
 
 #define TRIAL_LASTS (2 * OP_SECOND)
 #define NAME_IS_KEPT_FOR (30 * OP_SECOND)
-
-/* The kernel reads the clock for a sample just before the program runs, or just after. */
-#define LEAST_TOLERANCE (2 * OP_MICROSECOND)
-#define MOST_TOLERANCE (200 * OP_MICROSECOND)
-enum { TOLERANCES_IN_A_PERIOD = 16 };
 
 struct wanted_name {
 	char name[OP_CAPTURE_NAME_SIZE];
@@ -19,28 +14,15 @@ struct wanted_name {
 	uint64_t kept_until;
 };
 
-struct arrival {
-	struct op_capture_header header;
-	size_t first_page;
-	size_t page_count;
-};
-
-/* What one CPU has sent, in order. The arrivals before "next" are done with. */
-struct queue {
-	OP_VECTOR(struct arrival) arrivals;
-	OP_VECTOR(struct op_stack_page) pages;
-	size_t next;
-};
-
 struct op_capture {
 	uint32_t copy_size;
-	uint64_t tolerance_ns;
 	struct op_capture_program *program;
 	bool has_failed;
 	struct op_error failure;
 
 	OP_VECTOR(struct wanted_name) names;
-	OP_VECTOR(struct queue) queues; /* by CPU */
+	bool is_always_wanted;
+	struct op_arrivals arrivals; /* by CPU: an op_capture_header, and then its pages */
 	uint64_t read_at;
 	struct op_captured found;
 };
@@ -52,18 +34,8 @@ struct op_capture *op_capture_create(uint32_t copy_size, uint64_t period_ns)
 	struct op_capture *capture = op_new(struct op_capture);
 
 	capture->copy_size = copy_size;
-	capture->tolerance_ns =
-		OP_MAX(LEAST_TOLERANCE, OP_MIN(period_ns / TOLERANCES_IN_A_PERIOD, MOST_TOLERANCE));
+	op_arrivals_init(&capture->arrivals, period_ns);
 	return capture;
-}
-
-static void drop_queues(struct op_capture *capture)
-{
-	op_each (queue, &capture->queues) {
-		op_vector_deinit(&queue->arrivals);
-		op_vector_deinit(&queue->pages);
-	}
-	op_vector_deinit(&capture->queues);
 }
 
 void op_capture_destroy(struct op_capture *capture)
@@ -72,39 +44,25 @@ void op_capture_destroy(struct op_capture *capture)
 		return;
 	op_capture_program_destroy(capture->program);
 	op_vector_deinit(&capture->names);
-	drop_queues(capture);
+	op_arrivals_clear(&capture->arrivals);
 	free(capture);
 }
 
-static struct queue *queue_of(struct op_capture *capture, uint32_t cpu)
+static int take_message(void *context, void *message, size_t size)
 {
-	while (capture->queues.count <= cpu)
-		op_vector_add(&capture->queues);
-	return &capture->queues.items[cpu];
-}
-
-static void take_page(struct queue *queue, const struct op_capture_page *sent)
-{
-	if (!queue->arrivals.count)
-		return;
-
-	struct op_stack_page *page = op_vector_add(&queue->pages);
-
-	page->address = sent->address;
-	memcpy(page->bytes, sent->bytes, sizeof(page->bytes));
-	queue->arrivals.items[queue->arrivals.count - 1].page_count++;
-}
-
-static int take_message(void *capture, void *message, size_t size)
-{
+	struct op_arrivals *arrivals = &((struct op_capture *)context)->arrivals;
 	const struct op_capture_header *header = message;
-	struct queue *queue = queue_of(capture, header->cpu);
+	const struct op_capture_page *page = message;
 
-	if (size == sizeof(*header))
-		op_vector_push(&queue->arrivals,
-			       ((struct arrival){ *header, .first_page = queue->pages.count }));
-	else
-		take_page(queue, message);
+	if (size == sizeof(*header)) {
+		op_arrivals_add(arrivals, header->cpu,
+				(struct op_arrival){ header->began_at, header->ended_at,
+						     .tag = header->stack_pointer });
+		op_arrivals_append(arrivals, header->cpu, header, sizeof(*header));
+	} else {
+		op_arrivals_append(arrivals, page->cpu, &page->address, sizeof(page->address));
+		op_arrivals_append(arrivals, page->cpu, page->bytes, sizeof(page->bytes));
+	}
 	return 0;
 }
 
@@ -161,13 +119,28 @@ void op_capture_set_top(struct op_capture *capture, const struct op_captured *ca
 	op_capture_program_set_top(capture->program, captured->thread, top);
 }
 
-const struct op_capture_program *op_capture_wanted_program(const struct op_capture *capture)
+void op_capture_keep_attached(struct op_capture *capture)
+{
+	struct op_error ignored;
+
+	capture->is_always_wanted = load_program(capture, &ignored) == 0;
+}
+
+bool op_capture_is_reading(const struct op_capture *capture)
 {
 	op_each (known, &capture->names) {
 		if (known->wanted_until)
-			return capture->program;
+			return true;
 	}
-	return NULL;
+	return false;
+}
+
+int op_capture_wanted_fd(struct op_capture *capture, int next_fd)
+{
+	if (!capture || !(capture->is_always_wanted || op_capture_is_reading(capture)))
+		return next_fd;
+	op_capture_program_go_on_to(capture->program, next_fd);
+	return op_capture_program_fd(capture->program);
 }
 
 static void expire_names(struct op_capture *capture, uint64_t now)
@@ -185,80 +158,37 @@ static void expire_names(struct op_capture *capture, uint64_t now)
 	capture->names.count = kept;
 }
 
-static void skip_older(const struct op_capture *capture, struct queue *queue, uint64_t time)
-{
-	while (queue->next < queue->arrivals.count &&
-	       queue->arrivals.items[queue->next].header.ended_at + capture->tolerance_ns < time)
-		queue->next++;
-}
-
-/* The last arrival stays even if it is done with, since more of its pages may be on their way. */
-static void drop_used(struct queue *queue)
-{
-	size_t dropped = queue->next - (queue->next && queue->next == queue->arrivals.count);
-
-	if (!dropped)
-		return;
-
-	size_t dropped_pages = queue->arrivals.items[dropped].first_page;
-
-	op_vector_drop_first(&queue->arrivals, dropped);
-	op_vector_drop_first(&queue->pages, dropped_pages);
-	op_each (arrival, &queue->arrivals)
-		arrival->first_page -= dropped_pages;
-	queue->next -= dropped;
-}
-
 void op_capture_read(struct op_capture *capture, uint64_t now)
 {
 	if (!capture->names.count)
 		return;
-	op_each (queue, &capture->queues) {
-		skip_older(capture, queue, capture->read_at);
-		drop_used(queue);
-	}
+	op_arrivals_drop_older(&capture->arrivals, capture->read_at);
 	capture->read_at = now;
 	op_capture_program_read(capture->program);
 	expire_names(capture, now);
-	if (!op_capture_wanted_program(capture))
-		drop_queues(capture);
+	if (!op_capture_is_reading(capture))
+		op_arrivals_clear(&capture->arrivals);
 }
 
-static uint64_t distance(const struct arrival *arrival, uint64_t time)
-{
-	if (time < arrival->header.began_at)
-		return arrival->header.began_at - time;
-	return time - OP_MIN(time, arrival->header.ended_at);
-}
-
-/* A neighbour's pages would give false frames, so only the nearest in time will do. */
 const struct op_captured *op_capture_find(struct op_capture *capture,
 					  const struct op_record *sample)
 {
 	const struct op_user_registers *registers = sample->sample.registers;
+	size_t size;
 
-	if (!registers || sample->sample.off_cpu || (size_t)sample->cpu >= capture->queues.count)
+	if (!registers || sample->sample.off_cpu)
 		return NULL;
 
-	struct queue *queue = &capture->queues.items[sample->cpu];
+	const struct op_capture_header *header =
+		op_arrivals_take(&capture->arrivals, (size_t)sample->cpu, sample->time,
+				 registers->values[registers->arch->stack_pointer], &size);
 
-	skip_older(capture, queue, sample->time);
-	if (queue->next == queue->arrivals.count)
+	if (!header)
 		return NULL;
-
-	const struct arrival *arrival = &queue->arrivals.items[queue->next];
-	const struct arrival *last = &queue->arrivals.items[queue->arrivals.count - 1];
-
-	while (arrival < last &&
-	       distance(arrival + 1, sample->time) < distance(arrival, sample->time))
-		arrival++;
-	if (distance(arrival, sample->time) > capture->tolerance_ns ||
-	    arrival->header.stack_pointer != registers->values[registers->arch->stack_pointer])
-		return NULL;
-	queue->next = (size_t)(arrival - queue->arrivals.items) + 1;
-	capture->found = (struct op_captured){ arrival->header.thread, arrival->header.stack_top,
-					       .pages.count = arrival->page_count };
-	if (arrival->page_count)
-		capture->found.pages.items = &queue->pages.items[arrival->first_page];
+	capture->found = (struct op_captured){ header->thread, header->stack_top,
+					       .pages.count = (size - sizeof(*header)) /
+							      sizeof(struct op_stack_page) };
+	if (capture->found.pages.count)
+		capture->found.pages.items = (const void *)(header + 1);
 	return &capture->found;
 }

@@ -29,8 +29,14 @@ void op_capture_prolong(struct op_capture *capture, const char *thread_name, uin
 void op_capture_set_top(struct op_capture *capture, const struct op_captured *captured,
 			uint64_t top);
 
-/* The rest is for the source. This is NULL while nothing is wanted. */
-const struct op_capture_program *op_capture_wanted_program(const struct op_capture *capture);
+/* The rest is for the source. Threads that inherit their events can get no program later. */
+void op_capture_keep_attached(struct op_capture *capture);
+
+/* Whether the stacks of any threads are wanted. */
+bool op_capture_is_reading(const struct op_capture *capture);
+
+/* The program to attach, so that next_fd runs too. That and the result are -1 for none. */
+int op_capture_wanted_fd(struct op_capture *capture, int next_fd);
 
 /* Call before the samples up to this time are read. */
 void op_capture_read(struct op_capture *capture, uint64_t now);

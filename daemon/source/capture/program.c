@@ -23,6 +23,7 @@ enum { STACK_POINTER_OFFSET = 31 * 8 };
 struct op_capture_program {
 	struct bpf_object *object;
 	struct ring_buffer *messages;
+	int next_fd;
 };
 
 static struct bpf_map *map_named(const struct op_capture_program *program, const char *name)
@@ -47,6 +48,7 @@ struct op_capture_program *op_capture_program_load(uint32_t copy_size, op_captur
 {
 	struct op_capture_program *program = op_new(struct op_capture_program);
 
+	program->next_fd = -1;
 	if (load(program, copy_size, err) == 0) {
 		program->messages = ring_buffer__new(bpf_map__fd(map_named(program, "messages")),
 						     handle, context, NULL);
@@ -67,10 +69,20 @@ void op_capture_program_destroy(struct op_capture_program *program)
 	free(program);
 }
 
-int op_capture_program_attach(const struct op_capture_program *program, int event_fd)
+int op_capture_program_fd(const struct op_capture_program *program)
 {
-	int program_fd = bpf_program__fd(bpf_object__next_program(program->object, NULL));
+	return bpf_program__fd(bpf_object__next_program(program->object, NULL));
+}
 
+void op_capture_program_go_on_to(struct op_capture_program *program, int next_fd)
+{
+	if (next_fd != program->next_fd)
+		op_bpf_set_tail_call(program->object, "next_program", next_fd);
+	program->next_fd = next_fd;
+}
+
+int op_attach_to_event(int program_fd, int event_fd)
+{
 	return OP_MAX(bpf_link_create(program_fd, event_fd, BPF_PERF_EVENT, NULL), -1);
 }
 
@@ -113,9 +125,21 @@ void op_capture_program_destroy(struct op_capture_program *program)
 	(void)program;
 }
 
-int op_capture_program_attach(const struct op_capture_program *program, int event_fd)
+int op_capture_program_fd(const struct op_capture_program *program)
 {
 	(void)program;
+	return -1;
+}
+
+void op_capture_program_go_on_to(struct op_capture_program *program, int next_fd)
+{
+	(void)program;
+	(void)next_fd;
+}
+
+int op_attach_to_event(int program_fd, int event_fd)
+{
+	(void)program_fd;
 	(void)event_fd;
 	return -1;
 }

@@ -19,8 +19,15 @@ struct op_capture_program *op_capture_program_load(uint32_t copy_size, op_captur
 						   void *context, struct op_error *err);
 void op_capture_program_destroy(struct op_capture_program *program);
 
-/* It runs with each of the event's samples until the descriptor that is returned is closed. */
-int op_capture_program_attach(const struct op_capture_program *program, int event_fd);
+/* The descriptor stays the program's. */
+int op_capture_program_fd(const struct op_capture_program *program);
+
+/* Has it end with a jump to another program, or to none with -1. This is cheap to repeat. */
+void op_capture_program_go_on_to(struct op_capture_program *program, int next_fd);
+
+/* A program runs with each of the event's samples until the descriptor that is returned is closed.
+ */
+int op_attach_to_event(int program_fd, int event_fd);
 
 /* Calls the handler for each message that is ready. */
 void op_capture_program_read(struct op_capture_program *program);

@@ -111,23 +111,45 @@ static void list_functions(int fd, op_record_handler *handle, void *context)
 	}
 }
 
-void op_bpf_list_programs(op_record_handler *handle, void *context)
+/* Opens the program that follows the one with this id, or gives -1. False at the end. */
+static bool open_next(uint32_t *id, int *fd)
 {
 	union bpf_attr attr;
 
+	memset(&attr, 0, sizeof(attr));
+	attr.start_id = *id;
+	if (call_bpf(BPF_PROG_GET_NEXT_ID, &attr) < 0)
+		return false;
+	*id = attr.next_id;
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_id = *id;
+	*fd = call_bpf(BPF_PROG_GET_FD_BY_ID, &attr);
+	return true;
+}
+
+void op_bpf_list_programs(op_record_handler *handle, void *context)
+{
+	int fd;
+
 	handle(context, &(struct op_record){ .kind = OP_RECORD_UNLISTED_FUNCTIONS });
-	for (uint32_t id = 0;;) {
-		memset(&attr, 0, sizeof(attr));
-		attr.start_id = id;
-		if (call_bpf(BPF_PROG_GET_NEXT_ID, &attr) < 0)
-			return;
-		id = attr.next_id;
-		memset(&attr, 0, sizeof(attr));
-		attr.prog_id = id;
-
-		auto_close int fd = call_bpf(BPF_PROG_GET_FD_BY_ID, &attr);
-
+	for (uint32_t id = 0; open_next(&id, &fd); op_close(&fd)) {
 		if (fd >= 0)
 			list_functions(fd, handle, context);
 	}
+}
+
+bool op_bpf_has_probes(void)
+{
+	bool has_probes = false;
+	int fd;
+
+	for (uint32_t id = 0; !has_probes && open_next(&id, &fd); op_close(&fd)) {
+		struct bpf_prog_info info;
+
+		memset(&info, 0, sizeof(info));
+		has_probes = fd >= 0 && get_info(fd, &info, sizeof(info)) &&
+			     (info.type == BPF_PROG_TYPE_KPROBE ||
+			      info.type == BPF_PROG_TYPE_TRACEPOINT);
+	}
+	return has_probes;
 }

@@ -10,4 +10,7 @@
  */
 void op_bpf_list_programs(op_record_handler *handle, void *context);
 
+/* Whether any of them is on a kprobe or a tracepoint. Without CAP_SYS_ADMIN, none seems to be. */
+bool op_bpf_has_probes(void);
+
 #endif

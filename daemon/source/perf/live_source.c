@@ -2,6 +2,7 @@
 
 #include "daemon/common/clock.h"
 #include "daemon/source/capture/capture.h"
+#include "daemon/source/capture/script_capture.h"
 #include "daemon/source/perf/bpf.h"
 #include "daemon/source/perf/uevents.h"
 #include "libutil/units.h"
@@ -49,8 +50,10 @@ static void pass_on_edited(const struct reading *reading, struct op_record recor
 {
 	struct op_live_source *live = reading->live;
 
-	if (live->sampler.attached)
+	if (live->source.capture)
 		record.sample.captured = op_capture_find(live->source.capture, &record);
+	if (live->source.scripts && live->source.scripts->programs)
+		record.sample.script = op_script_capture_find(live->source.scripts, &record);
 	if (live->correct)
 		live->correct(live->corrector_context, record.pid, &record.sample);
 	reading->handle(reading->context, &record);
@@ -64,7 +67,7 @@ static void pass_on(void *context, const struct op_record *record)
 		reading->live->knows_bpf_programs = false;
 
 	if (record->kind == OP_RECORD_SAMPLE &&
-	    (reading->live->correct || reading->live->sampler.attached))
+	    (reading->live->correct || reading->live->has_captured))
 		pass_on_edited(reading, *record);
 	else if (record->kind == OP_RECORD_LOST_SAMPLES)
 		count_loss(reading, OP_SAMPLE_RING, record->lost);
@@ -110,17 +113,38 @@ static void list_bpf_programs(const struct reading *reading)
 }
 
 /* The kernel runs no BPF program inside certain others, and then drops the sample uncounted. */
+static void tell_of_blind_spot(struct op_live_source *live)
+{
+	const struct op_plan *plan = live->sampler.plan;
+	bool reads_deep_stacks =
+		live->source.capture && op_capture_is_reading(live->source.capture);
+
+	if (live->has_told_of_blind_spot || !op_plan_samples_kernel(plan) ||
+	    !(reads_deep_stacks || plan->has_bpf_probes))
+		return;
+	live->has_told_of_blind_spot = true;
+	op_notify(live->notices, OP_NOTE,
+		  "%s are read with BPF. Meanwhile the kernel takes no samples in BPF programs on "
+		  "kprobes and tracepoints, or in calls on BPF maps; --stack-size=32K "
+		  "--runtimes=none avoids that",
+		  reads_deep_stacks ? "deep stacks" : "script frames");
+}
+
 static void follow_capture(struct op_live_source *live)
 {
-	const struct op_capture_program *wanted = op_capture_wanted_program(live->source.capture);
+	int wanted_fd = op_capture_wanted_fd(
+		live->source.capture,
+		op_script_capture_wanted_fd(live->source.scripts, OP_AT_SAMPLE));
+	int code = op_sampler_attach(&live->sampler, wanted_fd);
 
-	if (wanted && !live->has_captured && op_plan_samples_kernel(live->sampler.plan))
-		op_notify(live->notices, OP_NOTE,
-			  "deep stacks are read with BPF. Meanwhile the kernel takes no samples in "
-			  "BPF programs on kprobes and tracepoints, or in calls on BPF maps; "
-			  "--stack-size=32K avoids that");
-	live->has_captured |= wanted != NULL;
-	op_sampler_attach(&live->sampler, wanted);
+	if (code)
+		op_notify(live->notices, OP_WARNING,
+			  "cannot attach BPF to the events (%s), so deep stacks are truncated and "
+			  "script frames are unknown",
+			  strerror(code));
+	if (wanted_fd >= 0)
+		tell_of_blind_spot(live);
+	live->has_captured |= wanted_fd >= 0;
 }
 
 static uint64_t read_records(struct op_source *source, op_record_handler *handle, void *context)
@@ -136,10 +160,11 @@ static uint64_t read_records(struct op_source *source, op_record_handler *handle
 	live->read_at = op_record_clock();
 	if (source->capture)
 		op_capture_read(source->capture, live->read_at);
+	if (source->scripts)
+		op_script_capture_read(source->scripts, live->read_at);
 	op_ring_merge_read(&live->merge, &sampler->rings.feeds, &sampler->layout, live->read_at,
 			   pass_on, &reading);
-	if (source->capture)
-		follow_capture(live);
+	follow_capture(live);
 	op_sampler_forget_closed_events(sampler);
 
 	if (live->merge.saw_full_ring)
@@ -171,6 +196,22 @@ static uint64_t choose_pace(const struct op_sampler *sampler)
 	return pace <= TASK_HOLD_OFF ? pace : 0;
 }
 
+static void create_captures(struct op_live_source *live, const struct op_plan *plan)
+{
+	struct op_source *source = &live->source;
+	uint64_t rate = op_expected_rate(plan);
+
+	if (plan->may_capture)
+		source->capture = op_capture_create(plan->stack_size, OP_SECOND / rate);
+	if (plan->reads_scripts && !op_is_disabled("bpf"))
+		source->scripts = op_script_capture_create(
+			plan->longest_chain, rate, live->sampler.rings.feeds.count / OP_RING_ROLES);
+	if (source->capture && source->scripts && op_plan_follows_tasks(plan) &&
+	    !live->sampler.is_by_thread)
+		op_capture_keep_attached(source->capture);
+	follow_capture(live);
+}
+
 int op_live_source_init(struct op_live_source *live, const struct op_plan *plan,
 			enum op_sampling_start start, struct op_notices *notices,
 			struct op_error *err)
@@ -187,11 +228,8 @@ int op_live_source_init(struct op_live_source *live, const struct op_plan *plan,
 		.may_duplicate = live->sampler.may_duplicate,
 		.has_outsiders = plan->samples_whole_cpus,
 		.longest_chain = plan->longest_chain,
-		.capture = plan->may_capture ?
-				   op_capture_create(plan->stack_size,
-						     OP_SECOND / op_expected_rate(plan)) :
-				   NULL,
 	};
+	create_captures(live, plan);
 	live->pace_ns = choose_pace(&live->sampler);
 	return 0;
 }
@@ -200,6 +238,7 @@ void op_live_source_deinit(struct op_live_source *live)
 {
 	op_sampler_deinit(&live->sampler);
 	op_capture_destroy(live->source.capture);
+	op_script_capture_destroy(live->source.scripts);
 	op_ring_merge_deinit(&live->merge);
 	op_close(&live->uevent_fd);
 }
@@ -218,6 +257,16 @@ void op_live_source_track(struct op_live_source *live)
 	live->knows_bpf_programs = false;
 }
 
+/* The ring of script stacks wakes nobody. */
+static uint64_t longest_sleep(const struct op_live_source *live)
+{
+	const struct op_script_capture *scripts = live->source.scripts;
+
+	if (op_script_capture_wanted_fd(scripts, OP_AT_SAMPLE) < 0)
+		return LONGEST_SLEEP;
+	return OP_MIN(LONGEST_SLEEP, scripts->fill_time_ns / 2);
+}
+
 uint64_t op_live_source_prepare_poll(struct op_live_source *live, struct op_poll_list *polled,
 				     uint64_t now)
 {
@@ -232,7 +281,7 @@ uint64_t op_live_source_prepare_poll(struct op_live_source *live, struct op_poll
 	}
 	if (is_paced)
 		return live->read_at + live->pace_ns;
-	return is_held_off ? live->tasks_held_off_until : now + LONGEST_SLEEP;
+	return is_held_off ? live->tasks_held_off_until : now + longest_sleep(live);
 }
 
 void op_live_source_finish_poll(struct op_live_source *live, const struct pollfd *results)

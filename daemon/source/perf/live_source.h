@@ -31,7 +31,7 @@ struct op_live_source {
 	struct op_sampler sampler;
 	op_sample_corrector *correct; /* or NULL */
 	void *corrector_context;
-	bool has_captured; /* the capture program has been attached at some time */
+	bool has_captured; /* a BPF program has been attached to the events at some time */
 
 	/* Private. */
 	struct op_notices *notices;
@@ -40,6 +40,7 @@ struct op_live_source {
 	int uevent_fd;
 	bool modules_changed;
 	bool knows_bpf_programs;
+	bool has_told_of_blind_spot;
 	uint64_t hotplug_checked_at;
 	uint64_t tasks_held_off_until;
 	uint64_t read_at;

@@ -5,6 +5,7 @@
 
 #include "daemon/host/live/cgroups.h"
 #include "daemon/host/live/proc.h"
+#include "daemon/source/perf/bpf.h"
 #include "daemon/source/perf/build_id_leak.h"
 #include "daemon/source/perf/refusal.h"
 #include "daemon/source/perf/shortfall.h"
@@ -458,6 +459,8 @@ int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struc
 		.target = target,
 		.cgroup_fd = -1,
 		.is_wall_time = settings->wall,
+		.reads_scripts = !settings->ignores_runtimes,
+		.has_bpf_probes = op_bpf_has_probes(),
 		.children_from = target.has_children ? 0 : op_clock_ns(CLOCK_BOOTTIME),
 	};
 	if (parse_events(plan, settings, err) < 0 ||

@@ -23,6 +23,8 @@ struct op_plan {
 	size_t longest_chain; /* at which the kernel cuts its chains; 0 without stacks */
 	uint32_t stack_size; /* to copy with each sample; 0 if the kernel does the walking */
 	bool may_capture; /* more than that, for the threads that need it */
+	bool reads_scripts;
+	bool has_bpf_probes; /* the machine has BPF programs on kprobes or tracepoints */
 	bool kernel_refused; /* the events were cut down to user code */
 	bool is_wall_time;
 
@@ -46,6 +48,11 @@ void op_plan_deinit(struct op_plan *plan);
 bool op_is_disabled(const char *feature);
 
 bool op_plan_samples_kernel(const struct op_plan *plan);
+
+static inline bool op_plan_uses_bpf(const struct op_plan *plan)
+{
+	return plan->is_wall_time || plan->may_capture || plan->reads_scripts;
+}
 
 /* Otherwise the events are on the CPUs. Those on a task add to the cost of each of its switches. */
 static inline bool op_plan_follows_tasks(const struct op_plan *plan)

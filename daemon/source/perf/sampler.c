@@ -41,11 +41,15 @@ static struct op_sampled_thread *find_thread(struct op_sampler *sampler, pid_t t
 	return op_table_find(&sampler->threads, &key);
 }
 
-static void link_event(const struct op_sampler *sampler, struct op_open_event *event)
+/* Returns 0, or the errno. */
+static int link_event(const struct op_sampler *sampler, struct op_open_event *event)
 {
 	op_close(&event->link_fd);
-	if (sampler->attached && event->role == OP_SAMPLE_RING && event->event != OP_BPF_OUTPUT)
-		event->link_fd = op_capture_program_attach(sampler->attached, event->fd);
+	if (sampler->attached_fd < 0 || event->role != OP_SAMPLE_RING ||
+	    event->event == OP_BPF_OUTPUT)
+		return 0;
+	event->link_fd = op_attach_to_event(sampler->attached_fd, event->fd);
+	return event->link_fd < 0 ? errno : 0;
 }
 
 /* Returns 0, or the errno. */
@@ -245,8 +249,9 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 	auto_vector struct op_cpu_list cpus = { 0 };
 	enum op_target_kind kind = plan->target.kind;
 
-	*sampler =
-		(struct op_sampler){ .plan = plan, .is_by_thread = start == OP_SAMPLE_BY_THREAD };
+	*sampler = (struct op_sampler){ .plan = plan,
+					.attached_fd = -1,
+					.is_by_thread = start == OP_SAMPLE_BY_THREAD };
 	sampler->layout.has_cgroup = plan->features & OP_FEATURE_CGROUP_IDS;
 	sampler->layout.has_build_ids = plan->features & OP_FEATURE_BUILD_IDS;
 	sampler->layout.has_chain = plan->longest_chain;
@@ -334,17 +339,20 @@ void op_sampler_deinit(struct op_sampler *sampler)
 	op_ring_set_deinit(&sampler->rings);
 }
 
-void op_sampler_attach(struct op_sampler *sampler, const struct op_capture_program *program)
+int op_sampler_attach(struct op_sampler *sampler, int program_fd)
 {
-	if (program == sampler->attached)
-		return;
-	sampler->attached = program;
+	int code = 0;
+
+	if (program_fd == sampler->attached_fd)
+		return 0;
+	sampler->attached_fd = program_fd;
 	op_each (event, &sampler->events)
-		link_event(sampler, event);
+		code = link_event(sampler, event) ?: code;
 	op_each (thread, &sampler->threads) {
 		op_each (event, &thread->events)
-			link_event(sampler, event);
+			code = link_event(sampler, event) ?: code;
 	}
+	return code;
 }
 
 static void enable_events(const struct op_open_events *events, enum op_ring_role role, bool enable)

@@ -50,7 +50,7 @@ struct op_sampler {
 	struct op_open_events events;
 	OP_VECTOR(uint64_t) closed_ids; /* their last records may still be in the rings */
 	bool enabled[OP_RING_ROLES];
-	const struct op_capture_program *attached; /* or NULL */
+	int attached_fd; /* of a BPF program, or -1 */
 
 	bool is_by_thread;
 	OP_TABLE(struct op_sampled_thread) threads;
@@ -70,10 +70,10 @@ int op_sampler_open_outputs(struct op_sampler *sampler, op_message_decoder *deco
 			    struct op_error *err);
 
 /*
- * Has the program run with each sample, or no longer if it is NULL. Of the threads that inherit
- * their events, this reaches only those that begin later.
+ * Has the program run with each sample, or no longer if it is -1. Of the threads that inherit
+ * their events, this reaches only those that begin later. Returns 0, or an errno.
  */
-void op_sampler_attach(struct op_sampler *sampler, const struct op_capture_program *program);
+int op_sampler_attach(struct op_sampler *sampler, int program_fd);
 
 void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool enable);
 

@@ -1,45 +1,6 @@
 #include "daemon/source/wait/blocked_stack.h"
 
-#include <sys/uio.h>
-
 #include "libutil/file.h"
-
-bool op_read_schedstat(int32_t pid, int32_t tid, struct op_schedstat *counts)
-{
-	char text[96];
-
-	snprintf(text, sizeof(text), "/proc/%d/task/%d/schedstat", pid, tid);
-
-	auto_close int fd = open(text, O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
-	char *rest = text;
-
-	if (size <= 0)
-		return false;
-	text[size] = '\0';
-	counts->running_ns = strtoull(rest, &rest, 10);
-	counts->runnable_ns = strtoull(rest, &rest, 10);
-	counts->serial = strtoull(rest, &rest, 10) + 1;
-	return true;
-}
-
-/* The stack ends somewhere in the range. Only with one piece for each page is a part returned. */
-size_t op_read_pages(int32_t tid, uint64_t address, void *bytes, size_t size)
-{
-	enum { PAGE = 4096, MOST_PAGES = 17 };
-	struct iovec local = { bytes, size };
-	struct iovec pages[MOST_PAGES];
-	size_t count = 0;
-
-	for (uint64_t at = address; at - address < size && count < MOST_PAGES; count++) {
-		size_t length = OP_MIN(PAGE - at % PAGE, size - (at - address));
-
-		// NOLINTNEXTLINE(performance-no-int-to-ptr)
-		pages[count] = (struct iovec){ (void *)(uintptr_t)at, length };
-		at += length;
-	}
-	return (size_t)OP_MAX(process_vm_readv(tid, &local, 1, pages, count, 0), 0);
-}
 
 void op_blocked_stack_read(struct op_blocked_stack *stack, size_t size)
 {

@@ -2,20 +2,8 @@
 #ifndef DAEMON_SOURCE_WAIT_BLOCKED_STACK_H
 #define DAEMON_SOURCE_WAIT_BLOCKED_STACK_H
 
+#include "daemon/host/live/threads.h"
 #include "daemon/source/record.h"
-
-/* The kernel's own counts, from /proc/PID/task/TID/schedstat. */
-struct op_schedstat {
-	uint64_t running_ns;
-	uint64_t runnable_ns; /* without the time that it has been runnable for just now */
-	uint64_t serial; /* one more than the number of times that it has been given a CPU */
-};
-
-/* False if the thread is gone. */
-bool op_read_schedstat(int32_t pid, int32_t tid, struct op_schedstat *counts);
-
-/* Reads up to 64 KB of a thread's memory, as far as it is mapped. Returns how much that was. */
-size_t op_read_pages(int32_t tid, uint64_t address, void *bytes, size_t size);
 
 /* Set the first four, and leave the rest zero. */
 struct op_blocked_stack {

@@ -72,6 +72,8 @@ struct look {
 	size_t stack_size;
 	bool is_blocked;
 	bool is_denied;
+	uint64_t first_argument;
+	uint64_t thread_pointer;
 	struct op_wait_clues clues;
 	struct op_blocked_stack stack;
 };
@@ -100,13 +102,12 @@ static mode_t mode_of_file(const struct op_blocked_stack *stack, int fd)
 static void parse_system_call(struct look *look, char *text)
 {
 	struct op_user_registers *registers = &look->stack.registers;
-	uint64_t first_argument = 0;
 
 	look->clues.system_call = strtol(text, &text, 10);
 	for (int i = 0; look->clues.system_call >= 0 && i < 6; i++) {
 		uint64_t argument = strtoull(text, &text, 16);
 
-		first_argument = i ? first_argument : argument;
+		look->first_argument = i ? look->first_argument : argument;
 	}
 
 	uint64_t stack_pointer = strtoull(text, &text, 16);
@@ -119,7 +120,7 @@ static void parse_system_call(struct look *look, char *text)
 	if (registers->arch)
 		op_user_registers_set(registers, registers->arch->stack_pointer, stack_pointer);
 	if (op_reason_needs_file(look->clues.system_call))
-		look->clues.file_mode = mode_of_file(&look->stack, (int)first_argument);
+		look->clues.file_mode = mode_of_file(&look->stack, (int)look->first_argument);
 }
 
 static void take_look(void *argument)
@@ -134,6 +135,7 @@ static void take_look(void *argument)
 		return;
 	if (text) {
 		parse_system_call(look, text);
+		look->thread_pointer = op_find_thread_pointer(look->stack.tid);
 		op_blocked_stack_read(&look->stack, look->stack_size);
 	}
 	if (!op_proc_read_stat("", look->stack.pid, look->stack.tid, &stat))
@@ -168,6 +170,8 @@ static void give_sample(struct polling_source *polling, struct thread *thread,
 		.reason = look->is_denied ? OP_REASON_UNKNOWN : op_reason_for(&look->clues),
 		.estimate_ns[OP_THREAD_WAITING] = polling->interval,
 		.serial = thread->counts.serial,
+		.first_argument = look->first_argument,
+		.thread_pointer = look->thread_pointer,
 		.lacks_stack = stack->has_run || !stack->registers.pc,
 	};
 

@@ -34,6 +34,7 @@ static int load(struct op_switch_programs *programs, bool has_tracepoint, struct
 		op_bpf_object_open(op_switches_object_start, op_switches_object_end, err);
 	if (!programs->object)
 		return -1;
+	programs->hook = has_tracepoint ? OP_SWITCH_TRACEPOINT : OP_SWITCH_KPROBE;
 	bpf_program__set_autoload(
 		program_named(programs, has_tracepoint ? "after_switch_probe" : "after_switch"),
 		false);
@@ -137,6 +138,18 @@ void op_switch_programs_connect(const struct op_switch_programs *programs,
 			bpf_map_update_elem(map_named(programs, map), &event->cpu, &event->fd,
 					    BPF_ANY);
 	}
+}
+
+void op_switch_programs_add_scripts(struct op_switch_programs *programs,
+				    const struct op_script_capture *scripts)
+{
+	if (programs->has_scripts || op_script_capture_wanted_fd(scripts, OP_AFTER_WAIT) < 0)
+		return;
+	programs->has_scripts = true;
+	op_bpf_set_tail_call(programs->object, "wait_scripts",
+			     op_script_capture_wanted_fd(scripts, OP_AFTER_WAIT));
+	op_bpf_set_tail_call(programs->object, "wakeup_scripts",
+			     op_script_capture_wanted_fd(scripts, OP_AT_WAKEUP));
 }
 
 int op_switch_programs_start(struct op_switch_programs *programs, const struct op_pids *pids,

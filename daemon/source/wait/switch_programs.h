@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #include "daemon/host/host.h"
+#include "daemon/source/capture/script_capture.h"
 #include "daemon/source/perf/sampler.h"
 #include "daemon/source/wait/switches_abi.h"
 
@@ -14,6 +15,8 @@ struct op_switch_programs {
 	OP_VECTOR(struct bpf_link *) links;
 	struct bpf_link *census;
 	struct op_bpf_settings *settings; /* mapped from the kernel */
+	enum op_switch_hook hook;
+	bool has_scripts;
 };
 
 /* They are attached, but keep no accounts yet. Call deinit even if this fails. */
@@ -24,6 +27,11 @@ void op_switch_programs_deinit(struct op_switch_programs *programs);
 /* Has the programs send their messages to the sampler's output events. */
 void op_switch_programs_connect(const struct op_switch_programs *programs,
 				const struct op_sampler *sampler);
+
+/* Has them go on to the programs that capture scripts, once those are wanted. scripts may be NULL.
+ */
+void op_switch_programs_add_scripts(struct op_switch_programs *programs,
+				    const struct op_script_capture *scripts);
 
 /* Starts all accounts from zero. If pids is not NULL, those processes join the target. */
 int op_switch_programs_start(struct op_switch_programs *programs, const struct op_pids *pids,

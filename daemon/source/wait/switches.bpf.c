@@ -94,6 +94,14 @@ struct {
 	__uint(value_size, sizeof(int));
 } stack_outputs SEC(".maps"), times_outputs SEC(".maps");
 
+/* Each holds one of the programs of capture/scripts.bpf.c, once a script has been found. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} wait_scripts SEC(".maps"), wakeup_scripts SEC(".maps");
+
 static struct op_bpf_settings *get_settings(void)
 {
 	return bpf_map_lookup_elem(&settings_map, &(__u32){ 0 });
@@ -436,9 +444,13 @@ static void send_stretch(void *context)
 	bool is_ours = sample->task == (__u64)task;
 
 	sample->task = 0;
-	if (!is_ours || !bpf_perf_event_output(context, &stack_outputs, BPF_F_CURRENT_CPU, sample,
-					       size_with_chain(sample)))
+	if (!is_ours)
 		return;
+	if (!bpf_perf_event_output(context, &stack_outputs, BPF_F_CURRENT_CPU, sample,
+				   size_with_chain(sample))) {
+		bpf_tail_call(context, &wait_scripts, 0);
+		return;
+	}
 
 	struct account *account = find_account(task);
 	const struct op_bpf_message *lost = &sample->message;
@@ -450,14 +462,14 @@ static void send_stretch(void *context)
 
 /* One of these two is used. The tracepoint came with Linux 6.16. */
 SEC("tp_btf/sched_exit_tp")
-int after_switch(void *context)
+OP_WITHOUT_CALLS int after_switch(void *context)
 {
 	send_stretch(context);
 	return 0;
 }
 
 SEC("kprobe")
-int after_switch_probe(void *context)
+OP_WITHOUT_CALLS int after_switch_probe(void *context)
 {
 	send_stretch(context);
 	return 0;
@@ -475,7 +487,7 @@ static bool will_be_sampled(const struct op_bpf_settings *settings, const struct
 
 /* This runs in the waker. */
 SEC("tp_btf/sched_waking")
-int on_waking(__u64 *arguments)
+OP_WITHOUT_CALLS int on_waking(__u64 *arguments)
 {
 	const struct op_bpf_settings *settings = get_settings();
 
@@ -509,6 +521,8 @@ int on_waking(__u64 *arguments)
 			  bpf_get_stack(arguments, sample->chain, sizeof(sample->chain), 0));
 	bpf_perf_event_output(arguments, &stack_outputs, BPF_F_CURRENT_CPU, sample,
 			      size_with_chain(sample));
+	if (sample->message.tid)
+		bpf_tail_call(arguments, &wakeup_scripts, 0);
 	return 0;
 }
 

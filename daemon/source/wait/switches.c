@@ -103,7 +103,9 @@ static void make_times(struct switch_source *switches, const struct op_bpf_messa
 static void make_sample(struct switch_source *switches, const struct op_bpf_message *message,
 			struct op_sample *sample)
 {
-	switches->off_cpu = (struct op_off_cpu){ .reason = reason_of(message) };
+	switches->off_cpu = (struct op_off_cpu){ .reason = reason_of(message),
+						 .first_argument = message->first_argument,
+						 .thread_pointer = message->thread_pointer };
 	sample->off_cpu = &switches->off_cpu;
 	sample->mode = OP_MODE_KERNEL;
 	sample->kernel_chain = (struct op_chain){ switches->chain, message->chain_length };
@@ -357,6 +359,7 @@ static uint64_t read_records(struct op_source *source, op_record_handler *handle
 
 	uint64_t reached = read_rings(switches);
 
+	op_switch_programs_add_scripts(&switches->programs, source->scripts);
 	if (!switches->is_in_census || !source->may_continue_census)
 		return reached;
 	if (switches->census_fd >= 0 && read_rows(switches))
@@ -417,6 +420,8 @@ struct op_wall_source *op_switch_source_create(struct op_live_source *live,
 		destroy(wall);
 		return NULL;
 	}
+	if (live->source.scripts)
+		live->source.scripts->options.switch_hook = switches->programs.hook;
 	return wall;
 }
 

@@ -57,6 +57,8 @@ struct op_bpf_message {
 	__s32 system_call; /* negative if it is in none */
 	__u32 file_mode; /* of the file that its first argument would be the descriptor of, or 0 */
 	__u32 chain_length;
+	__u64 first_argument;
+	__u64 thread_pointer;
 	__u64 time;
 	__u64 cgroup;
 	__u64 serial; /* one more than the number of times that the thread has been given a CPU */

@@ -2,25 +2,17 @@
 #ifndef DAEMON_SOURCE_WAIT_TASK_FACTS_H
 #define DAEMON_SOURCE_WAIT_TASK_FACTS_H
 
-#include "daemon/source/wait/kernel_types.h"
+#include "daemon/source/bpf/kernel_types.h"
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 #include <stdbool.h>
 
 #include "daemon/source/wait/switches_abi.h"
-
-static const struct upid *pid_at_level(const struct pid *pid, __u64 level)
-{
-	return (const void *)((const char *)&pid->numbers[0] +
-			      level * bpf_core_type_size(struct upid));
-}
 
 static void take_own_pid_namespace(struct op_bpf_settings *settings)
 {
 	const struct pid *pid = BPF_CORE_READ(bpf_get_current_task_btf(), thread_pid);
 	__u64 level = BPF_CORE_READ(pid, level);
-	const struct upid *own = pid_at_level(pid, level);
+	const struct upid *own = op_pid_at_level(pid, level);
 
 	settings->pid_level = level;
 	settings->pid_namespace = (__u64)BPF_CORE_READ(own, ns);
@@ -30,7 +22,7 @@ static void take_own_pid_namespace(struct op_bpf_settings *settings)
 static __s32 visible_id(const struct op_bpf_settings *settings, const struct task_struct *task)
 {
 	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	const struct upid *number = pid_at_level(pid, settings->pid_level);
+	const struct upid *number = op_pid_at_level(pid, settings->pid_level);
 
 	if (BPF_CORE_READ(pid, level) < settings->pid_level ||
 	    (__u64)BPF_CORE_READ(number, ns) != settings->pid_namespace)
@@ -99,11 +91,6 @@ static const void *user_registers(struct task_struct *task)
 	return (const void *)bpf_task_pt_regs(task); // NOLINT(performance-no-int-to-ptr)
 }
 
-static bool is_x86(void)
-{
-	return bpf_core_field_exists(((struct pt_regs___x86 *)NULL)->orig_ax);
-}
-
 static void describe_x86_call(struct op_bpf_message *message, struct task_struct *task)
 {
 	enum { CODE_SEGMENT_64 = 0x33 };
@@ -114,7 +101,7 @@ static void describe_x86_call(struct op_bpf_message *message, struct task_struct
 	bpf_probe_read_kernel(&code_segment, sizeof(code_segment), &saved->ip + 1);
 	message->flags |= code_segment != CODE_SEGMENT_64 ? OP_BPF_IS_32_BIT : 0;
 	message->system_call = (__s32)BPF_CORE_READ(saved, orig_ax);
-	message->file_mode = mode_of_file(task, BPF_CORE_READ(saved, di));
+	message->first_argument = BPF_CORE_READ(saved, di);
 }
 
 static void describe_arm64_call(struct op_bpf_message *message, struct task_struct *task)
@@ -124,17 +111,21 @@ static void describe_arm64_call(struct op_bpf_message *message, struct task_stru
 
 	message->flags |= BPF_CORE_READ(saved, pstate) & MODE_32_BIT ? OP_BPF_IS_32_BIT : 0;
 	message->system_call = BPF_CORE_READ(saved, syscallno);
-	message->file_mode = mode_of_file(task, BPF_CORE_READ(saved, orig_x0));
+	message->first_argument = BPF_CORE_READ(saved, orig_x0);
 }
 
 static void describe_call(struct op_bpf_message *message, struct task_struct *task)
 {
-	if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+	if (task->flags & (PF_KTHREAD | PF_IO_WORKER)) {
 		message->flags |= OP_BPF_IS_KERNEL_THREAD;
-	else if (is_x86())
+		return;
+	}
+	if (op_is_x86())
 		describe_x86_call(message, task);
 	else
 		describe_arm64_call(message, task);
+	message->file_mode = mode_of_file(task, message->first_argument);
+	message->thread_pointer = op_thread_pointer(task);
 }
 
 /* In the order of a perf sample, which on arm64 is also that of struct pt_regs. */
@@ -142,7 +133,7 @@ static void copy_registers(__u64 registers[OP_BPF_REGISTERS], struct task_struct
 {
 	const struct pt_regs___x86 *saved = user_registers(task);
 
-	if (!is_x86()) {
+	if (!op_is_x86()) {
 		bpf_probe_read_kernel(registers, OP_BPF_REGISTERS * sizeof(*registers), saved);
 		return;
 	}

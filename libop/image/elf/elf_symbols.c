@@ -296,20 +296,27 @@ struct op_digest op_elf_fingerprint(Elf *elf)
 	return op_digest_bytes(parts.items, parts.count);
 }
 
-bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value)
+bool op_elf_find_definition(Elf *elf, GElf_Word table_type, const char *name, GElf_Sym *symbol)
 {
 	GElf_Shdr header;
-	Elf_Data *table = op_elf_section_data(op_elf_section_of_type(elf, SHT_SYMTAB, &header));
-	GElf_Sym symbol;
+	Elf_Data *table = op_elf_section_data(op_elf_section_of_type(elf, table_type, &header));
 
 	/* Search backwards, because global symbols come last. */
 	for (int i = table && header.sh_entsize ? (int)(table->d_size / header.sh_entsize) : 0;
 	     i-- > 0;) {
-		if (gelf_getsym(table, i, &symbol) &&
-		    strcmp(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", name) == 0) {
-			*value = symbol.st_value;
+		if (gelf_getsym(table, i, symbol) && symbol->st_shndx != SHN_UNDEF &&
+		    strcmp(elf_strptr(elf, header.sh_link, symbol->st_name) ?: "", name) == 0)
 			return true;
-		}
 	}
 	return false;
+}
+
+bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value)
+{
+	GElf_Sym symbol;
+
+	if (!op_elf_find_definition(elf, SHT_SYMTAB, name, &symbol))
+		return false;
+	*value = symbol.st_value;
+	return true;
 }

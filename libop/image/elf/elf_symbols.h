@@ -30,6 +30,9 @@ int op_elf_improve_symbols(Elf *elf, int fd, int code_fd, struct op_symtab *symt
 /* A digest of the symbol tables and segments: far cheaper than reading the symbols. */
 struct op_digest op_elf_fingerprint(Elf *elf);
 
+/* table_type is SHT_SYMTAB or SHT_DYNSYM. */
+bool op_elf_find_definition(Elf *elf, GElf_Word table_type, const char *name, GElf_Sym *symbol);
+
 /* The value of a symbol in .symtab. */
 bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value);
 

@@ -23,6 +23,7 @@ enum op_thread_state {
 enum op_wait_reason {
 	OP_REASON_UNKNOWN, /* the wait was not sampled */
 	OP_REASON_LOCK,
+	OP_REASON_GIL, /* Python's global interpreter lock */
 	OP_REASON_DISK,
 	OP_REASON_NETWORK,
 	OP_REASON_PIPE,

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "daemon/host/live/live_host.h"
-#include "daemon/source/wait/blocked_stack.h"
+#include "daemon/host/live/threads.h"
 #include "tests/tools/true_stacks/target.h"
 
 static int wait_for_stop(pid_t pid)

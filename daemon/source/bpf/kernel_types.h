@@ -1,11 +1,16 @@
 /*
- * The parts of the kernel's types that switches.bpf.c reads. libbpf finds the fields by name in the
- * running kernel's BTF (CO-RE), so neither their order nor the other fields matter.
+ * The parts of the kernel's types that our BPF programs read. libbpf finds the fields by name in
+ * the running kernel's BTF (CO-RE), so neither their order nor the other fields matter.
  */
-#ifndef DAEMON_SOURCE_WAIT_KERNEL_TYPES_H
-#define DAEMON_SOURCE_WAIT_KERNEL_TYPES_H
+#ifndef DAEMON_SOURCE_BPF_KERNEL_TYPES_H
+#define DAEMON_SOURCE_BPF_KERNEL_TYPES_H
 
 #include "daemon/source/bpf/kernel_abi.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
@@ -24,6 +29,14 @@ enum {
 enum cgroup_subsys_id { perf_event_cgrp_id };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common {
+	unsigned inum;
+};
+
+struct pid_namespace {
+	struct ns_common ns;
+};
 
 struct upid {
 	int nr;
@@ -105,6 +118,24 @@ struct pt_regs___arm64 {
 	__s32 syscallno;
 };
 
+struct thread_struct___x86 {
+	unsigned long fsbase;
+};
+
+struct task_struct___x86 {
+	struct thread_struct___x86 thread;
+};
+
+struct thread_struct___arm64 {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+
+struct task_struct___arm64 {
+	struct thread_struct___arm64 thread;
+};
+
 struct bpf_iter_meta {
 	struct seq_file *seq;
 };
@@ -116,5 +147,24 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static inline const struct upid *op_pid_at_level(const struct pid *pid, __u64 level)
+{
+	return (const void *)((const char *)&pid->numbers[0] +
+			      level * bpf_core_type_size(struct upid));
+}
+
+/* The only other architecture that we run on is arm64. */
+static inline bool op_is_x86(void)
+{
+	return bpf_core_field_exists(((struct pt_regs___x86 *)NULL)->orig_ax);
+}
+
+static inline __u64 op_thread_pointer(const struct task_struct *task)
+{
+	if (op_is_x86())
+		return BPF_CORE_READ((const struct task_struct___x86 *)task, thread.fsbase);
+	return BPF_CORE_READ((const struct task_struct___arm64 *)task, thread.uw.tp_value);
+}
 
 #endif

@@ -1,0 +1,215 @@
+#include "daemon/script/functions.h"
+
+#include "libutil/cursor.h"
+#include "libutil/text.h"
+#include "libutil/units.h"
+
+/* A sample may be handled some seconds after it was taken. */
+#define KEPT_FOR ((UINT64_C(1) << OP_DEFINITION_LIFETIME_BITS) + 10 * OP_SECOND)
+#define SWEEP_INTERVAL (5 * OP_SECOND)
+
+#define LARGEST_SIZE (32 * OP_MIB)
+enum { MOST_IDS = 256 * 1024 };
+
+static void release_function(struct op_script_function *function)
+{
+	if (!function || --function->references)
+		return;
+	op_each (known, &function->frames)
+		free(known->frame);
+	op_table_deinit(&function->frames);
+	op_buffer_deinit(&function->lines.entries);
+	op_buffer_deinit(&function->lines.index);
+	free(function->name);
+	free(function->file);
+	free(function);
+}
+
+void op_script_frame_hold(struct op_script_frame *frame)
+{
+	frame->function->references++;
+}
+
+void op_script_frame_release(struct op_script_frame *frame)
+{
+	release_function(frame->function);
+}
+
+void op_script_functions_deinit(struct op_script_functions *functions)
+{
+	op_each (known, &functions->by_id)
+		release_function(known->function);
+	op_each (known, &functions->by_content)
+		release_function(known->function);
+	for (size_t i = 0; i < OP_SCRIPT_LANGUAGES; i++)
+		release_function(functions->unknown[i]);
+	op_table_deinit(&functions->by_id);
+	op_table_deinit(&functions->by_content);
+}
+
+/* Python keeps a byte of a file name that is not UTF-8 as a lone surrogate. */
+static void append_character(struct op_buffer *text, uint32_t character)
+{
+	enum { FIRST_ESCAPED_BYTE = 0xdc80, LAST_ESCAPED_BYTE = 0xdcff };
+
+	if (character >= FIRST_ESCAPED_BYTE && character <= LAST_ESCAPED_BYTE)
+		op_buffer_put_fixed(text, character & 0xff, 1);
+	else
+		op_utf8_append(text, character);
+}
+
+/* A text ends at a NUL, as that of PHP's anonymous classes is meant to. */
+static void append_text(struct op_buffer *text, const struct op_script_piece_header *piece,
+			struct op_cursor bytes)
+{
+	size_t width = OP_MIN(piece->width, sizeof(uint32_t)) ?: 1;
+
+	while (bytes.left >= width) {
+		uint32_t character = 0;
+
+		op_cursor_copy(&bytes, &character, width);
+		if (!character)
+			return;
+		if (piece->width)
+			append_character(text, character);
+		else
+			op_buffer_put_fixed(text, character, 1);
+	}
+	if (piece->is_cut)
+		op_buffer_printf(text, "...");
+}
+
+static struct op_script_function *create_function(const struct op_script_definition_header *header,
+						  struct op_cursor bytes)
+{
+	struct op_script_function *function = op_new(struct op_script_function);
+	struct op_cursor pieces[OP_SCRIPT_PIECES];
+	auto_buffer struct op_buffer name = { 0 };
+	auto_buffer struct op_buffer file = { 0 };
+
+	function->references = 1;
+	function->language = op_languages[header->language];
+	function->size = sizeof(*function) + bytes.left;
+	for (size_t i = 0; i < OP_SCRIPT_PIECES; i++) {
+		size_t size = OP_MIN(header->pieces[i].size, bytes.left);
+
+		pieces[i] = op_cursor_over(op_cursor_take(&bytes, size), size);
+	}
+	append_text(&name, &header->pieces[OP_PIECE_CLASS], pieces[OP_PIECE_CLASS]);
+	if (name.count)
+		op_buffer_printf(&name, "::");
+	append_text(&name, &header->pieces[OP_PIECE_NAME], pieces[OP_PIECE_NAME]);
+	append_text(&file, &header->pieces[OP_PIECE_FILE], pieces[OP_PIECE_FILE]);
+	function->name =
+		op_strdup(name.count ? op_buffer_text(&name) : function->language->top_level);
+	function->file = op_strdup(op_buffer_text(&file));
+	function->lines =
+		(struct op_line_table){ header->first_line, header->line_format,
+					.entry_size = header->pieces[OP_PIECE_LINES].width };
+	op_buffer_append(&function->lines.entries, pieces[OP_PIECE_LINES].at,
+			 pieces[OP_PIECE_LINES].left);
+	op_buffer_append(&function->lines.index, pieces[OP_PIECE_LINE_INDEX].at,
+			 pieces[OP_PIECE_LINE_INDEX].left);
+	return function;
+}
+
+void op_script_functions_define(struct op_script_functions *functions, const void *definition,
+				size_t size, uint64_t now)
+{
+	const size_t content_at = offsetof(struct op_script_definition_header, language);
+	struct op_cursor bytes = op_cursor_over(definition, size);
+	struct op_script_definition_header header;
+
+	op_cursor_copy(&bytes, &header, sizeof(header));
+	if (bytes.failed || header.language >= OP_SCRIPT_LANGUAGES)
+		return;
+
+	struct op_function_by_id *known = op_table_find(&functions->by_id, &header.id);
+
+	if (known)
+		known->defined_at = now;
+	if (known || functions->by_id.count >= MOST_IDS || functions->size >= LARGEST_SIZE)
+		return;
+
+	struct op_digest digest =
+		op_digest_bytes((const char *)definition + content_at, size - content_at);
+	struct op_function_by_content *shared = op_table_get(&functions->by_content, &digest);
+
+	if (!shared->function) {
+		shared->function = create_function(&header, bytes);
+		functions->size += shared->function->size;
+	}
+	shared->function->references++;
+	*op_table_get(&functions->by_id, &header.id) =
+		(struct op_function_by_id){ header.id, shared->function, now };
+}
+
+static struct op_script_frame *frame_at(struct op_script_functions *functions,
+					struct op_script_function *function, uint32_t position)
+{
+	enum { FRAME_SIZE = 80 };
+	struct op_frame_at_position *known =
+		op_table_get(&function->frames, &(uint64_t){ position });
+
+	if (!known->frame) {
+		known->frame = op_new(struct op_script_frame);
+		known->frame->function = function;
+		known->frame->line = function->language->line_at(&function->lines, position);
+		function->size += FRAME_SIZE;
+		functions->size += FRAME_SIZE;
+	}
+	return known->frame;
+}
+
+struct op_script_frame *op_script_functions_frame(struct op_script_functions *functions,
+						  const struct op_script_slot *slot)
+{
+	const struct op_function_by_id *known = op_table_find(&functions->by_id, &slot->id);
+
+	if (!known)
+		return NULL;
+
+	/* A process could name ever new positions. */
+	bool has_room = functions->size < 2 * LARGEST_SIZE;
+
+	if (!has_room && !op_table_find(&known->function->frames, &(uint64_t){ slot->position }))
+		return NULL;
+	return frame_at(functions, known->function, slot->position);
+}
+
+struct op_script_frame *op_script_functions_unknown(struct op_script_functions *functions,
+						    enum op_script_language language)
+{
+	struct op_script_function **function = &functions->unknown[language];
+
+	if (!*function) {
+		*function = op_new(struct op_script_function);
+		(*function)->references = 1;
+		(*function)->language = op_languages[language];
+	}
+	return frame_at(functions, *function, OP_NO_POSITION);
+}
+
+void op_script_functions_sweep(struct op_script_functions *functions, uint64_t now)
+{
+	if (now < functions->swept_at + SWEEP_INTERVAL)
+		return;
+	functions->swept_at = now;
+	for (size_t i = functions->by_id.count; i-- > 0;) {
+		struct op_function_by_id *known = &functions->by_id.items[i];
+
+		if (known->defined_at + KEPT_FOR > now)
+			continue;
+		release_function(known->function);
+		op_table_remove(&functions->by_id, known);
+	}
+	for (size_t i = functions->by_content.count; i-- > 0;) {
+		struct op_function_by_content *shared = &functions->by_content.items[i];
+
+		if (shared->function->references > 1)
+			continue;
+		functions->size -= shared->function->size;
+		release_function(shared->function);
+		op_table_remove(&functions->by_content, shared);
+	}
+}

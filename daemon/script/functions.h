@@ -1,0 +1,74 @@
+/* The functions of scripts, as their definitions describe them, and the frames made from them. */
+#ifndef DAEMON_SCRIPT_FUNCTIONS_H
+#define DAEMON_SCRIPT_FUNCTIONS_H
+
+#include "daemon/script/language.h"
+#include "libutil/hash.h"
+#include "libutil/table.h"
+
+/* One position in a function. It belongs to that function. */
+struct op_script_frame {
+	struct op_script_function *function;
+	uint32_t line; /* or 0 */
+
+	/* These belong to daemon/aggregate/: its attribute set in the last window that had it. */
+	uint32_t attributes;
+	uint64_t window_serial;
+};
+
+struct op_frame_at_position {
+	uint64_t key;
+	struct op_script_frame *frame;
+};
+
+struct op_script_function {
+	unsigned references;
+	const struct op_language *language;
+	char *name; /* NULL if it stands for frames that could not be read */
+	char *file;
+	struct op_line_table lines;
+	OP_TABLE(struct op_frame_at_position) frames;
+	size_t size;
+};
+
+struct op_function_by_id {
+	struct op_script_code_id key;
+	struct op_script_function *function;
+	uint64_t defined_at;
+};
+
+/* Processes that run the same code share its functions. */
+struct op_function_by_content {
+	struct op_digest key;
+	struct op_script_function *function;
+};
+
+/* All zeros is empty. */
+struct op_script_functions {
+	OP_TABLE(struct op_function_by_id) by_id;
+	OP_TABLE(struct op_function_by_content) by_content;
+	struct op_script_function *unknown[OP_SCRIPT_LANGUAGES];
+	size_t size;
+	uint64_t swept_at;
+};
+
+void op_script_functions_deinit(struct op_script_functions *functions);
+
+/* Takes the first bytes of a struct op_script_definition. It is ignored if there is no room. */
+void op_script_functions_define(struct op_script_functions *functions, const void *definition,
+				size_t size, uint64_t now);
+
+/* NULL if the slot's code has not been defined. A frame lasts until the next sweep. */
+struct op_script_frame *op_script_functions_frame(struct op_script_functions *functions,
+						  const struct op_script_slot *slot);
+struct op_script_frame *op_script_functions_unknown(struct op_script_functions *functions,
+						    enum op_script_language language);
+
+/* Forgets the functions that have not been defined again for a while. */
+void op_script_functions_sweep(struct op_script_functions *functions, uint64_t now);
+
+/* These keep a frame for longer. */
+void op_script_frame_hold(struct op_script_frame *frame);
+void op_script_frame_release(struct op_script_frame *frame);
+
+#endif

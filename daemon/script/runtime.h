@@ -1,0 +1,54 @@
+/* A runtime is the program or library that holds an interpreter. */
+#ifndef DAEMON_SCRIPT_RUNTIME_H
+#define DAEMON_SCRIPT_RUNTIME_H
+
+#include <linux/types.h>
+
+#include "daemon/script/walk/abi.h"
+#include "libop/image/symtab.h"
+
+enum { OP_MOST_RUNTIME_SEGMENTS = 4, OP_LOOP_PARTS = 2 };
+
+/* It owns nothing, so it can be copied. */
+struct op_runtime {
+	char problem[160]; /* empty if its frames can be read */
+
+	/* Its address is as linked, and it has no salt. */
+	struct op_script_process process;
+
+	size_t segment_count;
+	struct op_code_segment segments[OP_MOST_RUNTIME_SEGMENTS];
+
+	/* The interpreter's loop and the cold part of that, as file offsets. Either may be empty.
+	 */
+	struct {
+		uint64_t start;
+		uint64_t end;
+	} loop[OP_LOOP_PARTS];
+};
+
+/* Whether the file has a name like "python3" or "libruby.so". A runtime need not have one. */
+bool op_is_runtimes_name(const char *path);
+
+/* NULL if the file is no runtime. Otherwise the caller frees it. */
+struct op_runtime *op_runtime_probe(int fd, bool has_runtimes_name);
+
+/* What a process adds to the addresses as linked. False if the mapping has none of its code. */
+bool op_runtime_load_bias(const struct op_runtime *runtime, struct op_code_segment mapping,
+			  uint64_t *bias);
+
+static inline bool op_runtime_knows_loop(const struct op_runtime *runtime)
+{
+	return runtime->loop[0].end;
+}
+
+static inline bool op_runtime_is_in_loop(const struct op_runtime *runtime, uint64_t offset)
+{
+	for (size_t i = 0; i < OP_LOOP_PARTS; i++) {
+		if (offset >= runtime->loop[i].start && offset < runtime->loop[i].end)
+			return true;
+	}
+	return false;
+}
+
+#endif

@@ -1,0 +1,436 @@
+#include "daemon/stacks/interpreters.h"
+
+#include "libutil/errand.h"
+#include "libutil/log.h"
+
+/* A program that has no runtime's name may yet have one linked in. */
+enum { SAMPLES_BEFORE_PROBE = 16 };
+
+/* The job of the errand that looks into a file. It may outlive its probe. */
+struct inspection {
+	const struct op_host *host;
+	struct op_live_image *image;
+	struct op_image_user user;
+	struct op_runtime *runtime;
+};
+
+struct probe {
+	struct op_lookup lookup;
+	struct inspection inspection;
+};
+
+/* A process that has mapped a file which is being probed. It holds both. */
+struct candidate {
+	struct op_process *process;
+	struct op_mapping mapping;
+	bool is_awaited;
+};
+
+/* A process whose frames can be read. This holds it. */
+struct script_process {
+	uint64_t key; /* its pid */
+	struct op_process *process;
+};
+
+struct loading {
+	struct op_lookup lookup;
+	struct op_script_program_options options;
+	struct op_script_programs *programs;
+	struct op_error failure;
+};
+
+struct op_interpreters {
+	struct op_interpreters_options options;
+	struct op_lookup_thread thread;
+	struct op_script_functions functions;
+	OP_VECTOR(struct probe *) probes;
+	OP_VECTOR(struct candidate) candidates;
+	OP_TABLE(struct script_process) processes;
+	uint64_t last_salt;
+	struct loading loading; /* it has begun once its lookup has something to run */
+};
+
+struct op_interpreters *op_interpreters_create(const struct op_interpreters_options *options,
+					       struct op_error *err)
+{
+	struct op_interpreters *interpreters = op_new(struct op_interpreters);
+
+	interpreters->options = *options;
+	if (op_lookup_thread_init(&interpreters->thread, "runtimes",
+				  options->machine->options.lookup_done_fd, err) < 0)
+		free(op_take(&interpreters));
+	return interpreters;
+}
+
+static void release_candidate(struct candidate *candidate)
+{
+	candidate->process->script.awaited_probes -= candidate->is_awaited;
+	op_process_release(candidate->process);
+	op_live_image_release(candidate->mapping.image);
+}
+
+static void destroy_probe(struct probe *probe)
+{
+	op_live_image_release(probe->inspection.image);
+	free(probe->inspection.runtime);
+	free(probe);
+}
+
+void op_interpreters_destroy(struct op_interpreters *interpreters)
+{
+	if (!interpreters)
+		return;
+	op_lookup_thread_deinit(&interpreters->thread);
+	op_each (probe, &interpreters->probes)
+		destroy_probe(*probe);
+	op_each (candidate, &interpreters->candidates)
+		release_candidate(candidate);
+	op_each (known, &interpreters->processes)
+		op_process_release(known->process);
+	op_vector_deinit(&interpreters->probes);
+	op_vector_deinit(&interpreters->candidates);
+	op_table_deinit(&interpreters->processes);
+	op_script_programs_destroy(interpreters->loading.programs);
+	op_script_functions_deinit(&interpreters->functions);
+	free(interpreters);
+}
+
+struct op_script_functions *op_interpreters_functions(struct op_interpreters *interpreters)
+{
+	return &interpreters->functions;
+}
+
+static void load_programs(struct op_lookup *lookup)
+{
+	struct loading *loading = (struct loading *)lookup;
+
+	loading->programs = op_script_programs_load(&loading->options, &loading->failure);
+}
+
+static void start_loading(struct op_interpreters *interpreters)
+{
+	struct loading *loading = &interpreters->loading;
+
+	if (loading->lookup.run || !interpreters->options.capture)
+		return;
+	loading->lookup.run = load_programs;
+	loading->options = interpreters->options.capture->options;
+	op_lookup_start(&interpreters->thread, &loading->lookup);
+}
+
+static void begin_capture(struct op_interpreters *interpreters, const struct op_process *process)
+{
+	struct op_script_capture *capture = interpreters->options.capture;
+	struct op_interpreter *interpreter = process->script.interpreter;
+
+	if (!capture || !capture->programs)
+		return;
+	interpreter->is_captured =
+		op_script_capture_add(capture, process->pid, &interpreter->runtime.process) == 0;
+	if (!interpreter->is_captured)
+		op_notify(interpreters->options.notices, OP_WARNING,
+			  "the script frames of some processes are unknown: %s",
+			  errno == E2BIG ? "there are too many of them" : strerror(errno));
+}
+
+static void forget_process(struct op_interpreters *interpreters, struct script_process *known)
+{
+	if (known->process->script.interpreter->is_captured)
+		op_script_capture_remove(interpreters->options.capture, known->process->pid);
+	op_process_release(known->process);
+	op_table_remove(&interpreters->processes, known);
+}
+
+static bool has_ended(const struct op_process *process)
+{
+	return !process->living_threads || process->superseded;
+}
+
+static void add_process(struct op_interpreters *interpreters, struct op_process *process)
+{
+	uint64_t key = (uint32_t)process->pid;
+	struct script_process *earlier = op_table_find(&interpreters->processes, &key);
+
+	if (earlier)
+		forget_process(interpreters, earlier);
+	op_table_get(&interpreters->processes, &key)->process = process;
+	process->references++;
+	start_loading(interpreters);
+	begin_capture(interpreters, process);
+}
+
+static void adopt_runtime(struct op_interpreters *interpreters, struct op_process *process,
+			  const struct op_mapping *mapping)
+{
+	const struct op_runtime *runtime = mapping->image->draining.runtime;
+	const struct op_code_segment code = { mapping->offset, mapping->end - mapping->start,
+					      mapping->start };
+	uint64_t bias;
+
+	if (!runtime || process->script.interpreter || !op_runtime_load_bias(runtime, code, &bias))
+		return;
+
+	size_t path_size = strlen(mapping->image->path) + 1;
+	struct op_interpreter *interpreter = op_alloc(1, sizeof(*interpreter) + path_size);
+	uint64_t salt = ++interpreters->last_salt;
+
+	interpreter->runtime = *runtime;
+	interpreter->image = mapping->image;
+	memcpy(interpreter->path, mapping->image->path, path_size);
+	interpreter->runtime.process.globals += bias;
+	interpreter->runtime.process.salt = op_digest_bytes(&salt, sizeof(salt)).low;
+	process->script.interpreter = interpreter;
+	op_debug("process %d runs %s", process->pid,
+		 op_languages[runtime->process.language]->title);
+	if (!*runtime->problem && !has_ended(process))
+		add_process(interpreters, process);
+}
+
+static void inspect_file(void *job)
+{
+	struct inspection *inspection = job;
+	struct op_error ignored;
+	auto_close int fd = op_live_image_open(inspection->image, inspection->host,
+					       &inspection->user, &ignored);
+
+	if (fd >= 0)
+		inspection->runtime =
+			op_runtime_probe(fd, op_is_runtimes_name(inspection->image->path));
+}
+
+static void destroy_inspection(void *job)
+{
+	auto_free struct inspection *inspection = job;
+
+	op_live_image_release(inspection->image);
+	free(inspection->runtime);
+}
+
+static void run_probe(struct op_lookup *lookup)
+{
+	struct probe *probe = (struct probe *)lookup;
+	struct inspection *inspection = op_new(struct inspection);
+	const struct op_errand errand = { inspect_file, destroy_inspection, inspection,
+					  .path = probe->inspection.image->path };
+	struct op_error ignored;
+
+	*inspection = probe->inspection;
+	op_live_image_hold(inspection->image);
+	if (op_errand_run(&errand, &ignored) < 0)
+		return;
+	probe->inspection.runtime = op_take(&inspection->runtime);
+	destroy_inspection(inspection);
+}
+
+static void start_probe(struct op_interpreters *interpreters, const struct op_task *task,
+			const struct op_mapping *mapping)
+{
+	struct probe *probe = op_new(struct probe);
+
+	probe->lookup.run = run_probe;
+	probe->inspection = (struct inspection){ interpreters->options.machine->options.host,
+						 op_live_image_hold(mapping->image),
+						 .user = op_task_as_user(task, mapping) };
+	mapping->image->draining.probe_state = OP_PROBE_RUNNING;
+	op_vector_push(&interpreters->probes, probe);
+	op_lookup_start(&interpreters->thread, &probe->lookup);
+}
+
+static void consider(struct op_interpreters *interpreters, const struct op_task *task,
+		     const struct op_mapping *mapping, bool is_awaited)
+{
+	struct op_process *process = task->process;
+	struct op_live_image *image = mapping->image;
+
+	if (image->draining.probe_state == OP_PROBE_DONE) {
+		adopt_runtime(interpreters, process, mapping);
+		return;
+	}
+	if (image->draining.probe_state != OP_PROBE_RUNNING)
+		start_probe(interpreters, task, mapping);
+	process->references++;
+	process->script.awaited_probes += is_awaited;
+	op_live_image_hold(image);
+	op_vector_push(&interpreters->candidates,
+		       ((struct candidate){ process, *mapping, is_awaited }));
+}
+
+static void look_at_mapping(struct op_interpreters *interpreters, const struct op_task *task,
+			    const struct op_mapping *mapping)
+{
+	struct op_live_image *image = mapping ? mapping->image : NULL;
+
+	if (!image || image->kind != OP_IMAGE_FILE || task->process->script.interpreter)
+		return;
+	if (image->draining.probe_state == OP_PROBE_UNDECIDED && !op_is_runtimes_name(image->path))
+		image->draining.probe_state = OP_PROBE_NOT_WANTED;
+	if (image->draining.probe_state != OP_PROBE_NOT_WANTED)
+		consider(interpreters, task, mapping, op_is_runtimes_name(image->path));
+}
+
+static void look_at_process(struct op_interpreters *interpreters, const struct op_task *task)
+{
+	struct op_process *process = task->process;
+
+	if (process->script.is_searched)
+		return;
+	process->script.is_searched = true;
+	for (size_t i = 0; process->space && i < process->space->count; i++)
+		look_at_mapping(interpreters, task, &process->space->items[i]);
+}
+
+static void look_at_program(struct op_interpreters *interpreters, const struct op_task *task)
+{
+	const struct op_process *process = task->process;
+
+	for (size_t i = 0; process->application && process->space && i < process->space->count;
+	     i++) {
+		const struct op_mapping *mapping = &process->space->items[i];
+
+		if (mapping->image && mapping->image->draining.probe_state == OP_PROBE_NOT_WANTED &&
+		    strcmp(mapping->image->path, process->application) == 0)
+			consider(interpreters, task, mapping, false);
+	}
+}
+
+void op_interpreters_note(struct op_interpreters *interpreters, const struct op_record *record,
+			  const struct op_task *task)
+{
+	if (record->kind == OP_RECORD_MAPPING && task->process->script.is_searched)
+		look_at_mapping(interpreters, task,
+				op_address_space_find(task->process->space, record->mapping.start));
+	else
+		look_at_process(interpreters, task);
+}
+
+static void finish_probes(struct op_interpreters *interpreters)
+{
+	size_t done = 0;
+
+	/* They are run in turn. */
+	for (; done < interpreters->probes.count; done++) {
+		struct probe *probe = interpreters->probes.items[done];
+
+		if (!probe->lookup.is_done)
+			break;
+		probe->inspection.image->draining.runtime = op_take(&probe->inspection.runtime);
+		probe->inspection.image->draining.probe_state = OP_PROBE_DONE;
+		destroy_probe(probe);
+	}
+	op_vector_drop_first(&interpreters->probes, done);
+}
+
+void op_interpreters_update(struct op_interpreters *interpreters)
+{
+	struct loading *loading = &interpreters->loading;
+	size_t kept = 0;
+
+	finish_probes(interpreters);
+	op_each (candidate, &interpreters->candidates) {
+		if (candidate->mapping.image->draining.probe_state != OP_PROBE_DONE) {
+			interpreters->candidates.items[kept++] = *candidate;
+			continue;
+		}
+		adopt_runtime(interpreters, candidate->process, &candidate->mapping);
+		release_candidate(candidate);
+	}
+	interpreters->candidates.count = kept;
+	if (!loading->lookup.is_done || !loading->programs)
+		return;
+	op_script_capture_install(interpreters->options.capture, op_take(&loading->programs),
+				  &interpreters->functions);
+	op_each (known, &interpreters->processes)
+		begin_capture(interpreters, known->process);
+}
+
+static void finish_lookups(struct op_interpreters *interpreters)
+{
+	op_lookup_thread_wait(&interpreters->thread);
+	op_interpreters_update(interpreters);
+}
+
+void op_interpreters_expect(struct op_interpreters *interpreters)
+{
+	start_loading(interpreters);
+	finish_lookups(interpreters);
+}
+
+void op_interpreters_start(struct op_interpreters *interpreters)
+{
+	op_each (slot, &interpreters->options.machine->tasks.by_tid)
+		look_at_process(interpreters, slot->task);
+	finish_lookups(interpreters);
+
+	/* The probes may have started the loading of the programs. */
+	finish_lookups(interpreters);
+}
+
+/* NULL if they can be captured, or if that is not known yet. */
+static const char *why_no_capture(const struct op_interpreters *interpreters)
+{
+	const struct loading *loading = &interpreters->loading;
+
+	if (!interpreters->options.capture)
+		return "BPF is turned off";
+	return loading->lookup.is_done && *loading->failure.message ? loading->failure.message :
+								      NULL;
+}
+
+/* Only a process that gets samples is worth a notice. */
+static void explain_limits(const struct op_interpreters *interpreters,
+			   struct op_interpreter *interpreter)
+{
+	const char *title = op_languages[interpreter->runtime.process.language]->title;
+	const char *why = why_no_capture(interpreters);
+
+	if (*interpreter->runtime.problem)
+		op_notify(interpreters->options.notices, OP_NOTE,
+			  "%s is %s, whose script frames cannot be read; it has native frames only",
+			  interpreter->path, interpreter->runtime.problem);
+	else if (why)
+		op_notify(interpreters->options.notices, OP_NOTE,
+			  "the %s functions of a running thread are marked as unknown, since only "
+			  "BPF can read them at the moment of the sample: %s",
+			  title, why);
+	interpreter->is_explained = why || *interpreter->runtime.problem;
+}
+
+bool op_interpreters_are_ready_for(struct op_interpreters *interpreters,
+				   const struct op_placed_sample *sample)
+{
+	struct op_process_script *script = &sample->task->process->script;
+
+	look_at_process(interpreters, sample->task);
+	if (script->awaited_probes)
+		op_interpreters_update(interpreters);
+	if (script->awaited_probes)
+		return false;
+	if (!script->interpreter && script->samples < SAMPLES_BEFORE_PROBE &&
+	    ++script->samples == SAMPLES_BEFORE_PROBE)
+		look_at_program(interpreters, sample->task);
+	if (script->interpreter && !script->interpreter->is_captured &&
+	    !script->interpreter->is_explained)
+		explain_limits(interpreters, script->interpreter);
+	return true;
+}
+
+bool op_interpreters_give_up(struct op_interpreters *interpreters)
+{
+	bool was_awaited = false;
+
+	op_each (candidate, &interpreters->candidates) {
+		was_awaited |= candidate->is_awaited;
+		candidate->process->script.awaited_probes -= candidate->is_awaited;
+		candidate->is_awaited = false;
+	}
+	return was_awaited;
+}
+
+void op_interpreters_sweep(struct op_interpreters *interpreters, uint64_t now)
+{
+	for (size_t i = interpreters->processes.count; i-- > 0;) {
+		if (has_ended(interpreters->processes.items[i].process))
+			forget_process(interpreters, &interpreters->processes.items[i]);
+	}
+	op_script_functions_sweep(&interpreters->functions, now);
+}
