@@ -173,6 +173,8 @@ def php_recipe(_includes: list[str]) -> Recipe:
         "function_file": at("zend_op_array", "filename"),
         "function_first_line": at("zend_op_array", "line_start"),
         "function_handler": at("zend_internal_function", "handler"),
+        "generator_inner": at("zend_generator", "node.parent"),
+        "generator_placeholder": at("zend_generator", "execute_fake"),
     }
     constants = {
         "PHP_FRAME_OPCODE": at("zend_execute_data", "opline"),
@@ -185,6 +187,7 @@ def php_recipe(_includes: list[str]) -> Recipe:
         "PHP_STRING_TYPE": at("zend_string", "gc.u.type_info"),
         "PHP_STRING_LENGTH": at("zend_string", "len"),
         "PHP_STRING_BYTES": at("zend_string", "val"),
+        "PHP_GENERATOR_FRAME": at("zend_generator", "execute_data"),
         "PHP_OPCODE_LINE": at("zend_op", "lineno"),
         "PHP_OPCODE_SIZE": "sizeof(zend_op)",
         "PHP_INTERNAL_FUNCTION": "ZEND_INTERNAL_FUNCTION",
@@ -192,8 +195,10 @@ def php_recipe(_includes: list[str]) -> Recipe:
         "PHP_EVAL_CODE": "ZEND_EVAL_CODE",
         "PHP_STRING": "IS_STRING",
         "PHP_CALL_IS_ENTRY": "ZEND_CALL_TOP",
+        "PHP_CALL_IS_GENERATOR": "ZEND_CALL_GENERATOR",
     }
-    return Recipe('#define _GNU_SOURCE\n#include "php.h"', fields, constants)
+    return Recipe('#define _GNU_SOURCE\n#include "php.h"\n#include "zend_generators.h"',
+                  fields, constants)
 
 
 def check_constants(language: str, recipe: Recipe, includes: list[str]) -> None:

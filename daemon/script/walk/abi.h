@@ -68,6 +68,8 @@ struct op_php_layout {
 	__u32 function_file;
 	__u32 function_first_line;
 	__u32 function_handler; /* of an internal one */
+	__u32 generator_inner;
+	__u32 generator_placeholder;
 };
 
 /* One process that runs a script. */
@@ -84,7 +86,7 @@ struct op_script_process {
 
 /*
  * A function's code may be freed, and its address used for another. So it is known by two hashes:
- * one of its process, its address and its fixed fields, and one of its names and its lines.
+ * one of its process, its address and its fixed fields, and one of its names.
  */
 struct op_script_code_id {
 	__u64 shape;

@@ -20,14 +20,15 @@ enum {
 	PHP_STRING_TYPE = 4,
 	PHP_STRING_LENGTH = 16,
 	PHP_STRING_BYTES = 24,
+	PHP_GENERATOR_FRAME = 56,
 	PHP_OPCODE_LINE = 24,
 	PHP_OPCODE_SIZE = 32,
 };
 
 enum { PHP_INTERNAL_FUNCTION = 1, PHP_USER_FUNCTION = 2, PHP_EVAL_CODE = 4 };
-enum { PHP_TYPE_MASK = 0xf, PHP_STRING = 6, PHP_CALL_IS_ENTRY = 1 << 17 };
+enum { PHP_TYPE_MASK = 0xf, PHP_STRING = 6 };
+enum { PHP_CALL_IS_ENTRY = 1 << 17, PHP_CALL_IS_GENERATOR = 1 << 24 };
 
-/* Until they are located, the pieces hold the addresses of their strings, and of the class. */
 WALK_FUNCTION int php_read_code(struct script_walk *walk)
 {
 	if (!walk)
@@ -35,16 +36,24 @@ WALK_FUNCTION int php_read_code(struct script_walk *walk)
 
 	const struct op_php_layout *layout = &walk->process.php;
 
-	if (!load_struct(walk, walk->code.address, layout->function_first_line + 8))
+	/* An internal function is smaller. */
+	if (!load_struct(walk, walk->code.address, layout->function_first_line + 8) &&
+	    !(load_struct(walk, walk->code.address, layout->function_handler + 8) &&
+	      (__u8)field(walk, 0) == PHP_INTERNAL_FUNCTION))
 		return false;
 
 	__u8 type = field(walk, 0);
 
+	if (type == PHP_INTERNAL_FUNCTION) {
+		walk->code.is_hidden = true;
+		walk->code.instructions = field(walk, layout->function_handler);
+		return true;
+	}
 	walk->code.instructions = field(walk, layout->function_opcodes);
 	walk->code.size = narrow_field(walk, layout->function_opcode_count) * PHP_OPCODE_SIZE;
-	walk->pieces[OP_PIECE_NAME].address = field(walk, PHP_FUNCTION_NAME);
-	walk->pieces[OP_PIECE_CLASS].address = field(walk, PHP_FUNCTION_SCOPE);
-	walk->pieces[OP_PIECE_FILE].address = field(walk, layout->function_file);
+	walk->objects[OP_PIECE_NAME] = field(walk, PHP_FUNCTION_NAME);
+	walk->objects[OP_PIECE_CLASS] = field(walk, PHP_FUNCTION_NAME) ? field(walk, PHP_FUNCTION_SCOPE) : 0;
+	walk->objects[OP_PIECE_FILE] = field(walk, layout->function_file);
 	walk->definition.header.first_line = narrow_field(walk, layout->function_first_line);
 
 	/* Each closure has a copy of its function, so that address is left out. */
@@ -56,28 +65,16 @@ WALK_FUNCTION int php_read_code(struct script_walk *walk)
 	return type == PHP_USER_FUNCTION || type == PHP_EVAL_CODE;
 }
 
-WALK_INLINE bool php_locate_string(struct script_walk *walk, enum op_script_piece piece,
-				   __u64 string)
-{
-	return load_struct(walk, string, PHP_STRING_BYTES) &&
-	       (narrow_field(walk, PHP_STRING_TYPE) & PHP_TYPE_MASK) == PHP_STRING &&
-	       set_piece(walk, piece, string + PHP_STRING_BYTES, field(walk, PHP_STRING_LENGTH), 0);
-}
-
-WALK_FUNCTION int php_locate_pieces(struct script_walk *walk)
+WALK_FUNCTION int php_locate(struct script_walk *walk, __u64 piece, __u64 object)
 {
 	if (!walk)
 		return false;
 
-	__u64 name = walk->pieces[OP_PIECE_NAME].address;
-	__u64 scope = walk->pieces[OP_PIECE_CLASS].address;
+	__u64 string = piece == OP_PIECE_CLASS ? read_word(walk, object + PHP_CLASS_NAME) : object;
 
-	if (name && !php_locate_string(walk, OP_PIECE_NAME, name))
-		return false;
-	if (name && scope &&
-	    !php_locate_string(walk, OP_PIECE_CLASS, read_word(walk, scope + PHP_CLASS_NAME)))
-		return false;
-	return php_locate_string(walk, OP_PIECE_FILE, walk->pieces[OP_PIECE_FILE].address);
+	return load_string(walk, string, PHP_STRING_BYTES) &&
+	       (narrow_field(walk, PHP_STRING_TYPE) & PHP_TYPE_MASK) == PHP_STRING &&
+	       set_piece(walk, piece, string + PHP_STRING_BYTES, field(walk, PHP_STRING_LENGTH), 0);
 }
 
 WALK_INLINE void php_begin(struct script_walk *walk)
@@ -103,42 +100,79 @@ WALK_INLINE __u32 php_find_line(struct script_walk *walk, __u64 stored, bool is_
 	return (__u32)read_word(walk, opcode + PHP_OPCODE_LINE);
 }
 
-/* A fiber begins with an empty function, whose caller is on another native stack. */
-WALK_INLINE bool php_is_start_of_fiber(struct script_walk *walk, __u64 function)
+/* Takes the frame that has just been loaded. */
+WALK_INLINE enum walk_progress php_take_frame(struct script_walk *walk, __u64 frame)
 {
-	return !read_word(walk, function + PHP_FUNCTION_NAME) &&
-	       !read_word(walk, function + walk->process.php.function_handler);
+	__u64 opcode = field(walk, PHP_FRAME_OPCODE);
+	bool is_innermost = walk->at.is_innermost;
+
+	walk->at.is_innermost = false;
+	walk->at.outer_frame = frame;
+	if (!identify_code(walk, field(walk, PHP_FRAME_FUNCTION)))
+		return end_walk(walk, OP_SCRIPT_FAILED);
+
+	/* A fiber begins with a function that has no code. Its caller is on another native stack. */
+	if (walk->code.is_hidden && !walk->code.instructions)
+		return end_walk(walk, OP_SCRIPT_WHOLE);
+	add_frame(walk, php_find_line(walk, opcode, is_innermost));
+	return WALK_GOES_ON;
+}
+
+/*
+ * Generators that have passed control on with "yield from" are not in the list of frames. The
+ * outermost has a placeholder there, and each points to the next inner one. So for each frame, a
+ * search starts from the outside.
+ */
+WALK_INLINE enum walk_progress php_step_through_generators(struct script_walk *walk)
+{
+	__u64 generator = walk->at.candidate;
+	__u64 inner = read_word(walk, generator + walk->process.php.generator_inner);
+
+	walk->at.candidate = inner;
+	if (!inner) {
+		add_slot(walk, (struct op_script_slot){ .kind = OP_SLOT_GAP });
+		return WALK_GOES_ON;
+	}
+	if (read_word(walk, inner + PHP_GENERATOR_FRAME) != walk->at.outer_frame)
+		return WALK_GOES_ON;
+
+	__u64 frame = read_word(walk, generator + PHP_GENERATOR_FRAME);
+
+	walk->at.candidate = generator == walk->at.generator ? 0 : walk->at.generator;
+	if (!load_struct(walk, frame, PHP_FRAME_PREVIOUS + 8))
+		return end_walk(walk, OP_SCRIPT_FAILED);
+	return php_take_frame(walk, frame);
 }
 
 WALK_FUNCTION int php_step(struct script_walk *walk)
 {
 	if (!walk)
 		return WALK_HAS_ENDED;
-	if (!walk->at.frame)
+	if (walk->at.candidate)
+		return php_step_through_generators(walk);
+
+	__u64 frame = walk->at.frame;
+
+	if (!frame)
 		return end_walk(walk, OP_SCRIPT_WHOLE);
-	if (!load_struct(walk, walk->at.frame, PHP_FRAME_PREVIOUS + 8))
+	if (!load_frame(walk, frame, PHP_FRAME_PREVIOUS + 8))
 		return end_walk(walk, OP_SCRIPT_FAILED);
 
-	__u64 opcode = field(walk, PHP_FRAME_OPCODE);
-	__u64 function = field(walk, PHP_FRAME_FUNCTION);
 	__u32 call_info = narrow_field(walk, PHP_FRAME_CALL_INFO);
-	bool is_innermost = walk->at.is_innermost;
 
 	walk->at.frame = field(walk, PHP_FRAME_PREVIOUS);
-	walk->at.is_innermost = false;
-
-	/* This stands for the generators that have passed control on with "yield from". */
-	if (!function) {
-		add_slot(walk, (struct op_script_slot){ .kind = OP_SLOT_GAP });
+	if (!field(walk, PHP_FRAME_FUNCTION)) {
+		walk->at.generator = frame - walk->process.php.generator_placeholder;
+		walk->at.candidate = walk->at.generator;
 		return WALK_GOES_ON;
 	}
-	if ((__u8)read_word(walk, function) == PHP_INTERNAL_FUNCTION)
-		return php_is_start_of_fiber(walk, function) ? end_walk(walk, OP_SCRIPT_WHOLE) :
-							       WALK_GOES_ON;
-	if (!identify_code(walk, function))
+
+	/* A generator becomes the current frame a moment before it is given its caller. */
+	if ((call_info & PHP_CALL_IS_GENERATOR) && !walk->at.frame)
 		return end_walk(walk, OP_SCRIPT_FAILED);
-	add_frame(walk, php_find_line(walk, opcode, is_innermost));
-	if (call_info & PHP_CALL_IS_ENTRY)
+	if (php_take_frame(walk, frame) == WALK_HAS_ENDED)
+		return WALK_HAS_ENDED;
+	if ((call_info & PHP_CALL_IS_ENTRY) && !walk->code.is_hidden)
 		mark_entry(walk);
 	return WALK_GOES_ON;
 }

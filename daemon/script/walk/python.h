@@ -34,7 +34,6 @@ WALK_INLINE bool python_is_code_type(struct script_walk *walk, __u64 type)
 	return true;
 }
 
-/* Until they are located, the pieces hold the addresses of their objects. */
 WALK_FUNCTION int python_read_code(struct script_walk *walk)
 {
 	if (!walk)
@@ -54,9 +53,9 @@ WALK_FUNCTION int python_read_code(struct script_walk *walk)
 	}
 	walk->code.instructions = walk->code.address + layout->code_instructions;
 	walk->code.size = narrow_field(walk, PYTHON_OBJECT_SIZE) * PYTHON_CODE_UNIT;
-	walk->pieces[OP_PIECE_NAME].address = field(walk, layout->code_name);
-	walk->pieces[OP_PIECE_FILE].address = field(walk, layout->code_file);
-	walk->pieces[OP_PIECE_LINES].address = field(walk, layout->code_line_table);
+	walk->objects[OP_PIECE_NAME] = field(walk, layout->code_name);
+	walk->objects[OP_PIECE_FILE] = field(walk, layout->code_file);
+	walk->objects[OP_PIECE_LINES] = field(walk, layout->code_line_table);
 	walk->definition.header.first_line = narrow_field(walk, layout->code_first_line);
 	walk->definition.header.line_format = layout->minor_version;
 
@@ -72,13 +71,12 @@ WALK_INLINE bool python_reuses_shapes(const struct script_walk *walk)
 	return walk->process.python.minor_version < 12;
 }
 
-WALK_INLINE bool python_locate_string(struct script_walk *walk, enum op_script_piece piece)
+WALK_INLINE bool python_locate_string(struct script_walk *walk, __u64 piece, __u64 string)
 {
 	enum { KIND_SHIFT = 2, KIND_MASK = 7, IS_COMPACT = 1 << 5, IS_ASCII = 1 << 6 };
 	const struct op_python_layout *layout = &walk->process.python;
-	__u64 string = walk->pieces[piece].address;
 
-	if (!load_struct(walk, string, PYTHON_STRING_STATE + 8))
+	if (!load_string(walk, string, PYTHON_STRING_STATE + 8))
 		return false;
 
 	__u32 state = narrow_field(walk, PYTHON_STRING_STATE);
@@ -93,18 +91,14 @@ WALK_INLINE bool python_locate_string(struct script_walk *walk, enum op_script_p
 	       set_piece(walk, piece, data, field(walk, PYTHON_OBJECT_SIZE) * width, width);
 }
 
-WALK_FUNCTION int python_locate_pieces(struct script_walk *walk)
+WALK_FUNCTION int python_locate(struct script_walk *walk, __u64 piece, __u64 object)
 {
 	if (!walk)
 		return false;
-
-	__u64 lines = walk->pieces[OP_PIECE_LINES].address;
-
-	return python_locate_string(walk, OP_PIECE_NAME) &&
-	       python_locate_string(walk, OP_PIECE_FILE) &&
-	       load_struct(walk, lines, PYTHON_OBJECT_SIZE + 8) &&
-	       set_piece(walk, OP_PIECE_LINES, lines + PYTHON_BYTES_DATA,
-			 field(walk, PYTHON_OBJECT_SIZE), 1);
+	if (piece != OP_PIECE_LINES)
+		return python_locate_string(walk, piece, object);
+	return load_struct(walk, object, PYTHON_OBJECT_SIZE + 8) &&
+	       set_piece(walk, piece, object + PYTHON_BYTES_DATA, field(walk, PYTHON_OBJECT_SIZE), 1);
 }
 
 WALK_INLINE void python_find_gil(struct script_walk *walk, __u64 interpreter)
@@ -241,7 +235,7 @@ WALK_INLINE enum walk_progress python_3_11_step(struct script_walk *walk)
 				    read_word(walk, walk->at.cframe + layout->cframe_previous));
 		return WALK_GOES_ON;
 	}
-	if (!load_struct(walk, walk->at.frame, layout->frame_instruction + 8))
+	if (!load_frame(walk, walk->at.frame, layout->frame_instruction + 8))
 		return end_walk(walk, OP_SCRIPT_FAILED);
 	walk->at.frame = field(walk, layout->frame_previous);
 	return python_take_frame(walk);
@@ -255,7 +249,7 @@ WALK_INLINE enum walk_progress python_3_12_step(struct script_walk *walk)
 	/* The outermost function, too, was called by native code. */
 	if (!frame)
 		return end_walk(walk, walk->at.last_frame ? OP_SCRIPT_FAILED : OP_SCRIPT_WHOLE);
-	if (!load_struct(walk, frame, layout->frame_owner + 1))
+	if (!load_frame(walk, frame, layout->frame_owner + 1))
 		return end_walk(walk, OP_SCRIPT_FAILED);
 	walk->at.frame = field(walk, layout->frame_previous);
 	if ((__u8)narrow_field(walk, layout->frame_owner) < PYTHON_FIRST_NATIVE_OWNER)

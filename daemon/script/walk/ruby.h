@@ -56,7 +56,6 @@ WALK_INLINE __u64 ruby_index_size(__u64 positions)
 	return RUBY_INDEX_FIXED_SIZE + blocks * RUBY_INDEX_BLOCK_SIZE;
 }
 
-/* Until they are located, the pieces of text hold the addresses of their objects. */
 WALK_FUNCTION int ruby_read_code(struct script_walk *walk)
 {
 	if (!walk)
@@ -75,8 +74,8 @@ WALK_FUNCTION int ruby_read_code(struct script_walk *walk)
 
 	walk->code.instructions = field(walk, RUBY_BODY_INSTRUCTIONS);
 	walk->code.size = words * 8;
-	walk->pieces[OP_PIECE_NAME].address = field(walk, layout->body_label);
-	walk->pieces[OP_PIECE_FILE].address = field(walk, layout->body_path);
+	walk->objects[OP_PIECE_NAME] = field(walk, layout->body_label);
+	walk->objects[OP_PIECE_FILE] = field(walk, layout->body_path);
 	walk->definition.header.first_line = first_line >> (layout->first_line_is_fixnum & 1);
 	mix_into_shape(walk, walk->code.instructions);
 	mix_into_shape(walk, words << 32 | first_line);
@@ -89,13 +88,13 @@ WALK_FUNCTION int ruby_read_code(struct script_walk *walk)
 			 entries > 1 ? ruby_index_size(words) : 0, 1);
 }
 
-WALK_INLINE bool ruby_locate_string(struct script_walk *walk, enum op_script_piece piece,
+WALK_INLINE bool ruby_locate_string(struct script_walk *walk, __u64 piece,
 				    __u64 string)
 {
 	enum { LENGTH_SHIFT = 14, LENGTH_MASK = 31 };
 	const struct op_ruby_layout *layout = &walk->process.ruby;
 
-	if (!load_struct(walk, string, RUBY_STRING_POINTER + 8) ||
+	if (!load_string(walk, string, RUBY_STRING_POINTER + 8) ||
 	    (field(walk, 0) & RUBY_TYPE_MASK) != RUBY_STRING)
 		return false;
 	if (field(walk, 0) & RUBY_STRING_IS_ON_HEAP)
@@ -123,12 +122,10 @@ WALK_INLINE __u64 ruby_choose_path(struct script_walk *walk, __u64 path)
 	return is_pointer(field(walk, 8)) ? field(walk, 8) : field(walk, 0);
 }
 
-WALK_FUNCTION int ruby_locate_pieces(struct script_walk *walk)
+WALK_FUNCTION int ruby_locate(struct script_walk *walk, __u64 piece, __u64 object)
 {
-	return walk &&
-	       ruby_locate_string(walk, OP_PIECE_NAME, walk->pieces[OP_PIECE_NAME].address) &&
-	       ruby_locate_string(walk, OP_PIECE_FILE,
-				  ruby_choose_path(walk, walk->pieces[OP_PIECE_FILE].address));
+	return walk && ruby_locate_string(walk, piece,
+					  piece == OP_PIECE_FILE ? ruby_choose_path(walk, object) : object);
 }
 
 /* Stripped builds have no symbol for the variable. It is known by a thread that points back. */
@@ -191,19 +188,24 @@ WALK_FUNCTION int ruby_step(struct script_walk *walk)
 		return ruby_search(walk);
 	if (walk->at.frame >= walk->at.outer_frame)
 		return end_walk(walk, OP_SCRIPT_WHOLE);
-	if (!load_struct(walk, walk->at.frame, RUBY_FRAME_ENVIRONMENT + 8))
+	if (!load_frame(walk, walk->at.frame, RUBY_FRAME_ENVIRONMENT + 8))
 		return end_walk(walk, OP_SCRIPT_FAILED);
 
 	__u64 pc = field(walk, RUBY_FRAME_PC);
-	__u64 flags = read_word(walk, field(walk, RUBY_FRAME_ENVIRONMENT));
+	__u64 iseq = field(walk, RUBY_FRAME_ISEQ);
 
 	walk->at.frame += walk->process.ruby.frame_size;
+	if (!iseq)
+		return WALK_GOES_ON;
+
+	__u64 flags = load_frame(walk, field(walk, RUBY_FRAME_ENVIRONMENT), 8) ? field(walk, 0) : 0;
+
 	if (!(flags & 1))
 		return end_walk(walk, OP_SCRIPT_FAILED);
 	if ((flags & RUBY_FRAME_IS_NATIVE) ||
 	    (flags & RUBY_FRAME_MAGIC_MASK) == RUBY_FRAME_IS_DUMMY)
 		return WALK_GOES_ON;
-	if (!identify_code(walk, field(walk, RUBY_FRAME_ISEQ)))
+	if (!identify_code(walk, iseq))
 		return end_walk(walk, OP_SCRIPT_FAILED);
 
 	/* The pc is past the instruction that runs. JIT code sets it only before it makes a call.

@@ -26,7 +26,10 @@
 /* Keeps the compiler from checking one copy of a value and using another. */
 #define PIN(value) __asm__ volatile("" : "+r"(value))
 
-enum { WALK_WORDS = 32, WALK_KNOWN_CODES = 16 };
+enum { WALK_WORDS = 32 };
+
+/* Each read costs over 100 ns. So a walk remembers what it may need again. */
+enum { WALK_KNOWN_CODES = 16, WALK_KNOWN_TEXTS = 32, WALK_BLOCKS = 4, WALK_BLOCK_WORDS = 128 };
 
 /* A thread's own data is this close to its thread pointer. */
 enum { THREAD_DATA_REACH = 4096 };
@@ -45,6 +48,16 @@ struct walk_piece {
 	__u32 width;
 };
 
+struct walk_text {
+	__u64 object;
+	__u64 hash;
+};
+
+struct walk_block {
+	__u64 address;
+	__u64 words[WALK_BLOCK_WORDS];
+};
+
 /* What is known of the thread before the walk. */
 struct walk_thread {
 	__u64 pointer; /* its thread pointer, or an address in its struct pthread */
@@ -60,6 +73,7 @@ struct walk_cursor {
 	__u64 frame;
 	__u64 outer_frame;
 	__u64 cframe;
+	__u64 generator;
 	__u64 code_type; /* a type object that has been found to be that of code */
 	__u64 is_innermost;
 	__u32 last_frame; /* the index of its slot, plus one; 0 once it is an entry frame */
@@ -72,10 +86,19 @@ struct script_walk {
 	struct walk_thread thread;
 	struct walk_cursor at;
 
-	__u64 words[WALK_WORDS]; /* the struct that was read last */
+	/* The struct that was read last. */
+	__u64 words[WALK_WORDS];
+	__u64 loaded_from;
+	__u64 loaded_size;
+
+	/* The code in hand, the objects that hold its pieces, and where their bytes are. */
 	struct walk_code code;
+	__u64 objects[OP_SCRIPT_PIECES];
 	struct walk_piece pieces[OP_SCRIPT_PIECES];
-	struct walk_code known[WALK_KNOWN_CODES];
+
+	struct walk_code known_codes[WALK_KNOWN_CODES];
+	struct walk_text known_texts[WALK_KNOWN_TEXTS];
+	struct walk_block blocks[WALK_BLOCKS];
 
 	struct op_script_stack stack;
 	struct op_script_definition definition;
@@ -113,9 +136,19 @@ WALK_INLINE bool is_pointer(__u64 value)
 /* Reads the first bytes of a struct. The next two functions then give its fields. */
 WALK_INLINE bool load_struct(struct script_walk *walk, __u64 address, __u64 size)
 {
+	walk->loaded_from = address;
+	walk->loaded_size = size;
 	PIN(size);
 	return size <= sizeof(walk->words) && is_pointer(address) &&
 	       read_memory(walk, walk->words, size, address);
+}
+
+/* The characters that follow a string's header come along, unless its page ends first. */
+WALK_INLINE bool load_string(struct script_walk *walk, __u64 address, __u64 header_size)
+{
+	enum { USUAL_SIZE = 160 };
+
+	return load_struct(walk, address, USUAL_SIZE) || load_struct(walk, address, header_size);
 }
 
 WALK_INLINE __u64 field(const struct script_walk *walk, __u32 offset)
@@ -134,16 +167,42 @@ WALK_INLINE __u64 mix(__u64 hash, __u64 value)
 	return hash ^ hash >> 29;
 }
 
+/* For a frame that lies next to others on an interpreter's own stack. */
+WALK_FUNCTION int load_frame(struct script_walk *walk, __u64 address, __u64 size)
+{
+	enum { BLOCK_SIZE = WALK_BLOCK_WORDS * 8, FRAME_WORDS = 10 };
+
+	if (!walk || !is_pointer(address))
+		return false;
+
+	__u64 start = address - address % BLOCK_SIZE;
+	struct walk_block *block = &walk->blocks[mix(0, start) % WALK_BLOCKS];
+
+	if (address + size > start + BLOCK_SIZE || size > FRAME_WORDS * sizeof(__u64))
+		return load_struct(walk, address, size);
+	if (block->address != start) {
+		block->address = read_memory(walk, block->words, BLOCK_SIZE, start) ? start : 0;
+		if (!block->address)
+			return false;
+	}
+	for (__u64 i = 0; i < FRAME_WORDS; i++)
+		walk->words[i] = block->words[(address / 8 + i) % WALK_BLOCK_WORDS];
+	return true;
+}
+
 WALK_INLINE void mix_into_shape(struct script_walk *walk, __u64 value)
 {
 	walk->code.id.shape = mix(walk->code.id.shape, value);
 }
 
-WALK_INLINE bool set_piece(struct script_walk *walk, enum op_script_piece piece, __u64 address,
+WALK_INLINE bool set_piece(struct script_walk *walk, __u64 piece, __u64 address,
 			   __u64 size, __u32 width)
 {
 	enum { LARGEST_PLAUSIBLE = 1 << 28 };
 
+	PIN(piece);
+	if (piece >= OP_SCRIPT_PIECES)
+		return false;
 	walk->pieces[piece] = (struct walk_piece){ address, size, width };
 	return size < LARGEST_PLAUSIBLE;
 }

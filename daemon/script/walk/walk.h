@@ -19,12 +19,12 @@ WALK_INLINE bool read_code(struct script_walk *walk)
 	return walk->process.language == OP_RUBY ? ruby_read_code(walk) : php_read_code(walk);
 }
 
-WALK_INLINE bool locate_pieces(struct script_walk *walk)
+WALK_INLINE bool locate_piece(struct script_walk *walk, __u64 piece, __u64 object)
 {
 	if (walk->process.language == OP_PYTHON)
-		return python_locate_pieces(walk);
-	return walk->process.language == OP_RUBY ? ruby_locate_pieces(walk) :
-						   php_locate_pieces(walk);
+		return python_locate(walk, piece, object);
+	return walk->process.language == OP_RUBY ? ruby_locate(walk, piece, object) :
+						   php_locate(walk, piece, object);
 }
 
 WALK_INLINE bool reuses_shapes(const struct script_walk *walk)
@@ -39,34 +39,59 @@ WALK_INLINE enum walk_progress take_step(struct script_walk *walk)
 	return walk->process.language == OP_RUBY ? ruby_step(walk) : php_step(walk);
 }
 
-/* Adds a piece's size and its end to the hash of the content. Paths differ at their ends. */
+/* Hashes the last bytes of a text that has just been located, since paths differ at their ends. */
+WALK_FUNCTION __u64 hash_text(struct script_walk *walk, __u64 address, __u64 size)
+{
+	enum { HASHED_WORDS = 12 };
+
+	if (!walk)
+		return 0;
+
+	__u64 hash = mix(1, size);
+	__u64 skipped = size > HASHED_WORDS * sizeof(__u64) ? (size + 7) / 8 * 8 - HASHED_WORDS * sizeof(__u64) : 0;
+
+	address += skipped;
+	size -= skipped;
+	if (address - walk->loaded_from > walk->loaded_size ||
+	    address + size > walk->loaded_from + walk->loaded_size) {
+		PIN(size);
+		if (size > sizeof(walk->words) || !read_memory(walk, walk->words, size, address))
+			return 0;
+		walk->loaded_from = address;
+	}
+	for (__u64 at = 0; at < HASHED_WORDS * sizeof(__u64) && at < size; at += 8) {
+		__u64 word = field(walk, address - walk->loaded_from + at);
+
+		hash = mix(hash, size - at < 8 ? word << (64 - 8 * (size - at)) : word);
+	}
+	return hash | 1;
+}
+
+/* Many functions in a stack are in the same file. */
 WALK_FUNCTION int hash_piece(struct script_walk *walk, __u64 piece)
 {
-	enum { HASHED_WORDS = 8 };
-
 	if (!walk || piece >= OP_SCRIPT_PIECES)
 		return false;
 
-	__u64 words[HASHED_WORDS] = { 0 };
-	__u64 size = walk->pieces[piece].size;
-	__u64 end = walk->pieces[piece].address + size;
-	__u64 hash = mix(walk->code.id.content, size);
+	__u64 object = walk->objects[piece];
+	struct walk_text *known = &walk->known_texts[mix(0, object) % WALK_KNOWN_TEXTS];
 
-	PIN(size);
-	if (size > sizeof(words))
-		size = sizeof(words);
-	if (size && !read_memory(walk, words, size, end - size))
-		return false;
-	for (int i = 0; size && i < HASHED_WORDS; i++)
-		hash = mix(hash, words[i]);
-	walk->code.id.content = hash | 1;
-	return true;
+	if (!object)
+		return true;
+	if (known->object != object) {
+		if (!locate_piece(walk, piece, object))
+			return false;
+		known->object = object;
+		known->hash = hash_text(walk, walk->pieces[piece].address, walk->pieces[piece].size);
+	}
+	walk->code.id.content = mix(walk->code.id.content, known->hash) | 1;
+	return known->hash != 0;
 }
 
-WALK_INLINE bool hash_content(struct script_walk *walk)
+WALK_INLINE bool hash_names(struct script_walk *walk)
 {
 	return hash_piece(walk, OP_PIECE_NAME) && hash_piece(walk, OP_PIECE_CLASS) &&
-	       hash_piece(walk, OP_PIECE_FILE) && hash_piece(walk, OP_PIECE_LINES);
+	       hash_piece(walk, OP_PIECE_FILE);
 }
 
 /* Returns how many bytes the definition has after this piece, or -1. */
@@ -102,6 +127,10 @@ WALK_FUNCTION int define_code(struct script_walk *walk)
 
 	if (!walk)
 		return false;
+	for (int piece = 0; piece < OP_SCRIPT_PIECES; piece++) {
+		if (walk->objects[piece] && !locate_piece(walk, piece, walk->objects[piece]))
+			return false;
+	}
 	for (int piece = 0; piece < OP_PIECE_LINES; piece++)
 		used = copy_small_piece(walk, piece, used);
 	used = copy_piece(walk, OP_PIECE_LINES, OP_SCRIPT_LONGEST_LINES, used);
@@ -118,14 +147,9 @@ WALK_FUNCTION int define_code(struct script_walk *walk)
 /* The kernel cannot wait for a page. If one is missing, the collector reads the names later. */
 WALK_INLINE void describe_code(struct script_walk *walk)
 {
-	bool is_located = reuses_shapes(walk);
-
-	if (is_located && !(locate_pieces(walk) && hash_content(walk))) {
+	if (reuses_shapes(walk) && !hash_names(walk))
 		walk->code.id.content = 0;
-		return;
-	}
-	if (walk->at.defined_bytes < MOST_DEFINED_BYTES && !is_defined(walk) &&
-	    (is_located || locate_pieces(walk)))
+	else if (walk->at.defined_bytes < MOST_DEFINED_BYTES && !is_defined(walk))
 		define_code(walk);
 }
 
@@ -135,7 +159,7 @@ WALK_FUNCTION int identify_code(struct script_walk *walk, __u64 address)
 	if (!walk || !address)
 		return false;
 
-	struct walk_code *known = &walk->known[mix(0, address) % WALK_KNOWN_CODES];
+	struct walk_code *known = &walk->known_codes[mix(0, address) % WALK_KNOWN_CODES];
 
 	if (known->address == address) {
 		walk->code = *known;
@@ -143,6 +167,7 @@ WALK_FUNCTION int identify_code(struct script_walk *walk, __u64 address)
 	}
 	walk->code = (struct walk_code){ address, .id.shape = mix(walk->process.salt, address) };
 	walk->definition.header.line_format = 0;
+	__builtin_memset(walk->objects, 0, sizeof(walk->objects));
 	__builtin_memset(walk->pieces, 0, sizeof(walk->pieces));
 	if (!read_code(walk))
 		return false;
@@ -174,7 +199,11 @@ WALK_INLINE void reset_walk(struct script_walk *walk)
 							      .salt = walk->process.salt,
 							      .outcome = OP_SCRIPT_TOO_DEEP };
 	for (int i = 0; i < WALK_KNOWN_CODES; i++)
-		walk->known[i].address = 0;
+		walk->known_codes[i].address = 0;
+	for (int i = 0; i < WALK_KNOWN_TEXTS; i++)
+		walk->known_texts[i].object = 0;
+	for (int i = 0; i < WALK_BLOCKS; i++)
+		walk->blocks[i].address = 0;
 }
 
 /* Fills in walk->stack, and updates the thread's hint. */

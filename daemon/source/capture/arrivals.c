@@ -5,7 +5,7 @@
 /* The kernel reads the clock for a sample just before the program runs, or just after. */
 #define LEAST_TOLERANCE (2 * OP_MICROSECOND)
 #define MOST_TOLERANCE (200 * OP_MICROSECOND)
-enum { TOLERANCES_IN_A_PERIOD = 16 };
+enum { TOLERANCES_IN_A_PERIOD = 4 };
 
 void op_arrivals_init(struct op_arrivals *arrivals, uint64_t period_ns)
 {
