@@ -122,6 +122,7 @@ static int create_pipeline(struct op_collector *collector, struct op_error *err)
 		.may_lengthen_windows = !options->settings->is_window_given,
 		.window_ns = options->settings->window_ns,
 		.separation = separation_of(options->settings),
+		.finds_runtimes = options->plan->reads_scripts || options->plan->stack_size,
 		.reads_scripts = options->plan->reads_scripts,
 		.expects_script = options->expects_script,
 	};

@@ -30,7 +30,7 @@ struct op_pipeline {
 	struct op_notices *notices;
 	struct op_machine machine;
 	struct op_filter filter;
-	struct op_interpreters *interpreters; /* NULL unless script frames are wanted */
+	struct op_interpreters *interpreters; /* NULL unless runtimes are to be found */
 	struct op_walker walker;
 	struct op_depth_watch depth;
 	struct op_aggregator *aggregator;
@@ -181,18 +181,18 @@ static void handle_record(void *context, const struct op_record *record)
 		empty_backlog(pipeline, host_time(pipeline) + slack_ns);
 }
 
-static int init_interpreters(struct op_pipeline *pipeline, bool expects_script,
+static int init_interpreters(struct op_pipeline *pipeline, const struct op_pipeline_options *wanted,
 			     struct op_error *err)
 {
 	const struct op_interpreters_options options = { &pipeline->machine,
 							 pipeline->source->scripts,
-							 pipeline->notices };
+							 pipeline->notices, wanted->reads_scripts };
 
 	pipeline->interpreters = op_interpreters_create(&options, err);
 	if (!pipeline->interpreters)
 		return -1;
 	op_script_stage_init(&pipeline->walker.scripts, pipeline->interpreters);
-	if (expects_script)
+	if (wanted->expects_script)
 		op_interpreters_expect(pipeline->interpreters);
 	return 0;
 }
@@ -228,8 +228,7 @@ static int init_stages(struct op_pipeline *pipeline, const struct op_pipeline_op
 	if (op_machine_init(&pipeline->machine, &machine, err) < 0 ||
 	    op_walker_init(&pipeline->walker, &pipeline->machine, options->source->longest_chain,
 			   err) < 0 ||
-	    (options->reads_scripts &&
-	     init_interpreters(pipeline, options->expects_script, err) < 0))
+	    (options->finds_runtimes && init_interpreters(pipeline, options, err) < 0))
 		return -1;
 	pipeline->aggregator = op_aggregator_create(&aggregator);
 	return 0;

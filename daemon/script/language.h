@@ -35,9 +35,8 @@ struct op_language {
 	const char *title;
 	const char *top_level; /* the name of code that has none */
 
-	/* The loop's callee, or JIT code that it has entered, does the running. */
-	bool has_inner_loop;
-	bool has_jit;
+	bool has_inner_loop; /* the loop's callee does the running */
+	bool jumps_to_jit_code; /* which then has the loop's own frame */
 
 	/* False if the file is not this language's runtime. It may fill in a problem instead. */
 	bool (*probe)(const struct op_runtime_file *file, struct op_runtime *runtime);

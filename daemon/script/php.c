@@ -60,7 +60,7 @@ const struct op_language op_php = {
 	.name = "php",
 	.title = "PHP",
 	.top_level = "{main}",
-	.has_jit = true,
+	.jumps_to_jit_code = true,
 	.probe = probe,
 	.line_at = line_at,
 };

@@ -96,7 +96,6 @@ const struct op_language op_ruby = {
 	.title = "Ruby",
 	.top_level = "<main>",
 	.has_inner_loop = true,
-	.has_jit = true,
 	.probe = probe,
 	.line_at = line_at,
 };

@@ -176,13 +176,16 @@ static void adopt_runtime(struct op_interpreters *interpreters, struct op_proces
 
 	interpreter->runtime = *runtime;
 	interpreter->image = mapping->image;
+	interpreter->code_address = mapping->start;
+	interpreter->has_frames = interpreters->options.reads_scripts && !*runtime->problem;
+	interpreter->is_explained = !interpreters->options.reads_scripts;
 	memcpy(interpreter->path, mapping->image->path, path_size);
 	interpreter->runtime.process.globals += bias;
 	interpreter->runtime.process.salt = op_digest_bytes(&salt, sizeof(salt)).low;
 	process->script.interpreter = interpreter;
 	op_debug("process %d runs %s", process->pid,
 		 op_languages[runtime->process.language]->title);
-	if (!*runtime->problem && !has_ended(process))
+	if (interpreter->has_frames && !has_ended(process))
 		add_process(interpreters, process);
 }
 

@@ -14,6 +14,8 @@
 struct op_interpreter {
 	struct op_runtime runtime; /* with the process's own address and salt */
 	const struct op_live_image *image; /* only to compare with, since it may be unmapped */
+	uint64_t code_address; /* any one in that image */
+	bool has_frames; /* they are wanted, and can be read */
 	bool is_captured;
 	bool is_explained; /* a notice has said why it is not */
 	char path[];
@@ -25,6 +27,7 @@ struct op_interpreters_options {
 	struct op_machine *machine;
 	struct op_script_capture *capture; /* NULL if the source cannot capture script stacks */
 	struct op_notices *notices;
+	bool reads_scripts; /* otherwise they are found only for the sake of native stacks */
 };
 
 struct op_interpreters *op_interpreters_create(const struct op_interpreters_options *options,

@@ -1,5 +1,7 @@
 #include "daemon/stacks/loops.h"
 
+#include "daemon/stacks/jit_frames.h"
+
 struct anchors {
 	const struct op_script_slot *next;
 	const struct op_script_slot *end;
@@ -31,6 +33,18 @@ static bool is_in_loop_function(const struct op_interpreter *interpreter,
 				     frame->place.offset - frame->is_return_address);
 }
 
+/* In a build whose loop calls JIT code instead, the loop has a frame of its own. */
+static bool has_taken_over_loop(const struct op_stack *stack,
+				const struct op_interpreter *interpreter, size_t index)
+{
+	const struct op_frame *frame = &stack->frames[index];
+
+	return op_languages[interpreter->runtime.process.language]->jumps_to_jit_code &&
+	       op_is_in_opcode_cache(frame->place) && index + 1 < stack->count &&
+	       frame[1].place.image == interpreter->image &&
+	       !is_in_loop_function(interpreter, &frame[1]);
+}
+
 /* The script frames stand for all that the interpreter does to run them, JIT code too. */
 static size_t innermost_of_loop(const struct op_stack *stack,
 				const struct op_interpreter *interpreter, size_t index)
@@ -40,8 +54,7 @@ static size_t innermost_of_loop(const struct op_stack *stack,
 	if (language->has_inner_loop && index &&
 	    stack->frames[index - 1].place.image == interpreter->image)
 		index--;
-	while (language->has_jit && index &&
-	       stack->frames[index - 1].place.image->kind == OP_IMAGE_ANONYMOUS)
+	while (index && stack->frames[index - 1].place.image->kind == OP_IMAGE_ANONYMOUS)
 		index--;
 	return index;
 }
@@ -67,7 +80,8 @@ void op_find_loops(struct op_loops *loops, const struct op_stack *stack,
 			is_loop = take_anchors(&anchors, frame->stack_pointer, end) &&
 				  frame->place.image == interpreter->image;
 		} else {
-			is_loop = is_in_loop_function(interpreter, frame);
+			is_loop = is_in_loop_function(interpreter, frame) ||
+				  has_taken_over_loop(stack, interpreter, i);
 			anchors.next += is_loop && has_anchor(&anchors);
 		}
 		if (is_loop)

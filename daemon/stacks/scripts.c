@@ -249,7 +249,7 @@ void op_add_script_frames(struct op_walk *walk)
 {
 	const struct op_interpreter *interpreter = walk->task->process->script.interpreter;
 
-	if (!interpreter || *interpreter->runtime.problem ||
+	if (!interpreter || !interpreter->has_frames ||
 	    walk->stack->root == OP_ROOT_NO_USER_CONTEXT)
 		return;
 

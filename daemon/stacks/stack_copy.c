@@ -2,7 +2,7 @@
  * User frames, unwound from the sample's registers and its copy of the stack. Exact rules are
  * simply followed. Any other step is a guess, and so is every step of a walk that has failed once.
  */
-#include "daemon/stacks/guess.h"
+#include "daemon/stacks/jit_frames.h"
 #include "daemon/stacks/stages.h"
 
 #define GOES_ON OP_TRY_NEXT_PRODUCER
@@ -86,9 +86,15 @@ static enum op_stack_root require_call_before(struct unwinding *unwinding, uint6
 	return verdict <= OP_NO_CALL ? OP_ROOT_CALLER_NOT_FOUND : GOES_ON;
 }
 
-/* JIT compilers keep frame records. */
+/* Most JIT compilers keep frame records. */
 static enum op_stack_root step_without_file(struct unwinding *unwinding)
 {
+	enum op_guess_outcome outcome = op_find_jit_caller(unwinding->walk, &unwinding->state);
+
+	if (outcome != OP_CALLER_UNKNOWN)
+		return outcome == OP_CALLER_FOUND ? add_unchecked_caller(unwinding, true) :
+						    OP_ROOT_SKIPPED;
+
 	bool has_stepped = op_unwind_by_frame_record(&unwinding->state);
 	enum op_stack_root root = GOES_ON;
 

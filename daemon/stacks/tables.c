@@ -3,6 +3,9 @@
 #include "libutil/errand.h"
 #include "libutil/units.h"
 
+/* A jitdump that has had no CFI is looked at again only after this long. */
+#define UNUSED_JITDUMP_RESTS (2 * OP_SECOND)
+
 /* To drop a table that is in use is to load it again at once, so that is the last resort. */
 static const struct {
 	uint64_t size; /* of all the tables that were used more recently */
@@ -33,6 +36,7 @@ static void destroy_slot(struct op_unwind_slot *slot)
 	slot->image->draining.unwind_table = NULL;
 	op_live_image_release(slot->image);
 	op_unwind_table_destroy(slot->table);
+	op_jit_cfi_destroy(slot->jit);
 	free(slot);
 }
 
@@ -109,40 +113,111 @@ static void load_code(struct op_lookup *lookup)
 	destroy_loading(loading);
 }
 
-static void start_lookup(struct op_unwind_tables *tables, const struct op_task *task,
-			 const struct op_place *place, void (*run)(struct op_lookup *))
+/* The job of the errand that reads a piece of a jitdump. */
+struct dump_piece {
+	struct loading file;
+	uint64_t offset;
+	size_t size;
+	uint8_t bytes[128 * OP_KIB];
+};
+
+static void read_dump_piece(void *job)
 {
-	struct op_unwind_slot *slot = place->image->draining.unwind_table;
+	struct dump_piece *piece = job;
+	struct op_error ignored;
+	auto_close int fd = op_live_image_open(piece->file.image, piece->file.host,
+					       &piece->file.user, &ignored);
+
+	if (fd >= 0)
+		piece->size = (size_t)OP_MAX(
+			pread(fd, piece->bytes, sizeof(piece->bytes), (off_t)piece->offset), 0);
+}
+
+static void load_jit_cfi(struct op_lookup *lookup)
+{
+	enum { MOST_PIECES = 512 };
+	struct op_unwind_slot *slot = (struct op_unwind_slot *)lookup;
+	bool goes_on = true;
+
+	for (int i = 0; goes_on && i < MOST_PIECES; i++) {
+		struct dump_piece *piece = op_new(struct dump_piece);
+		const struct op_errand errand = { read_dump_piece, destroy_loading, piece,
+						  .path = slot->image->path };
+		struct op_error ignored;
+
+		piece->file = (struct loading){ slot->host, op_live_image_hold(slot->image),
+						.user = slot->user };
+		piece->offset = op_jit_cfi_offset(slot->jit);
+		if (op_errand_run(&errand, &ignored) < 0)
+			return;
+		goes_on = op_jit_cfi_add(slot->jit, op_cursor_over(piece->bytes, piece->size));
+		destroy_loading(piece);
+	}
+}
+
+static void start_lookup(struct op_unwind_tables *tables, struct op_unwind_slot *slot,
+			 struct op_image_user user, void (*run)(struct op_lookup *))
+{
 	bool is_overdue = false;
 
 	/* Files are read in turn, so behind one that is overdue this would be late too. */
 	op_each (earlier, &tables->slots)
 		is_overdue |= (*earlier)->is_overdue && !(*earlier)->lookup.is_done;
 	slot->is_overdue = is_overdue;
-	slot->user = op_task_as_user(task, place->mapping);
+	slot->user = user;
 	slot->lookup.run = run;
 	slot->lookup.is_done = false;
 	op_lookup_start(&tables->loader, &slot->lookup);
+}
+
+static struct op_unwind_slot *add_slot(struct op_unwind_tables *tables, struct op_live_image *image)
+{
+	struct op_unwind_slot *slot = op_new(struct op_unwind_slot);
+
+	slot->host = tables->host;
+	slot->image = op_live_image_hold(image);
+	slot->lookup.is_done = true;
+	image->draining.unwind_table = slot;
+	op_vector_push(&tables->slots, slot);
+	return slot;
 }
 
 struct op_unwind_slot *op_unwind_tables_request(struct op_unwind_tables *tables,
 						const struct op_task *task,
 						const struct op_place *place)
 {
-	struct op_unwind_slot *slot = op_new(struct op_unwind_slot);
+	struct op_unwind_slot *slot = add_slot(tables, place->image);
 
-	slot->host = tables->host;
-	slot->image = op_live_image_hold(place->image);
-	place->image->draining.unwind_table = slot;
-	op_vector_push(&tables->slots, slot);
-	start_lookup(tables, task, place, load_table);
+	start_lookup(tables, slot, op_task_as_user(task, place->mapping), load_table);
 	return slot;
 }
 
 void op_unwind_tables_request_code(struct op_unwind_tables *tables, const struct op_task *task,
 				   const struct op_place *place)
 {
-	start_lookup(tables, task, place, load_code);
+	start_lookup(tables, place->image->draining.unwind_table,
+		     op_task_as_user(task, place->mapping), load_code);
+}
+
+struct op_unwind_slot *op_unwind_tables_of_jitdump(struct op_unwind_tables *tables,
+						   const struct op_task *task, uint64_t time)
+{
+	const struct op_live_image *code = task->process->jit_code;
+	struct op_live_image *dump = code->jit.dump;
+	struct op_unwind_slot *slot = dump->draining.unwind_table ?: add_slot(tables, dump);
+
+	slot->used_at = time;
+	if (!slot->lookup.is_done)
+		return slot;
+	slot->jit = slot->jit ?: op_jit_cfi_create();
+
+	bool may_rest = slot->read_at && op_jit_cfi_seems_unused(slot->jit);
+
+	if (time <= slot->read_at + (may_rest ? UNUSED_JITDUMP_RESTS : 0))
+		return slot;
+	slot->read_at = OP_MAX(time, tables->host->now(tables->host));
+	start_lookup(tables, slot, code->jit.dump_user, load_jit_cfi);
+	return slot;
 }
 
 bool op_unwind_tables_give_up(struct op_unwind_tables *tables)
@@ -191,12 +266,13 @@ void op_unwind_tables_sweep(struct op_unwind_tables *tables, uint64_t now)
 		}
 
 		/* One that could not be loaded is dropped too, so that it is tried again. */
-		if (!slot->table || slot->image->references == 1 ||
+		if (!(slot->table || slot->jit) || slot->image->references == 1 ||
 		    !is_allowed_to_stay(slot, size, now)) {
 			destroy_slot(slot);
 			continue;
 		}
-		size += op_unwind_table_size(slot->table);
+		size += slot->table ? op_unwind_table_size(slot->table) :
+				      op_jit_cfi_size(slot->jit);
 		tables->slots.items[kept++] = slot;
 	}
 	tables->slots.count = kept;

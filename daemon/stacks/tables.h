@@ -7,7 +7,7 @@
 
 #include "daemon/host/lookup.h"
 #include "daemon/machine/tasks/tasks.h"
-#include "libop/unwind/table.h"
+#include "libop/unwind/jit_cfi.h"
 
 /* Holds one image's unwind table, from the request for it until it is dropped. */
 struct op_unwind_slot {
@@ -16,6 +16,8 @@ struct op_unwind_slot {
 	struct op_live_image *image;
 	struct op_image_user user;
 	struct op_unwind_table *table; /* once the lookup is done; NULL if it could not be loaded */
+	struct op_jit_cfi *jit; /* in place of that, if the image is a jitdump */
+	uint64_t read_at; /* when that was last read to its end */
 
 	/* For the draining thread alone. */
 	uint64_t used_at; /* on the records' clock */
@@ -42,6 +44,13 @@ struct op_unwind_slot *op_unwind_tables_request(struct op_unwind_tables *tables,
 /* Starts to read the code that the table wants. The slot's lookup begins again for that. */
 void op_unwind_tables_request_code(struct op_unwind_tables *tables, const struct op_task *task,
 				   const struct op_place *place);
+
+/*
+ * The slot of the jitdump that the task's process has mapped. If the file may have grown by this
+ * time, its lookup begins again.
+ */
+struct op_unwind_slot *op_unwind_tables_of_jitdump(struct op_unwind_tables *tables,
+						   const struct op_task *task, uint64_t time);
 
 /* Marks the tables being loaded as overdue. Returns false if there was none left to mark. */
 bool op_unwind_tables_give_up(struct op_unwind_tables *tables);

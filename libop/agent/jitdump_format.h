@@ -24,6 +24,7 @@ enum op_jitdump_type {
 	OP_JITDUMP_LOAD = 0,
 	OP_JITDUMP_MOVE = 1,
 	OP_JITDUMP_LINES = 2, /* line numbers for the next load record */
+	OP_JITDUMP_UNWINDING = 4, /* call frame information for the next load record */
 
 	/* Our extensions, for calls of OProfile's agent API that jitdump cannot express. */
 	OP_JITDUMP_UNLOAD = 0x4f50, /* the body is the code's address */
@@ -54,6 +55,13 @@ struct op_jitdump_move {
 	uint64_t to;
 	uint64_t size;
 	uint64_t index;
+};
+
+/* The data follows. */
+struct op_jitdump_unwinding {
+	uint64_t size;
+	uint64_t index_size; /* of the .eh_frame_hdr that ends it */
+	uint64_t mapped_size;
 };
 
 /* This is followed by "count" line entries, each followed by its file name. */

@@ -91,6 +91,28 @@ bool op_unwind_sources_load(struct op_unwind_sources *sources, Elf *elf, int fd)
 	return true;
 }
 
+void op_unwind_sources_of_jit_code(struct op_unwind_sources *sources,
+				   const struct op_unwind_arch *arch, struct op_cursor eh_frame,
+				   uint64_t code_size)
+{
+	enum { ANY_ADDRESS = 1 << 30 };
+	struct op_cfi_table *cfi = &sources->cfi[OP_EH_FRAME];
+	struct op_code_segment code = { 0, code_size, ANY_ADDRESS };
+
+	sources->text.arch = arch;
+	cfi->section.address = ANY_ADDRESS + (code_size + 7) / 8 * 8;
+	cfi->section.ident[EI_CLASS] = arch->word_size == 8 ? ELFCLASS64 : ELFCLASS32;
+	cfi->section.ident[EI_DATA] = ELFDATA2LSB;
+	op_buffer_append(&cfi->section.bytes, eh_frame.at, eh_frame.left);
+	op_cfi_table_index(cfi, NULL, -1);
+
+	/* Writers disagree on the distance between the two. With one function, that is no matter.
+	 */
+	if (cfi->index.count == 1)
+		code.address = cfi->index.items[0].start;
+	op_vector_push(&sources->text.layout.segments, code);
+}
+
 void op_unwind_sources_deinit(struct op_unwind_sources *sources)
 {
 	for (size_t i = 0; i < OP_CFI_SECTIONS; i++)

@@ -28,6 +28,9 @@ struct op_unwind_sources {
 
 /* sources must be all zeros, and stays so if the file's architecture is not known. */
 bool op_unwind_sources_load(struct op_unwind_sources *sources, Elf *elf, int fd);
+void op_unwind_sources_of_jit_code(struct op_unwind_sources *sources,
+				   const struct op_unwind_arch *arch, struct op_cursor eh_frame,
+				   uint64_t code_size);
 void op_unwind_sources_deinit(struct op_unwind_sources *sources);
 
 /* Roughly, in bytes. */

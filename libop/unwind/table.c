@@ -33,6 +33,11 @@ struct op_unwind_table {
 	struct op_calls calls;
 };
 
+static struct step_cache empty_cache(void)
+{
+	return (struct step_cache){ op_alloc(SMALLEST_CACHE, sizeof(uint64_t)), SMALLEST_CACHE, 0 };
+}
+
 struct op_unwind_table *op_unwind_table_load(int fd)
 {
 	struct op_error ignored;
@@ -41,9 +46,18 @@ struct op_unwind_table *op_unwind_table_load(int fd)
 
 	if (!elf || !op_unwind_sources_load(&table->sources, elf, fd))
 		return NULL;
-	table->cache = (struct step_cache){ op_alloc(SMALLEST_CACHE, sizeof(uint64_t)),
-					    SMALLEST_CACHE, 0 };
+	table->cache = empty_cache();
 	return op_take(&table);
+}
+
+struct op_unwind_table *op_unwind_table_of_jit_code(const struct op_unwind_arch *arch,
+						    struct op_cursor eh_frame, uint64_t code_size)
+{
+	struct op_unwind_table *table = op_new(struct op_unwind_table);
+
+	op_unwind_sources_of_jit_code(&table->sources, arch, eh_frame, code_size);
+	table->cache = empty_cache();
+	return table;
 }
 
 void op_unwind_table_destroy(struct op_unwind_table *table)

@@ -18,6 +18,10 @@ struct op_frame_place {
 
 /* fd may be closed afterwards. NULL unless it is an ELF file for a known architecture. */
 struct op_unwind_table *op_unwind_table_load(int fd);
+
+/* For one piece of JIT code, whose .eh_frame is written as if it followed that code. */
+struct op_unwind_table *op_unwind_table_of_jit_code(const struct op_unwind_arch *arch,
+						    struct op_cursor eh_frame, uint64_t code_size);
 void op_unwind_table_destroy(struct op_unwind_table *table);
 
 /* Roughly, in bytes. */

@@ -140,6 +140,12 @@ static void load(struct op_source_files *sources, struct op_source_file *file, c
 			continue;
 		}
 		file->found = op_strdup(path);
+
+		/* Ruby gives an extension a frame while it loads it. */
+		if (op_after_prefix(op_buffer_text(&file->text), "\177ELF")) {
+			file->problem = op_format("%s is a binary", path);
+			return;
+		}
 		split_lines(file);
 		if (is_newer(sources, &status, image))
 			file->problem =

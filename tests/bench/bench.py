@@ -14,6 +14,7 @@ import fleet
 import lines
 import page
 import scale
+import scripts
 import stacks
 import steady
 import triggers
@@ -26,7 +27,8 @@ SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": 
           "triggers": triggers.run, "page": page.run,
           "week": always_on.run_week, "service": always_on.run_service,
           "soak": always_on.run_soak, "fleet": fleet.run, "scale": scale.run,
-          "wall": wall.run_accuracy, "wall-cost": wall.run_cost}
+          "wall": wall.run_accuracy, "wall-cost": wall.run_cost,
+          "scripts": scripts.run, "script-cost": scripts.run_cost}
 
 
 def main() -> int:

@@ -33,6 +33,13 @@ def memory_now(pid: int, with_rings: bool = True) -> int:
     return ring_bytes * with_rings + (int(anonymous[1]) * 1024 if anonymous else 0)
 
 
+def kernel_memory(pid: int) -> int:
+    """What the kernel holds for it: its perf_event rings, and its BPF maps and programs."""
+    details = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    rings = memory_now(pid) - memory_now(pid, with_rings=False)
+    return rings + sum(map(int, re.findall(r"memlock:\s+(\d+)", details)))
+
+
 def cpu_now(pid: int) -> float:
     """The CPU time of a running process, to the nanosecond."""
     process_clock = (~pid << 3) | 2  # what clock_getcpuclockid() gives

@@ -146,7 +146,7 @@ WALK_INLINE bool load_struct(struct script_walk *walk, __u64 address, __u64 size
 /* The characters that follow a string's header come along, unless its page ends first. */
 WALK_INLINE bool load_string(struct script_walk *walk, __u64 address, __u64 header_size)
 {
-	enum { USUAL_SIZE = 160 };
+	enum { USUAL_SIZE = 128 };
 
 	return load_struct(walk, address, USUAL_SIZE) || load_struct(walk, address, header_size);
 }
@@ -195,8 +195,8 @@ WALK_INLINE void mix_into_shape(struct script_walk *walk, __u64 value)
 	walk->code.id.shape = mix(walk->code.id.shape, value);
 }
 
-WALK_INLINE bool set_piece(struct script_walk *walk, __u64 piece, __u64 address,
-			   __u64 size, __u32 width)
+WALK_INLINE bool set_piece(struct script_walk *walk, __u64 piece, __u64 address, __u64 size,
+			   __u32 width)
 {
 	enum { LARGEST_PLAUSIBLE = 1 << 28 };
 

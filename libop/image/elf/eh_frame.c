@@ -262,7 +262,7 @@ void op_eh_frame_index(const struct op_eh_frame *table, Elf *elf, int fd,
 {
 	struct op_fde fde;
 
-	if (table->section == OP_EH_FRAME && read_search_table(table, elf, fd, index))
+	if (elf && table->section == OP_EH_FRAME && read_search_table(table, elf, fd, index))
 		return;
 	index->count = 0;
 	for (uint64_t at = 0, next = 1; next; at = next) {

@@ -2,13 +2,18 @@
 
 enum { SIGNPOST_SPACING = 32 };
 
+void op_cfi_table_index(struct op_cfi_table *table, Elf *elf, int fd)
+{
+	op_eh_frame_index(&table->section, elf, fd, &table->index);
+	for (size_t i = 0; i < table->index.count; i += SIGNPOST_SPACING)
+		op_vector_push(&table->signposts, table->index.items[i]);
+}
+
 void op_cfi_table_load(struct op_cfi_table *table, enum op_cfi_section section, Elf *elf, int fd)
 {
 	if (section == OP_EH_FRAME ? op_eh_frame_load(&table->section, elf, fd) :
 				     op_debug_frame_load(&table->section, elf))
-		op_eh_frame_index(&table->section, elf, fd, &table->index);
-	for (size_t i = 0; i < table->index.count; i += SIGNPOST_SPACING)
-		op_vector_push(&table->signposts, table->index.items[i]);
+		op_cfi_table_index(table, elf, fd);
 }
 
 void op_cfi_table_deinit(struct op_cfi_table *table)

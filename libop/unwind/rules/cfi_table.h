@@ -12,6 +12,9 @@ struct op_cfi_table {
 
 /* table must be all zeros, and stays empty if the file has no such section. */
 void op_cfi_table_load(struct op_cfi_table *table, enum op_cfi_section section, Elf *elf, int fd);
+
+/* For a table whose section the caller has filled in. elf is NULL if that is from no file. */
+void op_cfi_table_index(struct op_cfi_table *table, Elf *elf, int fd);
 void op_cfi_table_deinit(struct op_cfi_table *table);
 
 /* In bytes. */
