@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, SANITIZED, TOP, WORKLOADS, run, status, wait_until
+from support import BUILD, SANITIZED, TOP, WORKLOADS, needs, run, status, wait_until
 
 
 @pytest.fixture(scope="session")
@@ -125,6 +125,31 @@ def start_operf(spawn):
         return process
 
     return start
+
+
+@pytest.fixture(scope="session")
+def with_bpf(public, prefix):
+    tried = run(prefix / "bin/operf", "--wall", "-d", public / "trial", "true", status=None)
+    if tried.returncode or "found by polling" in tried.stderr:
+        pytest.skip(tried.stderr.splitlines()[0])
+
+
+@pytest.fixture
+def record_script(spawn, start_operf):
+    """Records shapes of tests/workloads/scripts, which begin only once operf has attached."""
+    def record(runtime, options, seconds=0, *shapes, flags=(), program=None, script=None):
+        needs(runtime.program)
+        target = spawn(program or runtime.program, *flags, script or runtime.shapes, seconds,
+                       "pause", *shapes, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert target.stdout.readline() == "ready\n"
+        operf = start_operf(*options, "--pid", target.pid)
+        target.stdin.close()
+        assert target.wait() == 0
+        said = operf.communicate()[1]
+        assert operf.returncode == 0 and "Sanitizer" not in said, said
+        return target
+
+    return record
 
 
 @pytest.fixture

@@ -275,3 +275,11 @@ def total_by(directory, key):
     for entry in entries(directory):
         totals[key(entry)] += entry.count
     return totals
+
+
+def all_bytes(path):
+    """A file as it is, and the inflated payloads of its blocks."""
+    data = path.read_bytes()
+    yield data
+    if data.startswith(b"OPSCOPE"):
+        yield from (payload.data for _, payload in blocks(path))

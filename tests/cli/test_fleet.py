@@ -24,8 +24,9 @@ import pytest
 
 import clickhouse
 import session_reader
+from scripts import PYTHON
 from support import (TOP, fails, folded, freeze, ledger, needs_root, record_hostile_names, run,
-                     simulate, wait_until)
+                     samples_by_symbol, simulate, wait_until)
 from wall_time import seconds_by
 
 pytestmark = pytest.mark.skipif("OPSCOPE_FLEET_TESTS" not in os.environ,
@@ -169,6 +170,16 @@ def test_wall_time_keeps_its_states_reasons_and_threads(fleet, waits):
     theirs, ours = stacks(fleet.option, "state:waiting"), stacks("state:waiting")
     assert ours and all(abs(theirs[stack] - ours[stack]) <= 1 for stack in theirs + ours)
     assert run("opreport", fleet.option).stdout.startswith("Wall time")
+
+
+@pytest.mark.parametrize("options", [[], ["-g"]], ids=["flat", "stacks"])
+def test_script_frames(fleet, with_bpf, record_script, options):
+    record_script(PYTHON, options, 0.1, "through_c", "split")
+    fleet.push("--session-dir=oprofile_data")
+    for frames in ("--frames=mixed", "--frames=script", "--frames=native"):
+        assert not options or stacks(fleet.option, frames) == stacks(frames)
+        assert samples_by_symbol(fleet.option, frames) == samples_by_symbol(frames)
+    assert samples_by_symbol(fleet.option, "--frames=script")["heavy (shapes.py)"] > 20
 
 
 @needs_root

@@ -1,6 +1,7 @@
 """Stacks on arm64 and on 32-bit Arm, from the tools that ./dev has cross-built, under QEMU."""
 
 import re
+import shutil
 
 import pytest
 
@@ -8,6 +9,7 @@ from chains import (CHAINS, GO_CHAINS, START, as_recorded, assert_chain, assert_
                     assert_go_chain, assert_inlining, assert_system_call, commonest_whole, in_leaf,
                     with_libc_offsets)
 from guests import TRIPLETS, boot, cross_prefix, needs_guests
+from scripts import DEBIANS, assert_c_between, assert_chains, script_stacks, weight_under
 from support import WORKLOADS, go_environment, run
 from wall_time import assert_deadlock, assert_lock_holder, assert_reasons
 
@@ -54,6 +56,8 @@ def arm64(public):
     run(*compilers["clang"], *FLAGS, "-o", programs / "waits", WORKLOADS / "waits.c")
     run(f"{TRIPLETS['armhf']}-gcc", *FLAGS, "-static", "-o", programs / "shapes-32",
         WORKLOADS / "shapes.c")
+    for runtime in DEBIANS:
+        shutil.copy(runtime.shapes, programs)
 
     # This processor has pointer authentication.
     return sessions_of(public, "arm64", GUEST_CPU="max,pauth-impdef=on,sve=off")
@@ -122,3 +126,13 @@ def test_wall_time_on_arm64(arm64):
     assert_reasons(*arm64("reasons"))
     assert_lock_holder(*arm64("holder"))
     assert_deadlock(*arm64("deadlock"))
+
+
+@pytest.mark.parametrize("language, shapes", [("python", "method generator thread through_c"),
+                                              ("ruby", "fiber thread through_c"),
+                                              ("php", "generator fiber through_c")])
+def test_script_frames_on_arm64(arm64, language, shapes):
+    assert_chains(language, shapes.split(), *arm64(language), "state:running")
+    assert weight_under("main;pause", script_stacks(*arm64(language), "state:waiting")) > 300
+    if language == "python":
+        assert_c_between(*arm64(language), "state:running")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts import PYTHON
 from support import HOSTILE, needs, needs_root, needs_sampling, record_hostile_names, run
 
 webdriver = pytest.importorskip("selenium.webdriver")
@@ -148,6 +149,19 @@ def test_a_function_opens_with_its_source_assembly_and_callers(browser, split):
     page = Page(browser, "--no-source")
     page.find("[data-tab=source]").click()
     assert "--no-source" in page.text("#panel") and "SPIN" not in page.text("#panel")
+
+
+def test_a_scripts_function_opens_with_its_source(browser, with_bpf, record_script):
+    record_script(PYTHON, ["-g"], 0.3, "split")
+    page, expected = Page(browser), inclusive("--frames=script")
+    page.find("#functions td[title='light (shapes.py)']").click()
+    samples, text = page.cells("#panel .hottest")[0][1::2]
+    in_all_lines = sum(int(row[1] or 0) for row in page.cells("#panel tr"))
+    assert text.endswith("the light line")
+    assert int(samples) <= in_all_lines == expected["light (shapes.py)"][1]
+    page.find("[data-tab=assembly]").click()
+    assert "a script has no machine code" in page.text("#panel")
+    page.assert_quiet()
 
 
 def test_a_range_of_time_an_application_and_an_event_choose_the_samples(browser, split, build):

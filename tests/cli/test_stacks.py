@@ -226,20 +226,13 @@ def test_overload_gives_up_stacks_before_samples_and_counts_both(spawn, start_op
     assert folded()["[truncated];heavy"] > 0
 
 
-def all_bytes(path):
-    """A file as it is, and the inflated payloads of its blocks."""
-    data = path.read_bytes()
-    yield data
-    if data.startswith(b"OPSCOPE"):
-        yield from (payload.data for _, payload in session_reader.blocks(path))
-
-
 def test_no_byte_of_a_stack_reaches_the_disk(plain_shapes):
     run("operf", "-g", plain_shapes, "secret")
     assert any("with_secret" in stack for stack in in_leaf())
     files = [path for path in Path("oprofile_data").rglob("*") if path.is_file()]
     assert len(files) > 5
-    assert not any(b"secret-marker" in data for path in files for data in all_bytes(path))
+    assert not any(b"secret-marker" in data for path in files
+                   for data in session_reader.all_bytes(path))
 
 
 def test_noise_on_the_stack_harms_nothing(plain_shapes):

@@ -18,13 +18,6 @@ from wall_time import (REASONS, assert_deadlock, assert_lock_holder, assert_reas
 pytestmark = needs_root
 
 
-@pytest.fixture
-def with_bpf():
-    said = run("operf", "--wall", "-d", "trial", "true", status=None).stderr
-    if "found by polling" in said:
-        pytest.skip(said.splitlines()[0])
-
-
 @pytest.fixture(params=["bpf", "polling"])
 def any_mechanism(request, monkeypatch):
     if request.param == "bpf":

@@ -13,6 +13,8 @@ sys.path.insert(0, str(TOP / "tests" / "cli"))
 import go_table  # noqa: E402
 import odb  # noqa: E402
 import session_reader  # noqa: E402
+from scripts import DEBIANS, OTHERS  # noqa: E402
+from support import BUILD, wait_until  # noqa: E402
 
 PERF_MAP = b"1000 100 first\n0x1080 0x100 LazyCompile:*second a.js:1\r\n2000 1"
 
@@ -86,12 +88,32 @@ def jit_maps():
         return struct.pack("IIQ", kind, 16 + len(body), time) + body
 
     yield PERF_MAP
+    cfi = bytes.fromhex("1400000000000000017a5200017810011b0c070890010000"
+                        "140000001c000000d8ffffff0800000000440e10420e0800")
     lines = struct.pack("QQQII", 0x1000, 1, 0x1002, 3, 0) + b"a.js\0"
     yield (struct.pack("6IQQ", 0x4a695444, 1, 40, 62, 0, 7, 0, 0) + record(2, 9, lines)
+           + record(4, 9, struct.pack("3Q", len(cfi), 0, 0) + cfi)
            + record(0, 10, struct.pack("II4Q", 7, 7, 0x1000, 0x1000, 8, 1) + b"f\0" + bytes(8))
            + record(0x4f51, 11, lines)
            + record(1, 20, struct.pack("II5Q", 7, 7, 0x2000, 0x1000, 0x2000, 8, 1))
            + record(0x4f50, 30, struct.pack("Q", 0x2000)))
+
+
+def scripts():
+    """The memory of real runtimes, in the middle of a wait."""
+    for runtime in (*DEBIANS, *OTHERS):
+        if not runtime.program.exists():
+            continue
+        with subprocess.Popen([runtime.program, runtime.shapes, "60", "hang"],
+                              stdout=subprocess.PIPE) as process:
+            process.stdout.readline()
+            wait_until(lambda: Path(f"/proc/{process.pid}/syscall").read_text() != "running\n")
+            stored = subprocess.run([BUILD / "tests/tools/script-memory", str(process.pid)],
+                                    stdout=subprocess.PIPE)
+            process.kill()
+        if stored.returncode:
+            print(f"fuzz: no seed from {runtime}, whose memory could not be read", file=sys.stderr)
+        yield stored.stdout
 
 
 def symbol_names():

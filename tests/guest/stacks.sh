@@ -15,6 +15,24 @@ record() {
     mv /tmp/data/samples/current "/tmp/data/samples/$name"
 }
 
+# record_script NAME SHAPES COMMAND...: the script waits, is recorded waiting, and then goes on.
+record_script() {
+    local name=$1 shapes target
+    read -ra shapes <<<"$2"
+    shift 2
+    mkfifo /tmp/input /tmp/output
+    "$@" 0.3 pause "${shapes[@]}" </tmp/input >/tmp/output &
+    target=$!
+    exec 8>/tmp/input 9</tmp/output
+    read -r -u 9
+    record "$name" --wall --pid="$target" --window=200ms 8>&- 2>/tmp/said &
+    until grep -qs started /tmp/said; do sleep 0.2; done
+    sleep 1
+    exec 8>&- 9<&-
+    wait "$target" $!
+    rm /tmp/input /tmp/output /tmp/said
+}
+
 record_on_arm64() {
     for compiler in gcc clang; do
         record "$compiler-clock" "$programs/shapes-$compiler" clock
@@ -32,6 +50,10 @@ record_on_arm64() {
     sleep 2
     record deadlock --wall --pid=$! --duration=2s
     kill $!
+
+    record_script python "method generator thread through_c" python3 -S "$programs/shapes.py"
+    record_script ruby "fiber thread through_c" ruby --disable-gems "$programs/shapes.rb"
+    record_script php "generator fiber through_c" php8.2 -n "$programs/shapes.php"
 }
 
 for compiler in gcc clang; do

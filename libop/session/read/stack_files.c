@@ -59,7 +59,7 @@ static size_t decode_nodes(struct op_segment *segment, struct op_cursor *payload
 	pad_nodes(segment, op_take_first_id(payload, segment->nodes.count, OP_MAX_STORED_NODE_ID));
 	while (payload->left) {
 		uint32_t id = (uint32_t)segment->nodes.count;
-		uint32_t distance = op_cursor_below(payload, id);
+		uint32_t distance = op_cursor_below(payload, id + 1);
 		uint64_t image = op_cursor_varint(payload);
 		struct op_node node = {
 			.offset = op_cursor_varint(payload),

@@ -66,6 +66,7 @@ function calls() { a(); b(); }
 function storm() { repeat('calls'); }
 
 function nap() { usleep((int)(SECONDS * 1e6)); }
+function pause() { echo "ready\n"; fgets(STDIN); }
 function hang() { echo "ready\n"; nap(); }
 
 function main($shapes) {

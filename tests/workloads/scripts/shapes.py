@@ -1,6 +1,5 @@
 """Known stacks. usage: shapes.py SECONDS SHAPE... Each shape runs for that much CPU time."""
 
-import asyncio
 import ctypes
 import os
 import sys
@@ -50,7 +49,6 @@ def generator():
 
 
 async def awaited():
-    await asyncio.sleep(0)
     leaf()
 
 
@@ -59,6 +57,7 @@ async def task():
 
 
 def coroutine():
+    import asyncio  # which takes long in an emulator
     asyncio.run(task())
 
 
@@ -233,6 +232,22 @@ def waits():
         for worker in busy:
             worker.join()
     blocked.join()
+
+
+def circle():
+    """Makes its own frame its caller for a while. The offsets are those of 3.11."""
+    frame = ctypes.c_void_p.from_address(id(sys._getframe()) + 24).value
+    previous = ctypes.c_void_p.from_address(frame + 48)
+    caller, previous.value = previous.value, frame
+    end = time.thread_time() + SECONDS
+    while time.thread_time() < end:
+        pass
+    previous.value = caller
+
+
+def pause():
+    print("ready", flush=True)
+    sys.stdin.read()
 
 
 def hang():

@@ -99,6 +99,12 @@ end
 def churn = repeat { make_and_run }
 def nap = sleep(SECONDS)
 
+def pause
+  puts 'ready'
+  $stdout.flush
+  $stdin.read
+end
+
 def hang
   puts 'ready'
   $stdout.flush
