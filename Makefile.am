@@ -64,6 +64,7 @@ dist_doc_DATA = \
 	doc/performance.md \
 	doc/recording.md \
 	doc/reports.md \
+	doc/scripts.md \
 	doc/security.md \
 	doc/session-format.md \
 	doc/triggers.md \
