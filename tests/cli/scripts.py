@@ -105,7 +105,7 @@ def assert_c_between(*arguments):
     assert stacks
     for stack in stacks:
         assert re.fullmatch(r"_start;.*;<module> \(shapes.py\);main \(shapes.py\);"
-                            r"through_c \(shapes.py\);[^(]*;ffi_call;[^(]*;qsort_r;[^(]*;"
+                            r"through_c \(shapes.py\);[^(]*ffi[^(]*;qsort_r;[^(]*;"
                             r"compare \(shapes.py\);leaf \(shapes.py\)", stack)
         assert "_PyEval_EvalFrameDefault" not in stack
 

@@ -102,13 +102,13 @@ def capabilities(pid):
     return {bit for bit in range(64) if int(min(found), 16) >> bit & 1}
 
 
-@pytest.mark.parametrize("depth", [0, 1])
-def test_the_daemon_keeps_few_capabilities(start_daemon, depth):
+@pytest.mark.parametrize("options, needs_bpf", [(["--runtimes=none"], False), ([], True),
+                                                (["--callgraph=1", "--runtimes=none"], True)])
+def test_the_daemon_keeps_few_capabilities(start_daemon, options, needs_bpf):
     dac_read_search, ipc_lock, sys_ptrace, sys_nice, syslog, perfmon, bpf, checkpoint_restore = \
         2, 14, 19, 23, 34, 38, 39, 40
     always = {dac_read_search, ipc_lock, sys_ptrace, sys_nice, syslog, perfmon, checkpoint_restore}
-    for_deep_stacks = {bpf} if depth else set()
-    assert capabilities(start_daemon(f"--callgraph={depth}").pid) <= always | for_deep_stacks
+    assert capabilities(start_daemon(*options).pid) <= always | ({bpf} if needs_bpf else set())
 
 
 def test_the_units_capabilities_name_other_users_hidden_programs(start_daemon, here, build, spawn):

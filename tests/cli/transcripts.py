@@ -16,7 +16,7 @@ OUTPUT_DIRECTORY = Path("out")
 HEX_LINE_BYTES = 48
 
 # What the page's data has gained since the transcripts were made.
-LATER_PAGE_KEYS = {"isWallTime", "lanes", "lane", "state"}
+LATER_PAGE_KEYS = {"isWallTime", "lanes", "lane", "state", "scriptLocation"}
 
 
 def hex_dump(data):

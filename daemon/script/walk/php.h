@@ -52,7 +52,8 @@ WALK_FUNCTION int php_read_code(struct script_walk *walk)
 	walk->code.instructions = field(walk, layout->function_opcodes);
 	walk->code.size = narrow_field(walk, layout->function_opcode_count) * PHP_OPCODE_SIZE;
 	walk->objects[OP_PIECE_NAME] = field(walk, PHP_FUNCTION_NAME);
-	walk->objects[OP_PIECE_CLASS] = field(walk, PHP_FUNCTION_NAME) ? field(walk, PHP_FUNCTION_SCOPE) : 0;
+	walk->objects[OP_PIECE_CLASS] =
+		field(walk, PHP_FUNCTION_NAME) ? field(walk, PHP_FUNCTION_SCOPE) : 0;
 	walk->objects[OP_PIECE_FILE] = field(walk, layout->function_file);
 	walk->definition.header.first_line = narrow_field(walk, layout->function_first_line);
 
@@ -111,7 +112,8 @@ WALK_INLINE enum walk_progress php_take_frame(struct script_walk *walk, __u64 fr
 	if (!identify_code(walk, field(walk, PHP_FRAME_FUNCTION)))
 		return end_walk(walk, OP_SCRIPT_FAILED);
 
-	/* A fiber begins with a function that has no code. Its caller is on another native stack. */
+	/* A fiber begins with a function that has no code. Its caller is on another native stack.
+	 */
 	if (walk->code.is_hidden && !walk->code.instructions)
 		return end_walk(walk, OP_SCRIPT_WHOLE);
 	add_frame(walk, php_find_line(walk, opcode, is_innermost));

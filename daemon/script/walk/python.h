@@ -98,7 +98,8 @@ WALK_FUNCTION int python_locate(struct script_walk *walk, __u64 piece, __u64 obj
 	if (piece != OP_PIECE_LINES)
 		return python_locate_string(walk, piece, object);
 	return load_struct(walk, object, PYTHON_OBJECT_SIZE + 8) &&
-	       set_piece(walk, piece, object + PYTHON_BYTES_DATA, field(walk, PYTHON_OBJECT_SIZE), 1);
+	       set_piece(walk, piece, object + PYTHON_BYTES_DATA, field(walk, PYTHON_OBJECT_SIZE),
+			 1);
 }
 
 WALK_INLINE void python_find_gil(struct script_walk *walk, __u64 interpreter)

@@ -88,8 +88,7 @@ WALK_FUNCTION int ruby_read_code(struct script_walk *walk)
 			 entries > 1 ? ruby_index_size(words) : 0, 1);
 }
 
-WALK_INLINE bool ruby_locate_string(struct script_walk *walk, __u64 piece,
-				    __u64 string)
+WALK_INLINE bool ruby_locate_string(struct script_walk *walk, __u64 piece, __u64 string)
 {
 	enum { LENGTH_SHIFT = 14, LENGTH_MASK = 31 };
 	const struct op_ruby_layout *layout = &walk->process.ruby;
@@ -124,8 +123,9 @@ WALK_INLINE __u64 ruby_choose_path(struct script_walk *walk, __u64 path)
 
 WALK_FUNCTION int ruby_locate(struct script_walk *walk, __u64 piece, __u64 object)
 {
-	return walk && ruby_locate_string(walk, piece,
-					  piece == OP_PIECE_FILE ? ruby_choose_path(walk, object) : object);
+	return walk &&
+	       ruby_locate_string(walk, piece,
+				  piece == OP_PIECE_FILE ? ruby_choose_path(walk, object) : object);
 }
 
 /* Stripped builds have no symbol for the variable. It is known by a thread that points back. */

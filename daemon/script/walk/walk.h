@@ -48,7 +48,9 @@ WALK_FUNCTION __u64 hash_text(struct script_walk *walk, __u64 address, __u64 siz
 		return 0;
 
 	__u64 hash = mix(1, size);
-	__u64 skipped = size > HASHED_WORDS * sizeof(__u64) ? (size + 7) / 8 * 8 - HASHED_WORDS * sizeof(__u64) : 0;
+	__u64 skipped = size > HASHED_WORDS * sizeof(__u64) ?
+				(size + 7) / 8 * 8 - HASHED_WORDS * sizeof(__u64) :
+				0;
 
 	address += skipped;
 	size -= skipped;
@@ -82,7 +84,8 @@ WALK_FUNCTION int hash_piece(struct script_walk *walk, __u64 piece)
 		if (!locate_piece(walk, piece, object))
 			return false;
 		known->object = object;
-		known->hash = hash_text(walk, walk->pieces[piece].address, walk->pieces[piece].size);
+		known->hash =
+			hash_text(walk, walk->pieces[piece].address, walk->pieces[piece].size);
 	}
 	walk->code.id.content = mix(walk->code.id.content, known->hash) | 1;
 	return known->hash != 0;
