@@ -5,7 +5,7 @@
 #include "daemon/common/clock.h"
 #include "daemon/host/live/proc.h"
 #include "daemon/operf/status_line.h"
-#include "daemon/script/runtime.h"
+#include "daemon/stacks/probe.h"
 #include "daemon/trigger/tracer.h"
 #include "daemon/trigger/watch.h"
 #include "libop/session/read/diagnosis.h"

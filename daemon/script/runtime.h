@@ -27,12 +27,6 @@ struct op_runtime {
 	} loop[OP_LOOP_PARTS];
 };
 
-/* Whether the file has a name like "python3" or "libruby.so". A runtime need not have one. */
-bool op_is_runtimes_name(const char *path);
-
-/* NULL if the file is no runtime. Otherwise the caller frees it. */
-struct op_runtime *op_runtime_probe(int fd, bool has_runtimes_name);
-
 /* What a process adds to the addresses as linked. False if the mapping has none of its code. */
 bool op_runtime_load_bias(const struct op_runtime *runtime, struct op_code_segment mapping,
 			  uint64_t *bias);

@@ -1,5 +1,6 @@
 #include "daemon/stacks/interpreters.h"
 
+#include "daemon/stacks/probe.h"
 #include "libutil/errand.h"
 #include "libutil/log.h"
 

@@ -6,6 +6,7 @@
 #include "daemon/host/live/proc.h"
 #include "daemon/host/live/threads.h"
 #include "daemon/script/reader.h"
+#include "daemon/stacks/probe.h"
 #include "libutil/file.h"
 #include "tests/fuzz/stored_memory.h"
 
