@@ -8,6 +8,9 @@
 #define TRIAL_LASTS (2 * OP_SECOND)
 #define NAME_IS_KEPT_FOR (30 * OP_SECOND)
 
+/* The program can send pages as fast as they are copied, so without this a read might never end. */
+enum { MOST_PAGES_IN_A_READ = 2048 };
+
 struct wanted_name {
 	char name[OP_CAPTURE_NAME_SIZE];
 	uint64_t wanted_until; /* 0 once the program has been told that this is over */
@@ -24,6 +27,7 @@ struct op_capture {
 	bool is_always_wanted;
 	struct op_arrivals arrivals; /* by CPU: an op_capture_header, and then its pages */
 	uint64_t read_at;
+	size_t pages_taken; /* by the latest read */
 	struct op_captured found;
 };
 
@@ -50,7 +54,8 @@ void op_capture_destroy(struct op_capture *capture)
 
 static int take_message(void *context, void *message, size_t size)
 {
-	struct op_arrivals *arrivals = &((struct op_capture *)context)->arrivals;
+	struct op_capture *capture = context;
+	struct op_arrivals *arrivals = &capture->arrivals;
 	const struct op_capture_header *header = message;
 	const struct op_capture_page *page = message;
 
@@ -59,7 +64,7 @@ static int take_message(void *context, void *message, size_t size)
 				(struct op_arrival){ header->began_at, header->ended_at,
 						     .tag = header->stack_pointer });
 		op_arrivals_append(arrivals, header->cpu, header, sizeof(*header));
-	} else {
+	} else if (capture->pages_taken++ < MOST_PAGES_IN_A_READ) {
 		op_arrivals_append(arrivals, page->cpu, &page->address, sizeof(page->address));
 		op_arrivals_append(arrivals, page->cpu, page->bytes, sizeof(page->bytes));
 	}
@@ -164,6 +169,7 @@ void op_capture_read(struct op_capture *capture, uint64_t now)
 		return;
 	op_arrivals_drop_older(&capture->arrivals, capture->read_at);
 	capture->read_at = now;
+	capture->pages_taken = 0;
 	op_capture_program_read(capture->program);
 	expire_names(capture, now);
 	if (!op_capture_is_reading(capture))
