@@ -19,17 +19,16 @@ struct run {
 	struct op_worker *helper;
 	clockid_t cpu_clock; /* the helper thread's, valid once the errand has started */
 	enum run_state state;
-	pthread_cond_t is_done;
 };
 
 /* Helper threads last as long as the process, because a stuck one cannot be joined. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t one_is_done;
 static OP_VECTOR(struct op_worker *) idle_helpers;
 static OP_VECTOR(struct run *) stuck_runs;
 
 static void destroy_run(struct run *run)
 {
-	pthread_cond_destroy(&run->is_done);
 	free(run->directory);
 	free(run);
 }
@@ -60,8 +59,10 @@ static void run_on_helper(void *context, void *argument)
 	if (run->state != ABANDONED) {
 		run->state = DONE;
 		op_vector_push(&idle_helpers, run->helper);
-		pthread_cond_signal(&run->is_done);
 		pthread_mutex_unlock(&lock);
+
+		/* A caller that is woken under the lock only goes to sleep again on that. */
+		pthread_cond_broadcast(&one_is_done);
 		return;
 	}
 	pthread_mutex_unlock(&lock);
@@ -113,7 +114,7 @@ static bool wait_for_run(struct run *run)
 		int code = 0;
 
 		while (run->state != DONE && !code)
-			code = pthread_cond_timedwait(&run->is_done, &lock, &until);
+			code = pthread_cond_timedwait(&one_is_done, &lock, &until);
 		if (run->state == DONE)
 			return true;
 		if (run->state == WAITING_TO_START)
@@ -124,24 +125,31 @@ static bool wait_for_run(struct run *run)
 	return false;
 }
 
+static void init_condition(void)
+{
+	pthread_condattr_t monotonic;
+
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&one_is_done, &monotonic);
+}
+
 static struct run *create_run(const struct op_errand *errand)
 {
 	struct run *run = op_new(struct run);
 	size_t directory_length = (size_t)(op_base_name(errand->path) - errand->path);
-	pthread_condattr_t monotonic;
 
 	run->errand = *errand;
 	run->directory = op_strndup(errand->path, directory_length ?: strlen(errand->path));
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&run->is_done, &monotonic);
 	return run;
 }
 
 int op_errand_run(const struct op_errand *errand, struct op_error *err)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct run *run = create_run(errand);
 
+	pthread_once(&once, init_condition);
 	pthread_mutex_lock(&lock);
 	int result = find_helper(run, err);
 	pthread_mutex_unlock(&lock);
