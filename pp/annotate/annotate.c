@@ -4,18 +4,26 @@
 #include "pp/annotate/assembly.h"
 #include "pp/annotate/source.h"
 #include "pp/load/load.h"
+#include "pp/model/scripts.h"
 
 /* A sample that is in the profile for its own line and for its script's counts once in a total. */
 static void count_samples_once(struct op_profile *profile)
 {
 	auto_free struct op_amount *of_scripts =
 		op_alloc(profile->columns.count, sizeof(*of_scripts));
+	size_t kept = 0;
 
 	op_each (sample, &profile->samples) {
-		if (op_sample_image(profile, sample)->image.kind == OP_IMAGE_SCRIPT)
+		const struct op_image *image = &op_sample_image(profile, sample)->image;
+		enum op_script_role role = op_script_role(image);
+
+		if (role == OP_IN_INTERPRETER || role == OP_IN_VM)
 			op_amount_add(&of_scripts[op_sample_origin(profile, sample)->column],
 				      sample->amount);
+		if (image->kind != OP_IMAGE_LABEL || strcmp(image->path, OP_VM_CODE_NAME) != 0)
+			profile->samples.items[kept++] = *sample;
 	}
+	profile->samples.count = kept;
 	for (size_t i = 0; i < profile->columns.count; i++) {
 		struct op_amount *total = &profile->columns.items[i].total;
 

@@ -11,6 +11,8 @@ struct prefix {
 	uint32_t chosen; /* the id of the same part of the new stack */
 	uint32_t root;
 	uint32_t script; /* the location of its innermost script frame, plus one */
+	uint32_t vm_frame; /* the same of the outermost in a VM's group, if it ends in such a group
+			    */
 	bool ends_in_script;
 	bool ends_in_named_group;
 	bool has_unknown;
@@ -19,9 +21,14 @@ struct prefix {
 struct chooser {
 	struct op_profile *profile;
 	enum op_frames frames;
+	bool keeps_addresses; /* of JIT code, for a listing of its instructions */
 	bool *is_runtime; /* by image */
+	enum op_script_role *roles; /* by image */
 	struct prefix *prefixes; /* by the recorded stacks' ids */
-	uint32_t no_script; /* that label's location */
+
+	/* The locations of those labels. */
+	uint32_t no_script;
+	uint32_t vm_code;
 };
 
 static uint32_t image_of(const struct op_profile *profile, uint32_t location)
@@ -32,6 +39,11 @@ static uint32_t image_of(const struct op_profile *profile, uint32_t location)
 static enum op_image_kind kind_of(const struct op_profile *profile, uint32_t location)
 {
 	return profile->images.items[image_of(profile, location)].image.kind;
+}
+
+static enum op_script_role role_of(const struct chooser *chooser, uint32_t location)
+{
+	return chooser->roles[image_of(chooser->profile, location)];
 }
 
 static uint32_t last_location(const struct op_profile *profile, uint32_t stack)
@@ -51,6 +63,7 @@ static void note_runtime(struct chooser *chooser, uint32_t callers, uint32_t loc
 	const struct op_profile *profile = chooser->profile;
 
 	if (callers < OP_FIRST_NODE || callers_of(profile, callers) == OP_NO_STACK ||
+	    role_of(chooser, last_location(profile, callers)) != OP_IN_INTERPRETER ||
 	    !op_is_named_script(profile, last_location(profile, callers)) ||
 	    kind_of(profile, location) == OP_IMAGE_SCRIPT)
 		return;
@@ -68,6 +81,11 @@ static bool is_interpreters(const struct chooser *chooser, uint32_t location)
 	       kind_of(chooser->profile, location) == OP_IMAGE_ANONYMOUS;
 }
 
+static struct op_stack_node node_for(uint32_t callers, uint32_t location)
+{
+	return (struct op_stack_node){ { callers, location }, location };
+}
+
 static uint32_t add_frame(struct op_profile *profile, uint32_t callers, struct op_stack_node node)
 {
 	uint32_t id = op_intern_stack(profile, callers, node.key.location);
@@ -76,17 +94,22 @@ static uint32_t add_frame(struct op_profile *profile, uint32_t callers, struct o
 	return id;
 }
 
-/* Script frames take the place of their loop, and of the interpreter's frames that lead to it. */
+/*
+ * Script frames take the place of their loop, and of the interpreter's frames that lead to it.
+ * Those of a virtual machine take the place of their own native frame only.
+ */
 static uint32_t extend_mixed(const struct chooser *chooser, const struct prefix *caller,
 			     struct op_stack_node node)
 {
 	struct op_profile *profile = chooser->profile;
 	uint32_t stack = caller->chosen;
+	enum op_script_role role = role_of(chooser, node.key.location);
 
-	if (caller->ends_in_named_group && is_interpreters(chooser, node.key.location))
+	if ((caller->ends_in_named_group && is_interpreters(chooser, node.key.location)) ||
+	    (caller->vm_frame && role == OP_NO_SCRIPT))
 		return stack;
-	while (op_is_named_script(profile, node.key.location) && stack >= OP_FIRST_NODE &&
-	       is_interpreters(chooser, last_location(profile, stack)))
+	while (role == OP_IN_INTERPRETER && op_is_named_script(profile, node.key.location) &&
+	       stack >= OP_FIRST_NODE && is_interpreters(chooser, last_location(profile, stack)))
 		stack = callers_of(profile, stack);
 	return add_frame(profile, stack, node);
 }
@@ -100,6 +123,16 @@ static uint32_t extend_native(const struct chooser *chooser, const struct prefix
 	if (kind == OP_IMAGE_SCRIPT ||
 	    (kind == OP_IMAGE_LABEL && caller->ends_in_script && caller->chosen < OP_FIRST_NODE))
 		return caller->chosen;
+
+	/* JIT code has no other name. Like a symbol, this one leaves out what is inlined. */
+	if (caller->vm_frame && !chooser->keeps_addresses &&
+	    op_is_nameless_jit_code(chooser->profile, node.key.location)) {
+		uint32_t name = caller->vm_frame - 1;
+		bool is_counted_apart =
+			chooser->frames == OP_FRAMES_BOTH && role_of(chooser, name) == OP_IN_VM;
+
+		node = node_for(caller->chosen, is_counted_apart ? chooser->vm_code : name);
+	}
 	return add_frame(chooser->profile, caller->chosen, node);
 }
 
@@ -108,12 +141,16 @@ static struct prefix extend(const struct chooser *chooser, struct op_stack_node 
 	struct op_profile *profile = chooser->profile;
 	const struct prefix *caller = &chooser->prefixes[node.key.caller];
 	struct prefix prefix = *caller;
-	bool is_script = kind_of(profile, node.key.location) == OP_IMAGE_SCRIPT;
+	enum op_script_role role = role_of(chooser, node.key.location);
+	bool is_script = role == OP_IN_INTERPRETER || role == OP_IN_VM;
 	bool is_named = op_is_named_script(profile, node.key.location);
 
 	prefix.script = is_script ? node.key.location + 1 : caller->script;
 	prefix.ends_in_script = is_script;
-	prefix.ends_in_named_group = is_script && (is_named || caller->ends_in_named_group);
+	prefix.ends_in_named_group =
+		role == OP_IN_INTERPRETER && (is_named || caller->ends_in_named_group);
+	prefix.vm_frame =
+		role >= OP_IN_VM && is_named ? caller->vm_frame ?: node.key.location + 1 : 0;
 	prefix.has_unknown |= is_script && !is_named;
 	if (chooser->frames == OP_FRAMES_MIXED)
 		prefix.chosen = extend_mixed(chooser, caller, node);
@@ -146,11 +183,6 @@ static void choose_for_callers(struct chooser *chooser)
 		chooser->prefixes[id] = extend(chooser, *op_profile_stack_node(profile, id));
 }
 
-static struct op_stack_node node_for(uint32_t callers, uint32_t location)
-{
-	return (struct op_stack_node){ { callers, location }, location };
-}
-
 /* Such a sample has room for one frame. The runtime can only be told by its name then. */
 static void choose_without_stack(const struct chooser *chooser, struct op_sample_key *key,
 				 const struct prefix *prefix)
@@ -158,10 +190,13 @@ static void choose_without_stack(const struct chooser *chooser, struct op_sample
 	const struct op_profile *profile = chooser->profile;
 	const struct op_profile_image *images = profile->images.items;
 	uint32_t script = prefix->script - 1;
+	bool is_in_vm = chooser->prefixes[key->stack].vm_frame;
 
 	key->stack = OP_NO_STACK;
 	if (chooser->frames == OP_FRAMES_SCRIPT)
 		key->location = prefix->script ? script : chooser->no_script;
+	else if (is_in_vm)
+		key->location = last_location(profile, prefix->chosen);
 	else if (chooser->frames == OP_FRAMES_MIXED && prefix->script &&
 		 op_is_named_script(profile, script) &&
 		 op_is_named_as_runtime(images[image_of(profile, key->location)].image.path,
@@ -247,7 +282,9 @@ static bool has_script_image(const struct op_profile *profile)
 
 void op_choose_frames(struct op_profile *profile, const struct op_query *query)
 {
-	struct chooser chooser = { profile, .frames = query->frames };
+	struct chooser chooser = { profile, query->frames,
+				   .keeps_addresses =
+					   query->wants_code && query->frames == OP_FRAMES_NATIVE };
 
 	if (!has_script_image(profile) && query->frames != OP_FRAMES_SCRIPT) {
 		op_each (sample, &profile->samples)
@@ -256,15 +293,21 @@ void op_choose_frames(struct op_profile *profile, const struct op_query *query)
 	}
 	if (query->frames == OP_FRAMES_SCRIPT)
 		chooser.no_script = op_intern_label(profile, NO_SCRIPT_NAME);
+	if (query->frames == OP_FRAMES_BOTH)
+		chooser.vm_code = op_intern_label(profile, OP_VM_CODE_NAME);
+	chooser.roles = op_alloc(profile->images.count, sizeof(*chooser.roles));
+	for (size_t i = 0; i < profile->images.count; i++)
+		chooser.roles[i] = op_script_role(&profile->images.items[i].image);
 	chooser.is_runtime = op_alloc(profile->images.count, sizeof(*chooser.is_runtime));
 	choose_for_callers(&chooser);
 	choose_for_samples(&chooser, query);
 	choose_for_wakeups(&chooser);
+	free(chooser.roles);
 	free(chooser.is_runtime);
 	free(chooser.prefixes);
 	if (query->frames == OP_FRAMES_SCRIPT && profile->samples.count && !profile->script_samples)
 		op_profile_warn(
 			profile,
-			"none of these samples has a script frame; if they are of Python, Ruby "
-			"or PHP, the notices in opreport --stats say why");
+			"none of these samples has a script frame; if they are of Python, Ruby, "
+			"PHP, Java or JavaScript, the notices in opreport --stats say why");
 }

@@ -46,6 +46,7 @@ struct op_profile_image {
 	const char *why_no_lines;
 
 	bool lacks_all_names; /* its names should exist, but none were found */
+	bool has_vm_names; /* it is JIT code, and frames of a virtual machine name it */
 
 	/* It is a program or a library, and a debug file could add to the names that were found. */
 	bool lacks_debug_file;

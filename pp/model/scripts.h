@@ -6,6 +6,34 @@
 
 #define OP_NO_LOCATION UINT32_MAX
 
+/* With OP_FRAMES_BOTH, the label for JIT code that is nothing but its script's frames. */
+#define OP_VM_CODE_NAME "[JIT code of scripts]"
+
+enum op_script_role {
+	OP_NO_SCRIPT,
+	OP_IN_INTERPRETER, /* a group of them is run by one native frame of a loop */
+	OP_IN_VM, /* a group is what one native frame is, with what is inlined in it */
+	OP_VM_STUB, /* the same, but it is the virtual machine's own code and in no script */
+};
+
+enum op_script_role op_script_role(const struct op_image *image);
+
+/* Java's names say which file they are in. */
+bool op_script_names_have_files(const struct op_image *image);
+
+/* Whether it is in JIT code that no map or jitdump has a name for. */
+bool op_is_nameless_jit_code(const struct op_profile *profile, uint32_t location);
+
+/*
+ * The sample's own location or, if only a virtual machine has a name for that, the location of the
+ * outermost frame in its group.
+ */
+uint32_t op_native_location(const struct op_profile *profile,
+			    const struct op_profile_sample *sample);
+
+/* Sets has_vm_names in the images of JIT code that have them. */
+void op_note_vm_names(struct op_profile *profile);
+
 /* False also for the frame that stands for those which could not be read. */
 static inline bool op_is_named_script(const struct op_profile *profile, uint32_t location)
 {

@@ -1,4 +1,5 @@
 #include "pp/names/resolve.h"
+#include "pp/model/scripts.h"
 
 #include "libutil/progress.h"
 #include "pp/model/build.h"
@@ -69,10 +70,12 @@ static void resolve_image(struct op_profile *profile, struct op_finder *finder,
 	image->why_unnamed = *image->image.problem ? image->image.problem : kind->why_unnamed;
 	image->lacks_all_names = kind->find_names && !kind->find_names(&naming);
 	image->address_shift = naming.address_shift;
-	if (image->lacks_all_names)
-		op_profile_warn(profile, "no names for %s: %s", image->label, image->why_unnamed);
-	else
+	if (!image->lacks_all_names)
 		open_source_map(&naming, kind);
+	else if (image->has_vm_names)
+		image->why_unnamed = "its virtual machine could not be read just then";
+	else
+		op_profile_warn(profile, "no names for %s: %s", image->label, image->why_unnamed);
 
 	op_each (id, &work->locations) {
 		struct op_location *location = &profile->locations.items[*id];
@@ -109,6 +112,7 @@ void op_resolve_names(struct op_profile *profile, const struct op_query *query)
 	op_auto(op_finder_deinit) struct op_finder finder = { .query = query };
 	auto_free struct image_work *work = op_alloc(profile->images.count, sizeof(*work));
 
+	op_note_vm_names(profile);
 	label_images(profile);
 	for (uint32_t id = 0; id < profile->locations.count; id++) {
 		const struct op_location_key *location = &profile->locations.items[id].key;

@@ -1,11 +1,13 @@
 /* A script's frames bring their names with them. */
 #include "libutil/file.h"
 #include "pp/model/build.h"
+#include "pp/model/scripts.h"
 #include "pp/names/locations.h"
 
 static void name_function(struct op_profile *profile, struct op_symbol *symbol,
-			  const struct op_script_place *place, const char *language)
+			  const struct op_script_place *place, const struct op_image *image)
 {
+	const char *language = op_after_prefix(image->path, "[") ?: "script";
 	struct op_string_pool *strings = &profile->strings;
 
 	if (place->function == OP_UNKNOWN_FUNCTION) {
@@ -18,12 +20,13 @@ static void name_function(struct op_profile *profile, struct op_symbol *symbol,
 
 	const char *function = op_string_pool_text(strings, place->function);
 	const char *file = op_string_pool_text(strings, place->file);
+	bool has_file = *file && op_script_names_have_files(image);
 	auto_free char *with_path = op_format("%s (%s)", function, file);
 	auto_free char *name = op_format("%s (%s)", function, op_base_name(file));
 
-	symbol->raw_name = op_string_pool_keep(strings, with_path);
-	symbol->name = op_string_pool_keep(strings, name);
-	symbol->line = (struct op_source_line){ file, place->first_line };
+	symbol->raw_name = has_file ? op_string_pool_keep(strings, with_path) : function;
+	symbol->name = has_file ? op_string_pool_keep(strings, name) : function;
+	symbol->line = (struct op_source_line){ *file ? file : NULL, place->first_line };
 }
 
 void op_name_from_script(struct op_naming *naming, struct op_location *location)
@@ -41,8 +44,7 @@ void op_name_from_script(struct op_naming *naming, struct op_location *location)
 	struct op_symbol *symbol = &profile->symbols.items[location->symbol];
 
 	if (!symbol->name)
-		name_function(profile, symbol, &place,
-			      op_after_prefix(naming->image->image.path, "[") ?: "script");
+		name_function(profile, symbol, &place, &naming->image->image);
 	location->line = (struct op_source_line){ symbol->line.file, place.line };
 
 	/* So --details has a row for each line. */

@@ -5,6 +5,7 @@
 #include "libutil/log.h"
 #include "pp/load/idle.h"
 #include "pp/model/build.h"
+#include "pp/model/scripts.h"
 #include "pp/model/stack.h"
 #include "pp/names/resolve.h"
 #include "pp/source/fleet/row_binary.h"
@@ -161,6 +162,8 @@ static void put_sample_row(struct upload *upload, const struct row *row)
 	struct op_profile *profile = &upload->profile;
 	const struct op_origin_key *origin = &profile->origins.items[row->key.origin].key;
 	uint64_t start_ns = upload->windows[row->key.window].start_ns;
+	const struct op_location *location =
+		&profile->locations.items[op_native_location(profile, row->first)];
 	struct op_buffer *out = &upload->sample_rows;
 
 	op_fleet_put_date(out, start_ns);
@@ -174,11 +177,10 @@ static void put_sample_row(struct upload *upload, const struct row *row)
 	op_fleet_put_string(out, op_string_pool_text(&profile->strings, origin->application));
 	op_fleet_put_string(out, op_string_pool_text(&profile->strings, origin->comm));
 	op_fleet_put_string(out, op_string_pool_text(&profile->strings, origin->cgroup));
-	op_fleet_put_string(out, image_name(&op_sample_image(profile, row->first)->image));
+	op_fleet_put_string(out, image_name(&profile->images.items[location->key.image].image));
 	op_buffer_put_fixed(out, !(origin->flags & OP_ORIGIN_NOT_SEPARATE), 1);
 	op_buffer_put_fixed(out, op_sample_is_idle(profile, row->first), 1);
-	op_fleet_put_number(out,
-			    function_id(upload, op_sample_location(profile, row->first)->symbol));
+	op_fleet_put_number(out, function_id(upload, location->symbol));
 	op_fleet_put_number(out, row->key.stack);
 	op_fleet_put_number(out, row->amount.count);
 	op_fleet_put_number(out, row->amount.weight);

@@ -38,9 +38,9 @@ const struct poptOption op_selection_options[] = {
 };
 
 const struct poptOption op_frames_option[] = {
-	OP_LATER_VALUE(
-		"frames", FRAMES, "mixed|script|native",
-		"for Python, Ruby and PHP: their functions among the native ones, alone, or not"),
+	OP_LATER_VALUE("frames", FRAMES, "mixed|script|native",
+		       "for Python, Java and the like: their functions among the native ones, "
+		       "alone, or not"),
 	POPT_TABLEEND
 };
 

@@ -45,8 +45,11 @@ void op_remark_on_scripts(const struct op_profile *profile, const struct op_quer
 
 	if (query->are_frames_given || query->frames != OP_FRAMES_NATIVE)
 		return;
-	op_each (image, &profile->provenance.script_images)
-		share += share_of_runtime(profile, *image);
+	op_each (path, &profile->provenance.script_images) {
+		if (op_script_role(&(struct op_image){ OP_IMAGE_SCRIPT, .path = *path }) ==
+		    OP_IN_INTERPRETER)
+			share += share_of_runtime(profile, *path);
+	}
 	if (share >= NOTABLE_PERCENT)
 		op_log("%.0f%% of the samples are in an interpreter; -l --frames=script lists the "
 		       "script's own functions",

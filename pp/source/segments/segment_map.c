@@ -3,6 +3,7 @@
 #include "libop/store/jit_store.h"
 #include "libutil/units.h"
 #include "pp/model/build.h"
+#include "pp/model/scripts.h"
 
 /*
  * The profile's id for one of the segment's stacks. JIT code can change at an address, so for a
@@ -28,12 +29,22 @@ static bool note_script_images(const struct op_segment_map *map)
 	return has_scripts;
 }
 
+/* They name JIT code in every view. */
+static bool has_vm_frames(const struct op_segment *segment)
+{
+	op_each (image, &segment->images) {
+		if (op_script_role(image) >= OP_IN_VM)
+			return true;
+	}
+	return false;
+}
+
 int op_segment_map_init(struct op_segment_map *map, struct op_error *err)
 {
 	struct op_segment *segment = map->segment;
 
 	map->images = op_alloc(segment->images.count, sizeof(*map->images));
-	if (!op_query_reads_stacks(map->query, note_script_images(map)))
+	if (!op_query_reads_stacks(map->query, note_script_images(map)) && !has_vm_frames(segment))
 		return 0;
 	if (op_segment_read_stacks(segment, err) < 0)
 		return -1;
