@@ -203,7 +203,7 @@ static void count_off_cpu(struct op_wall_accounts *wall, const struct owner *own
 {
 	const struct op_off_cpu *off_cpu = sample->record->sample.off_cpu;
 	struct account *account = owner->account;
-	enum op_wait_reason reason = stack->waits_for_gil ? OP_REASON_GIL : off_cpu->reason;
+	enum op_wait_reason reason = stack->reason ?: off_cpu->reason;
 	struct op_held_stack *held =
 		off_cpu->lacks_stack ? NULL : op_held_stack_create(stack, reason);
 	struct op_entry_key key =

@@ -43,6 +43,7 @@ struct op_pipeline {
 	bool is_in_census; /* from its beginning until its end has been handled */
 	int lookup_done_fd;
 	uint64_t swept_at;
+	uint64_t read_at;
 };
 
 /* The whole path of a sample on this thread. Returns false if it must wait for an unwind table. */
@@ -191,7 +192,7 @@ static int init_interpreters(struct op_pipeline *pipeline, const struct op_pipel
 	pipeline->interpreters = op_interpreters_create(&options, err);
 	if (!pipeline->interpreters)
 		return -1;
-	op_script_stage_init(&pipeline->walker.scripts, pipeline->interpreters);
+	pipeline->walker.scripts.interpreters = pipeline->interpreters;
 	if (wanted->expects_script)
 		op_interpreters_expect(pipeline->interpreters);
 	return 0;
@@ -320,6 +321,7 @@ void op_pipeline_step(struct op_pipeline *pipeline)
 
 	uint64_t reached = read_source(pipeline);
 
+	pipeline->read_at = reached;
 	if (op_pipeline_has_backlog(pipeline))
 		reached = op_backlog_first(&pipeline->backlog)->time;
 	op_aggregator_advance(pipeline->aggregator, reached);
@@ -335,7 +337,16 @@ uint64_t op_pipeline_deadline(const struct op_pipeline *pipeline)
 {
 	if (op_pipeline_has_backlog(pipeline))
 		return pipeline->give_up_at;
-	return pipeline->is_in_census ? 0 : op_aggregator_window_end(pipeline->aggregator);
+	if (pipeline->is_in_census)
+		return 0;
+
+	uint64_t deadline = op_aggregator_window_end(pipeline->aggregator);
+
+	if (!pipeline->interpreters)
+		return deadline;
+	return OP_MIN(deadline,
+		      pipeline->read_at + op_interpreters_longest_delay(pipeline->interpreters,
+									pipeline->read_at));
 }
 
 bool op_pipeline_has_backlog(const struct op_pipeline *pipeline)

@@ -29,7 +29,7 @@ const struct poptOption op_recording_options[] = {
 	OP_VALUE("stack-size", 0, OP_OPTION_STACK_SIZE, "SIZE",
 		 "how much stack to copy with each sample (default 32K, at most 63K)"),
 	OP_LATER_VALUE("runtimes", OP_OPTION_RUNTIMES, "auto|none",
-		       "none: do not record the functions of Python, Ruby and PHP"),
+		       "none: do not record the functions of Python, Ruby, PHP, Java and node"),
 	OP_VALUE("keep", 0, OP_OPTION_KEEP, "TIME",
 		 "drop samples older than this, or \"all\" to keep them (the default)"),
 	OP_VALUE("max-size", 0, OP_OPTION_MAX_SIZE, "SIZE",

@@ -62,6 +62,13 @@ struct op_module_sections {
 	OP_VECTOR_FIELDS(struct op_code_segment);
 };
 
+struct op_memory_span {
+	uint64_t address;
+	uint64_t size;
+};
+
+enum { OP_MOST_GATHERED_SPANS = 256 };
+
 typedef void op_cgroup_handler(void *context, uint64_t id, const char *path);
 
 /* The caller frees the strings and closes the descriptors that these return. */
@@ -97,6 +104,11 @@ struct op_host {
 	/* This one is cheap, and returns how much it could copy. It can block, as an errand may. */
 	size_t (*copy_memory)(const struct op_host *host, int32_t tid, uint64_t address,
 			      void *bytes, size_t size);
+
+	/* The same for several spans, one after another. It stops at the first that it cannot read.
+	 */
+	size_t (*gather_memory)(const struct op_host *host, int32_t tid,
+				const struct op_memory_span *spans, size_t count, void *bytes);
 
 	/* One more than the number of times that a thread has been given a CPU, or 0. */
 	uint64_t (*thread_serial)(const struct op_host *host, int32_t pid, int32_t tid);

@@ -136,11 +136,18 @@ static int trace_command(struct recording *recording, struct op_error *err)
 	return 0;
 }
 
+static bool names_interpreter(const char *word)
+{
+	const struct op_language *language = op_language_by_file_name(word);
+
+	return language && !language->vm;
+}
+
 /* A guess, which only decides whether BPF is loaded before the command starts or soon after. */
 static bool may_start_script(const struct op_words *command)
 {
 	op_each (word, command) {
-		if (op_is_runtimes_name(*word))
+		if (names_interpreter(*word))
 			return true;
 	}
 
@@ -154,7 +161,7 @@ static bool may_start_script(const struct op_words *command)
 	char *rest = strtok_r(start, "\n", &(char *){ NULL });
 
 	for (const char *word; (word = op_next_word(&rest));) {
-		if (op_is_runtimes_name(word))
+		if (names_interpreter(word))
 			return true;
 	}
 	return false;

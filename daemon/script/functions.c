@@ -9,9 +9,9 @@
 #define SWEEP_INTERVAL (5 * OP_SECOND)
 
 #define LARGEST_SIZE (32 * OP_MIB)
-enum { MOST_IDS = 256 * 1024 };
+enum { MOST_IDS = 256 * 1024, FRAME_SIZE = 80 };
 
-static void release_function(struct op_script_function *function)
+void op_script_function_release(struct op_script_function *function)
 {
 	if (!function || --function->references)
 		return;
@@ -32,17 +32,15 @@ void op_script_frame_hold(struct op_script_frame *frame)
 
 void op_script_frame_release(struct op_script_frame *frame)
 {
-	release_function(frame->function);
+	op_script_function_release(frame->function);
 }
 
 void op_script_functions_deinit(struct op_script_functions *functions)
 {
 	op_each (known, &functions->by_id)
-		release_function(known->function);
+		op_script_function_release(known->function);
 	op_each (known, &functions->by_content)
-		release_function(known->function);
-	for (size_t i = 0; i < OP_SCRIPT_LANGUAGES; i++)
-		release_function(functions->unknown[i]);
+		op_script_function_release(known->function);
 	op_table_deinit(&functions->by_id);
 	op_table_deinit(&functions->by_content);
 }
@@ -144,21 +142,36 @@ void op_script_functions_define(struct op_script_functions *functions, const voi
 		(struct op_function_by_id){ header.id, shared->function, now };
 }
 
-static struct op_script_frame *frame_at(struct op_script_functions *functions,
-					struct op_script_function *function, uint32_t position)
+struct op_script_function *op_script_function_create(const struct op_language *language,
+						     const char *name, const char *file,
+						     uint32_t first_line)
 {
-	enum { FRAME_SIZE = 80 };
-	struct op_frame_at_position *known =
-		op_table_get(&function->frames, &(uint64_t){ position });
+	struct op_script_function *function = op_new(struct op_script_function);
 
-	if (!known->frame) {
-		known->frame = op_new(struct op_script_frame);
-		known->frame->function = function;
-		known->frame->line = function->language->line_at(&function->lines, position);
-		function->size += FRAME_SIZE;
-		functions->size += FRAME_SIZE;
-	}
-	return known->frame;
+	function->references = 1;
+	function->language = language;
+	function->lines.first_line = first_line;
+	op_replace_string(&function->name, name);
+	op_replace_string(&function->file, file);
+	return function;
+}
+
+static struct op_script_frame *add_frame(struct op_script_function *function, uint64_t position,
+					 uint32_t line)
+{
+	struct op_script_frame *frame = op_new(struct op_script_frame);
+
+	*frame = (struct op_script_frame){ function, .line = line };
+	op_table_get(&function->frames, &position)->frame = frame;
+	return frame;
+}
+
+struct op_script_frame *op_script_function_frame(struct op_script_function *function, uint32_t line)
+{
+	const struct op_frame_at_position *known =
+		op_table_find(&function->frames, &(uint64_t){ line });
+
+	return known ? known->frame : add_frame(function, line, line);
 }
 
 struct op_script_frame *op_script_functions_frame(struct op_script_functions *functions,
@@ -169,25 +182,17 @@ struct op_script_frame *op_script_functions_frame(struct op_script_functions *fu
 	if (!known)
 		return NULL;
 
+	struct op_script_function *function = known->function;
+	const struct op_frame_at_position *at_position =
+		op_table_find(&function->frames, &(uint64_t){ slot->position });
+
 	/* A process could name ever new positions. */
-	bool has_room = functions->size < 2 * LARGEST_SIZE;
-
-	if (!has_room && !op_table_find(&known->function->frames, &(uint64_t){ slot->position }))
-		return NULL;
-	return frame_at(functions, known->function, slot->position);
-}
-
-struct op_script_frame *op_script_functions_unknown(struct op_script_functions *functions,
-						    enum op_script_language language)
-{
-	struct op_script_function **function = &functions->unknown[language];
-
-	if (!*function) {
-		*function = op_new(struct op_script_function);
-		(*function)->references = 1;
-		(*function)->language = op_languages[language];
-	}
-	return frame_at(functions, *function, OP_NO_POSITION);
+	if (at_position || functions->size >= 2 * LARGEST_SIZE)
+		return at_position ? at_position->frame : NULL;
+	function->size += FRAME_SIZE;
+	functions->size += FRAME_SIZE;
+	return add_frame(function, slot->position,
+			 function->language->line_at(&function->lines, slot->position));
 }
 
 void op_script_functions_sweep(struct op_script_functions *functions, uint64_t now)
@@ -200,7 +205,7 @@ void op_script_functions_sweep(struct op_script_functions *functions, uint64_t n
 
 		if (known->defined_at + KEPT_FOR > now)
 			continue;
-		release_function(known->function);
+		op_script_function_release(known->function);
 		op_table_remove(&functions->by_id, known);
 	}
 	for (size_t i = functions->by_content.count; i-- > 0;) {
@@ -209,7 +214,7 @@ void op_script_functions_sweep(struct op_script_functions *functions, uint64_t n
 		if (shared->function->references > 1)
 			continue;
 		functions->size -= shared->function->size;
-		release_function(shared->function);
+		op_script_function_release(shared->function);
 		op_table_remove(&functions->by_content, shared);
 	}
 }

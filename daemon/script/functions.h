@@ -2,6 +2,8 @@
 #ifndef DAEMON_SCRIPT_FUNCTIONS_H
 #define DAEMON_SCRIPT_FUNCTIONS_H
 
+#include <stdatomic.h>
+
 #include "daemon/script/language.h"
 #include "libutil/hash.h"
 #include "libutil/table.h"
@@ -22,7 +24,7 @@ struct op_frame_at_position {
 };
 
 struct op_script_function {
-	unsigned references;
+	atomic_uint references; /* an errand that is abandoned lets go of its own */
 	const struct op_language *language;
 	char *name; /* NULL if it stands for frames that could not be read */
 	char *file;
@@ -47,7 +49,6 @@ struct op_function_by_content {
 struct op_script_functions {
 	OP_TABLE(struct op_function_by_id) by_id;
 	OP_TABLE(struct op_function_by_content) by_content;
-	struct op_script_function *unknown[OP_SCRIPT_LANGUAGES];
 	size_t size;
 	uint64_t swept_at;
 };
@@ -61,11 +62,17 @@ void op_script_functions_define(struct op_script_functions *functions, const voi
 /* NULL if the slot's code has not been defined. A frame lasts until the next sweep. */
 struct op_script_frame *op_script_functions_frame(struct op_script_functions *functions,
 						  const struct op_script_slot *slot);
-struct op_script_frame *op_script_functions_unknown(struct op_script_functions *functions,
-						    enum op_script_language language);
 
 /* Forgets the functions that have not been defined again for a while. */
 void op_script_functions_sweep(struct op_script_functions *functions, uint64_t now);
+
+/* One that is in no table, and whose positions are its lines. The name may be NULL. */
+struct op_script_function *op_script_function_create(const struct op_language *language,
+						     const char *name, const char *file,
+						     uint32_t first_line);
+void op_script_function_release(struct op_script_function *function);
+struct op_script_frame *op_script_function_frame(struct op_script_function *function,
+						 uint32_t line);
 
 /* These keep a frame for longer. */
 void op_script_frame_hold(struct op_script_frame *frame);

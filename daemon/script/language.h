@@ -31,8 +31,13 @@ struct op_line_table {
 };
 
 struct op_language {
-	const char *name; /* as in sessions, and at the start of its files' names */
+	const char *name; /* as in sessions */
 	const char *title;
+	const char *file_name; /* how those of its runtime start, after any "lib" */
+
+	/* NULL for an interpreter, whose frames are not on the native stack. */
+	const struct op_vm_kind *vm;
+
 	const char *top_level; /* the name of code that has none */
 
 	bool has_inner_loop; /* the loop's callee does the running */
@@ -45,6 +50,7 @@ struct op_language {
 	uint32_t (*line_at)(const struct op_line_table *table, uint32_t position);
 };
 
+/* The interpreters. */
 extern const struct op_language op_python, op_ruby, op_php;
 extern const struct op_language *const op_languages[OP_SCRIPT_LANGUAGES];
 

@@ -59,6 +59,7 @@ static uint32_t line_at(const struct op_line_table *table, uint32_t position)
 const struct op_language op_php = {
 	.name = "php",
 	.title = "PHP",
+	.file_name = "php",
 	.top_level = "{main}",
 	.jumps_to_jit_code = true,
 	.probe = probe,

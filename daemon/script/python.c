@@ -155,6 +155,7 @@ static uint32_t line_at(const struct op_line_table *table, uint32_t position)
 const struct op_language op_python = {
 	.name = "python",
 	.title = "Python",
+	.file_name = "python",
 	.top_level = "<module>",
 	.probe = probe,
 	.line_at = line_at,

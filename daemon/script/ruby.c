@@ -94,6 +94,7 @@ static uint32_t line_at(const struct op_line_table *table, uint32_t position)
 const struct op_language op_ruby = {
 	.name = "ruby",
 	.title = "Ruby",
+	.file_name = "ruby",
 	.top_level = "<main>",
 	.has_inner_loop = true,
 	.probe = probe,

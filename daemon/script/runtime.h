@@ -1,4 +1,4 @@
-/* A runtime is the program or library that holds an interpreter. */
+/* A runtime is the program or library that holds an interpreter or a virtual machine. */
 #ifndef DAEMON_SCRIPT_RUNTIME_H
 #define DAEMON_SCRIPT_RUNTIME_H
 
@@ -7,14 +7,19 @@
 #include "daemon/script/walk/abi.h"
 #include "libop/image/symtab.h"
 
-enum { OP_MOST_RUNTIME_SEGMENTS = 4, OP_LOOP_PARTS = 2 };
+enum { OP_MOST_RUNTIME_SEGMENTS = 4, OP_LOOP_PARTS = 2, OP_MOST_RUNTIME_VALUES = 32 };
 
 /* It owns nothing, so it can be copied. */
 struct op_runtime {
+	const struct op_language *language;
 	char problem[160]; /* empty if its frames can be read */
+	uint64_t bias; /* what one process adds to the addresses as linked; 0 for a file */
 
-	/* Its address is as linked, and it has no salt. */
+	/* For an interpreter. In a file's, the address is as linked, and there is no salt. */
 	struct op_script_process process;
+
+	/* For a virtual machine, which says what they mean. */
+	uint64_t values[OP_MOST_RUNTIME_VALUES];
 
 	size_t segment_count;
 	struct op_code_segment segments[OP_MOST_RUNTIME_SEGMENTS];

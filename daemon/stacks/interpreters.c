@@ -3,6 +3,15 @@
 #include "daemon/stacks/probe.h"
 #include "libutil/errand.h"
 #include "libutil/log.h"
+#include "libutil/units.h"
+
+/* What a virtual machine's frames refer to is read after the sample, and may be gone by then. */
+#define DELAY_IF_BUSY (50 * OP_MILLISECOND)
+#define DELAY_IF_IDLE (250 * OP_MILLISECOND)
+#define VM_IS_BUSY_FOR (200 * OP_MILLISECOND)
+
+/* For what is known of them all. */
+#define VM_MEMORY (48 * OP_MIB)
 
 /* A program that has no runtime's name may yet have one linked in. */
 enum { SAMPLES_BEFORE_PROBE = 16 };
@@ -47,6 +56,8 @@ struct op_interpreters {
 	OP_VECTOR(struct probe *) probes;
 	OP_VECTOR(struct candidate) candidates;
 	OP_TABLE(struct script_process) processes;
+	size_t vm_count; /* among those */
+	uint64_t vm_sampled_at;
 	uint64_t last_salt;
 	struct loading loading; /* it has begun once its lookup has something to run */
 };
@@ -77,6 +88,15 @@ static void destroy_probe(struct probe *probe)
 	free(probe);
 }
 
+static void release_process(struct op_process *process)
+{
+	struct op_interpreter *interpreter = process->script.interpreter;
+
+	op_vm_destroy(op_take(&interpreter->vm));
+	interpreter->paused_until = UINT64_MAX;
+	op_process_release(process);
+}
+
 void op_interpreters_destroy(struct op_interpreters *interpreters)
 {
 	if (!interpreters)
@@ -87,7 +107,7 @@ void op_interpreters_destroy(struct op_interpreters *interpreters)
 	op_each (candidate, &interpreters->candidates)
 		release_candidate(candidate);
 	op_each (known, &interpreters->processes)
-		op_process_release(known->process);
+		release_process(known->process);
 	op_vector_deinit(&interpreters->probes);
 	op_vector_deinit(&interpreters->candidates);
 	op_table_deinit(&interpreters->processes);
@@ -124,7 +144,7 @@ static void begin_capture(struct op_interpreters *interpreters, const struct op_
 	struct op_script_capture *capture = interpreters->options.capture;
 	struct op_interpreter *interpreter = process->script.interpreter;
 
-	if (!capture || !capture->programs)
+	if (!capture || !capture->programs || interpreter->runtime.language->vm)
 		return;
 	interpreter->is_captured =
 		op_script_capture_add(capture, process->pid, &interpreter->runtime.process) == 0;
@@ -138,7 +158,8 @@ static void forget_process(struct op_interpreters *interpreters, struct script_p
 {
 	if (known->process->script.interpreter->is_captured)
 		op_script_capture_remove(interpreters->options.capture, known->process->pid);
-	op_process_release(known->process);
+	interpreters->vm_count -= !!known->process->script.interpreter->runtime.language->vm;
+	release_process(known->process);
 	op_table_remove(&interpreters->processes, known);
 }
 
@@ -156,6 +177,11 @@ static void add_process(struct op_interpreters *interpreters, struct op_process 
 		forget_process(interpreters, earlier);
 	op_table_get(&interpreters->processes, &key)->process = process;
 	process->references++;
+	if (process->script.interpreter->runtime.language->vm) {
+		interpreters->vm_count++;
+		process->script.interpreter->paused_until = 0;
+		return;
+	}
 	start_loading(interpreters);
 	begin_capture(interpreters, process);
 }
@@ -181,11 +207,12 @@ static void adopt_runtime(struct op_interpreters *interpreters, struct op_proces
 	interpreter->has_frames = interpreters->options.reads_scripts && !*runtime->problem;
 	interpreter->is_explained = !interpreters->options.reads_scripts;
 	memcpy(interpreter->path, mapping->image->path, path_size);
+	interpreter->paused_until = UINT64_MAX;
+	interpreter->runtime.bias = bias;
 	interpreter->runtime.process.globals += bias;
 	interpreter->runtime.process.salt = op_digest_bytes(&salt, sizeof(salt)).low;
 	process->script.interpreter = interpreter;
-	op_debug("process %d runs %s", process->pid,
-		 op_languages[runtime->process.language]->title);
+	op_debug("process %d runs %s", process->pid, runtime->language->title);
 	if (interpreter->has_frames && !has_ended(process))
 		add_process(interpreters, process);
 }
@@ -199,7 +226,7 @@ static void inspect_file(void *job)
 
 	if (fd >= 0)
 		inspection->runtime =
-			op_runtime_probe(fd, op_is_runtimes_name(inspection->image->path));
+			op_runtime_probe(fd, op_language_by_file_name(inspection->image->path));
 }
 
 static void destroy_inspection(void *job)
@@ -266,10 +293,11 @@ static void look_at_mapping(struct op_interpreters *interpreters, const struct o
 
 	if (!image || image->kind != OP_IMAGE_FILE || task->process->script.interpreter)
 		return;
-	if (image->draining.probe_state == OP_PROBE_UNDECIDED && !op_is_runtimes_name(image->path))
+	if (image->draining.probe_state == OP_PROBE_UNDECIDED &&
+	    !op_language_by_file_name(image->path))
 		image->draining.probe_state = OP_PROBE_NOT_WANTED;
 	if (image->draining.probe_state != OP_PROBE_NOT_WANTED)
-		consider(interpreters, task, mapping, op_is_runtimes_name(image->path));
+		consider(interpreters, task, mapping, op_language_by_file_name(image->path));
 }
 
 static void look_at_process(struct op_interpreters *interpreters, const struct op_task *task)
@@ -384,8 +412,8 @@ static const char *why_no_capture(const struct op_interpreters *interpreters)
 static void explain_limits(const struct op_interpreters *interpreters,
 			   struct op_interpreter *interpreter)
 {
-	const char *title = op_languages[interpreter->runtime.process.language]->title;
-	const char *why = why_no_capture(interpreters);
+	const char *title = interpreter->runtime.language->title;
+	const char *why = interpreter->runtime.language->vm ? NULL : why_no_capture(interpreters);
 
 	if (*interpreter->runtime.problem)
 		op_notify(interpreters->options.notices, OP_NOTE,
@@ -397,6 +425,18 @@ static void explain_limits(const struct op_interpreters *interpreters,
 			  "BPF can read them at the moment of the sample: %s",
 			  title, why);
 	interpreter->is_explained = why || *interpreter->runtime.problem;
+}
+
+static void note_vm_sample(struct op_interpreters *interpreters, struct op_interpreter *interpreter,
+			   uint64_t time)
+{
+	interpreters->vm_sampled_at = time;
+	if (interpreter->has_stalled)
+		op_notify(interpreters->options.notices, OP_WARNING,
+			  "the memory of a process that runs %s did not answer, so its frames are "
+			  "marked as unknown for a while",
+			  interpreter->runtime.language->title);
+	interpreter->has_stalled = false;
 }
 
 bool op_interpreters_are_ready_for(struct op_interpreters *interpreters,
@@ -415,7 +455,22 @@ bool op_interpreters_are_ready_for(struct op_interpreters *interpreters,
 	if (script->interpreter && !script->interpreter->is_captured &&
 	    !script->interpreter->is_explained)
 		explain_limits(interpreters, script->interpreter);
+	if (op_vm_interpreter(script))
+		note_vm_sample(interpreters, script->interpreter, sample->record->time);
 	return true;
+}
+
+void op_interpreter_refuse(struct op_interpreter *interpreter, const char *problem)
+{
+	op_runtime_refuse(&interpreter->runtime, "%s", problem);
+	interpreter->has_frames = false;
+}
+
+uint64_t op_interpreters_longest_delay(const struct op_interpreters *interpreters, uint64_t now)
+{
+	if (!interpreters->vm_count)
+		return OP_MINUTE;
+	return now < interpreters->vm_sampled_at + VM_IS_BUSY_FOR ? DELAY_IF_BUSY : DELAY_IF_IDLE;
 }
 
 bool op_interpreters_give_up(struct op_interpreters *interpreters)
@@ -432,9 +487,19 @@ bool op_interpreters_give_up(struct op_interpreters *interpreters)
 
 void op_interpreters_sweep(struct op_interpreters *interpreters, uint64_t now)
 {
+	uint64_t size = 0;
+
 	for (size_t i = interpreters->processes.count; i-- > 0;) {
-		if (has_ended(interpreters->processes.items[i].process))
+		const struct op_process *process = interpreters->processes.items[i].process;
+
+		if (has_ended(process))
 			forget_process(interpreters, &interpreters->processes.items[i]);
+		else if (process->script.interpreter->vm)
+			size += process->script.interpreter->vm->facts.size;
+	}
+	op_each (known, &interpreters->processes) {
+		if (known->process->script.interpreter->vm)
+			op_vm_sweep(known->process->script.interpreter->vm, now, size > VM_MEMORY);
 	}
 	op_script_functions_sweep(&interpreters->functions, now);
 }

@@ -9,6 +9,7 @@
 #include "daemon/host/lookup.h"
 #include "daemon/machine/machine.h"
 #include "daemon/source/capture/script_capture.h"
+#include "daemon/vm/vm.h"
 
 /* A runtime in one process, which owns this. */
 struct op_interpreter {
@@ -18,8 +19,36 @@ struct op_interpreter {
 	bool has_frames; /* they are wanted, and can be read */
 	bool is_captured;
 	bool is_explained; /* a notice has said why it is not */
+
+	/* For a virtual machine. It is made at the first sample after the pause. */
+	struct op_vm *vm;
+	uint64_t paused_until;
+	unsigned pauses;
+	bool has_stalled; /* and no notice has said so yet */
+
 	char path[];
 };
+
+/* NULL unless the process runs a virtual machine whose frames are to be read. */
+static inline struct op_interpreter *op_vm_interpreter(const struct op_process_script *script)
+{
+	struct op_interpreter *interpreter = script->interpreter;
+
+	return interpreter && interpreter->has_frames && interpreter->runtime.language->vm ?
+		       interpreter :
+		       NULL;
+}
+
+/* A file that is mapped twice may have two images. */
+static inline bool op_is_runtimes_image(const struct op_interpreter *interpreter,
+					const struct op_live_image *image)
+{
+	return image == interpreter->image ||
+	       (image && strcmp(image->path, interpreter->path) == 0);
+}
+
+/* For a problem that only the process's memory shows. The text is as for op_runtime_refuse. */
+void op_interpreter_refuse(struct op_interpreter *interpreter, const char *problem);
 
 struct op_interpreters;
 
@@ -50,6 +79,9 @@ void op_interpreters_update(struct op_interpreters *interpreters);
 /* Call with each sample. False means that it must wait for a lookup. */
 bool op_interpreters_are_ready_for(struct op_interpreters *interpreters,
 				   const struct op_placed_sample *sample);
+
+/* How long a sample may lie in its ring. */
+uint64_t op_interpreters_longest_delay(const struct op_interpreters *interpreters, uint64_t now);
 
 /* Samples stop waiting for the lookups under way. Returns false if none was being waited for. */
 bool op_interpreters_give_up(struct op_interpreters *interpreters);

@@ -199,7 +199,8 @@ enum op_guess_outcome op_find_jit_caller(struct op_walk *walk, struct op_unwind_
 		return OP_CALLER_UNKNOWN;
 	if (process->jit_code->jit.dump)
 		outcome = follow_jitdump(walk, state);
-	if (outcome == OP_CALLER_UNKNOWN && search.interpreter)
+	if (outcome == OP_CALLER_UNKNOWN && search.interpreter &&
+	    !search.interpreter->runtime.language->vm)
 		outcome = steps[search.interpreter->runtime.process.language](&search);
 
 	/* The same words may mean something else next time, so the step is not to be remembered. */

@@ -39,7 +39,7 @@ static bool has_taken_over_loop(const struct op_stack *stack,
 {
 	const struct op_frame *frame = &stack->frames[index];
 
-	return op_languages[interpreter->runtime.process.language]->jumps_to_jit_code &&
+	return interpreter->runtime.language->jumps_to_jit_code &&
 	       op_is_in_opcode_cache(frame->place) && index + 1 < stack->count &&
 	       frame[1].place.image == interpreter->image &&
 	       !is_in_loop_function(interpreter, &frame[1]);
@@ -49,7 +49,7 @@ static bool has_taken_over_loop(const struct op_stack *stack,
 static size_t innermost_of_loop(const struct op_stack *stack,
 				const struct op_interpreter *interpreter, size_t index)
 {
-	const struct op_language *language = op_languages[interpreter->runtime.process.language];
+	const struct op_language *language = interpreter->runtime.language;
 
 	if (language->has_inner_loop && index &&
 	    stack->frames[index - 1].place.image == interpreter->image)

@@ -18,7 +18,8 @@ void op_memos_begin_walk(struct op_memos *memos, const struct op_task *task,
 {
 	struct op_memo *memo = &memos->by_tid[(uint32_t)task->tid % OP_MEMOS];
 	bool holds = memo->tid == task->tid && memo->space_serial == space_serial(task) &&
-		     memo->jit_code == task->process->jit_code;
+		     memo->jit_code == task->process->jit_code &&
+		     memo->interpreter == task->process->script.interpreter;
 
 	memos->memo = memo;
 	memos->candidates = holds ? memo->frames.count : 0;
@@ -77,6 +78,7 @@ void op_memos_remember(struct op_memos *memos, const struct op_task *task,
 	memo->tid = task->tid;
 	memo->space_serial = space_serial(task);
 	memo->jit_code = task->process->jit_code;
+	memo->interpreter = task->process->script.interpreter;
 	op_vector_reserve(&memo->frames, count);
 	op_vector_reserve(&memo->steps, count);
 	memo->frames.count = memo->steps.count = count;

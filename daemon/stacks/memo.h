@@ -23,6 +23,7 @@ struct op_memo {
 	int32_t tid;
 	uint64_t space_serial;
 	const struct op_live_image *jit_code;
+	const struct op_interpreter *interpreter;
 
 	/* Both have the root first. */
 	OP_VECTOR(struct op_frame) frames;

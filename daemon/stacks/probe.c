@@ -1,18 +1,36 @@
 #include "daemon/stacks/probe.h"
 
-#include "daemon/script/language.h"
+#include "daemon/vm/hotspot/hotspot.h"
+#include "daemon/vm/v8/v8.h"
 #include "libop/image/elf/elf_symbols.h"
 #include "libutil/file.h"
 
-bool op_is_runtimes_name(const char *path)
+/* The interpreters come first, in the order of their numbers. */
+static const struct op_language *const languages[] = {
+	[OP_PYTHON] = &op_python, [OP_RUBY] = &op_ruby, [OP_PHP] = &op_php, &op_java,
+	&op_javascript,
+};
+
+const struct op_language *op_language_by_file_name(const char *path)
 {
 	const char *name = op_after_prefix(op_base_name(path), "lib") ?: op_base_name(path);
 
-	for (size_t i = 0; i < OP_SCRIPT_LANGUAGES; i++) {
-		if (op_after_prefix(name, op_languages[i]->name))
-			return true;
+	for (size_t i = 0; i < OP_COUNT_OF(languages); i++) {
+		if (op_after_prefix(name, languages[i]->file_name))
+			return languages[i];
 	}
-	return false;
+	return NULL;
+}
+
+static void check_architecture(const struct op_runtime_file *file, struct op_runtime *runtime)
+{
+	const struct op_language *language = runtime->language;
+	bool is_known = file->memory.machine == EM_X86_64 ||
+			(file->memory.machine == EM_AARCH64 && !language->vm);
+
+	if (!is_known || file->memory.word_size != 8 || sizeof(void *) != 8)
+		op_runtime_refuse(runtime, "a %s that is not for x86-64%s", language->title,
+				  language->vm ? "" : " or arm64");
 }
 
 static void read_segments(struct op_runtime *runtime, Elf *elf)
@@ -25,24 +43,31 @@ static void read_segments(struct op_runtime *runtime, Elf *elf)
 		runtime->segments[i] = symtab.segments.items[i];
 }
 
-struct op_runtime *op_runtime_probe(int fd, bool has_runtimes_name)
+struct op_runtime *op_runtime_probe(int fd, const struct op_language *likely)
 {
 	struct op_error ignored;
 	auto_elf Elf *elf = op_elf_open(fd, &ignored);
-	struct op_runtime_file file = { .has_runtimes_name = has_runtimes_name };
+	struct op_runtime_file file = { 0 };
 	auto_free struct op_runtime *runtime = op_new(struct op_runtime);
 
 	if (!elf || !op_elf_memory_init(&file.memory, elf, fd))
 		return NULL;
 	read_segments(runtime, elf);
-	for (size_t i = 0; i < OP_SCRIPT_LANGUAGES; i++) {
-		if (!op_languages[i]->probe(&file, runtime))
+
+	/* Each probe goes through all the symbols, so the likely one comes first. */
+	size_t first = 0;
+
+	while (likely && languages[first] != likely)
+		first++;
+	for (size_t tried = 0; tried < OP_COUNT_OF(languages); tried++) {
+		size_t i = (first + tried) % OP_COUNT_OF(languages);
+
+		file.has_runtimes_name = languages[i] == likely;
+		if (!languages[i]->probe(&file, runtime))
 			continue;
+		runtime->language = languages[i];
 		runtime->process.language = i;
-		if (file.memory.word_size != 8 || sizeof(void *) != 8 ||
-		    (file.memory.machine != EM_X86_64 && file.memory.machine != EM_AARCH64))
-			op_runtime_refuse(runtime, "a %s that is not for x86-64 or arm64",
-					  op_languages[i]->title);
+		check_architecture(&file, runtime);
 		return op_take(&runtime);
 	}
 	return NULL;

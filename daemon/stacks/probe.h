@@ -2,12 +2,12 @@
 #ifndef DAEMON_STACKS_PROBE_H
 #define DAEMON_STACKS_PROBE_H
 
-#include "daemon/script/runtime.h"
+#include "daemon/script/language.h"
 
-/* Whether the file has a name like "python3" or "libruby.so". A runtime need not have one. */
-bool op_is_runtimes_name(const char *path);
+/* By a name like "python3" or "libjvm.so", or NULL. A runtime need not have such a name. */
+const struct op_language *op_language_by_file_name(const char *path);
 
-/* NULL if the file is no runtime. Otherwise the caller frees it. */
-struct op_runtime *op_runtime_probe(int fd, bool has_runtimes_name);
+/* NULL if the file is no runtime. Otherwise the caller frees it. likely goes by its name. */
+struct op_runtime *op_runtime_probe(int fd, const struct op_language *likely);
 
 #endif

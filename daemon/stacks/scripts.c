@@ -2,6 +2,7 @@
 
 #include "daemon/script/reader.h"
 #include "daemon/stacks/stages.h"
+#include "daemon/stacks/vm_frames.h"
 
 /* One sample of a process that runs a script. */
 struct merge {
@@ -9,25 +10,17 @@ struct merge {
 	struct op_script_stage *stage;
 	struct op_script_functions *functions;
 	const struct op_interpreter *interpreter;
-	enum op_script_language language;
 	const struct op_script_stack *script; /* NULL if it is not known */
 	bool has_read_functions;
 };
 
-void op_script_stage_init(struct op_script_stage *stage, struct op_interpreters *interpreters)
-{
-	stage->interpreters = interpreters;
-	for (size_t i = 0; i < OP_SCRIPT_LANGUAGES; i++) {
-		auto_free char *label = op_format("[%s]", op_languages[i]->name);
-
-		stage->images[i] = op_live_image_named(OP_IMAGE_SCRIPT, label);
-	}
-}
-
 void op_script_stage_deinit(struct op_script_stage *stage)
 {
-	for (size_t i = 0; i < OP_SCRIPT_LANGUAGES; i++)
-		op_live_image_release(stage->images[i]);
+	op_each (seen, &stage->languages) {
+		op_live_image_release(seen->image);
+		op_script_frame_release(seen->unknown);
+	}
+	op_vector_deinit(&stage->languages);
 	op_vector_deinit(&stage->loops.frames);
 	op_vector_deinit(&stage->insertions);
 }
@@ -86,6 +79,24 @@ static struct op_script_frame *frame_of_slot(struct merge *merge, const struct o
 	return op_script_functions_frame(merge->functions, slot);
 }
 
+static const struct op_seen_language *find_language(struct op_script_stage *stage,
+						    const struct op_language *language)
+{
+	op_each (seen, &stage->languages) {
+		if (seen->language == language)
+			return seen;
+	}
+
+	auto_free char *label = op_format("[%s]", language->name);
+	struct op_seen_language *added = op_vector_add(&stage->languages);
+
+	added->language = language;
+	added->image = op_live_image_named(OP_IMAGE_SCRIPT, label);
+	added->unknown =
+		op_script_function_frame(op_script_function_create(language, NULL, NULL, 0), 0);
+	return added;
+}
+
 /* NULL stands for any number of frames that are not known. */
 static void insert_script_frame(struct merge *merge, size_t after, struct op_script_frame *known)
 {
@@ -93,10 +104,9 @@ static void insert_script_frame(struct merge *merge, size_t after, struct op_scr
 	const struct op_script_insertion *last =
 		stage->insertions.count ? &stage->insertions.items[stage->insertions.count - 1] :
 					  NULL;
-	struct op_frame frame = {
-		.place.image = stage->images[merge->language],
-		.script = known ?: op_script_functions_unknown(merge->functions, merge->language),
-	};
+	const struct op_seen_language *seen = find_language(
+		stage, known ? known->function->language : merge->interpreter->runtime.language);
+	struct op_frame frame = { .place.image = seen->image, .script = known ?: seen->unknown };
 
 	if (!known && last && last->after == after && last->frame.script == frame.script)
 		return;
@@ -200,8 +210,6 @@ static void apply_insertions(const struct op_script_stage *stage, struct op_stac
 	size_t added = stage->insertions.count;
 
 	stack->count = OP_MIN(native + added, OP_MAX_FRAMES);
-	if (native + added > OP_MAX_FRAMES)
-		stack->root = OP_ROOT_TOO_DEEP;
 	while (added) {
 		size_t to = native + added - 1;
 		const struct op_script_insertion *next = &stage->insertions.items[added - 1];
@@ -215,15 +223,42 @@ static void apply_insertions(const struct op_script_stage *stage, struct op_stac
 	}
 }
 
-/* The lock's futexes are in its struct. */
-static bool waits_for_gil(const struct merge *merge)
+/* A stack that is too long for them all ends after its last whole group, with the mark. */
+static void mark_cut(struct merge *merge)
+{
+	const struct op_seen_language *seen =
+		find_language(merge->stage, merge->interpreter->runtime.language);
+	struct op_stack *stack = merge->walk->stack;
+	size_t end = stack->count - 1;
+
+	while (end > 1 && (stack->frames[end - 1].place.image->kind != OP_IMAGE_SCRIPT ||
+			   stack->frames[end].place.image->kind == OP_IMAGE_SCRIPT))
+		end--;
+	stack->count = end > 1 ? end + 1 : stack->count;
+	stack->frames[stack->count - 1] =
+		(struct op_frame){ .place.image = seen->image, .script = seen->unknown };
+	stack->root = OP_ROOT_TOO_DEEP;
+}
+
+/* The GIL's futexes are in its struct. Java sleeps on a futex too. */
+static enum op_wait_reason find_reason(const struct merge *merge)
 {
 	enum { LARGEST_GIL = 224 };
 	const struct op_off_cpu *off_cpu = merge->walk->sample->off_cpu;
+	const struct op_script_stage *stage = merge->stage;
 
-	return off_cpu && off_cpu->reason == OP_REASON_LOCK && merge->script &&
-	       merge->script->header.global_lock &&
-	       off_cpu->first_argument - merge->script->header.global_lock < LARGEST_GIL;
+	if (!off_cpu || off_cpu->reason != OP_REASON_LOCK)
+		return OP_REASON_UNKNOWN;
+	if (merge->script && merge->script->header.global_lock &&
+	    off_cpu->first_argument - merge->script->header.global_lock < LARGEST_GIL)
+		return OP_REASON_GIL;
+	if (!merge->walk->in_vm || !stage->insertions.count)
+		return OP_REASON_UNKNOWN;
+
+	const char *innermost = stage->insertions.items[0].frame.script->function->name;
+
+	return op_after_prefix(innermost ?: "", "java.lang.Thread.sleep") ? OP_REASON_SLEEP :
+									    OP_REASON_UNKNOWN;
 }
 
 static void choose_insertions(struct merge *merge)
@@ -245,6 +280,50 @@ static void choose_insertions(struct merge *merge)
 	insert_groups(merge);
 }
 
+/* Returns whether any of them is a function of the script. */
+static bool insert_vm_group(struct merge *merge, size_t index)
+{
+	const struct op_vm_groups *groups = merge->walk->vm_groups;
+	uint32_t number = merge->walk->stack->frames[index].vm_group;
+	bool has_function = false;
+
+	for (size_t i = 0; number && !groups->is_void && i < groups->groups.items[number - 1].count;
+	     i++) {
+		struct op_script_frame *name =
+			groups->names.items[groups->groups.items[number - 1].first + i];
+
+		insert_script_frame(merge, index, name);
+		has_function |= !name || name->function->language->vm;
+	}
+	return has_function;
+}
+
+/*
+ * Each group becomes the caller of its own native frame. Without a copy of the stack, interpreted
+ * frames cannot be told, so only the sampled instruction gets a name.
+ */
+static void choose_vm_insertions(struct merge *merge)
+{
+	struct op_walk *walk = merge->walk;
+	struct op_stack *stack = walk->stack;
+	bool is_known = walk->sample->registers && stack->root == OP_ROOT_WHOLE;
+	bool has_function = false;
+
+	if ((!walk->sample->registers || walk->sample->is_precise) &&
+	    !walk->sample->is_under_overload && !stack->frames[0].vm_group &&
+	    stack->frames[0].place.image == walk->task->process->jit_code) {
+		op_name_vm_frame(walk, &stack->frames[0]);
+		is_known &= stack->frames[0].vm_group != 0;
+	}
+	for (size_t i = 0; i < stack->count; i++) {
+		has_function |= insert_vm_group(merge, i);
+		if (stack->frames[i].place.image == walk->gap)
+			insert_script_frame(merge, i, NULL);
+	}
+	if (stack->root == OP_NO_STACK ? !has_function : !is_known)
+		insert_script_frame(merge, stack->count - 1, NULL);
+}
+
 void op_add_script_frames(struct op_walk *walk)
 {
 	const struct op_interpreter *interpreter = walk->task->process->script.interpreter;
@@ -258,12 +337,20 @@ void op_add_script_frames(struct op_walk *walk)
 		.stage = walk->scripts,
 		.functions = op_interpreters_functions(walk->scripts->interpreters),
 		.interpreter = interpreter,
-		.language = (enum op_script_language)interpreter->runtime.process.language,
 	};
 
-	merge.script = find_script_stack(&merge);
 	merge.stage->insertions.count = 0;
-	choose_insertions(&merge);
+	if (walk->in_vm) {
+		choose_vm_insertions(&merge);
+	} else {
+		merge.script = find_script_stack(&merge);
+		choose_insertions(&merge);
+	}
+
+	bool is_cut = walk->stack->count + merge.stage->insertions.count > OP_MAX_FRAMES;
+
 	apply_insertions(merge.stage, walk->stack);
-	walk->stack->waits_for_gil = waits_for_gil(&merge);
+	if (is_cut)
+		mark_cut(&merge);
+	walk->stack->reason = find_reason(&merge);
 }

@@ -13,10 +13,16 @@ struct op_script_insertion {
 	struct op_frame frame;
 };
 
+struct op_seen_language {
+	const struct op_language *language;
+	struct op_live_image *image;
+	struct op_script_frame *unknown; /* it stands for any number of frames */
+};
+
 /* All zeros is one that adds nothing. */
 struct op_script_stage {
 	struct op_interpreters *interpreters;
-	struct op_live_image *images[OP_SCRIPT_LANGUAGES];
+	OP_VECTOR(struct op_seen_language) languages;
 
 	/* Room for the sample in hand. */
 	struct op_script_stack blocked;
@@ -24,7 +30,6 @@ struct op_script_stage {
 	OP_VECTOR(struct op_script_insertion) insertions;
 };
 
-void op_script_stage_init(struct op_script_stage *stage, struct op_interpreters *interpreters);
 void op_script_stage_deinit(struct op_script_stage *stage);
 
 #endif

@@ -41,5 +41,7 @@ void op_start_at_sampled_instruction(struct op_walk *walk)
 		.stack_pointer = count ? walk->stack->frames[count - 1].stack_pointer : 0,
 	};
 
+	if (count == 1 && walk->stack->frames[0].place.offset == frame.place.offset)
+		frame.vm_group = walk->stack->frames[0].vm_group;
 	op_stack_replace(walk->stack, 0, count, frame);
 }

@@ -3,6 +3,7 @@
 #define DAEMON_STACKS_STACK_H
 
 #include "daemon/machine/images/address_space.h"
+#include "libop/session/format/thread_state.h"
 #include "libop/session/format/window.h"
 
 enum { OP_MAX_FRAMES = 4096 };
@@ -19,11 +20,15 @@ struct op_frame {
 
 	/* True if the place is just after a call, and false for an interrupted instruction. */
 	bool is_return_address;
+
+	/* Until the last stage: the number of its names in a virtual machine, from 1, or 0. */
+	uint32_t vm_group;
 };
 
 struct op_stack {
 	enum op_stack_root root; /* not a frame, but the reason why the walk ended */
-	bool waits_for_gil;
+	enum op_wait_reason
+		reason; /* of a wait, if its script frames tell more than the kernel does */
 	size_t count;
 
 	/* The innermost first. In a finished stack, that is the sampled instruction. */

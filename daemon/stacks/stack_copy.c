@@ -4,6 +4,7 @@
  */
 #include "daemon/stacks/jit_frames.h"
 #include "daemon/stacks/stages.h"
+#include "daemon/stacks/vm_frames.h"
 
 #define GOES_ON OP_TRY_NEXT_PRODUCER
 #define OFF_THE_CHAIN SIZE_MAX
@@ -121,6 +122,23 @@ static enum op_stack_root add_guessed_caller(struct unwinding *unwinding, struct
 	return add_frame(unwinding, !guess.is_interrupted) ? GOES_ON : OP_ROOT_CALLER_NOT_FOUND;
 }
 
+static struct op_guess guess_caller(struct unwinding *unwinding, enum op_frame_kind kind)
+{
+	struct op_walk *walk = unwinding->walk;
+
+	if (!op_is_in_builtin(walk, kind))
+		return op_guess_caller(walk, &unwinding->state, kind);
+
+	struct op_unwind_state frameless = unwinding->state;
+	struct op_guess guess = op_guess_caller(walk, &unwinding->state, kind);
+
+	if ((!guess.skips_frames && guess.outcome != OP_CALLER_UNKNOWN) ||
+	    !op_step_out_of_builtin(walk, &frameless))
+		return guess;
+	unwinding->state = frameless;
+	return (struct op_guess){ .outcome = OP_CALLER_FOUND };
+}
+
 static enum op_stack_root step_by_guess(struct unwinding *unwinding, enum op_frame_kind kind)
 {
 	/* A guess must not build on an address that was planted, or that wrong rules have found. */
@@ -132,7 +150,7 @@ static enum op_stack_root step_by_guess(struct unwinding *unwinding, enum op_fra
 			return root;
 	}
 
-	struct op_guess guess = op_guess_caller(unwinding->walk, &unwinding->state, kind);
+	struct op_guess guess = guess_caller(unwinding, kind);
 
 	/* A signal handler returns to the start of a trampoline, which no call precedes. */
 	if (kind == OP_FRAME_TRAMPOLINE)
@@ -164,6 +182,22 @@ static enum op_stack_root step_near_entry(struct unwinding *unwinding)
 	return guess.outcome == OP_CALLER_PENDING ? OP_ROOT_SKIPPED : OP_ROOT_WHOLE;
 }
 
+/* The kernel's chain is of no use beyond such frames, since it would give them no names. */
+static enum op_stack_root leave_vm(struct unwinding *unwinding, enum op_vm_outcome outcome)
+{
+	unwinding->chain_index = OFF_THE_CHAIN;
+	if (outcome != OP_VM_HAS_CALLER)
+		return outcome == OP_VM_BEYOND_COPY ? leave_copy(unwinding) :
+						      OP_ROOT_CALLER_NOT_FOUND;
+
+	enum op_stack_root root = require_call_before(unwinding, unwinding->state.registers.pc);
+
+	unwinding->is_last_unchecked = false;
+	if (root != GOES_ON)
+		return root;
+	return add_frame(unwinding, true) ? GOES_ON : OP_ROOT_CALLER_NOT_FOUND;
+}
+
 static enum op_stack_root step(struct unwinding *unwinding)
 {
 	struct op_walk *walk = unwinding->walk;
@@ -173,6 +207,13 @@ static enum op_stack_root step(struct unwinding *unwinding)
 	if (rules.state != OP_RULES_FOUND)
 		return rules.state == OP_RULES_LOADING ? OP_ROOT_SKIPPED : OP_ROOT_CALLER_NOT_FOUND;
 	state->ran_off_stack = false;
+	if (op_may_be_vm_frame(walk, rules.step)) {
+		enum op_vm_outcome outcome = op_add_vm_frames(
+			walk, state, walk->stack->count <= walk->memos->first_frame + 2);
+
+		if (outcome != OP_VM_NOT_ITS_FRAME)
+			return leave_vm(unwinding, outcome);
+	}
 	if (!rules.step)
 		return step_without_file(unwinding);
 	if (op_walk_is_at_root(walk, rules.step))
@@ -211,7 +252,7 @@ static enum op_stack_root add_frames(struct unwinding *unwinding, uint64_t pc)
 										  step(unwinding);
 		keep_up_with_chain(unwinding, old);
 	}
-	if (root == OP_ROOT_WHOLE && !unwinding->has_left_copy)
+	if (root == OP_ROOT_WHOLE && !unwinding->has_left_copy && !walk->has_vm_frames)
 		op_memos_remember(walk->memos, walk->task, stack);
 	if (stack->count == OP_MAX_FRAMES && root != OP_ROOT_WHOLE)
 		return OP_ROOT_TOO_DEEP;

@@ -12,6 +12,7 @@ struct op_walk {
 	struct op_unwind_tables *tables;
 	struct op_memos *memos;
 	struct op_script_stage *scripts;
+	struct op_vm_groups *vm_groups;
 	size_t longest_chain; /* at which the kernel cuts its own walk short */
 	struct op_live_image *gap;
 
@@ -19,9 +20,11 @@ struct op_walk {
 	uint64_t time;
 	struct op_task *task;
 	struct op_place sampled_place;
+	struct op_interpreter *in_vm; /* as op_vm_interpreter gives it */
 
 	struct op_stack *stack;
 	bool must_wait; /* something is still being loaded, so the walk is to be done again */
+	bool has_vm_frames;
 	const struct op_mapping *user_mapping; /* of the last frame, and likely of its caller */
 	uint64_t self_call; /* a return address whose frame record has led to itself, or 0 */
 
@@ -62,7 +65,9 @@ static inline __attribute__((always_inline)) bool op_walk_add_user_frame(struct 
 	walk->user_mapping = place.mapping;
 	walk->mode = address & walk->thumb_bit;
 	return op_stack_push(walk->stack,
-			     (struct op_frame){ place, { stack_pointer }, is_return_address });
+			     (struct op_frame){ place,
+						{ stack_pointer },
+						.is_return_address = is_return_address });
 }
 
 /* Adds the frame that stands for missing ones, unless that is the last already. */

@@ -29,6 +29,7 @@ void op_walker_deinit(struct op_walker *walker)
 {
 	op_unwind_tables_deinit(&walker->tables);
 	op_script_stage_deinit(&walker->scripts);
+	op_vm_groups_deinit(&walker->vm_groups);
 	op_memos_deinit(&walker->memos);
 	op_live_image_release(op_take(&walker->gap));
 }
@@ -69,17 +70,20 @@ const struct op_stack *op_walk_stack(struct op_walker *walker,
 		.tables = &walker->tables,
 		.memos = &walker->memos,
 		.scripts = &walker->scripts,
+		.vm_groups = &walker->vm_groups,
 		.longest_chain = walker->longest_chain,
 		.gap = walker->gap,
 		.sample = &sample->record->sample,
 		.time = sample->record->time,
 		.task = sample->task,
 		.sampled_place = sample->place,
+		.in_vm = op_vm_interpreter(&sample->task->process->script),
 		.stack = stack,
 	};
 
+	op_vm_groups_clear(&walker->vm_groups);
 	stack->count = 0;
-	stack->waits_for_gil = false;
+	stack->reason = OP_REASON_UNKNOWN;
 	stack->root = walker->longest_chain ? produce_frames(&walk) : OP_NO_STACK;
 	for (size_t i = 0; i < OP_COUNT_OF(rewriters) && !walk.must_wait; i++)
 		rewriters[i](&walk);

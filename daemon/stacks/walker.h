@@ -7,6 +7,7 @@
 #include "daemon/stacks/scripts.h"
 #include "daemon/stacks/stack.h"
 #include "daemon/stacks/tables.h"
+#include "daemon/stacks/vm_frames.h"
 
 struct op_walker {
 	struct op_machine *machine;
@@ -14,6 +15,7 @@ struct op_walker {
 	struct op_unwind_tables tables;
 	struct op_memos memos;
 	struct op_script_stage scripts;
+	struct op_vm_groups vm_groups;
 	struct op_live_image *gap; /* the label that stands for missing frames */
 	struct op_stack stack;
 };

@@ -1,10 +1,12 @@
 """Writes first inputs for a fuzz target: seeds.py TARGET DIRECTORY."""
 
+import os
 import re
 import struct
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
@@ -13,8 +15,8 @@ sys.path.insert(0, str(TOP / "tests" / "cli"))
 import go_table  # noqa: E402
 import odb  # noqa: E402
 import session_reader  # noqa: E402
-from scripts import DEBIANS, OTHERS  # noqa: E402
-from support import BUILD, wait_until  # noqa: E402
+from scripts import DEBIANS, OTHERS, SOURCES  # noqa: E402
+from support import BUILD, run, wait_until  # noqa: E402
 
 PERF_MAP = b"1000 100 first\n0x1080 0x100 LazyCompile:*second a.js:1\r\n2000 1"
 
@@ -99,21 +101,36 @@ def jit_maps():
            + record(0x4f50, 30, struct.pack("Q", 0x2000)))
 
 
+def memory_of(*command):
+    """That of a real runtime, in the middle of a wait. Java's main thread is its second."""
+    with subprocess.Popen([*command, "60", "hang"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        threads = sorted(map(int, os.listdir(f"/proc/{process.pid}/task")))
+        tid = threads[Path(command[0]).name == "java"]
+        wait_until(lambda: Path(f"/proc/{tid}/syscall").read_text() != "running\n")
+        time.sleep(0.3)
+        stored = subprocess.run([BUILD / "tests/tools/script-memory", str(process.pid), str(tid)],
+                                stdout=subprocess.PIPE)
+        process.kill()
+    if stored.returncode:
+        print(f"fuzz: no seed from {command[0]}, whose memory could not be read", file=sys.stderr)
+    return stored.stdout
+
+
 def scripts():
-    """The memory of real runtimes, in the middle of a wait."""
     for runtime in (*DEBIANS, *OTHERS):
-        if not runtime.program.exists():
-            continue
-        with subprocess.Popen([runtime.program, runtime.shapes, "60", "hang"],
-                              stdout=subprocess.PIPE) as process:
-            process.stdout.readline()
-            wait_until(lambda: Path(f"/proc/{process.pid}/syscall").read_text() != "running\n")
-            stored = subprocess.run([BUILD / "tests/tools/script-memory", str(process.pid)],
-                                    stdout=subprocess.PIPE)
-            process.kill()
-        if stored.returncode:
-            print(f"fuzz: no seed from {runtime}, whose memory could not be read", file=sys.stderr)
-        yield stored.stdout
+        if runtime.program.exists():
+            yield memory_of(runtime.program, runtime.shapes)
+
+
+def vms():
+    run("javac", "-encoding", "UTF-8", "-d", ".", SOURCES / "Shapes.java")
+    compiled = ["-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Shapes::*"]
+    for flags in (["-Xint"], compiled):
+        yield memory_of("java", *flags, "Shapes")
+    for flags in ([], ["--always-sparkplug"], ["--always-turbofan"]):
+        if not run("node", *flags, "-e", "", status=None).returncode:
+            yield memory_of("node", *flags, SOURCES / "shapes.js")
 
 
 def symbol_names():

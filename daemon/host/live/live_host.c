@@ -80,6 +80,13 @@ static size_t copy_memory(const struct op_host *host, int32_t tid, uint64_t addr
 	return op_read_pages(tid, address, bytes, size);
 }
 
+static size_t gather_memory(const struct op_host *host, int32_t tid,
+			    const struct op_memory_span *spans, size_t count, void *bytes)
+{
+	(void)host;
+	return op_read_spans(tid, spans, count, bytes);
+}
+
 static uint64_t thread_serial(const struct op_host *host, int32_t pid, int32_t tid)
 {
 	struct op_schedstat counts;
@@ -178,6 +185,7 @@ struct op_host op_live_host(const char *root)
 		.is_in_pid_namespace = is_in_pid_namespace,
 		.read_memory = read_memory,
 		.copy_memory = copy_memory,
+		.gather_memory = gather_memory,
 		.thread_serial = thread_serial,
 		.native_vdso = (const void *)own_vdso, // NOLINT(performance-no-int-to-ptr)
 		.cgroup_of_task = cgroup_of_task,

@@ -24,22 +24,34 @@ bool op_read_schedstat(int32_t pid, int32_t tid, struct op_schedstat *counts)
 	return true;
 }
 
+size_t op_read_spans(int32_t tid, const struct op_memory_span *spans, size_t count, void *bytes)
+{
+	struct iovec local = { .iov_base = bytes };
+	struct iovec remote[OP_MOST_GATHERED_SPANS];
+
+	count = OP_MIN(count, OP_MOST_GATHERED_SPANS);
+	for (size_t i = 0; i < count; i++) {
+		// NOLINTNEXTLINE(performance-no-int-to-ptr)
+		remote[i] = (struct iovec){ (void *)(uintptr_t)spans[i].address,
+					    (size_t)spans[i].size };
+		local.iov_len += remote[i].iov_len;
+	}
+	return (size_t)OP_MAX(process_vm_readv(tid, &local, 1, remote, count, 0), 0);
+}
+
 /* The stack ends somewhere in the range. Only with one piece for each page is a part returned. */
 size_t op_read_pages(int32_t tid, uint64_t address, void *bytes, size_t size)
 {
 	enum { PAGE = 4096, MOST_PAGES = 17 };
-	struct iovec local = { bytes, size };
-	struct iovec pages[MOST_PAGES];
+	struct op_memory_span pages[MOST_PAGES];
 	size_t count = 0;
 
 	for (uint64_t at = address; at - address < size && count < MOST_PAGES; count++) {
-		size_t length = OP_MIN(PAGE - at % PAGE, size - (at - address));
-
-		// NOLINTNEXTLINE(performance-no-int-to-ptr)
-		pages[count] = (struct iovec){ (void *)(uintptr_t)at, length };
-		at += length;
+		pages[count] = (struct op_memory_span){ at, OP_MIN(PAGE - at % PAGE,
+								   size - (at - address)) };
+		at += pages[count].size;
 	}
-	return (size_t)OP_MAX(process_vm_readv(tid, &local, 1, pages, count, 0), 0);
+	return op_read_spans(tid, pages, count, bytes);
 }
 
 /* glibc tells the kernel of a list in each thread's struct pthread, for its robust mutexes. */

@@ -2,9 +2,7 @@
 #ifndef DAEMON_HOST_LIVE_THREADS_H
 #define DAEMON_HOST_LIVE_THREADS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "daemon/host/host.h"
 
 /* The kernel's own counts, from /proc/PID/task/TID/schedstat. */
 struct op_schedstat {
@@ -21,5 +19,8 @@ size_t op_read_pages(int32_t tid, uint64_t address, void *bytes, size_t size);
 
 /* As thread_pointer in struct op_off_cpu. It is 0 unless the thread uses glibc. */
 uint64_t op_find_thread_pointer(int32_t tid);
+
+/* As gather_memory in struct op_host. */
+size_t op_read_spans(int32_t tid, const struct op_memory_span *spans, size_t count, void *bytes);
 
 #endif

@@ -9,8 +9,10 @@ static const struct {
 	const char *advice;
 } runtimes[] = {
 	{ { "libjvm.so" },
-	  NO_MAP "start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, "
-		 "or run \"jcmd PID Compiler.perfmap\" before the recording ends" },
+	  NO_MAP
+	  "start java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+	  "-XX:+DumpPerfMapAtExit, or run \"jcmd PID Compiler.perfmap\" before the recording "
+	  "ends; a later map is not used, since other code may have those addresses by then" },
 	{ { "node", "libnode.so" },
 	  NO_MAP "start node with --perf-basic-prof --interpreted-frames-native-stack" },
 	{ { "deno" }, NO_MAP "start deno with --v8-flags=--perf-basic-prof" },

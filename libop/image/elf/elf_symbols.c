@@ -311,6 +311,20 @@ bool op_elf_find_definition(Elf *elf, GElf_Word table_type, const char *name, GE
 	return false;
 }
 
+void op_elf_each_definition(Elf *elf, GElf_Word table_type, op_elf_symbol_handler *handle,
+			    void *context)
+{
+	GElf_Shdr header;
+	Elf_Data *table = op_elf_section_data(op_elf_section_of_type(elf, table_type, &header));
+	GElf_Sym symbol;
+
+	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
+		if (symbol.st_shndx != SHN_UNDEF)
+			handle(context, elf_strptr(elf, header.sh_link, symbol.st_name) ?: "",
+			       &symbol);
+	}
+}
+
 bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value)
 {
 	GElf_Sym symbol;

@@ -33,6 +33,10 @@ struct op_digest op_elf_fingerprint(Elf *elf);
 /* table_type is SHT_SYMTAB or SHT_DYNSYM. */
 bool op_elf_find_definition(Elf *elf, GElf_Word table_type, const char *name, GElf_Sym *symbol);
 
+typedef void op_elf_symbol_handler(void *context, const char *name, const GElf_Sym *symbol);
+void op_elf_each_definition(Elf *elf, GElf_Word table_type, op_elf_symbol_handler *handle,
+			    void *context);
+
 /* The value of a symbol in .symtab. */
 bool op_elf_find_symbol(Elf *elf, const char *name, uint64_t *value);
 

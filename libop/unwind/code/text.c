@@ -58,8 +58,12 @@ struct op_cursor op_text_at(struct op_text *text, uint64_t address)
 {
 	const struct op_code_segment *segment = op_text_segment(text, address);
 
-	if (!segment)
-		return op_cursor_over(NULL, 0);
+	if (!segment) {
+		struct op_cursor rest = text->whole;
+
+		op_cursor_take(&rest, address - text->whole_address);
+		return op_cursor_over(rest.at, rest.left);
+	}
 
 	uint64_t into_segment = address - segment->address;
 	size_t into_chunk = (size_t)((segment->offset + into_segment) % OP_TEXT_CHUNK_SIZE);

@@ -28,6 +28,10 @@ struct op_text {
 	OP_TABLE(struct op_text_chunk) chunks;
 	size_t size; /* of those, in bytes */
 
+	/* In place of those, for JIT code that is all at hand. It is borrowed. */
+	struct op_cursor whole;
+	uint64_t whole_address;
+
 	/* An answer is void if this has grown while it was being worked out. */
 	size_t misses;
 	struct op_text_chunks wanted;

@@ -1,0 +1,133 @@
+#include "daemon/vm/v8/layout.h"
+
+#include <stddef.h>
+
+#include "libop/image/elf/elf_symbols.h"
+#include "libutil/text.h"
+
+_Static_assert(sizeof(struct op_v8_layout) <= sizeof(((struct op_runtime *)0)->values), "room");
+
+/* What each version does not publish. They are those of node 18 to 26. */
+static const struct op_v8_layout versions[] = {
+	{ 1002, .regexp_kind = 3, .bytecode_positions = 32, .code_data = 16, .code_positions = 24,
+	  .literals_index = 2, .shared_index = 6, .inlinings_index = 7 },
+	{ 1103, .regexp_kind = 3, .bytecode_positions = 32, .code_data = 16, .code_positions = 24,
+	  .code_flags = 48, .code_size = 56 },
+	{ 1204, .regexp_kind = 3, .bytecode_positions = 24, .code_data = 8, .code_positions = 16 },
+	{ 1306, .regexp_kind = 3, .bytecode_positions = 24, .code_data = 8, .code_positions = 16 },
+	{ 1406, .regexp_kind = 4, .bytecode_positions = 24, .code_data = 8, .code_positions = 16,
+	  .positions_have_flags = 1 },
+};
+
+/* A symbol's name goes on with the type of its field, which differs between versions. */
+struct published {
+	const char *start;
+	size_t member;
+};
+
+#define AT(member) offsetof(struct op_v8_layout, member)
+
+static const struct published published[] = {
+	{ "type_BytecodeArray__", AT(bytecode_type) },
+	{ "type_Code__", AT(code_type) },
+	{ "type_InstructionStream__", AT(stream_type) },
+	{ "type_InterpreterData__", AT(interpreter_data_type) },
+	{ "type_ScopeInfo__", AT(scope_type) },
+	{ "type_Script__", AT(script_type) },
+	{ "type_SharedFunctionInfo__", AT(shared_type) },
+	{ "CodeKindBaseline", AT(baseline_kind) },
+	{ "frametype_EntryFrame", AT(entry_frame) },
+	{ "frametype_ConstructEntryFrame", AT(construct_entry_frame) },
+	{ "frametype_WasmFrame", AT(wasm_frame) },
+	{ "class_JSFunction__shared__", AT(closure_shared) },
+	{ "class_SharedFunctionInfo__name_or_scope_info__", AT(shared_name) },
+	{ "class_SharedFunctionInfo__script", AT(shared_script) },
+	{ "class_SharedFunctionInfo__flags__", AT(shared_flags) },
+	{ "scopeinfo_idx_first_vars", AT(scope_first_variable) },
+	{ "class_BytecodeArray__data__", AT(bytecode_data) },
+	{ "class_Code__instruction_start__uintptr_t", AT(stream_instructions) },
+	{ "class_InstructionStream__instruction_start__", AT(stream_instructions) },
+	{ "class_Code__instruction_size__", AT(code_size) },
+	{ "class_Code__flags__", AT(code_flags) },
+	{ "DeoptimizationDataLiteralArrayIndex", AT(literals_index) },
+	{ "DeoptimizationDataSharedFunctionInfoIndex", AT(shared_index) },
+	{ "DeoptimizationDataWrappedSharedFunctionInfoIndex", AT(shared_index) },
+	{ "DeoptimizationDataInliningPositionsIndex", AT(inlinings_index) },
+};
+
+static uint32_t read_int(const struct op_runtime_file *file, uint64_t address)
+{
+	const struct op_elf_span span = { address, sizeof(uint32_t) };
+	auto_buffer struct op_buffer bytes = { 0 };
+
+	if (!address || !op_elf_memory_read(&file->memory, span, &bytes))
+		return 0;
+	return (uint32_t)op_elf_memory_number(&file->memory, bytes.items, sizeof(uint32_t));
+}
+
+static uint64_t *member_of(struct op_v8_layout *layout, const struct published *row)
+{
+	return (uint64_t *)((char *)layout + row->member);
+}
+
+struct search {
+	const struct op_runtime_file *file;
+	struct op_v8_layout *layout;
+};
+
+static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
+{
+	const struct search *search = context;
+	const char *rest = op_after_prefix(name, "v8dbg_");
+
+	for (size_t i = 0; rest && i < OP_COUNT_OF(published); i++) {
+		if (op_after_prefix(rest, published[i].start))
+			*member_of(search->layout, &published[i]) =
+				read_int(search->file, symbol->st_value);
+	}
+}
+
+static void fill_in(const struct op_runtime_file *file, struct op_runtime *runtime,
+		    struct op_v8_layout *layout)
+{
+	enum { OPERAND_SCALES = 3 };
+	struct op_elf_span sizes =
+		op_runtime_symbol(file, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE");
+
+	op_elf_each_definition(file->memory.elf, SHT_DYNSYM, take_symbol,
+			       &(struct search){ file, layout });
+	layout->stream_type = layout->stream_type ?: layout->code_type;
+	layout->bytecode_sizes = sizes.address;
+	layout->bytecode_count = sizes.size / OPERAND_SCALES;
+	for (size_t i = 0; i < OP_COUNT_OF(published); i++) {
+		if (!*member_of(layout, &published[i]))
+			op_runtime_refuse(runtime, "a V8 without v8dbg_%s", published[i].start);
+	}
+}
+
+bool op_v8_probe(const struct op_runtime_file *file, struct op_runtime *runtime)
+{
+	uint64_t tagged_size = op_runtime_symbol(file, "v8dbg_TaggedSize").address;
+
+	if (!tagged_size)
+		return false;
+
+	uint32_t major =
+		read_int(file, op_runtime_symbol(file, "_ZN2v88internal7Version6major_E").address);
+	uint32_t minor =
+		read_int(file, op_runtime_symbol(file, "_ZN2v88internal7Version6minor_E").address);
+	struct op_v8_layout layout = { 0 };
+
+	for (size_t i = 0; i < OP_COUNT_OF(versions); i++) {
+		if (versions[i].version == 100 * (uint64_t)major + minor)
+			layout = versions[i];
+	}
+	if (!layout.version)
+		op_runtime_refuse(runtime, "V8 %u.%u", major, minor);
+	else if (read_int(file, tagged_size) != sizeof(uint64_t))
+		op_runtime_refuse(runtime, "a V8 with pointer compression");
+	else
+		fill_in(file, runtime, &layout);
+	memcpy(runtime->values, &layout, sizeof(layout));
+	return true;
+}
