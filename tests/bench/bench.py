@@ -18,6 +18,7 @@ import scripts
 import stacks
 import steady
 import triggers
+import vms
 import wall
 import whole
 from setting import Setting
@@ -28,7 +29,8 @@ SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": 
           "week": always_on.run_week, "service": always_on.run_service,
           "soak": always_on.run_soak, "fleet": fleet.run, "scale": scale.run,
           "wall": wall.run_accuracy, "wall-cost": wall.run_cost,
-          "scripts": scripts.run, "script-cost": scripts.run_cost}
+          "scripts": scripts.run, "script-cost": scripts.run_cost,
+          "vms": vms.run, "vm-cost": vms.run_cost}
 
 
 def main() -> int:

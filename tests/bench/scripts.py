@@ -178,14 +178,18 @@ def beside_peer(command: measure.Command) -> Iterator[None]:
         yield
 
 
+def slowdown_under_daemon(setting: Setting, output: Path, rate: int) -> tuple[float, float]:
+    with steady.daemon(setting, "--callgraph=1", f"--frequency={rate}") as daemon:
+        time.sleep(1)
+        os.kill(daemon, signal.SIGUSR2)
+        return slowdown(output, 4 * setting.seconds * setting.rounds, TURN_SECONDS,
+                        lambda: sampling(daemon))
+
+
 def add_slowdown(table: Table, setting: Setting, program: Program, rate: int, limit: int) -> None:
     output = setting.scratch / "rounds"
     with running(program, output) as pid:
-        with steady.daemon(setting, "--callgraph=1", f"--frequency={rate}") as daemon:
-            time.sleep(1)
-            os.kill(daemon, signal.SIGUSR2)
-            ours = slowdown(output, 4 * setting.seconds * setting.rounds, TURN_SECONDS,
-                            lambda: sampling(daemon))
+        ours = slowdown_under_daemon(setting, output, rate)
         peer = peer_command(setting, program, pid, rate, PEERS_TURN_SECONDS + 1)
         theirs = peer and slowdown(output, max(setting.rounds, 2), PEERS_TURN_SECONDS,
                                    lambda: beside_peer(peer or []))
@@ -210,15 +214,20 @@ def add_split(table: Table, setting: Setting, language: str) -> None:
                   table.verdict(abs(share - 75) <= 3, "72% to 78%"))
 
 
-def add_storm(table: Table, setting: Setting, language: str) -> None:
-    """Each function's name is its caller's and one more letter."""
-    record(setting, 9973, *SHAPES[language], str(setting.seconds), "storm")
+def count_false_calls(stacks: Counter[tuple[str, ...]]) -> int:
+    """In the storm, each function's name is its caller's and one more letter."""
     count = 0
-    for stack, weight in script_stacks(setting).items():
+    for stack, weight in stacks.items():
         names = [frame.split()[0] for frame in stack]
         count += weight * any(
             re.fullmatch("[ab]+", name) and caller not in (name[:-1] or "calls", "[unknown")
             for caller, name in zip(["", *names], names))
+    return count
+
+
+def add_storm(table: Table, setting: Setting, language: str) -> None:
+    record(setting, 9973, *SHAPES[language], str(setting.seconds), "storm")
+    count = count_false_calls(script_stacks(setting))
     table.row("samples with a call that it never makes", f"{language}, a storm of calls",
               str(count), "", "", table.verdict(count == 0, "0"))
 

@@ -39,5 +39,5 @@ ALL_CPUS_COMPILING = Workload(
 def runtimes() -> list[Workload]:
     """Those that are installed."""
     both = [Workload("node", f"node {source('busy.js')} 5"),
-            Workload("java", f"java -XX:+PreserveFramePointer {source('Busy.java')} 4")]
+            Workload("java", f"java {source('Busy.java')} 4")]
     return [workload for workload in both if shutil.which(workload.name)]

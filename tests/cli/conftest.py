@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import vms
 from support import BUILD, SANITIZED, TOP, WORKLOADS, needs, run, status, wait_until
 
 
@@ -148,6 +149,44 @@ def record_script(spawn, start_operf):
         said = operf.communicate()[1]
         assert operf.returncode == 0 and "Sanitizer" not in said, said
         return target
+
+    return record
+
+
+@pytest.fixture(scope="session")
+def vm_folder(public):
+    if os.uname().machine != "x86_64":
+        pytest.skip("the frames of Java and JavaScript are read only on x86-64")
+    needs("javac")
+    folder = public / "vms"
+    run("javac", "--release", "17", "-encoding", "UTF-8", "-d", folder,
+        WORKLOADS / "scripts" / "Shapes.java", umask=0o022)
+    for name, source in (("calls_c.so", "java_calls_c.c"), ("calls_c.node", "node_calls_c.c")):
+        run("gcc", "-O2", "-shared", "-fPIC", "-o", folder / name, WORKLOADS / source)
+    return folder
+
+
+@pytest.fixture
+def vm_programs(vm_folder, monkeypatch):
+    monkeypatch.setenv("CLASSPATH", str(vm_folder))
+    monkeypatch.setenv("SHAPES_FOLDER", str(vm_folder))
+
+
+@pytest.fixture
+def supported():
+    def check(machine):
+        needs(machine.program)
+        if machine.version not in vms.SUPPORTED[machine.language]:
+            pytest.skip(f"{machine.language} {machine.version} is not supported")
+
+    return check
+
+
+@pytest.fixture
+def record_vm(record_script, supported, vm_programs):
+    def record(machine, *arguments, flags=()):
+        supported(machine)
+        return record_script(machine, *arguments, flags=flags)
 
     return record
 

@@ -35,7 +35,13 @@ PYTHON, RUBY, PHP = DEBIANS = [Runtime(language, "system") for language in SUFFI
 
 # ./dev test runtimes has a folder for each, such as python-3.12, and tries those instead.
 INSTALLED = Path(os.environ.get("OPSCOPE_RUNTIMES") or "/nonexistent")
-OTHERS = [Runtime(*path.name.split("-"), path) for path in sorted(INSTALLED.glob("*-[0-9]*[0-9]"))]
+
+
+def installed_versions(package):
+    return [(path.name.split("-")[1], path) for path in sorted(INSTALLED.glob(f"{package}-[0-9]*"))]
+
+
+OTHERS = [Runtime(language, *each) for language in SUFFIXES for each in installed_versions(language)]
 
 UNICODE = "größe_计算_𠀀"
 

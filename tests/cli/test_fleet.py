@@ -27,6 +27,7 @@ import session_reader
 from scripts import PYTHON
 from support import (TOP, fails, folded, freeze, ledger, needs_root, record_hostile_names, run,
                      samples_by_symbol, simulate, wait_until)
+from vms import JAVA
 from wall_time import seconds_by
 
 pytestmark = pytest.mark.skipif("OPSCOPE_FLEET_TESTS" not in os.environ,
@@ -180,6 +181,15 @@ def test_script_frames(fleet, with_bpf, record_script, options):
         assert not options or stacks(fleet.option, frames) == stacks(frames)
         assert samples_by_symbol(fleet.option, frames) == samples_by_symbol(frames)
     assert samples_by_symbol(fleet.option, "--frames=script")["heavy (shapes.py)"] > 20
+
+
+def test_java_frames(fleet, record_vm):
+    record_vm(JAVA, ["-g"], 0.3, "split")
+    fleet.push("--session-dir=oprofile_data")
+    for frames in ("--frames=mixed", "--frames=script", "--frames=native"):
+        ours = [{name: count for name, count in samples_by_symbol(*source, frames).items()
+                 if name.startswith("Shapes")} for source in ([fleet.option], [])]
+        assert ours[0] == ours[1] and sum(ours[0].values()) > 50
 
 
 @needs_root

@@ -100,7 +100,7 @@ def test_bad_lines_and_a_torn_tail_cost_only_themselves(jit):
 
 def test_node_without_a_map_is_told_its_flag():
     needs("node")
-    record("node", WORKLOADS / "busy.js", 0.5)
+    run("operf", "--runtimes=none", "node", WORKLOADS / "busy.js", 0.3)
     assert "start node with --perf-basic-prof" in run("opreport", "-l").stderr
 
 
@@ -158,8 +158,9 @@ def test_attaching_to_a_jvm_that_is_then_asked_for_its_map(java, spawn, start_op
 
 
 def test_java_without_one_is_told_its_flag(java):
-    record(*java, "Busy", 0.3)
-    assert "-XX:+DumpPerfMapAtExit" in run("opreport", "-l").stderr
+    run("operf", "--runtimes=none", *java, "Busy", 0.3)
+    assert re.search(r"-XX:\+PreserveFramePointer.*-XX:\+DumpPerfMapAtExit.*a later map is not used",
+                     run("opreport", "-l").stderr)
 
 
 def test_code_from_a_jitdump_is_annotated_and_a_map_says_why_not(jit):

@@ -13,7 +13,7 @@ PAGES = [TOP / "README", *sorted((TOP / "doc").glob("*.md"))]
 TOOL = r"(?:sudo )?((?:op(?:erf|report|annotate|archive|gprof|help|import|control)|ocount)\b.*)"
 
 # What these need is not on every machine. test_fleet.py runs the fleet's.
-ELSEWHERE = r"--fleet|instructions|--trigger-code-start=main|/usr/lib/debug"
+ELSEWHERE = r"--fleet|src/main/java|instructions|--trigger-code-start=main|/usr/lib/debug"
 
 
 def commands_in(page):

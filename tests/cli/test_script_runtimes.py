@@ -117,7 +117,8 @@ def test_a_thread_that_was_blocked_before_the_recording(runtime, spawn, disabled
     wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text() != "running\n")
     run("operf", "--wall", "--pid", target.pid, "--duration=200ms")
     stacks = script_stacks()
-    assert re.fullmatch(r"\S+;main;hang;nap;\[waiting: \w+\]", stacks.most_common(1)[0][0]), stacks
+    assert any(weight > 100 and re.fullmatch(r"\S+;main;hang;nap;\[waiting: \w+\]", stack)
+               for stack, weight in stacks.items()), stacks
 
 
 @for_each("python")

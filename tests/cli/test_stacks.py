@@ -269,7 +269,7 @@ def test_node_is_walked_through_its_jit_code():
     result = run("operf", "-g", "node", "--perf-basic-prof", "--no-turbo-inlining",
                  "--interpreted-frames-native-stack", WORKLOADS / "busy.js", 1)
     Path(f"/tmp/perf-{result.stdout.split()[0]}.map").unlink()
-    stack = folded("--no-inline").most_common(1)[0][0]
+    stack = folded("--no-inline", "--frames=native").most_common(1)[0][0]
     assert re.search(r"node::Start.*([^;]*descend[^;]*;){6}[^;]*scramble", stack), stack
     assert not stack.startswith("[truncated]") and "[missing frames]" not in stack
 
@@ -278,10 +278,10 @@ def test_java_is_walked_through_its_jit_code():
     needs("javac")
     shutil.copy(WORKLOADS / "Busy.java", ".")
     run("javac", "Busy.java")
-    result = run("operf", "-g", "java", "-XX:+PreserveFramePointer", "-XX:-Inline",
+    result = run("operf", "-g", "--runtimes=none", "java", "-XX:+PreserveFramePointer", "-XX:-Inline",
                  "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Busy", 2)
     Path(f"/tmp/perf-{result.stdout.split()[0]}.map").unlink()
-    stack = folded("--no-inline").most_common(1)[0][0]
+    stack = folded("--no-inline", "--frames=native").most_common(1)[0][0]
     assert not stack.startswith("[truncated]") and stack.endswith("Busy.scramble(int)")
     assert "JavaCalls::call_helper" in stack
 
@@ -289,7 +289,7 @@ def test_java_is_walked_through_its_jit_code():
 def test_the_frames_of_v8s_interpreter_have_no_gaps():
     needs("node")
     run("operf", "-g", "node", "--jitless", WORKLOADS / "busy.js", 0.5)
-    stacks = folded("--no-inline")
+    stacks = folded("--no-inline", "--frames=native")
     interpreted = [stack for stack in stacks if "Builtins_InterpreterEntryTrampoline;" * 3 in stack]
     if not any("Builtins_" in stack for stack in stacks):
         pytest.skip("this node has no symbols for its builtins")
