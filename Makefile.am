@@ -71,6 +71,7 @@ dist_doc_DATA = \
 	doc/troubleshooting.md \
 	doc/tutorial.md \
 	doc/upgrading.md \
+	doc/vms.md \
 	doc/wall-time.md
 
 EXTRA_DIST = $(page_files) $(bpf_sources) $(bpf_headers) .eslintrc.json dev tests/bench tests/cli tests/lint tests/workloads \
