@@ -33,7 +33,8 @@ struct account {
 	/* What lies before this time has been entered, so exact stretches are cut there. */
 	uint64_t entered_until;
 
-	/* The stack that the thread is off the CPU with, for as long as its times have this serial.
+	/*
+	 * The stack that the thread is off the CPU with, for as long as its times have this serial.
 	 */
 	struct op_held_stack *current;
 	uint64_t serial;

@@ -105,7 +105,8 @@ struct op_host {
 	size_t (*copy_memory)(const struct op_host *host, int32_t tid, uint64_t address,
 			      void *bytes, size_t size);
 
-	/* The same for several spans, one after another. It stops at the first that it cannot read.
+	/*
+	 * The same for several spans, one after another. It stops at the first that it cannot read.
 	 */
 	size_t (*gather_memory)(const struct op_host *host, int32_t tid,
 				const struct op_memory_span *spans, size_t count, void *bytes);

@@ -120,7 +120,8 @@ static uint32_t take_line_change(struct op_cursor *entry)
 	return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-/* The locations table of InternalDocs/code_objects.md. Only an entry's first byte has its top bit.
+/*
+ * The locations table of InternalDocs/code_objects.md. Only an entry's first byte has its top bit.
  */
 static uint32_t line_in_locations(const struct op_line_table *table, uint32_t position)
 {

@@ -24,7 +24,8 @@ struct op_runtime {
 	size_t segment_count;
 	struct op_code_segment segments[OP_MOST_RUNTIME_SEGMENTS];
 
-	/* The interpreter's loop and the cold part of that, as file offsets. Either may be empty.
+	/*
+	 * The interpreter's loop and the cold part of that, as file offsets. Either may be empty.
 	 */
 	struct {
 		uint64_t start;

@@ -71,11 +71,13 @@ struct op_off_cpu {
 	/* A long stretch is always sampled, and stands for itself. */
 	struct op_stretch exact[OP_THREAD_STATES];
 
-	/* Short ones are sampled in proportion to their length. This is about what one stands for.
+	/*
+	 * Short ones are sampled in proportion to their length. This is about what one stands for.
 	 */
 	uint64_t estimate_ns[OP_THREAD_STATES];
 
-	/* If this is not 0, the thread is still off the CPU, and its times will have this number.
+	/*
+	 * If this is not 0, the thread is still off the CPU, and its times will have this number.
 	 */
 	uint64_t serial;
 
@@ -87,7 +89,8 @@ struct op_off_cpu {
 
 	bool lacks_stack; /* the thread ran again before its stack could be read */
 
-	/* If this is not 0, the sample stands for no time: its thread is waking the one named here.
+	/*
+	 * If this is not 0, the sample stands for no time: its thread is waking the one named here.
 	 */
 	int32_t woken_tid;
 	const char *outsider; /* the name of such a thread if it is outside the target, or NULL */

@@ -29,7 +29,8 @@ struct op_source {
 	 */
 	void (*begin_census)(struct op_source *source, bool is_last);
 
-	/* Whether the next read may go on with a census. It is cleared while records are piling up.
+	/*
+	 * Whether the next read may go on with a census. It is cleared while records are piling up.
 	 */
 	bool may_continue_census;
 

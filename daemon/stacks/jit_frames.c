@@ -139,7 +139,8 @@ static enum op_guess_outcome step_in_ruby(const struct search *search)
 				      scan_frame(search, 0, LARGEST_FRAME, false);
 }
 
-/* Takes the step from the middle of the loop, as if the stack pointer were that many bytes higher.
+/*
+ * Takes the step from the middle of the loop, as if the stack pointer were that many bytes higher.
  */
 static enum op_guess_outcome step_as_loop(const struct search *search,
 					  struct op_unwind_table *table, uint64_t extra_bytes)

@@ -11,7 +11,8 @@
  */
 enum op_guess_outcome op_find_jit_caller(struct op_walk *walk, struct op_unwind_state *state);
 
-/* PHP's own JIT code is in one large mapping, while that of regular expressions is in small ones.
+/*
+ * PHP's own JIT code is in one large mapping, while that of regular expressions is in small ones.
  */
 static inline bool op_is_in_opcode_cache(struct op_place place)
 {

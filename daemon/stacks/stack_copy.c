@@ -18,11 +18,13 @@ struct unwinding {
 	bool has_left_copy;
 	bool has_left_stack;
 
-	/* The frames from this index on stay only if the walk does not fail. 0 if there are none.
+	/*
+	 * The frames from this index on stay only if the walk does not fail. 0 if there are none.
 	 */
 	size_t first_provisional;
 
-	/* The entry of the kernel's user chain that comes from where the frame pointer now points.
+	/*
+	 * The entry of the kernel's user chain that comes from where the frame pointer now points.
 	 */
 	size_t chain_index;
 };

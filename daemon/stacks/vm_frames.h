@@ -1,4 +1,5 @@
-/* Takes a stack through the frames of a virtual machine, and keeps their names for the last stage.
+/*
+ * Takes a stack through the frames of a virtual machine, and keeps their names for the last stage.
  */
 #ifndef DAEMON_STACKS_VM_FRAMES_H
 #define DAEMON_STACKS_VM_FRAMES_H
@@ -26,7 +27,9 @@ static inline void op_vm_groups_clear(struct op_vm_groups *groups)
 	groups->is_void = false;
 }
 
-/* Whether the last frame, which is of this kind, may be in V8's interpreter or one of its builtins. */
+/*
+ * Whether the last frame, which is of this kind, may be in V8's interpreter or one of its builtins.
+ */
 static inline bool op_is_in_builtin(const struct op_walk *walk, enum op_frame_kind kind)
 {
 	return walk->in_vm && kind == OP_FRAME_UNDESCRIBED &&

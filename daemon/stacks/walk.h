@@ -91,7 +91,8 @@ struct op_frame_rules {
 	const struct op_step *step;
 };
 
-/* The answer has no step. If the table is still being loaded and is not overdue, must_wait is set.
+/*
+ * The answer has no step. If the table is still being loaded and is not overdue, must_wait is set.
  */
 static inline struct op_frame_rules op_walk_find_table(struct op_walk *walk,
 						       const struct op_place *place)

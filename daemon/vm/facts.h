@@ -69,8 +69,10 @@ struct op_facts {
 	OP_TABLE(struct op_known_fact) by_key;
 	OP_VECTOR(struct op_fact *) listed;
 
-	/* A batch is the samples that were waiting at one moment. These are likely to be in the
-	 * next. */
+	/*
+	 * A batch is the samples that were waiting at one moment. These are likely to be in the
+	 * next.
+	 */
 	OP_VECTOR(struct op_fact *) recent;
 	uint64_t batch_began_at;
 	size_t plain_walks; /* those of the batch that have needed nothing new */
@@ -88,7 +90,8 @@ static inline bool op_facts_have_room(const struct op_facts *facts)
 	return facts->size < 64 * OP_MIB;
 }
 
-/* Allocates a struct of that size, which must then be added or retired. NULL if none can be read.
+/*
+ * Allocates a struct of that size, which must then be added or retired. NULL if none can be read.
  */
 void *op_fact_create(struct op_facts *facts, size_t size, void (*deinit)(struct op_fact *fact));
 void op_fact_grow(struct op_facts *facts, struct op_fact *fact, size_t size);
@@ -103,7 +106,8 @@ void op_facts_add(struct op_facts *facts, struct op_fact_key key, struct op_fact
 /* NULL unless the fact is known and has not been refuted. The walk then relies on it. */
 void *op_facts_find(struct op_facts *facts, struct op_fact_key key);
 
-/* The same, but it is confirmed at once if it has not been since that time. Others can build on it.
+/*
+ * The same, but it is confirmed at once if it has not been since that time. Others can build on it.
  */
 void *op_facts_find_since(struct op_facts *facts, struct op_fact_key key, uint64_t time);
 

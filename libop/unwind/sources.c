@@ -106,7 +106,8 @@ void op_unwind_sources_of_jit_code(struct op_unwind_sources *sources,
 	op_buffer_append(&cfi->section.bytes, eh_frame.at, eh_frame.left);
 	op_cfi_table_index(cfi, NULL, -1);
 
-	/* Writers disagree on the distance between the two. With one function, that is no matter.
+	/*
+	 * Writers disagree on the distance between the two. With one function, that is no matter.
 	 */
 	if (cfi->index.count == 1)
 		code.address = cfi->index.items[0].start;
@@ -165,7 +166,8 @@ static uint64_t decoder_address(const struct question *question)
 	return op_guess_arm_mode(&question->sources->text, question->address);
 }
 
-/* Rules that hold only in a function's body are of no use in its epilogues. No call follows those.
+/*
+ * Rules that hold only in a function's body are of no use in its epilogues. No call follows those.
  */
 static bool doubt_outside_body(const struct question *question, struct op_row *row)
 {

@@ -1,4 +1,5 @@
-/* All that one image has to say about its frames, and the choice among it. Nothing is cached here.
+/*
+ * All that one image has to say about its frames, and the choice among it. Nothing is cached here.
  */
 #ifndef LIBOP_UNWIND_SOURCES_H
 #define LIBOP_UNWIND_SOURCES_H

@@ -56,7 +56,8 @@ static uint32_t callers_of(const struct op_profile *profile, uint32_t stack)
 	return op_profile_stack_node(profile, stack)->key.caller;
 }
 
-/* What a script frame calls directly is its interpreter's loop, or JIT code that this has entered.
+/*
+ * What a script frame calls directly is its interpreter's loop, or JIT code that this has entered.
  */
 static void note_runtime(struct chooser *chooser, uint32_t callers, uint32_t location)
 {

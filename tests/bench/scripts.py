@@ -78,7 +78,8 @@ def peer_command(setting: Setting, program: Program, pid: int, rate: int,
     output = str(setting.scratch / "peer")
     own = (["--native", "--format=raw", "--output", output] if program.peer == "py-spy" else
            ["--silent", "--format=collapsed", "--file", output, "--raw-file", f"{output}.gz"])
-    return [peer, "record", "--pid", str(pid), "--rate", str(rate), "--duration", str(seconds), *own]
+    return [peer, "record", "--pid", str(pid), "--rate", str(rate), "--duration", str(seconds),
+            *own]
 
 
 @contextmanager
@@ -98,7 +99,7 @@ def impossible_calls(setting: Setting, program: Program) -> str:
     """The true calls are those that sys.setprofile sees in a run of its own."""
     edges = setting.scratch / "edges"
     subprocess.run([*program.command, "3", edges], check=True, stdout=subprocess.DEVNULL)
-    true = {tuple(edge) for edge in json.loads(edges.read_text())}
+    true = {(caller, callee) for caller, callee in json.loads(edges.read_text())}
     strange: Counter[tuple[str, str]] = Counter()
     for stack, weight in script_stacks(setting).items():
         if ("", stack[-1]) in true:

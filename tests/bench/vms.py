@@ -48,7 +48,8 @@ def prepare_programs(setting: Setting) -> list[Program]:
                                   f"--patch-module=java.xml={sources}/java.xml", "-d",
                                   str(classes / "xml"), f"@{sources}/files"]),
         Program("Java server", "java", ["-cp", str(classes), "Server"], is_server=True),
-        Program("tsc", "node", [TYPESCRIPT, "--allowJs", "--noEmit", "--target", "es2019", TYPESCRIPT]),
+        Program("tsc", "node",
+                [TYPESCRIPT, "--allowJs", "--noEmit", "--target", "es2019", TYPESCRIPT]),
         Program("node server", "node", [str(SOURCES / "server.js")], is_server=True),
     ]
     return [program for program in programs if setting.wants(program.name)]
@@ -138,7 +139,8 @@ def add_agreement(table: Table, setting: Setting, program: Program) -> None:
              if program.runtime == "java" else
              ["--cpu-prof", f"--cpu-prof-dir={output.parent}", f"--cpu-prof-name={output.name}"])
     record(setting, program.command(setting, *flags))
-    theirs = inclusive_shares((jfr_stacks if program.runtime == "java" else cpu_prof_stacks)(output))
+    read = jfr_stacks if program.runtime == "java" else cpu_prof_stacks
+    theirs = inclusive_shares(read(output))
     ours = inclusive_shares(Counter({stack: weight for stack, weight
                                      in our_stacks(setting, "mixed").items()
                                      if is_seen_by_peer(stack, program.runtime)}))
@@ -147,8 +149,8 @@ def add_agreement(table: Table, setting: Setting, program: Program) -> None:
         name = max(names[:count], key=lambda each: abs(theirs[each] - ours.get(each, 0)))
         gap = abs(theirs[name] - ours.get(name, 0))
         table.row(f"of the {count} largest inclusive shares, the farthest apart",
-                  f"{program.name}: `{'.'.join(name.split('.')[-2:])}`", f"{ours.get(name, 0):.1f}%",
-                  f"{theirs[name]:.1f}%", "",
+                  f"{program.name}: `{'.'.join(name.split('.')[-2:])}`",
+                  f"{ours.get(name, 0):.1f}%", f"{theirs[name]:.1f}%", "",
                   table.verdict(gap <= limit, "within 3 points") if limit else "")
 
 
@@ -157,7 +159,9 @@ def add_shapes(table: Table, setting: Setting, runtime: str) -> None:
               [str(SOURCES / "shapes.js")])
     interpreted, not_inlined = (("-Xint", "-XX:-Inline") if runtime == "java" else
                                 ("--jitless", "--no-turbo-inlining"))
-    for how, flags in (("inlined", []), ("not inlined", [not_inlined]), ("interpreted", [interpreted])):
+    ways: dict[str, list[str]] = {"inlined": [], "not inlined": [not_inlined],
+                                  "interpreted": [interpreted]}
+    for how, flags in ways.items():
         record(setting, [runtime, *flags, *shapes, str(setting.seconds / 2), "split"])
         stacks = our_stacks(setting, "script")
         heavy, light = (sum(weight for stack, weight in stacks.items() if name in stack[-1])
@@ -193,7 +197,8 @@ def run_cost(setting: Setting) -> int:
         server = scripts.Program(program.name, [program.runtime, *program.arguments], None)
         with scripts.running(server, output) as pid:
             time.sleep(WARM_UP_SECONDS)
-            usage = scripts.record(setting, 997, f"--pid={pid}", f"--duration={3 * setting.seconds}s")
+            usage = scripts.record(setting, 997, f"--pid={pid}",
+                                   f"--duration={3 * setting.seconds}s")
             add_collector(table, setting, program.name, usage)
             for rate, limit in ((97, 1), (997, 3)):
                 lost = scripts.slowdown_under_daemon(setting, output, rate)

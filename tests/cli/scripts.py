@@ -41,7 +41,8 @@ def installed_versions(package):
     return [(path.name.split("-")[1], path) for path in sorted(INSTALLED.glob(f"{package}-[0-9]*"))]
 
 
-OTHERS = [Runtime(language, *each) for language in SUFFIXES for each in installed_versions(language)]
+OTHERS = [Runtime(language, *each) for language in SUFFIXES
+          for each in installed_versions(language)]
 
 UNICODE = "größe_计算_𠀀"
 

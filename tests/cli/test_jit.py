@@ -159,7 +159,7 @@ def test_attaching_to_a_jvm_that_is_then_asked_for_its_map(java, spawn, start_op
 
 def test_java_without_one_is_told_its_flag(java):
     run("operf", "--runtimes=none", *java, "Busy", 0.3)
-    assert re.search(r"-XX:\+PreserveFramePointer.*-XX:\+DumpPerfMapAtExit.*a later map is not used",
+    assert re.search(r"-XX:\+PreserveFramePointer.*-XX:\+DumpPerfMapAtExit.*later map is not used",
                      run("opreport", "-l").stderr)
 
 

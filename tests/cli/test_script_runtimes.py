@@ -100,8 +100,8 @@ def test_code_that_is_freed_and_replaced_at_once_keeps_its_own_names(runtime, re
     numbers = [re.findall(r"\b(?:f|made)(\d{6})", stack) for stack in folded("--frames=script")]
     assert all(len(set(found)) <= 1 for found in numbers)
 
-    # Each lives for less than the time between two samples, unless the garbage collector runs in it.
-    # So names that linger would show.
+    # Each lives for less than the time between two samples, unless the garbage collector runs in
+    # it. So names that linger would show.
     assert len({found[0] for found in numbers if found}) > 100
     weights = [weight for stack, weight in folded("--frames=script").items() if "(made" in stack]
     assert sum(weight for weight in weights if weight > 4) < sum(weights) / 4

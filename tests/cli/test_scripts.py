@@ -183,7 +183,8 @@ def test_the_lists_of_functions_and_the_source(record_script, options):
 
     source = run("opannotate", "-s").stdout
     share = 100 * heavy / total
-    assert re.search(rf":def heavy\(\): /\* heavy \(shapes.py\) total: +{heavy} {int(share)}\.", source)
+    assert re.search(rf":def heavy\(\): /\* heavy \(shapes.py\) total: +{heavy} {int(share)}\.",
+                     source)
     assert "/* _PyEval_EvalFrameDefault */" in source
     assert "no instructions" in fails("opannotate", "-a", "--frames=script")
     assert "def heavy" in run("opannotate", "-s", "-i", "heavy").stdout

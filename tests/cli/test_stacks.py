@@ -278,8 +278,9 @@ def test_java_is_walked_through_its_jit_code():
     needs("javac")
     shutil.copy(WORKLOADS / "Busy.java", ".")
     run("javac", "Busy.java")
-    result = run("operf", "-g", "--runtimes=none", "java", "-XX:+PreserveFramePointer", "-XX:-Inline",
-                 "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Busy", 2)
+    result = run("operf", "-g", "--runtimes=none", "java", "-XX:+PreserveFramePointer",
+                 "-XX:-Inline", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+                 "Busy", 2)
     Path(f"/tmp/perf-{result.stdout.split()[0]}.map").unlink()
     stack = folded("--no-inline", "--frames=native").most_common(1)[0][0]
     assert not stack.startswith("[truncated]") and stack.endswith("Busy.scramble(int)")

@@ -19,7 +19,8 @@ QUIET = "-XX:CompileCommand=quiet"
 # Each is how to get interpreted code, code that is compiled at once, and calls that stay calls.
 TIERS = {"java": {"interpreted": ["-Xint"], "quick": ["-XX:TieredStopAtLevel=1", "-XX:-Inline"],
                   "calls": ["-XX:-Inline", QUIET, "-XX:CompileCommand=exclude,Shapes::b"]},
-         "node": {"interpreted": ["--jitless"], "quick": ["--always-sparkplug", "--max-lazy", "--no-opt"],
+         "node": {"interpreted": ["--jitless"],
+                  "quick": ["--always-sparkplug", "--max-lazy", "--no-opt"],
                   "calls": ["--no-turbo-inlining"]}}
 
 
@@ -40,7 +41,8 @@ def test_exact_chains(machine, record_vm):
     record_vm(machine, ["-g"], 0.12, *shapes, flags=flags_for(machine, "default"))
     assert_chains(machine.language, shapes)
 
-    between = {"java": r"Shapes\.inC;Java_Shapes_inC;call_back;.*;call_stub;Shapes\.fromC;Shapes\.leaf",
+    between = {"java": r"Shapes\.inC;Java_Shapes_inC;call_back;.*;call_stub;"
+                       r"Shapes\.fromC;Shapes\.leaf",
                "node": r"through_c \(shapes.js\);.*;call_back;napi_call_function;.*;"
                        r"fromC \(shapes.js\);leaf \(shapes.js\)"}[machine.language]
     mixed, native = folded("--no-inline"), folded("--frames=native")
@@ -60,7 +62,7 @@ def test_exact_chains_under_each_collector(machine, record_vm, collector):
 @for_each()
 @pytest.mark.parametrize("tier", ["default", "interpreted"])
 def test_a_split_between_short_functions_and_their_lines(machine, record_vm, tier):
-    """By default both are inlined. With 4,000 samples, 3 points are over 4 standard deviations."""
+    """By default both are inlined. The tolerance is 3 points, or 4.5 standard deviations."""
     record_vm(machine, ["-g", "--stack-size=8K", "-F", 7993], 0.9, "split",
               flags=flags_for(machine, tier))
     stacks = short_stacks()
@@ -128,8 +130,10 @@ def test_virtual_threads(machine, record_vm):
         pytest.skip("Java 17 has none; ./dev test runtimes has later versions")
     record_vm(machine, ["-g"], 0.2, "virtual")
     stacks = [stack for stack in folded() if stack.endswith("Shapes.leaf")]
-    assert all(re.search(r"ForkJoinWorkerThread\.run;.*Continuation\.run;", stack) for stack in stacks)
+    assert all(re.search(r"ForkJoinWorkerThread\.run;.*Continuation\.run;", stack)
+               for stack in stacks)
     assert any(re.search(r"Continuation\.enter;.*;Shapes\$Worker\.run;Shapes\.leaf$", stack)
                for stack in stacks)
     assert any(re.search(r"Continuation\.run;(\[unknown java frames\];\[missing frames\];|"
-                         r".*Continuation\.enter;.*)(Shapes\.yielding;)+Shapes\.leaf$", stack) for stack in stacks)
+                         r".*Continuation\.enter;.*)(Shapes\.yielding;)+Shapes\.leaf$", stack)
+               for stack in stacks)

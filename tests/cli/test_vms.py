@@ -9,8 +9,8 @@ import pytest
 
 from chains import folded
 from scripts import SOURCES, script_stacks
-from support import (AS_NOBODY, HOSTILE, needs, needs_ordinary_user, needs_root, needs_sampling, run,
-                     samples_by_symbol, wait_until)
+from support import (AS_NOBODY, HOSTILE, needs, needs_ordinary_user, needs_root, needs_sampling,
+                     run, samples_by_symbol, wait_until)
 from vms import JAVA, NODE, SYSTEMS, assert_chains, short_stacks
 
 pytestmark = [needs_sampling, pytest.mark.usefixtures("vm_programs")]
@@ -79,7 +79,8 @@ def test_with_a_description_of_each_instruction_the_smallest_inlined_methods_sho
 def test_a_stack_that_is_too_deep_is_marked(record_vm):
     record_vm(JAVA, ["-g"], 0.5, "abyss")
     stacks = [stack for stack in script_stacks() if stack.endswith("recurse;Shapes.leaf")]
-    assert stacks and all(stack.startswith("[unknown java frames];Shapes.recurse;") for stack in stacks)
+    assert stacks and all(stack.startswith("[unknown java frames];Shapes.recurse;")
+                          for stack in stacks)
     assert not any("[anon" in stack for stack in folded() if stack.endswith("recurse;Shapes.leaf"))
 
 

@@ -66,7 +66,8 @@ def short_stacks(*arguments):
     stacks = Counter()
     for stack, weight in script_stacks(*arguments).items():
         if "[unknown" not in stack:
-            stacks[re.sub(r"^.*;\(anonymous\);main;", "main;", stack.replace("Shapes.", ""))] += weight
+            short = re.sub(r"^.*;\(anonymous\);main;", "main;", stack.replace("Shapes.", ""))
+            stacks[short] += weight
     return stacks
 
 

@@ -11,7 +11,8 @@ static void check_names(const struct op_vm_run *run)
 		assert(!*name || strlen((*name)->function->name) < 8 * OP_SCRIPT_LONGEST_TEXT);
 }
 
-/* The same stack is walked with what is known, from an interrupted instruction, and after a sweep.
+/*
+ * The same stack is walked with what is known, from an interrupted instruction, and after a sweep.
  */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

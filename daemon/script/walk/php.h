@@ -112,7 +112,8 @@ WALK_INLINE enum walk_progress php_take_frame(struct script_walk *walk, __u64 fr
 	if (!identify_code(walk, field(walk, PHP_FRAME_FUNCTION)))
 		return end_walk(walk, OP_SCRIPT_FAILED);
 
-	/* A fiber begins with a function that has no code. Its caller is on another native stack.
+	/*
+	 * A fiber begins with a function that has no code. Its caller is on another native stack.
 	 */
 	if (walk->code.is_hidden && !walk->code.instructions)
 		return end_walk(walk, OP_SCRIPT_WHOLE);

@@ -105,7 +105,8 @@ WALK_INLINE bool ruby_locate_string(struct script_walk *walk, __u64 piece, __u64
 			 0);
 }
 
-/* A path is a string, or an array of the path as it was given and the real one, which may be nil.
+/*
+ * A path is a string, or an array of the path as it was given and the real one, which may be nil.
  */
 WALK_INLINE __u64 ruby_choose_path(struct script_walk *walk, __u64 path)
 {
@@ -208,7 +209,8 @@ WALK_FUNCTION int ruby_step(struct script_walk *walk)
 	if (!identify_code(walk, iseq))
 		return end_walk(walk, OP_SCRIPT_FAILED);
 
-	/* The pc is past the instruction that runs. JIT code sets it only before it makes a call.
+	/*
+	 * The pc is past the instruction that runs. JIT code sets it only before it makes a call.
 	 */
 	__u32 position = position_of(walk, pc == walk->code.instructions ? pc : pc - 8);
 

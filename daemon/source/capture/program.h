@@ -25,7 +25,8 @@ int op_capture_program_fd(const struct op_capture_program *program);
 /* Has it end with a jump to another program, or to none with -1. This is cheap to repeat. */
 void op_capture_program_go_on_to(struct op_capture_program *program, int next_fd);
 
-/* A program runs with each of the event's samples until the descriptor that is returned is closed.
+/*
+ * A program runs with each of the event's samples until the descriptor that is returned is closed.
  */
 int op_attach_to_event(int program_fd, int event_fd);
 

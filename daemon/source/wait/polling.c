@@ -97,7 +97,8 @@ static mode_t mode_of_file(const struct op_blocked_stack *stack, int fd)
 	return stat(path, &status) == 0 ? status.st_mode : 0;
 }
 
-/* The call's number, its six arguments unless that is negative, the stack pointer and the address.
+/*
+ * The call's number, its six arguments unless that is negative, the stack pointer and the address.
  */
 static void parse_system_call(struct look *look, char *text)
 {

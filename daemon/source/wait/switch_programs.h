@@ -28,7 +28,8 @@ void op_switch_programs_deinit(struct op_switch_programs *programs);
 void op_switch_programs_connect(const struct op_switch_programs *programs,
 				const struct op_sampler *sampler);
 
-/* Has them go on to the programs that capture scripts, once those are wanted. scripts may be NULL.
+/*
+ * Has them go on to the programs that capture scripts, once those are wanted. scripts may be NULL.
  */
 void op_switch_programs_add_scripts(struct op_switch_programs *programs,
 				    const struct op_script_capture *scripts);

@@ -1,4 +1,5 @@
-/* The collector's side of switches.bpf.c: it loads the programs, and turns messages into records.
+/*
+ * The collector's side of switches.bpf.c: it loads the programs, and turns messages into records.
  */
 #include "daemon/source/wait/wall_source.h"
 

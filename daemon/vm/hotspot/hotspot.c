@@ -148,7 +148,8 @@ static bool is_expected(struct walk *walk, const struct place *place, uint64_t w
 	return holds;
 }
 
-/* From 22, it is a number of words from the frame pointer. It is 0 unless the frame is in a call.
+/*
+ * From 22, it is a number of words from the frame pointer. It is 0 unless the frame is in a call.
  */
 static uint64_t stack_pointer_at_call(const struct walk *walk, uint64_t frame_pointer)
 {
@@ -310,8 +311,8 @@ static void step_in_stub(const struct walk *walk, struct op_vm_position at,
 
 /*
  * A virtual thread's outer frames may still be in the heap. The last one on the stack then returns
- * to a barrier, and beyond its arguments lies the frame of Continuation.enterSpecial. That begins
- * a fixed distance below its frame record, which is all that is needed of it.
+ * to a barrier, and beyond its arguments lies the frame of Continuation.enterSpecial. That begins a
+ * fixed distance below its frame record, which is all that is needed of it.
  */
 static void step_over_barrier(struct walk *walk, struct op_vm_position at, struct callers *callers)
 {

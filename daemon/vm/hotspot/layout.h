@@ -1,4 +1,5 @@
-/* The offsets, sizes and addresses that HotSpot exports in gHotSpotVMStructs and gHotSpotVMTypes.
+/*
+ * The offsets, sizes and addresses that HotSpot exports in gHotSpotVMStructs and gHotSpotVMTypes.
  */
 #ifndef DAEMON_VM_HOTSPOT_LAYOUT_H
 #define DAEMON_VM_HOTSPOT_LAYOUT_H

@@ -119,7 +119,8 @@ static uint64_t pool_slot(struct op_hotspot *jvm, uint64_t pool, uint64_t index)
 	return op_vm_word(&jvm->vm.memory, pool + jvm->layout.pool_size + index * sizeof(uint64_t));
 }
 
-/* A hidden class, such as that of a lambda, has its address after its name. It differs in each run.
+/*
+ * A hidden class, such as that of a lambda, has its address after its name. It differs in each run.
  */
 static void drop_address(struct op_buffer *class_name)
 {
@@ -166,7 +167,8 @@ static bool name_method(struct op_hotspot *jvm, uint64_t class_name, struct op_j
 	return true;
 }
 
-/* A class that takes the place of another may have all the same addresses, but not its name's hash.
+/*
+ * A class that takes the place of another may have all the same addresses, but not its name's hash.
  */
 static bool read_method(struct op_hotspot *jvm, uint64_t address, struct op_java_method *method)
 {

@@ -39,7 +39,8 @@ struct op_java_method *op_java_method_in(struct op_hotspot *jvm, const struct op
 struct op_script_frame *op_java_method_frame(struct op_hotspot *jvm, struct op_java_method *method,
 					     int32_t bci);
 
-/* The name of the method that this bytecode calls. 0 if it is no call, or may lead to any method.
+/*
+ * The name of the method that this bytecode calls. 0 if it is no call, or may lead to any method.
  */
 uint64_t op_java_callee_name(struct op_hotspot *jvm, struct op_java_method *method, int32_t bci);
 

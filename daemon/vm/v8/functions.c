@@ -327,7 +327,8 @@ static void add_owner(struct op_v8 *v8, uint64_t closure, uint64_t bytecode, uin
 	op_facts_add(facts, (struct op_fact_key){ OWNER_FACT, bytecode, closure }, &owner->fact);
 }
 
-/* A FeedbackVector refers to its function near its start, and does not move as often as a closure.
+/*
+ * A FeedbackVector refers to its function near its start, and does not move as often as a closure.
  */
 static uint64_t search_feedback(struct op_v8 *v8, const struct op_js_frame_slots *slots)
 {

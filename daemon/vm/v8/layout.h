@@ -1,5 +1,7 @@
-/* The layout of V8's objects. Most is from its v8dbg_* symbols, and the rest from a row for each
- * version. */
+/*
+ * The layout of V8's objects. Most is from its v8dbg_* symbols, and the rest from a row for each
+ * version.
+ */
 #ifndef DAEMON_VM_V8_LAYOUT_H
 #define DAEMON_VM_V8_LAYOUT_H
 

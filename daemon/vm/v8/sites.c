@@ -93,8 +93,10 @@ static bool read_code(struct op_v8 *v8, uint64_t stream, struct op_v8_code *code
 	else
 		code->shared = find_outermost_shared(v8, code->data);
 
-	/* All else may be the same in the next code here. The item before is its optimization's
-	 * number. */
+	/*
+	 * All else may be the same in the next code here. The item before is its optimization's
+	 * number.
+	 */
 	if (code->shared)
 		op_fact_witness(
 			facts, fact,
@@ -300,7 +302,8 @@ static uint64_t find_prologue(const struct op_vm_code *code)
 	return found ? code->start + (uint64_t)(found - code->bytes.items) : 0;
 }
 
-/* To drop a varying number of arguments, an epilogue pops its return address and pushes it again.
+/*
+ * To drop a varying number of arguments, an epilogue pops its return address and pushes it again.
  */
 static void measure(const struct op_v8_code *code, uint64_t pc, struct op_vm_site *site)
 {
@@ -328,7 +331,8 @@ static void measure(const struct op_v8_code *code, uint64_t pc, struct op_vm_sit
 	}
 }
 
-/* A frame that is to be deoptimized returns to one of a row of calls, each with its own position.
+/*
+ * A frame that is to be deoptimized returns to one of a row of calls, each with its own position.
  */
 static bool is_deoptimization_exit(const struct op_v8_code *code, uint64_t pc)
 {

@@ -171,8 +171,10 @@ static void name_site(struct op_v8 *v8, struct op_vm_position at, const struct o
 		op_vm_add_name(vm, op_vm_stub(vm, "RegExp"));
 		break;
 	case OP_V8_STUB:
-		/* With --interpreted-frames-native-stack, each function has a copy of the
-		 * interpreter. */
+		/*
+		 * With --interpreted-frames-native-stack, each function has a copy of the
+		 * interpreter.
+		 */
 		if (has_frame && !frame_type(v8, at))
 			name_if_interpreted(v8, at);
 		if (vm->run.names.count == known)
@@ -208,7 +210,8 @@ static struct op_vm_position caller_of_site(struct op_v8 *v8, struct op_vm_posit
 					at.stack_pointer, at.frame_pointer, true };
 }
 
-/* Adds the frame and moves on to its caller. False if that may be C++, whose frames are not ours.
+/*
+ * Adds the frame and moves on to its caller. False if that may be C++, whose frames are not ours.
  */
 static bool step(struct op_v8 *v8, struct op_vm_position *at)
 {

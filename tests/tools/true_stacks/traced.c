@@ -65,8 +65,10 @@ struct target *start_traced(char **command)
 	target.host = op_live_host("");
 	target.pid = fork();
 	if (target.pid == 0) {
-		/* What is left on the stack depends on its alignment, and each run is to be the
-		 * same. */
+		/*
+		 * What is left on the stack depends on its alignment, and each run is to be the
+		 * same.
+		 */
 		personality(ADDR_NO_RANDOMIZE);
 		if (ptrace(PTRACE_TRACEME, 0, 0L, 0L) == 0)
 			execv(command[0], command);
