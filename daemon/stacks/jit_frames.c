@@ -175,7 +175,7 @@ static enum op_guess_outcome step_in_php(const struct search *search)
 		op_walk_find_place(search->walk, search->interpreter->code_address, false);
 	struct op_frame_rules rules = { 0 };
 
-	if (loop.image == search->interpreter->image)
+	if (loop.image && loop.image == search->interpreter->image)
 		rules = op_walk_find_table(search->walk, &loop);
 	if (!rules.table)
 		return search->walk->must_wait ? OP_CALLER_PENDING : OP_CALLER_UNKNOWN;

@@ -5,10 +5,8 @@
 #include "libop/image/elf/elf_symbols.h"
 #include "libutil/file.h"
 
-/* The interpreters come first, in the order of their numbers. */
 static const struct op_language *const languages[] = {
-	[OP_PYTHON] = &op_python, [OP_RUBY] = &op_ruby, [OP_PHP] = &op_php, &op_java,
-	&op_javascript,
+	&op_python, &op_ruby, &op_php, &op_java, &op_javascript,
 };
 
 const struct op_language *op_language_by_file_name(const char *path)
@@ -43,6 +41,22 @@ static void read_segments(struct op_runtime *runtime, Elf *elf)
 		runtime->segments[i] = symtab.segments.items[i];
 }
 
+/* Each probe goes through all the symbols, so the likely one comes first. */
+static const struct op_language *find_language(struct op_runtime_file *file,
+					       struct op_runtime *runtime,
+					       const struct op_language *likely)
+{
+	file->has_runtimes_name = true;
+	if (likely && likely->probe(file, runtime))
+		return likely;
+	file->has_runtimes_name = false;
+	for (size_t i = 0; i < OP_COUNT_OF(languages); i++) {
+		if (languages[i]->probe(file, runtime))
+			return languages[i];
+	}
+	return NULL;
+}
+
 struct op_runtime *op_runtime_probe(int fd, const struct op_language *likely)
 {
 	struct op_error ignored;
@@ -53,22 +67,13 @@ struct op_runtime *op_runtime_probe(int fd, const struct op_language *likely)
 	if (!elf || !op_elf_memory_init(&file.memory, elf, fd))
 		return NULL;
 	read_segments(runtime, elf);
-
-	/* Each probe goes through all the symbols, so the likely one comes first. */
-	size_t first = 0;
-
-	while (likely && languages[first] != likely)
-		first++;
-	for (size_t tried = 0; tried < OP_COUNT_OF(languages); tried++) {
-		size_t i = (first + tried) % OP_COUNT_OF(languages);
-
-		file.has_runtimes_name = languages[i] == likely;
-		if (!languages[i]->probe(&file, runtime))
-			continue;
-		runtime->language = languages[i];
-		runtime->process.language = i;
-		check_architecture(&file, runtime);
-		return op_take(&runtime);
+	runtime->language = find_language(&file, runtime, likely);
+	if (!runtime->language)
+		return NULL;
+	for (size_t i = 0; i < OP_SCRIPT_LANGUAGES; i++) {
+		if (op_languages[i] == runtime->language)
+			runtime->process.language = i;
 	}
-	return NULL;
+	check_architecture(&file, runtime);
+	return op_take(&runtime);
 }

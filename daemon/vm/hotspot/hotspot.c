@@ -208,7 +208,7 @@ static void add_transition(struct walk *walk, struct op_vm_position at, struct c
 
 	op_vm_add_frame(walk->vm, at);
 	op_vm_add_name(walk->vm, op_vm_stub(walk->vm, "Interpreter"));
-	if (built < (uint64_t)(-BCP_SLOT * WORD)) {
+	if (built < (uint64_t)-BCP_SLOT * WORD) {
 		const struct op_vm_position caller = {
 			frame_slot(walk, at.frame_pointer, RETURN_SLOT),
 			built ? frame_slot(walk, at.frame_pointer, SENDER_SP_SLOT) :
