@@ -57,12 +57,16 @@ SHAPES = {"python": [*PYTHON, str(SOURCES / "shapes.py")],
           "php": ["php", str(SOURCES / "shapes.php")]}
 
 
-def script_stacks(setting: Setting) -> Counter[tuple[str, ...]]:
-    text = subprocess.check_output([setting.bin / "opreport", "--format=folded", "--frames=script",
-                                    "--session-dir", setting.session],
+def script_stacks(setting: Setting, frames: str = "script") -> Counter[tuple[str, ...]]:
+    """Those of all threads together."""
+    text = subprocess.check_output([setting.bin / "opreport", "--format=folded", "--no-inline",
+                                    f"--frames={frames}", "--session-dir", setting.session],
                                    text=True, stderr=subprocess.DEVNULL)
-    lines = (line.rsplit(" ", 1) for line in text.splitlines())
-    return Counter({tuple(stack.split(";")[1:]): int(weight) for stack, weight in lines})
+    stacks: Counter[tuple[str, ...]] = Counter()
+    for line in text.splitlines():
+        stack, weight = line.rsplit(" ", 1)
+        stacks[tuple(stack.split(";")[1:])] += int(weight)
+    return stacks
 
 
 def record(setting: Setting, rate: int, *target: str) -> measure.Usage:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import measure
 import scripts
-from scripts import SOURCES
+from scripts import SOURCES, script_stacks
 from setting import Setting
 from stacks import stat
 from table import Table, megabytes, milliseconds
@@ -55,14 +55,6 @@ def prepare_programs(setting: Setting) -> list[Program]:
     return [program for program in programs if setting.wants(program.name)]
 
 
-def our_stacks(setting: Setting, frames: str) -> Stacks:
-    text = subprocess.check_output([setting.bin / "opreport", "--format=folded", "--no-inline",
-                                    f"--frames={frames}", "--session-dir", setting.session],
-                                   text=True, stderr=subprocess.DEVNULL)
-    lines = (line.rsplit(" ", 1) for line in text.splitlines())
-    return Counter({tuple(stack.split(";")[1:]): int(weight) for stack, weight in lines})
-
-
 def record(setting: Setting, command: list[str], rate: int = 997) -> measure.Usage:
     return measure.record([setting.bin / "operf", "-g", "-F", str(rate), "-d", setting.session],
                           f"{shlex.join(command)} 2>&1")
@@ -70,7 +62,7 @@ def record(setting: Setting, command: list[str], rate: int = 997) -> measure.Usa
 
 def add_coverage(table: Table, setting: Setting, program: Program) -> None:
     usage = record(setting, program.command(setting))
-    stacks = our_stacks(setting, "mixed")
+    stacks = script_stacks(setting, "mixed")
     total = sum(stacks.values())
     named = 100 - 100 * sum(weight for stack, weight in stacks.items()
                             if stack[-1].startswith(("[anon", "[unknown"))) / total
@@ -113,12 +105,11 @@ def cpu_prof_stacks(path: Path) -> Stacks:
 
 
 def is_seen_by_peer(stack: tuple[str, ...], runtime: str) -> bool:
-    """JFR samples only Java code, and not its own start. V8 gives GC samples no stack."""
+    """JFR samples only Java code. V8 gives GC samples no stack."""
     if runtime == "node":
         return any(frame.endswith(")") and " (" in frame for frame in stack) and not any(
             "Heap::CollectGarbage" in frame for frame in stack)
-    return bool(re.fullmatch(r"([\w$]+\.)*[A-Z][\w$]*\.[a-zA-Z_<][\w$>]*", stack[-1])) and not any(
-        frame.startswith("jdk.jfr.") for frame in stack)
+    return bool(re.fullmatch(r"([\w$]+\.)*[A-Z][\w$]*\.[a-zA-Z_<][\w$>]*", stack[-1]))
 
 
 def inclusive_shares(stacks: Stacks) -> dict[str, float]:
@@ -129,20 +120,41 @@ def inclusive_shares(stacks: Stacks) -> dict[str, float]:
     return {name: 100 * weight / sum(stacks.values()) for name, weight in totals.most_common()}
 
 
+def record_beside_jfr(setting: Setting, program: Program) -> Stacks:
+    """Both attach for the same seconds, since JFR cannot see the start of its own JVM."""
+    output = setting.scratch / "peer.jfr"
+    command = [program.runtime, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints",
+               "-XX:FlightRecorderOptions:stackdepth=2048", *program.arguments,
+               *[scripts.FOREVER] * program.is_server]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as java:
+        def ask(*words: str) -> None:
+            subprocess.run(["jcmd", str(java.pid), *words], check=True, stdout=subprocess.DEVNULL)
+
+        try:
+            time.sleep(WARM_UP_SECONDS if program.is_server else 1)
+            ask("JFR.start", "settings=none", "+jdk.ExecutionSample#enabled=true",
+                "+jdk.ExecutionSample#period=2ms", f"duration={setting.seconds}s",
+                f"filename={output}")
+            scripts.record(setting, 997, f"--pid={java.pid}", f"--duration={setting.seconds}s")
+            time.sleep(2)
+        finally:
+            java.kill()
+    return jfr_stacks(output)
+
+
+def record_beside_cpu_prof(setting: Setting, program: Program) -> Stacks:
+    output = setting.scratch / "peer.json"
+    record(setting, program.command(setting, "--cpu-prof", f"--cpu-prof-dir={output.parent}",
+                                    f"--cpu-prof-name={output.name}"))
+    return cpu_prof_stacks(output)
+
+
 def add_agreement(table: Table, setting: Setting, program: Program) -> None:
     """Both profile the same run."""
-    output = setting.scratch / ("peer.jfr" if program.runtime == "java" else "peer.json")
-    flags = (["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints",
-              "-XX:FlightRecorderOptions:stackdepth=2048",
-              f"-XX:StartFlightRecording:filename={output},settings=none,"
-              "+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=2ms"]
-             if program.runtime == "java" else
-             ["--cpu-prof", f"--cpu-prof-dir={output.parent}", f"--cpu-prof-name={output.name}"])
-    record(setting, program.command(setting, *flags))
-    read = jfr_stacks if program.runtime == "java" else cpu_prof_stacks
-    theirs = inclusive_shares(read(output))
+    record_both = record_beside_jfr if program.runtime == "java" else record_beside_cpu_prof
+    theirs = inclusive_shares(record_both(setting, program))
     ours = inclusive_shares(Counter({stack: weight for stack, weight
-                                     in our_stacks(setting, "mixed").items()
+                                     in script_stacks(setting, "mixed").items()
                                      if is_seen_by_peer(stack, program.runtime)}))
     names = [name for name in theirs if "$$Lambda" not in name and "LambdaForm" not in name]
     for count, limit in ((10, 3), (100, None)):
@@ -163,7 +175,7 @@ def add_shapes(table: Table, setting: Setting, runtime: str) -> None:
                                   "interpreted": [interpreted]}
     for how, flags in ways.items():
         record(setting, [runtime, *flags, *shapes, str(setting.seconds / 2), "split"])
-        stacks = our_stacks(setting, "script")
+        stacks = script_stacks(setting, "script")
         heavy, light = (sum(weight for stack, weight in stacks.items() if name in stack[-1])
                         for name in ("heavy", "light"))
         share = 100 * heavy / (heavy + light)
@@ -172,7 +184,7 @@ def add_shapes(table: Table, setting: Setting, runtime: str) -> None:
     record(setting, [runtime, not_inlined, *shapes, str(setting.seconds / 2), "storm"], 4999)
     count = scripts.count_false_calls(Counter({
         tuple(frame.replace("Shapes.", "") for frame in stack): weight
-        for stack, weight in our_stacks(setting, "script").items()}))
+        for stack, weight in script_stacks(setting, "script").items()}))
     table.row("samples with a call that it never makes", f"{runtime}, a storm of calls", str(count),
               "", "", table.verdict(count == 0, "0"))
 

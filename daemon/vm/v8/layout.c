@@ -70,64 +70,75 @@ static uint64_t *member_of(struct op_v8_layout *layout, const struct published *
 	return (uint64_t *)((char *)layout + row->member);
 }
 
+#define BYTECODE_SIZES "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE"
+
+/* node has so many symbols that they are gone through only once. */
 struct search {
 	const struct op_runtime_file *file;
-	struct op_v8_layout *layout;
+	struct op_v8_layout layout;
+	uint32_t tagged_size;
+	uint32_t major;
+	uint32_t minor;
+	struct op_elf_span bytecode_sizes;
 };
 
 static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
 {
-	const struct search *search = context;
+	struct search *search = context;
 	const char *rest = op_after_prefix(name, "v8dbg_");
 
+	if (strcmp(name, "v8dbg_TaggedSize") == 0)
+		search->tagged_size = read_int(search->file, symbol->st_value);
+	else if (strcmp(name, "_ZN2v88internal7Version6major_E") == 0)
+		search->major = read_int(search->file, symbol->st_value);
+	else if (strcmp(name, "_ZN2v88internal7Version6minor_E") == 0)
+		search->minor = read_int(search->file, symbol->st_value);
+	else if (strcmp(name, BYTECODE_SIZES) == 0)
+		search->bytecode_sizes = (struct op_elf_span){ symbol->st_value, symbol->st_size };
 	for (size_t i = 0; rest && i < OP_COUNT_OF(published); i++) {
 		if (op_after_prefix(rest, published[i].start))
-			*member_of(search->layout, &published[i]) =
+			*member_of(&search->layout, &published[i]) =
 				read_int(search->file, symbol->st_value);
 	}
 }
 
-static void fill_in(const struct op_runtime_file *file, struct op_runtime *runtime,
-		    struct op_v8_layout *layout)
+static void complete(struct search *search, struct op_runtime *runtime, struct op_v8_layout layout)
 {
 	enum { OPERAND_SCALES = 3 };
-	struct op_elf_span sizes =
-		op_runtime_symbol(file, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE");
+	struct op_elf_span sizes = search->bytecode_sizes.address ?
+					   search->bytecode_sizes :
+					   op_runtime_symbol(search->file, BYTECODE_SIZES);
 
-	op_elf_each_definition(file->memory.elf, SHT_DYNSYM, take_symbol,
-			       &(struct search){ file, layout });
-	layout->stream_type = layout->stream_type ?: layout->code_type;
-	layout->bytecode_sizes = sizes.address;
-	layout->bytecode_count = sizes.size / OPERAND_SCALES;
+	search->layout.stream_type = search->layout.stream_type ?: search->layout.code_type;
 	for (size_t i = 0; i < OP_COUNT_OF(published); i++) {
-		if (!*member_of(layout, &published[i]))
+		uint64_t *member = member_of(&layout, &published[i]);
+
+		*member = *member_of(&search->layout, &published[i]) ?: *member;
+		if (!*member)
 			op_runtime_refuse(runtime, "a V8 without v8dbg_%s", published[i].start);
 	}
+	layout.bytecode_sizes = sizes.address;
+	layout.bytecode_count = sizes.size / OPERAND_SCALES;
+	memcpy(runtime->values, &layout, sizeof(layout));
 }
 
 bool op_v8_probe(const struct op_runtime_file *file, struct op_runtime *runtime)
 {
-	uint64_t tagged_size = op_runtime_symbol(file, "v8dbg_TaggedSize").address;
+	struct search search = { .file = file };
+	const struct op_v8_layout *known = NULL;
 
-	if (!tagged_size)
+	op_elf_each_definition(file->memory.elf, SHT_DYNSYM, take_symbol, &search);
+	if (!search.tagged_size)
 		return false;
-
-	uint32_t major =
-		read_int(file, op_runtime_symbol(file, "_ZN2v88internal7Version6major_E").address);
-	uint32_t minor =
-		read_int(file, op_runtime_symbol(file, "_ZN2v88internal7Version6minor_E").address);
-	struct op_v8_layout layout = { 0 };
-
 	for (size_t i = 0; i < OP_COUNT_OF(versions); i++) {
-		if (versions[i].version == 100 * (uint64_t)major + minor)
-			layout = versions[i];
+		if (versions[i].version == 100 * (uint64_t)search.major + search.minor)
+			known = &versions[i];
 	}
-	if (!layout.version)
-		op_runtime_refuse(runtime, "V8 %u.%u", major, minor);
-	else if (read_int(file, tagged_size) != sizeof(uint64_t))
+	if (!known)
+		op_runtime_refuse(runtime, "V8 %u.%u", search.major, search.minor);
+	else if (search.tagged_size != sizeof(uint64_t))
 		op_runtime_refuse(runtime, "a V8 with pointer compression");
 	else
-		fill_in(file, runtime, &layout);
-	memcpy(runtime->values, &layout, sizeof(layout));
+		complete(&search, runtime, *known);
 	return true;
 }
