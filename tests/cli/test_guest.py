@@ -79,7 +79,7 @@ def test_debians_paranoid_3_is_explained(guest):
 @pytest.mark.parametrize("paranoia, has_admin", [(2, 0), (3, 1)])
 def test_sys_admin_is_kept_only_where_it_is_needed(guest, paranoia, has_admin):
     kept = int((guest / f"capabilities-{paranoia}.txt").read_text().split()[1], 16)
-    assert kept >> 21 & 1 == has_admin and bin(kept).count("1") == 6 + has_admin
+    assert kept >> 21 & 1 == has_admin and bin(kept).count("1") == 7 + has_admin
 
 
 def test_setting_the_clock_loses_and_mislabels_nothing(guest):

@@ -88,7 +88,7 @@ public class Shapes {
     }
 
     static void recursion() { recurse(29); }
-    static void abyss() { recurse(2500); }
+    static void abyss() { recurse(5000); }
     static void größe_计算_𠀀() { leaf(); }
     static void unicode() { größe_计算_𠀀(); }
 
