@@ -38,7 +38,7 @@ def flags_for(machine, tier):
 @for_each()
 def test_exact_chains(machine, record_vm):
     shapes = CHAINS[machine.language]
-    record_vm(machine, ["-g"], 0.12, *shapes, flags=flags_for(machine, "default"))
+    record_vm(machine, ["-g"], 0.2, *shapes, flags=flags_for(machine, "default"))
     assert_chains(machine.language, shapes)
 
     between = {"java": r"Shapes\.inC;Java_Shapes_inC;call_back;.*;call_stub;"
@@ -54,7 +54,7 @@ def test_exact_chains(machine, record_vm):
 @pytest.mark.parametrize("collector", ["G1", "Z", "Parallel"])
 def test_exact_chains_under_each_collector(machine, record_vm, collector):
     shapes = ["lambda", "through_c", "recursion"]
-    record_vm(machine, ["-g", "-F", 3000], 0.1, *shapes, "storm", flags=[f"-XX:+Use{collector}GC"])
+    record_vm(machine, ["-g", "-F", 1500], 0.2, *shapes, "storm", flags=[f"-XX:+Use{collector}GC"])
     assert_chains("java", shapes)
     assert weight_under("storm", short_stacks()) > 20 and not false_calls(short_stacks())
 
