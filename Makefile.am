@@ -11,7 +11,7 @@ bin_PROGRAMS =
 noinst_LIBRARIES = libutil.a libop.a libdaemon.a libpp.a
 
 collector_libraries = libdaemon.a libop.a libutil.a $(COLLECTOR_LIBS) -liberty
-report_libraries = libpp.a libop.a libutil.a $(OPCODES_LIBS) $(BASE_LIBS) -liberty
+report_libraries = libpp.a libop.a libutil.a $(OPCODES_LIBS) $(BASE_LIBS) -liberty -lm
 
 include libutil/build.am
 include libop/build.am

@@ -394,8 +394,10 @@ static void print_summary(const struct recording *recording, const struct op_led
 		       "--frequency%s",
 		       request->triggers.repeat ? "" : ", or see --trigger-code-repeat");
 	} else if (!op_ledger_missing(ledger)) {
-		auto_free char *reason = op_explain_no_samples(&recording->plan.events, elapsed,
-							       recording->command_cpu_ns, ledger);
+		bool is_of_command = recording->plan.target.kind == OP_TARGET_COMMAND;
+		auto_free char *reason = op_explain_no_samples(
+			&recording->plan.events, elapsed,
+			is_of_command ? recording->command_cpu_ns : 0, ledger);
 
 		op_log("recorded no samples: %s", reason);
 	}
@@ -430,10 +432,11 @@ static int finish(struct recording *recording, struct op_error *err)
 			       "%s was removed while recording, and the samples with it; choose a "
 			       "--session-dir that nothing cleans up",
 			       recording->dir->path);
-	if (recording->plan.target.kind == OP_TARGET_COMMAND && !child->pid &&
+	if (recording->request->command.count && !child->pid &&
 	    choose_start(recording->request) == OP_SAMPLE_AT_EXEC && !recording->was_paused) {
 		recording->command_cpu_ns = child->user_ns + child->system_ns;
-		check_command_coverage(recording);
+		if (recording->plan.target.kind == OP_TARGET_COMMAND)
+			check_command_coverage(recording);
 	}
 
 	int result = op_collector_finish(recording->collector, recording->command_cpu_ns, err);

@@ -27,8 +27,10 @@ static struct op_amount *amounts_of(struct builder *builder, struct arc_key key)
 static uint32_t function_at(struct builder *builder, const struct op_origin *origin,
 			    uint32_t location)
 {
+	const struct op_profile *profile = builder->profile;
+	uint32_t symbol = profile->locations.items[location].symbol;
 	struct op_tree_function_key key = { origin->key.application,
-					    builder->profile->locations.items[location].symbol };
+					    profile->symbols.items[symbol].counts_as };
 
 	return op_table_intern(&builder->tree.functions, &key);
 }
@@ -43,7 +45,7 @@ static void add_bare_arcs(struct builder *builder)
 		op_stack_next(&caller);
 		key.caller = function_at(builder, origin, caller.location);
 		key.callee = function_at(builder, origin, arc->key.location);
-		op_amount_add(&amounts_of(builder, key)[origin->column], arc->amount);
+		op_add_sample_to_row(amounts_of(builder, key), builder->profile, arc);
 	}
 }
 

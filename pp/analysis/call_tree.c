@@ -145,13 +145,9 @@ static void add_up(struct op_call_tree *tree, const struct op_profile *profile)
 
 	tree->self = op_alloc(tree->calls.count, columns * sizeof(*tree->self));
 	tree->total = op_alloc(tree->calls.count, columns * sizeof(*tree->total));
-	for (size_t i = 0; i < profile->samples.count; i++) {
-		const struct op_profile_sample *sample = &profile->samples.items[i];
-
-		op_amount_add(&tree->self[tree->leaves[i] * columns +
-					  op_sample_origin(profile, sample)->column],
-			      sample->amount);
-	}
+	for (size_t i = 0; i < profile->samples.count; i++)
+		op_add_sample_to_row(&tree->self[tree->leaves[i] * columns], profile,
+				     &profile->samples.items[i]);
 	for (size_t at = tree->calls.count * columns; at-- > 0;) {
 		const struct op_call *call = &tree->calls.items[at / columns];
 

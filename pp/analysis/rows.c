@@ -1,11 +1,15 @@
 #include "pp/analysis/rows.h"
 
+#include <math.h>
+
 #include "libutil/file.h"
+#include "pp/model/comparison.h"
 
 struct sorter {
 	const struct op_profile *profile;
 	const struct op_ordering *ordering;
 	unsigned grouping;
+	double old_scale; /* with by_change, in units of the new side's */
 };
 
 static struct op_row_key cut_to(struct op_row_key key, unsigned grouping)
@@ -63,13 +67,9 @@ void op_rows_build(struct op_rows *rows, const struct op_profile *profile, unsig
 		op_vector_push(rows,
 			       ((struct op_row){ table.items[i].key, rows->storage + i * columns,
 						 .location = table.items[i].location }));
-	for (size_t i = 0; i < profile->samples.count; i++) {
-		const struct op_profile_sample *sample = &profile->samples.items[i];
-
-		op_amount_add(&rows->storage[row_of[i] * columns +
-					     op_sample_origin(profile, sample)->column],
-			      sample->amount);
-	}
+	for (size_t i = 0; i < profile->samples.count; i++)
+		op_add_sample_to_row(&rows->storage[row_of[i] * columns], profile,
+				     &profile->samples.items[i]);
 	op_table_deinit(&table);
 	op_rows_sort_by_key(rows);
 }
@@ -171,6 +171,12 @@ static uint64_t sorted_weight(const struct op_profile *profile, const struct op_
 	return row->amounts[profile->columns.count + column].weight;
 }
 
+static double size_of_change(const struct sorter *sorter, const struct op_row *row)
+{
+	return fabs((double)row->amounts[OP_NEW].weight -
+		    (double)row->amounts[OP_OLD].weight * sorter->old_scale);
+}
+
 static int compare_by(const struct sorter *sorter, enum op_sort_key key, const struct op_row *a,
 		      const struct op_row *b)
 {
@@ -180,6 +186,9 @@ static int compare_by(const struct sorter *sorter, enum op_sort_key key, const s
 
 	switch (key) {
 	case OP_SORT_SAMPLES:
+		if (sorter->ordering->by_change &&
+		    size_of_change(sorter, a) != size_of_change(sorter, b))
+			return OP_COMPARE(size_of_change(sorter, b), size_of_change(sorter, a));
 		for (size_t column = 0; column < OP_MAX(profile->columns.count, 1); column++) {
 			uint64_t a_weight = sorted_weight(profile, a, column);
 			uint64_t b_weight = sorted_weight(profile, b, column);
@@ -221,7 +230,9 @@ static int compare_rows(const void *a, const void *b, void *context)
 void op_rows_sort(struct op_rows *rows, const struct op_profile *profile,
 		  const struct op_ordering *ordering)
 {
-	const struct sorter sorter = { profile, ordering, rows->grouping };
+	const struct sorter sorter = { profile, ordering, rows->grouping,
+				       op_side_scale(profile, OP_OLD) /
+					       op_side_scale(profile, OP_NEW) };
 
 	op_vector_sort_with(rows, compare_rows, &sorter);
 }

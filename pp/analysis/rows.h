@@ -67,6 +67,7 @@ enum op_sort_key {
 struct op_ordering {
 	enum op_sort_key first[OP_SORT_KEYS]; /* the other keys follow, in the enum's order */
 	size_t first_count;
+	bool by_change; /* OP_SORT_SAMPLES goes by the change in time, either way */
 	bool reverse;
 	bool whole_paths;
 };

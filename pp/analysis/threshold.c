@@ -21,6 +21,17 @@ bool op_any_column_reaches(const struct op_profile *profile, double threshold,
 	return false;
 }
 
+bool op_either_side_reaches(const struct op_profile *profile, double threshold,
+			    const struct op_amount *amounts)
+{
+	for (size_t i = 0; i < profile->baseline.columns.count; i++) {
+		if (op_reaches_threshold(threshold, amounts[profile->columns.count + i].weight,
+					 profile->baseline.columns.items[i].total.weight))
+			return true;
+	}
+	return op_any_column_reaches(profile, threshold, amounts, NULL);
+}
+
 bool op_any_change_reaches(const struct op_profile *profile, double threshold,
 			   const struct op_amount *amounts)
 {

@@ -14,7 +14,11 @@ bool op_reaches_threshold(double threshold, uint64_t weight, uint64_t whole);
 bool op_any_column_reaches(const struct op_profile *profile, double threshold,
 			   const struct op_amount *amounts, const struct op_amount *wholes);
 
-/* In a comparison, the threshold applies to the change. A new function always passes. */
+/* Whether its share passes in the profile or, if there is one, in the baseline. */
+bool op_either_side_reaches(const struct op_profile *profile, double threshold,
+			    const struct op_amount *amounts);
+
+/* In a comparison of shares, the threshold applies to the change. A new function always passes. */
 bool op_any_change_reaches(const struct op_profile *profile, double threshold,
 			   const struct op_amount *amounts);
 

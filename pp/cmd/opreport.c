@@ -28,7 +28,12 @@ enum {
 	SESSIONS,
 	GLOBAL_PERCENT,
 	FLEET,
+	COMPARE,
+	PER,
+	FAIL_ABOVE,
 };
+
+enum { EXIT_REGRESSION = 3 };
 
 struct command {
 	struct op_report_request request;
@@ -45,6 +50,19 @@ static const struct poptOption view_options[] = {
 	OP_LATER_FLAG("wakers", WAKERS, "the longest waits, and the stacks that ended them"),
 	OP_FLAG("sessions", 0, SESSIONS, "list the sessions instead"),
 	OP_VALUE("fleet", 0, FLEET, "URL", "report on what opfleet has sent to this server"),
+	POPT_TABLEEND
+};
+
+static const struct poptOption comparison_options[] = {
+	OP_LATER_VALUE("compare", COMPARE, "share|time",
+		       "what to compare; tables go by share unless told, and stacks and the page "
+		       "by time"),
+	OP_LATER_VALUE("per", PER, "run|time",
+		       "compare the mean of a run, as for commands, or equal lengths of time, as "
+		       "for the daemon"),
+	OP_LATER_VALUE("fail-above", FAIL_ABOVE, "PERCENT",
+		       "exit with 3 if the total, or a function with 5% of it, is slower by more "
+		       "than this and than noise"),
 	POPT_TABLEEND
 };
 
@@ -79,11 +97,13 @@ static const struct poptOption layout_options[] = {
 	POPT_TABLEEND
 };
 
-static const struct poptOption all_options[] = {
-	OP_GROUP("Views", view_options),	OP_GROUP("Output", output_options),
-	OP_GROUP("Layout", layout_options),	OP_GROUP("Selection", op_selection_options),
-	OP_GROUP("Other", op_location_options), POPT_TABLEEND
-};
+static const struct poptOption all_options[] = { OP_GROUP("Views", view_options),
+						 OP_GROUP("Comparisons", comparison_options),
+						 OP_GROUP("Output", output_options),
+						 OP_GROUP("Layout", layout_options),
+						 OP_GROUP("Selection", op_selection_options),
+						 OP_GROUP("Other", op_location_options),
+						 POPT_TABLEEND };
 
 static bool *flag_for(struct op_report_request *request, int id)
 {
@@ -125,6 +145,30 @@ static bool *flag_for(struct op_report_request *request, int id)
 	}
 }
 
+static int set_comparison(struct op_report_request *request, const char *value,
+			  struct op_error *err)
+{
+	static const char *const words[] = { "share", "time", NULL };
+	int choice = op_parse_choice(value, words, err);
+
+	if (choice < 0)
+		return -1;
+	request->options.compare = (enum op_comparison)choice;
+	request->is_compare_given = true;
+	return 0;
+}
+
+static int set_basis(struct op_query *query, const char *value, struct op_error *err)
+{
+	static const char *const words[] = { "run", "time", NULL };
+	int choice = op_parse_choice(value, words, err);
+
+	if (choice < 0)
+		return -1;
+	query->basis = (enum op_basis)(OP_PER_RUN + choice);
+	return 0;
+}
+
 static int handle_option(void *state, int id, const char *value, struct op_error *err)
 {
 	struct command *command = state;
@@ -140,6 +184,13 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	switch (id) {
 	case THRESHOLD:
 		return op_parse_percent(value, &request->options.threshold, err);
+	case COMPARE:
+		return set_comparison(request, value, err);
+	case PER:
+		return set_basis(&request->query, value, err);
+	case FAIL_ABOVE:
+		request->has_limit = true;
+		return op_parse_percent(value, &request->limit, err);
 	case SORT:
 		return op_ordering_add(&request->options.ordering, value, err);
 	case OUTPUT_FILE:
@@ -194,7 +245,7 @@ static const struct op_command opreport = {
 		"  opreport -d -i parse_line session:previous\n"
 		"  opreport -l since:02:00 until:02:15\n"
 		"  opreport -o profile.html\n"
-		"  opreport -l { session:previous } { session:current }\n"
+		"  opreport --compare=time { session:previous } { session:current }\n"
 		"  opreport -l --fleet=http://db1:8123 since:1h label:release=4.2\n"
 		"  opreport -l lib-image:vmlinux --merge=all\n",
 	.handle = handle_option,
@@ -243,5 +294,7 @@ int main(int argc, char **argv)
 		op_log_failure(&err);
 	op_query_deinit(&command.request.query);
 	free(command.request.output_path);
+	if (result == OP_REPORT_FOUND_REGRESSION)
+		return EXIT_REGRESSION;
 	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -5,6 +5,8 @@
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "pp/model/build.h"
+#include "pp/model/comparison.h"
+#include "pp/model/labels.h"
 
 /* A location from the old profile has this as its variant, and its old index as its offset. */
 #define IN_BASELINE UINT32_MAX
@@ -41,14 +43,25 @@ static const char *keep(const struct pairing *pairing, const char *text)
 	return text ? op_string_pool_keep(&pairing->profile->strings, text) : NULL;
 }
 
+static struct op_source_line copy_line(const struct pairing *pairing, struct op_source_line line)
+{
+	return (struct op_source_line){ keep(pairing, line.file), line.number };
+}
+
+/* States and reasons pair only by their names. So does the row of the idle threads. */
 static void list_applications(const struct op_profile *profile, struct op_words *paths)
 {
+	if (profile->grouped_by == OP_GROUPED_BY_STATE ||
+	    profile->grouped_by == OP_GROUPED_BY_REASON)
+		return;
 	op_each (origin, &profile->origins) {
 		uint32_t id = origin->key.application;
+		const char *path =
+			id == OP_NO_APPLICATION ? NULL : op_string_pool_text(&profile->strings, id);
 
-		if (id != OP_NO_APPLICATION &&
-		    !op_words_contain(paths, op_string_pool_text(&profile->strings, id)))
-			op_words_add(paths, op_string_pool_text(&profile->strings, id));
+		if (path && strcmp(path, OP_IDLE_THREADS_NAME) != 0 &&
+		    !op_words_contain(paths, path))
+			op_words_add(paths, path);
 	}
 }
 
@@ -183,7 +196,7 @@ static uint32_t copy_symbol(const struct pairing *pairing, uint32_t index)
 		.name = keep(pairing, old->name),
 		.counts_as = added,
 		.is_included = true,
-		.line = { keep(pairing, old->line.file), old->line.number },
+		.line = copy_line(pairing, old->line),
 	};
 	return added;
 }
@@ -259,7 +272,9 @@ static void copy_locations(struct pairing *pairing)
 	uint32_t first_inlined = (uint32_t)profile->inlined.count;
 
 	op_each (call, &old->inlined)
-		op_vector_add(&profile->inlined)->symbol = pairing->symbols[call->symbol];
+		op_vector_push(&profile->inlined,
+			       ((struct op_inlined_call){ pairing->symbols[call->symbol],
+							  copy_line(pairing, call->called_at) }));
 	pairing->first_location = (uint32_t)profile->locations.count;
 	for (uint32_t i = 0; i < old->locations.count; i++) {
 		const struct op_location *from = &old->locations.items[i];
@@ -268,6 +283,7 @@ static void copy_locations(struct pairing *pairing)
 
 		location->address = from->address;
 		location->symbol = pairing->symbols[from->symbol];
+		location->line = copy_line(pairing, from->line);
 		location->first_inlined = first_inlined + from->first_inlined;
 		location->inlined_count = from->inlined_count;
 	}
@@ -292,6 +308,16 @@ static void copy_stacks(struct pairing *pairing)
 	}
 }
 
+static struct op_profile_sample copy_sample(const struct pairing *pairing,
+					    const struct op_profile_sample *sample)
+{
+	struct op_sample_key key = { pairing->origins[sample->key.origin],
+				     pairing->first_location + sample->key.location,
+				     stack_of(pairing, sample->key.stack), sample->key.slice };
+
+	return (struct op_profile_sample){ key, sample->amount };
+}
+
 static void copy_samples(struct pairing *pairing, const struct paths *paths)
 {
 	struct op_profile *profile = pairing->profile;
@@ -312,14 +338,10 @@ static void copy_samples(struct pairing *pairing, const struct paths *paths)
 		profile->origins.items[pairing->origins[i]].column =
 			(uint32_t)profile->columns.count + from.column;
 	}
-	op_each (sample, &old->samples) {
-		struct op_sample_key key = { pairing->origins[sample->key.origin],
-					     pairing->first_location + sample->key.location,
-					     stack_of(pairing, sample->key.stack), 0 };
-
-		op_vector_push(&profile->samples,
-			       ((struct op_profile_sample){ key, sample->amount }));
-	}
+	op_each (sample, &old->samples)
+		op_vector_push(&profile->samples, copy_sample(pairing, sample));
+	op_each (arc, &old->arcs)
+		op_vector_push(&profile->arcs, copy_sample(pairing, arc));
 }
 
 static int copy_columns(struct op_profile *profile, const struct op_profile *old,
@@ -340,19 +362,41 @@ static int copy_columns(struct op_profile *profile, const struct op_profile *old
 			op_profile_warn(profile, "shares of %s are compared with shares of %s",
 					after, before);
 		op_vector_push(&profile->baseline.columns, old->columns.items[i]);
-		profile->baseline.columns.items[i].event = profile->columns.items[i].event;
 	}
 	return 0;
 }
 
-int op_add_baseline(struct op_profile *profile, const struct op_profile *old, struct op_error *err)
+static void take_description(struct op_baseline *baseline, struct op_profile *old)
+{
+	baseline->provenance = old->provenance;
+	old->provenance = (struct op_provenance){ 0 };
+	baseline->slices.raw = old->slices.raw;
+	old->slices.raw = (struct op_table){ 0 };
+	op_each (event, &old->events)
+		op_vector_push(&baseline->events, *event);
+	old->events.count = 0;
+}
+
+static void keep_runs_apart(struct op_profile *profile)
+{
+	size_t first = op_profile_width(profile);
+
+	profile->baseline.keeps_runs_apart = true;
+	op_each (origin, &profile->origins) {
+		size_t before =
+			op_origin_side(origin) == OP_OLD ? profile->provenance.runs.count : 0;
+
+		origin->run_column = (uint32_t)(first + before + origin->key.run);
+	}
+}
+
+int op_add_baseline(struct op_profile *profile, struct op_profile *old,
+		    const struct op_query *query, struct op_error *err)
 {
 	if (copy_columns(profile, old, err) < 0)
 		return -1;
-	if (op_spec_has_times(old->provenance.spec)) {
-		profile->baseline.start_ns = old->provenance.start_ns;
-		profile->baseline.end_ns = old->provenance.end_ns;
-	}
+	take_description(&profile->baseline, old);
+	op_choose_basis(profile, query->basis);
 
 	auto_free uint32_t *images = op_alloc(old->images.count, sizeof(*images));
 	auto_free uint32_t *symbols = op_alloc(old->symbols.count, sizeof(*symbols));
@@ -380,6 +424,8 @@ int op_add_baseline(struct op_profile *profile, const struct op_profile *old, st
 	copy_locations(&pairing);
 	copy_stacks(&pairing);
 	copy_samples(&pairing, &paths);
+	if (query->wants_runs && profile->columns.count == 1)
+		keep_runs_apart(profile);
 	op_words_deinit(&paths.old_applications);
 	op_words_deinit(&paths.new_applications);
 	op_words_deinit(&paths.old_images);

@@ -6,8 +6,10 @@
 
 /*
  * Copies the old profile's samples into the new one, as its baseline. Both must have their columns
- * already. Functions are paired by name, so they still match after a rebuild.
+ * already. Functions are paired by name, so they still match after a rebuild. The old profile's
+ * provenance, events and slices are moved.
  */
-int op_add_baseline(struct op_profile *profile, const struct op_profile *old, struct op_error *err);
+int op_add_baseline(struct op_profile *profile, struct op_profile *old,
+		    const struct op_query *query, struct op_error *err);
 
 #endif

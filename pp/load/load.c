@@ -11,6 +11,7 @@
 #include "pp/load/why_empty.h"
 #include "pp/model/build.h"
 #include "pp/model/columns.h"
+#include "pp/model/comparison.h"
 #include "pp/names/resolve.h"
 
 static int read_samples(struct op_profile *profile, const struct op_query *query,
@@ -65,6 +66,43 @@ static int make_columns(struct op_profile *profile, const struct op_query *query
 	return op_assign_columns(profile, query->column_rule, err);
 }
 
+static void warn_about_silence(struct op_profile *profile, enum op_side side)
+{
+	enum { NOTABLE_PERCENT = 5 };
+	uint64_t silent_ns[2] = { 0 };
+
+	op_each (run, &op_side_provenance(profile, side)->runs)
+		silent_ns[run->counts_silence] += run->silent_ns;
+	for (int is_counted = 0; is_counted <= 1; is_counted++) {
+		if (op_percent(silent_ns[is_counted], op_side_length(profile, side)) >
+		    NOTABLE_PERCENT)
+			op_profile_warn(
+				profile, "the %s side has no samples for %s, %s",
+				side == OP_OLD ? "old" : "new",
+				op_show_time(silent_ns[is_counted]).text,
+				is_counted ?
+					"which counts in its length as idle time" :
+					"which is taken for a pause and left out of its length");
+	}
+}
+
+static void warn_about_times(struct op_profile *profile)
+{
+	for (size_t i = 0; i < profile->columns.count; i++) {
+		const struct op_event *before = &op_side_event(profile, OP_OLD, i)->event;
+		const struct op_event *now = &op_side_event(profile, OP_NEW, i)->event;
+
+		if (before->kernel != now->kernel || before->user != now->user)
+			op_profile_warn(profile,
+					"only one side has samples of both user and kernel "
+					"code, so their totals are not alike");
+	}
+	for (enum op_side side = OP_NEW; side < OP_SIDES; side++) {
+		if (profile->baseline.basis == OP_PER_TIME)
+			warn_about_silence(profile, side);
+	}
+}
+
 /* The symbol filters come last, since they may name a function that only one side has. */
 static int load_comparison(struct op_profile *profile, const struct op_query *query,
 			   struct op_error *err)
@@ -79,9 +117,12 @@ static int load_comparison(struct op_profile *profile, const struct op_query *qu
 		if (!op_words_contain(&profile->provenance.warnings, *warning))
 			op_profile_warn(profile, "in the old profile: %s", *warning);
 	}
-	if (op_add_baseline(profile, &old, err) < 0 || op_filter_symbols(profile, query, err) < 0)
+	if (op_add_baseline(profile, &old, query, err) < 0 ||
+	    op_filter_symbols(profile, query, err) < 0)
 		return -1;
 	warn_about_lines(profile, query);
+	if (query->wants_runs)
+		warn_about_times(profile);
 	op_add_up_columns(profile);
 	return profile->samples.count ? 0 : op_explain_empty_profile(profile, err);
 }

@@ -110,8 +110,9 @@ int op_explain_empty_profile(const struct op_profile *profile, struct op_error *
 				       recording->path, run->command_line);
 	}
 
+	uint64_t target_cpu_ns = run->target == OP_TARGET_COMMAND ? run->command_cpu_ns : 0;
 	auto_free char *reason = op_explain_no_samples(&run->events, run->end_ns - run->start_ns,
-						       run->command_cpu_ns, &provenance->ledger);
+						       target_cpu_ns, &provenance->ledger);
 
 	return op_fail(err, "no samples in %s (%s): %s", recording->path, run->command_line,
 		       reason);

@@ -23,6 +23,11 @@ uint32_t op_intern_event(struct op_profile *profile, const struct op_query *quer
 			other.mask_name = known->event.mask_name;
 			other.config = known->event.config;
 		}
+		if (query->wants_runs) {
+			other.period = known->event.period;
+			other.frequency = known->event.frequency;
+			other.replaced_count = known->event.replaced_count;
+		}
 		if (known->is_selected == is_selected &&
 		    op_event_compare(&known->event, &other) == 0)
 			return (uint32_t)(known - profile->events.items);

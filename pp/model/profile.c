@@ -1,5 +1,16 @@
 #include "pp/model/profile.h"
 
+static void baseline_deinit(struct op_baseline *baseline)
+{
+	op_vector_deinit(&baseline->columns);
+	op_provenance_deinit(&baseline->provenance);
+	op_each (event, &baseline->events)
+		op_event_deinit(&event->event);
+	op_vector_deinit(&baseline->events);
+	op_table_deinit(&baseline->slices);
+	op_vector_deinit(&baseline->runs);
+}
+
 void op_profile_deinit(struct op_profile *profile)
 {
 	op_provenance_deinit(&profile->provenance);
@@ -26,7 +37,7 @@ void op_profile_deinit(struct op_profile *profile)
 	op_table_deinit(&profile->wakeups);
 	op_vector_deinit(&profile->arcs);
 	op_vector_deinit(&profile->columns);
-	op_vector_deinit(&profile->baseline.columns);
+	baseline_deinit(&profile->baseline);
 }
 
 const char *op_sample_application(const struct op_profile *profile,

@@ -171,13 +171,17 @@ struct op_origin_key {
 	uint32_t comm; /* the string id of the thread's name */
 	uint32_t program; /* the string id of the application, whatever --by is */
 	uint32_t thread; /* in the profile's tasks, or OP_NO_THREAD */
+
+	uint64_t run; /* its index in the provenance, if the query wants runs */
 };
 
 struct op_origin {
 	struct op_origin_key key;
 	uint32_t column;
-	uint32_t
-		pool; /* like comm, but with "*" for the numbers that tell a pool's threads apart */
+	uint32_t run_column; /* where its samples count again if runs are kept apart, or else 0 */
+
+	/* Like comm, but with "*" for the numbers that tell a pool's threads apart. */
+	uint32_t pool;
 };
 
 struct op_sample_key {
@@ -218,14 +222,26 @@ struct op_column {
 	struct op_amount total;
 };
 
+enum op_side { OP_NEW, OP_OLD, OP_SIDES };
+
+struct op_compared_run {
+	enum op_side side;
+	double size; /* 1, or with OP_PER_TIME its length in units of the new side's */
+};
+
 /* The old side of a comparison. Its samples are in the profile too, under columns of their own. */
 struct op_baseline {
 	/* Item i matches the profile's column i, and is the column number columns.count + i. */
 	OP_VECTOR(struct op_column) columns;
 
-	/* Both are 0 unless the old side was chosen by time. */
-	uint64_t start_ns;
-	uint64_t end_ns;
+	/* The old columns and samples refer to these, and not to the profile's. */
+	struct op_provenance provenance;
+	OP_VECTOR(struct op_profile_event) events;
+	OP_TABLE(struct op_slice) slices;
+
+	enum op_basis basis;
+	OP_VECTOR(struct op_compared_run) runs; /* of both sides, the new one first */
+	bool keeps_runs_apart; /* there is one column, and a row has an amount for each run too */
 };
 
 struct op_profile {
@@ -271,16 +287,29 @@ static inline bool op_profile_is_comparison(const struct op_profile *profile)
 	return profile->baseline.columns.count;
 }
 
-/* The number of amounts in a row: one for each column, and then those of the baseline. */
+/* The number of amounts in a row: one for each column, then the baseline's, and then the runs'. */
 static inline size_t op_profile_width(const struct op_profile *profile)
 {
-	return OP_MAX(profile->columns.count, 1) + profile->baseline.columns.count;
+	const struct op_baseline *baseline = &profile->baseline;
+
+	return OP_MAX(profile->columns.count, 1) + baseline->columns.count +
+	       (baseline->keeps_runs_apart ? baseline->runs.count : 0);
 }
 
 static inline const struct op_origin *op_sample_origin(const struct op_profile *profile,
 						       const struct op_profile_sample *sample)
 {
 	return &profile->origins.items[sample->key.origin];
+}
+
+static inline void op_add_sample_to_row(struct op_amount *amounts, const struct op_profile *profile,
+					const struct op_profile_sample *sample)
+{
+	const struct op_origin *origin = op_sample_origin(profile, sample);
+
+	op_amount_add(&amounts[origin->column], sample->amount);
+	if (origin->run_column)
+		op_amount_add(&amounts[origin->run_column], sample->amount);
 }
 
 static inline uint32_t op_origin_process(const struct op_profile *profile,

@@ -8,6 +8,7 @@ void op_provenance_deinit(struct op_provenance *provenance)
 	if (provenance->source_state)
 		provenance->destroy_source_state(provenance->source_state);
 	op_vector_deinit(&provenance->recordings);
+	op_table_deinit(&provenance->runs);
 	op_words_deinit(&provenance->warnings);
 	op_words_deinit(&provenance->script_images);
 	op_string_pool_deinit(&provenance->recorded_applications);

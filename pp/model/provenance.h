@@ -18,8 +18,27 @@ struct op_recording {
 	const char *scope;
 };
 
+struct op_read_run_key {
+	uint32_t recording; /* its index */
+	uint32_t number;
+};
+
+/* The selected part of one run. */
+struct op_read_run {
+	struct op_read_run_key key;
+	bool has_command; /* it lasted as long as a command */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t length_ns; /* for how long it was sampling, or 0 if that is unknown */
+
+	/* The time without any sample, and whether the length includes that. */
+	uint64_t silent_ns;
+	bool counts_silence;
+};
+
 struct op_provenance {
 	OP_VECTOR(struct op_recording) recordings;
+	OP_TABLE(struct op_read_run) runs;
 	const struct op_spec *spec; /* borrowed from the query */
 	const char *archive; /* an absolute path, or NULL; borrowed from the query */
 

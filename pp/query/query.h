@@ -48,6 +48,11 @@ enum op_frames {
 	OP_FRAMES_BOTH,
 };
 
+enum op_comparison { OP_COMPARE_SHARES, OP_COMPARE_TIMES };
+
+/* What the times of a comparison are for. */
+enum op_basis { OP_USUAL_BASIS, OP_PER_RUN, OP_PER_TIME };
+
 /* Returns its word for --by, such as "application". */
 const char *op_group_name(enum op_grouped_by grouped_by);
 
@@ -89,6 +94,8 @@ struct op_query {
 	 */
 	bool allows_comparison;
 	struct op_query *baseline;
+	enum op_basis basis;
+	bool wants_runs; /* origins keep their run, and one event at several rates is one column */
 
 	unsigned merge;
 	bool exclude_dependent;

@@ -1,7 +1,10 @@
 #include "pp/report/remarks.h"
 
+#include <math.h>
+
 #include "libutil/log.h"
 #include "pp/analysis/change.h"
+#include "pp/analysis/time_change.h"
 #include "pp/model/scripts.h"
 #include "pp/view/layout.h"
 
@@ -76,7 +79,7 @@ void op_remark_on_noise(const struct op_profile *profile, const struct op_view_o
 	size_t noisy = 0;
 	size_t shown = 0;
 
-	op_function_table_build(&functions, profile, 0);
+	op_function_table_build(&functions, profile, op_wanted_parts(options) & OP_WITH_TOTALS);
 	op_rows_sort(&functions.rows, profile, &(struct op_ordering){ 0 });
 	op_each (row, &functions.rows) {
 		if (!op_row_is_wanted(profile, options, row))
@@ -97,4 +100,32 @@ void op_remark_on_noise(const struct op_profile *profile, const struct op_view_o
 		op_log("%zu of the %zu %s %s too small to tell from sampling noise: %s", noisy,
 		       shown, op_plural(shown, "change", "changes"), op_plural(noisy, "is", "are"),
 		       list);
+}
+
+void op_remark_on_totals(const struct op_profile *profile)
+{
+	enum { NOTABLE_PERCENT = 2 };
+	auto_free struct op_amount *totals = op_total_amounts(profile);
+
+	/* Columns of threads or CPUs are of one event, so they are added up. */
+	size_t columns = profile->axis == OP_AXIS_EVENT ? profile->columns.count : 1;
+
+	for (size_t i = columns; i < profile->columns.count; i++) {
+		op_amount_add(&totals[0], totals[i]);
+		op_amount_add(&totals[op_side_column(profile, OP_OLD, 0)],
+			      totals[op_side_column(profile, OP_OLD, i)]);
+	}
+	for (size_t i = 0; i < columns; i++) {
+		const struct op_event *event = &op_side_event(profile, OP_NEW, i)->event;
+		struct op_time_judge judge = op_time_judge_for(profile, i, OP_CHANCE_IN_REPORTS);
+		struct op_time_change total = op_time_change_in(&judge, totals);
+
+		if (op_why_no_times(profile, i) || total.is_noise || !isfinite(total.percent) ||
+		    fabs(total.percent) < NOTABLE_PERCENT)
+			continue;
+		op_log("the total has changed by %+.1f%%, from %s to %s, which shares do not show; "
+		       "--compare=time does",
+		       total.percent, op_show_weight(event, total.times[OP_OLD]).text,
+		       op_show_weight(event, total.times[OP_NEW]).text);
+	}
 }

@@ -14,4 +14,7 @@ void op_remark_on_noise(const struct op_profile *profile, const struct op_view_o
 /* Tells of --frames=script if much of a report is in an interpreter. */
 void op_remark_on_scripts(const struct op_profile *profile, const struct op_query *query);
 
+/* In a comparison of shares, says if the totals differ by more than noise. */
+void op_remark_on_totals(const struct op_profile *profile);
+
 #endif

@@ -4,10 +4,12 @@
 
 #include "pp/report/request.h"
 
+enum { OP_REPORT_FOUND_REGRESSION = 1 };
+
 /*
  * The request must have been prepared. Warnings go to stderr. The output file is not touched unless
- * there is a report to put in it.
+ * there is a report to put in it. Returns 0, -1, or for --fail-above OP_REPORT_FOUND_REGRESSION.
  */
-int op_report(const struct op_report_request *request, struct op_error *err);
+int op_report(struct op_report_request *request, struct op_error *err);
 
 #endif

@@ -49,11 +49,13 @@ static int check_format(const struct op_report_request *request, bool is_compari
 static int check_combination(const struct op_view_options *options, const struct op_query *query,
 			     bool is_comparison, struct op_error *err)
 {
-	if (options->call_graph + options->inclusive + options->details + options->stats +
-		    is_comparison >
-	    1)
-		return op_fail(err,
-			       "give only one of -c, -d, --inclusive, --stats and a comparison");
+	if (options->call_graph + options->inclusive + options->details + options->stats > 1)
+		return op_fail(err, "give only one of -c, -d, --inclusive and --stats");
+	if (is_comparison && (options->details || options->stats))
+		return op_fail(err, "a comparison goes by function; leave out -d and --stats");
+	if (options->compare == OP_COMPARE_TIMES &&
+	    (options->accumulated || options->global_percent))
+		return op_fail(err, "-a and --global-percent are about shares, and not times");
 	if (options->wakers && (options->symbols || options->stats || query->is_grouping_given))
 		return op_fail(err, "--wakers is a view of its own, and goes by thread");
 	if (query->follows_calls && options->accumulated)
@@ -114,6 +116,28 @@ static bool folds_unnamed(const struct op_report_request *request, bool is_compa
 	       !is_comparison && !chooses_rows && !goes_by_place;
 }
 
+/* Tables compare shares by default, as OProfile's do. Whole stacks compare times if they can. */
+static int choose_comparison(struct op_report_request *request, bool is_comparison,
+			     struct op_error *err)
+{
+	struct op_view_options *options = &request->options;
+	bool needs_times = request->has_limit || request->query.basis;
+
+	if (!is_comparison && (request->is_compare_given || needs_times))
+		return op_fail(err, "--compare, --per and --fail-above need two profiles, such as "
+				    "{ session:previous } { session:current }");
+	if (!is_comparison)
+		return 0;
+	if (needs_times && request->is_compare_given && options->compare == OP_COMPARE_SHARES)
+		return op_fail(err, "--per and --fail-above go by time; leave out --compare=share");
+	request->is_compare_given |= needs_times;
+	if (needs_times ||
+	    (!request->is_compare_given && (request->view->traits & OP_SHOWS_STACKS)))
+		options->compare = OP_COMPARE_TIMES;
+	options->ordering.by_change = options->compare == OP_COMPARE_TIMES;
+	return 0;
+}
+
 /* Tells the query what the view needs to have loaded. */
 static void complete_query(struct op_report_request *request)
 {
@@ -127,7 +151,8 @@ static void complete_query(struct op_report_request *request)
 	if (options->no_source && !(traits & OP_SHOWS_CODE))
 		op_log("--no-source has no effect: only the html format holds code");
 	query->allows_comparison = true;
-	query->column_rule = request->view->columns;
+	query->wants_runs = options->compare == OP_COMPARE_TIMES;
+	query->column_rule = query->wants_runs ? OP_COLUMNS_BY_EVENT : request->view->columns;
 	query->follows_calls = options->call_graph || shows_inlined;
 	query->wants_stacks = query->follows_calls || options->stats;
 	if (!query->are_frames_given && (query->follows_calls || (traits & OP_SHOWS_WAKERS)))
@@ -162,6 +187,7 @@ int op_report_prepare(struct op_report_request *request, bool is_comparison, str
 	request->view =
 		op_choose_view(request->format ?: op_format_of_file(request->output_path), options);
 	if (check_format(request, is_comparison, err) < 0 ||
+	    choose_comparison(request, is_comparison, err) < 0 ||
 	    (source->has_only_names && do_without_binaries(request, source, err) < 0))
 		return -1;
 	complete_query(request);

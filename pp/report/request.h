@@ -11,6 +11,9 @@ struct op_report_request {
 	bool no_inline;
 	bool no_fold;
 	char *output_path; /* NULL for stdout */
+	bool is_compare_given;
+	bool has_limit;
+	double limit; /* of --fail-above */
 
 	/* op_report_prepare sets these. */
 	const struct op_view *view;

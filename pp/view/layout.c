@@ -23,6 +23,25 @@ struct op_shown op_show_percent(uint64_t part, uint64_t whole)
 	return shown;
 }
 
+struct op_shown op_show_weight(const struct op_event *event, double weight)
+{
+	static const char *const prefixes[] = { "", " k", " M", " G", " T", " P" };
+	struct op_shown shown;
+	size_t prefix = 0;
+
+	if (op_event_is_clock(event)) {
+		snprintf(shown.text, sizeof(shown.text), "%.3f s", weight / OP_SECOND);
+		return shown;
+	}
+	while (weight >= 10000 && prefix + 1 < OP_COUNT_OF(prefixes)) {
+		weight /= 1000;
+		prefix++;
+	}
+	snprintf(shown.text, sizeof(shown.text), "%.4g%s %s", weight, prefixes[prefix],
+		 op_event_is_cycles(event) ? "cycles" : "events");
+	return shown;
+}
+
 const char *op_shown_path(const struct op_view_options *options, const char *path)
 {
 	return options->ordering.whole_paths ? path : op_base_name(path);
@@ -43,6 +62,8 @@ bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_opt
 
 	if (!symbol->is_included || symbol->is_excluded)
 		return false;
+	if (options->compare == OP_COMPARE_TIMES)
+		return op_either_side_reaches(profile, options->threshold, row->amounts);
 	if (op_profile_is_comparison(profile))
 		return op_any_change_reaches(profile, options->threshold, row->amounts);
 	return op_any_column_reaches(profile, options->threshold, row->amounts, NULL);
@@ -55,10 +76,9 @@ bool *op_wanted_samples(const struct op_profile *profile, const struct op_view_o
 
 	op_call_tree_build(&tree, profile);
 	for (size_t i = 0; i < profile->samples.count; i++)
-		is_wanted[i] =
-			op_call_is_wanted(&tree.calls.items[tree.leaves[i]]) &&
-			op_any_column_reaches(profile, options->threshold,
-					      &tree.self[tree.leaves[i] * tree.columns], NULL);
+		is_wanted[i] = op_call_is_wanted(&tree.calls.items[tree.leaves[i]]) &&
+			       op_either_side_reaches(profile, options->threshold,
+						      &tree.self[tree.leaves[i] * tree.columns]);
 	return is_wanted;
 }
 
@@ -154,6 +174,8 @@ void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 	const struct op_provenance *provenance = &profile->provenance;
 	const struct op_recording *recording = &provenance->recordings.items[0];
 	const struct op_run *run = op_first_run(provenance);
+	const struct op_provenance *old = &profile->baseline.provenance;
+	bool has_old_span = old->spec && op_spec_has_times(old->spec);
 
 	if (run)
 		op_vector_push(lines, describe_cpu(run));
@@ -171,12 +193,11 @@ void op_preamble_lines(const struct op_profile *profile, struct op_words *lines)
 	if (has_folded_threads(profile))
 		op_words_add(lines, "Threads that never ran are under " OP_IDLE_THREADS_NAME
 				    "; thread:'*' shows where they wait");
-	if (profile->baseline.start_ns)
-		op_vector_push(lines, describe_span("Old span", profile->baseline.start_ns,
-						    profile->baseline.end_ns));
+	if (has_old_span)
+		op_vector_push(lines, describe_span("Old span", old->start_ns, old->end_ns));
 	if (recording->scope)
 		op_vector_push(lines, op_format("%s: %s", recording->title, recording->scope));
-	if (op_spec_has_times(provenance->spec) || profile->baseline.start_ns || recording->scope)
+	if (op_spec_has_times(provenance->spec) || has_old_span || recording->scope)
 		op_vector_push(lines,
 			       describe_span("Span", provenance->start_ns, provenance->end_ns));
 }

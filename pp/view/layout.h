@@ -8,6 +8,9 @@
 /* The result is always seven characters wide. */
 struct op_shown op_show_percent(uint64_t part, uint64_t whole);
 
+/* Such as "1.250 s" or "31.5 M cycles". */
+struct op_shown op_show_weight(const struct op_event *event, double weight);
+
 /* Returns the path with --long-filenames, and otherwise its base name. */
 const char *op_shown_path(const struct op_view_options *options, const char *path);
 

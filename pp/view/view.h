@@ -10,6 +10,7 @@
 struct op_view_options {
 	struct op_ordering ordering;
 	double threshold; /* in percent */
+	enum op_comparison compare;
 	bool symbols;
 	bool details;
 	bool call_graph;

@@ -48,7 +48,7 @@ struct op_run {
 	uint64_t window_ns;
 	uint64_t start_ns; /* since the epoch */
 	uint64_t end_ns; /* 0 while the run goes on, and if the collector was killed */
-	uint64_t command_cpu_ns; /* the CPU time of an OP_TARGET_COMMAND, once it has ended */
+	uint64_t command_cpu_ns; /* the CPU time of its command, if it had one and that has ended */
 	char *writer;
 	char *host;
 	char *architecture;

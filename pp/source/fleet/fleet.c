@@ -150,6 +150,7 @@ static int load_windows(struct loader *loader, struct op_error *err)
 		op_buffer_printf(&ledger, "sum(ledger[%d]), ", item);
 	if (op_server_ask(loader->fleet.server, &loader->reply, err,
 			  "SELECT count(), min(start_ns), max(end_ns), %s"
+			  "toUInt64(sum(end_ns - start_ns)), "
 			  "toUInt64(max(end_ns - start_ns)), uniqExact(host), min(host), "
 			  "uniqExact(cpu), min(cpu), uniqExact(architecture), min(architecture), "
 			  "uniqExact(kernel), min(kernel) FROM @windows WHERE %s",
@@ -165,6 +166,10 @@ static int load_windows(struct loader *loader, struct op_error *err)
 	provenance->end_ns = op_fleet_take_number(&row);
 	for (size_t item = 0; item < OP_LEDGER_ITEMS; item++)
 		provenance->ledger.counts[item] = op_fleet_take_number(&row);
+
+	/* All hosts count as one run, which is as long as theirs together. */
+	op_table_get(&provenance->runs, &(struct op_read_run_key){ 0 })->length_ns =
+		op_fleet_take_number(&row);
 	take_description(loader, &row);
 	return op_fleet_check_reply(&row, err);
 }

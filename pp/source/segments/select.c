@@ -4,6 +4,7 @@
 #include "libutil/units.h"
 #include "pp/model/build.h"
 #include "pp/source/segments/context_tasks.h"
+#include "pp/source/segments/read_runs.h"
 #include "pp/source/segments/segment_map.h"
 
 #define NOT_SELECTED UINT32_MAX
@@ -42,6 +43,7 @@ struct selector {
 	const struct op_window_info *windows;
 	size_t window_count;
 
+	uint32_t recording; /* the index of the session */
 	const struct op_open_session *session;
 	struct op_segment *segment;
 	OP_TABLE(struct route) routes;
@@ -157,6 +159,9 @@ static uint32_t intern_origin(struct selector *selector, const struct op_entry_k
 
 	origin.event = op_intern_event(profile, query, &segment->run.events.items[key->event]);
 	origin.thread = thread;
+	if (query->wants_runs)
+		origin.run = op_intern_run(&profile->provenance, selector->recording,
+					   segment->run.number);
 	if (query->wants_threads) {
 		origin.comm = op_string_pool_add(&profile->strings,
 						 segment->strings.items[context->comm]);
@@ -415,6 +420,19 @@ static void add_event_times(struct selector *selector, const struct op_window_in
 	}
 }
 
+static void add_to_run(struct selector *selector, const struct op_window_info *window)
+{
+	struct op_provenance *provenance = &selector->profile->provenance;
+	const struct op_run *run = &selector->segment->run;
+
+	if (!op_run_has_selected_event(run, &selector->query->spec))
+		return;
+
+	uint32_t index = op_intern_run(provenance, selector->recording, run->number);
+
+	op_read_run_add_window(&provenance->runs.items[index], window);
+}
+
 /* Adds the selected windows to the provenance. Returns how many samples all windows have stored. */
 static uint64_t count_windows(struct selector *selector)
 {
@@ -429,6 +447,7 @@ static uint64_t count_windows(struct selector *selector)
 			continue;
 		op_ledger_add(&provenance->ledger, &window->ledger);
 		add_event_times(selector, window);
+		add_to_run(selector, window);
 		if (!provenance->window_count++ || window->start_ns < provenance->start_ns)
 			provenance->start_ns = window->start_ns;
 		provenance->end_ns = OP_MAX(provenance->end_ns, window->end_ns);
@@ -504,6 +523,7 @@ static int read_session(struct selector *selector, struct op_open_session *sessi
 		     op_session_catch_up(session, info->first_sequence, &next, err) < 0))
 			return -1;
 	}
+	op_finish_runs(&selector->profile->provenance, selector->recording++, session, spec);
 	return 0;
 }
 

@@ -1,7 +1,9 @@
 /* CSV has a line for each column of each function or address. doc/exports.md lists the fields. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "pp/analysis/change.h"
+#include "pp/analysis/time_change.h"
 #include "pp/model/columns.h"
 #include "pp/view/layout.h"
 
@@ -10,6 +12,7 @@ struct writer {
 	const struct op_view_options *options;
 	const struct op_function_table *functions;
 	FILE *out;
+	struct op_time_judge judge; /* with --compare=time */
 };
 
 static bool starts_formula(const char *text)
@@ -53,11 +56,20 @@ static void print_heading(const struct writer *writer)
 	fputs("event,", writer->out);
 	if (profile->axis != OP_AXIS_EVENT)
 		fprintf(writer->out, "%s,", op_axis_name(profile->axis));
-	fprintf(writer->out, "%s,image,symbol,address,%ssamples,weight,percent%s%s\n",
-		op_group_name(profile->grouped_by), writer->options->show_lines ? "file,line," : "",
-		writer->options->inclusive ? ",total_samples,total_weight,total_percent" : "",
-		op_profile_is_comparison(profile) ? ",old_samples,old_weight,old_percent,is_noise" :
-						    "");
+	fprintf(writer->out, "%s,image,symbol,address,%ssamples,weight,percent",
+		op_group_name(profile->grouped_by),
+		writer->options->show_lines ? "file,line," : "");
+	if (writer->options->inclusive)
+		fputs(",total_samples,total_weight,total_percent", writer->out);
+	if (op_profile_is_comparison(profile))
+		fputs(",old_samples,old_weight,old_percent", writer->out);
+	if (op_profile_is_comparison(profile) && writer->options->inclusive)
+		fputs(",old_total_samples,old_total_weight,old_total_percent", writer->out);
+	if (op_profile_is_comparison(profile))
+		fputs(",is_noise", writer->out);
+	if (writer->options->compare == OP_COMPARE_TIMES)
+		fputs(",old_time,new_time,change,noise,change_percent", writer->out);
+	fputc('\n', writer->out);
 }
 
 static void print_place(const struct writer *writer, const struct op_row *row, bool is_address)
@@ -77,6 +89,28 @@ static void print_place(const struct writer *writer, const struct op_row *row, b
 		print_text(writer->out, line.file);
 		fprintf(writer->out, "%u,", line.number);
 	}
+}
+
+static void print_comparison(const struct writer *writer, const struct op_row *row, size_t column)
+{
+	const struct op_profile *profile = writer->profile;
+	const struct op_column *old_column = &profile->baseline.columns.items[column];
+	size_t old = op_side_column(profile, OP_OLD, column);
+
+	print_amount(writer->out, ",", op_function_self(writer->functions, row)[old], old_column);
+	if (writer->options->inclusive)
+		print_amount(writer->out, ",", row->amounts[old], old_column);
+	if (writer->options->compare == OP_COMPARE_SHARES) {
+		fprintf(writer->out, ",%d", op_change_in(profile, row->amounts, column).is_noise);
+		return;
+	}
+
+	struct op_time_change change = op_time_change_in(&writer->judge, row->amounts);
+
+	fprintf(writer->out, ",%d,%.0f,%.0f,%.0f,%.0f,", change.is_noise, change.times[OP_OLD],
+		change.times[OP_NEW], change.change, change.noise);
+	if (isfinite(change.percent))
+		fprintf(writer->out, "%.4f", change.percent);
 }
 
 static void print_row(const struct writer *writer, const struct op_row *row, bool is_address)
@@ -101,11 +135,8 @@ static void print_row(const struct writer *writer, const struct op_row *row, boo
 		print_amount(out, "", self[i], column);
 		if (writer->options->inclusive)
 			print_amount(out, ",", row->amounts[i], column);
-		if (op_profile_is_comparison(profile)) {
-			print_amount(out, ",", row->amounts[columns + i],
-				     &profile->baseline.columns.items[i]);
-			fprintf(out, ",%d", op_change_in(profile, row->amounts, i).is_noise);
-		}
+		if (op_profile_is_comparison(profile))
+			print_comparison(writer, row, i);
 		fputc('\n', out);
 	}
 }
@@ -114,9 +145,11 @@ static int write_csv(const struct op_profile *profile, const struct op_view_opti
 		     FILE *out, struct op_error *err)
 {
 	auto_function_table struct op_function_table functions = { 0 };
-	const struct writer writer = { profile, options, &functions, out };
+	struct writer writer = { profile, options, &functions, .out = out };
 
 	(void)err;
+	if (options->compare == OP_COMPARE_TIMES)
+		writer.judge = op_time_judge_for(profile, 0, OP_CHANCE_IN_REPORTS);
 	op_function_table_build(&functions, profile, op_wanted_parts(options));
 	op_rows_sort(&functions.rows, profile, &options->ordering);
 	if (!options->no_header)

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "pp/analysis/change.h"
+#include "pp/analysis/time_change.h"
 #include "pp/model/columns.h"
 #include "pp/view/layout.h"
 
@@ -15,15 +16,16 @@ enum { SHAPE_VERSION = 1 };
 struct writer {
 	const struct op_profile *profile;
 	const struct op_view_options *options;
+	struct op_time_judge judge; /* with --compare=time */
 	struct op_buffer text;
 };
 
-static void put_runs(struct writer *writer)
+static void put_runs(struct writer *writer, const struct op_provenance *provenance)
 {
 	struct op_buffer *text = &writer->text;
 
 	op_json_open(text, "runs", '[');
-	op_each (recording, &writer->profile->provenance.recordings) {
+	op_each (recording, &provenance->recordings) {
 		op_each (run, &recording->manifest->runs) {
 			op_json_open(text, NULL, '{');
 			op_json_string(text, "session", recording->path);
@@ -38,9 +40,8 @@ static void put_runs(struct writer *writer)
 	op_json_close(text, ']');
 }
 
-static void put_ledger(struct writer *writer)
+static void put_ledger(struct writer *writer, const struct op_provenance *provenance)
 {
-	const struct op_provenance *provenance = &writer->profile->provenance;
 	const uint64_t *counts = provenance->ledger.counts;
 	struct op_buffer *text = &writer->text;
 
@@ -99,11 +100,61 @@ static void put_amounts(struct writer *writer, const char *prefix, const struct 
 	}
 }
 
-static void put_own_amounts(struct writer *writer, const struct op_amount *amounts)
+static void put_time(struct writer *writer, const char *key, const struct op_amount *amounts)
 {
-	put_amounts(writer, "", amounts);
-	if (op_profile_is_comparison(writer->profile))
-		put_amounts(writer, "old_", amounts + writer->profile->columns.count);
+	struct op_time_change change = op_time_change_in(&writer->judge, amounts);
+	struct op_buffer *text = &writer->text;
+
+	op_json_open(text, key, '{');
+	op_json_number(text, "old", change.times[OP_OLD]);
+	op_json_number(text, "new", change.times[OP_NEW]);
+	op_json_number(text, "change", change.change);
+	op_json_number(text, "change_percent", change.percent);
+	op_json_number(text, "noise", change.noise);
+	op_json_flag(text, "is_noise", change.is_noise);
+	op_json_close(text, '}');
+}
+
+static void put_both_sides(struct writer *writer, const char *prefix,
+			   const struct op_amount *amounts)
+{
+	put_amounts(writer, prefix, amounts);
+	if (!op_profile_is_comparison(writer->profile))
+		return;
+
+	auto_free char *old_prefix = op_format("old_%s", prefix);
+	auto_free char *time = op_format("%stime", prefix);
+
+	put_amounts(writer, old_prefix, amounts + writer->profile->columns.count);
+	if (writer->options->compare == OP_COMPARE_TIMES)
+		put_time(writer, time, amounts);
+}
+
+static void put_side(struct writer *writer, enum op_side side)
+{
+	const struct op_provenance *provenance = op_side_provenance(writer->profile, side);
+	struct op_buffer *text = &writer->text;
+
+	op_json_open(text, side == OP_OLD ? "old" : "new", '{');
+	put_runs(writer, provenance);
+	put_ledger(writer, provenance);
+	op_json_count(text, "compared_runs", provenance->runs.count);
+	op_json_count(text, "length_ms", op_side_length(writer->profile, side) / OP_MILLISECOND);
+	op_json_number(text, "scale", writer->judge.scales[side]);
+	op_json_close(text, '}');
+}
+
+static void put_comparison(struct writer *writer)
+{
+	auto_free struct op_amount *totals = op_total_amounts(writer->profile);
+
+	op_json_open(&writer->text, "comparison", '{');
+	op_json_string(&writer->text, "per",
+		       writer->profile->baseline.basis == OP_PER_RUN ? "run" : "time");
+	put_side(writer, OP_OLD);
+	put_side(writer, OP_NEW);
+	put_time(writer, "time", totals);
+	op_json_close(&writer->text, '}');
 }
 
 static void put_place(struct writer *writer, uint32_t image, uint64_t address,
@@ -142,7 +193,7 @@ static void put_images(struct writer *writer)
 		open_row(writer, row);
 		op_json_string(&writer->text, "build_id",
 			       id->kind == OP_ID_BUILD_ID ? op_image_id_show(id).text : NULL);
-		put_own_amounts(writer, row->amounts);
+		put_both_sides(writer, "", row->amounts);
 		op_json_close(&writer->text, '}');
 	}
 	op_json_close(&writer->text, ']');
@@ -156,7 +207,7 @@ static void put_arcs(struct writer *writer, const char *key, struct op_rows *arc
 		open_row(writer, arc);
 		op_json_string(&writer->text, "symbol",
 			       writer->profile->symbols.items[arc->key.symbol].name);
-		put_amounts(writer, "", arc->amounts);
+		put_both_sides(writer, "", arc->amounts);
 		op_json_close(&writer->text, '}');
 	}
 	op_json_close(&writer->text, ']');
@@ -175,6 +226,13 @@ static void put_addresses(struct writer *writer, struct op_rows addresses)
 	op_json_close(&writer->text, ']');
 }
 
+static bool is_noise(const struct writer *writer, const struct op_row *row, size_t column)
+{
+	if (writer->options->compare == OP_COMPARE_TIMES)
+		return op_time_change_in(&writer->judge, row->amounts).is_noise;
+	return op_change_in(writer->profile, row->amounts, column).is_noise;
+}
+
 /* This leaves the function's object open, so that the caller can add to it. */
 static void put_function(struct writer *writer, const struct op_function_table *functions,
 			 const struct op_row *row)
@@ -187,14 +245,14 @@ static void put_function(struct writer *writer, const struct op_function_table *
 	op_json_string(text, "symbol", symbol->name);
 	op_json_string(text, "raw_symbol", symbol->raw_name);
 	put_place(writer, row->key.image, symbol->address, symbol->line);
-	put_own_amounts(writer, op_function_self(functions, row));
+	put_both_sides(writer, "", op_function_self(functions, row));
 	if (writer->options->inclusive)
-		put_amounts(writer, "total_", row->amounts);
+		put_both_sides(writer, "total_", row->amounts);
 	if (!op_profile_is_comparison(profile))
 		return;
 	op_json_open(text, "is_noise", '[');
 	for (size_t i = 0; i < profile->columns.count; i++)
-		op_json_flag(text, NULL, op_change_in(profile, row->amounts, i).is_noise);
+		op_json_flag(text, NULL, is_noise(writer, row, i));
 	op_json_close(text, ']');
 }
 
@@ -235,10 +293,14 @@ static int write_json(const struct op_profile *profile, const struct op_view_opt
 	op_json_count(text, "version", SHAPE_VERSION);
 	op_json_count(text, "start_ms", provenance->start_ns / OP_MILLISECOND);
 	op_json_count(text, "end_ms", provenance->end_ns / OP_MILLISECOND);
-	put_runs(&writer);
-	put_ledger(&writer);
+	put_runs(&writer, provenance);
+	put_ledger(&writer, provenance);
 	op_json_strings(text, "warnings", &provenance->warnings);
 	put_columns(&writer);
+	if (options->compare == OP_COMPARE_TIMES) {
+		writer.judge = op_time_judge_for(profile, 0, OP_CHANCE_IN_REPORTS);
+		put_comparison(&writer);
+	}
 	put_images(&writer);
 	put_functions(&writer);
 	op_json_close(text, '}');

@@ -2,12 +2,13 @@
  * One line for each stack, as flame graph tools read them: COMM;OUTERMOST;...;LEAF COUNT
  *
  * COUNT is the stack's weight in mean periods. With a fixed period, it is the number of samples.
+ * A comparison has two counts, the old and then the new, both in periods of the new side.
  */
 #include <inttypes.h>
 
 #include "pp/analysis/call_tree.h"
+#include "pp/analysis/rounding.h"
 #include "pp/analysis/threshold.h"
-#include "pp/model/columns.h"
 #include "pp/model/stack.h"
 #include "pp/view/layout.h"
 
@@ -19,14 +20,15 @@ struct line_key {
 /* Lines form a tree of names, so functions with the same name are merged whatever their images. */
 struct line {
 	struct line_key key;
-	uint64_t weight;
+	struct op_amount amounts[OP_SIDES];
 };
 
 struct folding {
 	struct op_string_pool names; /* ready to print */
 	OP_TABLE(struct line) lines;
 	OP_VECTOR(uint32_t) path;
-	uint64_t printed_weight;
+	size_t sides;
+	struct op_rounding counts[OP_SIDES];
 };
 
 static uint32_t intern_name(struct folding *folding, const char *name)
@@ -48,16 +50,7 @@ static uint32_t extend(struct folding *folding, uint32_t before, uint32_t name)
 	return op_table_intern(&folding->lines, &key);
 }
 
-/* The running total is what is rounded, so that many light stacks do not all come to nothing. */
-static uint64_t take_count(struct folding *folding, uint64_t weight, uint64_t period)
-{
-	uint64_t before = (folding->printed_weight + period / 2) / period;
-
-	folding->printed_weight += weight;
-	return (folding->printed_weight + period / 2) / period - before;
-}
-
-static void print_line(struct folding *folding, const struct line *line, uint64_t period, FILE *out)
+static void print_line(struct folding *folding, const struct line *line, FILE *out)
 {
 	folding->path.count = 0;
 	for (const struct line *at = line;; at = &folding->lines.items[at->key.before]) {
@@ -69,7 +62,10 @@ static void print_line(struct folding *folding, const struct line *line, uint64_
 		fputs_unlocked(op_string_pool_text(&folding->names, folding->path.items[i]), out);
 		putc_unlocked(i ? ';' : ' ', out);
 	}
-	fprintf(out, "%" PRIu64 "\n", take_count(folding, line->weight, period));
+	for (size_t side = folding->sides; side-- > 0;)
+		fprintf(out, "%" PRIu64 "%c",
+			op_round_on(&folding->counts[side], line->amounts[side].weight),
+			side == OP_NEW ? '\n' : ' ');
 }
 
 static int check_folded(const struct op_profile *profile, const struct op_view_options *options,
@@ -86,11 +82,11 @@ static int write_folded(const struct op_profile *profile, const struct op_view_o
 			FILE *out, struct op_error *err)
 {
 	auto_call_tree struct op_call_tree tree = { 0 };
-	struct folding folding = { 0 };
-	uint64_t period =
-		op_mean_period(&profile->events.items[profile->columns.items[0].event]) ?: 1;
+	struct folding folding = { .sides = op_profile_is_comparison(profile) ? OP_SIDES : 1 };
 
 	(void)err;
+	for (enum op_side side = OP_NEW; side < folding.sides; side++)
+		folding.counts[side] = op_rounding_to_periods(profile, options->compare, side, 0);
 	op_call_tree_build(&tree, profile);
 
 	auto_free uint32_t *names = op_alloc(tree.functions.count, sizeof(*names));
@@ -117,12 +113,13 @@ static int write_folded(const struct op_profile *profile, const struct op_view_o
 		}
 		line_of[i] = extend(&folding, line_of[call->key.caller], names[call->key.function]);
 		if (op_call_is_wanted(call))
-			folding.lines.items[line_of[i]].weight += tree.self[i].weight;
+			op_amounts_add(folding.lines.items[line_of[i]].amounts,
+				       &tree.self[i * tree.columns], folding.sides);
 	}
 	op_each (line, &folding.lines) {
-		if (line->weight && op_reaches_threshold(options->threshold, line->weight,
-							 profile->columns.items[0].total.weight))
-			print_line(&folding, line, period, out);
+		if ((line->amounts[OP_NEW].weight || line->amounts[OP_OLD].weight) &&
+		    op_either_side_reaches(profile, options->threshold, line->amounts))
+			print_line(&folding, line, out);
 	}
 	op_string_pool_deinit(&folding.names);
 	op_table_deinit(&folding.lines);
@@ -134,7 +131,7 @@ const struct op_view op_folded_view = {
 	.format = "folded",
 	.suffixes = { ".folded" },
 	.columns = OP_COLUMNS_BY_EVENT,
-	.traits = OP_SHOWS_STACKS | OP_GOES_BY_COMM,
+	.traits = OP_SHOWS_STACKS | OP_GOES_BY_COMM | OP_TAKES_COMPARISON,
 	.check = check_folded,
 	.write = write_folded,
 };

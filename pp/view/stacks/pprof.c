@@ -1,5 +1,9 @@
-/* pprof's profile.proto, packed with gzip. */
+/*
+ * pprof's profile.proto, packed with gzip. A comparison is as pprof's -diff_base makes it: the old
+ * samples are negative, and have the label "pprof::base".
+ */
 #include "libutil/gzip.h"
+#include "pp/analysis/rounding.h"
 #include "pp/model/columns.h"
 #include "pp/model/labels.h"
 #include "pp/model/stack.h"
@@ -59,8 +63,14 @@ struct mapping {
 	bool has_lines;
 };
 
+struct scaled_column {
+	struct op_rounding count;
+	struct op_rounding weight;
+};
+
 struct writer {
 	const struct op_profile *profile;
+	struct scaled_column *scaled; /* in a comparison, by the columns of both sides */
 	bool has_stacks;
 	struct op_buffer message;
 	struct op_string_pool strings;
@@ -206,6 +216,22 @@ static void put_activity(struct writer *writer, struct op_buffer *sample,
 		put_label(writer, sample, "reason", activity->reason, 0);
 }
 
+static struct op_amount shown_amount(struct writer *writer, const struct op_profile_sample *sample)
+{
+	const struct op_origin *origin = op_sample_origin(writer->profile, sample);
+
+	if (!writer->scaled)
+		return sample->amount;
+
+	struct scaled_column *column = &writer->scaled[origin->column];
+	struct op_amount amount = { op_round_on(&column->count, sample->amount.weight),
+				    op_round_on(&column->weight, sample->amount.weight) };
+
+	return op_origin_side(origin) == OP_OLD ?
+		       (struct op_amount){ -amount.count, -amount.weight } :
+		       amount;
+}
+
 static void put_sample(struct writer *writer, const struct op_profile_sample *sample)
 {
 	const struct op_profile *profile = writer->profile;
@@ -214,6 +240,8 @@ static void put_sample(struct writer *writer, const struct op_profile_sample *sa
 	struct op_stack_iterator frame = op_stack_begin(profile, sample);
 	struct op_buffer part = { 0 };
 	struct op_buffer numbers = { 0 };
+	struct op_amount shown = shown_amount(writer, sample);
+	size_t own_column = origin->column % profile->columns.count;
 
 	do {
 		if (!writer->is_written[frame.location])
@@ -228,8 +256,7 @@ static void put_sample(struct writer *writer, const struct op_profile_sample *sa
 	writer->has_truncated |= is_truncated;
 	put_part(&part, SAMPLE_LOCATIONS, &numbers);
 	for (size_t column = 0; column < profile->columns.count; column++) {
-		struct op_amount amount =
-			column == origin->column ? sample->amount : (struct op_amount){ 0 };
+		struct op_amount amount = column == own_column ? shown : (struct op_amount){ 0 };
 
 		op_buffer_put_varint(&numbers, amount.count);
 		if (op_column_is_wall_time(profile, column))
@@ -238,7 +265,9 @@ static void put_sample(struct writer *writer, const struct op_profile_sample *sa
 		op_buffer_put_varint(&numbers, amount.weight);
 	}
 	put_part(&part, SAMPLE_VALUES, &numbers);
-	if (op_column_is_wall_time(profile, origin->column))
+	if (op_origin_side(origin) == OP_OLD)
+		put_label(writer, &part, "pprof::base", "true", 0);
+	if (op_column_is_wall_time(profile, own_column))
 		put_activity(writer, &part, &activity);
 	put_label(writer, &part, op_group_name(profile->grouped_by),
 		  op_sample_application(profile, sample), 0);
@@ -324,13 +353,30 @@ static void put_mappings(struct writer *writer)
 	}
 }
 
+static struct scaled_column *scale_columns(const struct op_profile *profile, enum op_comparison by)
+{
+	struct scaled_column *scaled = op_alloc(op_profile_width(profile), sizeof(*scaled));
+
+	for (enum op_side side = OP_NEW; side < OP_SIDES; side++) {
+		for (size_t i = 0; i < profile->columns.count; i++)
+			scaled[op_side_column(profile, side, i)] = (struct scaled_column){
+				op_rounding_to_periods(profile, by, side, i),
+				{ .scale = op_compared_scale(profile, by, side, i), .unit = 1 },
+			};
+	}
+	return scaled;
+}
+
 static int write_pprof(const struct op_profile *profile, const struct op_view_options *options,
 		       FILE *out, struct op_error *err)
 {
 	auto_free bool *is_wanted = op_wanted_samples(profile, options);
 	auto_free bool *is_written = op_alloc(profile->locations.count, sizeof(*is_written));
 	auto_buffer struct op_buffer packed = { 0 };
+	auto_free struct scaled_column *scaled =
+		op_profile_is_comparison(profile) ? scale_columns(profile, options->compare) : NULL;
 	struct writer writer = { .profile = profile,
+				 .scaled = scaled,
 				 .has_stacks = op_profile_has_stacks(profile),
 				 .is_written = is_written };
 
@@ -362,6 +408,6 @@ const struct op_view op_pprof_view = {
 	.format = "pprof",
 	.suffixes = { ".pb.gz", ".pprof" },
 	.columns = OP_COLUMNS_BY_EVENT,
-	.traits = OP_SHOWS_STACKS | OP_SHOWS_LINES | OP_IS_BINARY,
+	.traits = OP_SHOWS_STACKS | OP_SHOWS_LINES | OP_IS_BINARY | OP_TAKES_COMPARISON,
 	.write = write_pprof,
 };

@@ -11,7 +11,8 @@ static void print_arcs(struct op_text_table *table, struct op_rows *arcs,
 		       const struct op_row *function, bool ascending)
 {
 	const struct op_profile *profile = table->profile;
-	const struct op_ordering ordering = { .reverse = ascending };
+	const struct op_ordering ordering = { .by_change = table->options->ordering.by_change,
+					      .reverse = ascending };
 	auto_free struct op_amount *all = op_alloc(profile->columns.count, sizeof(*all));
 
 	op_rows_sort(arcs, profile, &ordering);

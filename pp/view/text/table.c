@@ -30,6 +30,8 @@ struct op_text_table op_text_table_for(const struct op_profile *profile,
 	const struct op_rows *rows = &functions->rows;
 	uint64_t address_bits = 0;
 
+	if (options->compare == OP_COMPARE_TIMES)
+		table.judge = op_time_judge_for(profile, 0, OP_CHANCE_IN_REPORTS);
 	table.shows_application = profile->grouped_by != OP_GROUPED_BY_APPLICATION;
 	op_each (row, rows) {
 		table.shows_image |=
@@ -48,17 +50,12 @@ struct op_text_table op_text_table_for(const struct op_profile *profile,
 	return table;
 }
 
-void op_text_table_heading(struct op_text_table *table)
+static void print_share_headings(struct op_text_table *table)
 {
-	enum op_grouped_by grouped_by = table->profile->grouped_by;
 	const struct op_view_options *options = table->options;
+	bool is_comparison = op_profile_is_comparison(table->profile);
 	struct op_text_line *line = &table->line;
 
-	if (options->no_header)
-		return;
-	op_print_preamble(table->profile, line->out);
-	if (options->show_address)
-		op_text_line_cell(line, "vma", ADDRESS_WIDTH);
 	for (size_t i = 0; i < table->profile->columns.count; i++) {
 		op_text_line_cell(line, "samples", SAMPLES_WIDTH);
 		if (options->accumulated)
@@ -66,13 +63,29 @@ void op_text_table_heading(struct op_text_table *table)
 		op_text_line_cell(line, "%", PERCENT_WIDTH);
 		if (options->accumulated)
 			op_text_line_cell(line, "cum. %", SUM_OF_PERCENT_WIDTH);
-		if (op_profile_is_comparison(table->profile))
+		if (is_comparison)
 			op_text_line_cell(line, "diff %", CHANGE_WIDTH);
-		if (table->options->inclusive) {
-			op_text_line_cell(line, "total", SAMPLES_WIDTH);
-			op_text_line_cell(line, "total %", PERCENT_WIDTH);
-		}
+		if (!options->inclusive)
+			continue;
+		op_text_line_cell(line, "total", SAMPLES_WIDTH);
+		op_text_line_cell(line, "total %", PERCENT_WIDTH);
+		if (is_comparison)
+			op_text_line_cell(line, "diff %", CHANGE_WIDTH);
 	}
+}
+
+static void print_headings(struct op_text_table *table)
+{
+	enum op_grouped_by grouped_by = table->profile->grouped_by;
+	const struct op_view_options *options = table->options;
+	struct op_text_line *line = &table->line;
+
+	if (options->show_address)
+		op_text_line_cell(line, "vma", ADDRESS_WIDTH);
+	if (options->compare == OP_COMPARE_TIMES)
+		op_print_time_headings(&table->judge, line);
+	else
+		print_share_headings(table);
 	if (options->show_lines)
 		op_text_line_cell(line, "linenr info", LINE_WIDTH);
 	if (table->shows_image)
@@ -85,6 +98,39 @@ void op_text_table_heading(struct op_text_table *table)
 				  PATH_WIDTH);
 	op_text_line_cell(line, "symbol name", 0);
 	op_text_line_end(line);
+}
+
+/* The cells that a total does not have get a dash, so that a script finds its fields. */
+static void print_total_times(struct op_text_table *table, const struct op_amount *totals)
+{
+	struct op_text_line *line = &table->line;
+
+	if (table->options->show_address)
+		op_text_line_cell(line, "-", (size_t)table->address_digits + 1);
+	op_print_time_columns(&table->judge, totals, line);
+	if (table->options->show_lines)
+		op_text_line_cell(line, "-", LINE_WIDTH);
+	for (int i = 0; i < table->shows_image + table->shows_application; i++)
+		op_text_line_cell(line, "-", PATH_WIDTH);
+	op_text_line_cell(line, "[total]", 0);
+	op_text_line_end(line);
+}
+
+void op_text_table_heading(struct op_text_table *table)
+{
+	const struct op_view_options *options = table->options;
+	auto_free struct op_amount *totals =
+		options->compare == OP_COMPARE_TIMES ? op_total_amounts(table->profile) : NULL;
+
+	if (!options->no_header) {
+		if (totals)
+			op_print_time_preamble(&table->judge, totals, options, table->line.out);
+		else
+			op_print_preamble(table->profile, table->line.out);
+		print_headings(table);
+	}
+	if (totals)
+		print_total_times(table, totals);
 }
 
 static void print_count(struct op_text_line *line, uint64_t count, size_t width)
@@ -107,46 +153,56 @@ static void print_change(struct op_text_line *line, struct op_change change)
 			  CHANGE_WIDTH);
 }
 
+/* sum is the running total, or NULL. */
+static void print_share(struct op_text_table *table, const struct op_amount *amounts, size_t column,
+			uint64_t whole, struct op_amount *sum)
+{
+	const struct op_profile *profile = table->profile;
+	struct op_text_line *line = &table->line;
+	struct op_change change = op_profile_is_comparison(profile) ?
+					  op_change_in(profile, amounts, column) :
+					  (struct op_change){ 0 };
+
+	print_count(
+		line,
+		amounts[op_side_column(profile, change.is_gone ? OP_OLD : OP_NEW, column)].count,
+		SAMPLES_WIDTH);
+	if (sum) {
+		op_amount_add(sum, amounts[column]);
+		print_count(line, sum->count, SUM_OF_SAMPLES_WIDTH);
+	}
+	op_text_line_cell(
+		line, change.is_gone ? "---" : op_show_percent(amounts[column].weight, whole).text,
+		PERCENT_WIDTH);
+	if (sum)
+		op_text_line_cell(line, op_show_percent(sum->weight, whole).text,
+				  SUM_OF_PERCENT_WIDTH);
+	if (op_profile_is_comparison(profile))
+		print_change(line, change);
+}
+
 static void print_numbers(struct op_text_table *table, uint64_t address, const struct op_row *row,
 			  const struct op_amount *whole, struct op_amount *sums)
 {
 	const struct op_profile *profile = table->profile;
-	const struct op_amount *own = op_function_self(table->functions, row);
-	struct op_text_line *line = &table->line;
 	char text[24];
 
 	if (table->options->show_address) {
 		snprintf(text, sizeof(text), "%0*" PRIx64, table->address_digits,
 			 shown_address(profile, row->key.image, address));
-		op_text_line_cell(line, text, ADDRESS_WIDTH);
+		op_text_line_cell(&table->line, text, ADDRESS_WIDTH);
+	}
+	if (table->options->compare == OP_COMPARE_TIMES) {
+		op_print_time_columns(&table->judge, row->amounts, &table->line);
+		return;
 	}
 	for (size_t i = 0; i < profile->columns.count; i++) {
 		uint64_t weight = whole ? whole[i].weight : profile->columns.items[i].total.weight;
-		struct op_amount *sum = sums && table->options->accumulated ? &sums[i] : NULL;
-		struct op_change change = op_profile_is_comparison(profile) ?
-						  op_change_in(profile, own, i) :
-						  (struct op_change){ 0 };
 
-		print_count(line, own[change.is_gone ? profile->columns.count + i : i].count,
-			    SAMPLES_WIDTH);
-		if (sum) {
-			op_amount_add(sum, own[i]);
-			print_count(line, sum->count, SUM_OF_SAMPLES_WIDTH);
-		}
-		op_text_line_cell(
-			line, change.is_gone ? "---" : op_show_percent(own[i].weight, weight).text,
-			PERCENT_WIDTH);
-		if (sum)
-			op_text_line_cell(line, op_show_percent(sum->weight, weight).text,
-					  SUM_OF_PERCENT_WIDTH);
-		if (op_profile_is_comparison(profile))
-			print_change(line, change);
-		if (table->options->inclusive) {
-			print_count(line, row->amounts[i].count, SAMPLES_WIDTH);
-			op_text_line_cell(line,
-					  op_show_percent(row->amounts[i].weight, weight).text,
-					  PERCENT_WIDTH);
-		}
+		print_share(table, op_function_self(table->functions, row), i, weight,
+			    sums && table->options->accumulated ? &sums[i] : NULL);
+		if (table->options->inclusive)
+			print_share(table, row->amounts, i, weight, NULL);
 	}
 }
 

@@ -2,13 +2,14 @@
 #ifndef PP_VIEW_TEXT_TABLE_H
 #define PP_VIEW_TEXT_TABLE_H
 
-#include "pp/view/layout.h"
+#include "pp/view/text/time_columns.h"
 
 struct op_text_table {
 	const struct op_profile *profile;
 	const struct op_view_options *options;
 	const struct op_function_table *functions;
 	struct op_text_line line;
+	struct op_time_judge judge; /* with --compare=time */
 	int address_digits;
 	bool shows_image;
 	bool shows_application;
@@ -19,7 +20,7 @@ struct op_text_table op_text_table_for(const struct op_profile *profile,
 				       const struct op_view_options *options,
 				       const struct op_function_table *functions, FILE *out);
 
-/* Prints the preamble and the headings, unless --no-header was given. */
+/* Prints the preamble and the headings, unless --no-header was given, and any row of totals. */
 void op_text_table_heading(struct op_text_table *table);
 
 /*

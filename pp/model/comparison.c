@@ -1,0 +1,153 @@
+#include "pp/model/comparison.h"
+
+#include "libutil/units.h"
+
+const struct op_provenance *op_side_provenance(const struct op_profile *profile, enum op_side side)
+{
+	return side == OP_OLD ? &profile->baseline.provenance : &profile->provenance;
+}
+
+const struct op_profile_event *op_side_event(const struct op_profile *profile, enum op_side side,
+					     size_t column)
+{
+	const struct op_baseline *baseline = &profile->baseline;
+
+	return side == OP_OLD ? &baseline->events.items[baseline->columns.items[column].event] :
+				&profile->events.items[profile->columns.items[column].event];
+}
+
+struct op_amount op_side_total(const struct op_profile *profile, enum op_side side, size_t column)
+{
+	return side == OP_OLD ? profile->baseline.columns.items[column].total :
+				profile->columns.items[column].total;
+}
+
+uint64_t op_side_length(const struct op_profile *profile, enum op_side side)
+{
+	uint64_t length = 0;
+
+	op_each (run, &op_side_provenance(profile, side)->runs)
+		length += run->length_ns;
+	return length;
+}
+
+static bool is_of_whole_commands(const struct op_provenance *provenance)
+{
+	op_each (run, &provenance->runs) {
+		if (!run->has_command)
+			return false;
+	}
+	return !op_spec_has_times(provenance->spec);
+}
+
+static bool has_lengths(const struct op_profile *profile)
+{
+	return op_side_length(profile, OP_OLD) && op_side_length(profile, OP_NEW);
+}
+
+static enum op_basis usual_basis(const struct op_profile *profile)
+{
+	bool are_commands = is_of_whole_commands(&profile->provenance) &&
+			    is_of_whole_commands(&profile->baseline.provenance);
+
+	return are_commands || !has_lengths(profile) ? OP_PER_RUN : OP_PER_TIME;
+}
+
+void op_choose_basis(struct op_profile *profile, enum op_basis wanted)
+{
+	struct op_baseline *baseline = &profile->baseline;
+	double unit = (double)(op_side_length(profile, OP_NEW) ?: 1);
+
+	baseline->basis = wanted ?: usual_basis(profile);
+	for (enum op_side side = OP_NEW; side < OP_SIDES; side++) {
+		op_each (run, &op_side_provenance(profile, side)->runs) {
+			struct op_compared_run *added = op_vector_add(&baseline->runs);
+
+			added->side = side;
+			added->size =
+				baseline->basis == OP_PER_RUN ? 1 : (double)run->length_ns / unit;
+		}
+	}
+}
+
+double op_side_scale(const struct op_profile *profile, enum op_side side)
+{
+	double size = 0;
+
+	op_each (run, &profile->baseline.runs)
+		size += run->side == side ? run->size : 0;
+	return size > 0 ? 1 / size : 1;
+}
+
+double op_compared_scale(const struct op_profile *profile, enum op_comparison by, enum op_side side,
+			 size_t column)
+{
+	if (by == OP_COMPARE_TIMES)
+		return op_side_scale(profile, side);
+	if (side == OP_NEW)
+		return 1;
+	return (double)op_side_total(profile, OP_NEW, column).weight /
+	       (double)(op_side_total(profile, side, column).weight ?: 1);
+}
+
+const char *op_why_no_times(const struct op_profile *profile, size_t column)
+{
+	const struct op_event *before = &op_side_event(profile, OP_OLD, column)->event;
+	const struct op_event *now = &op_side_event(profile, OP_NEW, column)->event;
+	bool is_same_event = op_event_names_match(before->name, now->name) &&
+			     before->unit_mask == now->unit_mask;
+
+	if (op_event_is_wall_time(before) != op_event_is_wall_time(now))
+		return "only one side has wall time; record both with --wall, or neither";
+	if (!is_same_event && !(op_event_is_clock(before) && op_event_is_clock(now)))
+		return "the two sides count different events; record both with the same one";
+	if (profile->baseline.basis == OP_PER_TIME && !has_lengths(profile))
+		return "OProfile's recordings do not say how long they are; leave out --per=time";
+	return NULL;
+}
+
+static const struct op_run *last_run(const struct op_provenance *provenance)
+{
+	if (!provenance->runs.count)
+		return NULL;
+
+	struct op_read_run_key key = provenance->runs.items[provenance->runs.count - 1].key;
+
+	return op_manifest_run(provenance->recordings.items[key.recording].manifest, key.number);
+}
+
+char *op_describe_side(const struct op_profile *profile, enum op_side side)
+{
+	const struct op_provenance *provenance = op_side_provenance(profile, side);
+	const struct op_run *run = last_run(provenance);
+	const char *scope = provenance->recordings.items[0].scope;
+	uint64_t length = op_side_length(profile, side);
+	size_t runs = provenance->runs.count;
+	auto_buffer struct op_buffer text = { 0 };
+	uint64_t samples = 0;
+
+	for (size_t column = 0; column < profile->columns.count; column++)
+		samples += op_side_total(profile, side, column).count;
+	if (scope)
+		op_buffer_printf(&text, "%s", scope);
+	else
+		op_buffer_printf(&text, "%zu %s", runs, op_plural(runs, "run", "runs"));
+	if (length)
+		op_buffer_printf(&text, ", %s%s", op_show_time(length).text,
+				 runs > 1 || scope ? " in all" : "");
+	op_buffer_printf(&text, ", %s, from %s", op_show_samples(samples).text,
+			 op_show_date(provenance->start_ns).text);
+	if (run && !scope && *run->command_line)
+		op_buffer_printf(&text, ": %s", run->command_line);
+	return op_strdup(op_buffer_text(&text));
+}
+
+char *op_describe_scaling(const struct op_profile *profile)
+{
+	if (profile->baseline.basis == OP_PER_TIME)
+		return op_format("The old side is scaled to the length of the new, %s.",
+				 op_show_time(op_side_length(profile, OP_NEW)).text);
+	return op_strdup(profile->baseline.runs.count > OP_SIDES ?
+				 "Times are the mean for one run." :
+				 "Times are for the whole run.");
+}
