@@ -4,6 +4,7 @@
 #include "daemon/collect/coverage.h"
 #include "daemon/common/clock.h"
 #include "daemon/host/live/proc.h"
+#include "daemon/operf/first_look.h"
 #include "daemon/operf/status_line.h"
 #include "daemon/stacks/probe.h"
 #include "daemon/trigger/tracer.h"
@@ -377,8 +378,7 @@ static void print_summary(const struct recording *recording, const struct op_led
 
 	auto_free char *event_text = op_words_join(&events, ", ");
 	auto_free char *option = op_format("--session-dir=%s", request->session_dir ?: "");
-	const char *view = request->settings.stacks ? "--inclusive" : "-l";
-	const char *next[] = { "opreport", request->settings.wall ? "--by=thread" : view, option };
+	const char *next[] = { "opreport", "--summary", option };
 	auto_free char *next_line = op_shell_line(next, request->session_dir ? 3 : 2);
 
 	if (ledger->counts[OP_STORED]) {
@@ -487,6 +487,8 @@ int op_record(const struct op_recording_request *request)
 
 	int status = op_watch_finish(&recording.watch);
 
+	if (!failed && !recording.watch.given_up_by)
+		op_show_first_look(request->session_dir ?: OP_LOCAL_SESSION_DIR);
 	op_plan_deinit(&recording.plan);
 	op_vector_deinit(&recording.other_pids);
 	op_notices_deinit(&recording.notices);

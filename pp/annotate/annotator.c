@@ -9,11 +9,12 @@
 
 enum { COUNTS_WIDTH = 14, MISSING_SOURCES_SHOWN = 8 };
 
-/* From these shares of all samples on, in percent. */
-static const struct {
-	double share;
-	const char *code;
-} colours[] = { { 5, "\033[1;31m" }, { 0.5, "\033[33m" } };
+const char *op_heat_colour(double percent)
+{
+	if (percent >= 5)
+		return "\033[1;31m";
+	return percent >= 0.5 ? "\033[33m" : NULL;
+}
 
 void op_annotator_heading(const struct op_annotator *annotator)
 {
@@ -66,15 +67,12 @@ static const char *colour_of(const struct op_annotator *annotator, const struct 
 {
 	const struct op_profile *profile = annotator->profile;
 
-	for (size_t i = 0; annotator->is_coloured && amounts && i < OP_COUNT_OF(colours); i++) {
-		for (size_t column = 0; column < profile->columns.count; column++) {
-			if (op_percent(amounts[column].weight,
-				       profile->columns.items[column].total.weight) >=
-			    colours[i].share)
-				return colours[i].code;
-		}
-	}
-	return NULL;
+	double largest = 0;
+
+	for (size_t i = 0; annotator->is_coloured && amounts && i < profile->columns.count; i++)
+		largest = OP_MAX(largest, op_percent(amounts[i].weight,
+						     profile->columns.items[i].total.weight));
+	return op_heat_colour(largest);
 }
 
 void op_annotator_begin_line(const struct op_annotator *annotator, const struct op_amount *amounts)

@@ -15,7 +15,11 @@ struct op_annotator {
 	FILE *out;
 	bool is_terminal;
 	bool is_coloured;
+	size_t width;
 };
+
+/* Returns the terminal's code for a line with this share of all samples, or NULL for none. */
+const char *op_heat_colour(double percent);
 
 /* Prints the comment with the command line and the events. */
 void op_annotator_heading(const struct op_annotator *annotator);

@@ -4,6 +4,8 @@
 
 #include "pp/code/source_files.h"
 
+enum op_when { OP_ON_A_TERMINAL, OP_ALWAYS, OP_NEVER };
+
 struct op_annotate_request {
 	struct op_query query;
 	struct op_source_search search;
@@ -13,6 +15,9 @@ struct op_annotate_request {
 	char *command_line;
 	char *output_dir; /* or NULL for stdout */
 	double threshold;
+	enum op_when own_code;
+	enum op_when colour;
+	bool no_pager;
 	bool source;
 	bool assembly;
 	bool has_context;

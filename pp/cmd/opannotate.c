@@ -15,6 +15,9 @@ enum {
 	EXCLUDE_FILE,
 	SYNTAX,
 	OBJDUMP_PARAMS,
+	OWN_CODE,
+	COLOUR,
+	NO_PAGER,
 };
 
 static const struct poptOption view_options[] = {
@@ -23,6 +26,11 @@ static const struct poptOption view_options[] = {
 	OP_VALUE("context", 0, CONTEXT, "N", "show only N lines on each side of a sampled one"),
 	OP_VALUE("threshold", 't', THRESHOLD, "PERCENT",
 		 "leave out the files, or with -a the functions, below this"),
+	OP_SWITCH("own-code", OWN_CODE,
+		  "lead with your own hot lines, and count library code where you call it; "
+		  "-s does this on a terminal"),
+	OP_LATER_VALUE("color", COLOUR, "auto|always|never", "whether to colour the hot lines"),
+	OP_LATER_FLAG("no-pager", NO_PAGER, "write straight to the terminal"),
 	OP_GROUP(NULL, op_frames_option),
 	POPT_TABLEEND
 };
@@ -97,6 +105,17 @@ static int set_context(struct op_annotate_request *request, const char *value, s
 	return 0;
 }
 
+static int set_when(enum op_when *when, const char *value, const char *const words[],
+		    struct op_error *err)
+{
+	int choice = op_parse_choice(value, words, err);
+
+	if (choice < 0)
+		return -1;
+	*when = (enum op_when)choice;
+	return 0;
+}
+
 static int handle_option(void *state, int id, const char *value, struct op_error *err)
 {
 	struct op_annotate_request *request = state;
@@ -107,6 +126,15 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 		return 0;
 	case ASSEMBLY:
 		request->assembly = true;
+		return 0;
+	case OWN_CODE:
+		return set_when(&request->own_code, value ?: "on",
+				(const char *const[]){ "auto", "on", "off", NULL }, err);
+	case COLOUR:
+		return set_when(&request->colour, value,
+				(const char *const[]){ "auto", "always", "never", NULL }, err);
+	case NO_PAGER:
+		request->no_pager = true;
 		return 0;
 	case CONTEXT:
 		return set_context(request, value, err);
@@ -142,7 +170,7 @@ static const struct op_command opannotate = {
 	.options = all_options,
 	.epilogue =
 		"The specification is opreport's. On a terminal hot lines are coloured, unless\n"
-		"NO_COLOR is set.\n"
+		"NO_COLOR is set, and the pager is $OPSCOPE_PAGER, $PAGER or less.\n"
 		"\n"
 		"Examples:\n"
 		"  opannotate -s --context=3 ./program\n"
@@ -160,6 +188,14 @@ static int check_request(struct op_annotate_request *request, struct op_error *e
 		return op_fail(err,
 			       "--output-dir, --include-file and --exclude-file are about source "
 			       "files; leave out --assembly");
+	if (request->assembly || request->output_dir || request->include_files.count ||
+	    request->exclude_files.count) {
+		if (request->own_code == OP_ALWAYS)
+			return op_fail(err,
+				       "--own-code chooses the lines itself; leave out -a, -o, "
+				       "--include-file and --exclude-file");
+		request->own_code = OP_NEVER;
+	}
 	if (!request->assembly && request->disassembler_options.count)
 		return op_fail(err, "--syntax and --objdump-params need --assembly");
 	if (request->search.bases.count && !request->search.directories.count)

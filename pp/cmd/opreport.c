@@ -28,6 +28,8 @@ enum {
 	SESSIONS,
 	GLOBAL_PERCENT,
 	FLEET,
+	SUMMARY,
+	BRIEF,
 	COMPARE,
 	PER,
 	FAIL_ABOVE,
@@ -42,6 +44,10 @@ struct command {
 };
 
 static const struct poptOption view_options[] = {
+	OP_LATER_FLAG("summary", SUMMARY,
+		      "on one screen: where the time went, and what to try next"),
+	OP_LATER_FLAG("brief", BRIEF,
+		      "only the time and the top functions of that, as operf shows them"),
 	OP_FLAG("symbols", 'l', SYMBOLS, "by function, instead of by application and image"),
 	OP_FLAG("details", 'd', DETAILS, "by address within each function"),
 	OP_FLAG("stats", 0, STATS, "what was recorded, and what became of every sample"),
@@ -93,7 +99,7 @@ static const struct poptOption layout_options[] = {
 	OP_FLAG("no-header", 'n', NO_HEADER, "print only the rows"),
 	OP_LATER_FLAG("no-fold", NO_FOLD,
 		      "list the small unnamed functions that -l and --inclusive fold into one row, "
-		      "IMAGE+0x*"),
+		      "IMAGE+0x*, and the small changes that --compare=time hides"),
 	POPT_TABLEEND
 };
 
@@ -110,6 +116,10 @@ static bool *flag_for(struct op_report_request *request, int id)
 	switch (id) {
 	case SYMBOLS:
 		return &request->options.symbols;
+	case SUMMARY:
+		return &request->options.summary;
+	case BRIEF:
+		return &request->options.is_brief;
 	case DETAILS:
 		return &request->options.details;
 	case STATS:
@@ -235,7 +245,7 @@ static const struct op_command opreport = {
 		"such code, a line on stderr says where to get its debug file.\n"
 		"\n"
 		"Examples:\n"
-		"  opreport\n"
+		"  opreport --summary\n"
 		"  opreport -l -t 1 ./program\n"
 		"  opreport --inclusive -t 5\n"
 		"  opreport --inclusive -D brief\n"

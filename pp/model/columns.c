@@ -258,6 +258,18 @@ void op_add_up_columns(struct op_profile *profile)
 		profile->baseline.columns.items[i].total = totals[columns + i];
 }
 
+size_t op_main_column(const struct op_profile *profile)
+{
+	for (size_t i = 0; i < profile->columns.count; i++) {
+		const struct op_event *event =
+			&profile->events.items[profile->columns.items[i].event].event;
+
+		if (op_event_is_clock(event) || op_event_is_cycles(event))
+			return i;
+	}
+	return 0;
+}
+
 void op_name_event_columns(const struct op_profile *profile, struct op_words *names)
 {
 	op_each (column, &profile->columns) {

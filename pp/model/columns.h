@@ -10,6 +10,9 @@ int op_assign_columns(struct op_profile *profile, enum op_column_rule rule, stru
 /* Computes the columns' totals again, after samples have been added or removed. */
 void op_add_up_columns(struct op_profile *profile);
 
+/* For a view with room for one event: the first column that measures time, or else the first. */
+size_t op_main_column(const struct op_profile *profile);
+
 /* Adds a distinct name for each column. The columns must go by event alone. */
 void op_name_event_columns(const struct op_profile *profile, struct op_words *names);
 

@@ -24,11 +24,7 @@ struct op_amount op_side_total(const struct op_profile *profile, enum op_side si
 
 uint64_t op_side_length(const struct op_profile *profile, enum op_side side)
 {
-	uint64_t length = 0;
-
-	op_each (run, &op_side_provenance(profile, side)->runs)
-		length += run->length_ns;
-	return length;
+	return op_sampled_length(op_side_provenance(profile, side));
 }
 
 static bool is_of_whole_commands(const struct op_provenance *provenance)
@@ -90,6 +86,22 @@ double op_compared_scale(const struct op_profile *profile, enum op_comparison by
 	       (double)(op_side_total(profile, side, column).weight ?: 1);
 }
 
+/* An event's rates are one column, so one that a run sampled at two rates would count twice. */
+static bool has_event_twice(const struct op_profile *profile, enum op_side side)
+{
+	size_t events = 0;
+
+	op_each (event, &profile->events)
+		events += side == OP_NEW && event->is_selected;
+	op_each (event, &profile->baseline.events)
+		events += side == OP_OLD && event->is_selected;
+	op_each (run, &op_side_provenance(profile, side)->runs) {
+		if (run->selected_events > events)
+			return true;
+	}
+	return false;
+}
+
 const char *op_why_no_times(const struct op_profile *profile, size_t column)
 {
 	const struct op_event *before = &op_side_event(profile, OP_OLD, column)->event;
@@ -101,6 +113,8 @@ const char *op_why_no_times(const struct op_profile *profile, size_t column)
 		return "only one side has wall time; record both with --wall, or neither";
 	if (!is_same_event && !(op_event_is_clock(before) && op_event_is_clock(now)))
 		return "the two sides count different events; record both with the same one";
+	if (has_event_twice(profile, OP_OLD) || has_event_twice(profile, OP_NEW))
+		return "a run has one event at two rates; choose one with count:N";
 	if (profile->baseline.basis == OP_PER_TIME && !has_lengths(profile))
 		return "OProfile's recordings do not say how long they are; leave out --per=time";
 	return NULL;

@@ -63,3 +63,10 @@ uint32_t op_intern_label(struct op_profile *profile, const char *label)
 	profile->locations.items[location].symbol = symbol;
 	return location;
 }
+
+bool op_is_of_idle_thread(const struct op_profile *profile, const struct op_profile_sample *sample)
+{
+	const struct op_image *image = &op_sample_image(profile, sample)->image;
+
+	return image->kind == OP_IMAGE_LABEL && strcmp(image->path, OP_IDLE_THREADS_NAME) == 0;
+}

@@ -23,6 +23,9 @@ struct op_activity op_activity_named(const char *path);
 struct op_activity op_sample_activity(const struct op_profile *profile,
 				      const struct op_profile_sample *sample);
 
+/* Whether it is under OP_IDLE_THREADS_NAME. */
+bool op_is_of_idle_thread(const struct op_profile *profile, const struct op_profile_sample *sample);
+
 /* The name of its row with --by=state or --by=reason. It borrows from the activity. */
 const char *op_activity_group(const struct op_activity *activity, enum op_grouped_by grouped_by);
 

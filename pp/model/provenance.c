@@ -21,6 +21,23 @@ const struct op_run *op_first_run(const struct op_provenance *provenance)
 	return manifest->runs.count ? &manifest->runs.items[0] : NULL;
 }
 
+double op_missing_percent(const struct op_provenance *provenance)
+{
+	const uint64_t *counts = provenance->ledger.counts;
+
+	return op_percent(op_ledger_missing(&provenance->ledger) + provenance->unreadable,
+			  counts[OP_RECEIVED] + counts[OP_LOST]);
+}
+
+uint64_t op_sampled_length(const struct op_provenance *provenance)
+{
+	uint64_t length = 0;
+
+	op_each (run, &provenance->runs)
+		length += run->length_ns;
+	return length;
+}
+
 void op_print_warnings(const struct op_provenance *provenance, bool all)
 {
 	enum { WARNINGS_SHOWN = 12 };

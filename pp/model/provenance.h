@@ -27,6 +27,7 @@ struct op_read_run_key {
 struct op_read_run {
 	struct op_read_run_key key;
 	bool has_command; /* it lasted as long as a command */
+	size_t selected_events;
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t length_ns; /* for how long it was sampling, or 0 if that is unknown */
@@ -78,6 +79,12 @@ void op_provenance_deinit(struct op_provenance *provenance);
 
 /* Returns the run whose machine heads a report, or NULL if there is none. */
 const struct op_run *op_first_run(const struct op_provenance *provenance);
+
+/* The share of the samples taken that are not there to be reported. */
+double op_missing_percent(const struct op_provenance *provenance);
+
+/* The lengths of the runs, added up. */
+uint64_t op_sampled_length(const struct op_provenance *provenance);
 
 /* Prints to stderr. Unless all are wanted, it stops after a dozen. */
 void op_print_warnings(const struct op_provenance *provenance, bool all);

@@ -63,6 +63,14 @@ char *op_frame_name(const struct op_profile *profile, const struct op_symbol *sy
 	return op_format(*image == '[' ? "%s" : "[%s]", image);
 }
 
+bool op_is_gap_in_stack(const struct op_profile *profile, uint32_t location)
+{
+	const struct op_image *image =
+		&profile->images.items[profile->locations.items[location].key.image].image;
+
+	return image->kind == OP_IMAGE_LABEL && strcmp(image->path, OP_MISSING_FRAMES_NAME) == 0;
+}
+
 bool op_profile_has_stacks(const struct op_profile *profile)
 {
 	op_each (sample, &profile->samples) {

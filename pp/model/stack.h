@@ -92,6 +92,9 @@ struct op_source_line op_frame_line(const struct op_profile *profile, struct op_
  */
 char *op_frame_name(const struct op_profile *profile, const struct op_symbol *symbol);
 
+/* Whether the location stands for frames that the walk could not see. */
+bool op_is_gap_in_stack(const struct op_profile *profile, uint32_t location);
+
 bool op_profile_has_stacks(const struct op_profile *profile);
 
 /*

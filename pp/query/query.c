@@ -87,6 +87,7 @@ static int set_demangling(struct op_query *query, const char *value, struct op_e
 	if (style < 0)
 		return -1;
 	query->name_style = (enum op_name_style)style;
+	query->is_name_style_given = true;
 	return 0;
 }
 
@@ -237,6 +238,8 @@ int op_query_finish(struct op_query *query, const struct op_words *words, struct
 	if (query->exclude_dependent && (query->merge & OP_MERGE_LIBRARIES))
 		return op_fail(err,
 			       "--exclude-dependent needs the applications that --merge=lib drops");
+	op_each (word, words)
+		op_words_add(&query->typed, *word);
 	query->now_ns = op_clock_ns(CLOCK_REALTIME);
 	op_each (directory, &query->image_path)
 		warn_unless_directory("image-path", *directory);
@@ -262,6 +265,7 @@ void op_query_deinit(struct op_query *query)
 	free(query->session_dir);
 	free(query->fleet_url);
 	free(query->root);
+	op_words_deinit(&query->typed);
 	op_words_deinit(&query->image_path);
 	op_words_deinit(&query->include_symbols);
 	op_words_deinit(&query->exclude_symbols);

@@ -84,6 +84,7 @@ struct op_query {
 	struct op_words image_path;
 
 	/* op_query_finish sets these. */
+	struct op_words typed; /* the specification */
 	uint64_t now_ns;
 	char *archive; /* absolute, or NULL */
 	struct op_words roots; /* where paths are looked up: the archive, the root, and last "" */
@@ -100,6 +101,7 @@ struct op_query {
 	unsigned merge;
 	bool exclude_dependent;
 	enum op_name_style name_style;
+	bool is_name_style_given;
 	struct op_words include_symbols; /* each as it was typed: a name or a list */
 	struct op_words exclude_symbols;
 };

@@ -26,11 +26,7 @@ struct candidates {
 int op_check_fit_for_limit(const struct op_profile *profile, double limit, struct op_error *err)
 {
 	for (enum op_side side = OP_NEW; side < OP_SIDES; side++) {
-		const struct op_provenance *provenance = op_side_provenance(profile, side);
-		const uint64_t *counts = provenance->ledger.counts;
-		double missing =
-			op_percent(op_ledger_missing(&provenance->ledger) + provenance->unreadable,
-				   counts[OP_RECEIVED] + counts[OP_LOST]);
+		double missing = op_missing_percent(op_side_provenance(profile, side));
 
 		if (missing > fmax(limit / 2, 1))
 			return op_fail(

@@ -114,7 +114,7 @@ static int load_and_write(struct op_report_request *request, struct op_error *er
 		       folded, OP_UNFOLDED_PERCENT);
 	if ((request->view->traits & OP_IS_TEXT) && !options->no_header && !options->stats)
 		op_remark_on_scripts(&profile, &request->query);
-	if (options->symbols || options->stats)
+	if (options->symbols || options->stats || (options->summary && !options->is_brief))
 		op_remark_on_missing_names(&profile, &request->query, options->stats);
 	if (request->has_limit && op_has_regressed(&profile, options, request->limit))
 		return OP_REPORT_FOUND_REGRESSION;

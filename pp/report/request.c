@@ -25,6 +25,7 @@ static int check_format(const struct op_report_request *request, bool is_compari
 		  view->traits & (OP_TAKES_DETAILS | OP_SHOWS_LINES) },
 		{ "comparison", is_comparison, view->traits & OP_TAKES_COMPARISON },
 		{ "--stats", options->stats, is_text },
+		{ "--summary", options->summary, is_text },
 		{ "--wakers", options->wakers, is_text },
 		{ "--accumulated", options->accumulated, is_text },
 		{ "--global-percent", options->global_percent,
@@ -56,6 +57,12 @@ static int check_combination(const struct op_view_options *options, const struct
 	if (options->compare == OP_COMPARE_TIMES &&
 	    (options->accumulated || options->global_percent))
 		return op_fail(err, "-a and --global-percent are about shares, and not times");
+	if (options->summary &&
+	    (options->symbols || options->stats || options->wakers || options->threshold > 0 ||
+	     options->no_header || options->ordering.whole_paths || query->is_grouping_given ||
+	     query->include_symbols.count || query->exclude_symbols.count))
+		return op_fail(err, "--summary is a view of its own; choose its samples with a "
+				    "specification, and leave out the options for tables");
 	if (options->wakers && (options->symbols || options->stats || query->is_grouping_given))
 		return op_fail(err, "--wakers is a view of its own, and goes by thread");
 	if (query->follows_calls && options->accumulated)
@@ -72,7 +79,8 @@ static int check_combination(const struct op_view_options *options, const struct
 		return op_fail(err, "-a, -g, -w, -i and -e are about functions; add -l");
 	if (options->global_percent && options->symbols && !options->details &&
 	    !options->call_graph)
-		return op_fail(err, "--global-percent is for nested rows: the summary, -d and -c");
+		return op_fail(err,
+			       "--global-percent is for nested rows: the default view, -d and -c");
 	return 0;
 }
 
@@ -135,6 +143,9 @@ static int choose_comparison(struct op_report_request *request, bool is_comparis
 	    (!request->is_compare_given && (request->view->traits & OP_SHOWS_STACKS)))
 		options->compare = OP_COMPARE_TIMES;
 	options->ordering.by_change = options->compare == OP_COMPARE_TIMES;
+	options->hides_small_noise = options->compare == OP_COMPARE_TIMES && !request->no_fold &&
+				     !options->no_header && options->threshold <= 0 &&
+				     !request->query.include_symbols.count;
 	return 0;
 }
 
@@ -159,7 +170,9 @@ static void complete_query(struct op_report_request *request)
 		query->frames = OP_FRAMES_MIXED;
 	query->wants_inlined = shows_inlined && !request->no_inline;
 	query->wants_threads |= (traits & OP_SHOWS_THREADS) != 0;
-	query->wants_wakers = traits & OP_SHOWS_WAKERS;
+	query->wants_wakers = (traits & OP_SHOWS_WAKERS) && (options->wakers || !query->fleet_url);
+	if (options->summary && !query->is_name_style_given)
+		query->name_style = OP_NAMES_BRIEF;
 	query->folds_idle_threads = traits & OP_FOLDS_IDLE_THREADS;
 	query->wants_timeline = traits & OP_SHOWS_TIMELINE;
 	query->wants_code = ((traits & OP_SHOWS_CODE) && !options->no_source) ||
@@ -182,6 +195,7 @@ int op_report_prepare(struct op_report_request *request, bool is_comparison, str
 	const struct op_profile_source *source = op_profile_source_for(&request->query);
 
 	options->query = &request->query;
+	options->summary |= options->is_brief;
 	options->symbols |=
 		options->call_graph || options->inclusive || options->details || is_comparison;
 	request->view =

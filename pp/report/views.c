@@ -7,13 +7,14 @@
 /* The views of a format stand together. They are tried in order, so its default view is last. */
 const struct op_view *const op_views[] = {
 	/* text */
+	&op_summary_view,
 	&op_stats_view,
 	&op_wakers_view,
 	&op_call_graph_view,
 	&op_symbols_view,
 	&op_threads_view,
 	&op_processes_view,
-	&op_summary_view,
+	&op_applications_view,
 	/* data */
 	&op_json_view,
 	&op_csv_view,

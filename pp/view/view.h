@@ -11,6 +11,9 @@ struct op_view_options {
 	struct op_ordering ordering;
 	double threshold; /* in percent */
 	enum op_comparison compare;
+	bool hides_small_noise; /* in a table of times */
+	bool summary;
+	bool is_brief;
 	bool symbols;
 	bool details;
 	bool call_graph;
@@ -79,13 +82,14 @@ struct op_view {
 		     FILE *out, struct op_error *err);
 };
 
+extern const struct op_view op_summary_view;
 extern const struct op_view op_stats_view;
 extern const struct op_view op_wakers_view;
 extern const struct op_view op_call_graph_view;
 extern const struct op_view op_symbols_view;
 extern const struct op_view op_threads_view;
 extern const struct op_view op_processes_view;
-extern const struct op_view op_summary_view;
+extern const struct op_view op_applications_view;
 extern const struct op_view op_json_view;
 extern const struct op_view op_csv_view;
 extern const struct op_view op_xml_view;

@@ -14,7 +14,8 @@ def on_terminal(*command, **environment):
     fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     process = subprocess.Popen([str(word) for word in command], stdin=slave, stdout=slave,
                                stderr=slave, start_new_session=True,
-                               env={**os.environ, "TERM": "xterm", "NO_COLOR": "", **environment},
+                               env={**os.environ, "TERM": "xterm", "NO_COLOR": "",
+                                    "OPSCOPE_PAGER": "cat", **environment},
                                preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
     os.close(slave)
     output = b""

@@ -20,7 +20,7 @@ def test_it_says_what_it_recorded_and_what_to_run(split):
     said = run("operf", "-d", "my data", split, 0.2).stderr
     assert "operf: Profiler started\n" in said
     assert f"recorded {ledger('--session-dir=my data')['stored']} samples" in said
-    assert "next: opreport -l '--session-dir=my data'" in said
+    assert "next: opreport --summary '--session-dir=my data'" in said
     assert said.endswith("\n\nProfiling done.\n")
 
 

@@ -23,7 +23,7 @@ static const struct example {
 	  { .symbols = false },
 	  "100.00        1  demo --fast",
 	  OP_GROUPED_BY_PROCESS },
-	{ &op_summary_view, { .symbols = false }, .part = "7 70.0000 libdemo.so" },
+	{ &op_applications_view, { .symbols = false }, .part = "7 70.0000 libdemo.so" },
 	{ &op_json_view, { .inclusive = true }, .part = "\"total_samples\":[9]" },
 	{ &op_csv_view, { .details = true }, .part = "\"heavy\",0x1100,3,3000,30.0000" },
 	{ &op_xml_view, { .call_graph = true }, .part = "self=\"true\"" },
@@ -194,7 +194,7 @@ TEST(a_view_that_fails_leaves_no_file)
 	struct op_error err;
 
 	record_calls();
-	report_init(&report, &(struct example){ .view = &op_summary_view });
+	report_init(&report, &(struct example){ .view = &op_applications_view });
 	report.request.view = &failing;
 	assert_fails(op_report(&report.request, &err), "there is no second half");
 	assert_int_equal(access("output", F_OK), -1);

@@ -7,13 +7,13 @@ uint32_t op_intern_run(struct op_provenance *provenance, uint32_t recording, uin
 	return op_table_intern(&provenance->runs, &key);
 }
 
-bool op_run_has_selected_event(const struct op_run *run, const struct op_spec *spec)
+size_t op_count_selected_events(const struct op_run *run, const struct op_spec *spec)
 {
-	op_each (event, &run->events) {
-		if (op_spec_allows_event(spec, event))
-			return op_spec_allows_host(spec, run->host);
-	}
-	return false;
+	size_t count = 0;
+
+	op_each (event, &run->events)
+		count += op_spec_allows_event(spec, event);
+	return op_spec_allows_host(spec, run->host) ? count : 0;
 }
 
 void op_read_run_add_window(struct op_read_run *run, const struct op_window_info *window)
@@ -57,13 +57,14 @@ void op_finish_runs(struct op_provenance *provenance, uint32_t recording,
 		struct op_read_run_key key = { recording, run->number };
 
 		/* A command that was too quick for a sample is a run all the same. */
-		if (!op_spec_has_times(spec) && run->end_ns && op_run_has_selected_event(run, spec))
+		if (!op_spec_has_times(spec) && run->end_ns && op_count_selected_events(run, spec))
 			op_intern_run(provenance, recording, run->number);
 
 		struct op_read_run *read = op_table_find(&provenance->runs, &key);
 
 		if (!read)
 			continue;
+		read->selected_events = op_count_selected_events(run, spec);
 		read->has_command = run->target == OP_TARGET_COMMAND || run->command_cpu_ns;
 
 		/* Its times are only those of its files. */

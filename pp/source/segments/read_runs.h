@@ -10,7 +10,7 @@
  */
 uint32_t op_intern_run(struct op_provenance *provenance, uint32_t recording, uint32_t number);
 
-bool op_run_has_selected_event(const struct op_run *run, const struct op_spec *spec);
+size_t op_count_selected_events(const struct op_run *run, const struct op_spec *spec);
 void op_read_run_add_window(struct op_read_run *run, const struct op_window_info *window);
 
 /* Call this after the session's last window. */

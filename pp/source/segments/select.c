@@ -425,7 +425,7 @@ static void add_to_run(struct selector *selector, const struct op_window_info *w
 	struct op_provenance *provenance = &selector->profile->provenance;
 	const struct op_run *run = &selector->segment->run;
 
-	if (!op_run_has_selected_event(run, &selector->query->spec))
+	if (!op_count_selected_events(run, &selector->query->spec))
 		return;
 
 	uint32_t index = op_intern_run(provenance, selector->recording, run->number);

@@ -43,7 +43,7 @@ static int write_call_graph(const struct op_profile *profile, const struct op_vi
 	op_each (row, &functions.rows) {
 		struct op_rows *callees = op_function_callees(&functions, row);
 
-		if (!op_row_is_wanted(profile, options, row))
+		if (!op_text_table_wants(&table, row))
 			continue;
 		print_arcs(&table, op_function_callers(&functions, row), row, true);
 		op_text_table_row(&table, row, NULL, NULL, "");
@@ -53,6 +53,7 @@ static int write_call_graph(const struct op_profile *profile, const struct op_vi
 		print_arcs(&table, callees, row, false);
 		fputs(RULE, out);
 	}
+	op_text_table_footing(&table);
 	return 0;
 }
 

@@ -134,14 +134,6 @@ static int compare_counts(const void *left, const void *right)
 				      OP_COMPARE(a->image, b->image);
 }
 
-static bool is_gap(const struct op_profile *profile, uint32_t location)
-{
-	const struct op_image *image =
-		&profile->images.items[profile->locations.items[location].key.image].image;
-
-	return image->kind == OP_IMAGE_LABEL && strcmp(image->path, OP_MISSING_FRAMES_NAME) == 0;
-}
-
 /*
  * Counts samples by the root of their stack, and truncated ones by the image in which they stop.
  * Returns how many of those that reach their root have a gap on the way.
@@ -156,7 +148,7 @@ static uint64_t count_stack_ends(const struct op_profile *profile, uint64_t ends
 		bool has_gap = false;
 
 		while (op_stack_next(&frame))
-			has_gap |= is_gap(profile, frame.location);
+			has_gap |= op_is_gap_in_stack(profile, frame.location);
 
 		uint32_t root = frame.callers;
 		uint32_t image = profile->locations.items[frame.location].key.image;

@@ -27,12 +27,13 @@ static int write_symbols(const struct op_profile *profile, const struct op_view_
 
 	op_text_table_heading(&table);
 	op_each (row, &functions.rows) {
-		if (!op_row_is_wanted(profile, options, row))
+		if (!op_text_table_wants(&table, row))
 			continue;
 		op_text_table_row(&table, row, NULL, sums, "");
 		if (options->details)
 			print_details(&table, row, op_function_addresses(&functions, row));
 	}
+	op_text_table_footing(&table);
 	return 0;
 }
 

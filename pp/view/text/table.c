@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pp/analysis/change.h"
+#include "pp/analysis/threshold.h"
 
 enum {
 	ADDRESS_WIDTH = 9,
@@ -14,6 +15,8 @@ enum {
 	LINE_WIDTH = 28,
 	PATH_WIDTH = 25,
 };
+
+enum { SMALL_PERCENT = 1 };
 
 static uint64_t shown_address(const struct op_profile *profile, uint32_t image, uint64_t address)
 {
@@ -133,6 +136,27 @@ void op_text_table_heading(struct op_text_table *table)
 		print_total_times(table, totals);
 }
 
+bool op_text_table_wants(struct op_text_table *table, const struct op_row *row)
+{
+	if (!op_row_is_wanted(table->profile, table->options, row))
+		return false;
+	if (!table->options->hides_small_noise ||
+	    op_either_side_reaches(table->profile, SMALL_PERCENT, row->amounts) ||
+	    !op_time_change_in(&table->judge, row->amounts).is_noise)
+		return true;
+	table->hidden_rows++;
+	return false;
+}
+
+void op_text_table_footing(struct op_text_table *table)
+{
+	if (table->hidden_rows)
+		fprintf(table->line.out,
+			"%zu more, each below %d%% of the total and within noise; --no-fold lists "
+			"them.\n",
+			table->hidden_rows, SMALL_PERCENT);
+}
+
 static void print_count(struct op_text_line *line, uint64_t count, size_t width)
 {
 	char text[24];
@@ -219,7 +243,7 @@ static void print_source_line(struct op_text_table *table, struct op_source_line
 	op_text_line_cell(&table->line, text ?: "(no location information)", LINE_WIDTH);
 }
 
-/* In these tables, unlike in the summary, OProfile shows the path of an archive's copy. */
+/* In these tables, unlike in the default view, OProfile shows the path of an archive's copy. */
 static void print_path(struct op_text_table *table, const char *path)
 {
 	const char *archive = table->profile->provenance.archive;

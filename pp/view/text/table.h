@@ -10,6 +10,7 @@ struct op_text_table {
 	const struct op_function_table *functions;
 	struct op_text_line line;
 	struct op_time_judge judge; /* with --compare=time */
+	size_t hidden_rows;
 	int address_digits;
 	bool shows_image;
 	bool shows_application;
@@ -22,6 +23,10 @@ struct op_text_table op_text_table_for(const struct op_profile *profile,
 
 /* Prints the preamble and the headings, unless --no-header was given, and any row of totals. */
 void op_text_table_heading(struct op_text_table *table);
+
+/* Applies op_row_is_wanted, and hides small changes within noise. The footing counts those. */
+bool op_text_table_wants(struct op_text_table *table, const struct op_row *row);
+void op_text_table_footing(struct op_text_table *table);
 
 /*
  * Percentages are shares of whole, or of the columns' totals if that is NULL. sums holds the

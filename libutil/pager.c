@@ -1,0 +1,80 @@
+#include "libutil/pager.h"
+
+#include <sys/mman.h>
+
+#include "libutil/file.h"
+#include "libutil/program.h"
+
+#define DEFAULT_PAGER "less"
+
+enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
+
+static int redirect(int stream, int to)
+{
+	int saved = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	if (saved >= 0)
+		dup2(to, stream);
+	return saved;
+}
+
+static void restore(int stream, int *saved)
+{
+	if (*saved >= 0)
+		dup2(*saved, stream);
+	op_close(saved);
+}
+
+void op_pager_begin(struct op_pager *pager)
+{
+	const char *command = getenv("OPSCOPE_PAGER") ?: getenv("PAGER") ?: DEFAULT_PAGER;
+
+	if (!isatty(STDOUT_FILENO) || !*command || strcmp(command, "cat") == 0)
+		return;
+	pager->text = memfd_create("pager", MFD_CLOEXEC);
+	if (pager->text < 0)
+		return;
+	pager->command = command;
+
+	/* By lines, so that messages keep their places. */
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	pager->saved_stdout = redirect(STDOUT_FILENO, pager->text);
+	pager->saved_stderr = isatty(STDERR_FILENO) ? redirect(STDERR_FILENO, pager->text) : -1;
+}
+
+static bool has_shown(const struct op_pager *pager)
+{
+	auto_words struct op_words words = { 0 };
+	struct op_error ignored;
+
+	/* less is to quit if all fits on one screen, to pass colours, and to leave the text there.
+	 */
+	setenv("LESS", "FRX", 0);
+	setenv("LV", "-c", 0);
+	op_words_add(&words, "/bin/sh");
+	op_words_add(&words, "-c");
+	op_words_add(&words, pager->command);
+	lseek(pager->text, 0, SEEK_SET);
+
+	pid_t pid = op_start_program(&words, &(struct op_program_options){ .input = pager->text },
+				     &ignored);
+	int status = pid < 0 ? NOT_FOUND : op_wait_for_program(pid);
+
+	return status != NOT_EXECUTABLE && status != NOT_FOUND;
+}
+
+void op_pager_end(struct op_pager *pager)
+{
+	auto_buffer struct op_buffer text = { 0 };
+
+	if (!pager->command)
+		return;
+	fflush(stdout);
+	restore(STDOUT_FILENO, &pager->saved_stdout);
+	restore(STDERR_FILENO, &pager->saved_stderr);
+	if (!has_shown(pager) && lseek(pager->text, 0, SEEK_SET) == 0 &&
+	    op_read_fd(pager->text, SIZE_MAX / 2, &text) == 0)
+		op_write_all(STDOUT_FILENO, text.items, text.count);
+	op_close(&pager->text);
+	pager->command = NULL;
+}
