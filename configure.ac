@@ -40,6 +40,11 @@ PKG_CHECK_MODULES([BASE], [$libraries], [],
 AC_CHECK_HEADERS([elfutils/debuginfod.h curl/curl.h])
 AC_SEARCH_LIBS([dlopen], [dl])
 
+PKG_CHECK_MODULES([NCURSES], [ncursesw], [have_ncurses=yes],
+	[have_ncurses=no
+	 AC_MSG_WARN([without ncursesw, optop is left out])])
+AM_CONDITIONAL([HAVE_NCURSES], [test "$have_ncurses" = yes])
+
 AC_ARG_WITH([bpf],
 	[AS_HELP_STRING([--without-bpf], [do without libbpf and clang; --wall then polls /proc])])
 AC_ARG_VAR([BPF_CC], [a clang that compiles for BPF])

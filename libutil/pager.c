@@ -7,24 +7,6 @@
 
 #define DEFAULT_PAGER "less"
 
-enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
-
-static int redirect(int stream, int to)
-{
-	int saved = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-
-	if (saved >= 0)
-		dup2(to, stream);
-	return saved;
-}
-
-static void restore(int stream, int *saved)
-{
-	if (*saved >= 0)
-		dup2(*saved, stream);
-	op_close(saved);
-}
-
 void op_pager_begin(struct op_pager *pager)
 {
 	const char *command = getenv("OPSCOPE_PAGER") ?: getenv("PAGER") ?: DEFAULT_PAGER;
@@ -38,8 +20,8 @@ void op_pager_begin(struct op_pager *pager)
 
 	/* By lines, so that messages keep their places. */
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	pager->saved_stdout = redirect(STDOUT_FILENO, pager->text);
-	pager->saved_stderr = isatty(STDERR_FILENO) ? redirect(STDERR_FILENO, pager->text) : -1;
+	pager->saved_stdout = op_redirect(STDOUT_FILENO, pager->text);
+	pager->saved_stderr = isatty(STDERR_FILENO) ? op_redirect(STDERR_FILENO, pager->text) : -1;
 }
 
 static bool has_shown(const struct op_pager *pager)
@@ -58,9 +40,9 @@ static bool has_shown(const struct op_pager *pager)
 
 	pid_t pid = op_start_program(&words, &(struct op_program_options){ .input = pager->text },
 				     &ignored);
-	int status = pid < 0 ? NOT_FOUND : op_wait_for_program(pid);
+	int status = pid < 0 ? OP_STATUS_NOT_FOUND : op_wait_for_program(pid);
 
-	return status != NOT_EXECUTABLE && status != NOT_FOUND;
+	return status != OP_STATUS_NOT_EXECUTABLE && status != OP_STATUS_NOT_FOUND;
 }
 
 void op_pager_end(struct op_pager *pager)
@@ -70,8 +52,8 @@ void op_pager_end(struct op_pager *pager)
 	if (!pager->command)
 		return;
 	fflush(stdout);
-	restore(STDOUT_FILENO, &pager->saved_stdout);
-	restore(STDERR_FILENO, &pager->saved_stderr);
+	op_restore_stream(STDOUT_FILENO, &pager->saved_stdout);
+	op_restore_stream(STDERR_FILENO, &pager->saved_stderr);
 	if (!has_shown(pager) && lseek(pager->text, 0, SEEK_SET) == 0 &&
 	    op_read_fd(pager->text, SIZE_MAX / 2, &text) == 0)
 		op_write_all(STDOUT_FILENO, text.items, text.count);

@@ -1,46 +1,49 @@
 #include "libutil/program.h"
 
 #include <signal.h>
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "libutil/file.h"
 
-static void set_attributes(posix_spawnattr_t *attributes, bool has_own_group)
+/* Returns only if the program cannot be run. */
+static void become(char **arguments, const struct op_program_options *options, pid_t parent)
 {
-	sigset_t signals;
+	const int streams[] = { options->input, options->output, options->errors };
+	sigset_t none;
 
-	sigemptyset(&signals);
-	posix_spawnattr_setsigmask(attributes, &signals);
-	sigfillset(&signals);
-	posix_spawnattr_setsigdefault(attributes, &signals);
-	posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-						     (has_own_group ? POSIX_SPAWN_SETPGROUP : 0));
+	for (int stream = 0; stream < (int)OP_COUNT_OF(streams); stream++) {
+		if (streams[stream] > 0)
+			dup2(streams[stream], stream);
+	}
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGPIPE, SIG_DFL);
+	if (options->is_helper) {
+		setpgid(0, 0);
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+	}
+	if (getppid() == parent)
+		execv(arguments[0], arguments);
 }
 
 pid_t op_start_program(const struct op_words *words, const struct op_program_options *options,
 		       struct op_error *err)
 {
-	const int streams[] = { options->input, options->output, options->errors };
 	auto_free char **arguments = op_alloc(words->count + 1, sizeof(*arguments));
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	pid_t pid;
+	pid_t parent = getpid();
 
 	memcpy(arguments, words->items, words->count * sizeof(*arguments));
-	posix_spawn_file_actions_init(&actions);
-	for (int stream = 0; stream < (int)OP_COUNT_OF(streams); stream++) {
-		if (streams[stream] > 0)
-			posix_spawn_file_actions_adddup2(&actions, streams[stream], stream);
+
+	pid_t pid = access(arguments[0], X_OK) < 0 ? -1 : fork();
+
+	if (pid < 0)
+		return op_fail_os(err, errno, "cannot run %s", arguments[0]);
+	if (pid == 0) {
+		become(arguments, options, parent);
+		_exit(OP_STATUS_NOT_EXECUTABLE);
 	}
-	posix_spawnattr_init(&attributes);
-	set_attributes(&attributes, options->has_own_group);
-
-	int code = posix_spawn(&pid, arguments[0], &actions, &attributes, arguments, environ);
-
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return code ? op_fail_os(err, code, "cannot run %s", arguments[0]) : pid;
+	return pid;
 }
 
 int op_wait_for_program(pid_t pid)
@@ -61,4 +64,20 @@ char *op_sibling_tool(const char *name)
 	auto_free char *directory = op_program_directory();
 
 	return op_format("%s/%s", directory, name);
+}
+
+int op_redirect(int stream, int to)
+{
+	int saved = to < 0 ? -1 : fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	if (saved >= 0)
+		dup2(to, stream);
+	return saved;
+}
+
+void op_restore_stream(int stream, int *saved)
+{
+	if (*saved >= 0)
+		dup2(*saved, stream);
+	op_close(saved);
 }

@@ -1,4 +1,4 @@
-/* Running other programs. */
+/* Running other programs, and redirecting the standard streams. */
 #ifndef LIBUTIL_PROGRAM_H
 #define LIBUTIL_PROGRAM_H
 
@@ -6,15 +6,18 @@
 
 #include "libutil/text.h"
 
-/* Descriptors for its standard streams. With 0, which no option needs, it shares ours. */
+/* A shell's statuses for a program that it cannot run. */
+enum { OP_STATUS_NOT_EXECUTABLE = 126, OP_STATUS_NOT_FOUND = 127 };
+
+/* The first three are descriptors for its standard streams. With 0 it shares ours. */
 struct op_program_options {
 	int input;
 	int output;
 	int errors;
-	bool has_own_group; /* so the terminal's signals do not reach it */
+	bool is_helper; /* the terminal's signals do not reach it, and it ends if we do */
 };
 
-/* The first word is its path. It starts with no signal blocked or ignored. Fails with -1. */
+/* The first word is its path. It starts with no signal blocked. Fails with -1. */
 pid_t op_start_program(const struct op_words *words, const struct op_program_options *options,
 		       struct op_error *err);
 
@@ -23,5 +26,9 @@ int op_wait_for_program(pid_t pid);
 
 /* Returns the path of the tool that is installed beside this one. The caller frees it. */
 char *op_sibling_tool(const char *name);
+
+/* Returns a copy of what the stream was, for op_restore_stream, or -1 if it was left alone. */
+int op_redirect(int stream, int to);
+void op_restore_stream(int stream, int *saved);
 
 #endif

@@ -26,7 +26,7 @@ _opscope() {
         sed -n 's/^  \(-., \|    \)\(--[a-z0-9-]*=\?\).*/\2/p')" "$word" ;;
     opfleet:*) ((COMP_CWORD > 1)) || _opscope_offer "init push prune" "$word" ;;
     operf:[a-z]* | ocount:[a-z]*) mapfile -t COMPREPLY < <(compgen -c -- "$word") ;;
-    opreport:[a-z]* | opannotate:[a-z]* | oparchive:[a-z]* | opgprof:[a-z]*)
+    opreport:[a-z]* | opannotate:[a-z]* | oparchive:[a-z]* | opgprof:[a-z]* | optop:[a-z]*)
         _opscope_offer "archive: session: image: lib-image: image-exclude: event: cpu: tid: tgid:
             comm: thread: state: reason: cgroup: since: until: host: label:
             $(compgen -f -- "$word")" "$word"
@@ -35,4 +35,4 @@ _opscope() {
 }
 
 complete -o default -F _opscope opannotate oparchive opcontrol operf ocount opfleet opgprof ophelp \
-    opimport opreport oprofiled
+    opimport opreport oprofiled optop

@@ -132,6 +132,8 @@ bool op_is_own_function(struct op_own_code *own, uint32_t symbol)
 
 bool op_is_own_frame(struct op_own_code *own, struct op_inline_frame frame)
 {
+	if (own->takes_all)
+		return true;
 	if (!own->is_own_symbol[op_frame_symbol(own->profile, frame)])
 		return false;
 

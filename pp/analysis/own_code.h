@@ -17,6 +17,7 @@ struct op_judged_file {
 
 struct op_own_code {
 	const struct op_profile *profile;
+	bool takes_all; /* every frame counts as own */
 	bool *is_own_symbol;
 	OP_TABLE(struct op_judged_file) files;
 };

@@ -9,6 +9,24 @@ bool op_is_hardware_interrupt(const char *function)
 	       strcmp(function, "el0t_64_irq") == 0;
 }
 
+bool op_is_ending_threads(const char *function)
+{
+	return strcmp(function, "zap_other_threads") == 0;
+}
+
+bool op_stack_has(const struct op_profile *profile, const struct op_profile_sample *sample,
+		  bool (*test)(const char *function))
+{
+	struct op_stack_iterator frame = op_stack_begin(profile, sample);
+
+	do {
+		if (test(profile->symbols.items[profile->locations.items[frame.location].symbol]
+				 .raw_name))
+			return true;
+	} while (op_stack_next(&frame));
+	return false;
+}
+
 bool op_is_interrupt_entry(const struct op_profile *profile, uint32_t location)
 {
 	const char *name =

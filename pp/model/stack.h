@@ -30,6 +30,13 @@ static inline struct op_stack_iterator op_stack_begin(const struct op_profile *p
 /* Whether the kernel is entered through this function for a device's or a timer's interrupt. */
 bool op_is_hardware_interrupt(const char *function);
 
+/* Whether an exiting process wakes its threads through this function, only to end them. */
+bool op_is_ending_threads(const char *function);
+
+/* Whether one of the sample's frames is in a function whose raw name passes the test. */
+bool op_stack_has(const struct op_profile *profile, const struct op_profile_sample *sample,
+		  bool (*test)(const char *function));
+
 /* Whether the location is in one of the kernel's entry stubs for interrupts and exceptions. */
 __attribute__((pure)) bool op_is_interrupt_entry(const struct op_profile *profile,
 						 uint32_t location);

@@ -21,6 +21,13 @@ enum {
 	FRAMES,
 };
 
+const struct poptOption op_demangle_option[] = {
+	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal|smart|brief",
+		 "how to show mangled names; smart shortens the types of C++'s library, "
+		 "and brief leaves out parameters and template arguments"),
+	POPT_TABLEEND
+};
+
 const struct poptOption op_selection_options[] = {
 	OP_VALUE("include-symbols", 'i', INCLUDE_SYMBOLS, "NAMES", "only these functions"),
 	OP_VALUE("exclude-symbols", 'e', EXCLUDE_SYMBOLS, "NAMES", "not these functions"),
@@ -31,9 +38,7 @@ const struct poptOption op_selection_options[] = {
 		 "even if the daemon ran without --separate"),
 	OP_VALUE("by", 0, GROUP_BY, "thread|process|state|reason|comm|cgroup|host",
 		 "group by this, not by application"),
-	OP_VALUE("demangle", 'D', DEMANGLE, "none|normal|smart|brief",
-		 "how to show mangled names; smart shortens the types of C++'s library, "
-		 "and brief leaves out parameters and template arguments"),
+	OP_GROUP(NULL, op_demangle_option),
 	POPT_TABLEEND
 };
 

@@ -124,6 +124,7 @@ enum { OP_OPTION_AFTER_QUERY = OP_OPTION_FIRST + 20 };
 extern const struct poptOption op_selection_options[];
 extern const struct poptOption op_location_options[];
 extern const struct poptOption op_frames_option[];
+extern const struct poptOption op_demangle_option[];
 
 /* Tools that cannot work on a fleet take --fleet only to explain why. */
 extern const struct poptOption op_no_fleet_option[];

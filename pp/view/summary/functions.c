@@ -1,82 +1,13 @@
 /* The summary's hottest functions and waits, and who ended the longest of those waits. */
 #include "libutil/file.h"
 #include "libutil/terminal.h"
+#include "pp/analysis/spots.h"
 #include "pp/analysis/tally.h"
-#include "pp/model/labels.h"
-#include "pp/model/scripts.h"
 #include "pp/view/summary/sheet.h"
 
 #define SMALLEST_PERCENT 0.5
 
-/* A function that ran, or one in which threads had the state of the label. */
-union spot {
-	uint64_t key;
-	struct {
-		uint32_t symbol;
-		uint32_t label; /* its symbol, or OP_NO_SYMBOL */
-	};
-};
-
-static bool is_in_kernel(const struct op_profile *profile, uint32_t location)
-{
-	return op_image_is_kernel_code(
-		profile->images.items[profile->locations.items[location].key.image].image.kind);
-}
-
-static uint32_t function_at(const struct op_profile *profile, uint32_t location)
-{
-	return op_frame_function(profile, (struct op_inline_frame){ location, 0 });
-}
-
-/*
- * The innermost function of the user's own, or else of a script, or else outside the kernel. The
- * sample's own location may be a label.
- */
-static uint32_t responsible_function(struct op_sheet *sheet, const struct op_profile_sample *sample)
-{
-	const struct op_profile *profile = sheet->profile;
-	struct op_own_call call = op_innermost_own_call(&sheet->own, sample);
-	uint32_t script = op_innermost_script(profile, sample);
-	struct op_stack_iterator frame = op_stack_begin(profile, sample);
-
-	if (call.is_found)
-		return op_frame_function(profile, call.frame);
-	if (script != OP_NO_LOCATION)
-		return function_at(profile, script);
-	if (op_sample_image(profile, sample)->image.kind == OP_IMAGE_LABEL)
-		op_stack_next(&frame);
-	while (is_in_kernel(profile, frame.location) && op_stack_next(&frame))
-		continue;
-	return function_at(profile, frame.location);
-}
-
-/* The user's own functions keep their time where they are inlined, but a library's do not. */
-static uint32_t running_function(struct op_sheet *sheet, uint32_t location)
-{
-	struct op_inline_frame frame = { location,
-					 sheet->profile->locations.items[location].inlined_count };
-
-	while (frame.depth && !op_is_own_frame(&sheet->own, frame))
-		frame.depth--;
-	return op_frame_function(sheet->profile, frame);
-}
-
-/* A script's function includes the native code that works for it. */
-static union spot spot_of(struct op_sheet *sheet, const struct op_profile_sample *sample)
-{
-	const struct op_profile *profile = sheet->profile;
-	uint32_t location = sample->key.location;
-
-	if (op_sample_activity(profile, sample).state != OP_THREAD_RUNNING)
-		return (union spot){ .symbol = responsible_function(sheet, sample),
-				     .label = function_at(profile, location) };
-
-	uint32_t script = op_innermost_script(profile, sample);
-
-	return (union spot){ .symbol = running_function(sheet, script == OP_NO_LOCATION ? location :
-											  script),
-			     .label = OP_NO_SYMBOL };
-}
+enum { WAKERS_SHOWN = 2 };
 
 static char *name_of(const struct op_sheet *sheet, uint64_t symbol)
 {
@@ -89,7 +20,7 @@ static char *main_caller(struct op_sheet *sheet, const struct op_tallied *hot)
 	auto_tally struct op_tally callers = { 0 };
 
 	op_each (sample, &sheet->profile->samples) {
-		if (!op_sheet_has(sheet, sample) || spot_of(sheet, sample).key != hot->key)
+		if (!op_sheet_has(sheet, sample) || op_spot_of(&sheet->own, sample).key != hot->key)
 			continue;
 
 		struct op_own_call call = op_innermost_own_call(&sheet->own, sample);
@@ -100,7 +31,7 @@ static char *main_caller(struct op_sheet *sheet, const struct op_tallied *hot)
 	}
 
 	struct op_tallied caller = op_tally_heaviest(&callers);
-	bool is_itself = caller.key == (union spot){ hot->key }.symbol;
+	bool is_itself = caller.key == (union op_spot){ hot->key }.symbol;
 
 	return caller.weight > hot->weight / 2 && !is_itself ? name_of(sheet, caller.key) : NULL;
 }
@@ -109,7 +40,7 @@ static char *main_caller(struct op_sheet *sheet, const struct op_tallied *hot)
 static char *describe_spot(struct op_sheet *sheet, const struct op_tallied *hot)
 {
 	const struct op_profile *profile = sheet->profile;
-	union spot spot = { hot->key };
+	union op_spot spot = { hot->key };
 	const struct op_profile_image *image =
 		&profile->images.items[profile->symbols.items[spot.symbol].key.image];
 
@@ -119,6 +50,9 @@ static char *describe_spot(struct op_sheet *sheet, const struct op_tallied *hot)
 	bool is_own = op_is_own_function(&sheet->own, spot.symbol);
 	auto_free char *caller = is_own ? NULL : main_caller(sheet, hot);
 
+	/* The name of a script's function says where it is. */
+	if (image->image.kind == OP_IMAGE_SCRIPT)
+		return op_format("%s%s", caller ? "from " : "", caller ?: "");
 	return op_format("%s%s%s", op_base_name(image->label), caller ? ", from " : "",
 			 caller ?: "");
 }
@@ -126,7 +60,7 @@ static char *describe_spot(struct op_sheet *sheet, const struct op_tallied *hot)
 static void print_spot(struct op_sheet *sheet, const struct op_tallied *hot)
 {
 	size_t room = sheet->width - OP_SHARE_WIDTH;
-	auto_free char *name = name_of(sheet, (union spot){ hot->key }.symbol);
+	auto_free char *name = name_of(sheet, (union op_spot){ hot->key }.symbol);
 	auto_free char *description = describe_spot(sheet, hot);
 	size_t most = room - OP_MIN(op_text_width(description) + 2, room / 3);
 	auto_free char *fitted = op_fit_text(name, most, OP_CUT_MIDDLE);
@@ -136,21 +70,8 @@ static void print_spot(struct op_sheet *sheet, const struct op_tallied *hot)
 	op_sheet_share(sheet, hot->weight, op_trim(text));
 }
 
-static bool is_from_interrupt(const struct op_profile *profile,
-			      const struct op_profile_sample *sample)
-{
-	struct op_stack_iterator frame = op_stack_begin(profile, sample);
-
-	do {
-		if (op_is_hardware_interrupt(
-			    profile->symbols.items[function_at(profile, frame.location)].raw_name))
-			return true;
-	} while (op_stack_next(&frame));
-	return false;
-}
-
 /* Returns false if no thread ended these waits. */
-static bool print_waker(struct op_sheet *sheet, union spot wait)
+static bool print_waker(struct op_sheet *sheet, union op_spot wait)
 {
 	const struct op_profile *profile = sheet->profile;
 	auto_tally struct op_tally wakers = { 0 };
@@ -160,13 +81,14 @@ static bool print_waker(struct op_sheet *sheet, union spot wait)
 		struct op_profile_sample waiter = { .key = wakeup->key.waiter };
 		struct op_profile_sample waker = { .key = wakeup->key.waker };
 
-		if (spot_of(sheet, &waiter).key != wait.key)
+		if (op_spot_of(&sheet->own, &waiter).key != wait.key ||
+		    op_stack_has(profile, &waker, op_is_ending_threads))
 			continue;
 		ended += wakeup->ns;
-		if (!is_from_interrupt(profile, &waker))
+		if (!op_stack_has(profile, &waker, op_is_hardware_interrupt))
 			op_tally_add(&wakers,
 				     (uint64_t)op_sample_origin(profile, &waker)->pool << 32 |
-					     responsible_function(sheet, &waker),
+					     op_responsible_function(&sheet->own, &waker),
 				     wakeup->ns);
 	}
 
@@ -186,21 +108,24 @@ static bool print_waker(struct op_sheet *sheet, union spot wait)
 void op_summarize_functions(struct op_sheet *sheet, size_t most)
 {
 	auto_tally struct op_tally spots = { 0 };
+	size_t wakers = 0;
 
 	op_each (sample, &sheet->profile->samples) {
 		if (op_sheet_has(sheet, sample))
-			op_tally_add(&spots, spot_of(sheet, sample).key, sample->amount.weight);
+			op_tally_add(&spots, op_spot_of(&sheet->own, sample).key,
+				     sample->amount.weight);
 	}
 	op_tally_sort(&spots);
 	sheet->label = "Functions";
 	for (size_t i = 0; i < OP_MIN(spots.table.count, most); i++) {
 		const struct op_tallied *hot = &spots.table.items[i];
-		union spot spot = { hot->key };
+		union op_spot spot = { hot->key };
 
 		if (i && op_percent(hot->weight, sheet->total.weight) < SMALLEST_PERCENT)
 			break;
 		print_spot(sheet, hot);
-		if (spot.label != OP_NO_SYMBOL && !sheet->has_wakers)
-			sheet->has_wakers = print_waker(sheet, spot);
+		if (spot.label != OP_NO_SYMBOL && wakers < WAKERS_SHOWN)
+			wakers += print_waker(sheet, spot);
 	}
+	sheet->has_wakers = wakers;
 }

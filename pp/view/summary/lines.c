@@ -1,4 +1,4 @@
-/* The summary's hottest lines of the user's own code. */
+/* The summary's hottest lines: those of the user's own code, or without such code, any. */
 #include "libutil/file.h"
 #include "pp/code/own_lines.h"
 #include "pp/view/summary/sheet.h"
@@ -14,7 +14,7 @@ static bool has_own_code(struct op_sheet *sheet)
 		    op_innermost_own_call(&sheet->own, sample).is_found)
 			weight += sample->amount.weight;
 	}
-	return weight > sheet->total.weight / 2;
+	return weight > sheet->total.weight / 10;
 }
 
 /* The text of a file that may have changed could mislead, so it is left out. */
@@ -38,8 +38,10 @@ void op_summarize_lines(struct op_sheet *sheet)
 		.profile = sheet->profile, .query = sheet->options->query, .search = &search
 	};
 	auto_own_lines struct op_own_lines lines = { 0 };
+	auto_own_code struct op_own_code all = { sheet->profile, .takes_all = true };
+	bool is_own = has_own_code(sheet);
 
-	op_own_lines_build(&lines, &sheet->own, &sources, sheet->column);
+	op_own_lines_build(&lines, is_own ? &sheet->own : &all, &sources, sheet->column);
 	sheet->label = "Lines";
 	for (size_t i = 0; i < OP_MIN(lines.table.count, (size_t)LINES_SHOWN); i++) {
 		if (op_percent(lines.table.items[i].self, sheet->total.weight) < 1)
@@ -47,7 +49,7 @@ void op_summarize_lines(struct op_sheet *sheet)
 		print_line(sheet, &sources, &lines.table.items[i]);
 		sheet->has_lines = true;
 	}
-	if (!lines.weight && sheet->options->query->wants_lines && has_own_code(sheet))
+	if (!lines.weight && sheet->options->query->wants_lines && is_own)
 		op_sheet_line(sheet,
 			      "unknown: the program has no debug information; build it with -g");
 }

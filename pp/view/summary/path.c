@@ -140,7 +140,8 @@ static bool fits(const struct step *first, const struct step *last, size_t room)
 /* The share is that of the line's last frame, so it holds for the whole chain. */
 static void print_line(struct op_sheet *sheet, struct step *first, struct step *last)
 {
-	size_t room = sheet->width - OP_SHARE_WIDTH;
+	const char *lead = first->begins_line ? "> " : "";
+	size_t room = sheet->width - OP_SHARE_WIDTH - strlen(lead);
 
 	last->rank = LAST_ON_LINE;
 	for (enum rank rank = IN_KERNEL; rank < LAST_ON_LINE; rank++) {
@@ -150,8 +151,9 @@ static void print_line(struct op_sheet *sheet, struct step *first, struct step *
 
 	auto_free char *text = join(first, last);
 	auto_free char *fitted = op_fit_text(text, room, OP_CUT_MIDDLE);
+	auto_free char *line = op_format("%s%s", lead, fitted);
 
-	op_sheet_share(sheet, last->weight, fitted);
+	op_sheet_share(sheet, last->weight, line);
 }
 
 void op_summarize_path(struct op_sheet *sheet)

@@ -121,23 +121,15 @@ static struct party describe_waker(struct list *list, const struct op_sample_key
 					op_root_is_truncated(root, true)) };
 }
 
-/* A process that exits wakes all its threads, only to end them. */
-static bool is_ending_threads(const struct list *list)
-{
-	for (size_t i = 0; i < list->frames.count; i++) {
-		if (strcmp(symbol_at(list, i)->raw_name, "zap_other_threads") == 0)
-			return true;
-	}
-	return false;
-}
-
 static void add_up(struct list *list)
 {
 	op_each (link, &list->profile->wakeups) {
 		struct wakeup wakeup = { .key.waiter = describe_waiter(list, &link->key.waiter) };
 
 		wakeup.key.waker = describe_waker(list, &link->key.waker);
-		if (is_ending_threads(list))
+		if (op_stack_has(list->profile,
+				 &(struct op_profile_sample){ .key = link->key.waker },
+				 op_is_ending_threads))
 			continue;
 		op_table_get(&list->waits, &wakeup.key.waiter)->ns += link->ns;
 		op_table_get(&list->wakeups, &wakeup.key)->ns += link->ns;
