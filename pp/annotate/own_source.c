@@ -110,7 +110,7 @@ static void print_hottest(const struct listing *listing, const struct op_event *
 static void print_elsewhere(const struct listing *listing)
 {
 	const struct op_profile *profile = listing->profile;
-	const struct op_tally *functions = &listing->lines.elsewhere;
+	const struct op_ranking *functions = &listing->lines.elsewhere;
 	double percent = percent_of(listing, listing->total - listing->lines.weight);
 
 	if (percent < 10 * NOTABLE_PERCENT)
@@ -119,7 +119,7 @@ static void print_elsewhere(const struct listing *listing)
 	print_line(listing, BOLD, "%.1f%% is on none of your lines%s", percent,
 		   op_profile_has_stacks(profile) ? "" : "; operf -g would find its callers");
 	for (size_t i = 0; i < OP_MIN(functions->table.count, (size_t)OTHERS_SHOWN); i++) {
-		const struct op_tallied *function = &functions->table.items[i];
+		const struct op_ranked *function = &functions->table.items[i];
 		auto_free char *name =
 			op_frame_name(profile, &profile->symbols.items[function->key]);
 		auto_free char *text =
@@ -187,7 +187,7 @@ static void print_excerpts(const struct listing *listing, const struct file_line
 	}
 }
 
-static void print_file(const struct listing *listing, const struct op_tallied *file)
+static void print_file(const struct listing *listing, const struct op_ranked *file)
 {
 	auto_vector struct file_lines lines = { 0 };
 	bool is_notable = false;
@@ -211,13 +211,13 @@ static void print_file(const struct listing *listing, const struct op_tallied *f
 
 static void print_listing(const struct listing *listing, const struct op_event *event)
 {
-	auto_tally struct op_tally files = { 0 };
+	auto_ranking struct op_ranking files = { 0 };
 
 	print_hottest(listing, event);
 	print_elsewhere(listing);
 	op_each (line, &listing->lines.table)
-		op_tally_add(&files, line->key.file, line->self);
-	op_tally_sort(&files);
+		op_ranking_add(&files, line->key.file, line->self);
+	op_ranking_sort(&files);
 	op_each (file, &files.table)
 		print_file(listing, file);
 	fputc('\n', listing->annotator->out);

@@ -64,10 +64,10 @@ static void add_sample(struct builder *builder, const struct op_profile_sample *
 		line->self += weight;
 		builder->lines->weight += weight;
 		if (call.callee != OP_NO_SYMBOL)
-			op_tally_add(&line->callees, call.callee, weight);
+			op_ranking_add(&line->callees, call.callee, weight);
 	} else {
-		op_tally_add(&builder->lines->elsewhere,
-			     op_sample_symbol(profile, sample)->counts_as, weight);
+		op_ranking_add(&builder->lines->elsewhere,
+			       op_sample_symbol(profile, sample)->counts_as, weight);
 	}
 	add_to_totals(builder, sample);
 }
@@ -92,7 +92,7 @@ void op_own_lines_build(struct op_own_lines *lines, struct op_own_code *own,
 			add_sample(&builder, sample);
 	}
 	op_vector_sort(&lines->table, compare_lines);
-	op_tally_sort(&lines->elsewhere);
+	op_ranking_sort(&lines->elsewhere);
 	op_table_deinit(&builder.paths);
 	op_vector_deinit(&builder.frames);
 }
@@ -100,14 +100,14 @@ void op_own_lines_build(struct op_own_lines *lines, struct op_own_code *own,
 void op_own_lines_deinit(struct op_own_lines *lines)
 {
 	op_each (line, &lines->table)
-		op_tally_deinit(&line->callees);
+		op_ranking_deinit(&line->callees);
 	op_table_deinit(&lines->table);
-	op_tally_deinit(&lines->elsewhere);
+	op_ranking_deinit(&lines->elsewhere);
 }
 
 uint32_t op_main_callee(struct op_own_line *line)
 {
-	struct op_tallied callee = op_tally_heaviest(&line->callees);
+	struct op_ranked callee = op_ranking_heaviest(&line->callees);
 
 	return callee.weight > line->self / 2 ? (uint32_t)callee.key : OP_NO_SYMBOL;
 }

@@ -3,7 +3,7 @@
 #define PP_CODE_OWN_LINES_H
 
 #include "pp/analysis/own_code.h"
-#include "pp/analysis/tally.h"
+#include "pp/analysis/ranking.h"
 #include "pp/code/source_files.h"
 
 struct op_own_line {
@@ -16,14 +16,14 @@ struct op_own_line {
 	uint32_t image;
 	uint64_t self;
 	uint64_t total; /* with the user's own functions that it calls or inlines */
-	struct op_tally callees; /* the library's functions in self, by symbol */
+	struct op_ranking callees; /* the library's functions in self, by symbol */
 	size_t last_sample; /* plus one; recursion must not count a sample twice */
 };
 
 struct op_own_lines {
 	OP_TABLE(struct op_own_line) table; /* sorted by self, the heaviest first */
 	uint64_t weight; /* the sum of self */
-	struct op_tally elsewhere; /* the samples that are on no such line, by symbol */
+	struct op_ranking elsewhere; /* the samples that are on no such line, by symbol */
 };
 
 void op_own_lines_build(struct op_own_lines *lines, struct op_own_code *own,

@@ -2,8 +2,8 @@
 #include "libutil/file.h"
 #include "pp/analysis/call_tree.h"
 #include "pp/analysis/function_table.h"
+#include "pp/analysis/ranking.h"
 #include "pp/analysis/spots.h"
-#include "pp/analysis/tally.h"
 #include "pp/top/table.h"
 
 enum { IMAGE_WIDTH = 20 };
@@ -19,7 +19,7 @@ static char *image_cell(const struct op_top_input *input, uint32_t symbol)
 
 /* second and place fill the second and the third column. */
 static void add_function(struct op_top_table *table, const struct op_top_input *input,
-			 struct op_tallied function, const char *second, const char *place)
+			 struct op_ranked function, const char *second, const char *place)
 {
 	struct op_subject subject = op_function_subject(input->profile, (uint32_t)function.key);
 	double percent = op_top_share(input, function.weight);
@@ -35,7 +35,7 @@ static void add_with_rate(struct op_top_table *table, const struct op_top_input 
 {
 	auto_free char *image = image_cell(input, symbol);
 
-	add_function(table, input, (struct op_tallied){ symbol, weight },
+	add_function(table, input, (struct op_ranked){ symbol, weight },
 		     op_top_rate(input, weight).text, image);
 }
 
@@ -87,26 +87,26 @@ void op_list_totals(struct op_top_table *table, const struct op_top_input *input
 
 		add_function(
 			table, input,
-			(struct op_tallied){ row->key.symbol, row->amounts[input->column].weight },
+			(struct op_ranked){ row->key.symbol, row->amounts[input->column].weight },
 			self_share, image);
 	}
 }
 
 static void add_section(struct op_top_table *table, const struct op_top_input *input,
-			const char *title, struct op_tally *functions)
+			const char *title, struct op_ranking *functions)
 {
 	if (!functions->table.count)
 		return;
 	op_top_add_row(table, "%s", title)->is_heading = true;
-	op_tally_sort(functions);
+	op_ranking_sort(functions);
 	op_each (function, &functions->table)
 		add_with_rate(table, input, (uint32_t)function->key, function->weight);
 }
 
 struct neighbours {
-	struct op_tally callers;
-	struct op_tally itself;
-	struct op_tally callees;
+	struct op_ranking callers;
+	struct op_ranking itself;
+	struct op_ranking callees;
 };
 
 /* Under recursion, a sample counts for the outermost call's caller and the innermost one's callee.
@@ -127,13 +127,13 @@ static void add_neighbours(struct neighbours *neighbours, const struct op_profil
 	if (!outermost)
 		return;
 	if (outermost != frames->items)
-		op_tally_add(&neighbours->callers, op_frame_function(profile, outermost[-1]),
-			     weight);
+		op_ranking_add(&neighbours->callers, op_frame_function(profile, outermost[-1]),
+			       weight);
 	if (innermost == &frames->items[frames->count - 1])
-		op_tally_add(&neighbours->itself, op_frame_function(profile, *innermost), weight);
+		op_ranking_add(&neighbours->itself, op_frame_function(profile, *innermost), weight);
 	else
-		op_tally_add(&neighbours->callees, op_frame_function(profile, innermost[1]),
-			     weight);
+		op_ranking_add(&neighbours->callees, op_frame_function(profile, innermost[1]),
+			       weight);
 }
 
 void op_list_calls(struct op_top_table *table, const struct op_top_input *input)
@@ -156,28 +156,28 @@ void op_list_calls(struct op_top_table *table, const struct op_top_input *input)
 	if (!table->rows.count)
 		table->message = op_strdup("this function has no samples in this time");
 	table->first_choice = 1;
-	op_tally_deinit(&neighbours.callers);
-	op_tally_deinit(&neighbours.itself);
-	op_tally_deinit(&neighbours.callees);
+	op_ranking_deinit(&neighbours.callers);
+	op_ranking_deinit(&neighbours.itself);
+	op_ranking_deinit(&neighbours.callees);
 }
 
 void op_list_waits(struct op_top_table *table, const struct op_top_input *input)
 {
 	const struct op_profile *profile = input->profile;
 	auto_own_code struct op_own_code own = { 0 };
-	auto_tally struct op_tally spots = { 0 };
+	auto_ranking struct op_ranking spots = { 0 };
 
 	op_own_code_init(&own, profile);
 	op_each (sample, &profile->samples)
-		op_tally_add(&spots, op_spot_of(&own, sample).key, sample->amount.weight);
-	op_tally_sort(&spots);
+		op_ranking_add(&spots, op_spot_of(&own, sample).key, sample->amount.weight);
+	op_ranking_sort(&spots);
 	set_heading(table, "share %", op_top_rate_title(input), "state");
 	op_each (wait, &spots.table) {
 		union op_spot spot = { wait->key };
 		auto_free char *state =
 			op_top_cell(profile->symbols.items[spot.label].name, IMAGE_WIDTH);
 
-		add_function(table, input, (struct op_tallied){ spot.symbol, wait->weight },
+		add_function(table, input, (struct op_ranked){ spot.symbol, wait->weight },
 			     op_top_rate(input, wait->weight).text, state);
 	}
 }

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import always_on
+import answers
 import flat
 import fleet
 import lines
@@ -30,7 +31,8 @@ SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": 
           "soak": always_on.run_soak, "fleet": fleet.run, "scale": scale.run,
           "wall": wall.run_accuracy, "wall-cost": wall.run_cost,
           "scripts": scripts.run, "script-cost": scripts.run_cost,
-          "vms": vms.run, "vm-cost": vms.run_cost}
+          "vms": vms.run, "vm-cost": vms.run_cost,
+          "limit": answers.run_limit, "top": answers.run_top}
 
 
 def main() -> int:

@@ -56,5 +56,5 @@ def test_a_comparison_that_cannot_be_made_says_which_side_and_why():
     for words in (["{", "}"], ["{", "{", "}", "}"], ["{", "}", "{"], ["{}", "{}", "{}"]):
         assert "two pairs of braces" in fails("opreport", "-l", *words)
     assert "space on each side" in fails("opreport", "-l", "{session:old}", "{session:new}")
-    assert "only one of" in fails("opreport", "-c", *BOTH)
+    assert "goes by function" in fails("opreport", "-d", *BOTH)
     assert "takes no comparison" in fails("opreport", "-X", *BOTH)

@@ -114,7 +114,9 @@ def test_a_second_signal_stops_waiting_for_a_stubborn_command(start_operf, split
 
 
 def test_delay_and_duration_choose_a_stretch(split, tasks):
-    script = f"{tasks} rename early; sleep 2; {split} 0.2; sleep 2; {tasks} rename late; exit 7"
+    # Each part begins at a fixed time, and the first is ended at one, however busy the machine is.
+    script = (f"timeout 1 {tasks} rename early & sleep 2.2; {split} 0.2 & sleep 2.6; "
+              f"{tasks} rename late; wait; exit 7")
     said = run("operf", "--delay=2s", "--duration=2s", "sh", "-c", script, status=7).stderr
     counts = samples_by_symbol()
     assert counts["heavy"] > 50 and "first" not in counts and "second" not in counts

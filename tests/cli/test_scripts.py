@@ -205,7 +205,9 @@ def test_every_view_of_stacks_and_an_archive(record_script):
 
     run("oparchive", "-o", "archive")
     for frames in ("mixed", "script", "native"):
-        assert folded(f"--frames={frames}", "archive:archive") == folded(f"--frames={frames}")
+        # Wall time is rounded to periods in the order of the lines, which may differ.
+        assert folded(f"--frames={frames}", "archive:archive") == pytest.approx(
+            folded(f"--frames={frames}"), abs=1)
 
 
 @needs_bpf

@@ -197,7 +197,10 @@ def test_the_daemon_records_whole_stacks_for_any_depth(daemon_dir, plain_shapes)
     assert_chain("recursion", f"image:{plain_shapes}")
 
 
-def test_overload_gives_up_stacks_before_samples_and_counts_both(spawn, start_operf, split):
+def test_overload_gives_up_stacks_before_samples_and_counts_both(spawn, start_operf, split,
+                                                                 monkeypatch):
+    # Otherwise the samples of other programs could fill the ring first.
+    monkeypatch.setenv("OPSCOPE_DISABLE", "whole-cpus")
     target = spawn(split, 60)
 
     # On one CPU it has only one ring to fill.

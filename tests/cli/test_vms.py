@@ -93,15 +93,17 @@ def test_an_es_module_with_odd_names_and_line_ends(supported):
     supported(NODE)
     name = json.dumps(HOSTILE.decode(errors="ignore"))
     Path("a b.mjs").write_bytes(f"// é€\r\n\r\nconst all = {{ {name}() {{\r\n"
-                                "  for (const stop = Date.now() + 500; Date.now() < stop;)\r\n"
-                                "    for (let i = 0; i < 99999; i++); // here\r\n"
+                                "  for (const start = process.cpuUsage();"
+                                " process.cpuUsage(start).user < 5e5;)\r\n"
+                                "    for (let i = 0; i < 999999; i++); // here\r\n"
                                 f"}} }};\r\nall[{name}]();\r\n".encode())
     run("operf", "-g", "node", "a b.mjs")
     text = run("opreport", "--inclusive").stdout
     assert r"\x1b[31m (a b.mjs)" in text and "\x1b" not in text
     counts = re.findall(r"^ *(\d+) .* :(.*)", run("opannotate", "-s", "--frames=script").stdout,
                         re.MULTILINE)
-    assert "// here" in max(counts, key=lambda count: int(count[0]))[1]
+    assert "// here" in max((int(count), line) for count, line in counts
+                            if "[no script]" not in line)[1]
 
 
 def test_an_unknown_version_of_v8_gets_one_notice_and_native_frames(build):

@@ -5,14 +5,34 @@ programs=${PWD/\/stacks-/\/programs-}
 
 # On a busy host the emulated collector is slow, so it gets few samples and no files to wait for.
 rate=150
-[[ $programs != *arm64 ]] || rate=500
+[[ $programs != *arm64 ]] || rate=400
 cat "$programs"/* /usr/lib/*/{libc.so.6,ld-linux*} >/dev/null
 
-record() {
+record_once() {
     local name=$1
     shift
     operf -g -e cpu-clock -F "$rate" -d /tmp/data "$@" >/dev/null
+    rm -rf "/tmp/data/samples/$name"
     mv /tmp/data/samples/current "/tmp/data/samples/$name"
+}
+
+# A collector that the host starves gives up stacks, as it should. Then there is nothing to check.
+was_starved() {
+    local line received=0 given_up=0
+    while read -r line; do
+        case $line in
+        'Samples received:'*) received=${line##* } ;;
+        'Samples lost by'* | 'not walked'*) given_up=$((given_up + ${line##* })) ;;
+        esac
+    done < <(opreport --stats --session-dir=/tmp/data "session:$1" 2>/dev/null)
+    ((given_up * 10 > received))
+}
+
+record() {
+    for _ in 1 2 3; do
+        record_once "$@"
+        was_starved "$1" || break
+    done
 }
 
 # record_script NAME SHAPES COMMAND...: the script waits, is recorded waiting, and then goes on.
@@ -25,7 +45,7 @@ record_script() {
     target=$!
     exec 8>/tmp/input 9</tmp/output
     read -r -u 9
-    record "$name" --wall --pid="$target" --window=200ms 8>&- 2>/tmp/said &
+    record_once "$name" --wall --pid="$target" --window=200ms 8>&- 2>/tmp/said &
     until grep -qs started /tmp/said; do sleep 0.2; done
     sleep 1
     exec 8>&- 9<&-

@@ -11,6 +11,7 @@ static const struct example {
 	const char *part; /* of what it writes for record_calls */
 	enum op_grouped_by grouped_by;
 } examples[] = {
+	{ &op_summary_view, { .summary = true }, .part = "work" },
 	{ &op_stats_view, { .stats = true }, .part = "100.00% of stacks reach their root" },
 	{ &op_wakers_view, { .wakers = true }, .part = "100.0% woken by demo" },
 	{ &op_call_graph_view, { .call_graph = true }, .part = "work(int, int) [self]" },

@@ -1,8 +1,8 @@
 /* The summary's hottest functions and waits, and who ended the longest of those waits. */
 #include "libutil/file.h"
 #include "libutil/terminal.h"
+#include "pp/analysis/ranking.h"
 #include "pp/analysis/spots.h"
-#include "pp/analysis/tally.h"
 #include "pp/view/summary/sheet.h"
 
 #define SMALLEST_PERCENT 0.5
@@ -15,9 +15,9 @@ static char *name_of(const struct op_sheet *sheet, uint64_t symbol)
 }
 
 /* Returns the user's own function that is behind most of a library function's time, or NULL. */
-static char *main_caller(struct op_sheet *sheet, const struct op_tallied *hot)
+static char *main_caller(struct op_sheet *sheet, const struct op_ranked *hot)
 {
-	auto_tally struct op_tally callers = { 0 };
+	auto_ranking struct op_ranking callers = { 0 };
 
 	op_each (sample, &sheet->profile->samples) {
 		if (!op_sheet_has(sheet, sample) || op_spot_of(&sheet->own, sample).key != hot->key)
@@ -26,18 +26,18 @@ static char *main_caller(struct op_sheet *sheet, const struct op_tallied *hot)
 		struct op_own_call call = op_innermost_own_call(&sheet->own, sample);
 
 		if (call.is_found)
-			op_tally_add(&callers, op_frame_function(sheet->profile, call.frame),
-				     sample->amount.weight);
+			op_ranking_add(&callers, op_frame_function(sheet->profile, call.frame),
+				       sample->amount.weight);
 	}
 
-	struct op_tallied caller = op_tally_heaviest(&callers);
+	struct op_ranked caller = op_ranking_heaviest(&callers);
 	bool is_itself = caller.key == (union op_spot){ hot->key }.symbol;
 
 	return caller.weight > hot->weight / 2 && !is_itself ? name_of(sheet, caller.key) : NULL;
 }
 
 /* Returns what follows a function's name: its state, or where it is and what calls it. */
-static char *describe_spot(struct op_sheet *sheet, const struct op_tallied *hot)
+static char *describe_spot(struct op_sheet *sheet, const struct op_ranked *hot)
 {
 	const struct op_profile *profile = sheet->profile;
 	union op_spot spot = { hot->key };
@@ -57,7 +57,7 @@ static char *describe_spot(struct op_sheet *sheet, const struct op_tallied *hot)
 			 caller ?: "");
 }
 
-static void print_spot(struct op_sheet *sheet, const struct op_tallied *hot)
+static void print_spot(struct op_sheet *sheet, const struct op_ranked *hot)
 {
 	size_t room = sheet->width - OP_SHARE_WIDTH;
 	auto_free char *name = name_of(sheet, (union op_spot){ hot->key }.symbol);
@@ -74,7 +74,7 @@ static void print_spot(struct op_sheet *sheet, const struct op_tallied *hot)
 static bool print_waker(struct op_sheet *sheet, union op_spot wait)
 {
 	const struct op_profile *profile = sheet->profile;
-	auto_tally struct op_tally wakers = { 0 };
+	auto_ranking struct op_ranking wakers = { 0 };
 	uint64_t ended = 0;
 
 	op_each (wakeup, &profile->wakeups) {
@@ -86,13 +86,13 @@ static bool print_waker(struct op_sheet *sheet, union op_spot wait)
 			continue;
 		ended += wakeup->ns;
 		if (!op_stack_has(profile, &waker, op_is_hardware_interrupt))
-			op_tally_add(&wakers,
-				     (uint64_t)op_sample_origin(profile, &waker)->pool << 32 |
-					     op_responsible_function(&sheet->own, &waker),
-				     wakeup->ns);
+			op_ranking_add(&wakers,
+				       (uint64_t)op_sample_origin(profile, &waker)->pool << 32 |
+					       op_responsible_function(&sheet->own, &waker),
+				       wakeup->ns);
 	}
 
-	struct op_tallied waker = op_tally_heaviest(&wakers);
+	struct op_ranked waker = op_ranking_heaviest(&wakers);
 
 	if (waker.weight <= ended / 10)
 		return false;
@@ -107,18 +107,18 @@ static bool print_waker(struct op_sheet *sheet, union op_spot wait)
 
 void op_summarize_functions(struct op_sheet *sheet, size_t most)
 {
-	auto_tally struct op_tally spots = { 0 };
+	auto_ranking struct op_ranking spots = { 0 };
 	size_t wakers = 0;
 
 	op_each (sample, &sheet->profile->samples) {
 		if (op_sheet_has(sheet, sample))
-			op_tally_add(&spots, op_spot_of(&sheet->own, sample).key,
-				     sample->amount.weight);
+			op_ranking_add(&spots, op_spot_of(&sheet->own, sample).key,
+				       sample->amount.weight);
 	}
-	op_tally_sort(&spots);
+	op_ranking_sort(&spots);
 	sheet->label = "Functions";
 	for (size_t i = 0; i < OP_MIN(spots.table.count, most); i++) {
-		const struct op_tallied *hot = &spots.table.items[i];
+		const struct op_ranked *hot = &spots.table.items[i];
 		union op_spot spot = { hot->key };
 
 		if (i && op_percent(hot->weight, sheet->total.weight) < SMALLEST_PERCENT)

@@ -97,14 +97,29 @@ static void follow(struct path *path, struct op_sheet *sheet)
 	}
 }
 
-/* Frames with about the same share are on one line. New lines begin at the largest drops. */
+/* Returns 0 if no step is in the user's own code. */
+static size_t first_own_step(const struct path *path)
+{
+	op_each (step, path) {
+		if (step->rank == OWN)
+			return (size_t)(step - path->items);
+	}
+	return 0;
+}
+
+/*
+ * Frames with about the same share are on one line. New lines begin at the largest drops, but what
+ * only leads to the user's own code gets none.
+ */
 static void break_into_lines(struct path *path, uint64_t total)
 {
+	size_t first = first_own_step(path);
+
 	for (int lines = 1; lines < MOST_LINES; lines++) {
 		uint64_t largest = total / 50;
 		struct step *next = NULL;
 
-		for (size_t i = 1; i < path->count; i++) {
+		for (size_t i = first + 1; i < path->count; i++) {
 			uint64_t drop = path->items[i - 1].weight - path->items[i].weight;
 
 			if (!path->items[i].begins_line && drop > largest) {

@@ -1,6 +1,6 @@
 /* The head of the summary: what was recorded, and how its time splits by state and by task. */
 #include "libutil/file.h"
-#include "pp/analysis/tally.h"
+#include "pp/analysis/ranking.h"
 #include "pp/model/labels.h"
 #include "pp/view/summary/sheet.h"
 
@@ -12,7 +12,7 @@ struct split {
 	uint64_t runnable;
 	uint64_t waiting;
 	uint64_t in_idle_threads;
-	struct op_tally waits; /* by the image of their label */
+	struct op_ranking waits; /* by the image of their label */
 };
 
 void op_summarize_recording(struct op_sheet *sheet)
@@ -48,8 +48,8 @@ static void add_up(struct split *split, const struct op_sheet *sheet)
 			continue;
 		if (state == OP_THREAD_WAITING) {
 			split->waiting += weight;
-			op_tally_add(&split->waits, op_sample_location(profile, sample)->key.image,
-				     weight);
+			op_ranking_add(&split->waits,
+				       op_sample_location(profile, sample)->key.image, weight);
 		} else if (state == OP_THREAD_RUNNABLE) {
 			split->runnable += weight;
 		} else if (op_image_is_kernel_code(op_sample_image(profile, sample)->image.kind)) {
@@ -89,7 +89,7 @@ static void print_waits(struct op_sheet *sheet, struct split *split)
 {
 	auto_words struct op_words items = { 0 };
 
-	op_tally_sort(&split->waits);
+	op_ranking_sort(&split->waits);
 	op_each (wait, &split->waits.table) {
 		const char *label = sheet->profile->images.items[wait->key].image.path;
 		struct op_activity activity = op_activity_named(label);
@@ -148,15 +148,15 @@ void op_summarize_time(struct op_sheet *sheet)
 		op_sheet_line(sheet,
 			      "It was mostly off the CPU, which only operf --wall explains.");
 	print_waits(sheet, &split);
-	op_tally_deinit(&split.waits);
+	op_ranking_deinit(&split.waits);
 }
 
-static void print_names(struct op_sheet *sheet, struct op_tally *names, bool are_paths)
+static void print_names(struct op_sheet *sheet, struct op_ranking *names, bool are_paths)
 {
 	auto_words struct op_words items = { 0 };
 	uint64_t rest = sheet->total.weight;
 
-	op_tally_sort(names);
+	op_ranking_sort(names);
 	op_each (name, &names->table) {
 		const char *text =
 			op_string_pool_text(&sheet->profile->strings, (uint32_t)name->key);
@@ -177,16 +177,16 @@ static void print_names(struct op_sheet *sheet, struct op_tally *names, bool are
 /* Processes go by their programs. If there is just one of those, its threads say more. */
 void op_summarize_tasks(struct op_sheet *sheet)
 {
-	auto_tally struct op_tally programs = { 0 };
-	auto_tally struct op_tally threads = { 0 };
+	auto_ranking struct op_ranking programs = { 0 };
+	auto_ranking struct op_ranking threads = { 0 };
 
 	op_each (sample, &sheet->profile->samples) {
 		const struct op_origin *origin = op_sample_origin(sheet->profile, sample);
 
 		if (!op_sheet_has(sheet, sample))
 			continue;
-		op_tally_add(&programs, origin->key.program, sample->amount.weight);
-		op_tally_add(&threads, origin->pool, sample->amount.weight);
+		op_ranking_add(&programs, origin->key.program, sample->amount.weight);
+		op_ranking_add(&threads, origin->pool, sample->amount.weight);
 	}
 
 	bool goes_by_thread = programs.table.count == 1 && threads.table.count > 1;
