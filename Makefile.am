@@ -48,6 +48,7 @@ dist_doc_DATA = \
 	doc/architecture.md \
 	doc/archives.md \
 	doc/call-stacks.md \
+	doc/comparing.md \
 	doc/concepts.md \
 	doc/contributing.md \
 	doc/counting.md \
@@ -61,6 +62,7 @@ dist_doc_DATA = \
 	doc/from-perf.md \
 	doc/names.md \
 	doc/page.png \
+	doc/optop.md \
 	doc/performance.md \
 	doc/recording.md \
 	doc/reports.md \

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import os
 import random
 import re
 import shutil
@@ -12,7 +13,7 @@ import pytest
 
 import odb
 from scripts import DEBIANS
-from support import fails, go_environment, needs, needs_sampling, run, simulate
+from support import TOP, WORKLOADS, fails, go_environment, needs, needs_sampling, run, simulate
 
 BOTH = ["{", "session:./old", "}", "{", "session:./new", "}"]
 PYTHON = DEBIANS[0]
@@ -185,6 +186,27 @@ def test_spans_of_a_daemon_are_scaled_to_one_length():
                      "{", f"since:@{start + 480}", "}")["comparison"]
     assert (result["old"]["length_ms"], result["new"]["length_ms"]) == (480000, 120000)
     assert result["time"]["is_noise"]
+
+
+@needs_sampling
+def test_the_manuals_job_for_ci():
+    """Its workload runs for a fixed CPU time, so the machine's speed does not matter."""
+    def commit(seconds):
+        Path("Makefile").write_text(
+            f"bench:\n\tgcc -O2 -pthread -o split {WORKLOADS}/split.c {WORKLOADS}/heavy.c\n"
+            f"\techo 'exec $(CURDIR)/split {seconds}' | sed '1i#!/bin/sh' >bench; chmod +x bench\n")
+        run("git", "add", "Makefile")
+        run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m.")
+
+    needs("git")
+    job = re.search(r"```sh\n(.*?)```", (TOP / "doc/comparing.md").read_text(), re.DOTALL)[1]
+    Path("project").mkdir()
+    os.chdir("project")
+    run("git", "init")
+    commit(0.1)
+    run("git", "branch", "origin/main")
+    commit(0.2)
+    assert "slower by more than 10%: heavy" in fails("sh", "-c", job, status=3)
 
 
 class MadeUp:
