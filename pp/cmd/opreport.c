@@ -35,8 +35,6 @@ enum {
 	FAIL_ABOVE,
 };
 
-enum { EXIT_REGRESSION = 3 };
-
 struct command {
 	struct op_report_request request;
 	bool lists_sessions;
@@ -305,6 +303,6 @@ int main(int argc, char **argv)
 	op_query_deinit(&command.request.query);
 	free(command.request.output_path);
 	if (result == OP_REPORT_FOUND_REGRESSION)
-		return EXIT_REGRESSION;
+		return result;
 	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -4,7 +4,8 @@
 
 #include "pp/report/request.h"
 
-enum { OP_REPORT_FOUND_REGRESSION = 1 };
+/* This is opreport's exit status too. */
+enum { OP_REPORT_FOUND_REGRESSION = 3 };
 
 /*
  * The request must have been prepared. Warnings go to stderr. The output file is not touched unless

@@ -207,9 +207,9 @@ def test_context_and_threshold(project):
 def test_a_terminal_gets_colour_and_no_control_characters_of_the_source(project):
     source = project / "heavy.c"
     source.write_text(source.read_text().replace("\n", " /* \033]0;x\a */\n", 1))
-    _, coloured = on_terminal("opannotate", "-s", "-i", "heavy")
+    _, coloured = on_terminal("opannotate", "-s", "--own-code=off", "-i", "heavy")
     assert re.search(r"\033\[1;31m +\d+ 100.000 :SPIN", coloured) and "\033]" not in coloured
-    assert "\033" not in on_terminal("opannotate", "-s", "-i", "heavy", NO_COLOR="1")[1]
+    assert "\033" not in on_terminal("opannotate", "-s", "--own-code=off", "-i", "heavy", NO_COLOR="1")[1]
     assert "\033[" not in annotate("-s", "-i", "heavy")
 
 
