@@ -23,6 +23,8 @@ const struct op_view *const op_views[] = {
 	&op_folded_view,
 	&op_pprof_view,
 	&op_callgrind_view,
+	&op_firefox_view,
+	&op_speedscope_view,
 	/* page */
 	&op_html_view,
 	NULL,

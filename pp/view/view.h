@@ -96,6 +96,8 @@ extern const struct op_view op_xml_view;
 extern const struct op_view op_folded_view;
 extern const struct op_view op_pprof_view;
 extern const struct op_view op_callgrind_view;
+extern const struct op_view op_firefox_view;
+extern const struct op_view op_speedscope_view;
 extern const struct op_view op_html_view;
 
 /* Returns the parts of the function table that the options ask for. */

@@ -31,6 +31,8 @@ static const struct example {
 	{ &op_folded_view, { .symbols = false }, .part = ";light;heavy;work(int, int) 6\n" },
 	{ &op_pprof_view, { .symbols = false }, .part = "\x1f\x8b" },
 	{ &op_callgrind_view, { .symbols = false }, .part = "summary: 10000 10\n" },
+	{ &op_firefox_view, { .symbols = false }, .part = "\"work(int, int)\"" },
+	{ &op_speedscope_view, { .symbols = false }, .part = "{\"name\":\"work(int, int)\"" },
 	{ &op_html_view, { .no_source = true }, .part = "type=\"application/gzip\"" },
 };
 
