@@ -12,7 +12,7 @@ import pytest
 import odb
 from scripts import PYTHON
 from support import HOSTILE, needs, needs_root, record_hostile_names, run, simulate, wait_until
-from viewer_files import export, read_tracks, reported_totals, reported_weight
+from viewer_files import export, read_tracks, reported_totals, reported_weight, speedscope_tracks
 
 VIEWERS = Path(os.environ.get("OPSCOPE_VIEWERS") or "/nonexistent")
 PROFILER = VIEWERS / "@firefox-devtools/profiler-cli/dist/profiler-cli.js"
@@ -201,6 +201,16 @@ def test_a_thousand_threads(profiler, browser, waits, spawn):
 def test_many_hours(profiler, browser):
     simulate("--span=12h", "--samples=10", "--window=5m")
     assert_both_load_all(profiler, browser)
+
+
+def test_a_large_recording_gets_longer_steps_and_keeps_its_weight():
+    """This needs no viewer, but is too slow for the ordinary tests."""
+    simulate("--span=4h", "--window=2m", "--no-merge", "--samples=3000", "--stacks=20000")
+    file = export("speedscope")
+    assert "within 120.0 s" in export("firefox")["meta"]["product"]
+    assert "within 120.0 s" not in file["profiles"][0]["name"]
+    assert sum(len(stack) for each in file["profiles"] for stack in each["samples"]) <= 4_000_000
+    assert sum(track.weight for track in speedscope_tracks(file)) == reported_weight()
 
 
 def test_hostile_names(profiler, browser):
