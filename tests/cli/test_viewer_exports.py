@@ -183,8 +183,8 @@ def test_suffixes_and_refusals():
         assert member in json.loads(Path(name).read_text())
     for name in FORMATS:
         assert "takes no comparison" in fails("opreport", f"--format={name}", "{", "}", "{", "}")
-        assert "no stack is left" in fails("opreport", "-o", f"none.{name}", "-t", 100)
-        assert not Path(f"none.{name}").exists()
+        assert "no stack is left" in fails("opreport", "-o", f"x.{name}", "-t", 100)
+        assert Path(f"x.{name}").stat().st_size
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])

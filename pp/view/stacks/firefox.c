@@ -330,8 +330,8 @@ static int write_firefox(const struct op_profile *profile, const struct op_view_
 	op_auto(writer_deinit) struct writer writer = { .clock = first_clock(profile) };
 	struct op_buffer *json = &writer.json;
 
-	if (op_timeline_init(&writer.timeline, profile, options, firefox_format, err) < 0)
-		return -1;
+	(void)err;
+	op_timeline_init(&writer.timeline, profile, options, firefox_format);
 	op_firefox_categories_init(&writer.categories, &writer.timeline.tree);
 	op_json_open(json, NULL, '{');
 	put_meta(&writer);
@@ -350,5 +350,6 @@ const struct op_view op_firefox_view = {
 	.suffixes = { ".firefox" },
 	.columns = OP_COLUMNS_BY_EVENT,
 	.traits = OP_SHOWS_STACKS | OP_SHOWS_LINES | OP_SHOWS_TIMELINE | OP_SHOWS_THREADS,
+	.check = op_timeline_check,
 	.write = write_firefox,
 };

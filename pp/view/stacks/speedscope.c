@@ -108,8 +108,8 @@ static int write_speedscope(const struct op_profile *profile, const struct op_vi
 	auto_timeline struct op_timeline timeline = { 0 };
 	auto_buffer struct op_buffer json = { 0 };
 
-	if (op_timeline_init(&timeline, profile, options, speedscope_format, err) < 0)
-		return -1;
+	(void)err;
+	op_timeline_init(&timeline, profile, options, speedscope_format);
 	op_json_open(&json, NULL, '{');
 	op_json_string(&json, "$schema", SCHEMA);
 	op_json_string(&json, "exporter", PACKAGE_NAME "@" PACKAGE_VERSION);
@@ -130,5 +130,6 @@ const struct op_view op_speedscope_view = {
 	.suffixes = { ".speedscope" },
 	.columns = OP_COLUMNS_BY_EVENT,
 	.traits = OP_SHOWS_STACKS | OP_SHOWS_LINES | OP_SHOWS_TIMELINE | OP_SHOWS_THREADS,
+	.check = op_timeline_check,
 	.write = write_speedscope,
 };

@@ -113,9 +113,20 @@ static void join_pairs_of_steps(struct op_timeline *timeline)
 		entry->step /= 2;
 }
 
-int op_timeline_init(struct op_timeline *timeline, const struct op_profile *profile,
-		     const struct op_view_options *options, struct op_timeline_format format,
-		     struct op_error *err)
+int op_timeline_check(const struct op_profile *profile, const struct op_view_options *options,
+		      struct op_error *err)
+{
+	auto_free bool *is_wanted = op_wanted_samples(profile, options);
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		if (is_wanted[i] && profile->samples.items[i].amount.weight)
+			return 0;
+	}
+	return op_fail(err, "no stack is left to export; lower --threshold, or change -i and -e");
+}
+
+void op_timeline_init(struct op_timeline *timeline, const struct op_profile *profile,
+		      const struct op_view_options *options, struct op_timeline_format format)
 {
 	struct op_frame_tree_options frames = { .has_lines = format.has_lines,
 						.has_groups = options->query->is_grouping_given };
@@ -124,9 +135,6 @@ int op_timeline_init(struct op_timeline *timeline, const struct op_profile *prof
 	*timeline = (struct op_timeline){ .profile = profile };
 	op_tracks_init(&timeline->tracks, profile, is_wanted, options->query->merge);
 	op_frame_tree_init(&timeline->tree, profile, frames);
-	if (!timeline->tracks.count)
-		return op_fail(err, "no stack is left to export; lower --threshold, or change -i "
-				    "and -e");
 
 	auto_free uint32_t *step_of = add_steps(timeline);
 
@@ -139,7 +147,6 @@ int op_timeline_init(struct op_timeline *timeline, const struct op_profile *prof
 		join_pairs_of_steps(timeline);
 		sort_and_add_up(timeline, places);
 	}
-	return 0;
 }
 
 void op_timeline_deinit(struct op_timeline *timeline)

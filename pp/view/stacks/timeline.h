@@ -51,10 +51,13 @@ struct op_timeline_format {
 	bool has_lines; /* as for the frame tree */
 };
 
-/* Fails if the options leave no stack. The timeline must be deinitialised even then. */
-int op_timeline_init(struct op_timeline *timeline, const struct op_profile *profile,
-		     const struct op_view_options *options, struct op_timeline_format format,
-		     struct op_error *err);
+/* The check of a view. It fails if the options leave no stack, which viewers cannot show. */
+int op_timeline_check(const struct op_profile *profile, const struct op_view_options *options,
+		      struct op_error *err);
+
+/* The profile must have passed that check. */
+void op_timeline_init(struct op_timeline *timeline, const struct op_profile *profile,
+		      const struct op_view_options *options, struct op_timeline_format format);
 void op_timeline_deinit(struct op_timeline *timeline);
 #define auto_timeline op_auto(op_timeline_deinit)
 
