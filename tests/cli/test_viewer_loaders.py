@@ -40,7 +40,11 @@ class Profiler:
     def load(self, path):
         """Its own "load" gives the daemon only half a second to start, too little under load."""
         daemon = self.spawn("node", PROFILER, "--daemon", Path(path).resolve(), "--session", "test")
-        wait_until(lambda: daemon.poll() or self.run("status", status=None).returncode == 0, 120)
+
+        # A command that comes before the daemon has written this file would remove its socket.
+        state = Path(os.environ["PROFILER_CLI_SESSION_DIR"], "test.json")
+        wait_until(lambda: state.exists() and state.read_text().rstrip().endswith("}"), 60)
+        wait_until(lambda: daemon.poll() or self.run("status", status=None).returncode == 0, 60)
 
     def run(self, *words, **options):
         return run("node", PROFILER, *words, "--session", "test", **options)
