@@ -6,7 +6,6 @@
 #include "libutil/progress.h"
 #include "pp/code/listing.h"
 #include "pp/code/source_files.h"
-#include "pp/model/scripts.h"
 #include "pp/names/kinds.h"
 #include "pp/query/finder.h"
 
@@ -14,7 +13,7 @@ enum {
 	MOST_BODIES = 100,
 	LONGEST_WHOLE_LISTING = 400,
 	INSTRUCTIONS_AROUND = 8,
-	LINES_AROUND = 9, /* what detail.js shows, and half the gap that it closes */
+	LINES_AROUND = 9, /* what listing.js shows, and half the gap that it closes */
 };
 
 struct file {
@@ -205,46 +204,14 @@ static void add_hot_bodies(struct op_html_code *code, const struct op_query *que
 	op_lister_destroy(lister);
 }
 
-static void add_script_line(struct op_html_code *code, uint32_t id)
+static void note_scripts(struct op_html_code *code)
 {
-	const struct op_location *location = &code->profile->locations.items[id];
-	const struct op_symbol *symbol = &code->profile->symbols.items[location->symbol];
-	uint32_t image = location->key.image;
+	for (size_t i = 0; i < code->profile->images.count; i++) {
+		const struct op_profile_image *image = &code->profile->images.items[i];
 
-	add_file(code, symbol->line, image, true);
-	op_vector_push(&code->places, ((struct place){ add_file(code, location->line, image, true),
-						       location->line.number, -1, 0 }));
-	code->place_of[id] = (uint32_t)code->places.count;
-	op_replace_string(&code->why_no_code[image],
-			  op_naming_kind_of(&code->profile->images.items[image])->why_no_code);
-}
-
-/* A script's line has the samples of the native code that it calls, too. */
-static void add_hot_script_functions(struct op_html_code *code)
-{
-	const struct op_profile *profile = code->profile;
-	auto_free struct ranked_body *ranked = op_alloc(profile->symbols.count, sizeof(*ranked));
-	auto_free bool *is_hot = op_alloc(profile->symbols.count, sizeof(*is_hot));
-	auto_free bool *is_sampled = op_alloc(profile->locations.count, sizeof(*is_sampled));
-
-	op_each (sample, &profile->samples) {
-		uint32_t location = op_innermost_script(profile, sample);
-
-		if (location == OP_NO_LOCATION)
-			continue;
-
-		uint32_t symbol = profile->locations.items[location].symbol;
-
-		is_sampled[location] = true;
-		ranked[symbol].index = symbol;
-		ranked[symbol].heat += (double)sample->amount.count;
-	}
-	qsort(ranked, profile->symbols.count, sizeof(*ranked), compare_heats);
-	for (size_t i = 0; i < OP_MIN(profile->symbols.count, (size_t)MOST_BODIES); i++)
-		is_hot[ranked[i].index] |= ranked[i].heat > 0;
-	for (uint32_t id = 0; id < profile->locations.count; id++) {
-		if (is_sampled[id] && is_hot[profile->locations.items[id].symbol])
-			add_script_line(code, id);
+		if (image->image.kind == OP_IMAGE_SCRIPT)
+			op_replace_string(&code->why_no_code[i],
+					  op_naming_kind_of(image)->why_no_code);
 	}
 }
 
@@ -259,10 +226,10 @@ struct op_html_code *op_html_code_create(const struct op_profile *profile,
 						  .search = &code->search };
 	code->place_of = op_alloc(profile->locations.count, sizeof(*code->place_of));
 	code->why_no_code = op_alloc(profile->images.count, sizeof(*code->why_no_code));
-	if (!options->no_source)
+	if (!options->no_source) {
 		add_hot_bodies(code, options->query);
-	if (!options->no_source && profile->script_samples)
-		add_hot_script_functions(code);
+		note_scripts(code);
+	}
 	return code;
 }
 
@@ -283,7 +250,13 @@ void op_html_code_destroy(struct op_html_code *code)
 
 int32_t op_html_code_location(const struct op_html_code *code, uint32_t location)
 {
-	return location == OP_NO_LOCATION ? -1 : (int32_t)code->place_of[location] - 1;
+	return (int32_t)code->place_of[location] - 1;
+}
+
+int32_t op_html_code_show_line(struct op_html_code *code, struct op_source_line line,
+			       uint32_t image)
+{
+	return add_file(code, line, image, true);
 }
 
 int32_t op_html_code_file(struct op_html_code *code, const char *path)

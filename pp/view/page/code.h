@@ -15,6 +15,10 @@ void op_html_code_destroy(struct op_html_code *code);
 int32_t op_html_code_location(const struct op_html_code *code, uint32_t location);
 int32_t op_html_code_file(struct op_html_code *code, const char *path);
 
+/* Puts the text around a line of that image into the page, and returns the index of its file. */
+int32_t op_html_code_show_line(struct op_html_code *code, struct op_source_line line,
+			       uint32_t image);
+
 /* Writes the members "locations", "images", "files" and "listings". */
 void op_html_code_put(struct op_html_code *code, struct op_buffer *json);
 

@@ -1,14 +1,16 @@
 #include "pp/view/page/data.h"
 
 #include "libutil/json.h"
+#include "libutil/units.h"
 #include "pp/analysis/call_tree.h"
-#include "pp/model/columns.h"
+#include "pp/analysis/own_code.h"
+#include "pp/model/comparison.h"
 #include "pp/model/labels.h"
-#include "pp/model/scripts.h"
 #include "pp/model/stack.h"
-#include "pp/view/layout.h"
 #include "pp/view/page/code.h"
+#include "pp/view/page/heading.h"
 #include "pp/view/page/lanes.h"
+#include "pp/view/page/lines.h"
 
 #define NO_PARENT UINT32_MAX
 
@@ -40,7 +42,8 @@ struct sample_key {
 	int32_t location;
 	uint32_t lane;
 	uint32_t state;
-	int64_t script_location;
+	uint64_t inlined_depth;
+	struct op_html_chains lines;
 };
 
 struct sample {
@@ -48,19 +51,21 @@ struct sample {
 	struct op_amount amount;
 };
 
-struct samples {
-	OP_TABLE(struct sample) table;
+/* Only a comparison has an old side. */
+struct side {
+	OP_VECTOR(struct op_slice) slices; /* in order */
+	OP_TABLE(struct sample) samples;
 };
 
 struct builder {
 	const struct op_profile *profile;
 	struct op_html_code *code;
 	struct op_html_lanes *lanes;
+	struct op_html_lines *lines;
 	bool has_stacks;
 	OP_TABLE(struct function) functions;
 	OP_TABLE(struct node) nodes;
-	OP_VECTOR(struct op_slice) slices; /* in order */
-	struct samples samples[2]; /* the second has the baseline's */
+	struct side sides[OP_SIDES];
 };
 
 static uint32_t add_node(struct builder *builder, uint32_t parent, enum function_kind kind,
@@ -111,53 +116,74 @@ static int compare_slices(const void *left, const void *right)
 			  ((const struct op_slice *)right)->key);
 }
 
-static void add_samples(struct builder *builder)
+static void sort_slices(struct builder *builder)
+{
+	op_each (slice, &builder->profile->slices)
+		op_vector_push(&builder->sides[OP_NEW].slices, *slice);
+	op_each (slice, &builder->profile->baseline.slices)
+		op_vector_push(&builder->sides[OP_OLD].slices, *slice);
+	for (size_t i = 0; i < OP_SIDES; i++)
+		op_vector_sort(&builder->sides[i].slices, compare_slices);
+}
+
+static void add_sample(struct builder *builder, const struct op_profile_sample *sample,
+		       uint32_t node)
 {
 	const struct op_profile *profile = builder->profile;
-	uint32_t columns = (uint32_t)profile->columns.count;
+	const struct op_origin *origin = op_sample_origin(profile, sample);
+	bool is_old = op_origin_side(origin) == OP_OLD;
+	struct side *side = &builder->sides[op_origin_side(origin)];
+	const struct op_slice *slices =
+		is_old ? profile->baseline.slices.items : profile->slices.items;
+	uint64_t time = slices[sample->key.slice].key;
+	struct sample_key key = {
+		.node = node,
+		.slice = (uint32_t)op_vector_count_up_to(&side->slices, key, time) - 1,
+		.column = origin->column % (uint32_t)profile->columns.count,
+		.location = op_html_code_location(builder->code, sample->key.location),
+		.lane = op_html_lane_of(builder->lanes, sample),
+		.state = op_sample_activity(profile, sample).state,
+		.inlined_depth = op_sample_location(profile, sample)->inlined_count,
+		.lines = { -1, -1 },
+	};
+
+	/* The old side's lines may be those of another version of the file. */
+	if (!is_old)
+		key.lines = op_html_lines_of(builder->lines, sample);
+	op_amount_add(&op_table_get(&side->samples, &key)->amount, sample->amount);
+}
+
+static void add_samples(struct builder *builder, const struct op_view_options *options)
+{
+	const struct op_profile *profile = builder->profile;
 	auto_call_tree struct op_call_tree tree = { 0 };
 
-	op_each (slice, &profile->slices)
-		op_vector_push(&builder->slices, *slice);
-	op_vector_sort(&builder->slices, compare_slices);
+	sort_slices(builder);
 	op_call_tree_build(&tree, profile);
+	builder->lines = op_html_lines_create(profile, &tree, builder->code, !options->no_source);
 
 	auto_free uint32_t *node_of = add_nodes(builder, &tree);
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
-		const struct op_profile_sample *sample = &profile->samples.items[i];
-		uint32_t column = op_sample_origin(profile, sample)->column;
-		uint64_t time = profile->slices.items[sample->key.slice].key;
-		struct sample_key key = {
-			node_of[tree.leaves[i]],
-			(uint32_t)op_vector_count_up_to(&builder->slices, key, time) - 1,
-			column % columns,
-			op_html_code_location(builder->code, sample->key.location),
-			op_html_lane_of(builder->lanes, sample),
-			op_sample_activity(profile, sample).state,
-			op_html_code_location(builder->code, op_innermost_script(profile, sample)),
-		};
-
 		if (op_call_is_wanted(&tree.calls.items[tree.leaves[i]]))
-			op_amount_add(&op_table_get(&builder->samples[column / columns].table, &key)
-					       ->amount,
-				      sample->amount);
+			add_sample(builder, &profile->samples.items[i], node_of[tree.leaves[i]]);
 	}
 }
 
-static void put_samples(const struct samples *samples, const char *name, struct op_buffer *json)
+static void put_samples(const struct side *side, const char *name, struct op_buffer *json)
 {
 	op_json_open(json, name, '{');
-	op_json_integers(json, "node", sample, &samples->table, sample->key.node);
-	op_json_integers(json, "slice", sample, &samples->table, sample->key.slice);
-	op_json_integers(json, "event", sample, &samples->table, sample->key.column);
-	op_json_integers(json, "location", sample, &samples->table, sample->key.location);
-	op_json_integers(json, "scriptLocation", sample, &samples->table,
-			 sample->key.script_location);
-	op_json_integers(json, "lane", sample, &samples->table, sample->key.lane);
-	op_json_integers(json, "state", sample, &samples->table, sample->key.state);
-	op_json_integers(json, "count", sample, &samples->table, sample->amount.count);
-	op_json_integers(json, "weight", sample, &samples->table, sample->amount.weight);
+	op_json_integers(json, "node", sample, &side->samples, sample->key.node);
+	op_json_integers(json, "slice", sample, &side->samples, sample->key.slice);
+	op_json_integers(json, "event", sample, &side->samples, sample->key.column);
+	op_json_integers(json, "location", sample, &side->samples, sample->key.location);
+	op_json_integers(json, "inlinedDepth", sample, &side->samples, sample->key.inlined_depth);
+	op_json_integers(json, "ownLines", sample, &side->samples, sample->key.lines.own);
+	op_json_integers(json, "callLines", sample, &side->samples, sample->key.lines.callers);
+	op_json_integers(json, "lane", sample, &side->samples, sample->key.lane);
+	op_json_integers(json, "state", sample, &side->samples, sample->key.state);
+	op_json_integers(json, "count", sample, &side->samples, sample->amount.count);
+	op_json_integers(json, "weight", sample, &side->samples, sample->amount.weight);
 	op_json_close(json, '}');
 }
 
@@ -213,11 +239,20 @@ static const char *kind_of(const struct builder *builder, const struct function 
 	return suffix && (!suffix[3] || suffix[3] == '.') ? "library" : "program";
 }
 
+static uint32_t function_id(void *context, uint32_t symbol)
+{
+	struct builder *builder = context;
+
+	return op_table_intern(&builder->functions, &((struct function_key){ SYMBOL, symbol }));
+}
+
 static void put_functions(const struct builder *builder, struct op_buffer *json)
 {
 	struct op_buffer names = { 0 };
 	struct op_buffer kinds = { 0 };
+	auto_own_code struct op_own_code own = { 0 };
 
+	op_own_code_init(&own, builder->profile);
 	op_each (function, &builder->functions) {
 		auto_free char *name = name_of(builder, function);
 
@@ -233,15 +268,22 @@ static void put_functions(const struct builder *builder, struct op_buffer *json)
 			 op_html_code_file(builder->code, symbol_of(builder, function)->line.file));
 	op_json_integers(json, "line", function, &builder->functions,
 			 symbol_of(builder, function)->line.number);
+	op_json_integers(json, "isOwn", function, &builder->functions,
+			 function->key.kind == SYMBOL &&
+				 op_is_own_function(&own, function->key.index));
+	op_json_close(json, '}');
+}
+
+static void put_slices(const struct side *side, const char *name, struct op_buffer *json)
+{
+	op_json_open(json, name, '{');
+	op_json_integers(json, "start", slice, &side->slices, slice->start_ns / OP_MILLISECOND);
+	op_json_integers(json, "end", slice, &side->slices, slice->end_ns / OP_MILLISECOND);
 	op_json_close(json, '}');
 }
 
 static void put_tree(const struct builder *builder, struct op_buffer *json)
 {
-	op_json_open(json, "slices", '{');
-	op_json_integers(json, "start", slice, &builder->slices, slice->start_ns / OP_MILLISECOND);
-	op_json_integers(json, "end", slice, &builder->slices, slice->end_ns / OP_MILLISECOND);
-	op_json_close(json, '}');
 	op_json_open(json, "nodes", '{');
 	op_json_integers(
 		json, "back", node, &builder->nodes,
@@ -252,63 +294,14 @@ static void put_tree(const struct builder *builder, struct op_buffer *json)
 	put_functions(builder, json);
 }
 
-static void describe_recording(const struct op_profile *profile,
-			       const struct op_view_options *options, struct op_words *facts,
-			       struct op_words *notes)
+static void put_old_side(const struct builder *builder, const struct op_view_options *options,
+			 struct op_buffer *json)
 {
-	op_each (column, &profile->columns) {
-		const struct op_profile_event *event = &profile->events.items[column->event];
-
-		op_vector_push(facts, op_event_summary(&event->event));
-		if (event->idle.count)
-			op_vector_push(facts, op_format("%.1f%% idle, left out",
-							op_percent(event->idle.weight,
-								   event->selected.weight)));
-	}
-	if (*options->specification)
-		op_words_add(facts, options->specification);
-	op_preamble_lines(profile, notes);
-	op_each (recording, &profile->provenance.recordings) {
-		op_each (run, &recording->manifest->runs) {
-			if (*run->host && !op_words_contain(facts, run->host))
-				op_words_add(facts, run->host);
-			op_vector_push(notes, op_format("%s: %s (Linux %s, %s)",
-							op_show_date(run->start_ns).text,
-							run->command_line, run->kernel_release,
-							run->architecture));
-			op_each (notice, &run->notices) {
-				if (notice->level == OP_NOTE &&
-				    !op_words_contain(notes, notice->text))
-					op_words_add(notes, notice->text);
-			}
-		}
-	}
-	op_vector_push(notes, op_format("This page: %s", options->command_line));
-}
-
-static void put_heading(const struct builder *builder, const struct op_view_options *options,
-			struct op_buffer *json)
-{
-	const struct op_profile *profile = builder->profile;
-	const struct op_manifest *manifest = profile->provenance.recordings.items[0].manifest;
-	auto_words struct op_words facts = { 0 };
-	auto_words struct op_words notes = { 0 };
-	auto_words struct op_words events = { 0 };
-
-	describe_recording(profile, options, &facts, &notes);
-	op_name_event_columns(profile, &events);
-	op_json_string(json, "title", manifest->runs.items[manifest->runs.count - 1].command_line);
-	op_json_strings(json, "facts", &facts);
-	op_json_strings(json, "warnings", &profile->provenance.warnings);
-	op_json_strings(json, "notes", &notes);
-	op_json_strings(json, "events", &events);
-	op_json_integers(json, "isWallTime", column, &profile->columns,
-			 op_event_is_wall_time(&profile->events.items[column->event].event));
-	op_json_key(json, "threshold");
-	op_json_put_number(json, options->threshold);
-	op_json_flag(json, "hasStacks", builder->has_stacks);
-	op_json_flag(json, "hasCode", !options->no_source);
-	op_json_flag(json, "groupsArePaths", profile->grouped_by == OP_GROUPED_BY_APPLICATION);
+	put_samples(&builder->sides[OP_OLD], "oldSamples", json);
+	op_json_open(json, "comparison", '{');
+	op_html_put_sides(builder->profile, options, json);
+	put_slices(&builder->sides[OP_OLD], "oldSlices", json);
+	op_json_close(json, '}');
 }
 
 void op_html_data(const struct op_profile *profile, const struct op_view_options *options,
@@ -319,23 +312,27 @@ void op_html_data(const struct op_profile *profile, const struct op_view_options
 				   .lanes = op_html_lanes_create(profile),
 				   .has_stacks = op_profile_has_stacks(profile) };
 
-	add_samples(&builder);
+	add_samples(&builder, options);
 	op_json_open(json, NULL, '{');
-	put_heading(&builder, options, json);
+	op_html_put_heading(profile, options, json);
+	put_slices(&builder.sides[OP_NEW], "slices", json);
 	put_tree(&builder, json);
-	put_samples(&builder.samples[0], "samples", json);
+	put_samples(&builder.sides[OP_NEW], "samples", json);
 	if (op_profile_is_comparison(profile))
-		put_samples(&builder.samples[1], "oldSamples", json);
+		put_old_side(&builder, options, json);
 	else
 		op_json_string(json, "oldSamples", NULL);
 	op_html_lanes_put(builder.lanes, json);
+	op_html_lines_put(builder.lines, function_id, &builder, json);
 	op_html_code_put(builder.code, json);
 	op_json_close(json, '}');
+	op_html_lines_destroy(builder.lines);
 	op_html_code_destroy(builder.code);
 	op_html_lanes_destroy(builder.lanes);
 	op_table_deinit(&builder.functions);
 	op_table_deinit(&builder.nodes);
-	op_vector_deinit(&builder.slices);
-	op_table_deinit(&builder.samples[0].table);
-	op_table_deinit(&builder.samples[1].table);
+	for (size_t i = 0; i < OP_SIDES; i++) {
+		op_vector_deinit(&builder.sides[i].slices);
+		op_table_deinit(&builder.sides[i].samples);
+	}
 }

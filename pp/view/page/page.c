@@ -11,11 +11,25 @@
 
 EMBED(op_page_html, FILE_OF_PAGE("page.html"));
 EMBED(op_page_style, FILE_OF_PAGE("page.css"));
+/* clang-format off */
 EMBED(op_page_script,
-      FILE_OF_PAGE("text.js") FILE_OF_PAGE("model.js") FILE_OF_PAGE("frames.js")
-	      FILE_OF_PAGE("flame.js") FILE_OF_PAGE("timeline.js") FILE_OF_PAGE("lanes.js")
-		      FILE_OF_PAGE("table.js") FILE_OF_PAGE("detail.js") FILE_OF_PAGE("profile.js")
-			      FILE_OF_PAGE("main.js"));
+      FILE_OF_PAGE("text.js")
+      FILE_OF_PAGE("focus.js")
+      FILE_OF_PAGE("address.js")
+      FILE_OF_PAGE("model.js")
+      FILE_OF_PAGE("profile.js")
+      FILE_OF_PAGE("comparison.js")
+      FILE_OF_PAGE("search.js")
+      FILE_OF_PAGE("frames.js")
+      FILE_OF_PAGE("flame.js")
+      FILE_OF_PAGE("timeline.js")
+      FILE_OF_PAGE("lanes.js")
+      FILE_OF_PAGE("table.js")
+      FILE_OF_PAGE("hotspots.js")
+      FILE_OF_PAGE("listing.js")
+      FILE_OF_PAGE("detail.js")
+      FILE_OF_PAGE("main.js"));
+/* clang-format on */
 
 /* The data is in base64, so that no name in it can be taken for markup. */
 static void print_base64(const struct op_buffer *bytes, FILE *out)

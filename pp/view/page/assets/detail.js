@@ -1,206 +1,120 @@
-/* The chosen function: its source and assembly with their heat, and its callers and callees. */
-/* global NONE, byId, element, baseName, count, percent, neighbours */
+/* The chosen function: its numbers, and tabs for its source, its assembly, and its callers and callees. */
+/* global NONE, FocusGroup, Listing, byId, element, count, percent, neighbours, amountOf */
 /* global functionRow, numberCell, headingRow */
-/* global sampleCount */
 /* exported Detail */
 
-const LINES_AROUND = 3;
-const LONGEST_GAP_SHOWN = 12;
 const MOST_NEIGHBOURS = 200;
-const MOST_BLOCKS = 8;
-
-/** Adds up samples by two keys, such as file and line. The hottest block comes first. */
-class Heat {
-  constructor() {
-    this.blocks = new Map();
-    this.weight = 0;
-    this.hottest = 0;
-  }
-
-  add(key, place, weight, samples) {
-    const block = this.blocks.get(key) || { key, weight: 0, count: 0, places: new Map() };
-    const spot = block.places.get(place) || { weight: 0, count: 0 };
-
-    for (const amount of [block, spot]) {
-      amount.weight += weight;
-      amount.count += samples;
-    }
-    this.weight += weight;
-    this.hottest = Math.max(this.hottest, spot.weight);
-    block.places.set(place, spot);
-    this.blocks.set(key, block);
-  }
-
-  sorted() {
-    return [...this.blocks.values()].sort((a, b) => b.weight - a.weight);
-  }
-
-  row(spot, place, ...texts) {
-    const row = element("tr", {},
-                        numberCell(spot ? percent(spot.weight, this.weight) : ""),
-                        numberCell(spot ? count(spot.count) : "", "minor"),
-                        element("td", { className: "place" }, place),
-                        ...texts);
-
-    if (spot) {
-      row.className = spot.weight === this.hottest ? "hottest" : "hot";
-      row.style.background = `rgb(var(--heat) / ${0.06 + 0.44 * spot.weight / this.hottest})`;
-    }
-    return row;
-  }
-}
+const NOTHING = { weight: 0, count: 0 };
 
 class Detail {
   constructor(profile, onChoose, onTab) {
     this.profile = profile;
     this.onChoose = onChoose;
-    this.tabs = [...byId("tabs").children];
-    this.tabs.forEach((tab, index) => {
+    this.tabs = new FocusGroup(byId("tabs"), "row", tab => tab.click());
+    this.panel = new FocusGroup(byId("panel"), "column");
+    for (const tab of this.tabs.buttons)
       tab.addEventListener("click", () => onTab(tab.dataset.tab));
-      tab.addEventListener("keydown", event => {
-        const next = this.tabs[index + ({ ArrowLeft: -1, ArrowRight: 1 }[event.key] || NaN)];
-
-        if (next) {
-          next.focus();
-          next.click();
-        }
-      });
-    });
   }
 
   show(view, id, tab) {
     const panel = byId("panel");
 
-    for (const button of this.tabs)
+    for (const button of this.tabs.buttons)
       button.setAttribute("aria-selected", button.dataset.tab === tab);
+    this.tabs.setStop();
     this.showHeading(view, id);
-    if (id === NONE)
-      panel.replaceChildren(element("p", {}, "No function has samples here."));
-    else if (tab === "calls")
-      panel.replaceChildren(...this.calls(view, id));
-    else
-      panel.replaceChildren(...this.code(view, id, tab));
-
-    const hottest = panel.querySelector(".hottest");
-
-    panel.scrollTop = 0;
-    if (hottest)
-      panel.scrollTop = hottest.getBoundingClientRect().top - panel.getBoundingClientRect().top -
-                        panel.clientHeight / 2;
+    this.panel.replace(this.contents(view, id, tab));
+    panel.tabIndex = this.panel.buttons.length ? -1 : 0;
+    this.scrollToHottest(panel);
   }
 
-  showHeading({ totals, amounts }, id) {
+  contents(view, id, tab) {
+    if (id === NONE)
+      return [element("p", {}, view.matches ? "No function matches the search." : "No function has samples here.")];
+    if (tab === "calls")
+      return this.calls(view, id);
+    if (!view.totals.totalCount[id])
+      return [element("p", {}, `It has no samples ${view.comparison ? "on the new side" : "here"}.`)];
+    return [...view.comparison ? [element("p", {}, "These are the samples of the new side.")] : [],
+            ...new Listing(this.profile, view, id)[tab]()];
+  }
+
+  /** Only the first table counts, since that is the function's own file. */
+  scrollToHottest(panel) {
+    const hottest = panel.querySelector("table:first-of-type .hottest");
+
+    panel.scrollTo(0, 0);
+    if (!hottest)
+      return;
+
+    const bottom = hottest.getBoundingClientRect().bottom - panel.getBoundingClientRect().top;
+
+    if (bottom > 0.8 * panel.clientHeight)
+      panel.scrollTop = bottom - panel.clientHeight / 2;
+  }
+
+  /** Says how inlining divides the samples in the function's code, if it does. */
+  inliningText({ totals, amounts, comparison }, id) {
+    if (!this.profile.hasInlined)
+      return "";
+
+    const share = weight => percent(weight, amounts.weight);
+    const inCode = this.profile.samples.weight.reduce(
+      (sum, weight, sample) => this.profile.isInCodeOf(sample, id) && amounts.partOf(sample) ? sum + weight : sum, 0);
+    const own = totals.selfWeight[id];
+    const inCallers = inCode - totals.bodyWeight[id];
+    const sentences = [];
+
+    // The sums are rounded if they are very large.
+    if (inCode - own > 1e-9 * inCode)
+      sentences.push(`Its code has ${share(inCode)}${comparison ? " of the new side" : ""}: ${share(own)} in its ` +
+                     `own lines, and ${share(inCode - own)} in functions inlined into it.`);
+    if (inCallers > 1e-9 * inCode)
+      sentences.push(`It is inlined, so ${share(inCallers)} is part of its callers' code.`);
+    return sentences.join(" ");
+  }
+
+  showHeading(view, id) {
     const { profile } = this;
+    const { totals, oldTotals, amounts, comparison, selfField } = view;
+    const textOf = field => comparison ?
+      comparison.sentence(comparison.change(amountOf(oldTotals, field, id), amountOf(totals, field, id))) :
+      percent(amountOf(totals, field, id).weight, amounts.weight);
 
     byId("chosen").textContent = id === NONE ? "No function" : profile.shortNameOf(id);
     byId("chosen").title = id === NONE ? "" : profile.nameOf(id);
-    byId("chosen-facts").textContent = id === NONE ? "" : [
-      `self ${percent(totals.selfWeight[id], amounts.weight)}`,
-      `total ${percent(totals.totalWeight[id], amounts.weight)}`,
-      profile.imageOf(id),
-    ].join(" · ");
+    byId("chosen-facts").textContent = id === NONE ? "" :
+      [`Self ${textOf(selfField)}`, `Total ${textOf("total")}`, profile.imageOf(id)].join(" · ");
+    byId("chosen-inlining").textContent = id === NONE ? "" : this.inliningText(view, id);
+  }
+
+  /** In a comparison, this also has the calls that only the old side made. */
+  callTable({ amounts, comparison }, title, arcs, oldArcs) {
+    const changeOf = id => comparison.change(oldArcs.get(id) || NOTHING, arcs.get(id) || NOTHING);
+    const sizeOf = id => comparison ? Math.max(changeOf(id).old, changeOf(id).now) : arcs.get(id).weight;
+    const cellsOf = id => comparison ? comparison.cells(changeOf(id)) :
+      [numberCell(percent(arcs.get(id).weight, amounts.weight)), numberCell(count(arcs.get(id).count))];
+    const ids = [...new Set([...arcs.keys(), ...oldArcs.keys()])].sort((a, b) => sizeOf(b) - sizeOf(a));
+    const numbers = comparison ? [["Old", "number"], ["New", "number"], ["Change", "number change"]] :
+      [["Total", "number"], ["Samples", "number"]];
+
+    return element(
+      "table", { id: title.toLowerCase(), className: "rows" },
+      element("thead", {}, headingRow([...numbers, [ids.length ? title : `${title}: none`, "name"], ["", "image"]])),
+      element("tbody", {}, ...ids.slice(0, MOST_NEIGHBOURS).map(
+        id => functionRow(this.profile, id, cellsOf(id), this.onChoose))));
   }
 
   calls(view, id) {
-    const { callers, callees } = neighbours(this.profile.tree, view.amounts, id);
-    const whole = view.totals.totalWeight[id];
-    const list = (title, arcs) => element(
-      "table", { id: title.toLowerCase() },
-      headingRow([["Share", "number"], ["Samples", "number"], [title, "name"], ["", "image"]]),
-      ...arcs.slice(0, MOST_NEIGHBOURS).map(arc => functionRow(
-        this.profile, arc.id, [numberCell(percent(arc.weight, whole)), numberCell(count(arc.count))],
-        this.onChoose)));
+    const { tree, hasStacks } = this.profile;
 
-    if (!this.profile.hasStacks)
+    if (!hasStacks)
       return [element("p", {}, "This recording has no call stacks. Record with operf -g.")];
-    return [list("Callers", callers), element("h3"), list("Callees", callees)];
-  }
 
-  /**
-   * Adds up the function's own samples, and those of the functions inlined into it. A script's
-   * function also has those of the native code that it calls.
-   */
-  heatOf({ amounts }, id, keys, places) {
-    const { tree, samples, functions } = this.profile;
-    const isScript = functions.kind[id] === "script";
-    const isNative = node => functions.kind[tree.function[node]] !== "script";
-    const countsForCaller = node => isScript ? isNative(node) && tree.parent[node] !== NONE :
-      tree.isInlined[node];
-    const heat = new Heat();
+    const now = neighbours(tree, view.amounts, id);
+    const old = view.oldAmounts ? neighbours(tree, view.oldAmounts, id) : { callers: new Map(), callees: new Map() };
 
-    for (let sample = 0; sample < samples.node.length; sample++) {
-      const location = (isScript ? samples.scriptLocation : samples.location)[sample];
-      let node = samples.node[sample];
-
-      while (tree.function[node] !== id && countsForCaller(node))
-        node = tree.parent[node];
-      if (tree.function[node] === id && amounts.isChosen(sample))
-        heat.add(location === NONE ? NONE : keys[location], places[location], samples.weight[sample],
-                 samples.count[sample]);
-    }
-    return heat;
-  }
-
-  code(view, id, tab) {
-    const { locations } = this.profile;
-    const isSource = tab === "source";
-    const heat = isSource ? this.heatOf(view, id, locations.file, locations.line) :
-      this.heatOf(view, id, locations.listing, locations.instruction);
-    const blocks = heat.sorted();
-    const hidden = blocks.slice(MOST_BLOCKS).reduce((sum, block) => sum + block.count, 0);
-
-    if (!blocks.length)
-      return [element("p", {}, "It has no samples of its own here; see its callees.")];
-    return [
-      ...blocks.slice(0, MOST_BLOCKS).flatMap(block => {
-        if (block.key === NONE)
-          return [element("p", {}, `No ${tab} here for ${sampleCount(block.count)}: ` +
-                                   this.profile.whyNoCode(id, isSource))];
-        return isSource ? this.source(heat, block, id) : this.assembly(heat, block);
-      }),
-      ...hidden ? [element("p", {}, `${count(hidden)} more samples are in other places.`)] : [],
-    ];
-  }
-
-  source(heat, block, id) {
-    const file = this.profile.files[block.key];
-    const { functions } = this.profile;
-    const wanted = [...block.places.keys()];
-    const rows = [];
-    let next = null;
-
-    if (functions.file[id] === block.key)
-      wanted.push(functions.line[id]);
-    for (const line of wanted.sort((a, b) => a - b)) {
-      const around = this.profile.hasText(block.key) ? LINES_AROUND : 0;
-
-      if (next === null || line - around > next + (around && LONGEST_GAP_SHOWN)) {
-        if (rows.length && around)
-          rows.push(Object.assign(heat.row(null, "⋮", element("td")), { className: "gap" }));
-        next = line - around;
-      }
-      for (; next <= line + around; next++) {
-        if (next in file.lines || block.places.has(next))
-          rows.push(heat.row(block.places.get(next), String(next), element("td", {}, file.lines[next] || "")));
-      }
-    }
-    return [element("h3", {}, file.problem ? `${file.path}: ${file.problem}` : file.path),
-            element("table", { className: "code" }, ...rows)];
-  }
-
-  assembly(heat, block) {
-    const listing = this.profile.listings[block.key];
-    const table = element("table", { className: "code" });
-    let lastPlace = "";
-
-    listing.text.forEach((text, index) => {
-      const file = this.profile.files[listing.file[index]];
-      const place = file ? `${baseName(file.path)}:${listing.line[index]}` : "";
-
-      table.append(heat.row(block.places.get(index), listing.address[index], element("td", {}, text),
-                            element("td", { className: "place minor" }, place === lastPlace ? "" : place)));
-      lastPlace = place;
-    });
-    return [element("h3", {}, listing.name), table];
+    return [this.callTable(view, "Callers", now.callers, old.callers),
+            this.callTable(view, "Callees", now.callees, old.callees)];
   }
 }

@@ -1,5 +1,6 @@
 /* The flame graph, with its root at the top. The canvas covers only the rows that are in view. */
-/* global NONE, byId, colour, fitCanvas, showTooltip, hideTooltip, sampleCount, percent, change */
+/* global NONE, byId, colour, fitCanvas, showTooltip, hideTooltip, count, sampleCount, percent */
+/* global weightText, isShortcut */
 /* exported Flame */
 
 const ROW = 18;
@@ -7,8 +8,9 @@ const TALLEST_FLAME = 30 * ROW;
 const NARROWEST_FRAME = 0.6;
 const NARROWEST_LABEL = 28;
 
-/* A share that changes by this much of itself gets the full red or blue. */
+/* An amount that changes by this much of itself gets the full red or blue. */
 const FULL_CHANGE = 0.5;
+const FAINTEST_CHANGE = 0.2;
 
 function mix(from, to, part) {
   const channel = (hex, at) => parseInt(hex.slice(at, at + 2), 16);
@@ -36,17 +38,26 @@ class Flame {
 
   /** matches has a flag for each function, and is null if there is no search. */
   show(root, path, matches) {
+    const zoomed = root.follow(path);
+    const cursor = zoomed === this.zoomed ? this.cursor : zoomed;
+
     this.root = root;
-    this.zoomed = root.follow(path);
+    this.zoomed = zoomed;
     this.matches = matches;
     this.layOut();
-    this.moveCursor(this.zoomed);
+    this.moveCursor(cursor);
+  }
+
+  /** In a comparison it is enough to pass on one side. */
+  passesThreshold({ weight, oldWeight }) {
+    const least = this.profile.threshold / 100;
+
+    return weight >= least * this.root.weight || (oldWeight > 0 && oldWeight >= least * this.root.oldWeight);
   }
 
   layOut() {
     const width = this.view.clientWidth;
-    const narrowest = Math.max(NARROWEST_FRAME * this.zoomed.width / width,
-                               this.profile.threshold / 100 * this.root.width);
+    const narrowest = NARROWEST_FRAME * this.zoomed.width / width;
     const scale = width / (this.zoomed.width || 1);
 
     this.rows = [];
@@ -59,7 +70,7 @@ class Flame {
         let x = box.x;
 
         for (const frame of box.frame.children) {
-          if (frame.width >= narrowest)
+          if (frame.width >= narrowest && this.passesThreshold(frame))
             below.push({ frame, x, width: frame.width * scale });
           x += frame.width * scale;
         }
@@ -79,21 +90,17 @@ class Flame {
       this.layOut();
   }
 
-  shareChange(frame) {
-    return frame.weight / (this.root.weight || 1) - frame.oldWeight / (this.root.oldWeight || 1);
-  }
-
   fillOf(frame, palette) {
     if (this.matches && this.matches[frame.id])
       return palette("match");
-    if (!this.profile.oldSamples)
+    if (!this.profile.comparison)
       return palette(this.profile.kindOf(frame.id, frame.isInlined));
 
-    const points = this.shareChange(frame);
-    const larger = frame.weight / (this.root.weight || 1) - Math.min(points, 0);
+    const { old, now, difference, isNoise } = frame.change;
+    const strength = Math.min(Math.abs(difference) / Math.max(old, now) / FULL_CHANGE, 1);
 
-    return mix(palette("same"), palette(points > 0 ? "more" : "less"),
-               Math.min(Math.abs(points) / (larger || 1) / FULL_CHANGE, 1));
+    return mix(palette("same"), palette(difference > 0 ? "more" : "less"),
+               isNoise ? 0 : Math.max(strength, FAINTEST_CHANGE));
   }
 
   paintLabel(context, box, y) {
@@ -139,11 +146,12 @@ class Flame {
   }
 
   describe(frame) {
-    const lines = [`${sampleCount(frame.count)}, ${percent(frame.weight, this.root.weight)}`];
+    const { comparison, event } = frame.source;
+    const lines = comparison ?
+      [comparison.sentence(frame.change), `${count(frame.oldCount)} → ${sampleCount(frame.count)}`] :
+      [`${sampleCount(frame.count)}, ${percent(frame.weight, this.root.weight)}, ` +
+       weightText(frame.weight, this.profile.isTime[event], " events")];
 
-    if (this.profile.oldSamples)
-      lines.push(`was ${percent(frame.oldWeight, this.root.oldWeight)} ` +
-                 `(${change(this.shareChange(frame))} points)`);
     if (frame.id !== NONE && this.profile.imageOf(frame.id))
       lines.push(`${frame.isInlined ? "inlined in" : "in"} ${this.profile.imageOf(frame.id)}`);
     return [frame.id === NONE ? "all" : this.profile.nameOf(frame.id), lines];
@@ -188,6 +196,8 @@ class Flame {
     };
     const zooms = { Enter: this.cursor, Backspace: this.zoomed.parent, Escape: this.root };
 
+    if (isShortcut(event))
+      return;
     if (moves[event.key])
       this.moveCursor(moves[event.key]);
     else if (event.key in zooms)

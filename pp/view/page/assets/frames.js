@@ -18,21 +18,30 @@ class Frame {
     this.weight = 0;
     this.count = 0;
     this.oldWeight = 0;
+    this.oldCount = 0;
     this.knownChildren = null;
   }
 
-  /** source has tree, amounts, oldAmounts (or null), isInverted, hasOldWidths and nameOf(id). */
+  /** source is a view, with tree, isInverted, hasOldWidths and nameOf(id). */
   static root(source) {
     const root = new Frame(source, null, NONE);
 
     root.weight = source.amounts.weight;
     root.count = source.amounts.count;
     root.oldWeight = source.oldAmounts ? source.oldAmounts.weight : 0;
+    root.oldCount = source.oldAmounts ? source.oldAmounts.count : 0;
     return root;
   }
 
   get width() {
     return this.source.hasOldWidths ? this.oldWeight : this.weight;
+  }
+
+  /** It is null unless the page is a comparison. */
+  get change() {
+    const { comparison } = this.source;
+
+    return comparison && comparison.change({ weight: this.oldWeight, count: this.oldCount }, this);
   }
 
   /** Returns the ids of the functions that lead from the root to this frame. */
@@ -96,6 +105,7 @@ class Frame {
   addTo(children, node, leaf) {
     const { tree, amounts, oldAmounts, isInverted } = this.source;
     const weightIn = some => (isInverted ? some.selfWeight : some.totalWeight)[leaf];
+    const countIn = some => (isInverted ? some.selfCount : some.totalCount)[leaf];
     const weight = weightIn(amounts);
     const oldWeight = oldAmounts ? weightIn(oldAmounts) : 0;
     const id = tree.function[node];
@@ -112,6 +122,7 @@ class Frame {
     child.isInlined = child.isInlined && tree.isInlined[node] === 1;
     child.weight += weight;
     child.oldWeight += oldWeight;
-    child.count += (isInverted ? amounts.selfCount : amounts.totalCount)[leaf];
+    child.count += countIn(amounts);
+    child.oldCount += oldAmounts ? countIn(oldAmounts) : 0;
   }
 }

@@ -50,8 +50,7 @@ class Lanes {
 
       onChoose(row && row.choice !== this.choice ? row.choice : "");
     });
-    /** @type {HTMLElement} */ (byId("states")).append(
-      ...STATES.map(state => element("li", {}, swatch(state), state)));
+    byId("states").append(...STATES.map(state => element("li", {}, swatch(state), state)));
   }
 
   /** A choice is "", "all", "idle", "pool:" and a name, or the index of a lane. */

@@ -2,7 +2,9 @@
  * The call tree, and what the chosen samples add up to in it. pp/view/page/data.h describes the data.
  * A node comes after its parent. In a differential page the tree holds both profiles.
  */
-/* exported Tree, Amounts, functionTotals, neighbours, matchedAmount */
+/* exported Tree, Amounts, amountOf, functionTotals, neighbours, matchedAmount */
+
+/** @typedef {{weight: number, count: number}} Amount */
 
 const NONE = -1;
 
@@ -11,16 +13,17 @@ class Tree {
     const size = nodes.back.length;
 
     this.size = size;
-    this.parent = Int32Array.from(nodes.back, (back, node) => back ? node - back : NONE);
-    this.function = Int32Array.from(nodes.function);
-    this.isInlined = Uint8Array.from(nodes.inlined);
+    this.parent = new Int32Array(size);
+    this.function = new Int32Array(nodes.function);
+    this.isInlined = new Uint8Array(nodes.inlined);
     this.root = new Int32Array(size);
     this.firstChild = new Int32Array(size).fill(NONE);
     this.sibling = new Int32Array(size).fill(NONE);
     this.roots = [];
     for (let node = 0; node < size; node++) {
-      const parent = this.parent[node];
+      const parent = nodes.back[node] ? node - nodes.back[node] : NONE;
 
+      this.parent[node] = parent;
       this.root[node] = parent === NONE ? node : this.root[parent];
       if (parent === NONE) {
         this.roots.push(node);
@@ -49,22 +52,29 @@ class Tree {
   }
 }
 
-/** Shares go by weight; the count is what is shown as samples. */
+/**
+ * Shares go by weight; the count is what is shown as samples. A node's amounts are:
+ *   self   the samples that end in it
+ *   body   those in its machine code, which has its inlined functions too; "opreport -l" counts these
+ *   total  those of it and of all that it calls
+ */
 class Amounts {
-  constructor(tree, samples, isChosen) {
-    this.samples = samples;
-    this.isChosen = isChosen;
+  /** partOf gives the part of a sample that is chosen: a number up to 1, or a flag. */
+  constructor(tree, samples, partOf) {
+    this.partOf = partOf;
     this.selfWeight = new Float64Array(tree.size);
     this.selfCount = new Float64Array(tree.size);
+    this.bodyWeight = new Float64Array(tree.size);
+    this.bodyCount = new Float64Array(tree.size);
     this.weight = 0;
     this.count = 0;
     for (let sample = 0; sample < samples.node.length; sample++) {
-      if (!isChosen(sample))
-        continue;
-      this.selfWeight[samples.node[sample]] += samples.weight[sample];
-      this.selfCount[samples.node[sample]] += samples.count[sample];
-      this.weight += samples.weight[sample];
-      this.count += samples.count[sample];
+      const part = partOf(sample);
+
+      // The count stays whole, since it says how well the weight is known.
+      if (part)
+        this.add(tree, samples.node[sample], samples.inlinedDepth[sample], part * samples.weight[sample],
+                 samples.count[sample]);
     }
     this.totalWeight = this.selfWeight.slice();
     this.totalCount = this.selfCount.slice();
@@ -75,14 +85,30 @@ class Amounts {
       this.totalCount[tree.parent[node]] += this.totalCount[node];
     }
   }
+
+  add(tree, node, inlinedDepth, weight, count) {
+    let body = node;
+
+    for (let depth = inlinedDepth; depth > 0; depth--)
+      body = tree.parent[body];
+    this.selfWeight[node] += weight;
+    this.selfCount[node] += count;
+    this.bodyWeight[body] += weight;
+    this.bodyCount[body] += count;
+    this.weight += weight;
+    this.count += count;
+  }
 }
+
+/** field is "self", "body" or "total". */
+const amountOf = (totals, field, id) => ({ weight: totals[`${field}Weight`][id], count: totals[`${field}Count`][id] });
 
 /** Adds up the amounts by function. A stack counts once for a function, however often it recurses. */
 function functionTotals(tree, amounts, functionCount) {
   const totals = {};
   const active = new Int32Array(functionCount);
 
-  for (const field of ["selfWeight", "selfCount", "totalWeight", "totalCount"])
+  for (const field of ["selfWeight", "selfCount", "bodyWeight", "bodyCount", "totalWeight", "totalCount"])
     totals[field] = new Float64Array(functionCount);
   tree.walk(node => {
     const id = tree.function[node];
@@ -91,6 +117,8 @@ function functionTotals(tree, amounts, functionCount) {
       return false;
     totals.selfWeight[id] += amounts.selfWeight[node];
     totals.selfCount[id] += amounts.selfCount[node];
+    totals.bodyWeight[id] += amounts.bodyWeight[node];
+    totals.bodyCount[id] += amounts.bodyCount[node];
     if (!active[id]++) {
       totals.totalWeight[id] += amounts.totalWeight[node];
       totals.totalCount[id] += amounts.totalCount[node];
@@ -100,13 +128,13 @@ function functionTotals(tree, amounts, functionCount) {
   return totals;
 }
 
-/** The callers and the callees of a function, each counted once for a stack. */
+/** The callers and the callees of a function by their ids, each counted once for a stack. */
 function neighbours(tree, amounts, chosen) {
   const callers = new Map();
   const callees = new Map();
 
   function cross(arcs, id, node, step) {
-    const arc = arcs.get(id) || { id, weight: 0, count: 0, active: 0 };
+    const arc = arcs.get(id) || { weight: 0, count: 0, active: 0 };
 
     if (step > 0 && !arc.active) {
       arc.weight += amounts.totalWeight[node];
@@ -126,10 +154,8 @@ function neighbours(tree, amounts, chosen) {
     return true;
   }
 
-  const sorted = arcs => [...arcs.values()].sort((a, b) => b.weight - a.weight);
-
   tree.walk(node => amounts.totalCount[node] > 0 && pass(node, 1), node => pass(node, -1));
-  return { callers: sorted(callers), callees: sorted(callees) };
+  return { callers, callees };
 }
 
 /** Returns the amount of the stacks that have a matching function in any frame. */

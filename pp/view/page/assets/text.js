@@ -1,13 +1,16 @@
 /* Names and numbers for people, and small helpers for the DOM. Names only ever become text nodes. */
 /* exported byId, element, swatch, colour, fitCanvas, showTooltip, hideTooltip */
-/* exported sampleCount */
-/* exported shortName, baseName, count, percent, change, duration, clockTime, makeMatcher */
+/* exported isShortcut, foldName, shortName, baseName, count, sampleCount, percent, weightText, duration, clockTime */
 
 const LONGEST_WHOLE_NAME = 40;
 const RETURN_TYPE = /^(?!operator)(?:[\w:*&]|<…>| (?!new|delete))+? (?=[\w:~<…>]+<…>\()/;
 
-const byId = id => document.getElementById(id);
+const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
 
+/** Such keys are the browser's: Alt with an arrow goes back. AltGr, which types characters, is not one. */
+const isShortcut = event => (event.altKey || event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+
+/** @returns {HTMLElement} */
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
 
@@ -57,8 +60,8 @@ function hideTooltip() {
   byId("tooltip").hidden = true;
 }
 
-/** Folds what is inside a long C++ name's brackets, and drops its return type and "std::". */
-function shortName(name) {
+/** Folds what is inside a long C++ name's brackets, and drops its return type. */
+function foldName(name) {
   const kept = /\(anonymous namespace\)|operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)|[^]/gy;
   let folded = "";
   let depth = 0;
@@ -74,9 +77,12 @@ function shortName(name) {
       folded += opens ? `${piece}…` : piece;
     depth += opens;
   }
-  if (depth)
-    return name;
-  return folded.replace(RETURN_TYPE, "").replace(/\bstd::(?:__\w+::)?|\b__gnu_cxx::/g, "");
+  return depth ? name : folded.replace(RETURN_TYPE, "");
+}
+
+/** A long C++ name is displayed folded, and without "std::". */
+function shortName(name) {
+  return name.length <= LONGEST_WHOLE_NAME ? name : foldName(name).replace(/\bstd::(?:__\w+::)?|\b__gnu_cxx::/g, "");
 }
 
 const baseName = path => path.slice(path.lastIndexOf("/") + 1) || path;
@@ -84,18 +90,20 @@ const count = number => number.toLocaleString("en-US");
 const sampleCount = number => `${count(number)} ${number === 1 ? "sample" : "samples"}`;
 const percent = (part, whole) => `${(whole ? 100 * part / whole : 0).toFixed(2)}%`;
 
-/** The difference of two shares, in percentage points. */
-function change(points) {
-  const text = Math.abs(100 * points).toFixed(2);
+/** It has three digits. A unit is used only from a few of it, as "90 s" is clearer than "1.5 min". */
+function duration(milliseconds) {
+  const units = [["d", 86400e3, 3], ["h", 3600e3, 2], ["min", 60e3, 5], ["s", 1e3, 0.9995], ["ms", 1, 0.9995]];
+  const [unit, size] = units.find(([, length, least]) => milliseconds >= least * length) || ["µs", 1e-3];
 
-  return Number(text) ? `${points > 0 ? "+" : "−"}${text}` : text;
+  return milliseconds ? `${Number((milliseconds / size).toPrecision(3))} ${unit}` : "0 s";
 }
 
-function duration(milliseconds) {
-  const units = [["d", 86400e3], ["h", 3600e3], ["min", 60e3], ["s", 1e3]];
-  const [unit, size] = units.find(([, length]) => milliseconds >= length) || ["ms", 1];
-
-  return `${Number((milliseconds / size).toPrecision(3))} ${unit}`;
+/** A weight is in nanoseconds, or else a number of events. */
+function weightText(weight, isTime, noun = "") {
+  if (isTime)
+    return duration(weight / 1e6);
+  return weight.toLocaleString("en-US", weight < 1e6 ? { maximumFractionDigits: weight < 10 ? 1 : 0 } :
+    { notation: "compact", maximumSignificantDigits: 3 }) + noun;
 }
 
 function clockTime(milliseconds, withDate) {
@@ -103,14 +111,4 @@ function clockTime(milliseconds, withDate) {
   const local = new Date(milliseconds - date.getTimezoneOffset() * 60e3).toISOString();
 
   return local.slice(withDate ? 0 : 11, 19).replace("T", " ");
-}
-
-/** Returns null for an empty search, and throws if a regular expression is invalid. */
-function makeMatcher(search) {
-  if (search.length > 2 && search.startsWith("/") && search.endsWith("/")) {
-    const pattern = new RegExp(search.slice(1, -1));
-
-    return name => pattern.test(name);
-  }
-  return search ? name => name.toLowerCase().includes(search.toLowerCase()) : null;
 }

@@ -1,11 +1,12 @@
 /* Weight over time, stacked by application. A range is a pair of slices, both inside it. */
 /* global byId, element, swatch, colour, fitCanvas, showTooltip, hideTooltip */
-/* global sampleCount, duration, clockTime */
+/* global sampleCount, clockTime, isShortcut */
 /* exported Timeline */
 
 const NAMED_SERIES = 6;
 const AXIS_HEIGHT = 18;
 const TICK_SPACING = 110;
+const FINGER_SLACK = 8;
 const LONGEST_RELATIVE_AXIS = 10 * 60e3;
 
 class Timeline {
@@ -14,14 +15,16 @@ class Timeline {
     this.slices = profile.slices;
     this.start = this.slices.start[0];
     this.span = Math.max(Math.max(...this.slices.end) - this.start, 1);
+    this.hasDates = new Date(this.start).toDateString() !== new Date(this.start + this.span - 1).toDateString();
     this.onSelect = onSelect;
     this.canvas = byId("timeline");
     this.anchor = null;
-    this.dragStart = null;
+    this.drag = null;
     this.canvas.addEventListener("pointerdown", event => this.beginDrag(event));
     this.canvas.addEventListener("pointermove", event => this.move(event));
     this.canvas.addEventListener("pointerup", () => this.endDrag());
-    this.canvas.addEventListener("pointercancel", () => this.endDrag());
+    this.canvas.addEventListener("pointercancel", () => this.cancelDrag());
+    this.canvas.addEventListener("contextmenu", () => this.cancelDrag());
     this.canvas.addEventListener("pointerleave", hideTooltip);
     this.canvas.addEventListener("keydown", event => this.press(event));
   }
@@ -70,8 +73,8 @@ class Timeline {
 
   timeText(time) {
     if (this.span <= LONGEST_RELATIVE_AXIS)
-      return time > this.start ? duration(time - this.start) : "0 s";
-    return clockTime(time, this.span > 12 * 3600e3);
+      return `${(time - this.start) / 1000} s`;
+    return clockTime(time, this.hasDates);
   }
 
   rangeText([from, to]) {
@@ -129,11 +132,12 @@ class Timeline {
 
   paintAxis(context, height) {
     const width = this.canvas.clientWidth;
-    const wanted = this.span * TICK_SPACING / width * (this.span > 12 * 3600e3 ? 1.5 : 1);
+    const wanted = this.span * TICK_SPACING / width * (this.hasDates ? 1.5 : 1);
     const steps = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 10e3, 30e3, 60e3, 120e3, 300e3,
                    600e3, 1800e3, 3600e3, 3 * 3600e3, 6 * 3600e3, 12 * 3600e3, 86400e3];
     const step = steps.find(length => length >= wanted) || Math.ceil(wanted / 86400e3) * 86400e3;
-    const first = this.span <= LONGEST_RELATIVE_AXIS ? this.start : Math.ceil(this.start / step) * step;
+    const zone = new Date(this.start).getTimezoneOffset() * 60e3;
+    const first = this.span <= LONGEST_RELATIVE_AXIS ? this.start : Math.ceil((this.start - zone) / step) * step + zone;
 
     context.fillStyle = colour("faint");
     for (let time = first; time < this.start + this.span; time += step) {
@@ -164,19 +168,39 @@ class Timeline {
     this.show([Math.min(this.anchor, slice), Math.max(this.anchor, slice)]);
   }
 
+  /** A finger may be about to scroll, so nothing is shown as selected until it moves sideways or lifts. */
   beginDrag(event) {
+    if (event.button !== 0 || !event.isPrimary) {
+      this.cancelDrag();
+      return;
+    }
     this.canvas.setPointerCapture(event.pointerId);
-    this.dragStart = this.timeAt(event);
-    this.move(event);
+    this.drag = { start: this.timeAt(event), end: this.timeAt(event), x: event.clientX, y: event.clientY,
+                  isUndecided: event.pointerType !== "mouse", before: this.range };
+    this.continueDrag(event);
     hideTooltip();
+  }
+
+  continueDrag(event) {
+    const { drag } = this;
+    const across = Math.abs(event.clientX - drag.x);
+    const down = Math.abs(event.clientY - drag.y);
+
+    if (drag.isUndecided && down > Math.max(across, FINGER_SLACK)) {
+      this.cancelDrag();
+    } else if (!drag.isUndecided || across > FINGER_SLACK) {
+      drag.isUndecided = false;
+      drag.end = this.timeAt(event);
+      this.show(this.rangeBetween(drag.start, drag.end));
+    }
   }
 
   move(event) {
     const time = this.timeAt(event);
     const [slice] = this.rangeBetween(time, time) || [];
 
-    if (this.dragStart !== null)
-      this.show(this.rangeBetween(this.dragStart, time));
+    if (this.drag)
+      this.continueDrag(event);
     else if (slice === undefined)
       hideTooltip();
     else
@@ -186,18 +210,26 @@ class Timeline {
   }
 
   endDrag() {
-    if (this.dragStart !== null)
-      this.onSelect(this.range);
-    this.dragStart = null;
+    if (this.drag)
+      this.onSelect(this.rangeBetween(this.drag.start, this.drag.end));
+    this.drag = null;
+  }
+
+  cancelDrag() {
+    if (this.drag)
+      this.show(this.drag.before);
+    this.drag = null;
   }
 
   press(event) {
     const last = this.slices.start.length - 1;
     const step = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
 
-    if (event.key === "Escape")
+    if (event.key === "Escape" && this.drag)
+      this.cancelDrag();
+    else if (event.key === "Escape")
       this.onSelect(null);
-    if (!step)
+    if (!step || isShortcut(event))
       return;
     if (!this.range || !this.range.includes(this.anchor) || !this.range.includes(this.edge))
       [this.anchor, this.edge] = this.range || [0, -1];
