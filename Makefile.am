@@ -61,6 +61,7 @@ dist_doc_DATA = \
 	doc/from-oprofile.md \
 	doc/from-perf.md \
 	doc/names.md \
+	doc/page.md \
 	doc/page.png \
 	doc/optop.md \
 	doc/performance.md \
