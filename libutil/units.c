@@ -79,14 +79,19 @@ static int parse_quantity(const char *text, const struct unit *units, uint64_t *
 	return -1;
 }
 
-int op_parse_percent(const char *text, double *percent, struct op_error *err)
+int op_parse_percent_up_to(const char *text, unsigned most, double *percent, struct op_error *err)
 {
 	char *end;
 
 	*percent = strtod(text, &end);
-	if (end == text || (*end && strcmp(end, "%") != 0) || !(*percent >= 0 && *percent <= 100))
-		return op_fail(err, "\"%s\" is not a percentage from 0 to 100", text);
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(*percent >= 0 && *percent <= most))
+		return op_fail(err, "\"%s\" is not a percentage from 0 to %u", text, most);
 	return 0;
+}
+
+int op_parse_percent(const char *text, double *percent, struct op_error *err)
+{
+	return op_parse_percent_up_to(text, 100, percent, err);
 }
 
 int op_parse_time(const char *text, uint64_t *ns, struct op_error *err)

@@ -42,6 +42,7 @@ int op_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *valu
 
 /* Parses a number from 0 to 100, with an optional "%". */
 int op_parse_percent(const char *text, double *percent, struct op_error *err);
+int op_parse_percent_up_to(const char *text, unsigned most, double *percent, struct op_error *err);
 
 /* "500ms", "1.5s", "10m", "1h30m", "7 days". A bare number is seconds. */
 int op_parse_time(const char *text, uint64_t *ns, struct op_error *err);

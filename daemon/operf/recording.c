@@ -439,6 +439,10 @@ static int finish(struct recording *recording, struct op_error *err)
 			check_command_coverage(recording);
 	}
 
+	if (recording->request->command.count && !child->pid && child->exit_status)
+		op_notify(&recording->notices, OP_NOTE, OP_COMMAND_FAILED " %d",
+			  child->exit_status);
+
 	int result = op_collector_finish(recording->collector, recording->command_cpu_ns, err);
 	struct op_collector_status status = op_collector_status(recording->collector);
 

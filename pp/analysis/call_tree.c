@@ -1,5 +1,6 @@
 #include "pp/analysis/call_tree.h"
 
+#include "pp/model/columns.h"
 #include "pp/model/stack.h"
 
 struct placed_key {
@@ -198,6 +199,20 @@ void op_call_tree_deinit(struct op_call_tree *tree)
 	free(tree->leaves);
 	free(tree->self);
 	free(tree->total);
+}
+
+void op_drop_unwanted_stacks(struct op_profile *profile)
+{
+	auto_call_tree struct op_call_tree tree = { 0 };
+	size_t kept = 0;
+
+	op_call_tree_build(&tree, profile);
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		if (op_call_is_wanted(&tree.calls.items[tree.leaves[i]]))
+			profile->samples.items[kept++] = profile->samples.items[i];
+	}
+	profile->samples.count = kept;
+	op_add_up_columns(profile);
 }
 
 void op_call_tree_rows(const struct op_call_tree *tree, const struct op_profile *profile,

@@ -62,6 +62,9 @@ static inline bool op_call_is_wanted(const struct op_call *call)
 	return call->is_included && !call->is_excluded;
 }
 
+/* Removes the samples whose stacks do not pass those filters. */
+void op_drop_unwanted_stacks(struct op_profile *profile);
+
 /* Makes a row for each of the tree's functions, in the same order, with that many zero amounts. */
 void op_call_tree_rows(const struct op_call_tree *tree, const struct op_profile *profile,
 		       size_t amounts, struct op_rows *rows);

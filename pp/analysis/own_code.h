@@ -19,6 +19,7 @@ struct op_own_code {
 	const struct op_profile *profile;
 	bool takes_all; /* every frame counts as own */
 	bool *is_own_symbol;
+	bool *has_lines; /* by image */
 	OP_TABLE(struct op_judged_file) files;
 };
 

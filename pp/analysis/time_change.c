@@ -4,6 +4,9 @@
 
 #include "libutil/statistics.h"
 
+/* With less, Student's limit is so wide that a third run would hide what two have shown. */
+#define LEAST_FREEDOM 4U
+
 /* Wall time counts at least one sample for each entry, so its mean would be too small. */
 static double period_of(const struct op_profile *profile, enum op_side side, size_t column)
 {
@@ -34,7 +37,7 @@ struct op_time_judge op_time_judge_for(const struct op_profile *profile, size_t 
 		judge.periods[side] = period_of(profile, side, column);
 	}
 	if (judge.freedom)
-		judge.spread_limit = op_student_limit(chance, judge.freedom);
+		judge.spread_limit = op_student_limit(chance, OP_MAX(judge.freedom, LEAST_FREEDOM));
 	return judge;
 }
 

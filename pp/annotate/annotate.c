@@ -4,6 +4,7 @@
 #include "libutil/pager.h"
 #include "libutil/progress.h"
 #include "libutil/terminal.h"
+#include "pp/analysis/call_tree.h"
 #include "pp/annotate/assembly.h"
 #include "pp/annotate/own_source.h"
 #include "pp/annotate/source.h"
@@ -44,7 +45,7 @@ static struct op_query query_for_own_code(const struct op_query *usual)
 
 	query.column_rule = OP_COLUMNS_BY_EVENT;
 	query.wants_stacks = query.wants_inlined = query.can_do_without_lines = true;
-	query.folds_idle_threads = true;
+	query.follows_calls = query.folds_idle_threads = query.prefers_scripts = true;
 	if (!query.are_frames_given)
 		query.frames = OP_FRAMES_MIXED;
 	if (!query.is_name_style_given)
@@ -105,6 +106,8 @@ static int list_own_code(const struct op_annotate_request *request, struct op_er
 
 	if (load(&profile, &query, err) < 0)
 		return -1;
+	if (query.include_symbols.count || query.exclude_symbols.count)
+		op_drop_unwanted_stacks(&profile);
 	if (!op_has_own_source(&profile))
 		return 0;
 

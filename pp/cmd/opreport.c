@@ -35,6 +35,8 @@ enum {
 	FAIL_ABOVE,
 };
 
+enum { LARGEST_LIMIT = 10000 };
+
 struct command {
 	struct op_report_request request;
 	bool lists_sessions;
@@ -191,6 +193,7 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	}
 	switch (id) {
 	case THRESHOLD:
+		request->options.is_threshold_given = true;
 		return op_parse_percent(value, &request->options.threshold, err);
 	case COMPARE:
 		return set_comparison(request, value, err);
@@ -198,7 +201,7 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 		return set_basis(&request->query, value, err);
 	case FAIL_ABOVE:
 		request->has_limit = true;
-		return op_parse_percent(value, &request->limit, err);
+		return op_parse_percent_up_to(value, LARGEST_LIMIT, &request->limit, err);
 	case SORT:
 		return op_ordering_add(&request->options.ordering, value, err);
 	case OUTPUT_FILE:

@@ -61,7 +61,9 @@ static const struct poptOption view_options[] = {
 		 "begin with functions, inclusive, processes, threads, waits, calls or source"),
 	OP_VALUE("function", 0, FUNCTION, "NAME",
 		 "the function for calls and source, as optop shows it"),
-	OP_VALUE("span", 0, SPAN, "TIME", "how much time a screen adds up (default: one window)"),
+	OP_VALUE(
+		"span", 0, SPAN, "TIME",
+		"how much time a screen adds up (default: a window, or on a terminal at least 2s)"),
 	OP_VALUE("search-dirs", 0, SEARCH_DIRS, "DIRS", "look for source files here first"),
 	OP_VALUE("base-dirs", 0, BASE_DIRS, "DIRS", "cut these from their recorded paths"),
 	OP_GROUP(NULL, op_frames_option),
@@ -184,6 +186,8 @@ static int check_command(struct command *command, struct op_error *err)
 			"--function=NAME goes with --view=calls or --view=source, which need it");
 	if (command->has_batch_options && !command->is_batch)
 		return op_fail(err, "--iterations and --rows need --batch");
+	if (command->screens > 1 && op_spec_has_times(&query->spec))
+		op_log("--iterations has no effect: since: and until: give one screen");
 	if (!command->is_batch && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
 		return op_fail(err, "this is not a terminal; use --batch");
 	if (command->records && (names_a_recording(query) || op_spec_has_times(&query->spec)))
@@ -246,6 +250,7 @@ static int watch(struct command *command, const struct op_words *words, struct o
 	struct op_top *top = &command->top;
 
 	catch_signals();
+	top->range.shows_each_once = command->is_batch && !command->span_ns;
 	if (op_query_finish(&top->query, words, err) < 0 || check_command(command, err) < 0 ||
 	    choose_recording(command, err) < 0 ||
 	    op_top_range_init(&top->range, &top->query, command->span_ns, err) < 0)

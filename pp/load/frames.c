@@ -3,6 +3,7 @@
 #include "pp/model/build.h"
 #include "pp/model/labels.h"
 #include "pp/model/scripts.h"
+#include "pp/model/stack.h"
 
 #define NO_SCRIPT_NAME "[no script]"
 
@@ -21,6 +22,7 @@ struct prefix {
 struct chooser {
 	struct op_profile *profile;
 	enum op_frames frames;
+	bool prefers_scripts;
 	bool keeps_addresses; /* of JIT code, for a listing of its instructions */
 	bool *is_runtime; /* by image */
 	enum op_script_role *roles; /* by image */
@@ -184,12 +186,23 @@ static void choose_for_callers(struct chooser *chooser)
 		chooser->prefixes[id] = extend(chooser, *op_profile_stack_node(profile, id));
 }
 
-/* Such a sample has room for one frame. The runtime can only be told by its name then. */
+/* Without a stack, the runtime can only be told by its name. */
+static bool works_for_script(const struct chooser *chooser, uint32_t location, uint32_t script)
+{
+	const struct op_profile *profile = chooser->profile;
+	const struct op_image *image = &profile->images.items[image_of(profile, location)].image;
+
+	if (chooser->prefers_scripts)
+		return !op_image_is_kernel_code(image->kind);
+	return op_is_named_as_runtime(image->path,
+				      profile->images.items[image_of(profile, script)].image.path);
+}
+
+/* Such a sample has room for one frame. */
 static void choose_without_stack(const struct chooser *chooser, struct op_sample_key *key,
 				 const struct prefix *prefix)
 {
 	const struct op_profile *profile = chooser->profile;
-	const struct op_profile_image *images = profile->images.items;
 	uint32_t script = prefix->script - 1;
 	bool is_in_vm = chooser->prefixes[key->stack].vm_frame;
 
@@ -200,8 +213,7 @@ static void choose_without_stack(const struct chooser *chooser, struct op_sample
 		key->location = last_location(profile, prefix->chosen);
 	else if (chooser->frames == OP_FRAMES_MIXED && prefix->script &&
 		 op_is_named_script(profile, script) &&
-		 op_is_named_as_runtime(images[image_of(profile, key->location)].image.path,
-					images[image_of(profile, script)].image.path))
+		 works_for_script(chooser, key->location, script))
 		key->location = script;
 }
 
@@ -266,7 +278,14 @@ static void choose_for_wakeups(const struct chooser *chooser)
 	profile->wakeups = (typeof(recorded)){ 0 };
 	op_each (wakeup, &recorded) {
 		choose_for_sample(chooser, &wakeup->key.waiter);
-		choose_for_sample(chooser, &wakeup->key.waker);
+
+		/* Only its kernel frames show that a waker is an interrupt, or the end of a
+		 * process. */
+		struct op_profile_sample waker = { .key = wakeup->key.waker };
+
+		if (!op_stack_has(profile, &waker, op_is_hardware_interrupt) &&
+		    !op_stack_has(profile, &waker, op_is_ending_threads))
+			choose_for_sample(chooser, &wakeup->key.waker);
 		op_table_get(&profile->wakeups, &wakeup->key)->ns += wakeup->ns;
 	}
 	op_table_deinit(&recorded);
@@ -283,7 +302,7 @@ static bool has_script_image(const struct op_profile *profile)
 
 void op_choose_frames(struct op_profile *profile, const struct op_query *query)
 {
-	struct chooser chooser = { profile, query->frames,
+	struct chooser chooser = { profile, query->frames, query->prefers_scripts,
 				   .keeps_addresses =
 					   query->wants_code && query->frames == OP_FRAMES_NATIVE };
 

@@ -100,7 +100,17 @@ static void warn_about_times(struct op_profile *profile)
 	for (enum op_side side = OP_NEW; side < OP_SIDES; side++) {
 		if (profile->baseline.basis == OP_PER_TIME)
 			warn_about_silence(profile, side);
+		if (op_side_has_failed(profile, side))
+			op_profile_warn(profile,
+					"a command on the %s side has failed, and may not have "
+					"done all its work",
+					side == OP_OLD ? "old" : "new");
 	}
+	if (profile->baseline.is_basis_a_guess)
+		op_profile_warn(
+			profile,
+			"only a part of a command was sampled. If that part was chosen by time, "
+			"as with --duration, give --per=time; otherwise --per=run");
 }
 
 /* The symbol filters come last, since they may name a function that only one side has. */

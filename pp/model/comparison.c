@@ -27,13 +27,27 @@ uint64_t op_side_length(const struct op_profile *profile, enum op_side side)
 	return op_sampled_length(op_side_provenance(profile, side));
 }
 
-static bool is_of_whole_commands(const struct op_provenance *provenance)
+bool op_side_has_failed(const struct op_profile *profile, enum op_side side)
 {
-	op_each (run, &provenance->runs) {
-		if (!run->has_command)
-			return false;
+	op_each (run, &op_side_provenance(profile, side)->runs) {
+		if (run->has_failed)
+			return true;
 	}
-	return !op_spec_has_times(provenance->spec);
+	return false;
+}
+
+static bool has_run_of(const struct op_profile *profile, enum op_run_kind kind)
+{
+	for (enum op_side side = OP_NEW; side < OP_SIDES; side++) {
+		const struct op_provenance *provenance = op_side_provenance(profile, side);
+
+		op_each (run, &provenance->runs) {
+			if (kind ==
+			    (op_spec_has_times(provenance->spec) ? OP_RUN_OF_A_SPAN : run->kind))
+				return true;
+		}
+	}
+	return false;
 }
 
 static bool has_lengths(const struct op_profile *profile)
@@ -43,10 +57,8 @@ static bool has_lengths(const struct op_profile *profile)
 
 static enum op_basis usual_basis(const struct op_profile *profile)
 {
-	bool are_commands = is_of_whole_commands(&profile->provenance) &&
-			    is_of_whole_commands(&profile->baseline.provenance);
-
-	return are_commands || !has_lengths(profile) ? OP_PER_RUN : OP_PER_TIME;
+	return has_run_of(profile, OP_RUN_OF_A_SPAN) && has_lengths(profile) ? OP_PER_TIME :
+									       OP_PER_RUN;
 }
 
 void op_choose_basis(struct op_profile *profile, enum op_basis wanted)
@@ -55,6 +67,8 @@ void op_choose_basis(struct op_profile *profile, enum op_basis wanted)
 	double unit = (double)(op_side_length(profile, OP_NEW) ?: 1);
 
 	baseline->basis = wanted ?: usual_basis(profile);
+	baseline->is_basis_a_guess =
+		!wanted && baseline->basis == OP_PER_RUN && has_run_of(profile, OP_RUN_OF_A_PART);
 	for (enum op_side side = OP_NEW; side < OP_SIDES; side++) {
 		op_each (run, &op_side_provenance(profile, side)->runs) {
 			struct op_compared_run *added = op_vector_add(&baseline->runs);
@@ -163,5 +177,5 @@ char *op_describe_scaling(const struct op_profile *profile)
 				 op_show_time(op_side_length(profile, OP_NEW)).text);
 	return op_strdup(profile->baseline.runs.count > OP_SIDES ?
 				 "Times are the mean for one run." :
-				 "Times are for the whole run.");
+				 "Times are for one run, and not scaled.");
 }

@@ -24,6 +24,8 @@ struct op_amount op_side_total(const struct op_profile *profile, enum op_side si
 /* The lengths of its runs, added up. */
 uint64_t op_side_length(const struct op_profile *profile, enum op_side side);
 
+bool op_side_has_failed(const struct op_profile *profile, enum op_side side);
+
 /* Fills in the baseline's basis and runs. Its provenance must be there already. */
 void op_choose_basis(struct op_profile *profile, enum op_basis wanted);
 

@@ -240,6 +240,7 @@ struct op_baseline {
 	OP_TABLE(struct op_slice) slices;
 
 	enum op_basis basis;
+	bool is_basis_a_guess; /* only a part of a command was sampled */
 	OP_VECTOR(struct op_compared_run) runs; /* of both sides, the new one first */
 	bool keeps_runs_apart; /* there is one column, and a row has an amount for each run too */
 };

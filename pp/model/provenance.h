@@ -23,10 +23,17 @@ struct op_read_run_key {
 	uint32_t number;
 };
 
+enum op_run_kind {
+	OP_RUN_OF_A_SPAN, /* it lasted for as long as the user chose */
+	OP_RUN_OF_A_COMMAND,
+	OP_RUN_OF_A_PART, /* of a command, as with --duration, --delay or triggers */
+};
+
 /* The selected part of one run. */
 struct op_read_run {
 	struct op_read_run_key key;
-	bool has_command; /* it lasted as long as a command */
+	enum op_run_kind kind;
+	bool has_failed; /* its command has */
 	size_t selected_events;
 	uint64_t start_ns;
 	uint64_t end_ns;

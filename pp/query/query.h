@@ -62,6 +62,8 @@ struct op_query {
 	bool is_grouping_given; /* by --by */
 	enum op_frames frames;
 	bool are_frames_given; /* by --frames */
+	bool prefers_scripts; /* a mixed sample without a stack goes to its script from any library
+			       */
 	bool wants_lines;
 	bool can_do_without_lines;
 	bool wants_stacks;

@@ -25,6 +25,13 @@ struct candidates {
 
 int op_check_fit_for_limit(const struct op_profile *profile, double limit, struct op_error *err)
 {
+	if (profile->baseline.is_basis_a_guess)
+		return op_fail(
+			err,
+			"--fail-above needs --per=run or --per=time here, for the reason above");
+	if (op_side_has_failed(profile, OP_NEW) != op_side_has_failed(profile, OP_OLD))
+		return op_fail(err,
+			       "the command has failed on one side only, so its times say nothing");
 	for (enum op_side side = OP_NEW; side < OP_SIDES; side++) {
 		double missing = op_missing_percent(op_side_provenance(profile, side));
 
@@ -41,36 +48,30 @@ int op_check_fit_for_limit(const struct op_profile *profile, double limit, struc
 static bool matters(const struct op_profile *profile, const struct op_view_options *options,
 		    const struct op_amount *amounts)
 {
-	return op_any_column_reaches(profile, options->threshold ?: PERCENT_THAT_MATTERS, amounts,
-				     NULL);
+	return op_any_column_reaches(
+		profile, options->is_threshold_given ? options->threshold : PERCENT_THAT_MATTERS,
+		amounts, NULL);
 }
 
-/*
- * A function that only one side has may have been renamed, or be stripped code of another build.
- * So all of those are added up in unpaired, and judged as one.
- */
+/* A new function may have been renamed, or split off another. So it counts only in the total. */
 static void list_functions(struct candidates *candidates, const struct op_profile *profile,
-			   const struct op_view_options *options,
-			   const struct op_function_table *functions, struct op_amount *unpaired)
+			   const struct op_view_options *options, const struct op_rows *functions)
 {
-	op_each (row, &functions->rows) {
+	op_each (row, functions) {
 		const struct op_symbol *symbol = &profile->symbols.items[row->key.symbol];
 
-		if (!symbol->is_included || symbol->is_excluded)
+		if (!symbol->is_included || symbol->is_excluded ||
+		    !matters(profile, options, row->amounts))
 			continue;
-		if (!row->amounts[OP_OLD].weight || !row->amounts[OP_NEW].weight)
-			op_amounts_add(unpaired, op_function_self(functions, row),
-				       op_profile_width(profile));
-		else if (matters(profile, options, row->amounts))
+
+		auto_free char *name = op_frame_name(profile, symbol);
+
+		if (row->amounts[OP_OLD].weight)
 			op_vector_push(candidates,
-				       ((struct candidate){ op_frame_name(profile, symbol),
-							    row->amounts }));
+				       ((struct candidate){ op_take(&name), row->amounts }));
+		else if (!options->is_threshold_given)
+			op_log("%.200s is new, and is judged only as a part of the total", name);
 	}
-	if (matters(profile, options, unpaired))
-		op_vector_push(candidates,
-			       ((struct candidate){
-				       op_strdup("the new functions, against those that are gone"),
-				       unpaired }));
 }
 
 static char *describe(const struct op_time_judge *judge, const struct candidate *candidate,
@@ -103,8 +104,6 @@ bool op_has_regressed(const struct op_profile *profile, const struct op_view_opt
 		      double limit)
 {
 	auto_free struct op_amount *totals = op_total_amounts(profile);
-	auto_free struct op_amount *unpaired =
-		op_alloc(op_profile_width(profile), sizeof(*unpaired));
 	auto_function_table struct op_function_table functions = { 0 };
 	auto_vector struct candidates candidates = { 0 };
 	bool has_regressed = false;
@@ -112,7 +111,7 @@ bool op_has_regressed(const struct op_profile *profile, const struct op_view_opt
 	op_function_table_build(&functions, profile, op_wanted_parts(options) & OP_WITH_TOTALS);
 	op_rows_sort(&functions.rows, profile, &(struct op_ordering){ .by_change = true });
 	op_vector_push(&candidates, ((struct candidate){ op_strdup("the total"), totals }));
-	list_functions(&candidates, profile, options, &functions, unpaired);
+	list_functions(&candidates, profile, options, &functions.rows);
 
 	/* Only one direction fails. The total gets half of the chance, and the functions share the
 	 * rest. */

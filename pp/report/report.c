@@ -4,6 +4,7 @@
 
 #include "libutil/log.h"
 #include "libutil/progress.h"
+#include "pp/analysis/call_tree.h"
 #include "pp/analysis/unnamed.h"
 #include "pp/load/load.h"
 #include "pp/model/comparison.h"
@@ -116,9 +117,10 @@ static int load_and_write(struct op_report_request *request, struct op_error *er
 		op_remark_on_scripts(&profile, &request->query);
 	if (options->symbols || options->stats || (options->summary && !options->is_brief))
 		op_remark_on_missing_names(&profile, &request->query, options->stats);
-	if (request->has_limit && op_has_regressed(&profile, options, request->limit))
-		return OP_REPORT_FOUND_REGRESSION;
-	return 0;
+	if (!request->has_limit)
+		return 0;
+	op_drop_unwanted_stacks(&profile);
+	return op_has_regressed(&profile, options, request->limit) ? OP_REPORT_FOUND_REGRESSION : 0;
 }
 
 int op_report(struct op_report_request *request, struct op_error *err)

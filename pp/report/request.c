@@ -32,6 +32,10 @@ static int check_format(const struct op_report_request *request, bool is_compari
 		  is_text && (view->traits & OP_TAKES_DETAILS) },
 	};
 
+	if (options->summary && is_comparison)
+		return op_fail(
+			err,
+			"--summary is of one profile; for two, give --compare=time in its place");
 	for (size_t i = 0; i < OP_COUNT_OF(uses); i++) {
 		if (!uses[i].is_given || uses[i].is_taken)
 			continue;
@@ -59,7 +63,8 @@ static int check_combination(const struct op_view_options *options, const struct
 		return op_fail(err, "-a and --global-percent are about shares, and not times");
 	if (options->summary &&
 	    (options->symbols || options->stats || options->wakers || options->threshold > 0 ||
-	     options->no_header || options->ordering.whole_paths || query->is_grouping_given ||
+	     options->no_header || options->ordering.whole_paths || options->show_lines ||
+	     options->show_address || options->accumulated || query->is_grouping_given ||
 	     query->include_symbols.count || query->exclude_symbols.count))
 		return op_fail(err, "--summary is a view of its own; choose its samples with a "
 				    "specification, and leave out the options for tables");
@@ -144,9 +149,21 @@ static int choose_comparison(struct op_report_request *request, bool is_comparis
 		options->compare = OP_COMPARE_TIMES;
 	options->ordering.by_change = options->compare == OP_COMPARE_TIMES;
 	options->hides_small_noise = options->compare == OP_COMPARE_TIMES && !request->no_fold &&
-				     !options->no_header && options->threshold <= 0 &&
+				     !options->no_header && !options->is_threshold_given &&
 				     !request->query.include_symbols.count;
 	return 0;
+}
+
+static void complete_summary_query(struct op_query *query)
+{
+	if (query->frames == OP_FRAMES_SCRIPT) {
+		op_log("--frames=script has no effect: the summary goes by a script's functions "
+		       "anyway");
+		query->frames = OP_FRAMES_MIXED;
+	}
+	query->prefers_scripts = true;
+	if (!query->is_name_style_given)
+		query->name_style = OP_NAMES_BRIEF;
 }
 
 /* Tells the query what the view needs to have loaded. */
@@ -171,8 +188,8 @@ static void complete_query(struct op_report_request *request)
 	query->wants_inlined = shows_inlined && !request->no_inline;
 	query->wants_threads |= (traits & OP_SHOWS_THREADS) != 0;
 	query->wants_wakers = (traits & OP_SHOWS_WAKERS) && (options->wakers || !query->fleet_url);
-	if (options->summary && !query->is_name_style_given)
-		query->name_style = OP_NAMES_BRIEF;
+	if (options->summary)
+		complete_summary_query(query);
 	query->folds_idle_threads = traits & OP_FOLDS_IDLE_THREADS;
 	query->wants_timeline = traits & OP_SHOWS_TIMELINE;
 	query->wants_code = ((traits & OP_SHOWS_CODE) && !options->no_source) ||

@@ -6,7 +6,19 @@
 
 /* The collector needs a moment to write a window. */
 #define WRITING_TIME (100 * OP_MILLISECOND)
+#define LONGEST_WRITING_TIME (5 * OP_SECOND)
 #define RETRY_TIME (500 * OP_MILLISECOND)
+
+/* A window without samples is not stored. One that is long overdue is taken to be such a one. */
+static void add_silence(struct op_top_range *range, const struct op_run *run)
+{
+	uint64_t due = op_clock_ns(CLOCK_REALTIME) - LONGEST_WRITING_TIME;
+	uint64_t boundary = due - due % (run->window_ns ?: OP_SECOND);
+
+	range->first_ns = OP_MIN(range->first_ns, run->start_ns);
+	if (boundary > run->start_ns)
+		range->last_ns = OP_MAX(range->last_ns, boundary);
+}
 
 /* An open segment may have no window yet. Then the one before it has the end. */
 static void add_session(struct op_top_range *range, const struct op_open_session *session)
@@ -23,6 +35,8 @@ static void add_session(struct op_top_range *range, const struct op_open_session
 		if (extent.samples)
 			range->last_ns = OP_MAX(range->last_ns, extent.end_ns);
 	}
+	if (session->is_recording && manifest->runs.count)
+		add_silence(range, &manifest->runs.items[manifest->runs.count - 1]);
 }
 
 static int read_extent(struct op_top_range *range, const struct op_query *query,
@@ -53,6 +67,8 @@ int op_top_range_init(struct op_top_range *range, const struct op_query *query, 
 {
 	const struct op_spec *spec = &query->spec;
 
+	if (spec->since_ns && span_ns)
+		return op_fail(err, "since: gives the span already; leave out --span");
 	if (read_extent(range, query, err) < 0)
 		return -1;
 	range->is_paused = op_spec_has_times(spec);
@@ -63,7 +79,10 @@ int op_top_range_init(struct op_top_range *range, const struct op_query *query, 
 		return op_fail(err, "the recording ends before that time, at %s",
 			       op_show_date(range->last_ns).text);
 	else if (span_ns || range->is_recording)
-		range->span_ns = in_whole_windows(range, span_ns ?: SHORTEST_SPAN);
+		range->span_ns =
+			in_whole_windows(range, span_ns			       ?:
+							range->shows_each_once ? 1 :
+										 SHORTEST_SPAN);
 	else
 		range->span_ns = in_whole_windows(range, range->last_ns - range->first_ns);
 	return 0;
@@ -76,6 +95,10 @@ int op_top_range_update(struct op_top_range *range, const struct op_query *query
 		return -1;
 	if (range->is_paused || range->end_ns == range->last_ns)
 		return 0;
+	if (range->shows_each_once && range->last_ns < range->end_ns)
+		return 0;
+	if (range->shows_each_once)
+		range->span_ns = range->last_ns - (range->end_ns ?: range->first_ns - 1);
 	range->end_ns = range->last_ns;
 	return 1;
 }

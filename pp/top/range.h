@@ -15,6 +15,9 @@ struct op_top_range {
 	uint64_t end_ns;
 	uint64_t span_ns;
 	bool is_paused;
+
+	/* Set this before the init to have each span begin where the last one ended. */
+	bool shows_each_once;
 };
 
 /*

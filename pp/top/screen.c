@@ -39,12 +39,11 @@ static void draw_both_ends(int number, attr_t attributes, const char *left, cons
 static void draw_head(const struct op_top *top)
 {
 	size_t count = top->warnings.count;
-	auto_free char *status = op_top_status(top);
 	auto_free char *warnings =
 		count ? op_format("m: %zu %s", count, op_plural(count, "warning", "warnings")) :
 			NULL;
 
-	draw_both_ends(0, A_BOLD, top->title, status);
+	draw_both_ends(0, A_BOLD, top->title, op_top_status(top));
 	draw_both_ends(1, A_NORMAL, top->facts ?: "", warnings ?: "");
 	draw_line(2, A_REVERSE, top->table.heading ?: "");
 }

@@ -120,7 +120,7 @@ static void list_samples(struct op_top *top, struct op_profile *profile,
 	const struct op_top_input input = {
 		.profile = profile,
 		.column = column,
-		.length_ns = profile->provenance.end_ns - profile->provenance.start_ns,
+		.length_ns = op_sampled_length(&profile->provenance) ?: top->range.span_ns,
 		.shows_waits = states_at(place) == NOT_RUNNING,
 		.function = &place->function,
 		.sources = &sources,
@@ -253,19 +253,13 @@ int op_top_poll(struct op_top *top, struct op_error *err)
 	return op_check_io_faults(err) < 0 ? -1 : result;
 }
 
-char *op_top_status(const struct op_top *top)
+const char *op_top_status(const struct op_top *top)
 {
 	const struct op_top_range *range = &top->range;
-	uint64_t now = op_clock_ns(CLOCK_REALTIME);
 
 	if (range->is_paused)
-		return op_strdup("paused");
-	if (!range->is_recording)
-		return op_strdup("not recording");
-	if (range->last_ns && now > range->last_ns + 2 * range->window_ns + OP_SECOND)
-		return op_format("no samples for %s",
-				 op_show_time((now - range->last_ns) / OP_SECOND * OP_SECOND).text);
-	return op_strdup("live");
+		return "paused";
+	return range->is_recording ? "live" : "not recording";
 }
 
 void op_top_place_deinit(struct op_top_place *place)

@@ -51,8 +51,8 @@ void op_top_refresh(struct op_top *top);
 /* Looks for new samples, and refreshes if there are some. Returns as op_top_range_update does. */
 int op_top_poll(struct op_top *top, struct op_error *err);
 
-/* Such as "live" or "paused". The caller frees it. */
-char *op_top_status(const struct op_top *top);
+/* Such as "live" or "paused". */
+const char *op_top_status(const struct op_top *top);
 
 void op_top_place_deinit(struct op_top_place *place);
 void op_top_deinit(struct op_top *top);

@@ -10,6 +10,7 @@
 struct op_view_options {
 	struct op_ordering ordering;
 	double threshold; /* in percent */
+	bool is_threshold_given;
 	enum op_comparison compare;
 	bool hides_small_noise; /* in a table of times */
 	bool summary;

@@ -129,12 +129,49 @@ def test_shares_stay_the_default_and_say_that_the_total_has_changed(stages):
 
 
 @needs_sampling
+def test_the_limit_is_for_the_stacks_that_are_chosen(compared):
+    def status(*options):
+        return run("opreport", "--fail-above=30", *options, *BOTH, status=None).returncode
+
+    assert status("--inclusive", "-i", "find_answer") == 3
+    assert status("--inclusive", "-i", "read_input") == status("--inclusive", "-e", "solve") == 0
+
+
+@needs_sampling
+def test_a_verdict_is_refused_if_the_runs_are_not_alike(stages):
+    run("operf", "-d", "old", stages, 0.1, 0)
+    run("operf", "-d", "new", stages, status=2)
+    run("operf", "-a", "-d", "new", stages, 0.05, 0)
+    assert "failed on one side only" in fails("opreport", "--fail-above=10", *BOTH)
+    run("operf", "--duration=200ms", "-d", "new", stages, 0.05, 0, 0.5)
+    assert "needs --per=run or --per=time" in fails("opreport", "--fail-above=10", *BOTH)
+    run("opreport", "--fail-above=10", "--per=run", *BOTH)
+
+
+@needs_sampling
+def test_the_length_of_a_process_has_its_silence_but_not_what_was_dropped(spawn, stages):
+    def length(side):
+        return as_json(*BOTH)["comparison"][side]["length_ms"]
+
+    # It works only for a moment of its 1.5 s.
+    target = spawn("sh", "-c", f"sleep 0.7; exec {stages} 0.1 0 600")
+    run("operf", "-d", "old", "--pid", target.pid, "--duration=1.5s", "--window=400ms")
+    target = spawn(stages, 600, 0)
+    run("operf", "-d", "new", "--pid", target.pid, "--duration=3s", "--window=100ms", "--keep=1s")
+    span = json.loads(run("opreport", "--format=json", "session:./new").stdout)
+    assert length("old") >= 1490
+    assert length("new") == pytest.approx(span["end_ms"] - span["start_ms"], abs=101)
+
+
+@needs_sampling
 def test_a_command_under_system_wide_sampling_is_a_run(stages):
     if run("operf", "-s", "-d", "old", stages, 0.1, 0, status=None).returncode:
         pytest.skip("the whole system cannot be sampled")
     run("operf", "-s", "-d", "new", stages, 0.3, 0)
     assert as_json(*BOTH)["comparison"]["per"] == "run"
     assert as_json("--per=time", *BOTH)["comparison"]["per"] == "time"
+    run("operf", "-s", "-d", "new", "sh", "-c", f"({stages} 0.05 0 &); sleep 1")
+    assert as_json(*BOTH)["comparison"]["per"] == "time"
 
 
 @needs_sampling
@@ -252,7 +289,10 @@ def test_what_fails_the_limit(made_up):
     assert verdict(usual, {**usual, "main": 3000}) == (0, [])
     assert verdict(usual, {**usual, "main": 3000}, "-t", 2) == (3, ["main"])
     assert verdict(usual, {"parse": 90000, "read_input": 9000, "main": 1000}) == (0, [])
-    assert verdict(usual, {**usual, "read_input": 7000}) == (3, ["the new functions"])
+    assert verdict(usual, {**usual, "read_input": 7000}) == (0, [])
+    assert verdict(usual, {**usual, "read_input": 17000}) == (3, ["the total"])
+    assert made_up.judge([usual], [{"parse": 250000}], "--fail-above=200").returncode == 0
+    assert made_up.judge([usual], [{"parse": 250000}, {"parse": 260000}]).returncode == 3
 
     few = made_up.judge([{"parse": 40}], [{"parse": 50}])
     assert few.returncode == 0 and "above 10%, but within noise" in few.stderr

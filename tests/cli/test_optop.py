@@ -71,7 +71,7 @@ def test_it_pauses_steps_back_and_goes_on(spawn, build):
     target = spawn("sh", "-c", f"read line; exec {build('stages', 'stages.c')} 0.6 600",
                    stdin=subprocess.PIPE)
     with Screen("optop", f"--pid={target.pid}", QUICKLY, "--span=400ms") as screen:
-        screen.shows("waiting for the first samples")
+        screen.shows("waiting for the first samples|no samples")
         target.stdin.close()
         screen.wait_until(lambda: "solve" in screen.selected and "parse" not in screen.text)
         screen.press("<", "<", "<")
@@ -165,6 +165,24 @@ def test_batch_output_of_a_finished_recording_agrees_with_opreport():
     assert "5,820 samples" in last and len(re.findall(r" service-\d ", last)) == 3
     name = whole[3].split(None, 3)[3]
     assert "In itself" in run("optop", "-b", "--session-dir=day", f"--function={name}").stdout
+
+
+def test_batch_screens_do_not_overlap_and_go_on_while_nothing_runs(spawn, build):
+    target = spawn("sh", "-c", f"read line; exec {build('stages', 'stages.c')} 0.5 0 600",
+                   stdin=subprocess.PIPE)
+    top = spawn("optop", "-b", "-e", "cpu-clock", f"--pid={target.pid}", QUICKLY,
+                stdout=subprocess.PIPE)
+    wait_until(lambda: any("started" in path.read_text()
+                           for path in Path("tmp").glob("*/messages")))
+    target.stdin.close()
+    samples = 0
+    for line in top.stdout:
+        if samples and line == "no samples\n":
+            break
+        samples += sum(map(int, re.findall(r"^(\d+) samples? of", line)))
+    assert samples == pytest.approx(500, rel=0.2)
+    top.terminate()
+    assert top.wait() == 0
 
 
 def test_what_it_refuses(temporary):

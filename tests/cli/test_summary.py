@@ -56,17 +56,25 @@ def test_a_lock(waits, with_bpf):
     run("operf", "--wall", waits, "holder")
     sections = summary()
     assert "waiting" in " ".join(sections["Time"]) and "lock" in sections["Waits"][0]
-    assert re.search(r"handle_request +\[waiting: lock\]\n\d+% woken by flush_log, in thread logger",
+    assert re.search(r"handle_request +\[waiting: lock\] in .*\n\d+% woken by flush_log, in thread logger",
                      "\n".join(sections["Functions"]))
     assert sections["Next"][0].startswith("opreport --wakers")
 
 
-def test_a_slow_python_function(with_bpf):
-    run("operf", "-g", DEBIANS[0].program, SOURCES / "names.py")
+@pytest.mark.parametrize("options", [["-g"], []])
+def test_a_slow_python_function(with_bpf, options):
+    run("operf", *options, DEBIANS[0].program, SOURCES / "names.py")
     sections = summary()
+    assert "memcmp" not in " ".join(sections["Functions"][:2]) or share(sections["Functions"][1]) < 5
     assert "unique_names (names.py)" in sections["Functions"][0]
-    assert "unique_names (names.py)" in " ".join(sections["Hot path"])
+    assert not options or "unique_names (names.py)" in " ".join(sections["Hot path"])
     assert 'if row["name"] not in seen:' in sections["Lines"][0]
+
+
+def test_a_library_that_is_linked_in_is_not_the_users_own(build):
+    run("operf", "-g", build("words-static", "words.c", "-static"))
+    sections = summary()
+    assert "from find" in sections["Functions"][0] and "strcmp(known" in sections["Lines"][0]
 
 
 def test_it_says_what_the_recording_lacks(build):
@@ -114,6 +122,9 @@ def test_opannotate_leads_with_the_users_own_lines(counted):
     assert plain == re.sub(r"\r|\x1b\[[\d;]*m", "", text)
     assert re.search(r"^ +[\d.]+% +[\d.]+% +\d+ .*the sorting line", plain, re.MULTILINE)
     assert float(re.search(r"^ {8} +([\d.]+)% .*count_words\(words\)", plain, re.MULTILINE)[1]) > 50
+
+    assert "the counting line" in run("opannotate", "-s", "--own-code", "-i", "count_words",
+                                      counted).stdout.splitlines()[2]
 
     piped = run("opannotate", "-s", counted).stdout
     assert piped.startswith("/* \n * Command line") and "/usr/include/c++" in piped

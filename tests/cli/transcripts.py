@@ -16,7 +16,8 @@ OUTPUT_DIRECTORY = Path("out")
 HEX_LINE_BYTES = 48
 
 # What the page's data has gained since the transcripts were made.
-LATER_PAGE_KEYS = {"isWallTime", "lanes", "lane", "state", "scriptLocation"}
+LATER_PAGE_KEYS = {"isWallTime", "lanes", "lane", "state", "isTime", "isOwn", "inlinedDepth",
+                   "ownLines", "callLines", "sourceLines", "comparison"}
 
 
 def hex_dump(data):

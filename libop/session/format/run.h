@@ -30,6 +30,9 @@ enum op_notice_level {
 	OP_REASON = 2, /* a warning that explains why there may be no samples at all */
 };
 
+/* A note that begins so says that the run's command has failed. */
+#define OP_COMMAND_FAILED "the command ended with status"
+
 struct op_notice {
 	enum op_notice_level level;
 	char *text;

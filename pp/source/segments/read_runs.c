@@ -23,41 +23,78 @@ void op_read_run_add_window(struct op_read_run *run, const struct op_window_info
 	run->length_ns += window->end_ns - window->start_ns;
 }
 
-/* Less than a window may be the time that the collector took to start or to stop. */
-static uint64_t in_whole_windows(const struct op_run *run, uint64_t from, uint64_t to)
+static uint64_t next_boundary(const struct op_run *run, uint64_t time)
 {
-	return to > from && run->window_ns ? (to - from) / run->window_ns * run->window_ns : 0;
+	return time + (run->window_ns - time % run->window_ns) % run->window_ns;
+}
+
+/*
+ * Windows begin and end on multiples of their length, except at the ends of the run. So at any
+ * other time sampling began or ended there, and what lies beyond is only the collector's start or
+ * stop.
+ */
+static uint64_t silence_beside(const struct op_run *run, uint64_t edge, uint64_t from, uint64_t to)
+{
+	return edge % run->window_ns == 0 && to > from ? to - from : 0;
 }
 
 /*
  * A window without samples is not stored. For a process that is a time in which it did not run. A
  * whole system always has samples, so there it is a time in which sampling was stopped.
  */
-static void add_silence(struct op_read_run *read, const struct op_run *run,
+static void add_silence(struct op_read_run *read, const struct op_run *run, uint64_t kept_from,
 			const struct op_spec *spec)
 {
-	uint64_t from = OP_MAX(run->start_ns, spec->since_ns);
-	uint64_t to = OP_MIN(run->end_ns, spec->until_ns ?: UINT64_MAX);
+	uint64_t from =
+		OP_MAX(run->start_ns, next_boundary(run, OP_MAX(spec->since_ns, kept_from)));
+	uint64_t to = OP_MIN(run->end_ns,
+			     spec->until_ns ? next_boundary(run, spec->until_ns) : UINT64_MAX);
 	uint64_t span = read->end_ns - read->start_ns;
 
-	if (!read->end_ns)
-		read->start_ns = read->end_ns = from;
-	read->silent_ns = span - OP_MIN(span, read->length_ns) +
-			  in_whole_windows(run, from, read->start_ns) +
-			  in_whole_windows(run, read->end_ns, to);
+	read->silent_ns = span - OP_MIN(span, read->length_ns);
+	if (read->end_ns)
+		read->silent_ns += silence_beside(run, read->start_ns, from, read->start_ns) +
+				   silence_beside(run, read->end_ns, read->end_ns, to);
+	else
+		read->silent_ns = to - OP_MIN(from, to);
 	read->counts_silence = run->target != OP_TARGET_SYSTEM;
 	if (read->counts_silence)
 		read->length_ns += read->silent_ns;
 }
 
+/* A command that only sleeps, such as in "operf -s sleep 10", serves as a timer. */
+static enum op_run_kind kind_of(const struct op_run *run, uint64_t kept_from)
+{
+	bool is_timed =
+		run->target != OP_TARGET_COMMAND &&
+		run->command_cpu_ns <= (run->end_ns - OP_MIN(run->end_ns, run->start_ns)) / 50;
+
+	if (is_timed)
+		return OP_RUN_OF_A_SPAN;
+	return run->command_cpu_ns && kept_from <= run->start_ns ? OP_RUN_OF_A_COMMAND :
+								   OP_RUN_OF_A_PART;
+}
+
+static bool has_failed(const struct op_run *run)
+{
+	op_each (notice, &run->notices) {
+		if (op_after_prefix(notice->text, OP_COMMAND_FAILED))
+			return true;
+	}
+	return false;
+}
+
 void op_finish_runs(struct op_provenance *provenance, uint32_t recording,
 		    const struct op_open_session *session, const struct op_spec *spec)
 {
+	uint64_t kept_from = session->manifest.dropped_until_ns;
+
 	op_each (run, &session->manifest.runs) {
 		struct op_read_run_key key = { recording, run->number };
 
 		/* A command that was too quick for a sample is a run all the same. */
-		if (!op_spec_has_times(spec) && run->end_ns && op_count_selected_events(run, spec))
+		if (!op_spec_has_times(spec) && run->end_ns > kept_from &&
+		    op_count_selected_events(run, spec))
 			op_intern_run(provenance, recording, run->number);
 
 		struct op_read_run *read = op_table_find(&provenance->runs, &key);
@@ -65,12 +102,13 @@ void op_finish_runs(struct op_provenance *provenance, uint32_t recording,
 		if (!read)
 			continue;
 		read->selected_events = op_count_selected_events(run, spec);
-		read->has_command = run->target == OP_TARGET_COMMAND || run->command_cpu_ns;
+		read->kind = kind_of(run, kept_from);
+		read->has_failed = has_failed(run);
 
 		/* Its times are only those of its files. */
 		if (session->format->foreign_writer)
 			read->length_ns = 0;
-		else
-			add_silence(read, run, spec);
+		else if (run->window_ns)
+			add_silence(read, run, kept_from, spec);
 	}
 }

@@ -12,6 +12,22 @@ static const struct op_session_format *const formats[] = {
 	&op_odb_format,
 };
 
+static bool is_path(const char *name)
+{
+	return name[0] == '.' || name[0] == '/';
+}
+
+static bool names_only_paths(const struct op_query *query)
+{
+	const struct op_words *sessions = &query->spec.lists[OP_TAG_SESSION];
+
+	op_each (name, sessions) {
+		if (!is_path(*name))
+			return false;
+	}
+	return sessions->count;
+}
+
 char *op_sessions_directory(const struct op_query *query)
 {
 	struct stat status;
@@ -32,7 +48,7 @@ char *op_sessions_directory(const struct op_query *query)
 
 	static bool is_said;
 
-	if (is_said)
+	if (is_said || names_only_paths(query))
 		return chosen;
 	is_said = true;
 	fputs("Using ", stderr);
@@ -118,15 +134,14 @@ static int open_directory(const char *path)
 /* A path may name a session, or a session directory and thereby its current session. */
 static char *find_session(const struct op_query *query, const char *directory, const char *name)
 {
-	bool is_path = name[0] == '.' || name[0] == '/';
 	auto_free char *by_name = op_format("%s/" OP_SAMPLES_DIR "/%s", directory, name);
 	auto_free char *current = op_format("%s/" OP_SAMPLES_DIR "/" OP_CURRENT_SESSION, name);
 
-	if (!is_path && (query->archive || access(by_name, F_OK) == 0))
+	if (!is_path(name) && (query->archive || access(by_name, F_OK) == 0))
 		return op_take(&by_name);
 	if (access(current, F_OK) == 0)
 		return op_take(&current);
-	if (is_path || (strchr(name, '/') && access(name, F_OK) == 0))
+	if (is_path(name) || (strchr(name, '/') && access(name, F_OK) == 0))
 		return op_strdup(name);
 	return op_take(&by_name);
 }

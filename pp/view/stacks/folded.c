@@ -52,6 +52,12 @@ static uint32_t extend(struct folding *folding, uint32_t before, uint32_t name)
 
 static void print_line(struct folding *folding, const struct line *line, FILE *out)
 {
+	uint64_t counts[OP_SIDES] = { 0 };
+
+	for (size_t side = 0; side < folding->sides; side++)
+		counts[side] = op_round_on(&folding->counts[side], line->amounts[side].weight);
+	if (folding->sides > 1 && !counts[OP_OLD] && !counts[OP_NEW])
+		return;
 	folding->path.count = 0;
 	for (const struct line *at = line;; at = &folding->lines.items[at->key.before]) {
 		op_vector_push(&folding->path, at->key.name);
@@ -62,10 +68,9 @@ static void print_line(struct folding *folding, const struct line *line, FILE *o
 		fputs_unlocked(op_string_pool_text(&folding->names, folding->path.items[i]), out);
 		putc_unlocked(i ? ';' : ' ', out);
 	}
-	for (size_t side = folding->sides; side-- > 0;)
-		fprintf(out, "%" PRIu64 "%c",
-			op_round_on(&folding->counts[side], line->amounts[side].weight),
-			side == OP_NEW ? '\n' : ' ');
+	if (folding->sides > 1)
+		fprintf(out, "%" PRIu64 " ", counts[OP_OLD]);
+	fprintf(out, "%" PRIu64 "\n", counts[OP_NEW]);
 }
 
 static int check_folded(const struct op_profile *profile, const struct op_view_options *options,

@@ -3,6 +3,7 @@
 #include "libutil/terminal.h"
 #include "pp/analysis/ranking.h"
 #include "pp/analysis/spots.h"
+#include "pp/model/labels.h"
 #include "pp/view/summary/sheet.h"
 
 #define SMALLEST_PERCENT 0.5
@@ -14,10 +15,13 @@ static char *name_of(const struct op_sheet *sheet, uint64_t symbol)
 	return op_frame_name(sheet->profile, &sheet->profile->symbols.items[symbol]);
 }
 
-/* Returns the user's own function that is behind most of a library function's time, or NULL. */
-static char *main_caller(struct op_sheet *sheet, const struct op_ranked *hot)
+/*
+ * Looks at where the spot's samples leave the user's own code. Returns the function that most of
+ * them leave, or the one that they enter, or NULL if there is no such other function.
+ */
+static char *main_crossing(struct op_sheet *sheet, const struct op_ranked *hot, bool is_callee)
 {
-	auto_ranking struct op_ranking callers = { 0 };
+	auto_ranking struct op_ranking functions = { 0 };
 
 	op_each (sample, &sheet->profile->samples) {
 		if (!op_sheet_has(sheet, sample) || op_spot_of(&sheet->own, sample).key != hot->key)
@@ -26,14 +30,31 @@ static char *main_caller(struct op_sheet *sheet, const struct op_ranked *hot)
 		struct op_own_call call = op_innermost_own_call(&sheet->own, sample);
 
 		if (call.is_found)
-			op_ranking_add(&callers, op_frame_function(sheet->profile, call.frame),
+			op_ranking_add(&functions,
+				       is_callee ? call.callee :
+						   op_frame_function(sheet->profile, call.frame),
 				       sample->amount.weight);
 	}
 
-	struct op_ranked caller = op_ranking_heaviest(&callers);
-	bool is_itself = caller.key == (union op_spot){ hot->key }.symbol;
+	struct op_ranked first = op_ranking_heaviest(&functions);
+	union op_spot spot = { hot->key };
 
-	return caller.weight > hot->weight / 2 && !is_itself ? name_of(sheet, caller.key) : NULL;
+	if (first.weight <= hot->weight / 2 || first.key == spot.symbol || first.key == spot.label)
+		return NULL;
+	return name_of(sheet, first.key);
+}
+
+/* A join and a mutex have the same reason, so the function that was called tells them apart. */
+static char *describe_wait(struct op_sheet *sheet, const struct op_ranked *hot)
+{
+	union op_spot spot = { hot->key };
+	const char *label = sheet->profile->symbols.items[spot.label].name;
+	bool is_waiting = op_activity_named(label).state == OP_THREAD_WAITING;
+	auto_free char *callee = is_waiting ? main_crossing(sheet, hot, true) : NULL;
+
+	if (spot.label == spot.symbol)
+		return op_strdup("");
+	return op_format("%s%s%s", label, callee ? " in " : "", callee ?: "");
 }
 
 /* Returns what follows a function's name: its state, or where it is and what calls it. */
@@ -45,10 +66,10 @@ static char *describe_spot(struct op_sheet *sheet, const struct op_ranked *hot)
 		&profile->images.items[profile->symbols.items[spot.symbol].key.image];
 
 	if (spot.label != OP_NO_SYMBOL)
-		return spot.label == spot.symbol ? op_strdup("") : name_of(sheet, spot.label);
+		return describe_wait(sheet, hot);
 
 	bool is_own = op_is_own_function(&sheet->own, spot.symbol);
-	auto_free char *caller = is_own ? NULL : main_caller(sheet, hot);
+	auto_free char *caller = is_own ? NULL : main_crossing(sheet, hot, false);
 
 	/* The name of a script's function says where it is. */
 	if (image->image.kind == OP_IMAGE_SCRIPT)
@@ -64,7 +85,8 @@ static void print_spot(struct op_sheet *sheet, const struct op_ranked *hot)
 	auto_free char *description = describe_spot(sheet, hot);
 	size_t most = room - OP_MIN(op_text_width(description) + 2, room / 3);
 	auto_free char *fitted = op_fit_text(name, most, OP_CUT_MIDDLE);
-	size_t padding = room / 2 - OP_MIN(op_text_width(fitted), room / 2);
+	size_t column = OP_MIN(room / 3, most);
+	size_t padding = column - OP_MIN(op_text_width(fitted), column);
 	auto_free char *text = op_format("%s%*s  %s", fitted, (int)padding, "", description);
 
 	op_sheet_share(sheet, hot->weight, op_trim(text));

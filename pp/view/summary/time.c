@@ -28,8 +28,6 @@ void op_summarize_recording(struct op_sheet *sheet)
 	op_buffer_printf(&text, "%s", op_show_date(provenance->start_ns).text);
 	if (recording->scope)
 		op_buffer_printf(&text, ", %s", recording->scope);
-	else if (provenance->runs.count > 1)
-		op_buffer_printf(&text, ", %zu runs", provenance->runs.count);
 	sheet->label = "Recorded";
 	op_sheet_line(sheet, "%s%s%s", op_buffer_text(&text), *command ? ": " : "", command);
 }
@@ -82,6 +80,8 @@ static char *describe_total(const struct op_sheet *sheet)
 		op_buffer_printf(&text, " of %s", sheet->event->name);
 	if (length)
 		op_buffer_printf(&text, " in %s", op_show_time(length).text);
+	if (sheet->profile->provenance.runs.count > 1)
+		op_buffer_printf(&text, " of %zu runs", sheet->profile->provenance.runs.count);
 	return op_strdup(op_buffer_text(&text));
 }
 

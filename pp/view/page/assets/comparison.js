@@ -59,6 +59,10 @@ class Comparison {
     this.unit = this.isTime || this.isOfShares ? "" : ` ${profile.events[event]}`;
     this.oldScale = this.isOfShares ? 1 / (oldWhole.weight || 1) : sides.oldScale;
     this.newScale = this.isOfShares ? 1 / (whole.weight || 1) : sides.newScale;
+
+    // A sample stands for more on a side that is shorter, or has a lower rate.
+    this.oldSample = this.oldScale * oldWhole.weight / (oldWhole.count || 1);
+    this.newSample = this.newScale * whole.weight / (whole.count || 1);
   }
 
   /** The words for an increase and a decrease. */
@@ -76,7 +80,7 @@ class Comparison {
   change(oldAmount, amount) {
     const old = oldAmount.weight * this.oldScale;
     const now = amount.weight * this.newScale;
-    const variance = old * old / (oldAmount.count || 1) + now * now / (amount.count || 1);
+    const variance = old * (this.newSample || this.oldSample) + now * (this.oldSample || this.newSample);
 
     return { old, now, difference: now - old, isNoise: Math.abs(now - old) <= NOISE_LIMIT * Math.sqrt(variance) };
   }
