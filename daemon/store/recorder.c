@@ -23,6 +23,7 @@ struct op_recorder {
 
 	/* For the recorder thread alone. */
 	struct op_run run; /* what each new session starts with */
+	uint64_t replayed_until; /* the end of the last window, if the run is in the past */
 	struct op_session_writer *session; /* NULL if a reset could not make a new one */
 	struct op_keeper keeper;
 	struct op_upkeep upkeep;
@@ -44,7 +45,8 @@ static int open_session(struct op_recorder *recorder, const char *name, struct o
 
 	if (recorder->session)
 		return 0;
-	recorder->run.start_ns = op_clock_ns(CLOCK_REALTIME);
+	if (!recorder->replayed_until)
+		recorder->run.start_ns = op_clock_ns(CLOCK_REALTIME);
 	op_notices_catch_up(recorder->notices, &recorder->run.notices);
 	recorder->session =
 		op_session_writer_open(dir->samples_fd, name, &recorder->run, &dir->ownership, err);
@@ -74,6 +76,7 @@ struct op_recorder *op_recorder_create(const struct op_host *host, const struct 
 	recorder->dir = dir;
 	recorder->notices = notices;
 	recorder->run = op_run_copy(run);
+	recorder->replayed_until = run->start_ns;
 	recorder->keeper.env = (struct op_keep_env){ .host = host,
 						     .dir = dir,
 						     .notices = notices,
@@ -166,7 +169,8 @@ static int sync_session(struct op_recorder *recorder, struct op_error *err)
 static int finish_session(struct op_recorder *recorder, struct op_error *err)
 {
 	update_notices(recorder);
-	return op_session_writer_finish(recorder->session, op_clock_ns(CLOCK_REALTIME), err);
+	return op_session_writer_finish(
+		recorder->session, recorder->replayed_until ?: op_clock_ns(CLOCK_REALTIME), err);
 }
 
 /* If someone has removed or renamed the current session, makes way for a new one. */
@@ -198,6 +202,8 @@ static void write_window(struct op_recorder *recorder, const struct op_window *w
 	uint64_t samples = window->ledger.counts[OP_STORED];
 	struct op_error err;
 
+	if (recorder->replayed_until)
+		recorder->replayed_until = OP_MAX(recorder->replayed_until, window->end_ns);
 	check_session(recorder);
 	if (open_session(recorder, OP_CURRENT_SESSION, &err) < 0) {
 		op_ledger_add(&recorder->owed, &window->ledger);

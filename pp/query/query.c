@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "libop/session/read/perf_data.h"
 #include "libop/session/write/directory.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -146,7 +147,9 @@ int op_query_option(struct op_query *query, int id, const char *value, struct op
 		return 0;
 	case INCLUDE_SYMBOLS:
 		op_words_add(&query->include_symbols, value);
-		return 0;
+
+		/* perf's tools take their file with -i. */
+		return op_refuse_perf_data(value, err);
 	case EXCLUDE_SYMBOLS:
 		op_words_add(&query->exclude_symbols, value);
 		return 0;
@@ -154,7 +157,7 @@ int op_query_option(struct op_query *query, int id, const char *value, struct op
 		return set_demangling(query, value, err);
 	case SESSION_DIR:
 		op_replace_string(&query->session_dir, value);
-		return *value ? 0 : op_fail(err, "the path is empty");
+		return *value ? op_refuse_perf_data(value, err) : op_fail(err, "the path is empty");
 	case IMAGE_PATH:
 		op_words_add_list(&query->image_path, value);
 		return 0;
@@ -243,8 +246,14 @@ int op_query_finish(struct op_query *query, const struct op_words *words, struct
 	if (query->exclude_dependent && (query->merge & OP_MERGE_LIBRARIES))
 		return op_fail(err,
 			       "--exclude-dependent needs the applications that --merge=lib drops");
-	op_each (word, words)
+	op_each (word, words) {
+		const char *path =
+			op_after_prefix(*word, "session:") ?: op_after_prefix(*word, "archive:");
+
+		if (op_refuse_perf_data(path ?: *word, err) < 0)
+			return -1;
 		op_words_add(&query->typed, *word);
+	}
 	query->now_ns = op_clock_ns(CLOCK_REALTIME);
 	op_each (directory, &query->image_path)
 		warn_unless_directory("image-path", *directory);

@@ -17,7 +17,7 @@ static bool find_event(const struct op_record_layout *layout, uint64_t id, struc
 	return copy;
 }
 
-static enum op_cpu_mode mode_of(unsigned misc)
+enum op_cpu_mode op_decode_mode(unsigned misc)
 {
 	switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
 	case PERF_RECORD_MISC_USER:
@@ -39,7 +39,7 @@ static void take_task(struct op_cursor *body, struct op_record *record)
 }
 
 /* The kernel gives one list, with a PERF_CONTEXT_ marker before the kernel and the user part. */
-static void parse_chains(struct op_cursor *body, struct op_sample *sample)
+void op_decode_chains(struct op_cursor *body, struct op_sample *sample)
 {
 	uint64_t length = op_cursor_native64(body);
 	size_t count = (size_t)OP_MIN(length, UINT16_MAX);
@@ -82,7 +82,7 @@ static void parse_registers(const struct op_unwind_arch *arch, struct op_cursor 
 }
 
 /* The kernel writes the size that was asked for, that many bytes, and then how many are valid. */
-static void parse_stack_copy(struct op_cursor *body, struct op_sample *sample)
+void op_decode_stack_copy(struct op_cursor *body, struct op_sample *sample)
 {
 	uint64_t room = op_cursor_native64(body);
 
@@ -100,7 +100,7 @@ static void parse_user_state(const struct op_record_layout *layout, struct op_cu
 
 	if (layout->arch) {
 		parse_registers(layout->arch, body, decoded);
-		parse_stack_copy(body, sample);
+		op_decode_stack_copy(body, sample);
 	}
 	sample->cgroup = layout->has_cgroup ? op_cursor_native64(body) : 0;
 }
@@ -127,7 +127,7 @@ static bool parse_sample(const struct op_record_layout *layout, unsigned misc,
 	struct op_sample *sample = &record->sample;
 
 	record->kind = OP_RECORD_SAMPLE;
-	*sample = (struct op_sample){ .mode = mode_of(misc) };
+	*sample = (struct op_sample){ .mode = op_decode_mode(misc) };
 	sample->counter = op_cursor_native64(body);
 	sample->address = op_cursor_native64(body);
 	take_task(body, record);
@@ -139,7 +139,7 @@ static bool parse_sample(const struct op_record_layout *layout, unsigned misc,
 	sample->period = layout->events[record->event].period ?: op_cursor_native64(body);
 	sample->is_precise = layout->events[record->event].is_precise;
 	if (layout->has_chain)
-		parse_chains(body, sample);
+		op_decode_chains(body, sample);
 	parse_user_state(layout, body, decoded);
 	return true;
 }
@@ -193,9 +193,8 @@ static bool parse_kernel_function(struct op_cursor *body, struct op_record *reco
 	return record->mapping.end > record->mapping.start;
 }
 
-static bool parse_other(const struct op_record_layout *layout,
-			const struct perf_event_header *header, struct op_cursor *body,
-			struct op_record *record)
+bool op_decode_other(const struct op_record_layout *layout, const struct perf_event_header *header,
+		     struct op_cursor *body, struct op_record *record)
 {
 	switch (header->type) {
 	case PERF_RECORD_MMAP2:
@@ -261,5 +260,5 @@ bool op_decode_record(const struct op_record_layout *layout, const void *bytes, 
 
 	take_task(&trailer, record);
 	record->time = op_cursor_native64(&trailer);
-	return parse_other(layout, &header, &body, record) && !body.failed;
+	return op_decode_other(layout, &header, &body, record) && !body.failed;
 }

@@ -61,4 +61,11 @@ struct op_decoded {
 bool op_decode_record(const struct op_record_layout *layout, const void *bytes, size_t size,
 		      struct op_decoded *decoded);
 
+/* These parts serve perf's own recordings too. The last takes a body without its trailer. */
+enum op_cpu_mode op_decode_mode(unsigned misc);
+void op_decode_chains(struct op_cursor *body, struct op_sample *sample);
+void op_decode_stack_copy(struct op_cursor *body, struct op_sample *sample);
+bool op_decode_other(const struct op_record_layout *layout, const struct perf_event_header *header,
+		     struct op_cursor *body, struct op_record *record);
+
 #endif

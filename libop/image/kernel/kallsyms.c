@@ -17,14 +17,19 @@ struct kernel_symbol {
 	const char *module; /* NULL in the kernel itself */
 };
 
-static int kallsyms_open(struct kallsyms *kallsyms, const char *root, struct op_error *err)
+static int kallsyms_open_file(struct kallsyms *kallsyms, const char *path, struct op_error *err)
 {
-	auto_free char *path = op_format("%s" OP_KALLSYMS_PATH, root);
-
 	kallsyms->file = fopen(path, "re");
 	if (!kallsyms->file)
 		return op_fail_os(err, errno, "cannot read /proc/kallsyms (CONFIG_KALLSYMS)");
 	return 0;
+}
+
+static int kallsyms_open(struct kallsyms *kallsyms, const char *root, struct op_error *err)
+{
+	auto_free char *path = op_format("%s" OP_KALLSYMS_PATH, root);
+
+	return kallsyms_open_file(kallsyms, path, err);
 }
 
 static void kallsyms_close(struct kallsyms *kallsyms)
@@ -98,6 +103,21 @@ int op_kallsyms_text_start(const char *root, uint64_t *address, struct op_error 
 		return symbol.address ? 0 : explain_hidden_addresses(root, err);
 	}
 	return op_fail(err, "/proc/kallsyms does not list _stext");
+}
+
+uint64_t op_kallsyms_address_in(const char *path, const char *name)
+{
+	op_auto(kallsyms_close) struct kallsyms kallsyms = { 0 };
+	struct kernel_symbol symbol;
+	struct op_error ignored;
+
+	if (kallsyms_open_file(&kallsyms, path, &ignored) < 0)
+		return 0;
+	while (kallsyms_next(&kallsyms, &symbol)) {
+		if (!symbol.module && strcmp(symbol.name, name) == 0)
+			return symbol.address;
+	}
+	return 0;
 }
 
 char *op_kallsyms_find_clone(const char *root, const char *function)
@@ -175,14 +195,25 @@ void op_module_symbols_deinit(struct op_module_symbols *symbols)
 int op_kallsyms_read_kernel(const char *root, enum op_alias_rule rule, struct op_symtab *symtab,
 			    struct op_error *err)
 {
+	auto_free char *path = op_format("%s" OP_KALLSYMS_PATH, root);
+	uint64_t start;
+
+	/* This says why, if the addresses are hidden. */
+	if (op_kallsyms_text_start(root, &start, err) < 0)
+		return -1;
+	return op_kallsyms_read_file(path, rule, symtab, err);
+}
+
+int op_kallsyms_read_file(const char *path, enum op_alias_rule rule, struct op_symtab *symtab,
+			  struct op_error *err)
+{
 	op_auto(kallsyms_close) struct kallsyms kallsyms = { 0 };
 	auto_vector struct op_raw_symbols symbols = { 0 };
 	struct kernel_symbol symbol;
-	uint64_t start;
+	uint64_t start = op_kallsyms_address_in(path, "_stext");
 	uint64_t end = 0;
 
-	if (op_kallsyms_text_start(root, &start, err) < 0 ||
-	    kallsyms_open(&kallsyms, root, err) < 0)
+	if (kallsyms_open_file(&kallsyms, path, err) < 0)
 		return -1;
 	while (kallsyms_next(&kallsyms, &symbol)) {
 		if (symbol.module || symbol.address < start)

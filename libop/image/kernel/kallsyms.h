@@ -38,6 +38,11 @@ enum op_alias_rule { OP_PLAINEST_ALIAS, OP_LAST_ALIAS };
 int op_kallsyms_read_kernel(const char *root, enum op_alias_rule rule, struct op_symtab *symtab,
 			    struct op_error *err);
 
+/* These two take the path of kallsyms, or of a copy. An address is 0 if it is hidden or missing. */
+int op_kallsyms_read_file(const char *path, enum op_alias_rule rule, struct op_symtab *symtab,
+			  struct op_error *err);
+uint64_t op_kallsyms_address_in(const char *path, const char *name);
+
 /* The name that the compiler gave a function, as "f.isra.0", or NULL. The caller frees it. */
 char *op_kallsyms_find_clone(const char *root, const char *function);
 

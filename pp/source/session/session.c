@@ -1,5 +1,6 @@
 #include "pp/source/session/session.h"
 
+#include "libop/session/read/perf_data.h"
 #include "libop/session/write/directory.h"
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
@@ -107,6 +108,11 @@ static int explain_failure(const char *directory, const char *name, const char *
 	if (*others)
 		return op_fail(err, "there is no session \"%s\" in %s; it has session:%s", name,
 			       directory, others);
+	if (op_is_perf_data("perf.data"))
+		return op_fail(err,
+			       "there is no session in %s; \"opimport perf.data\" makes one from "
+			       "the recording that is here",
+			       directory);
 	return op_fail(err,
 		       "there is no session \"%s\" in %s; record one with operf or opcontrol, or "
 		       "give --session-dir",
