@@ -1,5 +1,6 @@
 #include "daemon/aggregate/aggregator.h"
 
+#include "daemon/aggregate/branches.h"
 #include "daemon/aggregate/contexts.h"
 #include "daemon/aggregate/throttles.h"
 #include "daemon/aggregate/wall.h"
@@ -7,7 +8,7 @@
 #include "libutil/units.h"
 
 /*
- * A window closes early when it has LARGE_WINDOW entries and stack nodes. If the sink cannot take
+ * A window closes early when it has LARGE_WINDOW entries, stack nodes and links. If the sink cannot take
  * it, it grows to OP_LARGEST_WINDOW of each.
  */
 enum { LARGE_WINDOW = 256 * 1024 };
@@ -177,7 +178,7 @@ static bool is_large(const struct op_aggregator *aggregator)
 {
 	const struct op_window *window = &aggregator->keys.batch->window;
 
-	return window->entries.count + window->nodes.count >= LARGE_WINDOW;
+	return window->entries.count + window->nodes.count + window->links.count >= LARGE_WINDOW;
 }
 
 static bool has_clock_jumped(const struct op_aggregator *aggregator, uint64_t now)
@@ -317,6 +318,9 @@ void op_aggregator_count(struct op_aggregator *aggregator, const struct op_place
 
 	key.context = op_contexts_of_sample(&aggregator->contexts, sample);
 	add_sample(aggregator, &key, record->sample.period);
+	if (record->sample.branches.count && !op_add_branches(&aggregator->keys, sample, &key))
+		op_notify(aggregator->options.notices, OP_WARNING,
+			  "some branch records were dropped, because writing had fallen behind");
 	aggregator->totals.samples[record->event]++;
 	aggregator->totals.weights[record->event] += record->sample.period;
 }

@@ -70,6 +70,8 @@ static void copy_borrowed(struct copier *copier, struct op_record *record)
 
 	switch (record->kind) {
 	case OP_RECORD_SAMPLE:
+		sample->branches.items = copy(copier, sample->branches.items,
+					      sample->branches.count * sizeof(struct op_branch));
 		copy_chain(copier, &sample->kernel_chain);
 		copy_chain(copier, &sample->user_chain);
 		sample->registers = copy(copier, sample->registers, sizeof(*sample->registers));

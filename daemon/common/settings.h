@@ -25,6 +25,7 @@ struct op_settings {
 	struct op_words images; /* globs: record only these */
 	bool stacks;
 	bool wall; /* implies stacks and threads */
+	bool branches;
 	bool frame_pointers_only;
 	uint64_t stack_size;
 	bool ignores_runtimes;
@@ -48,7 +49,8 @@ enum {
 	OP_OPTION_RUNTIMES,
 	OP_OPTION_KEEP,
 	OP_OPTION_MAX_SIZE,
-	OP_OPTION_WALL, /* the values of these two are "on", "off" or NULL */
+	OP_OPTION_WALL, /* the value of a switch is "on", "off" or NULL */
+	OP_OPTION_BRANCHES,
 	OP_OPTION_ARGUMENTS,
 	OP_OPTION_VERBOSE,
 	OP_OPTION_AFTER_SETTINGS,

@@ -218,6 +218,21 @@ struct op_placed_sample op_machine_place(struct op_machine *machine, const struc
 					  find_place(machine, task->process, record) };
 }
 
+struct op_place op_machine_place_address(struct op_machine *machine,
+					 const struct op_placed_sample *sample, uint64_t address)
+{
+	const struct op_mapping *text = &machine->kernel.text;
+	uint64_t time = sample->record->time;
+	struct op_place place =
+		op_process_find(sample->task->process, address, time, NULL);
+
+	if (place.mapping)
+		return place;
+	if (address > INT64_MAX || (address >= text->start && address < text->end))
+		return op_kernel_code_find(&machine->kernel, address, time);
+	return (struct op_place){ machine->unknown, address, NULL };
+}
+
 const char *op_machine_cgroup_of(struct op_machine *machine, const struct op_placed_sample *sample)
 {
 	const struct op_host *host = machine->options.host;

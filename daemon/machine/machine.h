@@ -66,6 +66,10 @@ struct op_task *op_machine_apply(struct op_machine *machine, const struct op_rec
 struct op_placed_sample op_machine_place(struct op_machine *machine,
 					 const struct op_record *record);
 
+/* Places an address in user or kernel code that the sample's task has run. */
+struct op_place op_machine_place_address(struct op_machine *machine,
+					 const struct op_placed_sample *sample, uint64_t address);
+
 /* The path of the sample's cgroup, valid until the next call. */
 const char *op_machine_cgroup_of(struct op_machine *machine, const struct op_placed_sample *sample);
 

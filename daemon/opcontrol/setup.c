@@ -84,6 +84,7 @@ static const struct key {
 	{ "WINDOW", OP_OPTION_WINDOW, SHARED, "window", "Window", NULL },
 	{ "WALL", OP_OPTION_WALL, SHARED, "wall", "Wall time", NULL },
 	{ "ARGUMENTS", OP_OPTION_ARGUMENTS, SHARED, "arguments", "Arguments", NULL },
+	{ "BRANCHES", OP_OPTION_BRANCHES, SHARED, "branches", "Branch records", NULL },
 	{ "UNWIND", OP_OPTION_UNWIND, SHARED, "unwind", "Unwind", NULL },
 	{ "STACK_SIZE", OP_OPTION_STACK_SIZE, SHARED, "stack-size", "Stack size", NULL },
 	{ "RUNTIMES", OP_OPTION_RUNTIMES, SHARED, "runtimes", "Runtimes", NULL },

@@ -54,6 +54,19 @@ struct op_chain {
 	size_t count;
 };
 
+struct op_branch {
+	uint64_t from;
+	uint64_t to;
+	bool was_mispredicted;
+};
+
+/* The branches that the CPU took last before a sample, the latest first. */
+struct op_branch_stack {
+	const struct op_branch *items;
+	uint32_t count;
+	bool is_unbroken; /* no kind of branch is left out, so the code between two ran straight */
+};
+
 /* A span of time that a thread spent in one state. All zeros is none. */
 struct op_stretch {
 	uint64_t from;
@@ -134,6 +147,8 @@ struct op_sample {
 
 	/* The source vouches for its user chain, which is then not checked against the code. */
 	bool has_true_chain;
+
+	struct op_branch_stack branches;
 
 	/* The rest is empty unless stacks are recorded. */
 	struct op_chain kernel_chain;

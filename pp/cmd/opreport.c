@@ -9,6 +9,7 @@ enum {
 	DETAILS,
 	STATS,
 	WAKERS,
+	BRANCHES,
 	CALL_GRAPH,
 	INCLUSIVE,
 	NO_INLINE,
@@ -54,6 +55,7 @@ static const struct poptOption view_options[] = {
 	OP_FLAG("callgraph", 'c', CALL_GRAPH, "each function between its callers and callees"),
 	OP_FLAG("inclusive", 0, INCLUSIVE, "each function with all that it calls"),
 	OP_LATER_FLAG("wakers", WAKERS, "the longest waits, and the stacks that ended them"),
+	OP_LATER_FLAG("branches", BRANCHES, "the branches that were taken and mispredicted most"),
 	OP_FLAG("sessions", 0, SESSIONS, "list the sessions instead"),
 	OP_VALUE("fleet", 0, FLEET, "URL", "report on what opfleet has sent to this server"),
 	POPT_TABLEEND
@@ -77,7 +79,7 @@ static const struct poptOption output_options[] = {
 		 "write there instead of to stdout; a suffix such as .html, .json or .pb.gz "
 		 "implies its format"),
 	OP_VALUE("format", 0, FORMAT, "NAME",
-		 "text, html, json, csv, xml, folded, pprof, callgrind, firefox or speedscope"),
+		 "text, html, json, csv, xml, folded, pprof, callgrind, firefox, speedscope, llvm-sample or bolt"),
 	OP_FLAG("xml", 'X', XML, "the same as --format=xml"),
 	OP_FLAG("no-inline", 0, NO_INLINE, "leave inlined functions out of stacks and --inclusive"),
 	OP_FLAG("no-source", 0, NO_SOURCE, "leave source and assembly out of the HTML"),
@@ -126,6 +128,8 @@ static bool *flag_for(struct op_report_request *request, int id)
 		return &request->options.stats;
 	case WAKERS:
 		return &request->options.wakers;
+	case BRANCHES:
+		return &request->options.branches;
 	case CALL_GRAPH:
 		return &request->options.call_graph;
 	case INCLUSIVE:

@@ -35,6 +35,8 @@ void op_profile_deinit(struct op_profile *profile)
 	op_table_deinit(&profile->tasks.processes);
 	op_table_deinit(&profile->tasks.threads);
 	op_table_deinit(&profile->wakeups);
+	op_table_deinit(&profile->branches);
+	op_table_deinit(&profile->straight_runs);
 	op_vector_deinit(&profile->arcs);
 	op_vector_deinit(&profile->columns);
 	baseline_deinit(&profile->baseline);

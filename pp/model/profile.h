@@ -206,6 +206,16 @@ struct op_wakeup {
 	uint64_t ns;
 };
 
+/* How often control went from one location to another. */
+struct op_transfer {
+	struct {
+		uint32_t from;
+		uint32_t to;
+	} key;
+	uint64_t count;
+	uint64_t mispredicted;
+};
+
 /* One step of the timeline, which covers one or more consecutive windows. */
 struct op_slice {
 	uint64_t key; /* its start in units of the timeline's step */
@@ -266,6 +276,13 @@ struct op_profile {
 
 	struct op_profile_tasks tasks;
 	OP_TABLE(struct op_wakeup) wakeups; /* only if the query wants wakers */
+
+	/*
+	 * These two are read only if the query wants branches. A straight run goes from a branch's
+	 * target to the next branch that was taken, so all code between them ran.
+	 */
+	OP_TABLE(struct op_transfer) branches;
+	OP_TABLE(struct op_transfer) straight_runs;
 
 	/*
 	 * OProfile's recordings have arcs in place of stacks. An arc says how often its location

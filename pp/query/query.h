@@ -72,6 +72,7 @@ struct op_query {
 	bool wants_code;
 	bool wants_threads; /* origins keep their thread and its name */
 	bool wants_wakers;
+	bool wants_branches;
 	bool folds_idle_threads;
 
 	/*

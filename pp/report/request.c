@@ -27,6 +27,7 @@ static int check_format(const struct op_report_request *request, bool is_compari
 		{ "--stats", options->stats, is_text },
 		{ "--summary", options->summary, is_text },
 		{ "--wakers", options->wakers, is_text },
+		{ "--branches", options->branches, is_text },
 		{ "--accumulated", options->accumulated, is_text },
 		{ "--global-percent", options->global_percent,
 		  is_text && (view->traits & OP_TAKES_DETAILS) },
@@ -70,6 +71,11 @@ static int check_combination(const struct op_view_options *options, const struct
 				    "specification, and leave out the options for tables");
 	if (options->wakers && (options->symbols || options->stats || query->is_grouping_given))
 		return op_fail(err, "--wakers is a view of its own, and goes by thread");
+	if (options->branches && (options->summary || options->stats || options->wakers ||
+				  options->accumulated || query->is_grouping_given))
+		return op_fail(err, "--branches is a view of its own, and goes by address");
+	if (query->are_frames_given && query->wants_branches)
+		return op_fail(err, "this view is of machine code; leave out --frames");
 	if (query->follows_calls && options->accumulated)
 		return op_fail(err, "running totals (-a) make no sense where a sample counts for "
 				    "many functions");
@@ -103,6 +109,9 @@ static int do_without_binaries(struct op_report_request *request,
 {
 	struct op_view_options *options = &request->options;
 
+	if (request->view->traits & OP_SHOWS_BRANCHES)
+		return op_fail(err, "this view needs addresses, and %s has only names; report on one "
+				    "of its hosts", source->name);
 	if (options->details || options->show_lines || options->show_address ||
 	    sorts_by(options, OP_SORT_LINE) || sorts_by(options, OP_SORT_ADDRESS))
 		return op_fail(err,
@@ -188,6 +197,7 @@ static void complete_query(struct op_report_request *request)
 	query->wants_inlined = shows_inlined && !request->no_inline;
 	query->wants_threads |= (traits & OP_SHOWS_THREADS) != 0;
 	query->wants_wakers = (traits & OP_SHOWS_WAKERS) && (options->wakers || !query->fleet_url);
+	query->wants_branches = traits & OP_SHOWS_BRANCHES;
 	if (options->summary)
 		complete_summary_query(query);
 	query->folds_idle_threads = traits & OP_FOLDS_IDLE_THREADS;
@@ -224,7 +234,7 @@ int op_report_prepare(struct op_report_request *request, bool is_comparison, str
 	complete_query(request);
 
 	/* Only the text format has views that do not list functions. */
-	options->symbols |= !(request->view->traits & OP_IS_TEXT);
+	options->symbols |= !(request->view->traits & OP_IS_TEXT) || options->branches;
 	options->show_address |= options->details;
 	request->folds_unnamed = folds_unnamed(request, is_comparison);
 	return check_combination(options, &request->query, is_comparison, err);

@@ -10,6 +10,7 @@ const struct op_view *const op_views[] = {
 	&op_summary_view,
 	&op_stats_view,
 	&op_wakers_view,
+	&op_branches_view,
 	&op_call_graph_view,
 	&op_symbols_view,
 	&op_threads_view,
@@ -25,6 +26,9 @@ const struct op_view *const op_views[] = {
 	&op_callgrind_view,
 	&op_firefox_view,
 	&op_speedscope_view,
+	/* optimizers */
+	&op_llvm_sample_view,
+	&op_bolt_view,
 	/* page */
 	&op_html_view,
 	NULL,

@@ -21,6 +21,7 @@ struct op_view_options {
 	bool inclusive;
 	bool stats;
 	bool wakers;
+	bool branches;
 	bool accumulated;
 	bool show_address;
 	bool show_lines;
@@ -55,6 +56,7 @@ enum op_view_trait {
 	OP_SHOWS_THREADS = 1 << 13,
 	OP_SHOWS_WAKERS = 1 << 14,
 	OP_FOLDS_IDLE_THREADS = 1 << 15, /* exports leave that to their readers */
+	OP_SHOWS_BRANCHES = 1 << 16,
 
 	OP_TABLE_TRAITS =
 		OP_TAKES_DETAILS | OP_TAKES_INCLUSIVE | OP_TAKES_COMPARISON | OP_TAKES_ORDER,
@@ -86,6 +88,7 @@ struct op_view {
 extern const struct op_view op_summary_view;
 extern const struct op_view op_stats_view;
 extern const struct op_view op_wakers_view;
+extern const struct op_view op_branches_view;
 extern const struct op_view op_call_graph_view;
 extern const struct op_view op_symbols_view;
 extern const struct op_view op_threads_view;
@@ -99,6 +102,8 @@ extern const struct op_view op_pprof_view;
 extern const struct op_view op_callgrind_view;
 extern const struct op_view op_firefox_view;
 extern const struct op_view op_speedscope_view;
+extern const struct op_view op_llvm_sample_view;
+extern const struct op_view op_bolt_view;
 extern const struct op_view op_html_view;
 
 /* Returns the parts of the function table that the options ask for. */

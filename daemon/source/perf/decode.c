@@ -62,6 +62,37 @@ void op_decode_chains(struct op_cursor *body, struct op_sample *sample)
 	}
 }
 
+/* A branch that ran only by speculation, and was undone, is left out. */
+void op_decode_branches(struct op_cursor *body, uint64_t branch_sample_type,
+			struct op_decoded *decoded)
+{
+	/* These are later than the oldest headers that we build with. */
+	enum { HAS_INDEX = 1 << 17, HAS_COUNTERS = 1 << 19 };
+	enum { MISPREDICTED = 1, SPECULATION = 3 << 24, ON_WRONG_PATH = 1 << 24 };
+	struct op_branch_stack *stack = &decoded->record.sample.branches;
+	uint64_t count = op_cursor_native64(body);
+
+	*stack = (struct op_branch_stack){ decoded->branches, 0,
+					   branch_sample_type & PERF_SAMPLE_BRANCH_ANY };
+	if (branch_sample_type & HAS_INDEX)
+		op_cursor_native64(body);
+	for (uint64_t i = 0; i < count && !body->failed; i++) {
+		struct op_branch branch = { .from = op_cursor_native64(body) };
+
+		branch.to = op_cursor_native64(body);
+
+		uint64_t flags = op_cursor_native64(body);
+
+		branch.was_mispredicted = flags & MISPREDICTED;
+		if ((flags & SPECULATION) == ON_WRONG_PATH)
+			stack->is_unbroken = false;
+		else if ((branch.from || branch.to) && stack->count < OP_MOST_BRANCHES)
+			decoded->branches[stack->count++] = branch;
+	}
+	if (branch_sample_type & HAS_COUNTERS)
+		op_cursor_take(body, count * sizeof(uint64_t));
+}
+
 static void parse_registers(const struct op_unwind_arch *arch, struct op_cursor *body,
 			    struct op_decoded *decoded)
 {
@@ -140,6 +171,8 @@ static bool parse_sample(const struct op_record_layout *layout, unsigned misc,
 	sample->is_precise = layout->events[record->event].is_precise;
 	if (layout->has_chain)
 		op_decode_chains(body, sample);
+	if (layout->has_branches)
+		op_decode_branches(body, PERF_SAMPLE_BRANCH_ANY, decoded);
 	parse_user_state(layout, body, decoded);
 	return true;
 }

@@ -29,6 +29,7 @@ struct op_record_layout {
 	bool has_cgroup;
 	bool has_build_ids;
 	bool has_chain;
+	bool has_branches;
 	const struct op_unwind_arch *arch; /* NULL unless samples have registers and stack bytes */
 	size_t event_count;
 	struct {
@@ -48,10 +49,14 @@ enum {
 	OP_TRAILER_TIME_OFFSET = 16, /* from the end of any other record */
 };
 
+/* LBR has up to 32 entries, and BRBE up to 64. */
+enum { OP_MOST_BRANCHES = 64 };
+
 /* A record, with room for the parts of it that cannot point into the kernel's bytes. */
 struct op_decoded {
 	struct op_record record;
 	struct op_user_registers registers;
+	struct op_branch branches[OP_MOST_BRANCHES];
 };
 
 /*
@@ -64,6 +69,8 @@ bool op_decode_record(const struct op_record_layout *layout, const void *bytes, 
 /* These parts serve perf's own recordings too. The last takes a body without its trailer. */
 enum op_cpu_mode op_decode_mode(unsigned misc);
 void op_decode_chains(struct op_cursor *body, struct op_sample *sample);
+void op_decode_branches(struct op_cursor *body, uint64_t branch_sample_type,
+			struct op_decoded *decoded);
 void op_decode_stack_copy(struct op_cursor *body, struct op_sample *sample);
 bool op_decode_other(const struct op_record_layout *layout, const struct perf_event_header *header,
 		     struct op_cursor *body, struct op_record *record);

@@ -129,6 +129,12 @@ struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const str
 	if (plan->longest_chain)
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 
+	/* The kernel records the branches of the levels that the event counts in. */
+	if (plan->has_branches) {
+		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
+	}
+
 	/* With a fixed period, PERF_SAMPLE_PERIOD would make a software event sample each time. */
 	if (event->period) {
 		attr.sample_period = event->period;
@@ -337,6 +343,32 @@ static int probe_event(const struct prober *prober, struct op_event *event, stru
 	return 0;
 }
 
+/* The events have been opened without branches, so a refusal now is about those. */
+static int plan_branches(const struct prober *prober, struct op_error *err)
+{
+	prober->plan->has_branches = true;
+	op_each (event, &prober->plan->events) {
+		if (event->replaced_name)
+			return op_fail(err, "branch records need a PMU, and this machine has none; "
+					    "leave out --branches, which profile-guided builds can "
+					    "do without");
+		if (event->type == PERF_TYPE_SOFTWARE || event->type == PERF_TYPE_TRACEPOINT)
+			return op_fail(err,
+				       "only hardware events have branch records, and %s is not one; "
+				       "sample cycles, or leave out --branches",
+				       event->name);
+
+		int code = try_encodings(prober, event);
+
+		if (code)
+			return op_fail(err,
+				       "the PMU gives no branch records with %s (%s). They take LBR or "
+				       "BRBE, which few virtual machines have; leave out --branches",
+				       event->name, strerror(code));
+	}
+	return 0;
+}
+
 static void plan_stacks(struct op_plan *plan, const struct op_settings *settings,
 			struct op_notices *notices)
 {
@@ -479,6 +511,8 @@ int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struc
 		if (probe_event(&prober, event, err) < 0)
 			return -1;
 	}
+	if (settings->branches && plan_branches(&prober, err) < 0)
+		return -1;
 	plan->samples_whole_cpus = can_sample_whole_cpus(prober, &online);
 	op_debug("whole-cpus: %s", plan->samples_whole_cpus ? "yes" : "no");
 	if (plan->kernel_refused)

@@ -24,6 +24,7 @@ struct op_plan {
 	uint32_t stack_size; /* to copy with each sample; 0 if the kernel does the walking */
 	bool may_capture; /* more than that, for the threads that need it */
 	bool reads_scripts;
+	bool has_branches;
 	bool has_bpf_probes; /* the machine has BPF programs on kprobes or tracepoints */
 	bool kernel_refused; /* the events were cut down to user code */
 	bool is_wall_time;

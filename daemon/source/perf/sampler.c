@@ -255,6 +255,7 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 	sampler->layout.has_cgroup = plan->features & OP_FEATURE_CGROUP_IDS;
 	sampler->layout.has_build_ids = plan->features & OP_FEATURE_BUILD_IDS;
 	sampler->layout.has_chain = plan->longest_chain;
+	sampler->layout.has_branches = plan->has_branches;
 	sampler->layout.arch = plan->stack_size ? op_unwind_own_arch() : NULL;
 	sampler->layout.event_count = plan->events.count;
 	for (size_t i = 0; i < plan->events.count; i++) {

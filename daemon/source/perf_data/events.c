@@ -104,8 +104,7 @@ int op_perf_list_events(struct op_perf_description *description, struct op_event
 		if (is_tracer(attribute->name)) {
 			op_notify(notices, OP_WARNING,
 				  "the hardware trace of %s is left out; \"perf inject --itrace\" "
-				  "turns it "
-				  "into samples",
+				  "turns it into samples",
 				  attribute->name);
 			continue;
 		}

@@ -1,9 +1,9 @@
 #include "daemon/source/perf_data/fields.h"
 
-/* These are later than the oldest headers that we build with. */
-enum { FORMAT_LOST = 1 << 4, BRANCH_COUNTERS = 1 << 19 };
+/* This is later than the oldest headers that we build with. */
+enum { FORMAT_LOST = 1 << 4 };
 
-enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
+enum { WORD = sizeof(uint64_t) };
 
 #define TRAILER_FIELDS                                                                 \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
@@ -132,15 +132,6 @@ static void take_counters(struct op_cursor *body, uint64_t format, struct op_per
 	sample->counter_count = format & PERF_FORMAT_ID ? count : 0;
 }
 
-static void skip_branches(struct op_cursor *body, uint64_t kinds, struct op_perf_sample *sample)
-{
-	uint64_t count = OP_MIN(op_cursor_native64(body), (uint64_t)UINT16_MAX);
-
-	take_if(body, kinds & PERF_SAMPLE_BRANCH_HW_INDEX);
-	op_cursor_take(body, count * (BRANCH_SIZE + (kinds & BRANCH_COUNTERS ? WORD : 0)));
-	sample->has_branches = count;
-}
-
 /* perf may have asked for more registers than we do. With fewer, there is no unwinding. */
 static void take_registers(struct op_cursor *body, uint64_t mask, const struct op_unwind_arch *arch,
 			   struct op_decoded *decoded)
@@ -192,7 +183,6 @@ bool op_perf_read_sample(const struct perf_event_attr *attr, const struct op_unw
 				      .period = attr->freq ? 1 : attr->sample_period,
 				      .is_precise = header->misc & PERF_RECORD_MISC_EXACT_IP };
 	out->counter_count = 0;
-	out->has_branches = false;
 	take_if(&body, type & PERF_SAMPLE_IDENTIFIER);
 	sample->address = take_if(&body, type & PERF_SAMPLE_IP);
 	take_task(&body, type, record);
@@ -207,7 +197,7 @@ bool op_perf_read_sample(const struct perf_event_attr *attr, const struct op_unw
 	if (type & PERF_SAMPLE_RAW)
 		op_cursor_take(&body, op_cursor_native32(&body));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(&body, attr->branch_sample_type, out);
+		op_decode_branches(&body, attr->branch_sample_type, &out->decoded);
 	if (type & PERF_SAMPLE_REGS_USER)
 		take_registers(&body, attr->sample_regs_user, arch, &out->decoded);
 	if (type & PERF_SAMPLE_STACK_USER)

@@ -22,8 +22,6 @@ struct op_perf_sample {
 	uint64_t counter_count;
 	size_t entry_size;
 	size_t id_offset;
-
-	bool has_branches;
 };
 
 /* arch may be NULL. The record's event is left alone. False if the sample is malformed. */

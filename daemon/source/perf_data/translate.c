@@ -161,6 +161,7 @@ static void translate_group(struct op_perf_translator *translator, struct op_per
 		record->sample.period = value - counter->value;
 		counter->value = value;
 		handle(context, record);
+		record->sample.branches.count = 0;
 	}
 }
 
@@ -180,7 +181,10 @@ static void translate_sample(struct op_perf_translator *translator,
 	}
 	if (attribute->event == OP_NOT_IMPORTED)
 		return;
-	translator->with_branches += sample.has_branches;
+	if (attribute->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
+		translator->with_lbr_stacks++;
+		sample.decoded.record.sample.branches.count = 0;
+	}
 	sample.decoded.record.time = time;
 	sample.decoded.record.event = (uint32_t)attribute->event;
 	if (sample.counter_count && attribute->attr.inherit)
@@ -216,12 +220,12 @@ void op_perf_translator_finish(struct op_perf_translator *translator, uint64_t t
 			  op_show_count(translator->malformed).text,
 			  op_plural(translator->malformed, "record of perf's is",
 				    "records of perf's are"));
-	if (translator->with_branches)
-		op_notify(translator->notices, OP_NOTE, "the branch records of %s are left out",
-			  op_show_samples(translator->with_branches).text);
+	if (translator->with_lbr_stacks)
+		op_notify(translator->notices, OP_WARNING,
+			  "the stacks of --call-graph lbr are left out, so there are no user frames; "
+			  "record with --call-graph dwarf");
 	if (translator->with_deferred_chains)
 		op_notify(translator->notices, OP_WARNING,
 			  "deferred call chains are left out, so stacks lack their user frames; "
-			  "record "
-			  "without \"defer\"");
+			  "record without \"defer\"");
 }

@@ -23,7 +23,7 @@ struct op_perf_translator {
 	uint64_t lost;
 	uint64_t counted_as_lost;
 	uint64_t malformed;
-	uint64_t with_branches;
+	uint64_t with_lbr_stacks;
 	uint64_t with_deferred_chains;
 };
 

@@ -15,6 +15,9 @@
 
 enum { MAX_NESTING = 256 };
 
+/* This is DW_AT_GNU_discriminator, which older versions of dwarf.h lack. */
+enum { CALL_DISCRIMINATOR = 0x2136 };
+
 struct range {
 	uint64_t start;
 	uint64_t end;
@@ -397,13 +400,15 @@ static struct op_source_frame line_in(struct op_debug_info *info, struct unit *u
 				      uint64_t address)
 {
 	Dwarf_Line *row = unit && info->with_lines ? dwarf_getsrc_die(&unit->die, address) : NULL;
+	struct op_source_frame frame = { 0 };
 	int line = 0;
 
 	if (!row || dwarf_lineno(row, &line) < 0)
-		return (struct op_source_frame){ 0 };
-	return (struct op_source_frame){ NULL,
-					 whole_path(info, unit, dwarf_linesrc(row, NULL, NULL)),
-					 (unsigned)line };
+		return frame;
+	frame.file = whole_path(info, unit, dwarf_linesrc(row, NULL, NULL));
+	frame.line = (unsigned)line;
+	dwarf_linediscriminator(row, &frame.discriminator);
+	return frame;
 }
 
 struct op_source_frame op_debug_info_line(struct op_debug_info *info, uint64_t address)
@@ -529,6 +534,16 @@ static size_t find_scope(struct op_debug_info *info, struct unit *unit, uint64_t
 	return found;
 }
 
+/* Returns 0 if there is no such attribute. */
+static unsigned number_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number = 0;
+
+	dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+	return (unsigned)number;
+}
+
 static struct op_source_frame call_site(struct op_debug_info *info, struct unit *unit,
 					Dwarf_Die *call)
 {
@@ -539,8 +554,8 @@ static struct op_source_frame call_site(struct op_debug_info *info, struct unit 
 
 	if (!info->with_lines)
 		return frame;
-	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number) == 0)
-		frame.line = (unsigned)number;
+	frame.line = number_attribute(call, DW_AT_call_line);
+	frame.discriminator = number_attribute(call, CALL_DISCRIMINATOR);
 	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) == 0 &&
 	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
 		frame.file =
@@ -566,6 +581,8 @@ void op_debug_info_frames(struct op_debug_info *info, uint64_t address,
 		struct scope *scope = &info->scopes.items[number - 1];
 
 		frame.function = function_name(&scope->die);
+		if (info->with_lines)
+			frame.first_line = number_attribute(&scope->die, DW_AT_decl_line);
 		number = scope->caller;
 		if (number) {
 			op_vector_push(frames, frame);

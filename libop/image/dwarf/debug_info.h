@@ -12,6 +12,8 @@ struct op_source_frame {
 	const char *function; /* its linkage name if it has one */
 	const char *file;
 	unsigned line;
+	unsigned discriminator; /* tells apart the blocks of code on one line */
+	unsigned first_line; /* on which the function is declared */
 };
 
 struct op_source_frames {

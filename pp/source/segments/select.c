@@ -27,6 +27,16 @@ struct route {
 	uint32_t label; /* its location plus one, or 0 for a running thread */
 };
 
+/* The same for one end of a branch, which may be in any image of the segment. */
+struct branch_verdict {
+	struct {
+		uint64_t image;
+		struct route_key route;
+	} key;
+	bool is_known;
+	bool is_selected;
+};
+
 struct selector {
 	struct op_profile *profile;
 	const struct op_query *query;
@@ -47,6 +57,7 @@ struct selector {
 	const struct op_open_session *session;
 	struct op_segment *segment;
 	OP_TABLE(struct route) routes;
+	OP_TABLE(struct branch_verdict) branch_verdicts;
 };
 
 /*
@@ -356,23 +367,70 @@ static void add_wakeup(struct selector *selector, struct op_segment_map *map,
 	op_table_get(&selector->profile->wakeups, &wakeup.key)->ns += link->weight;
 }
 
-static int read_wakeups(struct selector *selector, struct op_segment_map *map, struct op_error *err)
+static bool selects_branch_end(struct selector *selector, const struct op_entry_key *end)
 {
+	const struct branch_verdict asked = { .key = { end->image, { end->event, end->context } } };
+	struct branch_verdict *verdict = op_table_get(&selector->branch_verdicts, &asked.key);
+
+	if (!verdict->is_known)
+		verdict->is_selected = op_query_selects(selector->query, selector->segment, end);
+	verdict->is_known = true;
+	return verdict->is_selected;
+}
+
+static uint32_t locate_branch_end(struct op_segment_map *map, const struct op_window_info *window,
+				  const struct op_entry_key *end)
+{
+	return op_segment_map_location(map, op_segment_map_image(map, end->image), end->offset,
+				       window, end->moment);
+}
+
+/* A branch is wanted if either of its ends is. */
+static void add_transfer(struct selector *selector, struct op_segment_map *map,
+			 const struct op_window_info *window, const struct op_link *link)
+{
+	struct op_profile *profile = selector->profile;
+
+	if (!selects_branch_end(selector, &link->key.from) &&
+	    !selects_branch_end(selector, &link->key.to))
+		return;
+
+	struct op_transfer asked = { .key.from = locate_branch_end(map, window, &link->key.from) };
+
+	asked.key.to = locate_branch_end(map, window, &link->key.to);
+
+	struct op_transfer *transfer = link->key.kind == OP_LINK_BRANCH ?
+					       op_table_get(&profile->branches, &asked.key) :
+					       op_table_get(&profile->straight_runs, &asked.key);
+
+	transfer->count += link->count;
+	transfer->mispredicted += link->weight;
+}
+
+static int read_links(struct selector *selector, struct op_segment_map *map, struct op_error *err)
+{
+	const struct op_query *query = selector->query;
 	auto_vector struct op_links links = { 0 };
 
+	op_table_clear(&selector->branch_verdicts);
 	op_each (window, &selector->segment->windows) {
 		if (!is_window_selected(selector, window))
 			continue;
 		if (op_segment_read_links(selector->segment, window, &links, err) < 0) {
 			if (!op_error_is_data_loss(err))
 				return -1;
-			op_profile_warn(selector->profile, "some wakers are missing: %s",
-					err->message);
+			op_profile_warn(selector->profile, "some %s are missing: %s",
+					query->wants_wakers ? "wakers" : "branches", err->message);
 			continue;
 		}
 		op_each (link, &links) {
-			if (link->key.kind == OP_LINK_WAKEUP)
+			uint64_t kind = link->key.kind;
+
+			if (query->wants_wakers && kind == OP_LINK_WAKEUP)
 				add_wakeup(selector, map, window, link);
+			if (query->wants_branches &&
+			    (kind == OP_LINK_BRANCH || kind == OP_LINK_FALL_THROUGH))
+				add_transfer(selector, map, window, link);
 		}
 	}
 	return 0;
@@ -401,7 +459,9 @@ static int read_parts(struct selector *selector, struct op_error *err)
 		else
 			selector->profile->provenance.unreadable += part->samples;
 	}
-	return selector->query->wants_wakers ? read_wakeups(selector, &map, err) : 0;
+	if (selector->query->wants_wakers || selector->query->wants_branches)
+		return read_links(selector, &map, err);
+	return 0;
 }
 
 static void add_event_times(struct selector *selector, const struct op_window_info *window)
@@ -561,6 +621,7 @@ static void finish_selection(struct selector *selector)
 		op_vector_push(&profile->arcs, *arc);
 	op_table_deinit(&selector->arcs);
 	op_table_deinit(&selector->routes);
+	op_table_deinit(&selector->branch_verdicts);
 	op_vector_deinit(&selector->entries);
 	op_vector_deinit(&selector->pending);
 }
