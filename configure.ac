@@ -32,6 +32,8 @@ PKG_CHECK_EXISTS([liblzma], [libraries="$libraries liblzma"
 	AC_DEFINE([HAVE_LZMA], [1], [MiniDebugInfo and .ko.xz can be read.])])
 PKG_CHECK_EXISTS([libzstd], [libraries="$libraries libzstd"
 	AC_DEFINE([HAVE_ZSTD], [1], [.ko.zst and DWARF compressed with zstd can be read.])])
+PKG_CHECK_EXISTS([jansson], [libraries="$libraries jansson"
+	AC_DEFINE([HAVE_JANSSON], [1], [The vendors' JSON lists of events can be read.])])
 PKG_CHECK_MODULES([BASE], [$libraries], [],
 	[AC_MSG_NOTICE([$BASE_PKG_ERRORS])
 	 OP_MISSING([one of libdw, libelf, popt and zlib], [libdw-dev libpopt-dev zlib1g-dev],

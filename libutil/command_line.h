@@ -46,8 +46,8 @@ enum {
 
 /* A flag that can also be written --NAME=on or --NAME=off. It never takes the next word. */
 #define OP_SWITCH(name, id, help) OP_SWITCH_WITH_LETTER(name, 0, id, help)
-#define OP_SWITCH_WITH_LETTER(name, letter, id, help)                                              \
-	{                                                                      \
+#define OP_SWITCH_WITH_LETTER(name, letter, id, help)                               \
+	{                                                                           \
 		name, letter, POPT_ARG_NONE | OP_IS_LATER, NULL, id, help, "on|off" \
 	}
 #define OP_GROUP(title, table)                                                   \

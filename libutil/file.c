@@ -354,3 +354,23 @@ char *op_program_directory(void)
 		return op_strdup(".");
 	return op_strndup(program, (size_t)(op_base_name(program) - program) - 1);
 }
+
+char *op_find_program(const char *name)
+{
+	if (strchr(name, '/'))
+		return op_absolute_path(name);
+
+	auto_free char *search_path = op_strdup(getenv("PATH") ?: "/bin:/usr/bin");
+	char *rest = search_path;
+
+	while (rest) {
+		const char *directory = strsep(&rest, ":");
+		auto_free char *candidate = op_format("%s/%s", *directory ? directory : ".", name);
+		struct stat status;
+
+		if (stat(candidate, &status) == 0 && S_ISREG(status.st_mode) &&
+		    access(candidate, X_OK) == 0)
+			return op_absolute_path(candidate);
+	}
+	return op_strdup(name);
+}

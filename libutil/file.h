@@ -93,4 +93,7 @@ char *op_normal_path(const char *path);
 char *op_absolute_path(const char *path);
 char *op_program_directory(void);
 
+/* The file that execvp will run, or the name itself if there is none. The caller frees it. */
+char *op_find_program(const char *name);
+
 #endif

@@ -8,8 +8,8 @@
 #include "libutil/units.h"
 
 /*
- * A window closes early when it has LARGE_WINDOW entries, stack nodes and links. If the sink cannot take
- * it, it grows to OP_LARGEST_WINDOW of each.
+ * A window closes early when it has LARGE_WINDOW entries, stack nodes and links. If the sink cannot
+ * take it, it grows to OP_LARGEST_WINDOW of each.
  */
 enum { LARGE_WINDOW = 256 * 1024 };
 
@@ -28,6 +28,7 @@ struct op_aggregator {
 	struct op_event_time taken_times[OP_MAX_EVENTS]; /* by all closed windows */
 
 	uint64_t warned_in_window;
+	char *mark; /* or NULL */
 
 	/* The latest samples, which are in the window's ledger but not yet in its entries. */
 	struct op_entry group[GROUP_SIZE];
@@ -43,6 +44,7 @@ static void open_window(struct op_aggregator *aggregator, uint64_t now)
 
 	aggregator->keys.batch = sink->new_batch(sink->context);
 	aggregator->keys.window_serial++;
+	op_window_set_mark(&aggregator->keys.batch->window, aggregator->mark ?: "");
 	op_contexts_begin_window(&aggregator->contexts, &aggregator->keys.batch->window,
 				 aggregator->keys.window_serial);
 	op_aggregator_start(aggregator, now);
@@ -74,6 +76,7 @@ void op_aggregator_destroy(struct op_aggregator *aggregator)
 	op_batch_destroy(aggregator->keys.batch);
 	op_contexts_deinit(&aggregator->contexts);
 	op_throttles_deinit(&aggregator->throttles);
+	free(aggregator->mark);
 	free(aggregator);
 }
 
@@ -172,6 +175,12 @@ void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now)
 	op_ledger_add(&aggregator->totals.ledger, &window->ledger);
 	sink->submit(sink->context, aggregator->keys.batch);
 	open_window(aggregator, now);
+}
+
+void op_aggregator_set_mark(struct op_aggregator *aggregator, const char *mark)
+{
+	op_replace_string(&aggregator->mark, mark);
+	op_window_set_mark(&aggregator->keys.batch->window, mark);
 }
 
 static bool is_large(const struct op_aggregator *aggregator)

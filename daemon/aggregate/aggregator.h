@@ -67,6 +67,9 @@ void op_aggregator_end_wall_time(struct op_aggregator *aggregator);
 /* Closes the window early. */
 void op_aggregator_flush(struct op_aggregator *aggregator, uint64_t now);
 
+/* For the open window and all later ones. */
+void op_aggregator_set_mark(struct op_aggregator *aggregator, const char *mark);
+
 /* Since the start or the last clearing, including the open window. */
 struct op_totals op_aggregator_totals(const struct op_aggregator *aggregator);
 void op_aggregator_clear_totals(struct op_aggregator *aggregator);

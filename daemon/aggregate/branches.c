@@ -13,9 +13,8 @@ struct end {
 static struct end end_at(struct op_key_maker *maker, const struct op_placed_sample *sample,
 			 const struct op_entry_key *key, uint64_t address)
 {
-	const struct op_frame frame = {
-		.place = op_machine_place_address(maker->machine, sample, address)
-	};
+	const struct op_frame frame = { .place = op_machine_place_address(maker->machine, sample,
+									  address) };
 	struct end end = { frame.place.mapping,
 			   op_key_of_frames(maker, sample->task, OP_NO_STACK, &frame, 1) };
 

@@ -1,6 +1,8 @@
 /* operf: profile a command, a process or the whole system. */
 #include "daemon/operf/recording.h"
+#include "daemon/operf/remote.h"
 #include "libop/session/format/run.h"
+#include "libop/session/write/directory.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 
@@ -15,6 +17,15 @@ enum {
 	SESSION_DIR,
 	APPEND,
 	LAZY_CONVERSION,
+	PAUSE,
+	RESUME,
+	MARK,
+};
+
+struct command {
+	struct op_recording_request recording;
+	struct op_remote_request remote;
+	bool has_recording_option;
 };
 
 static const struct poptOption target_options[] = {
@@ -45,6 +56,14 @@ static const struct poptOption sampling_options[] = {
 	POPT_TABLEEND
 };
 
+static const struct poptOption remote_options[] = {
+	OP_LATER_FLAG("pause", PAUSE, "have it take no samples for now"),
+	OP_LATER_FLAG("resume", RESUME, "have it go on"),
+	OP_LATER_VALUE("mark", MARK, "TEXT",
+		       "name what it records from now on, for opreport mark:TEXT"),
+	POPT_TABLEEND
+};
+
 static const struct poptOption other_options[] = {
 	OP_VALUE("verbose", 'V', OP_OPTION_VERBOSE, "all", "say what the collector is doing"),
 	OP_FLAG("version", 'v', OP_OPTION_VERSION, "print the version"),
@@ -52,9 +71,11 @@ static const struct poptOption other_options[] = {
 	OP_FLAG("usage", 'u', OP_OPTION_USAGE, "print the first line of it"), POPT_TABLEEND
 };
 
-static const struct poptOption all_options[] = { OP_GROUP("What to profile", target_options),
-						 OP_GROUP("How", sampling_options),
-						 OP_GROUP("Other", other_options), POPT_TABLEEND };
+static const struct poptOption all_options[] = {
+	OP_GROUP("What to profile", target_options), OP_GROUP("How", sampling_options),
+	OP_GROUP("For the operf that is recording into --session-dir", remote_options),
+	OP_GROUP("Other", other_options), POPT_TABLEEND
+};
 
 static int set_pids(struct op_pids *pids, const char *list, struct op_error *err)
 {
@@ -71,10 +92,9 @@ static int set_pids(struct op_pids *pids, const char *list, struct op_error *err
 	return pids->count ? 0 : op_fail(err, "give a pid, or several with commas between them");
 }
 
-static int handle_option(void *state, int id, const char *value, struct op_error *err)
+static int handle_recording_option(struct op_recording_request *request, int id, const char *value,
+				   struct op_error *err)
 {
-	struct op_recording_request *request = state;
-
 	switch (id) {
 	case SYSTEM_WIDE:
 		request->system_wide = true;
@@ -115,6 +135,25 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	}
 }
 
+static int handle_option(void *state, int id, const char *value, struct op_error *err)
+{
+	struct command *command = state;
+
+	switch (id) {
+	case PAUSE:
+		command->remote.pauses = true;
+		return 0;
+	case RESUME:
+		command->remote.resumes = true;
+		return 0;
+	case MARK:
+		return op_remote_set_mark(&command->remote, value, err);
+	default:
+		command->has_recording_option |= id != SESSION_DIR;
+		return handle_recording_option(&command->recording, id, value, err);
+	}
+}
+
 static const struct op_command operf = {
 	.usage = "[OPTIONS] (COMMAND [ARGS] | --pid=PIDS | --system-wide [COMMAND])",
 	.summary = "Record where CPU time goes, or with --wall all time, for opreport. Threads and "
@@ -131,7 +170,9 @@ static const struct op_command operf = {
 		"  sudo operf --wall ./program && opreport --wakers\n"
 		"  operf --trigger-code-start=solve --trigger-code-stop=solve ./program\n"
 		"  sudo operf --system-wide make -j8\n"
-		"  operf -e cycles,page-faults:10 ./program\n",
+		"  operf -e cycles,page-faults:10 ./program\n"
+		"  sudo operf -g -e syscalls:sys_enter_write,probe:libc:malloc ./program\n"
+		"  operf --paused sh -c './warm-up; operf --resume --mark=steady; ./benchmark'\n",
 	.options_end_at_first_word = true,
 	.handle = handle_option,
 };
@@ -162,31 +203,51 @@ static int check_target(const struct op_recording_request *request, struct op_er
 	return op_triggers_check(&request->triggers, other_target_option(request), err);
 }
 
+static int talk_to_recording(const struct command *command, struct op_error *err)
+{
+	const struct op_recording_request *request = &command->recording;
+
+	if (command->has_recording_option || request->command.count)
+		return op_fail(
+			err,
+			"--pause, --resume and --mark talk to an operf that is recording, and "
+			"take only --session-dir; to start one without sampling, give --paused");
+	return op_remote_send(&command->remote, request->session_dir ?: OP_LOCAL_SESSION_DIR, err);
+}
+
+/* Returns the exit status, or -1. */
+static int run(const struct command *command, struct op_error *err)
+{
+	if (op_remote_is_wanted(&command->remote))
+		return talk_to_recording(command, err);
+	return check_target(&command->recording, err) < 0 ? -1 : op_record(&command->recording);
+}
+
 int main(int argc, char **argv)
 {
-	struct op_recording_request request = {
-		.settings.window_ns = OP_SECOND,
-		.settings.separation = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL | OP_KEEP_THREADS |
-				       OP_KEEP_ARGUMENTS,
-		.command_line = op_shell_line((const char *const *)argv, (size_t)argc),
-	};
+	struct command command = { 0 };
+	struct op_recording_request *request = &command.recording;
 	struct op_error err;
-	enum op_parse_result parsed =
-		op_command_parse(&operf, argc, argv, &request, &request.command, &err);
-	int status = 0;
 
-	if (parsed == OP_PARSE_FAILED ||
-	    (parsed == OP_PARSE_RUN && check_target(&request, &err) < 0)) {
+	request->settings.window_ns = OP_SECOND;
+	request->settings.separation =
+		OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL | OP_KEEP_THREADS | OP_KEEP_ARGUMENTS;
+	request->command_line = op_shell_line((const char *const *)argv, (size_t)argc);
+
+	enum op_parse_result parsed =
+		op_command_parse(&operf, argc, argv, &command, &request->command, &err);
+	int status = parsed == OP_PARSE_RUN ? run(&command, &err) : 0;
+
+	if (parsed == OP_PARSE_FAILED || status < 0) {
 		op_log("%s", err.message);
 		status = OP_EXIT_OWN_FAILURE;
-	} else if (parsed == OP_PARSE_RUN) {
-		status = op_record(&request);
 	}
-	op_settings_deinit(&request.settings);
-	op_triggers_deinit(&request.triggers);
-	op_words_deinit(&request.command);
-	op_vector_deinit(&request.pids);
-	free(request.session_dir);
-	free(request.command_line);
+	op_settings_deinit(&request->settings);
+	op_triggers_deinit(&request->triggers);
+	op_words_deinit(&request->command);
+	op_vector_deinit(&request->pids);
+	free(request->session_dir);
+	free(request->command_line);
+	free(command.remote.mark);
 	return status;
 }

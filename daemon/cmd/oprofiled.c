@@ -8,7 +8,6 @@
 enum {
 	SESSION_DIR = OP_OPTION_AFTER_SETTINGS,
 	FOREGROUND,
-	PAUSED,
 	NO_VMLINUX,
 	SEPARATE_LIBRARY,
 	SEPARATE_KERNEL,
@@ -43,7 +42,6 @@ static const struct poptOption service_options[] = {
 	OP_VALUE("session-dir", 0, SESSION_DIR, "DIR",
 		 "where to record (default " OP_SYSTEM_SESSION_DIR ")"),
 	OP_FLAG("foreground", 0, FOREGROUND, "do not detach, and log to stderr"),
-	OP_FLAG("paused", 0, PAUSED, "wait for opcontrol --start, or SIGUSR1"),
 	OP_VALUE("verbose", 'V', OP_OPTION_VERBOSE, "all", "log what the collector is doing"),
 	OP_FLAG("version", 'v', OP_OPTION_VERSION, "print the version"),
 	OP_FLAG("help", '?', OP_OPTION_HELP, "print this help"),
@@ -76,9 +74,6 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 		return *value ? 0 : op_fail(err, "the path is empty");
 	case FOREGROUND:
 		request->foreground = true;
-		return 0;
-	case PAUSED:
-		request->paused = true;
 		return 0;
 	case NO_VMLINUX:
 		return op_settings_apply(&request->settings, OP_OPTION_VMLINUX, "none", err);

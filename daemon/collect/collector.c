@@ -5,6 +5,7 @@
 #include <sys/timerfd.h>
 
 #include "daemon/collect/coverage.h"
+#include "daemon/collect/lookahead.h"
 #include "daemon/collect/pipeline.h"
 #include "daemon/common/clock.h"
 #include "daemon/host/live/live_host.h"
@@ -91,6 +92,22 @@ static int create_recorder(struct op_collector *collector, const char *vmlinux,
 	return collector->recorder ? 0 : -1;
 }
 
+/* OPSCOPE_HELPERS lets a small machine test what a large one does. */
+static unsigned choose_helpers(const struct op_collector *collector)
+{
+	const struct op_plan *plan = collector->options.plan;
+	size_t cpu_count = collector->live.sampler.rings.feeds.count / OP_RING_ROLES;
+	struct op_error ignored;
+	uint64_t forced;
+
+	if (!plan->stack_size)
+		return 0;
+	if (op_parse_number(getenv("OPSCOPE_HELPERS") ?: "", 0, OP_MOST_WALKERS - 1, &forced,
+			    &ignored) == 0)
+		return (unsigned)forced;
+	return op_helpers_needed(cpu_count, op_expected_rate(plan));
+}
+
 static int create_pipeline(struct op_collector *collector, struct op_error *err)
 {
 	const struct op_collector_options *options = &collector->options;
@@ -125,6 +142,7 @@ static int create_pipeline(struct op_collector *collector, struct op_error *err)
 		.finds_runtimes = options->plan->reads_scripts || options->plan->stack_size,
 		.reads_scripts = options->plan->reads_scripts,
 		.expects_script = options->expects_script,
+		.helpers = choose_helpers(collector),
 	};
 
 	/* Its symbols could not be written, so the recorder is to go on trying. */
@@ -235,21 +253,30 @@ static void start_wall_time(struct op_collector *collector)
 	collector->wall->start(collector->wall, &pids);
 }
 
+static void close_window(struct op_collector *collector)
+{
+	if (collector->wall)
+		op_pipeline_take_census(collector->pipeline, false);
+	else
+		op_aggregator_flush(collector->aggregator, op_pipeline_drain(collector->pipeline));
+}
+
+/* A window ends at a pause and begins at a start, so its length is the time that was sampled. */
 void op_collector_start(struct op_collector *collector)
 {
 	op_collector_track(collector);
 	if (op_collector_is_sampling(collector))
 		return;
+	if (!collector->wall)
+		op_aggregator_start(collector->aggregator, op_pipeline_drain(collector->pipeline));
 	op_sampler_enable(&collector->live.sampler, OP_SAMPLE_RING, true);
 	if (collector->wall)
 		start_wall_time(collector);
 	read_coverage(collector);
 }
 
-void op_collector_pause(struct op_collector *collector)
+static void stop_sampling(struct op_collector *collector)
 {
-	if (!op_collector_is_sampling(collector))
-		return;
 	if (collector->wall)
 		op_pipeline_take_census(collector->pipeline, true);
 	op_sampler_enable(&collector->live.sampler, OP_SAMPLE_RING, false);
@@ -257,11 +284,21 @@ void op_collector_pause(struct op_collector *collector)
 	read_coverage(collector);
 }
 
+void op_collector_pause(struct op_collector *collector)
+{
+	if (!op_collector_is_sampling(collector))
+		return;
+	stop_sampling(collector);
+	if (!collector->wall)
+		close_window(collector);
+}
+
 void op_collector_stop(struct op_collector *collector)
 {
 	if (!collector->tracking)
 		return;
-	op_collector_pause(collector);
+	if (op_collector_is_sampling(collector))
+		stop_sampling(collector);
 	collector->tracking = false;
 	op_sampler_enable(&collector->live.sampler, OP_TASK_RING, false);
 	op_pipeline_stop(collector->pipeline);
@@ -404,12 +441,15 @@ static void begin_new_accounts(struct op_collector *collector)
 	read_coverage(collector);
 }
 
+void op_collector_mark(struct op_collector *collector, const char *mark)
+{
+	close_window(collector);
+	op_aggregator_set_mark(collector->aggregator, mark);
+}
+
 void op_collector_request(struct op_collector *collector, const struct op_recorder_request *request)
 {
-	if (collector->wall)
-		op_pipeline_take_census(collector->pipeline, false);
-	else
-		op_aggregator_flush(collector->aggregator, op_pipeline_drain(collector->pipeline));
+	close_window(collector);
 	read_coverage(collector);
 	if (request->action != OP_RECORDER_RESET)
 		explain_shortfalls(collector, false);

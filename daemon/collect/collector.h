@@ -63,6 +63,9 @@ void op_collector_correct_samples(struct op_collector *collector, op_sample_corr
 void op_collector_run(struct op_collector *collector, struct pollfd *fds, size_t fd_count,
 		      uint64_t deadline);
 
+/* Closes the window. Those that follow have this mark, which may be "". */
+void op_collector_mark(struct op_collector *collector, const char *mark);
+
 /* Closes the window, and has the recorder do this after writing it. */
 void op_collector_request(struct op_collector *collector,
 			  const struct op_recorder_request *request);

@@ -5,6 +5,7 @@
 
 #include "daemon/aggregate/filter.h"
 #include "daemon/collect/backlog.h"
+#include "daemon/collect/lookahead.h"
 #include "daemon/machine/tasks/outsiders.h"
 #include "daemon/stacks/depth.h"
 #include "daemon/stacks/walker.h"
@@ -32,6 +33,7 @@ struct op_pipeline {
 	struct op_filter filter;
 	struct op_interpreters *interpreters; /* NULL unless runtimes are to be found */
 	struct op_walker walker;
+	struct op_lookahead *lookahead; /* NULL unless there are helpers */
 	struct op_depth_watch depth;
 	struct op_aggregator *aggregator;
 
@@ -60,7 +62,9 @@ static bool try_sample(struct op_pipeline *pipeline, const struct op_record *rec
 	    !op_interpreters_are_ready_for(pipeline->interpreters, &sample))
 		return false;
 
-	const struct op_stack *stack = op_walk_stack(&pipeline->walker, &sample);
+	const struct op_stack *stack = op_walk_stack(
+		&pipeline->walker, &sample,
+		pipeline->lookahead ? op_lookahead_frames(pipeline->lookahead, &sample) : NULL);
 
 	if (!stack)
 		return false;
@@ -221,17 +225,27 @@ static int init_stages(struct op_pipeline *pipeline, const struct op_pipeline_op
 		.may_lengthen_windows = options->may_lengthen_windows,
 		.separation = options->separation,
 	};
+	const struct op_lookahead_options lookahead = {
+		.helpers = options->helpers,
+		.machine = &pipeline->machine,
+		.longest_chain = options->source->longest_chain,
+		.notices = options->notices,
+		.handle = handle_record,
+		.context = pipeline,
+	};
 
 	pipeline->depth =
 		(struct op_depth_watch){ options->source->capture, .notices = options->notices };
 	pipeline->filter = (struct op_filter){ options->events, options->image_globs,
 					       options->source->may_duplicate };
 	if (op_machine_init(&pipeline->machine, &machine, err) < 0 ||
-	    op_walker_init(&pipeline->walker, &pipeline->machine, options->source->longest_chain,
+	    op_walker_init(&pipeline->walker, 0, &pipeline->machine, options->source->longest_chain,
 			   err) < 0 ||
 	    (options->finds_runtimes && init_interpreters(pipeline, options, err) < 0))
 		return -1;
 	pipeline->aggregator = op_aggregator_create(&aggregator);
+	if (options->helpers)
+		pipeline->lookahead = op_lookahead_create(&lookahead);
 	return 0;
 }
 
@@ -264,6 +278,7 @@ void op_pipeline_destroy(struct op_pipeline *pipeline)
 		return;
 	op_backlog_deinit(&pipeline->backlog);
 	op_aggregator_destroy(pipeline->aggregator);
+	op_lookahead_destroy(pipeline->lookahead);
 	op_walker_deinit(&pipeline->walker);
 	op_interpreters_destroy(pipeline->interpreters);
 	op_machine_deinit(&pipeline->machine);
@@ -295,6 +310,8 @@ static void sweep_if_due(struct op_pipeline *pipeline, uint64_t now)
 		return;
 	pipeline->swept_at = now;
 	op_unwind_tables_sweep(&pipeline->walker.tables, now);
+	if (pipeline->lookahead)
+		op_lookahead_sweep(pipeline->lookahead, now);
 	if (pipeline->interpreters)
 		op_interpreters_sweep(pipeline->interpreters, now);
 	op_machine_sweep(&pipeline->machine, now);
@@ -302,8 +319,16 @@ static void sweep_if_due(struct op_pipeline *pipeline, uint64_t now)
 
 static uint64_t read_source(struct op_pipeline *pipeline)
 {
-	pipeline->source->may_continue_census = !op_pipeline_has_backlog(pipeline);
-	return pipeline->source->read(pipeline->source, handle_record, pipeline);
+	struct op_source *source = pipeline->source;
+
+	source->may_continue_census = !op_pipeline_has_backlog(pipeline);
+	if (!pipeline->lookahead)
+		return source->read(source, handle_record, pipeline);
+
+	uint64_t reached = source->read(source, op_lookahead_add, pipeline->lookahead);
+
+	op_lookahead_finish(pipeline->lookahead);
+	return reached;
 }
 
 static void begin_census(struct op_pipeline *pipeline, bool is_last)

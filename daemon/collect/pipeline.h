@@ -31,6 +31,7 @@ struct op_pipeline_options {
 	bool finds_runtimes; /* the next two need that */
 	bool reads_scripts;
 	bool expects_script; /* the target is about to start one */
+	unsigned helpers; /* further threads that may unwind stacks; see lookahead.h */
 };
 
 struct op_pipeline *op_pipeline_create(const struct op_pipeline_options *options,

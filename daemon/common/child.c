@@ -117,26 +117,6 @@ void op_child_deinit(struct op_child *child)
 	op_child_reap(child, true);
 }
 
-char *op_find_program(const char *name)
-{
-	if (strchr(name, '/'))
-		return op_absolute_path(name);
-
-	auto_free char *search_path = op_strdup(getenv("PATH") ?: "/bin:/usr/bin");
-	char *rest = search_path;
-
-	while (rest) {
-		const char *directory = strsep(&rest, ":");
-		auto_free char *candidate = op_format("%s/%s", *directory ? directory : ".", name);
-		struct stat status;
-
-		if (stat(candidate, &status) == 0 && S_ISREG(status.st_mode) &&
-		    access(candidate, X_OK) == 0)
-			return op_absolute_path(candidate);
-	}
-	return op_strdup(name);
-}
-
 bool op_command_changes_identity(const char *name)
 {
 	auto_free char *path = op_find_program(name);

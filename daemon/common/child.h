@@ -42,9 +42,6 @@ bool op_child_reap(struct op_child *child, bool wait);
 /* Ends a child that was never released. Safe on a zeroed one. */
 void op_child_deinit(struct op_child *child);
 
-/* The file that execvp will run. The caller frees it. */
-char *op_find_program(const char *name);
-
 /* Whether the program that this name runs is setuid or setgid to someone else. */
 bool op_command_changes_identity(const char *name);
 

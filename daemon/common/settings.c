@@ -16,8 +16,11 @@ const struct poptOption op_recording_options[] = {
 		  "record where threads wait too, and for whom; this includes whole stacks"),
 	OP_SWITCH("arguments", OP_OPTION_ARGUMENTS,
 		  "store each process with its arguments (on for operf, off for the daemon)"),
-	OP_SWITCH_WITH_LETTER("branches", 'b', OP_OPTION_BRANCHES,
-		  "record the last branches taken before each sample; this needs LBR or BRBE"),
+	OP_SWITCH_WITH_LETTER(
+		"branches", 'b', OP_OPTION_BRANCHES,
+		"record the last branches taken before each sample; this needs LBR or BRBE"),
+	OP_SWITCH("paused", OP_OPTION_PAUSED,
+		  "take no samples until operf --resume, a further opcontrol --start, or SIGUSR1"),
 	OP_VALUE("frequency", 'F', OP_OPTION_FREQUENCY, "HZ",
 		 "samples a second for events that have no count (default 997)"),
 	OP_VALUE("window", 0, OP_OPTION_WINDOW, "TIME",
@@ -146,6 +149,8 @@ static int set_switch(struct op_settings *settings, int id, const char *value, s
 		settings->wall = choice % 2;
 	else if (id == OP_OPTION_BRANCHES)
 		settings->branches = choice % 2;
+	else if (id == OP_OPTION_PAUSED)
+		settings->starts_paused = choice % 2;
 	else if (choice % 2)
 		settings->separation |= OP_KEEP_ARGUMENTS;
 	else
@@ -185,6 +190,7 @@ int op_settings_apply(struct op_settings *settings, int id, const char *value, s
 		return 0;
 	case OP_OPTION_WALL:
 	case OP_OPTION_BRANCHES:
+	case OP_OPTION_PAUSED:
 	case OP_OPTION_ARGUMENTS:
 		return set_switch(settings, id, value, err);
 	case OP_OPTION_CGROUP:

@@ -26,6 +26,7 @@ struct op_settings {
 	bool stacks;
 	bool wall; /* implies stacks and threads */
 	bool branches;
+	bool starts_paused;
 	bool frame_pointers_only;
 	uint64_t stack_size;
 	bool ignores_runtimes;
@@ -51,6 +52,7 @@ enum {
 	OP_OPTION_MAX_SIZE,
 	OP_OPTION_WALL, /* the value of a switch is "on", "off" or NULL */
 	OP_OPTION_BRANCHES,
+	OP_OPTION_PAUSED,
 	OP_OPTION_ARGUMENTS,
 	OP_OPTION_VERBOSE,
 	OP_OPTION_AFTER_SETTINGS,

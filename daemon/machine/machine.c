@@ -151,11 +151,16 @@ static struct op_task *apply_task_record(struct op_machine *machine, const struc
 	return task;
 }
 
-static void recover_from_gap(struct op_machine *machine)
+/* The rings of many CPUs overflow together, and one scan makes up for all that ended before it. */
+static void recover_from_gap(struct op_machine *machine, uint64_t ended_at)
 {
+	const struct op_host *host = machine->options.host;
 	const struct op_rescan_scope scope = { machine->options.target == OP_TARGET_SYSTEM,
 					       machine->options.children_from };
 
+	if (ended_at && ended_at < machine->rescan_began_at)
+		return;
+	machine->rescan_began_at = host->now(host);
 	op_kernel_code_forget_functions(&machine->kernel);
 	op_debug("task records may be missing; reading /proc again");
 	machine->rescan = op_rescan_start(&machine->tasks, &machine->lookups, scope);
@@ -171,7 +176,7 @@ struct op_task *op_machine_apply(struct op_machine *machine, const struct op_rec
 	case OP_RECORD_EXIT:
 		return apply_task_record(machine, record);
 	case OP_RECORD_GAP:
-		recover_from_gap(machine);
+		recover_from_gap(machine, record->gap_ended_at);
 		break;
 	case OP_RECORD_CGROUP:
 		op_cgroup_paths_add(&machine->cgroups, record->cgroup.id, record->cgroup.path);
@@ -223,8 +228,7 @@ struct op_place op_machine_place_address(struct op_machine *machine,
 {
 	const struct op_mapping *text = &machine->kernel.text;
 	uint64_t time = sample->record->time;
-	struct op_place place =
-		op_process_find(sample->task->process, address, time, NULL);
+	struct op_place place = op_process_find(sample->task->process, address, time, NULL);
 
 	if (place.mapping)
 		return place;

@@ -31,6 +31,7 @@ struct op_machine {
 	struct op_live_image *guest;
 	struct op_lookup_thread lookups;
 	struct op_rescan *rescan; /* while the processes are being read again */
+	uint64_t rescan_began_at; /* the latest one */
 };
 
 /* A sample with its task, and the place of the sampled instruction. */

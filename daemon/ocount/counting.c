@@ -4,6 +4,7 @@
 #include "daemon/ocount/gaps.h"
 #include "daemon/ocount/probe.h"
 #include "daemon/ocount/thread_meter.h"
+#include "daemon/source/perf/uprobes.h"
 #include "daemon/trigger/watch.h"
 #include "libop/event/spec.h"
 #include "libutil/file.h"
@@ -16,6 +17,7 @@
 struct counting {
 	const struct op_counting_request *request;
 	struct op_event_list events;
+	struct op_uprobes uprobes;
 	struct op_notices notices;
 	struct op_child child;
 	struct op_watch watch;
@@ -73,6 +75,7 @@ static int prepare(struct counting *counting, struct op_error *err)
 		return -1;
 	if (op_watch_init(&counting->watch, &counting->child, err) < 0 ||
 	    op_event_parse_all(&request->events, OP_COUNTING, &counting->events, err) < 0 ||
+	    op_uprobes_define(&counting->uprobes, &counting->events, err) < 0 ||
 	    op_probe_counted_events(&counting->events, target, &counting->notices, err) < 0 ||
 	    attach(counting, err) < 0)
 		return -1;
@@ -266,6 +269,7 @@ int op_count(const struct op_counting_request *request)
 	op_tracer_destroy(op_take(&counting.watch.tracer));
 	op_thread_sites_deinit(&counting.thread_sites);
 	op_counter_set_deinit(&counting.counters);
+	op_uprobes_remove(&counting.uprobes);
 	op_event_list_deinit(&counting.events);
 	op_notices_deinit(&counting.notices);
 	op_child_deinit(&counting.child);

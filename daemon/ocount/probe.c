@@ -98,7 +98,7 @@ static int try_levels(const void *target, struct op_event *event)
 {
 	int code = try_event(target, event);
 
-	if (is_denial(code) && event->kernel && event->user) {
+	if (is_denial(code) && event->kernel && event->user && !op_event_is_traced(event)) {
 		event->kernel = false;
 		code = try_event(target, event);
 	}

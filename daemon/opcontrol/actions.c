@@ -4,7 +4,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "daemon/service/control.h"
+#include "daemon/control/socket.h"
 #include "daemon/source/perf/sampler.h"
 #include "libop/event/listing.h"
 #include "libop/image/kernel/kallsyms.h"
@@ -42,8 +42,8 @@ static const char *session_dir(const struct op_key_file *rc)
 
 static int call(const struct controller *controller, enum op_verb verb, struct op_error *err)
 {
-	return op_control_call(session_dir(&controller->rc), verb, controller->command->save_name,
-			       NULL, err);
+	return op_control_call(session_dir(&controller->rc), OP_DAEMON, verb,
+			       controller->command->save_name, NULL, err);
 }
 
 static int find_daemon(struct controller *controller, struct op_error *err)
@@ -53,8 +53,9 @@ static int find_daemon(struct controller *controller, struct op_error *err)
 		return -1;
 	}
 	controller->daemon_status.count = 0;
-	controller->daemon_runs = op_control_call(session_dir(&controller->rc), OP_VERB_STATUS,
-						  NULL, &controller->daemon_status, err) == 0;
+	controller->daemon_runs =
+		op_control_call(session_dir(&controller->rc), OP_DAEMON, OP_VERB_STATUS, NULL,
+				&controller->daemon_status, err) == 0;
 	if (controller->daemon_runs || err->code == ESRCH)
 		return 0;
 	if (err->code == ETIMEDOUT) {
@@ -144,10 +145,10 @@ static int spawn_daemon(const struct controller *controller, struct op_error *er
 	fflush(stdout);
 
 	op_vector_push(&arguments, op_format("%s/oprofiled", directory));
-	op_words_add(&arguments, "--paused");
 	if (controller->command->verbose)
 		op_words_add(&arguments, "--verbose=all");
 	op_setup_to_arguments(&controller->rc, &arguments);
+	op_words_add(&arguments, "--paused");
 	op_vector_push(&arguments, NULL);
 	signal(SIGCHLD, SIG_DFL);
 
@@ -168,6 +169,10 @@ static int start(const struct controller *controller, struct op_error *err)
 
 	if (!controller->daemon_runs && spawn_daemon(controller, err) < 0)
 		return -1;
+	if (samples && !controller->daemon_runs && op_setup_starts_paused(&controller->rc)) {
+		printf("Profiler paused; opcontrol --start sets it going.\n");
+		return 0;
+	}
 	if (!samples) {
 		if (controller->daemon_runs)
 			op_log("the daemon is running already");

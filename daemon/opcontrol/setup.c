@@ -11,6 +11,7 @@
 
 #define KEY_EVENT_PREFIX "CHOSEN_EVENTS_"
 #define KEY_EVENT_COUNT "NR_CHOSEN"
+#define KEY_PAUSED "PAUSED"
 
 enum {
 	SESSION_DIR = OP_OPTION_FIRST_SETTING,
@@ -85,6 +86,7 @@ static const struct key {
 	{ "WALL", OP_OPTION_WALL, SHARED, "wall", "Wall time", NULL },
 	{ "ARGUMENTS", OP_OPTION_ARGUMENTS, SHARED, "arguments", "Arguments", NULL },
 	{ "BRANCHES", OP_OPTION_BRANCHES, SHARED, "branches", "Branch records", NULL },
+	{ KEY_PAUSED, OP_OPTION_PAUSED, SHARED, "paused", "Starts paused", NULL },
 	{ "UNWIND", OP_OPTION_UNWIND, SHARED, "unwind", "Unwind", NULL },
 	{ "STACK_SIZE", OP_OPTION_STACK_SIZE, SHARED, "stack-size", "Stack size", NULL },
 	{ "RUNTIMES", OP_OPTION_RUNTIMES, SHARED, "runtimes", "Runtimes", NULL },
@@ -293,6 +295,16 @@ int op_setup_to_settings(const struct op_key_file *rc, struct op_settings *setti
 	}
 	op_setup_list_events(rc, &settings->events);
 	return 0;
+}
+
+bool op_setup_starts_paused(const struct op_key_file *rc)
+{
+	struct op_settings settings = { 0 };
+	struct op_error ignored;
+
+	op_settings_apply(&settings, OP_OPTION_PAUSED, op_key_file_get(rc, KEY_PAUSED, "off"),
+			  &ignored);
+	return settings.starts_paused;
 }
 
 static bool separates(const struct op_key_file *rc, size_t index)

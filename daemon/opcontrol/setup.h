@@ -35,4 +35,6 @@ void op_setup_print(const struct op_key_file *rc, FILE *out);
 
 #define OP_KEY_SESSION_DIR "SESSION_DIR"
 
+bool op_setup_starts_paused(const struct op_key_file *rc);
+
 #endif

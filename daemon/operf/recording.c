@@ -3,6 +3,7 @@
 #include "daemon/collect/collector.h"
 #include "daemon/collect/coverage.h"
 #include "daemon/common/clock.h"
+#include "daemon/control/clients.h"
 #include "daemon/host/live/proc.h"
 #include "daemon/operf/first_look.h"
 #include "daemon/operf/status_line.h"
@@ -30,7 +31,9 @@ struct recording {
 	struct op_pids other_pids; /* the plan's target has the first */
 	struct op_session_dir *dir;
 	struct op_collector *collector;
+	struct op_clients clients;
 	bool missed_start_trigger;
+	bool has_sampled;
 	bool was_paused;
 	struct op_status_line status_line;
 
@@ -117,7 +120,8 @@ static enum op_sampling_start choose_start(const struct op_recording_request *re
 {
 	if (op_triggers_given(&request->triggers))
 		return OP_SAMPLE_BY_THREAD;
-	return request->delay_ns ? OP_SAMPLE_WHEN_ENABLED : OP_SAMPLE_AT_EXEC;
+	return request->delay_ns || request->settings.starts_paused ? OP_SAMPLE_WHEN_ENABLED :
+								      OP_SAMPLE_AT_EXEC;
 }
 
 static int trace_command(struct recording *recording, struct op_error *err)
@@ -168,6 +172,27 @@ static bool may_start_script(const struct op_words *command)
 	return false;
 }
 
+/* Some file systems have no sockets, which is no reason not to record. */
+static void listen_for_clients(struct recording *recording)
+{
+	struct op_error why;
+	int fd = op_control_listen(recording->dir, OP_OPERF, &why);
+
+	recording->clients.polled[OP_POLL_SIGNALS].fd = recording->watch.signal_fd;
+	recording->clients.polled[OP_POLL_LISTENER].fd = fd;
+	if (fd < 0 && recording->request->settings.starts_paused)
+		op_log("%s; so only SIGUSR1 can start the sampling", why.message);
+	else if (fd < 0)
+		op_debug("%s", why.message);
+}
+
+static void stop_listening(struct recording *recording)
+{
+	if (recording->clients.polled[OP_POLL_LISTENER].fd >= 0)
+		op_control_remove(recording->dir, OP_OPERF);
+	op_clients_deinit(&recording->clients);
+}
+
 static int prepare(struct recording *recording, struct op_error *err)
 {
 	const struct op_recording_request *request = recording->request;
@@ -179,6 +204,7 @@ static int prepare(struct recording *recording, struct op_error *err)
 			 &recording->notices, err) < 0 ||
 	    open_directory(recording, err) < 0)
 		return -1;
+	listen_for_clients(recording);
 
 	bool goes_on = request->append && op_session_exists(recording->dir, OP_CURRENT_SESSION);
 	struct op_collector_options options = {
@@ -224,6 +250,19 @@ static int release_command(struct recording *recording, struct op_error *err)
 	return op_child_release(&recording->child, name, err);
 }
 
+static void start_or_pause(struct recording *recording)
+{
+	if (!recording->watch.is_paused) {
+		op_collector_start(recording->collector);
+		recording->has_sampled = true;
+		return;
+	}
+	op_collector_pause(recording->collector);
+	recording->was_paused = true;
+	op_notify(&recording->notices, OP_NOTE,
+		  OP_WAS_PAUSED "; operf --resume or SIGUSR1 resumes it");
+}
+
 static int start(struct recording *recording, struct op_error *err)
 {
 	const struct op_recording_request *request = recording->request;
@@ -233,8 +272,9 @@ static int start(struct recording *recording, struct op_error *err)
 	struct op_error ignored;
 
 	op_collector_track(recording->collector);
+	recording->watch.is_paused = request->settings.starts_paused;
 	if (!request->delay_ns)
-		op_collector_start(recording->collector);
+		start_or_pause(recording);
 	recording->sample_from = op_record_clock() + request->delay_ns;
 	recording->sample_until = request->duration_ns ?
 					  recording->sample_from + request->duration_ns :
@@ -263,7 +303,8 @@ static void show_status(struct recording *recording, uint64_t now)
 		snprintf(text, sizeof(text), "operf: sampling begins in %s",
 			 op_show_time(recording->sample_from - now).text);
 	else
-		snprintf(text, sizeof(text), "operf: %s, %s, %s lost; Ctrl-C stops",
+		snprintf(text, sizeof(text), "operf: %s%s, %s, %s lost; Ctrl-C stops",
+			 recording->watch.is_paused ? "paused, " : "",
 			 op_show_time(now - recording->sample_from).text,
 			 op_show_samples(ledger.counts[OP_STORED]).text,
 			 op_show_count(op_ledger_missing(&ledger)).text);
@@ -278,16 +319,34 @@ static void stop_tracing(struct recording *recording)
 	op_tracer_destroy(op_take(&recording->watch.tracer));
 }
 
-static void start_or_pause(struct recording *recording)
+static int obey(struct recording *recording, const struct op_control_request *request,
+		struct op_error *err)
 {
-	if (!recording->watch.is_paused) {
-		op_collector_start(recording->collector);
-		return;
+	if (request->verb == OP_VERB_MARK) {
+		op_collector_mark(recording->collector, request->argument);
+		return 0;
 	}
-	op_collector_pause(recording->collector);
-	recording->was_paused = true;
-	op_notify(&recording->notices, OP_NOTE,
-		  "sampling was paused by SIGUSR2; SIGUSR1 resumes it");
+	if (request->verb != OP_VERB_START && request->verb != OP_VERB_STOP)
+		return op_fail(err, "operf does not know this request");
+
+	/* A resume is not to return before sampling has begun, so it cuts --delay short. */
+	recording->watch.is_paused = request->verb == OP_VERB_STOP;
+	if (!recording->watch.is_paused)
+		recording->sample_from = OP_MIN(recording->sample_from, op_record_clock());
+	start_or_pause(recording);
+	return 0;
+}
+
+static void serve_clients(struct recording *recording)
+{
+	for (int client; (client = op_clients_take_next(&recording->clients)) >= 0;) {
+		struct op_control_request request;
+		struct op_error err;
+		bool failed = op_control_receive(client, recording->dir, &request, &err) < 0 ||
+			      obey(recording, &request, &err) < 0;
+
+		op_control_conclude(client, failed ? &err : NULL);
+	}
 }
 
 static bool has_lost_directory(const struct recording *recording)
@@ -306,7 +365,6 @@ static bool is_any_process_alive(const struct recording *recording)
 
 static void collect(struct recording *recording)
 {
-	struct pollfd signals = { .fd = recording->watch.signal_fd, .events = POLLIN };
 	bool is_attached = recording->plan.target.kind == OP_TARGET_PROCESS;
 	uint64_t now = op_record_clock();
 
@@ -322,9 +380,15 @@ static void collect(struct recording *recording)
 
 		if (now >= recording->sample_from)
 			start_or_pause(recording);
-		op_collector_run(recording->collector, &signals, 1, OP_MIN(deadline, next_tick));
+		op_collector_run(recording->collector, recording->clients.polled, OP_POLL_COUNT,
+				 OP_MIN(deadline, next_tick));
+
+		bool is_over = op_watch_handle_signals(&recording->watch);
+
+		if (!is_over)
+			serve_clients(recording);
 		now = op_record_clock();
-		if (op_watch_handle_signals(&recording->watch))
+		if (is_over)
 			break;
 		if (now < next_tick)
 			continue;
@@ -335,6 +399,7 @@ static void collect(struct recording *recording)
 		show_status(recording, now);
 	}
 	op_collector_stop(recording->collector);
+	stop_listening(recording);
 	recording->stopped_at = now;
 	op_status_line_deinit(&recording->status_line);
 	if (recording->watch.tracer)
@@ -387,6 +452,8 @@ static void print_summary(const struct recording *recording, const struct op_led
 		       op_show_time(elapsed).text, next_line);
 	} else if (!elapsed) {
 		op_log("recorded no samples: it was over before --delay had passed");
+	} else if (!recording->has_sampled) {
+		op_log("recorded no samples: it was paused from start to end");
 	} else if (recording->missed_start_trigger) {
 		op_log("recorded no samples: sampling never began");
 	} else if (op_triggers_given(&request->triggers) && !op_ledger_missing(ledger)) {
@@ -460,6 +527,7 @@ static void release_session(struct recording *recording)
 {
 	struct op_error ignored;
 
+	stop_listening(recording);
 	op_tracer_destroy(op_take(&recording->watch.tracer));
 	op_collector_destroy(op_take(&recording->collector));
 	if (recording->dir && remove_temporary_sessions(recording->dir, &ignored) == 0)
@@ -476,6 +544,9 @@ int op_record(const struct op_recording_request *request)
 		.plan.cgroup_fd = -1,
 	};
 	struct op_error err;
+
+	op_clients_init(&recording.clients);
+
 	bool started = prepare(&recording, &err) == 0 && start(&recording, &err) == 0;
 
 	if (started)
@@ -487,13 +558,13 @@ int op_record(const struct op_recording_request *request)
 	if (failed)
 		op_log("%s", err.message);
 	release_session(&recording);
+	op_plan_deinit(&recording.plan);
 	op_child_deinit(&recording.child);
 
 	int status = op_watch_finish(&recording.watch);
 
 	if (!failed && !recording.watch.given_up_by)
 		op_show_first_look(request->session_dir ?: OP_LOCAL_SESSION_DIR);
-	op_plan_deinit(&recording.plan);
 	op_vector_deinit(&recording.other_pids);
 	op_notices_deinit(&recording.notices);
 	return failed && !exec_failed ? OP_EXIT_OWN_FAILURE : status;

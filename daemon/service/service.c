@@ -2,14 +2,13 @@
 
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <syslog.h>
 
 #include "daemon/collect/collector.h"
 #include "daemon/common/clock.h"
 #include "daemon/common/signals.h"
-#include "daemon/service/control.h"
+#include "daemon/control/clients.h"
 #include "daemon/service/privileges.h"
 #include "libop/session/write/image_sweep.h"
 #include "libutil/file.h"
@@ -20,16 +19,13 @@
 #define DUMP_MARKER "complete_dump"
 #define CHECK_INTERVAL OP_SECOND
 
-enum { SIGNALS, LISTENER, FIRST_CLIENT, MAX_CLIENTS = 16, WATCHED = FIRST_CLIENT + MAX_CLIENTS };
-
 struct service {
 	const struct op_service_request *request;
 	struct op_notices notices;
 	struct op_plan plan;
 	struct op_session_dir *dir;
 	struct op_collector *collector;
-	struct pollfd watched[WATCHED];
-	size_t accepted;
+	struct op_clients clients;
 	bool ending;
 	int ended_by; /* the client that asked for the shutdown and awaits a reply, or -1 */
 };
@@ -47,6 +43,15 @@ static int open_log(const struct service *service, struct op_error *err)
 	return 0;
 }
 
+static int listen_for_clients(struct service *service, struct op_error *err)
+{
+	int *fd = &service->clients.polled[OP_POLL_LISTENER].fd;
+
+	op_close(fd);
+	*fd = op_control_listen(service->dir, OP_DAEMON, err);
+	return *fd < 0 ? -1 : 0;
+}
+
 static int set_up(struct service *service, struct op_error *err)
 {
 	static const int signals[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, 0 };
@@ -54,11 +59,11 @@ static int set_up(struct service *service, struct op_error *err)
 	struct op_ownership ownership = op_own_files();
 	struct op_target system = { OP_TARGET_SYSTEM, .pid = -1 };
 
-	if ((service->watched[SIGNALS].fd = op_signals_open(signals, err)) < 0 ||
+	if ((service->clients.polled[OP_POLL_SIGNALS].fd = op_signals_open(signals, err)) < 0 ||
 	    op_settings_share(&request->settings, &ownership, err) < 0 ||
 	    op_plan_init(&service->plan, &request->settings, system, &service->notices, err) < 0 ||
 	    !(service->dir = op_session_dir_open(request->session_dir, &ownership, err)) ||
-	    (service->watched[LISTENER].fd = op_control_listen(service->dir, err)) < 0 ||
+	    listen_for_clients(service, err) < 0 ||
 	    op_drop_privileges(service->dir, op_plan_uses_bpf(&service->plan), err) < 0)
 		return -1;
 
@@ -74,7 +79,7 @@ static int set_up(struct service *service, struct op_error *err)
 	service->collector = op_collector_create(&options, err);
 	if (!service->collector)
 		return -1;
-	if (!request->paused)
+	if (!request->settings.starts_paused)
 		op_collector_start(service->collector);
 	return 0;
 }
@@ -180,6 +185,10 @@ static void serve_client(struct service *service, int client)
 	case OP_VERB_SAVE:
 		ask_recorder(service, OP_RECORDER_SAVE, request.argument, client);
 		break;
+	case OP_VERB_MARK:
+		op_collector_mark(service->collector, request.argument);
+		op_control_conclude(client, NULL);
+		break;
 	case OP_VERB_SHUTDOWN:
 		service->ending = true;
 		service->ended_by = client;
@@ -189,27 +198,13 @@ static void serve_client(struct service *service, int client)
 	}
 }
 
-static void accept_client(struct service *service)
-{
-	int client =
-		accept4(service->watched[LISTENER].fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-
-	if (client < 0)
-		return;
-
-	/* Reuse the slots round robin, so that idle clients cannot lock others out. */
-	struct pollfd *slot = &service->watched[FIRST_CLIENT + service->accepted++ % MAX_CLIENTS];
-
-	op_close(&slot->fd);
-	slot->fd = client;
-}
-
 static void handle_signals(struct service *service)
 {
 	struct signalfd_siginfo info;
 	struct op_error err;
 
-	for (int number; (number = op_signals_next(service->watched[SIGNALS].fd, &info));) {
+	for (int number;
+	     (number = op_signals_next(service->clients.polled[OP_POLL_SIGNALS].fd, &info));) {
 		if (number == SIGUSR1)
 			op_collector_start(service->collector);
 		else if (number == SIGUSR2)
@@ -230,26 +225,21 @@ static int check_directory(struct service *service, struct op_error *err)
 		return op_fail(err,
 			       "%s was %s, so the daemon ends; opcontrol --start starts another",
 			       service->dir->path, state == OP_DIR_MOVED ? "moved" : "removed");
-	if (op_control_exists(service->dir))
+	if (op_control_exists(service->dir, OP_DAEMON))
 		return 0;
 	op_log("the control socket was removed, and is made again");
-	op_close(&service->watched[LISTENER].fd);
-	service->watched[LISTENER].fd = op_control_listen(service->dir, err);
-	return service->watched[LISTENER].fd < 0 ? -1 : 0;
+	return listen_for_clients(service, err);
 }
 
 static int serve_until_ended(struct service *service, struct op_error *err)
 {
 	while (!service->ending) {
-		op_collector_run(service->collector, service->watched, WATCHED,
+		op_collector_run(service->collector, service->clients.polled, OP_POLL_COUNT,
 				 op_record_clock() + CHECK_INTERVAL);
 		handle_signals(service);
-		for (size_t i = FIRST_CLIENT; i < WATCHED && !service->ending; i++) {
-			if (service->watched[i].revents)
-				serve_client(service, op_take_fd(&service->watched[i].fd));
-		}
-		if (service->watched[LISTENER].revents)
-			accept_client(service);
+		for (int client;
+		     !service->ending && (client = op_clients_take_next(&service->clients)) >= 0;)
+			serve_client(service, client);
 		if (check_directory(service, err) < 0) {
 			/* Use syslog, since our log file may have gone with the directory. */
 			if (!service->request->foreground)
@@ -265,7 +255,8 @@ static int serve(struct service *service, struct op_error *err)
 	struct op_error later;
 
 	op_log("%s as process %d, recording into %s",
-	       service->request->paused ? "paused" : "sampling", getpid(), service->dir->path);
+	       service->request->settings.starts_paused ? "paused" : "sampling", getpid(),
+	       service->dir->path);
 
 	int result = serve_until_ended(service, err);
 
@@ -289,8 +280,7 @@ static int run_daemon(const struct op_service_request *request, int ready_fd)
 	};
 	struct op_error err;
 
-	for (size_t i = 0; i < WATCHED; i++)
-		service.watched[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
+	op_clients_init(&service.clients);
 
 	bool failed = set_up(&service, &err) < 0 ||
 		      (ready_fd >= 0 && leave_caller(&service, ready_fd, &err) < 0) ||
@@ -301,15 +291,15 @@ static int run_daemon(const struct op_service_request *request, int ready_fd)
 	op_collector_destroy(service.collector);
 	if (service.dir) {
 		if (op_session_dir_state(service.dir) != OP_DIR_REMOVED)
-			op_control_remove(service.dir);
+			op_control_remove(service.dir, OP_DAEMON);
 		op_sweep_images(service.dir);
 	}
 	op_session_dir_close(service.dir);
+	op_plan_deinit(&service.plan);
 	if (service.ended_by >= 0)
 		op_control_conclude(service.ended_by, failed ? &err : NULL);
-	for (size_t i = 0; i < WATCHED; i++)
-		op_close(&service.watched[i].fd);
-	op_plan_deinit(&service.plan);
+	op_clients_deinit(&service.clients);
+	op_close(&service.clients.polled[OP_POLL_SIGNALS].fd);
 	op_notices_deinit(&service.notices);
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

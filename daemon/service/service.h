@@ -8,7 +8,6 @@ struct op_service_request {
 	struct op_settings settings;
 	char *session_dir;
 	bool foreground;
-	bool paused; /* wait for a start request */
 	char *command_line;
 };
 

@@ -132,6 +132,15 @@ struct op_captured {
 	struct op_stack_pages pages;
 };
 
+/* Lets a sample's stack bytes be used where they lie, after its handler has returned. */
+struct op_lender {
+	/* Call this from the handler. The result stands for the loan. */
+	uint64_t (*borrow)(struct op_lender *lender);
+
+	/* Loans are given back in the order in which they were made, before the next read. */
+	void (*give_back)(struct op_lender *lender, uint64_t loan);
+};
+
 struct op_sample {
 	uint64_t address; /* of the sampled instruction */
 	uint64_t period; /* how many events the sample stands for */
@@ -156,6 +165,7 @@ struct op_sample {
 	const struct op_user_registers *registers; /* those of user code, or NULL */
 	const void *stack; /* the user stack, from its stack pointer upwards */
 	size_t stack_size;
+	struct op_lender *lender; /* of that stack, or NULL */
 	const struct op_captured *captured; /* or NULL */
 
 	/* NULL unless it was captured. Only the slots in use are there. */
@@ -186,6 +196,7 @@ struct op_record {
 		uint64_t lost; /* how many */
 		const struct op_thread_times *times;
 		uint64_t census_began_at;
+		uint64_t gap_ended_at; /* no record from after this is missing; 0 if not known */
 	};
 };
 

@@ -403,7 +403,7 @@ static const char *why_no_capture(const struct op_interpreters *interpreters)
 	const struct loading *loading = &interpreters->loading;
 
 	if (!interpreters->options.capture)
-		return "BPF is turned off";
+		return "BPF is turned off, as it is for tracepoints and probes";
 	return loading->lookup.is_done && *loading->failure.message ? loading->failure.message :
 								      NULL;
 }

@@ -13,10 +13,20 @@ static uint64_t space_serial(const struct op_task *task)
 	return task->process->space ? task->process->space->serial : 0;
 }
 
+static struct op_memo *memo_for(struct op_memos *memos, const struct op_task *task)
+{
+	return &memos->by_tid[(uint32_t)task->tid % OP_MEMOS];
+}
+
+void op_memos_forget(struct op_memos *memos, const struct op_task *task)
+{
+	memo_for(memos, task)->frames.count = 0;
+}
+
 void op_memos_begin_walk(struct op_memos *memos, const struct op_task *task,
 			 const struct op_stack *stack)
 {
-	struct op_memo *memo = &memos->by_tid[(uint32_t)task->tid % OP_MEMOS];
+	struct op_memo *memo = memo_for(memos, task);
 	bool holds = memo->tid == task->tid && memo->space_serial == space_serial(task) &&
 		     memo->jit_code == task->process->jit_code &&
 		     memo->interpreter == task->process->script.interpreter;

@@ -45,6 +45,8 @@ struct op_memos {
 
 void op_memos_deinit(struct op_memos *memos);
 
+void op_memos_forget(struct op_memos *memos, const struct op_task *task);
+
 /* Call before the first user frame is added. */
 void op_memos_begin_walk(struct op_memos *memos, const struct op_task *task,
 			 const struct op_stack *stack);

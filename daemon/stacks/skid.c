@@ -7,9 +7,10 @@
 
 enum { MOST_CALLS_IN_SKID = 4 };
 
-static bool is_in_function_of(const struct op_frame *frame, const struct op_place *sampled)
+static bool is_in_sampled_function(const struct op_walk *walk, const struct op_frame *frame)
 {
-	const struct op_unwind_slot *slot = frame->place.image->draining.unwind_table;
+	const struct op_place *sampled = &walk->sampled_place;
+	const struct op_unwind_slot *slot = op_unwind_tables_find(walk->tables, frame->place.image);
 
 	if (frame->place.image != sampled->image)
 		return false;
@@ -27,7 +28,7 @@ static size_t count_frames_to_replace(const struct op_walk *walk)
 	if (!walk->sample->is_precise || walk->sample->mode != OP_MODE_USER)
 		return OP_MIN(stack->count, 1);
 	for (size_t i = 0; i < OP_MIN(stack->count, MOST_CALLS_IN_SKID + 1); i++) {
-		if (is_in_function_of(&stack->frames[i], &walk->sampled_place))
+		if (is_in_sampled_function(walk, &stack->frames[i]))
 			return i + 1;
 	}
 	return 0;

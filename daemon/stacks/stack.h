@@ -35,6 +35,12 @@ struct op_stack {
 	struct op_frame frames[OP_MAX_FRAMES];
 };
 
+/* The part of a stack that is in user code, if another thread has walked that. */
+struct op_user_frames {
+	OP_VECTOR_FIELDS(struct op_frame);
+	enum op_stack_root root;
+};
+
 /* False if the stack is full. */
 static inline bool op_stack_push(struct op_stack *stack, struct op_frame frame)
 {

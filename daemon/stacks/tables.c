@@ -25,15 +25,15 @@ struct loading {
 };
 
 int op_unwind_tables_init(struct op_unwind_tables *tables, const struct op_host *host,
-			  int lookup_done_fd, struct op_error *err)
+			  unsigned walker, int lookup_done_fd, struct op_error *err)
 {
-	*tables = (struct op_unwind_tables){ .host = host };
+	*tables = (struct op_unwind_tables){ .host = host, .walker = walker };
 	return op_lookup_thread_init(&tables->loader, "tables", lookup_done_fd, err);
 }
 
-static void destroy_slot(struct op_unwind_slot *slot)
+static void destroy_slot(const struct op_unwind_tables *tables, struct op_unwind_slot *slot)
 {
-	slot->image->draining.unwind_table = NULL;
+	slot->image->unwind_tables[tables->walker] = NULL;
 	op_live_image_release(slot->image);
 	op_unwind_table_destroy(slot->table);
 	op_jit_cfi_destroy(slot->jit);
@@ -44,7 +44,7 @@ void op_unwind_tables_deinit(struct op_unwind_tables *tables)
 {
 	op_lookup_thread_deinit(&tables->loader);
 	op_each (slot, &tables->slots)
-		destroy_slot(*slot);
+		destroy_slot(tables, *slot);
 	op_vector_deinit(&tables->slots);
 }
 
@@ -177,7 +177,7 @@ static struct op_unwind_slot *add_slot(struct op_unwind_tables *tables, struct o
 	slot->host = tables->host;
 	slot->image = op_live_image_hold(image);
 	slot->lookup.is_done = true;
-	image->draining.unwind_table = slot;
+	image->unwind_tables[tables->walker] = slot;
 	op_vector_push(&tables->slots, slot);
 	return slot;
 }
@@ -195,7 +195,7 @@ struct op_unwind_slot *op_unwind_tables_request(struct op_unwind_tables *tables,
 void op_unwind_tables_request_code(struct op_unwind_tables *tables, const struct op_task *task,
 				   const struct op_place *place)
 {
-	start_lookup(tables, place->image->draining.unwind_table,
+	start_lookup(tables, op_unwind_tables_find(tables, place->image),
 		     op_task_as_user(task, place->mapping), load_code);
 }
 
@@ -204,7 +204,7 @@ struct op_unwind_slot *op_unwind_tables_of_jitdump(struct op_unwind_tables *tabl
 {
 	const struct op_live_image *code = task->process->jit_code;
 	struct op_live_image *dump = code->jit.dump;
-	struct op_unwind_slot *slot = dump->draining.unwind_table ?: add_slot(tables, dump);
+	struct op_unwind_slot *slot = op_unwind_tables_find(tables, dump) ?: add_slot(tables, dump);
 
 	slot->used_at = time;
 	if (!slot->lookup.is_done)
@@ -268,7 +268,7 @@ void op_unwind_tables_sweep(struct op_unwind_tables *tables, uint64_t now)
 		/* One that could not be loaded is dropped too, so that it is tried again. */
 		if (!(slot->table || slot->jit) || slot->image->references == 1 ||
 		    !is_allowed_to_stay(slot, size, now)) {
-			destroy_slot(slot);
+			destroy_slot(tables, slot);
 			continue;
 		}
 		size += slot->table ? op_unwind_table_size(slot->table) :

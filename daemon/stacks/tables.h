@@ -19,19 +19,28 @@ struct op_unwind_slot {
 	struct op_jit_cfi *jit; /* in place of that, if the image is a jitdump */
 	uint64_t read_at; /* when that was last read to its end */
 
-	/* For the draining thread alone. */
+	/* For the thread of the walker alone. */
 	uint64_t used_at; /* on the records' clock */
 	bool is_overdue; /* samples have stopped waiting for it */
 };
 
+/* A table caches its answers, so each walker has tables of its own. */
 struct op_unwind_tables {
 	const struct op_host *host;
+	unsigned walker; /* its number, below OP_MOST_WALKERS */
 	struct op_lookup_thread loader;
 	OP_VECTOR(struct op_unwind_slot *) slots;
 };
 
 int op_unwind_tables_init(struct op_unwind_tables *tables, const struct op_host *host,
-			  int lookup_done_fd, struct op_error *err);
+			  unsigned walker, int lookup_done_fd, struct op_error *err);
+
+/* NULL unless the image's table has been requested. */
+static inline struct op_unwind_slot *op_unwind_tables_find(const struct op_unwind_tables *tables,
+							   const struct op_live_image *image)
+{
+	return image->unwind_tables[tables->walker];
+}
 
 /* Safe on all zeros. */
 void op_unwind_tables_deinit(struct op_unwind_tables *tables);

@@ -5,7 +5,7 @@
 void op_walk_wait_for_code(struct op_walk *walk, const struct op_place *place)
 {
 	op_unwind_tables_request_code(walk->tables, walk->task, place);
-	walk->must_wait |= !place->image->draining.unwind_table->is_overdue;
+	walk->must_wait |= !op_unwind_tables_find(walk->tables, place->image)->is_overdue;
 }
 
 enum op_verdict op_walk_check_caller(struct op_walk *walk, uint64_t return_address,

@@ -21,9 +21,11 @@ struct op_walk {
 	struct op_task *task;
 	struct op_place sampled_place;
 	struct op_interpreter *in_vm; /* as op_vm_interpreter gives it */
+	const struct op_user_frames *walked_ahead; /* or NULL */
 
 	struct op_stack *stack;
 	bool must_wait; /* something is still being loaded, so the walk is to be done again */
+	bool has_met_unreadable_file;
 	bool has_vm_frames;
 	const struct op_mapping *user_mapping; /* of the last frame, and likely of its caller */
 	uint64_t self_call; /* a return address whose frame record has led to itself, or 0 */
@@ -97,7 +99,7 @@ struct op_frame_rules {
 static inline struct op_frame_rules op_walk_find_table(struct op_walk *walk,
 						       const struct op_place *place)
 {
-	struct op_unwind_slot *slot = place->image->draining.unwind_table;
+	struct op_unwind_slot *slot = op_unwind_tables_find(walk->tables, place->image);
 
 	if (!slot && !place->image->traits->is_mapped_elf)
 		return (struct op_frame_rules){ .state = OP_RULES_FOUND };
@@ -108,6 +110,7 @@ static inline struct op_frame_rules op_walk_find_table(struct op_walk *walk,
 		walk->must_wait |= !slot->is_overdue;
 		return (struct op_frame_rules){ .state = OP_RULES_LOADING };
 	}
+	walk->has_met_unreadable_file |= !slot->table;
 	return (struct op_frame_rules){ slot->table ? OP_RULES_FOUND : OP_RULES_UNREADABLE,
 					.table = slot->table };
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/trigger/arch/arch.h"
-#include "daemon/trigger/names.h"
+#include "libop/image/lookup/function_names.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 

@@ -7,8 +7,8 @@
 
 const struct poptOption op_trigger_options[] = {
 	OP_VALUE("trigger-code-start", 0, OP_OPTION_TRIGGER_START, "SYMBOL",
-		 "measure a thread only from when it reaches this function, or this address in "
-		 "the program"),
+		 "measure a thread, and those that it then starts, only from when it reaches this "
+		 "function, or this address in the program"),
 	OP_VALUE("trigger-code-stop", 0, OP_OPTION_TRIGGER_STOP, "SYMBOL",
 		 "until it reaches this one; the same for both means until the function returns"),
 	OP_FLAG("trigger-code-repeat", 0, OP_OPTION_TRIGGER_REPEAT,

@@ -19,7 +19,8 @@ static void explain_starts(const struct op_trigger_outcome *outcome,
 	if (outcome->measured_threads < outcome->threads)
 		op_notify(notices, OP_NOTE,
 			  "%s of the command's %s threads and processes never hit \"%s\", and are "
-			  "left out: a trigger acts only on the thread that hits it",
+			  "left out: a trigger acts on the thread that hits it, and on the threads "
+			  "that this starts before the stop",
 			  op_show_count(outcome->threads - outcome->measured_threads).text,
 			  op_show_count(outcome->threads).text, triggers->start);
 	if (outcome->programs.count > 1)

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "daemon/host/live/proc.h"
+#include "daemon/trigger/arch/arch.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
@@ -76,7 +77,7 @@ int op_program_list_files(pid_t pid, const struct op_startup *startup, struct op
 
 	if (!program)
 		return -1;
-	if (!program->is_native)
+	if (program->machine != op_arch.machine || !program->has_our_word_size)
 		return op_fail(err,
 			       "triggers cannot be set in %s: it is for another architecture or "
 			       "word size than this build of %s",

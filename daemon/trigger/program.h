@@ -2,7 +2,7 @@
 #ifndef DAEMON_TRIGGER_PROGRAM_H
 #define DAEMON_TRIGGER_PROGRAM_H
 
-#include "daemon/trigger/functions.h"
+#include "libop/image/lookup/functions.h"
 
 /* Values from the program's auxiliary vector. */
 struct op_startup {
@@ -11,16 +11,6 @@ struct op_startup {
 	unsigned long header_count;
 	unsigned long loader; /* 0 for a static program */
 	unsigned long name; /* the address of the path that exec was given */
-};
-
-struct op_loaded_file {
-	const struct op_code_file *file;
-	unsigned long bias; /* the load bias: run-time address minus link-time address */
-};
-
-/* The main program comes first. */
-struct op_loaded_files {
-	OP_VECTOR_FIELDS(struct op_loaded_file);
 };
 
 struct op_startup op_program_startup(pid_t pid);

@@ -31,6 +31,16 @@ static void measure(struct op_traced_threads *threads, struct op_traced_thread *
 		report_failure(threads, &err);
 }
 
+static bool is_in_region(const struct op_traced_thread *thread)
+{
+	return thread->region.phase == OP_IN_REGION;
+}
+
+static void update_measuring(struct op_traced_threads *threads, struct op_traced_thread *thread)
+{
+	measure(threads, thread, is_in_region(thread) || thread->is_employed);
+}
+
 static void begin_watching(struct op_traced_threads *threads, struct op_traced_thread *thread)
 {
 	const struct op_sites *sites = &thread->space->sites;
@@ -40,7 +50,7 @@ static void begin_watching(struct op_traced_threads *threads, struct op_traced_t
 	threads->outcome.found_stop |= sites->of_kind[OP_SITE_STOP].count || sites->until_return;
 	if (!thread->space->is_loading && op_region_watch(&thread->region, thread->space, &err) < 0)
 		report_failure(threads, &err);
-	measure(threads, thread, thread->region.phase == OP_IN_REGION);
+	update_measuring(threads, thread);
 }
 
 static void leave_space(struct op_traced_threads *threads, struct op_traced_thread *thread)
@@ -68,6 +78,7 @@ struct op_traced_thread *op_traced_thread_get(struct op_traced_threads *threads,
 	if (!entry->thread) {
 		entry->thread = op_new(struct op_traced_thread);
 		entry->thread->tid = tid;
+		entry->thread->number = ++threads->latest_number;
 	}
 	return entry->thread;
 }
@@ -96,16 +107,25 @@ void op_traced_threads_deinit(struct op_traced_threads *threads)
 }
 
 /*
- * Returns the phase after a fork, clone or exec. With a start trigger, the thread must hit that
- * itself. With only a stop trigger, it inherits the phase.
+ * Returns the phase after a fork, clone or exec. With a start trigger, the thread has no region of
+ * its own until it hits that. With only a stop trigger, it inherits the phase.
  */
 static enum op_phase next_phase(const struct op_traced_threads *threads, enum op_phase inherited)
 {
 	return threads->context.triggers->start ? OP_BEFORE_REGION : inherited;
 }
 
+static void inherit_employer(struct op_traced_thread *child, struct op_traced_thread *parent)
+{
+	bool starts_employing = !parent->is_employed && is_in_region(parent);
+
+	parent->has_employees |= starts_employing;
+	child->employer = starts_employing ? parent->number : parent->employer;
+	child->is_employed = starts_employing || parent->is_employed;
+}
+
 void op_traced_thread_adopt(struct op_traced_threads *threads, struct op_traced_thread *child,
-			    const struct op_traced_thread *parent, bool shares_memory)
+			    struct op_traced_thread *parent, bool shares_memory)
 {
 	auto_free char *name = op_format("%d", child->tid);
 	struct op_error err;
@@ -116,6 +136,8 @@ void op_traced_thread_adopt(struct op_traced_threads *threads, struct op_traced_
 	child->space = parent && shares_memory ? parent->space : op_traced_space_create();
 	if (!parent)
 		return;
+	if (threads->context.triggers->start && child->pid == parent->pid)
+		inherit_employer(child, parent);
 	if (shares_memory)
 		child->space->references++;
 	else if (op_traced_space_fork(child->space, child->tid, parent->space, &err) < 0)
@@ -170,25 +192,39 @@ static void follow_loader(struct op_traced_threads *threads, struct op_traced_th
 	threads->is_set_up = true;
 }
 
+static void switch_employees(struct op_traced_threads *threads,
+			     const struct op_traced_thread *employer)
+{
+	op_each (entry, &threads->table) {
+		if (entry->thread->employer != employer->number)
+			continue;
+		entry->thread->is_employed = is_in_region(employer);
+		update_measuring(threads, entry->thread);
+	}
+}
+
 static void follow_region(struct op_traced_threads *threads, struct op_traced_thread *thread,
 			  const struct op_registers *registers)
 {
 	struct op_trigger_outcome *outcome = &threads->outcome;
 	const char *program = thread->space->sites.program;
+	bool was_inside = is_in_region(thread);
 	struct op_error err;
 
 	if (op_region_hit(&thread->region, thread->space, thread->tid, registers,
 			  threads->context.triggers->repeat, &err) < 0)
 		report_failure(threads, &err);
 
-	bool is_inside = thread->region.phase == OP_IN_REGION;
+	bool is_inside = is_in_region(thread);
 
-	if (is_inside == thread->is_measured)
+	if (is_inside == was_inside)
 		return;
 	*(is_inside ? &outcome->starts : &outcome->stops) += 1;
 	if (is_inside && !op_words_contain(&outcome->programs, program))
 		op_words_add(&outcome->programs, program);
-	measure(threads, thread, is_inside);
+	update_measuring(threads, thread);
+	if (thread->has_employees)
+		switch_employees(threads, thread);
 }
 
 void op_traced_thread_hit(struct op_traced_threads *threads, struct op_traced_thread *thread,

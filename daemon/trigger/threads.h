@@ -12,6 +12,16 @@ struct op_traced_thread {
 	struct op_traced_space *space; /* NULL until its parent has been heard from */
 	int early_status; /* of a stop before that, or 0 */
 	struct op_region region;
+	uint64_t number; /* unlike the tid, it is never used again */
+
+	/*
+	 * The number of the thread from whose region it was started, directly or by way of others,
+	 * or 0. It is measured whenever that one is in the region.
+	 */
+	uint64_t employer;
+	bool is_employed; /* that one is in the region now, or has ended in it */
+	bool has_employees;
+
 	bool is_measured;
 	bool was_measured;
 };
@@ -27,6 +37,7 @@ struct op_traced_threads {
 	struct op_thread_meter meter;
 	struct op_detours detours;
 	struct op_trigger_outcome outcome;
+	uint64_t latest_number;
 	bool is_over; /* there are no more breakpoints */
 
 	/* Until the command has its triggers, a failure ends it. Later ones are warnings. */
@@ -47,7 +58,7 @@ void op_traced_thread_remove(struct op_traced_threads *threads, struct op_traced
 
 /* parent is NULL for the command. */
 void op_traced_thread_adopt(struct op_traced_threads *threads, struct op_traced_thread *child,
-			    const struct op_traced_thread *parent, bool shares_memory);
+			    struct op_traced_thread *parent, bool shares_memory);
 
 /* Whichever thread calls exec, it then has the id of its process. */
 void op_traced_thread_exec(struct op_traced_threads *threads, pid_t former_tid, pid_t pid);

@@ -4,6 +4,7 @@
 
 #include "libop/event/event_file.h"
 #include "libop/event/libpfm.h"
+#include "libop/event/vendor_list.h"
 #include "libutil/nearest.h"
 #include "libutil/units.h"
 
@@ -38,8 +39,32 @@ static int read_files(struct op_catalogue *catalogue, const char *directory,
 	return 0;
 }
 
-static int add_kind(struct op_catalogue *catalogue, const struct op_cpu_type *type,
-		    const char *files, const struct op_pmu *pmu, struct op_error *err)
+/* An event file's event keeps its name, since it may have unit masks. */
+static int read_vendor_lists(struct op_catalogue *catalogue, const struct op_cpu_id *id,
+			     struct op_core_kind *kind, struct op_error *err)
+{
+	op_auto(op_vendor_files_deinit) struct op_vendor_files files = { 0 };
+	op_auto(op_descriptions_deinit) struct op_descriptions found = { 0 };
+	size_t earlier = kind->events.count;
+
+	if (!catalogue->tree.users)
+		return 0;
+	if (op_vendor_files_find(&files, catalogue->tree.users, id, kind->pmu.name,
+				 &catalogue->remarks, err) < 0 ||
+	    op_read_vendor_lists(&files, kind->pmu.name, &catalogue->strings, &found, err) < 0)
+		return -1;
+	op_each (event, &found) {
+		const struct op_descriptions known = { kind->events.items, earlier, earlier };
+
+		if (!op_descriptions_find(&known, event->name))
+			op_vector_push(&kind->events, *event);
+	}
+	return 0;
+}
+
+static int add_kind(struct op_catalogue *catalogue, const struct op_cpu_id *id,
+		    const struct op_cpu_type *type, const char *files, const struct op_pmu *pmu,
+		    struct op_error *err)
 {
 	static const struct op_pmu default_pmu = { .name = "cpu", .type = PERF_TYPE_RAW };
 	struct op_core_kind *kind = op_vector_add(&catalogue->kinds);
@@ -53,6 +78,8 @@ static int add_kind(struct op_catalogue *catalogue, const struct op_cpu_type *ty
 	if (strcmp(files, OP_GENERIC_CPU_TYPE) != 0 &&
 	    read_files(catalogue, files, &kind->events, err) < 0)
 		return -1;
+	if (read_vendor_lists(catalogue, id, kind, err) < 0)
+		return -1;
 	return read_files(catalogue, OP_GENERIC_CPU_TYPE, &kind->events, err);
 }
 
@@ -61,7 +88,7 @@ static int add_detected_kind(struct op_catalogue *catalogue, const char *root,
 {
 	struct op_cpu_id id = op_cpu_read_id(root, pmu && pmu->cpus.count ? pmu->cpus.items[0] : 0);
 
-	if (add_kind(catalogue, op_cpu_type_of(&catalogue->types, &id),
+	if (add_kind(catalogue, &id, op_cpu_type_of(&catalogue->types, &id),
 		     op_cpu_type_files(&catalogue->types, &catalogue->tree, &id), pmu, err) < 0)
 		return -1;
 
@@ -112,6 +139,7 @@ int op_catalogue_load(struct op_catalogue *catalogue, const char *root, struct o
 {
 	struct op_error ignored;
 
+	catalogue->root = op_string_pool_keep(&catalogue->strings, root);
 	catalogue->is_this_machine = !*root;
 	if (load_tables(catalogue, err) < 0)
 		return -1;
@@ -167,14 +195,15 @@ int op_catalogue_load_type(struct op_catalogue *catalogue, const char *cpu_type,
 
 	if (!listed)
 		type.name = type.directory = op_string_pool_keep(&catalogue->strings, cpu_type);
+
+	struct op_cpu_id id =
+		listed ? op_cpu_type_example(&catalogue->types, listed) : (struct op_cpu_id){ 0 };
+
 	if (op_event_tree_root_of(&catalogue->tree, type.directory))
-		return add_kind(catalogue, &type, type.directory, NULL, err);
+		return add_kind(catalogue, &id, &type, type.directory, NULL, err);
 	if (!listed)
 		return refuse_type(catalogue, cpu_type, err);
-
-	struct op_cpu_id id = op_cpu_type_example(&catalogue->types, listed);
-
-	return add_kind(catalogue, &type,
+	return add_kind(catalogue, &id, &type,
 			op_cpu_type_files(&catalogue->types, &catalogue->tree, &id), NULL, err);
 }
 
@@ -241,6 +270,8 @@ static void add_libpfm_events(struct op_catalogue *catalogue, struct op_core_kin
 			known->is_hidden = true;
 			known = NULL;
 		}
+		if (known && known->origin == OP_FROM_VENDOR)
+			continue;
 		if (!known) {
 			op_vector_push(&kind->events, *event);
 			*event = (struct op_event_description){ 0 };

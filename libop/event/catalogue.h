@@ -22,6 +22,7 @@ struct op_catalogue {
 	struct op_pmus pmus;
 	struct op_cpu_list online; /* empty if the catalogue was loaded by CPU type */
 	struct op_words remarks; /* warnings about flaws in the event files */
+	const char *root; /* as it was given; NULL if the catalogue was loaded by CPU type */
 	bool is_this_machine;
 	bool is_complete;
 

@@ -76,15 +76,20 @@ struct op_cpu_id op_cpu_read_id(const char *root, int cpu)
 	struct op_cpu_id id = { 0 };
 	size_t capacity = 0;
 	long current = 0;
+	bool is_complete = false;
 
 	while (cpuinfo && getline(&line, &capacity, cpuinfo) >= 0) {
 		char *value = line;
 		const char *key = op_trim(strsep(&value, ":"));
 
+		if (is_complete && (!value || strcmp(key, "processor") == 0))
+			break;
 		if (value && strcmp(key, "processor") == 0)
 			current = strtol(value, NULL, 10);
-		else if (value && take_id_field(&id, key, op_trim(value)) && current >= cpu)
-			break;
+		else if (value && strcmp(key, "stepping") == 0)
+			id.stepping = strtoull(value, NULL, 10);
+		else if (value)
+			is_complete |= take_id_field(&id, key, op_trim(value)) && current >= cpu;
 	}
 	return id;
 }

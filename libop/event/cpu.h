@@ -20,6 +20,7 @@ struct op_cpu_id {
 	char vendor[32]; /* on ARM, the implementer's number */
 	uint64_t family; /* on ARM, the architecture's version */
 	uint64_t model; /* on ARM, the part */
+	uint64_t stepping; /* only on x86 */
 };
 
 struct op_cpu_id op_cpu_read_id(const char *root, int cpu);

@@ -37,7 +37,7 @@ struct op_mask_set {
 
 const struct op_unit_mask *op_mask_find(const struct op_mask_set *masks, const char *name);
 
-enum op_event_origin { OP_FROM_FILE, OP_FROM_LIBPFM, OP_FROM_SYSFS };
+enum op_event_origin { OP_FROM_FILE, OP_FROM_LIBPFM, OP_FROM_SYSFS, OP_FROM_VENDOR };
 
 struct op_event_description {
 	const char *name;
@@ -46,6 +46,8 @@ struct op_event_description {
 	const char *misses_of; /* the event whose misses this one counts, or NULL */
 	const char *libpfm_name; /* PMU::NAME, or NULL */
 	const char *extension; /* OProfile's "ext:", or NULL */
+	const char *terms; /* from a vendor's list: as in "event=0xc0,umask=0x1". Otherwise NULL */
+	bool needs_precision; /* it can be sampled only with PEBS */
 	enum op_event_origin origin;
 	uint32_t type; /* as in perf_event_attr */
 	uint64_t code;

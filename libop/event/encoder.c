@@ -81,6 +81,30 @@ static int encode_code(const struct op_pmu *pmu, uint64_t code, const struct op_
 	return 0;
 }
 
+static int encode_terms(const struct op_pmu *pmu, const char *list, uint64_t *config,
+			struct op_error *err)
+{
+	auto_words struct op_words terms = { 0 };
+
+	op_words_add_list(&terms, list);
+	op_each (term, &terms) {
+		if (op_pmu_apply_term(pmu, *term, config, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int encode_for_pmu(const struct op_pmu *pmu, const struct op_event_description *event,
+			  const struct op_mask_choice *choice, uint64_t *config,
+			  struct op_error *err)
+{
+	if (event->origin == OP_FROM_SYSFS)
+		return op_pmu_apply_event(pmu, event->name, &choice->modifiers, config, err);
+	if (event->origin == OP_FROM_VENDOR)
+		return encode_terms(pmu, event->terms, config, err);
+	return encode_code(pmu, event->code, choice, config, err);
+}
+
 static int refuse_word(const struct op_event_description *event, const char *modifier,
 		       struct op_error *err)
 {
@@ -152,10 +176,7 @@ int op_encode_listed(const struct op_catalogue *catalogue, const struct op_core_
 			       refuse_word(event, choice->modifiers.items[0], err) :
 			       0;
 	}
-	if (event->origin == OP_FROM_SYSFS ?
-		    op_pmu_apply_event(pmu, event->name, &choice->modifiers, encoding->config,
-				       err) :
-		    encode_code(pmu, event->code, choice, encoding->config, err))
+	if (encode_for_pmu(pmu, event, choice, encoding->config, err) < 0)
 		return -1;
 	op_each (modifier, &choice->modifiers) {
 		if (apply_modifier(pmu, event, *modifier, encoding->config, err) < 0)

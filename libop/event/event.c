@@ -1,6 +1,7 @@
 #include "libop/event/event.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #include "libutil/units.h"
 
@@ -26,6 +27,10 @@ struct op_event op_event_copy(const struct op_event *event)
 	copy.setup.listed_name = copy_of(event->setup.listed_name);
 	copy.setup.misses_of = copy_of(event->setup.misses_of);
 	copy.setup.unit = copy_of(event->setup.unit);
+	copy.setup.probed_file = copy_of(event->setup.probed_file);
+	copy.setup.probe_sites = (struct op_probe_sites){ 0 };
+	op_each (site, &event->setup.probe_sites)
+		op_vector_push(&copy.setup.probe_sites, *site);
 	copy.setup.encodings = (struct op_encodings){ 0 };
 	op_each (encoding, &event->setup.encodings)
 		op_encodings_add(&copy.setup.encodings, encoding);
@@ -44,6 +49,8 @@ void op_event_deinit(struct op_event *event)
 	free(event->setup.listed_name);
 	free(event->setup.misses_of);
 	free(event->setup.unit);
+	free(event->setup.probed_file);
+	op_vector_deinit(&event->setup.probe_sites);
 	op_encodings_deinit(&event->setup.encodings);
 	*event = (struct op_event){ 0 };
 }
@@ -63,6 +70,14 @@ void op_event_take_first_encoding(struct op_event *event)
 	event->config = first->config[0];
 	event->config1 = first->config[1];
 	event->config2 = first->config[2];
+}
+
+void op_event_describe_traced(struct op_event *event, const char *name, const char *description)
+{
+	event->name = op_strdup(name);
+	event->description = op_strdup(description);
+	event->type = PERF_TYPE_TRACEPOINT;
+	op_encodings_add(&event->setup.encodings, &(struct op_encoding){ .type = event->type });
 }
 
 int op_event_compare(const struct op_event *a, const struct op_event *b)
@@ -156,16 +171,57 @@ char *op_event_summary(const struct op_event *event)
 	return op_format("%s every %" PRIu64, event->name, event->period);
 }
 
+/* A C++ name has "::", and has commas and colons between brackets. */
+static size_t measure_function(const char *name)
+{
+	const char *at = name;
+
+	for (int depth = 0; *at; at++) {
+		const char *symbols = op_after_prefix(at, "operator");
+
+		if (symbols)
+			at = symbols + strspn(symbols, "<>=-,") - 1;
+		else if (op_after_prefix(at, "::"))
+			at++;
+		else if (strchr("(<[{", *at))
+			depth++;
+		else if (strchr(")>]}", *at))
+			depth--;
+		else if (depth <= 0 && strchr(":,", *at))
+			break;
+	}
+	return (size_t)(at - name);
+}
+
+size_t op_event_measure_probe(const char *spec)
+{
+	size_t length = strlen(OP_PROBE_PREFIX);
+
+	if (strncasecmp(spec, OP_PROBE_PREFIX, length) != 0)
+		return 0;
+	length += strcspn(spec + length, ":,");
+	return spec[length] == ':' ? length + 1 + measure_function(spec + length + 1) : length;
+}
+
 void op_event_split_list(struct op_words *specs, const char *list)
 {
 	auto_buffer struct op_buffer escaped = { 0 };
+	const char *probe_end = list;
 	bool in_terms = false;
+	bool is_at_item = true;
 
 	for (; *list; list++) {
-		in_terms ^= *list == '/';
-		if (in_terms && *list == ',')
+		if (is_at_item)
+			probe_end = list + op_event_measure_probe(list);
+
+		bool in_probe = list < probe_end;
+		bool is_enclosed = in_terms || in_probe;
+
+		in_terms ^= *list == '/' && !in_probe;
+		if (is_enclosed && *list == ',')
 			op_buffer_append(&escaped, "\\", 1);
 		op_buffer_append(&escaped, list, 1);
+		is_at_item = *list == ',' ? !is_enclosed : is_at_item && *list == ' ';
 	}
 	op_words_add_list(specs, op_buffer_text(&escaped));
 }

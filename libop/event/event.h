@@ -16,6 +16,16 @@ enum { OP_MOST_PRECISE = 4 };
 /* What an event counts, independent of its name and code. These numbers are stored in sessions. */
 enum op_event_meaning { OP_MEANS_OTHER, OP_MEANS_CYCLES, OP_MEANS_INSTRUCTIONS };
 
+#define OP_PROBE_PREFIX "probe:"
+
+/* Our probes are in tracefs under this, and a suffix for each process that has defined some. */
+#define OP_PROBE_GROUP_PREFIX PACKAGE "_"
+
+/* Offsets in a file. */
+struct op_probe_sites {
+	OP_VECTOR_FIELDS(uint64_t);
+};
+
 /* What is needed to open an event on this machine. It is not stored in sessions. */
 struct op_event_setup {
 	struct op_encodings encodings; /* one for each kind of core that has the event */
@@ -34,6 +44,9 @@ struct op_event_setup {
 	/* The unit and scale from sysfs, for counts such as Joules. Otherwise NULL and 0. */
 	char *unit;
 	double scale;
+
+	char *probed_file; /* NULL unless it is a probe */
+	struct op_probe_sites probe_sites;
 };
 
 struct op_event {
@@ -71,6 +84,20 @@ void op_event_list_deinit(struct op_event_list *events);
 /* Sets the type and the configs, which sessions store, from the event's first encoding. */
 void op_event_take_first_encoding(struct op_event *event);
 
+/* For a tracepoint or a probe. Its id differs from boot to boot, so only its encoding gets that. */
+void op_event_describe_traced(struct op_event *event, const char *name, const char *description);
+
+static inline bool op_event_is_traced(const struct op_event *event)
+{
+	return event->type == PERF_TYPE_TRACEPOINT;
+}
+
+/* Whether the kernel counts it by itself, without a PMU. */
+static inline bool op_event_needs_no_pmu(const struct op_event *event)
+{
+	return event->type == PERF_TYPE_SOFTWARE || op_event_is_traced(event);
+}
+
 /* Orders events; 0 means that their samples may be added up. */
 int op_event_compare(const struct op_event *a, const struct op_event *b);
 
@@ -94,7 +121,11 @@ void op_event_replace_with_clock(struct op_event *event, uint64_t cpu_khz);
 /* "cpu-clock at 997 Hz", "page-faults every 10". The caller frees it. */
 char *op_event_summary(const struct op_event *event);
 
-/* Adds the items of a comma list of specifications. Commas inside PMU/TERMS/ do not split it. */
+/* Adds the items of a comma list. Commas inside PMU/TERMS/ or a probe's function do not split it.
+ */
 void op_event_split_list(struct op_words *specs, const char *list);
+
+/* The length of probe:FILE:FUNCTION if the specification or list begins with that, or else 0. */
+size_t op_event_measure_probe(const char *spec);
 
 #endif

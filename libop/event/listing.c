@@ -1,8 +1,10 @@
 #include "libop/event/listing.h"
 
+#include <strings.h>
 #include <sys/syscall.h>
 
 #include "libop/event/spec.h"
+#include "libop/event/tracepoint.h"
 #include "libop/event/trial.h"
 
 #define INTRODUCTION                                                                             \
@@ -140,6 +142,25 @@ static void add_events(struct op_listing *listing, struct op_catalogue *catalogu
 	}
 }
 
+static void add_tracepoints(struct op_listing *listing, const char *root,
+			    const struct op_words *words)
+{
+	auto_words struct op_words names = { 0 };
+	struct op_error why;
+
+	if (op_tracepoints_list(root, &names, &why) < 0)
+		listing->why_no_tracepoints = op_strdup(why.message);
+	op_each (name, &names) {
+		bool is_wanted = true;
+
+		op_each (word, words)
+			is_wanted &=
+				strcasestr(*name, *word) || strcasecmp(*word, "tracepoint") == 0;
+		if (is_wanted)
+			op_words_add(&listing->tracepoints, *name);
+	}
+}
+
 void op_listing_init(struct op_listing *listing, struct op_catalogue *catalogue,
 		     const struct op_words *words)
 {
@@ -155,6 +176,8 @@ void op_listing_init(struct op_listing *listing, struct op_catalogue *catalogue,
 	op_each (kind, &catalogue->kinds)
 		add_events(listing, catalogue, &kind->events, words);
 	add_events(listing, catalogue, &catalogue->others, words);
+	if (catalogue->root)
+		add_tracepoints(listing, catalogue->root, words);
 }
 
 void op_listing_deinit(struct op_listing *listing)
@@ -162,5 +185,7 @@ void op_listing_deinit(struct op_listing *listing)
 	op_each (listed, listing)
 		free(listed->description);
 	free(listing->title);
+	op_words_deinit(&listing->tracepoints);
+	free(listing->why_no_tracepoints);
 	op_vector_deinit(listing);
 }

@@ -17,6 +17,10 @@ struct op_listing {
 	char *title;
 	const char *introduction;
 	uint32_t all_counters; /* a bitmask with one bit for each counter */
+
+	/* There are thousands of these, and they have only names. */
+	struct op_words tracepoints;
+	char *why_no_tracepoints; /* or NULL */
 };
 
 /*

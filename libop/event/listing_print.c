@@ -1,6 +1,7 @@
 /* Prints the list of events in OProfile's text and XML layouts. */
 #include <inttypes.h>
 
+#include "libop/event/event.h"
 #include "libop/event/listing.h"
 #include "libutil/xml.h"
 
@@ -71,6 +72,21 @@ static void print_masks(const struct op_mask_set *masks, FILE *out)
 	}
 }
 
+/* These lines are indented, so that a script does not take them for the entries above. */
+static void print_tracepoints(const struct op_listing *listing, FILE *out)
+{
+	if (listing->why_no_tracepoints)
+		fprintf(out, "\nNot listed, since %s\n", listing->why_no_tracepoints);
+	if (!listing->tracepoints.count)
+		return;
+	fputs("\nTracepoints (\"ophelp " OP_PROBE_PREFIX "FILE\" lists a file's probes)\n", out);
+	op_each (name, &listing->tracepoints) {
+		fputs("  ", out);
+		op_print_escaped(out, *name);
+		fputc('\n', out);
+	}
+}
+
 void op_listing_print(const struct op_listing *listing, FILE *out)
 {
 	static const char *const marks[] = { [OP_UNTRIED] = "",
@@ -93,6 +109,7 @@ void op_listing_print(const struct op_listing *listing, FILE *out)
 		if (event->masks.count)
 			print_masks(&event->masks, out);
 	}
+	print_tracepoints(listing, out);
 }
 
 static void print_xml_masks(const struct op_mask_set *masks, FILE *out)
@@ -132,6 +149,14 @@ void op_listing_print_xml(const struct op_listing *listing, FILE *out)
 			print_xml_masks(&event->masks, out);
 		else
 			fputs("/>\n", out);
+	}
+	op_each (name, &listing->tracepoints) {
+		fputs("<event ", out);
+		op_xml_attribute(out, "event_name", *name);
+		op_xml_attribute(out, "desc", "A tracepoint of the kernel");
+		op_xml_number(out, "counter_mask", listing->all_counters);
+		op_xml_number(out, "min_count", 1);
+		fputs("/>\n", out);
 	}
 	fputs("</help_events>\n", out);
 }

@@ -120,10 +120,10 @@ static size_t measure_head(const char *spec)
 	return length;
 }
 
-int op_event_request_parse(struct op_event_request *request, const char *spec, bool has_count,
-			   struct op_error *err)
+int op_event_request_parse(struct op_event_request *request, const char *spec, size_t head_length,
+			   bool has_count, struct op_error *err)
 {
-	size_t length = measure_head(spec);
+	size_t length = head_length ?: measure_head(spec);
 	auto_free char *head = op_strndup(spec, length);
 	auto_free char *tail = op_strdup(spec + length + (spec[length] == ':'));
 	auto_words struct op_words fields = { 0 };

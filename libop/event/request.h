@@ -7,7 +7,7 @@
 #include "libutil/text.h"
 
 struct op_event_request {
-	char *head; /* NAME, rCODE, PMU/TERMS/ or libpfm's PMU::NAME */
+	char *head; /* NAME, rCODE, PMU/TERMS/, libpfm's PMU::NAME, a tracepoint or a probe */
 	uint64_t count; /* or 0 */
 	uint64_t mask; /* 0 for the event's default */
 	struct op_words words; /* unit masks and modifiers */
@@ -21,9 +21,12 @@ struct op_event_request {
 	bool has_level_letters;
 };
 
-/* has_count is false for ocount, whose specifications have no COUNT field. */
-int op_event_request_parse(struct op_event_request *request, const char *spec, bool has_count,
-			   struct op_error *err);
+/*
+ * has_count is false for ocount, whose specifications have no COUNT field. head_length is 0 unless
+ * the caller knows it, as for a tracepoint, which looks like a name and a unit mask.
+ */
+int op_event_request_parse(struct op_event_request *request, const char *spec, size_t head_length,
+			   bool has_count, struct op_error *err);
 void op_event_request_deinit(struct op_event_request *request);
 
 #endif

@@ -44,7 +44,7 @@ static void describe_listed(struct op_event *event, const struct op_core_kind *k
 	if (choice->description)
 		op_replace_string(&event->mask_description,
 				  *choice->description ? choice->description : event->mask_name);
-	if (choice->flags.precise)
+	if (choice->flags.precise || listed->needs_precision)
 		event->setup.precise = 2;
 
 	/* Another mask or a modifier changes what is counted, so the name's meaning is lost. */

@@ -19,7 +19,7 @@ static bool guests_may_own_pmu(void)
 
 int op_try_guest_filters(struct op_event *event, op_event_trial *trial, const void *context)
 {
-	if (event->type == PERF_TYPE_SOFTWARE)
+	if (op_event_needs_no_pmu(event))
 		return trial(context, event);
 
 	bool preferred = guests_may_own_pmu();

@@ -54,7 +54,7 @@ static int copy_segment(struct copier *copier, const struct op_segment_info *inf
 		return -1;
 	while (segment && (found = op_window_reader_next(&reader, &copier->window, err)) > 0) {
 		if (!op_spec_allows_window(&copier->query->spec, copier->window.start_ns,
-					   copier->window.end_ns))
+					   copier->window.end_ns, copier->window.mark))
 			continue;
 		copier->end_ns = OP_MAX(copier->end_ns, copier->window.end_ns);
 		if (op_session_writer_add(copier->writer, &copier->window, err) < 0)

@@ -8,7 +8,7 @@ enum action { INIT, PUSH, PRUNE, ACTIONS };
 
 static const char *const action_names[] = { "init", "push", "prune", NULL };
 
-enum { CLUSTER = OP_OPTION_AFTER_QUERY, LABEL, FOLLOW, INTERVAL, KEEP };
+enum { CLUSTER = OP_OPTION_AFTER_QUERY, LABEL, FOLLOW, INTERVAL, PYROSCOPE, KEEP };
 
 struct command {
 	struct op_push_request push;
@@ -22,6 +22,9 @@ static const struct poptOption own_options[] = {
 	OP_VALUE("label", 0, LABEL, "KEY=VALUE", "push: mark the samples so; may be repeated"),
 	OP_FLAG("follow", 0, FOLLOW, "push: keep going, and wait out a server that is away"),
 	OP_VALUE("interval", 0, INTERVAL, "TIME", "push: how often to follow (default 1m)"),
+	OP_LATER_VALUE(
+		"pyroscope", PYROSCOPE, "SERVICE",
+		"push: the URL is Pyroscope's, and this the name to file the profiles under"),
 	OP_VALUE("keep", 0, KEEP, "TIME", "prune: drop what is older than this"),
 	POPT_TABLEEND
 };
@@ -57,6 +60,10 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	case INTERVAL:
 		command->given[PUSH] = "--interval";
 		return parse_length(value, &command->push.interval_ns, err);
+	case PYROSCOPE:
+		command->given[PUSH] = "--pyroscope";
+		op_replace_string(&command->push.pyroscope_service, value);
+		return 0;
 	case KEEP:
 		command->given[PRUNE] = "--keep";
 		return parse_length(value, &command->keep_ns, err);
@@ -69,7 +76,8 @@ static const struct op_command opfleet = {
 	.usage = "init|push|prune URL... [OPTIONS]",
 	.summary = "Keep the profiles of many machines in ClickHouse, for opreport --fleet. init "
 		   "creates the tables and prune drops old data; give them the URL of each "
-		   "server. push sends a session to any one of them, and takes session:NAMES.",
+		   "server. push sends a session to any one of them, and takes session:NAMES. "
+		   "With --pyroscope it sends pprof instead, and takes since:TIME too.",
 	.options = all_options,
 	.epilogue = "Credentials are OPSCOPE_FLEET_USER and OPSCOPE_FLEET_PASSWORD, in the\n"
 		    "environment or in a file that OPSCOPE_FLEET_CREDENTIALS names.\n"
@@ -77,6 +85,7 @@ static const struct op_command opfleet = {
 		    "Examples:\n"
 		    "  opfleet init http://db1:8123 http://db2:8123 --cluster=profiles\n"
 		    "  opfleet push http://db1:8123 --follow --label release=4.2\n"
+		    "  opfleet push http://pyroscope:4040 --pyroscope=shop --follow\n"
 		    "  opfleet prune http://db1:8123 http://db2:8123 --keep=30d\n",
 	.handle = handle_option,
 };
@@ -86,19 +95,18 @@ static int push(struct op_push_request *request, const struct op_words *words, s
 	const struct op_words sessions = { .items = words->items + 1, .count = words->count - 1 };
 
 	op_each (word, &sessions) {
-		if (!op_after_prefix(*word, "session:"))
-			return op_fail(err, "push takes one URL, and then only session:NAMES");
+		if (!op_after_prefix(*word, "session:") &&
+		    !(request->pyroscope_service && op_after_prefix(*word, "since:")))
+			return op_fail(err, "push takes one URL, and then only session:NAMES%s",
+				       request->pyroscope_service ? " and since:TIME" : "");
 	}
 	if (request->interval_ns && !request->follows)
 		return op_fail(err, "--interval goes with --follow");
 	request->interval_ns = request->interval_ns ?: OP_MINUTE;
 	op_push_prepare(request);
-
-	auto_server struct op_server *server = op_server_open(words->items[0], err);
-
-	if (!server || op_query_finish(&request->query, &sessions, err) < 0)
+	if (op_query_finish(&request->query, &sessions, err) < 0)
 		return -1;
-	return op_push(server, request, err);
+	return op_push(words->items[0], request, err);
 }
 
 static int run(struct command *command, const struct op_words *words, struct op_error *err)
@@ -142,6 +150,7 @@ int main(int argc, char **argv)
 		op_log("%s", err.message);
 	op_query_deinit(&command.push.query);
 	op_words_deinit(&command.push.labels);
+	free(command.push.pyroscope_service);
 	free(command.cluster);
 	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -106,12 +106,15 @@ static const struct op_command ophelp = {
 	.usage = "[OPTIONS] [NAME | SPEC...]",
 	.summary =
 		"List the events that operf, opcontrol and ocount take, and mark those that this "
-		"machine can open. Given just a NAME, print that event's code.",
+		"machine can open. Given just a NAME, print that event's code. Given "
+		"probe:FILE, list the functions that can be probed there.",
 	.options = all_options,
 	.epilogue = "A SPEC is NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]], or one of perf's forms.\n"
 		    "\n"
 		    "Examples:\n"
 		    "  ophelp --search cache\n"
+		    "  ophelp --search syscalls:\n"
+		    "  ophelp probe:libc\n"
 		    "  ophelp --cpu-type=arm/armv8-ca53\n"
 		    "  ophelp --encoding cycles:u cpu/event=0x3c,umask=0/\n"
 		    "  ophelp --check-events CPU_CYCLES:100000 INST_RETIRED:100000\n",
@@ -125,10 +128,13 @@ static int list(struct request *request, struct op_catalogue *catalogue, struct 
 	op_each (word, &request->words)
 		add_search_words(&request->search, *word);
 	op_listing_init(&listing, catalogue, &request->search);
-	if (!listing.count) {
+	if (!listing.count && !listing.tracepoints.count) {
 		auto_free char *words = op_words_join(&request->search, "\" and \"");
 
-		return op_fail(err, "no event mentions \"%s\"; try fewer or shorter words", words);
+		op_error_set(err, 0, "no event mentions \"%s\"; try fewer or shorter words", words);
+		if (listing.why_no_tracepoints)
+			op_error_append(err, ". Also, %s", listing.why_no_tracepoints);
+		return -1;
 	}
 	op_each (remark, &catalogue->remarks)
 		op_log("%s", *remark);

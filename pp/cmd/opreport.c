@@ -79,7 +79,8 @@ static const struct poptOption output_options[] = {
 		 "write there instead of to stdout; a suffix such as .html, .json or .pb.gz "
 		 "implies its format"),
 	OP_VALUE("format", 0, FORMAT, "NAME",
-		 "text, html, json, csv, xml, folded, pprof, callgrind, firefox, speedscope, llvm-sample or bolt"),
+		 "text, html, json, csv, xml, folded, pprof, callgrind, firefox, speedscope, "
+		 "llvm-sample or bolt"),
 	OP_FLAG("xml", 'X', XML, "the same as --format=xml"),
 	OP_FLAG("no-inline", 0, NO_INLINE, "leave inlined functions out of stacks and --inclusive"),
 	OP_FLAG("no-source", 0, NO_SOURCE, "leave source and assembly out of the HTML"),

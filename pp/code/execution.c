@@ -19,11 +19,14 @@ int op_execution_init(struct op_execution *execution, const struct op_profile *p
 	auto_elf Elf *elf = code->path ? op_elf_open(code->fd, err) : NULL;
 
 	if (!elf || !gelf_getehdr(elf, &header))
-		return op_fail(err, "the code of %s is needed; give a copy of this build with "
-				    "--image-path", op_execution_label(execution));
+		return op_fail(err,
+			       "the code of %s is needed; give a copy of this build with "
+			       "--image-path",
+			       op_execution_label(execution));
 	execution->arch = op_unwind_arch_find(header.e_machine);
 	if (!execution->arch || execution->arch->thumb_bit)
-		return op_fail(err, "this format is written only for x86 and arm64, and %s is neither",
+		return op_fail(err,
+			       "this format is written only for x86 and arm64, and %s is neither",
 			       op_execution_label(execution));
 	return 0;
 }
@@ -81,7 +84,8 @@ static void add_function(struct op_execution *execution, const struct op_symbol_
 
 	function->key = function->end = range->start;
 	function->name = op_symtab_name(&execution->files.symtab, range);
-	free(op_image_files_read(&execution->files, range->start, range->end - range->start, &code));
+	free(op_image_files_read(&execution->files, range->start, range->end - range->start,
+				 &code));
 	for (size_t at = 0; at < code.count; at = (size_t)(function->end - range->start)) {
 		struct op_decoded_instruction decoded = { 0 };
 
@@ -158,10 +162,12 @@ static bool follows_call(const struct op_counted_function *function,
 			 const struct op_counted_instruction *instruction)
 {
 	return instruction > function->instructions.items &&
-	       (instruction[-1].flow == OP_FLOW_CALL || instruction[-1].flow == OP_FLOW_INDIRECT_CALL);
+	       (instruction[-1].flow == OP_FLOW_CALL ||
+		instruction[-1].flow == OP_FLOW_INDIRECT_CALL);
 }
 
-/* A return counts as the call's falling through. Interrupts, and returns from them, do not count. */
+/* A return counts as the call's falling through. Interrupts, and returns from them, do not count.
+ */
 static void add_branch(struct op_execution *execution, const struct op_transfer *branch)
 {
 	const struct op_counted_instruction *from =
@@ -188,7 +194,8 @@ static void add_branch(struct op_execution *execution, const struct op_transfer 
 	counted->mispredicted += branch->mispredicted;
 	if (to)
 		to->starts_block = true;
-	if (is_entry && !(from && ends_block(from->flow) && instruction_in(function, from->address)))
+	if (is_entry &&
+	    !(from && ends_block(from->flow) && instruction_in(function, from->address)))
 		function->entries += branch->count;
 }
 
@@ -210,7 +217,8 @@ static void count_from_branch_records(struct op_execution *execution)
 		add_branch(execution, branch);
 }
 
-/* A block's time is about its runs times its length, though not all instructions are equally fast. */
+/* A block's time is about its runs times its length, though not all instructions are equally fast.
+ */
 static void estimate_runs(struct op_counted_function *function)
 {
 	struct op_counted_instruction *instructions = function->instructions.items;

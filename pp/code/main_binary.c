@@ -21,9 +21,11 @@ static int ask_for_choice(const struct op_profile *profile, const struct candida
 {
 	auto_words struct op_words choices = { 0 };
 
-	for (size_t i = 0; i < OP_MIN(profile->images.count, EXAMPLES) && candidates[i].samples; i++)
-		op_vector_push(&choices, op_format("lib-image:%s",
-						   profile->images.items[candidates[i].image].label));
+	for (size_t i = 0; i < OP_MIN(profile->images.count, EXAMPLES) && candidates[i].samples;
+	     i++)
+		op_vector_push(&choices,
+			       op_format("lib-image:%s",
+					 profile->images.items[candidates[i].image].label));
 
 	auto_free char *list = op_words_join(&choices, " or ");
 

@@ -13,6 +13,7 @@
 #include "pp/model/columns.h"
 #include "pp/model/comparison.h"
 #include "pp/names/resolve.h"
+#include "pp/source/segments/select.h"
 
 static int read_samples(struct op_profile *profile, const struct op_query *query,
 			struct op_error *err)
@@ -157,4 +158,27 @@ int op_profile_load(struct op_profile *profile, const struct op_query *query, st
 	/* The warnings would call files missing that merely could not be read. */
 	op_words_deinit(&profile->provenance.warnings);
 	return -1;
+}
+
+int op_profile_load_window(struct op_profile *profile, const struct op_query *query,
+			   const struct op_open_session *session, struct op_segment *segment,
+			   size_t window, struct op_error *err)
+{
+	const struct op_window_info *info = &segment->windows.items[window];
+	struct op_provenance *provenance = &profile->provenance;
+
+	if (op_select_windows(profile, query, session, segment, window, 1, err) < 0)
+		return -1;
+	provenance->spec = &query->spec;
+	provenance->start_ns = info->start_ns;
+	provenance->end_ns = info->end_ns;
+	if (provenance->unreadable || segment->damaged_blocks)
+		op_profile_warn(profile, "%s is damaged", session->path);
+	op_describe_losses(&info->ledger, &provenance->warnings);
+	op_resolve_names(profile, query);
+	op_remove_idle_samples(profile);
+	op_choose_frames(profile, query);
+	if (profile->samples.count && op_assign_columns(profile, OP_COLUMNS_BY_EVENT, err) < 0)
+		return -1;
+	return op_check_io_faults(err);
 }

@@ -5,7 +5,15 @@
 #include "libop/session/read/diagnosis.h"
 #include "libutil/units.h"
 
-enum { APPLICATIONS_SHOWN = 8 };
+enum { NAMES_SHOWN = 8 };
+
+static void append_some(const struct op_string_pool *names, const char *quote, struct op_error *err)
+{
+	for (uint32_t i = 0; i < OP_MIN(names->table.count, (size_t)NAMES_SHOWN); i++)
+		op_error_append(err, "%s %s%s%s", i ? "," : "", quote, op_string_pool_text(names, i), quote);
+	if (names->table.count > NAMES_SHOWN)
+		op_error_append(err, " and %zu more", names->table.count - NAMES_SHOWN);
+}
 
 static int explain_no_match(const struct op_profile *profile, struct op_error *err)
 {
@@ -28,11 +36,7 @@ static int explain_no_match(const struct op_profile *profile, struct op_error *e
 	if (!applications->table.count)
 		return -1;
 	op_error_append(err, ". Applications:");
-	for (uint32_t i = 0; i < OP_MIN(applications->table.count, (size_t)APPLICATIONS_SHOWN); i++)
-		op_error_append(err, "%s %s", i ? "," : "", op_string_pool_text(applications, i));
-	if (applications->table.count > APPLICATIONS_SHOWN)
-		op_error_append(err, " and %zu more",
-				applications->table.count - APPLICATIONS_SHOWN);
+	append_some(applications, "", err);
 
 	op_each (recording, &provenance->recordings) {
 		op_each (run, &recording->manifest->runs)
@@ -67,6 +71,16 @@ static int explain_no_window(const struct op_profile *profile, struct op_error *
 	return -1;
 }
 
+static int explain_no_mark(const struct op_string_pool *marks, struct op_error *err)
+{
+	if (!marks->table.count)
+		return op_fail(err, "no samples match: none of them has a mark, which operf "
+				    "--mark=TEXT sets while operf records");
+	op_error_set(err, 0, "no samples have such a mark. Marks with samples:");
+	append_some(marks, "\"", err);
+	return -1;
+}
+
 int op_explain_empty_profile(const struct op_profile *profile, struct op_error *err)
 {
 	const struct op_provenance *provenance = &profile->provenance;
@@ -82,6 +96,9 @@ int op_explain_empty_profile(const struct op_profile *profile, struct op_error *
 		return op_fail(err,
 			       "no samples to show: all %s were taken while the CPUs were idle",
 			       op_show_count(idle).text);
+	if (!provenance->window_count && !provenance->unreadable &&
+	    op_spec_has_marks(provenance->spec))
+		return explain_no_mark(&provenance->recorded_marks, err);
 	if (!provenance->window_count && !provenance->unreadable &&
 	    op_spec_has_times(provenance->spec))
 		return explain_no_window(profile, err);

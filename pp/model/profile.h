@@ -218,7 +218,7 @@ struct op_transfer {
 
 /* One step of the timeline, which covers one or more consecutive windows. */
 struct op_slice {
-	uint64_t key; /* its start in units of the timeline's step */
+	uint64_t key; /* grows with its start */
 	uint64_t start_ns;
 	uint64_t end_ns;
 };

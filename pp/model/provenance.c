@@ -12,6 +12,8 @@ void op_provenance_deinit(struct op_provenance *provenance)
 	op_words_deinit(&provenance->warnings);
 	op_words_deinit(&provenance->script_images);
 	op_string_pool_deinit(&provenance->recorded_applications);
+	op_vector_deinit(&provenance->marks);
+	op_string_pool_deinit(&provenance->recorded_marks);
 }
 
 const struct op_run *op_first_run(const struct op_provenance *provenance)

@@ -44,6 +44,14 @@ struct op_read_run {
 	bool counts_silence;
 };
 
+/* Consecutive windows of one run that have the same mark. */
+struct op_marked_span {
+	const char *text; /* it belongs to the pool of recorded marks */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t last_sequence;
+};
+
 struct op_provenance {
 	OP_VECTOR(struct op_recording) recordings;
 	OP_TABLE(struct op_read_run) runs;
@@ -70,6 +78,9 @@ struct op_provenance {
 
 	/* That window was read, because no window starts in the range. */
 	bool has_enclosing_window;
+
+	OP_VECTOR(struct op_marked_span) marks; /* of the windows that were read, in that order */
+	struct op_string_pool recorded_marks; /* those of the other windows too */
 
 	struct op_words warnings;
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "libop/event/probe.h"
+#include "libop/event/tracepoint.h"
 #include "libutil/log.h"
 
 enum { MAX_COUNTERS = 32, NOBODY = -1, DEFAULT_COUNT = 100000 };
@@ -56,7 +58,7 @@ void op_print_counters(const struct op_catalogue *catalogue, const struct op_eve
 						listed->counters :
 						(uint32_t)((UINT64_C(1) << counters) - 1);
 		allocation.tried = 0;
-		if (!place(&allocation, (int)i) && events->items[i].type != PERF_TYPE_SOFTWARE)
+		if (!place(&allocation, (int)i) && !op_event_needs_no_pmu(&events->items[i]))
 			are_shared = true;
 	}
 	for (size_t i = 0; i < events->count; i++) {
@@ -73,8 +75,44 @@ void op_print_counters(const struct op_catalogue *catalogue, const struct op_eve
 		op_log("there are more events than counters, so they will take turns");
 }
 
+/* name is probe:FILE. With a colon and the beginning of a function, the list is narrowed. */
+static int print_probes(const char *name, struct op_error *err)
+{
+	const char *rest = name + strlen(OP_PROBE_PREFIX);
+	auto_free char *file = op_strndup(rest, strcspn(rest, ":"));
+	auto_words struct op_words probes = { 0 };
+	size_t printed = 0;
+
+	if (!*file)
+		return op_fail(err, "name a program or a library, as in " OP_PROBE_PREFIX "libc");
+	if (op_probes_list(file, &probes, err) < 0)
+		return -1;
+	op_each (probe, &probes) {
+		if (!op_after_prefix(*probe + strlen(OP_PROBE_PREFIX), rest))
+			continue;
+		op_print_escaped(stdout, *probe);
+		printf("\n");
+		printed++;
+	}
+	return printed ? 0 : op_fail(err, "%s has no such function with a symbol", file);
+}
+
+static int print_tracepoint_id(const char *root, const char *name, struct op_error *err)
+{
+	op_auto(op_event_deinit) struct op_event event = { 0 };
+
+	if (op_tracepoint_resolve(root, name, &event, err) < 0)
+		return op_fail_within(err, "%s", name);
+	printf("%" PRIu64 "\n", event.setup.encodings.items[0].config[0]);
+	return 0;
+}
+
 int op_print_code(struct op_catalogue *catalogue, const char *name, struct op_error *err)
 {
+	if (op_event_measure_probe(name))
+		return print_probes(name, err);
+	if (catalogue->root && *name && op_tracepoint_measure(name) == strlen(name))
+		return print_tracepoint_id(catalogue->root, name, err);
 	op_catalogue_complete(catalogue);
 
 	const struct op_event_description *event = op_catalogue_find(catalogue, name);
@@ -127,8 +165,22 @@ void op_print_extra_mask(const struct op_catalogue *catalogue, const struct op_e
 					event->unit_mask);
 }
 
+static void print_probe_sites(const struct op_event *event)
+{
+	op_each (site, &event->setup.probe_sites) {
+		op_print_escaped(stdout, event->setup.label);
+		fputs(" file=", stdout);
+		op_print_escaped(stdout, event->setup.probed_file);
+		printf(" offset=0x%" PRIx64 "\n", *site);
+	}
+}
+
 void op_print_encodings(const struct op_event *event)
 {
+	if (event->setup.probed_file) {
+		print_probe_sites(event);
+		return;
+	}
 	op_each (encoding, &event->setup.encodings) {
 		auto_free char *cpus = op_cpu_list_show(&encoding->cpus);
 		struct perf_event_attr attr = { 0 };

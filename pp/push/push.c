@@ -1,12 +1,11 @@
 #include "pp/push/push.h"
 
-#include <inttypes.h>
 #include <sys/random.h>
 
 #include "libop/session/write/directory.h"
 #include "libutil/log.h"
-#include "pp/push/upload.h"
-#include "pp/source/fleet/row_binary.h"
+#include "libutil/units.h"
+#include "pp/push/destination.h"
 #include "pp/source/session/session.h"
 
 #define LONGEST_BACKOFF (5 * OP_MINUTE)
@@ -14,27 +13,22 @@
 /* To bound memory, an upload has at most LARGE_UPLOAD samples, unless one window has more. */
 enum { LARGE_UPLOAD = 500000, ATTEMPTS_WHILE_CHANGING = 100 };
 
-struct run_progress {
+struct saved_session {
 	uint64_t key; /* its id */
-	uint32_t number;
-	uint64_t next_sequence;
 };
 
 struct pusher {
 	const struct op_push_request *request;
-	struct op_server *server;
-	struct op_fleet fleet;
-	struct op_uploader uploader;
+	struct op_destination *destination;
 	char *directory;
 
 	/* How much of one session the server has. */
 	uint64_t session; /* 0 if the rest is not known */
-	OP_TABLE(struct run_progress) runs;
-	uint64_t sent_until_ns;
+	struct op_push_progress progress;
 
 	/* The sessions that existed at the last look, for --follow. */
 	uint64_t followed; /* the current one */
-	OP_TABLE(struct op_sent_id) saved;
+	OP_TABLE(struct saved_session) saved;
 };
 
 void op_push_prepare(struct op_push_request *request)
@@ -42,66 +36,31 @@ void op_push_prepare(struct op_push_request *request)
 	request->query.wants_stacks = true;
 	request->query.wants_inlined = true;
 	request->query.merge = OP_MERGE_CPU | OP_MERGE_TID | OP_MERGE_TGID;
-}
-
-static int read_progress(struct pusher *pusher, const char *condition, struct op_error *err)
-{
-	auto_buffer struct op_buffer reply = { 0 };
-
-	if (op_server_ask(pusher->server, &reply, err,
-			  "SELECT run, toUInt64(any(run_number)), max(first_sequence + sequences), "
-			  "max(end_ns) FROM @windows WHERE %s GROUP BY run",
-			  condition) < 0)
-		return -1;
-
-	struct op_cursor rows = op_cursor_over(reply.items, reply.count);
-
-	while (rows.left) {
-		struct run_progress *run =
-			op_table_get(&pusher->runs, &(uint64_t){ op_fleet_take_number(&rows) });
-
-		run->number = (uint32_t)op_fleet_take_number(&rows);
-		run->next_sequence = op_fleet_take_number(&rows);
-
-		uint64_t end_ns = op_fleet_take_number(&rows);
-
-		pusher->sent_until_ns = OP_MAX(pusher->sent_until_ns, end_ns);
-	}
-	return op_fleet_check_reply(&rows, err);
+	if (request->pyroscope_service)
+		request->query.frames = OP_FRAMES_MIXED;
 }
 
 static int ask_progress(struct pusher *pusher, const struct op_manifest *manifest,
 			struct op_error *err)
 {
+	struct op_destination *destination = pusher->destination;
 	uint64_t session = op_fleet_session_id(manifest);
-	auto_buffer struct op_buffer own_runs = { 0 };
-	auto_free char *earlier_runs = op_format("session = %" PRIu64, session);
 
-	if (pusher->session == session)
-		return 0;
-	pusher->session = 0;
-	pusher->sent_until_ns = 0;
-	op_table_clear(&pusher->runs);
-	op_buffer_printf(&own_runs, "run IN (0");
-	op_each (run, &manifest->runs)
-		op_buffer_printf(&own_runs, ", %" PRIu64, op_fleet_run_id(run));
-	op_buffer_printf(&own_runs, ")");
-	if (op_fleet_connect(&pusher->fleet, pusher->server, err) < 0 ||
-	    read_progress(pusher, op_buffer_text(&own_runs), err) < 0)
-		return -1;
-
-	/* This query is slower. It is needed only to tell how much of the dropped data was sent. */
-	if (!pusher->runs.count && manifest->dropped_until_ns &&
-	    read_progress(pusher, earlier_runs, err) < 0)
-		return -1;
+	if (pusher->session != session && destination->ask_progress) {
+		pusher->session = 0;
+		pusher->progress.sent_until_ns = 0;
+		op_table_clear(&pusher->progress.runs);
+		if (destination->ask_progress(destination, manifest, &pusher->progress, err) < 0)
+			return -1;
+	}
 	pusher->session = session;
 	return 0;
 }
 
 static uint64_t *next_sequence_of(struct pusher *pusher, const struct op_run *run)
 {
-	struct run_progress *progress =
-		op_table_get(&pusher->runs, &(uint64_t){ op_fleet_run_id(run) });
+	struct op_run_progress *progress =
+		op_table_get(&pusher->progress.runs, &(uint64_t){ op_fleet_run_id(run) });
 
 	progress->number = run->number;
 	return &progress->next_sequence;
@@ -111,43 +70,49 @@ static uint64_t *next_sequence_of(struct pusher *pusher, const struct op_run *ru
 static int report_any_gap(struct pusher *pusher, const struct op_run *run, uint64_t sequence,
 			  uint64_t until_ns, struct op_error *err)
 {
-	auto_buffer struct op_buffer row = { 0 };
-	uint64_t since_ns = OP_MAX(pusher->sent_until_ns, pusher->fleet.horizon_ns);
+	struct op_destination *destination = pusher->destination;
+	uint64_t since_ns = OP_MAX(pusher->progress.sent_until_ns, pusher->destination->horizon_ns);
 	uint64_t expected = OP_MAX(*next_sequence_of(pusher, run), UINT64_C(1));
 
-	op_each (progress, &pusher->runs) {
+	op_each (progress, &pusher->progress.runs) {
 		if (progress->number < run->number)
 			expected = OP_MAX(expected, progress->next_sequence);
 	}
 	if (sequence <= expected)
 		return 0;
 	*next_sequence_of(pusher, run) = sequence;
-	if (until_ns <= pusher->fleet.horizon_ns)
+	if (until_ns <= pusher->destination->horizon_ns)
 		return 0;
 	op_log("warning: a gap: %s windows before %s were dropped or damaged before they were sent",
 	       op_show_count(sequence - expected).text, op_show_date(until_ns).text);
-	op_fleet_put_date(&row, until_ns);
-	op_fleet_put_number(&row, pusher->session);
-	op_fleet_put_number(&row, expected);
-	op_fleet_put_number(&row, sequence - expected);
-	op_fleet_put_number(&row, OP_MIN(since_ns, until_ns));
-	op_fleet_put_number(&row, until_ns);
-	op_fleet_put_string(&row, run->host);
-	op_fleet_put_strings(&row, &pusher->request->labels);
-	return op_server_insert(pusher->server, "gaps", &row, err);
+
+	const struct op_push_gap gap = {
+		pusher->session, run, expected, sequence - expected, OP_MIN(since_ns, until_ns),
+		until_ns
+	};
+
+	return destination->record_gap ? destination->record_gap(destination, &gap, err) : 0;
 }
 
 /*
  * Returns the index of the first window to send. One that was merged after a part of it had been
- * sent is sent whole.
+ * sent is sent whole, if the destination counts that once.
  */
 static size_t first_unsent(struct pusher *pusher, const struct op_segment *segment)
 {
 	uint64_t *next = next_sequence_of(pusher, &segment->run);
 
 	op_each (window, &segment->windows) {
-		if (window->start_ns < pusher->fleet.horizon_ns)
+		if (window->start_ns < pusher->destination->horizon_ns)
 			*next = OP_MAX(*next, window->last_sequence + 1);
+		if (!pusher->destination->ask_progress && window->first_sequence < *next &&
+		    window->last_sequence >= *next) {
+			op_log("warning: a gap: the windows up to %s were merged when only some "
+			       "had "
+			       "been sent",
+			       op_show_date(window->end_ns).text);
+			*next = window->last_sequence + 1;
+		}
 		if (window->last_sequence >= *next)
 			return (size_t)(window - segment->windows.items);
 	}
@@ -192,16 +157,18 @@ static int push_some(struct pusher *pusher, const struct op_open_session *sessio
 	if (first == segment->windows.count)
 		return 0;
 
-	size_t count = upload_size(segment, first);
+	struct op_destination *destination = pusher->destination;
+	size_t count = destination->ask_progress ? upload_size(segment, first) : 1;
+	const struct op_window_range range = { session, info, segment, first, count };
 	const struct op_window_info *oldest = &segment->windows.items[first];
 	const struct op_window_info *last = oldest + count - 1;
 
 	if (report_any_gap(pusher, &segment->run, oldest->first_sequence, oldest->start_ns, err) <
 		    0 ||
-	    op_upload_windows(&pusher->uploader, session, info, segment, first, count, err) < 0)
+	    destination->send(destination, &range, err) < 0)
 		return -1;
 	*next_sequence_of(pusher, &segment->run) = last->last_sequence + 1;
-	pusher->sent_until_ns = last->end_ns;
+	pusher->progress.sent_until_ns = last->end_ns;
 	return 1;
 }
 
@@ -253,7 +220,8 @@ static int push_saved(struct pusher *pusher, const struct op_open_session *sessi
 		return 0;
 	if (!pusher->followed && ask_progress(pusher, &session->manifest, err) < 0)
 		return -1;
-	if ((pusher->followed || pusher->runs.count) && push_session(pusher, session, err) < 0)
+	if ((pusher->followed || pusher->progress.runs.count) &&
+	    push_session(pusher, session, err) < 0)
 		return -1;
 	op_table_get(&pusher->saved, &id);
 	return 0;
@@ -343,27 +311,57 @@ static int follow(struct pusher *pusher, struct op_error *err)
 	}
 }
 
-int op_push(struct op_server *server, const struct op_push_request *request, struct op_error *err)
+static struct op_destination *open_destination(const char *url,
+					       const struct op_push_request *request,
+					       struct op_error *err)
 {
-	struct pusher pusher = {
-		.request = request,
-		.server = server,
-		.uploader = {
-.fleet = &pusher.fleet,
-.query = &request->query,
-.labels = &request->labels,
-},
-		.directory = op_sessions_directory(&request->query),
-	};
-	int result = request->follows ? follow(&pusher, err) : push_once(&pusher, err);
+	const struct op_query *query = &request->query;
+
+	if (!request->pyroscope_service)
+		return op_fleet_destination(url, query, &request->labels, err);
+
+	struct op_destination *destination = op_pyroscope_destination(
+		url, request->pyroscope_service, query, &request->labels, err);
+
+	/* A follower that is started again must not repeat what the one before it has sent. */
+	if (destination)
+		destination->horizon_ns = query->spec.since_ns	   ?:
+						  request->follows ? query->now_ns :
+								     0;
+	return destination;
+}
+
+static int conclude(const struct pusher *pusher, int result, struct op_error *err)
+{
+	const struct op_destination *destination = pusher->destination;
 
 	if (result == 0)
-		op_log("sent %s samples in %s windows", op_show_count(pusher.uploader.samples).text,
-		       op_show_count(pusher.uploader.windows).text);
-	else if (err->kind == OP_ERROR_UNAVAILABLE)
+		op_log("sent %s samples in %s windows", op_show_count(destination->samples).text,
+		       op_show_count(destination->windows).text);
+	else if (err->kind == OP_ERROR_UNAVAILABLE && destination->ask_progress)
 		op_error_append(err, "; push again later, and nothing will count twice");
-	op_uploader_deinit(&pusher.uploader);
-	op_table_deinit(&pusher.runs);
+	else if (!destination->ask_progress && pusher->progress.sent_until_ns)
+		op_error_append(err, "; the windows up to %s were sent, so go on with since:",
+				op_show_date(pusher->progress.sent_until_ns).text);
+	if (result == 0 && destination->refused_windows)
+		return op_fail(err,
+			       "%s windows were refused; since: leaves out those that are too old",
+			       op_show_count(destination->refused_windows).text);
+	return result;
+}
+
+int op_push(const char *url, const struct op_push_request *request, struct op_error *err)
+{
+	struct pusher pusher = { request, .destination = open_destination(url, request, err) };
+
+	if (!pusher.destination)
+		return -1;
+	pusher.directory = op_sessions_directory(&request->query);
+
+	int result = conclude(&pusher, (request->follows ? follow : push_once)(&pusher, err), err);
+
+	op_destination_destroy(pusher.destination);
+	op_table_deinit(&pusher.progress.runs);
 	op_table_deinit(&pusher.saved);
 	free(pusher.directory);
 	return result;

@@ -2,7 +2,6 @@
 
 #include <sys/random.h>
 
-#include "libutil/log.h"
 #include "pp/load/idle.h"
 #include "pp/model/build.h"
 #include "pp/model/scripts.h"
@@ -56,28 +55,11 @@ struct upload {
 void op_uploader_deinit(struct op_uploader *uploader)
 {
 	op_table_deinit(&uploader->sent);
-	op_string_pool_deinit(&uploader->warnings);
-}
-
-uint64_t op_fleet_session_id(const struct op_manifest *manifest)
-{
-	return op_digest_bytes(manifest->uuid, OP_UUID_SIZE).low;
 }
 
 static uint64_t id_of(const struct op_buffer *bytes)
 {
 	return op_digest_bytes(bytes->items, bytes->count).low ?: 1;
-}
-
-uint64_t op_fleet_run_id(const struct op_run *run)
-{
-	auto_buffer struct op_buffer identity = { 0 };
-
-	op_buffer_put_varint(&identity, run->number);
-	op_buffer_put_varint(&identity, run->start_ns);
-	op_buffer_put_string(&identity, run->host);
-	op_buffer_put_string(&identity, run->boot_id);
-	return id_of(&identity);
 }
 
 /* Adds a row of the day, the id and the content, unless the server has it. */
@@ -271,19 +253,6 @@ static void put_window_row(struct upload *upload, size_t index)
 	put_events(upload, window, out);
 }
 
-static void log_new_warnings(struct op_uploader *uploader, const struct op_words *warnings)
-{
-	enum { MOST_LOGGED = 1000 };
-
-	op_each (warning, warnings) {
-		size_t known = uploader->warnings.table.count;
-
-		if (known < MOST_LOGGED &&
-		    op_string_pool_add(&uploader->warnings, *warning) == known)
-			op_log("warning: %s", *warning);
-	}
-}
-
 /* The windows' rows are sent last, because reports ignore the other rows until those are there. */
 static int send_rows(struct upload *upload, struct op_error *err)
 {
@@ -308,10 +277,10 @@ static int send_rows(struct upload *upload, struct op_error *err)
 		op_table_clear(&uploader->sent);
 		return -1;
 	}
-	uploader->windows += upload->window_count;
+	uploader->destination->windows += upload->window_count;
 	op_each (row, &upload->rows)
-		uploader->samples += row->amount.count;
-	log_new_warnings(uploader, &upload->profile.provenance.warnings);
+		uploader->destination->samples += row->amount.count;
+	op_destination_log_warnings(uploader->destination, &upload->profile.provenance.warnings);
 	return 0;
 }
 
@@ -330,27 +299,29 @@ static void upload_deinit(struct upload *upload)
 	op_buffer_deinit(&upload->window_rows);
 }
 
-int op_upload_windows(struct op_uploader *uploader, const struct op_open_session *session,
-		      const struct op_segment_info *info, struct op_segment *segment, size_t first,
-		      size_t count, struct op_error *err)
+int op_upload_windows(struct op_uploader *uploader, const struct op_window_range *range,
+		      struct op_error *err)
 {
+	const struct op_open_session *session = range->session;
+	struct op_segment *segment = range->segment;
 	op_auto(upload_deinit) struct upload upload = {
 		.uploader = uploader,
 		.segment = segment,
-		.windows = segment->windows.items + first,
-		.window_count = count,
+		.windows = segment->windows.items + range->first,
+		.window_count = range->count,
 		.session = op_fleet_session_id(&session->manifest),
 		.run = op_fleet_run_id(&segment->run),
 	};
 	struct op_profile *profile = &upload.profile;
 
-	if (op_select_windows(profile, uploader->query, session, segment, first, count, err) < 0)
+	if (op_select_windows(profile, uploader->query, session, segment, range->first,
+			      range->count, err) < 0)
 		return -1;
 	if (profile->provenance.unreadable || segment->damaged_blocks)
 		op_profile_warn(profile, "%s was damaged when it was sent", session->path);
-	op_warn_about_run(profile, session, op_manifest_run(&session->manifest, info->run));
+	op_warn_about_run(profile, session, op_manifest_run(&session->manifest, range->info->run));
 	op_resolve_names(profile, uploader->query);
-	if (op_session_has_retired(session, info))
+	if (op_session_has_retired(session, range->info))
 		return op_fail_as_changing(session, err);
 	return send_rows(&upload, err);
 }

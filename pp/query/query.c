@@ -194,6 +194,8 @@ static int check_fleet_query(const struct op_query *query, struct op_error *err)
 	if (lists[OP_TAG_CPU].count || lists[OP_TAG_TID].count || lists[OP_TAG_TGID].count)
 		return op_fail(err, "a fleet keeps neither CPUs nor threads apart; choose with "
 				    "host: and comm:");
+	if (op_spec_has_marks(&query->spec))
+		return op_fail(err, "a fleet has no marks; choose with label:, since: and until:");
 	if (query->grouped_by == OP_GROUPED_BY_PROCESS || query->wants_wakers)
 		return op_fail(err,
 			       "a fleet has neither processes nor wakers; report on one of its "

@@ -35,6 +35,7 @@ static const struct {
 	[OP_TAG_CGROUP] = { "cgroup:", NAMES },
 	[OP_TAG_SINCE] = { "since:", ONE_TEXT },
 	[OP_TAG_UNTIL] = { "until:", ONE_TEXT },
+	[OP_TAG_MARK] = { "mark:", NAMES },
 	[OP_TAG_HOST] = { "host:", NAMES },
 	[OP_TAG_LABEL] = { "label:", ONE_TEXT },
 	[OP_TAG_ANY_IMAGE] = { "", PATHS },
@@ -108,6 +109,10 @@ static int parse_word(struct op_spec *spec, const char *word, struct op_error *e
 		op_words_add_list(&values, word + strlen(tags[tag].prefix));
 	if (!values.count)
 		return op_fail(err, "it needs a value");
+
+	/* A mark may have commas of its own. */
+	if (tag == OP_TAG_MARK && values.count > 1)
+		op_words_add(&values, word + strlen(tags[tag].prefix));
 	if (tag == OP_TAG_LABEL && !strchr(word, '='))
 		return op_fail(err, "write it as label:KEY=VALUE");
 	if (tag != OP_TAG_ANY_IMAGE && tag != OP_TAG_LABEL)
@@ -308,6 +313,15 @@ static bool allows_name(const struct op_words *globs, const char *name)
 			return true;
 	}
 	return !globs->count;
+}
+
+bool op_spec_allows_window(const struct op_spec *spec, uint64_t start_ns, uint64_t end_ns,
+			   const char *mark)
+{
+	if (op_spec_has_marks(spec) && !(*mark && allows_name(&spec->lists[OP_TAG_MARK], mark)))
+		return false;
+	return op_spec_allows_times(spec, start_ns, start_ns) ||
+	       (spec->takes_enclosing_window && op_spec_begins_within(spec, start_ns, end_ns));
 }
 
 bool op_spec_allows_host(const struct op_spec *spec, const char *host)

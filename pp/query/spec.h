@@ -26,6 +26,7 @@ enum op_tag {
 	OP_TAG_CGROUP,
 	OP_TAG_SINCE,
 	OP_TAG_UNTIL,
+	OP_TAG_MARK,
 	OP_TAG_HOST,
 	OP_TAG_LABEL,
 	OP_TAG_ANY_IMAGE, /* the words without a tag */
@@ -70,13 +71,13 @@ static inline bool op_spec_begins_within(const struct op_spec *spec, uint64_t st
 	return start_ns < spec->since_ns && spec->since_ns < end_ns;
 }
 
-static inline bool op_spec_allows_window(const struct op_spec *spec, uint64_t start_ns,
-					 uint64_t end_ns)
+static inline bool op_spec_has_marks(const struct op_spec *spec)
 {
-	return op_spec_allows_times(spec, start_ns, start_ns) ||
-	       (spec->takes_enclosing_window && op_spec_begins_within(spec, start_ns, end_ns));
+	return spec->lists[OP_TAG_MARK].count;
 }
 
+bool op_spec_allows_window(const struct op_spec *spec, uint64_t start_ns, uint64_t end_ns,
+			   const char *mark);
 bool op_spec_allows_host(const struct op_spec *spec, const char *host);
 bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event);
 bool op_spec_allows_context(const struct op_spec *spec, const struct op_context *context);

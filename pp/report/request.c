@@ -110,8 +110,10 @@ static int do_without_binaries(struct op_report_request *request,
 	struct op_view_options *options = &request->options;
 
 	if (request->view->traits & OP_SHOWS_BRANCHES)
-		return op_fail(err, "this view needs addresses, and %s has only names; report on one "
-				    "of its hosts", source->name);
+		return op_fail(err,
+			       "this view needs addresses, and %s has only names; report on one "
+			       "of its hosts",
+			       source->name);
 	if (options->details || options->show_lines || options->show_address ||
 	    sorts_by(options, OP_SORT_LINE) || sorts_by(options, OP_SORT_ADDRESS))
 		return op_fail(err,

@@ -14,6 +14,7 @@ sys.path.insert(0, str(TOP / "tests" / "cli"))
 
 import go_table  # noqa: E402
 import odb  # noqa: E402
+import perf_file  # noqa: E402
 import session_reader  # noqa: E402
 from scripts import DEBIANS, OTHERS, SOURCES  # noqa: E402
 from support import BUILD, run, wait_until  # noqa: E402
@@ -131,6 +132,21 @@ def vms():
     for flags in ([], ["--always-sparkplug"], ["--always-turbofan"]):
         if not run("node", *flags, "-e", "", status=None).returncode:
             yield memory_of("node", *flags, SOURCES / "shapes.js")
+
+
+def perf_data():
+    made = perf_file.Recording()
+    for address in (0x401000, 0x401010):
+        made.sample(address, [(address - 8, address, True)])
+    yield from (made.as_file(), made.as_pipe())
+    with tempfile.TemporaryDirectory() as directory:
+        for options in (["-g"], ["--call-graph=dwarf,64", "-z"], ["-e", "{cs,faults}:S"]):
+            for output in ("perf.data", "-"):
+                result = subprocess.run(["perf", "record", "-N", "-F", "2000", "-e", "cpu-clock",
+                                         *options, "-o", output, "ls"], cwd=directory,
+                                        capture_output=True)
+                if not result.returncode:
+                    yield result.stdout if output == "-" else Path(directory, output).read_bytes()
 
 
 def symbol_names():

@@ -27,7 +27,7 @@ static struct bench *make_bench(void)
 		struct fake_ring *fake = &bench->rings[i];
 
 		bench->feeds[i].ring = (struct op_ring){
-			&fake->control, (uint8_t *)fake->data, RING_SIZE, 0, 0, false, 0, 1024
+			&fake->control, (uint8_t *)fake->data, RING_SIZE, .largest_record = 1024
 		};
 		bench->feeds[i].role = i == 2 ? OP_TASK_RING : OP_SAMPLE_RING;
 		bench->feeds[i].cpu = i;

@@ -30,7 +30,7 @@ struct walk_rig *walk_rig_start(const char *path, uint64_t bias)
 
 	assert_ok(op_elf_read_symbols(elf, fd, &rig->symbols, &err));
 	assert_ok(op_machine_init(&rig->machine, &options, &err));
-	assert_ok(op_walker_init(&rig->walker, &rig->machine, LONGEST_CHAIN, &err));
+	assert_ok(op_walker_init(&rig->walker, 0, &rig->machine, LONGEST_CHAIN, &err));
 	op_machine_start(&rig->machine, NULL);
 	return rig;
 }
@@ -52,7 +52,7 @@ const struct op_stack *walk_rig_walk(struct walk_rig *rig, const struct op_sampl
 	const struct op_stack *stack;
 	eventfd_t lookups;
 
-	while (!(stack = op_walk_stack(&rig->walker, &placed)))
+	while (!(stack = op_walk_stack(&rig->walker, &placed, NULL)))
 		eventfd_read(rig->lookup_done_fd, &lookups);
 	return stack;
 }

@@ -25,6 +25,9 @@ enum op_keep_state {
 /* How far it is known whether the image is the runtime of a script language. */
 enum op_probe_state { OP_PROBE_UNDECIDED, OP_PROBE_NOT_WANTED, OP_PROBE_RUNNING, OP_PROBE_DONE };
 
+/* The draining thread, and the threads that walk stacks for it on a large machine. */
+enum { OP_MOST_WALKERS = 5 };
+
 struct op_unwind_slot;
 
 struct op_live_image {
@@ -54,12 +57,14 @@ struct op_live_image {
 		atomic_bool has_ended; /* its process has exited */
 	} jit;
 
+	/* Each for the walker with that number alone. NULL until a stack goes through the image. */
+	struct op_unwind_slot *unwind_tables[OP_MOST_WALKERS];
+
 	/* For the draining thread alone. */
 	struct {
 		uint64_t window_serial; /* the last window that it had a sample in */
 		uint32_t window_image; /* its id in that window */
 		signed char passes_filter; /* 0 until it is asked, then 1 or -1 */
-		struct op_unwind_slot *unwind_table; /* NULL until a stack goes through it */
 		enum op_probe_state probe_state;
 		struct op_runtime *runtime; /* or NULL; the image owns it */
 	} draining;

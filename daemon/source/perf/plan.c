@@ -82,10 +82,25 @@ struct perf_event_attr op_plan_kernel_function_attr(const struct op_plan *plan)
 	return attr;
 }
 
+/* A hit of some tracepoints counts for many, such as the nanoseconds of sched_stat_runtime. */
+uint64_t op_fixed_period(const struct op_event *event)
+{
+	return op_event_is_traced(event) && event->period == 1 ? 0 : event->period;
+}
+
+bool op_plan_is_all_traced(const struct op_plan *plan)
+{
+	op_each (event, &plan->events) {
+		if (!op_event_is_traced(event))
+			return false;
+	}
+	return true;
+}
+
 bool op_plan_samples_kernel(const struct op_plan *plan)
 {
 	op_each (event, &plan->events) {
-		if (event->kernel)
+		if (event->kernel && !event->setup.probed_file)
 			return true;
 	}
 	return false;
@@ -136,13 +151,10 @@ struct perf_event_attr op_plan_sample_attr(const struct op_plan *plan, const str
 	}
 
 	/* With a fixed period, PERF_SAMPLE_PERIOD would make a software event sample each time. */
-	if (event->period) {
-		attr.sample_period = event->period;
-	} else {
-		attr.freq = 1;
-		attr.sample_freq = event->frequency;
+	if (!op_fixed_period(event))
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
-	}
+	attr.freq = !event->period;
+	attr.sample_period = event->period ?: event->frequency;
 	return attr;
 }
 
@@ -242,7 +254,7 @@ static int try_level_filters(const struct prober *prober, struct op_event *event
 {
 	int code = try_event(prober, event);
 
-	if (!code || event->kernel == event->user || event->type == PERF_TYPE_SOFTWARE)
+	if (!code || event->kernel == event->user || op_event_needs_no_pmu(event))
 		return code;
 	event->setup.counts_both_levels = true;
 	if (try_event(prober, event) == 0)
@@ -267,12 +279,14 @@ static int try_precisions(const struct prober *prober, struct op_event *event)
 	return code;
 }
 
-/* Cuts the event down to user code if the kernel's is denied. */
+/* Cuts the event down to user code if the kernel's is denied. A tracepoint would then never fire.
+ */
 static int try_with_less(const void *context, struct op_event *event)
 {
 	int code = try_precisions(context, event);
 
-	if ((code == EACCES || code == EPERM) && event->kernel && event->user) {
+	if ((code == EACCES || code == EPERM) && event->kernel && event->user &&
+	    !op_event_is_traced(event)) {
 		event->kernel = false;
 		code = try_precisions(context, event);
 	}
@@ -352,19 +366,21 @@ static int plan_branches(const struct prober *prober, struct op_error *err)
 			return op_fail(err, "branch records need a PMU, and this machine has none; "
 					    "leave out --branches, which profile-guided builds can "
 					    "do without");
-		if (event->type == PERF_TYPE_SOFTWARE || event->type == PERF_TYPE_TRACEPOINT)
-			return op_fail(err,
-				       "only hardware events have branch records, and %s is not one; "
-				       "sample cycles, or leave out --branches",
-				       event->name);
+		if (op_event_needs_no_pmu(event))
+			return op_fail(
+				err,
+				"only hardware events have branch records, and %s is not one; "
+				"sample cycles, or leave out --branches",
+				event->name);
 
 		int code = try_encodings(prober, event);
 
 		if (code)
-			return op_fail(err,
-				       "the PMU gives no branch records with %s (%s). They take LBR or "
-				       "BRBE, which few virtual machines have; leave out --branches",
-				       event->name, strerror(code));
+			return op_fail(
+				err,
+				"the PMU gives no branch records with %s (%s). They take LBR or "
+				"BRBE, which few virtual machines have; leave out --branches",
+				event->name, strerror(code));
 	}
 	return 0;
 }
@@ -382,7 +398,8 @@ static void plan_stacks(struct op_plan *plan, const struct op_settings *settings
 	plan->longest_chain =
 		(size_t)op_read_number("", "/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH) ?:
 			1;
-	plan->may_capture = copies && !settings->stack_size && !op_is_disabled("bpf");
+	plan->may_capture = copies && !settings->stack_size && !op_is_disabled("bpf") &&
+			    !op_plan_is_all_traced(plan);
 	if (copies)
 		plan->stack_size = (uint32_t)(settings->stack_size ?: DEFAULT_STACK_SIZE);
 	else if (settings->stack_size)
@@ -453,8 +470,12 @@ static int parse_events(struct op_plan *plan, const struct op_settings *settings
 									   &settings->events,
 			       settings->frequency ?: OP_DEFAULT_FREQUENCY, &plan->events, err) < 0)
 		return -1;
+	if (settings->frequency && op_plan_is_all_traced(plan))
+		op_log("--frequency has no effect on tracepoints and probes; give them a count, as "
+		       "in %s:100",
+		       plan->events.items[0].name);
 	if (!settings->wall)
-		return 0;
+		return op_uprobes_define(&plan->uprobes, &plan->events, err);
 
 	struct op_event *event = &plan->events.items[0];
 
@@ -526,6 +547,7 @@ int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struc
 
 void op_plan_deinit(struct op_plan *plan)
 {
+	op_uprobes_remove(&plan->uprobes);
 	op_event_list_deinit(&plan->events);
 	op_close(&plan->cgroup_fd);
 }

@@ -6,6 +6,7 @@
 #include "daemon/common/settings.h"
 #include "daemon/source/perf/decode.h"
 #include "daemon/source/perf/open.h"
+#include "daemon/source/perf/uprobes.h"
 
 /* Features of perf events that came after Linux 4.1. */
 enum op_feature {
@@ -19,6 +20,7 @@ struct op_plan {
 	struct op_target target;
 	int cgroup_fd; /* or -1 */
 	struct op_event_list events;
+	struct op_uprobes uprobes;
 	unsigned features;
 	size_t longest_chain; /* at which the kernel cuts its chains; 0 without stacks */
 	uint32_t stack_size; /* to copy with each sample; 0 if the kernel does the walking */
@@ -42,11 +44,17 @@ struct op_plan {
 int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struct op_target target,
 		 struct op_notices *notices, struct op_error *err);
 
-/* Safe after a failed init. */
+/* Safe after a failed init. Close the events first. */
 void op_plan_deinit(struct op_plan *plan);
 
 /* Whether the variable OPSCOPE_DISABLE lists this name. */
 bool op_is_disabled(const char *feature);
+
+/* What each of its samples stands for, or 0 if they say so themselves. */
+uint64_t op_fixed_period(const struct op_event *event);
+
+/* Our BPF programs cannot run at the samples of tracepoints and probes. */
+bool op_plan_is_all_traced(const struct op_plan *plan);
 
 bool op_plan_samples_kernel(const struct op_plan *plan);
 

@@ -79,6 +79,10 @@ static const char *remedy_for_invalid(const struct op_event *event)
 {
 	if (!event || event->type == PERF_TYPE_SOFTWARE)
 		return "opscope needs Linux 4.1 or later";
+	if (event->setup.probed_file)
+		return "the kernel sets no probe on this instruction. Probe a caller instead";
+	if (op_event_is_traced(event))
+		return "this tracepoint cannot be used as an event";
 	if (is_counted(event))
 		return "the PMU does not take this event. ophelp marks those that open here";
 	return "the PMU does not take this event or this count. Try a larger count";
@@ -86,6 +90,9 @@ static const char *remedy_for_invalid(const struct op_event *event)
 
 static const char *remedy(int code, const struct op_event *event)
 {
+	/* The kernel's own ENOTSUPP, which has no name outside it. */
+	enum { NOT_SUPPORTED = 524 };
+
 	switch (code) {
 	case ENOSYS:
 		return "this kernel lacks CONFIG_PERF_EVENTS, or a sandbox hides perf_event_open";
@@ -108,6 +115,7 @@ static const char *remedy(int code, const struct op_event *event)
 		return "another program has the PMU to itself. Stop it, or use cpu-clock";
 	case EINVAL:
 	case E2BIG:
+	case NOT_SUPPORTED:
 		return remedy_for_invalid(event);
 	default:
 		return "the kernel's log (dmesg) may say more";

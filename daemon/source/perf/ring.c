@@ -25,19 +25,29 @@ void op_ring_unmap(struct op_ring *ring)
 	*ring = (struct op_ring){ 0 };
 }
 
+static size_t room_left(const struct op_ring *ring)
+{
+	return ring->size - ((uint32_t)ring->head - (uint32_t)ring->control->data_tail);
+}
+
 void op_ring_refresh(struct op_ring *ring)
 {
-	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 
 	/* A 32-bit kernel's head wraps at 2^32, so use only the low halves and widen it again. */
-	uint32_t released = (uint32_t)ring->control->data_tail;
-	size_t room = ring->size - ((uint32_t)ring->head - released);
-
-	ring->head = ring->tail + ((uint32_t)ring->head - (uint32_t)ring->tail);
-	if (!ring->was_full && room < OP_MIN(ring->largest_record, ring->size / 2)) {
+	ring->head = ring->tail + ((uint32_t)head - (uint32_t)ring->tail);
+	if (!ring->was_full && room_left(ring) < OP_MIN(ring->largest_record, ring->size / 2)) {
 		ring->was_full = true;
 		ring->full_at = ring->head;
 	}
+}
+
+/* On a large machine a ring holds only a few samples, so an eighth of it would be less than one. */
+bool op_ring_is_nearly_full(const struct op_ring *ring)
+{
+	size_t margin = OP_MAX(ring->size / 8, 2 * ring->largest_record);
+
+	return room_left(ring) < OP_MIN(margin, ring->size / 2);
 }
 
 /* Records are multiples of 8 bytes long, so an aligned word never wraps. */
@@ -102,7 +112,23 @@ const void *op_ring_take(struct op_ring *ring, void *scratch, size_t *size)
 
 void op_ring_release(struct op_ring *ring)
 {
-	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+	if (!ring->loans)
+		__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+uint32_t op_ring_lend(struct op_ring *ring)
+{
+	ring->loans++;
+	return (uint32_t)ring->tail;
+}
+
+void op_ring_give_back(struct op_ring *ring, uint32_t loan)
+{
+	uint32_t still_lent = --ring->loans ? (uint32_t)ring->tail - loan : 0;
+
+	/* If it has filled up meanwhile, that can only be seen before a release. */
+	op_ring_refresh(ring);
+	__atomic_store_n(&ring->control->data_tail, ring->tail - still_lent, __ATOMIC_RELEASE);
 }
 
 bool op_ring_reached_gap(struct op_ring *ring)

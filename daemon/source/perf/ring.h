@@ -20,6 +20,8 @@ struct op_ring {
 	bool was_full;
 	uint64_t full_at;
 	size_t largest_record; /* that the kernel may want to write */
+
+	size_t loans; /* records that have been taken, but are still in use */
 };
 
 /* Fails with -1 and errno. */
@@ -38,8 +40,15 @@ bool op_ring_peek(struct op_ring *ring, uint64_t *time);
  */
 const void *op_ring_take(struct op_ring *ring, void *scratch, size_t *size);
 
-/* Lets the kernel reuse the space of the records taken. */
+/* Lets the kernel reuse the space of the records taken. It does nothing while any is on loan. */
 void op_ring_release(struct op_ring *ring);
+
+/* Keeps the record that was taken last valid until it is given back. Loans end in their order. */
+uint32_t op_ring_lend(struct op_ring *ring);
+void op_ring_give_back(struct op_ring *ring, uint32_t loan);
+
+/* Whether the kernel had room for only a few more records, at the last refresh. */
+bool op_ring_is_nearly_full(const struct op_ring *ring);
 
 /* True, just once, when all the records from before the ring was full have been taken. */
 bool op_ring_reached_gap(struct op_ring *ring);

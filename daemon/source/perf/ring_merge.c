@@ -1,5 +1,7 @@
 #include "daemon/source/perf/ring_merge.h"
 
+#include "daemon/common/clock.h"
+
 struct merge_pass {
 	struct op_ring_merge *merger;
 	const struct op_record_layout *layout;
@@ -40,8 +42,40 @@ static void report_gap(const struct merge_pass *pass, struct op_feed *feed, uint
 
 		/* Make room first, or more records could be lost after /proc is read again. */
 		op_ring_release(&feed->ring);
+		gap.gap_ended_at = op_record_clock();
 		pass->handle(pass->context, &gap);
 	}
+}
+
+/* A loan is the index of a feed, above the ring's own number for it. */
+static uint64_t borrow(struct op_lender *lender)
+{
+	struct op_ring_merge *merger = (struct op_ring_merge *)lender;
+
+	return (uint64_t)merger->current_feed << 32 |
+	       op_ring_lend(&merger->feeds->items[merger->current_feed].ring);
+}
+
+static void give_back(struct op_lender *lender, uint64_t loan)
+{
+	struct op_ring_merge *merger = (struct op_ring_merge *)lender;
+
+	op_ring_give_back(&merger->feeds->items[loan >> 32].ring, (uint32_t)loan);
+}
+
+static void complete_sample(struct op_ring_merge *merger, struct op_feed *feed,
+			    struct op_sample *sample)
+{
+	struct op_ring *ring = &feed->ring;
+
+	/* The ring has gone on filling while the other CPUs had their turns. */
+	op_ring_refresh(ring);
+	sample->is_under_overload = op_ring_is_nearly_full(ring);
+
+	/* A record that wraps is in the scratch space instead. */
+	if ((uintptr_t)sample->stack - (uintptr_t)ring->data < ring->size)
+		sample->lender = &merger->lender;
+	merger->current_feed = (size_t)(feed - merger->feeds->items);
 }
 
 static void deliver_next(const struct merge_pass *pass, const struct op_ring_head *head)
@@ -57,8 +91,7 @@ static void deliver_next(const struct merge_pass *pass, const struct op_ring_hea
 		if (record->kind == OP_RECORD_LOST_SAMPLES && feed->role == OP_TASK_RING)
 			record->kind = OP_RECORD_LOST_TASK_RECORDS;
 		if (record->kind == OP_RECORD_SAMPLE)
-			record->sample.is_under_overload =
-				feed->ring.head - feed->ring.tail > feed->ring.size / 8 * 7;
+			complete_sample(pass->merger, feed, &record->sample);
 		pass->handle(pass->context, record);
 	}
 
@@ -77,6 +110,8 @@ void op_ring_merge_read(struct op_ring_merge *merger, struct op_feeds *feeds,
 {
 	const struct merge_pass pass = { merger, layout, handle, context };
 
+	merger->lender = (struct op_lender){ borrow, give_back };
+	merger->feeds = feeds;
 	merger->saw_busy_ring = false;
 	op_each (feed, feeds) {
 		struct op_ring_head head = { .feed = feed };

@@ -25,6 +25,10 @@ struct op_ring_head {
 };
 
 struct op_ring_merge {
+	struct op_lender lender;
+	struct op_feeds *feeds; /* which may grow, and so move, while samples are on loan */
+	size_t current_feed; /* that of the record that is being handled */
+
 	OP_VECTOR(struct op_ring_head) heap;
 	bool saw_busy_ring; /* in the last pass, a quarter of a sample ring or more was waiting */
 	bool saw_full_ring; /* for the caller to clear */

@@ -14,6 +14,7 @@ enum {
 	LARGEST_WITHOUT_STACK = 4096 + 256, /* a mapping with the longest path */
 	FLAT_SAMPLE_SIZE = 56,
 	SAMPLE_WITH_CHAIN_SIZE = 320,
+	BRANCH_RECORDS_SIZE = 8 + 32 * 24,
 	ASSUMED_RATE = 20000, /* for an event whose rate depends on the program */
 
 	/* Less than an exec writes. Each wake-up also costs the profiled program an interrupt. */
@@ -41,8 +42,11 @@ static uint64_t expected_bytes_a_second(const struct op_plan *plan)
 	/* Waits add up to half as many samples again, and so do their wakers. */
 	if (plan->is_wall_time)
 		rate *= 2;
-	return rate *
-	       (plan->longest_chain ? SAMPLE_WITH_CHAIN_SIZE + plan->stack_size : FLAT_SAMPLE_SIZE);
+
+	uint64_t size =
+		plan->longest_chain ? SAMPLE_WITH_CHAIN_SIZE + plan->stack_size : FLAT_SAMPLE_SIZE;
+
+	return rate * (size + (plan->has_branches ? BRANCH_RECORDS_SIZE : 0));
 }
 
 uint64_t op_ring_set_fill_time(const struct op_ring_set *set, const struct op_plan *plan)
@@ -62,6 +66,16 @@ static size_t wanted_sample_ring(const struct op_plan *plan)
 	return size;
 }
 
+size_t op_ring_set_largest_record(const struct op_ring_set *set, enum op_ring_role role)
+{
+	return LARGEST_WITHOUT_STACK + (role == OP_SAMPLE_RING ? set->stack_size : 0);
+}
+
+uint32_t op_ring_set_wakeup_bytes(const struct op_ring_set *set, enum op_ring_role role)
+{
+	return role == OP_TASK_RING ? TASK_WAKEUP_BYTES : (uint32_t)set->sizes[role] / 8 * 3;
+}
+
 /*
  * A ring belongs to a dummy event on our own thread. An event on the target would report POLLHUP
  * when its thread ends, and one on a whole CPU would die when the CPU goes offline.
@@ -69,14 +83,11 @@ static size_t wanted_sample_ring(const struct op_plan *plan)
 static int add_feed(struct op_ring_set *set, int cpu, enum op_ring_role role)
 {
 	size_t size = set->sizes[role];
-	struct perf_event_attr attr = op_ring_owner_attr(
-		role == OP_TASK_RING ? TASK_WAKEUP_BYTES : (uint32_t)size / 8 * 3);
+	struct perf_event_attr attr = op_ring_owner_attr(op_ring_set_wakeup_bytes(set, role));
 	auto_close int fd = op_open_event(&attr, 0, cpu, -1);
 	struct op_feed feed = { .role = role, .cpu = cpu };
 
-	if (fd < 0 ||
-	    op_ring_map(&feed.ring, fd, size,
-			LARGEST_WITHOUT_STACK + (role == OP_SAMPLE_RING ? set->stack_size : 0)) < 0)
+	if (fd < 0 || op_ring_map(&feed.ring, fd, size, op_ring_set_largest_record(set, role)) < 0)
 		return -1;
 	feed.fd = op_take_fd(&fd);
 	op_vector_push(&set->feeds, feed);
@@ -118,17 +129,35 @@ static bool shrink(struct op_ring_set *set)
 	return true;
 }
 
+uint64_t op_ring_set_memory(const struct op_ring_set *set, size_t cpu_count)
+{
+	uint64_t control_pages = OP_RING_ROLES * (uint64_t)getpagesize();
+
+	return cpu_count * (set->sizes[OP_SAMPLE_RING] + set->sizes[OP_TASK_RING] + control_pages);
+}
+
+struct op_ring_set op_ring_set_for(const struct op_plan *plan, size_t cpu_count)
+{
+	struct op_ring_set set = { .sizes = { wanted_sample_ring(plan), TASK_RING_SIZE },
+				   .stack_size = plan->stack_size };
+
+	while (op_ring_set_memory(&set, cpu_count) > OP_MOST_RING_MEMORY && shrink(&set))
+		continue;
+	return set;
+}
+
 int op_ring_set_init(struct op_ring_set *set, const struct op_plan *plan,
 		     const struct op_cpu_list *cpus, struct op_notices *notices,
 		     struct op_error *err)
 {
 	static const char fix[] = "raise ulimit -l or kernel.perf_event_mlock_kb, which all of a "
 				  "user's profilers share";
-	size_t wanted = wanted_sample_ring(plan);
+
+	*set = op_ring_set_for(plan, cpus->count);
+
+	size_t wanted = set->sizes[OP_SAMPLE_RING];
 	int code;
 
-	*set = (struct op_ring_set){ .sizes = { wanted, TASK_RING_SIZE },
-				     .stack_size = plan->stack_size };
 	while ((code = add_all(set, cpus)) == EPERM || code == ENOMEM) {
 		op_ring_set_deinit(set);
 		if (!shrink(set))

@@ -9,12 +9,22 @@
 #include "daemon/source/perf/plan.h"
 #include "daemon/source/perf/ring_merge.h"
 #include "libop/event/cpu.h"
+#include "libutil/units.h"
 
 struct op_ring_set {
 	struct op_feeds feeds;
 	size_t sizes[OP_RING_ROLES];
 	size_t stack_size; /* in each sample */
 };
+
+/* Of all CPUs together. */
+#define OP_MOST_RING_MEMORY (256 * OP_MIB)
+
+/* Chooses the sizes for so many CPUs, and makes no rings. */
+struct op_ring_set op_ring_set_for(const struct op_plan *plan, size_t cpu_count);
+uint64_t op_ring_set_memory(const struct op_ring_set *set, size_t cpu_count);
+size_t op_ring_set_largest_record(const struct op_ring_set *set, enum op_ring_role role);
+uint32_t op_ring_set_wakeup_bytes(const struct op_ring_set *set, enum op_ring_role role);
 
 /* If the locked-memory limits are in the way, shrinks all rings alike and says so. */
 int op_ring_set_init(struct op_ring_set *set, const struct op_plan *plan,

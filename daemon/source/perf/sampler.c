@@ -46,7 +46,8 @@ static int link_event(const struct op_sampler *sampler, struct op_open_event *ev
 {
 	op_close(&event->link_fd);
 	if (sampler->attached_fd < 0 || event->role != OP_SAMPLE_RING ||
-	    event->event == OP_BPF_OUTPUT)
+	    event->event == OP_BPF_OUTPUT ||
+	    op_event_is_traced(&sampler->plan->events.items[event->event]))
 		return 0;
 	event->link_fd = op_attach_to_event(sampler->attached_fd, event->fd);
 	return event->link_fd < 0 ? errno : 0;
@@ -259,7 +260,7 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 	sampler->layout.arch = plan->stack_size ? op_unwind_own_arch() : NULL;
 	sampler->layout.event_count = plan->events.count;
 	for (size_t i = 0; i < plan->events.count; i++) {
-		sampler->layout.events[i].period = plan->events.items[i].period;
+		sampler->layout.events[i].period = op_fixed_period(&plan->events.items[i]);
 		sampler->layout.events[i].is_precise = plan->events.items[i].setup.precise;
 	}
 	op_allow_many_descriptors();
@@ -459,7 +460,7 @@ struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, siz
 	size_t cpus = 0;
 
 	/* On a hybrid CPU, time on cores that lack the event would look like multiplexing. */
-	if (event->type == PERF_TYPE_SOFTWARE || (is_on_tasks && event->setup.misses_cores))
+	if (op_event_needs_no_pmu(event) || (is_on_tasks && event->setup.misses_cores))
 		return (struct op_event_time){ 0 };
 
 	struct op_counter total = op_sampler_read(sampler, OP_SAMPLE_RING, (int)index);

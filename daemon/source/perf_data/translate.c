@@ -221,9 +221,10 @@ void op_perf_translator_finish(struct op_perf_translator *translator, uint64_t t
 			  op_plural(translator->malformed, "record of perf's is",
 				    "records of perf's are"));
 	if (translator->with_lbr_stacks)
-		op_notify(translator->notices, OP_WARNING,
-			  "the stacks of --call-graph lbr are left out, so there are no user frames; "
-			  "record with --call-graph dwarf");
+		op_notify(
+			translator->notices, OP_WARNING,
+			"the stacks of --call-graph lbr are left out, so there are no user frames; "
+			"record with --call-graph dwarf");
 	if (translator->with_deferred_chains)
 		op_notify(translator->notices, OP_WARNING,
 			  "deferred call chains are left out, so stacks lack their user frames; "

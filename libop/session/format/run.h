@@ -33,6 +33,9 @@ enum op_notice_level {
 /* A note that begins so says that the run's command has failed. */
 #define OP_COMMAND_FAILED "the command ended with status"
 
+/* A note that begins so says that a time without windows may be a pause, and not idle time. */
+#define OP_WAS_PAUSED "sampling was paused"
+
 struct op_notice {
 	enum op_notice_level level;
 	char *text;

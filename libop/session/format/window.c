@@ -1,5 +1,7 @@
 #include "libop/session/format/window.h"
 
+#include <stdio.h>
+
 void op_ledger_add(struct op_ledger *total, const struct op_ledger *part)
 {
 	for (size_t item = 0; item < OP_LEDGER_ITEMS; item++)
@@ -33,6 +35,7 @@ void op_window_clear(struct op_window *window)
 {
 	window->start_ns = 0;
 	window->end_ns = 0;
+	*window->mark = '\0';
 	window->ledger = (struct op_ledger){ 0 };
 	memset(window->event_times, 0, sizeof(window->event_times));
 	op_string_pool_deinit(&window->strings);
@@ -42,6 +45,11 @@ void op_window_clear(struct op_window *window)
 	op_table_clear(&window->nodes);
 	op_table_clear(&window->entries);
 	op_table_clear(&window->links);
+}
+
+void op_window_set_mark(struct op_window *window, const char *mark)
+{
+	snprintf(window->mark, sizeof(window->mark), "%s", mark);
 }
 
 void op_window_scale_weights(struct op_window *window)

@@ -177,11 +177,14 @@ struct op_node_item {
 	struct op_node key;
 };
 
+enum { OP_LONGEST_MARK = 200 };
+
 /* The ids in a window are its own. They are indexes into these tables. */
 struct op_window {
 	uint64_t start_ns; /* since the epoch */
 	uint64_t end_ns;
 	uint64_t monotonic_start; /* the start on CLOCK_MONOTONIC, which JIT compilers use */
+	char mark[OP_LONGEST_MARK + 1]; /* the latest that the user has set, or "" */
 	struct op_ledger ledger;
 	struct op_event_time event_times[OP_MAX_EVENTS]; /* zero for software events */
 	struct op_string_pool strings;
@@ -197,6 +200,8 @@ void op_window_deinit(struct op_window *window);
 
 /* Empties the window, keeping the memory of its large tables. */
 void op_window_clear(struct op_window *window);
+
+void op_window_set_mark(struct op_window *window, const char *mark);
 
 /* Scales up the weights of multiplexed events, to estimate those of the whole window. */
 void op_window_scale_weights(struct op_window *window);

@@ -62,6 +62,8 @@ char *op_explain_no_samples(const struct op_event_list *events, uint64_t elapsed
 	if (ledger->counts[OP_FILTERED])
 		return op_format("all %s were outside the images chosen with --image",
 				 op_show_count(ledger->counts[OP_FILTERED]).text);
+	if (!measures_time && events->count && events->items[0].period == 1)
+		return op_format("%s did not occur", events->items[0].name);
 	if (!measures_time && events->count)
 		return op_format("%s did not occur often enough; lower its count",
 				 events->items[0].name);

@@ -190,6 +190,8 @@ static void decode_window(struct op_segment *segment, struct op_cursor *payload)
 		stacks.leaves = op_cursor_below(payload, OP_MAX_STORED_ID);
 		window.links_offset = op_cursor_varint(payload);
 	}
+	window.mark =
+		payload->left ? op_string_pool_keep(&segment->text, op_cursor_string(payload)) : "";
 	if (payload->failed) {
 		segment->parts.count = earlier_parts;
 		return;

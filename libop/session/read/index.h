@@ -12,6 +12,7 @@ struct op_window_info {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t monotonic_start;
+	const char *mark; /* "" if it has none. In one segment, equal marks are equal pointers */
 	struct op_ledger ledger;
 	uint32_t first_event_time; /* the index in the segment's event_times of event 0 */
 	uint32_t event_time_count;

@@ -80,9 +80,9 @@ struct op_segment *op_segment_of_window(const struct op_run *run, const struct o
 		op_vector_add(&segment->nodes);
 	op_each (node, &window->nodes)
 		op_vector_push(&segment->nodes, node->key);
-	*op_vector_add(&segment->windows) =
-		(struct op_window_info){ 1, 1, window->start_ns, window->end_ns,
-					 .ledger = window->ledger };
+	*op_vector_add(&segment->windows) = (struct op_window_info){
+		1, 1, window->start_ns, window->end_ns, .mark = "", .ledger = window->ledger
+	};
 	hold_entries(segment, window);
 	return segment;
 }

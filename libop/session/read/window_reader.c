@@ -261,6 +261,7 @@ int op_window_reader_next(struct op_window_reader *reader, struct op_window *win
 	op_window_clear(window);
 	window->start_ns = segment->windows.items[reader->next_window].start_ns;
 	window->monotonic_start = segment->windows.items[reader->next_window].monotonic_start;
+	op_window_set_mark(window, segment->windows.items[reader->next_window].mark);
 	return op_window_reader_add(reader, window, err);
 }
 

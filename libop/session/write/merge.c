@@ -88,7 +88,7 @@ static bool belongs(const struct merger *merger, const struct op_window_info *ne
 	uint64_t resolution = merger->job->resolution_ns;
 	size_t items = window->entries.count + window->nodes.count + window->links.count;
 
-	return merger->first_sequence &&
+	return merger->first_sequence && strcmp(next->mark, window->mark) == 0 &&
 	       next->start_ns / resolution == window->start_ns / resolution &&
 	       (next->monotonic_start - window->monotonic_start) / OP_MILLISECOND <
 		       OP_LAST_MOMENT / 2 &&

@@ -404,8 +404,8 @@ static int balance_ledger(struct loader *loader, const char *range, bool is_filt
 	provenance->unreadable = counts[OP_STORED] - present;
 	if (provenance->unreadable)
 		op_profile_warn(profile,
-				"%s samples are missing: they were damaged on their hosts, or a "
-				"server has lost them",
+				"%s samples are missing: they were damaged on their hosts, a "
+				"replica has yet to fetch them, or a server has lost them",
 				op_show_count(provenance->unreadable).text);
 	return 0;
 }

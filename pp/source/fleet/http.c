@@ -18,6 +18,8 @@ static struct {
 	typeof(curl_easy_perform) *perform;
 	typeof(curl_easy_cleanup) *cleanup;
 	typeof(curl_easy_strerror) *describe;
+	typeof(curl_easy_escape) *escape;
+	typeof(curl_free) *free;
 } curl;
 
 /* libcurl is loaded on demand, because its dozens of dependencies would slow every report down. */
@@ -36,6 +38,8 @@ static int load_library(struct op_error *err)
 	curl.perform = dlsym(library, "curl_easy_perform");
 	curl.cleanup = dlsym(library, "curl_easy_cleanup");
 	curl.describe = dlsym(library, "curl_easy_strerror");
+	curl.escape = dlsym(library, "curl_easy_escape");
+	curl.free = dlsym(library, "curl_free");
 	return 0;
 }
 
@@ -67,9 +71,9 @@ static int explain_failure(CURLcode code, const char *detail, struct op_error *e
  * Each request has a connection of its own: when one that it reuses dies, libcurl sends the request
  * again, and ClickHouse would count an insert twice.
  */
-int op_http_post_gzip(const struct op_http_options *options, const char *url,
-		      const struct op_buffer *body, long *status, struct op_buffer *reply,
-		      struct op_error *err)
+int op_http_post(const struct op_http_options *options, const char *url,
+		 const struct op_buffer *body, enum op_body_encoding encoding, long *status,
+		 struct op_buffer *reply, struct op_error *err)
 {
 	static struct curl_slist headers[] = { { "Content-Encoding: gzip", &headers[1] },
 					       { "Content-Type: application/octet-stream",
@@ -87,7 +91,7 @@ int op_http_post_gzip(const struct op_http_options *options, const char *url,
 	reply->count = 0;
 	curl.set(request, CURLOPT_URL, url);
 	curl.set(request, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
-	curl.set(request, CURLOPT_HTTPHEADER, headers);
+	curl.set(request, CURLOPT_HTTPHEADER, &headers[encoding == OP_BODY_GZIPPED ? 0 : 1]);
 	curl.set(request, CURLOPT_POSTFIELDS, body->items);
 	curl.set(request, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->count);
 	curl.set(request, CURLOPT_WRITEFUNCTION, take_reply);
@@ -110,19 +114,46 @@ int op_http_post_gzip(const struct op_http_options *options, const char *url,
 	return code == CURLE_OK ? 0 : explain_failure(code, detail, err);
 }
 
+char *op_http_escape(const char *text, struct op_error *err)
+{
+	if (load_library(err) < 0)
+		return NULL;
+
+	char *escaped = curl.escape(NULL, text, 0);
+	char *copy = escaped ? op_strdup(escaped) : NULL;
+
+	if (!escaped)
+		op_error_set(err, ENOMEM, "libcurl cannot make a URL");
+	curl.free(escaped);
+	return copy;
+}
+
 #else
 
-int op_http_post_gzip(const struct op_http_options *options, const char *url,
-		      const struct op_buffer *body, long *status, struct op_buffer *reply,
-		      struct op_error *err)
+static int fail_without_library(struct op_error *err)
+{
+	return op_fail(err, "this opscope was built without libcurl, which a fleet needs; install "
+			    "its headers (Debian: libcurl4-openssl-dev) and build again");
+}
+
+char *op_http_escape(const char *text, struct op_error *err)
+{
+	(void)text;
+	fail_without_library(err);
+	return NULL;
+}
+
+int op_http_post(const struct op_http_options *options, const char *url,
+		 const struct op_buffer *body, enum op_body_encoding encoding, long *status,
+		 struct op_buffer *reply, struct op_error *err)
 {
 	(void)options;
 	(void)url;
 	(void)body;
+	(void)encoding;
 	(void)reply;
 	*status = 0;
-	return op_fail(err, "this opscope was built without libcurl, which a fleet needs; install "
-			    "its headers (Debian: libcurl4-openssl-dev) and build again");
+	return fail_without_library(err);
 }
 
 #endif

@@ -101,7 +101,7 @@ static int fail_as_missing(const struct namer *namer, const char *table, struct 
 	return op_fail(
 		err,
 		"%s has samples whose %s are missing from its tables; if that is not a prune "
-		"under way, leave out those days with since:",
+		"under way or a replica that is behind, leave out those days with since:",
 		op_server_url(namer->server), table);
 }
 

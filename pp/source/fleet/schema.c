@@ -14,6 +14,7 @@ static const struct table {
 	const char *name;
 	const char *columns;
 	const char *engine;
+	const char *keys;
 	const char *sharded_by;
 	bool has_days;
 } tables[] = {
@@ -23,24 +24,29 @@ static const struct table {
 	  "labels Array(String), cpu String, architecture String, kernel String, "
 	  "ledger Array(UInt64), warnings Array(String), event_ids Array(UInt64), "
 	  "event_descriptions Array(String), enabled_ns Array(UInt64), running_ns Array(UInt64)",
-	  "MergeTree PARTITION BY day ORDER BY (day, run, start)", "run", true },
+	  "MergeTree", "PARTITION BY day ORDER BY (day, run, start)", "run", true },
 	{ "samples",
 	  "day Date, hour DateTime, start DateTime, run UInt64, upload UInt64, host String, "
 	  "event String, event_id UInt64, application String, comm String, cgroup String, "
 	  "image String, is_separate UInt8, is_idle UInt8, function UInt64, stack UInt64, "
 	  "samples UInt64, weight UInt64",
-	  "MergeTree PARTITION BY day ORDER BY (hour, function, stack, upload)", "run", true },
-	{ "stacks", "day Date, id UInt64, root UInt8, frames Array(UInt64)",
-	  "ReplacingMergeTree PARTITION BY day ORDER BY id", "id", true },
+	  "MergeTree", "PARTITION BY day ORDER BY (hour, function, stack, upload)", "run", true },
+	{ "stacks", "day Date, id UInt64, root UInt8, frames Array(UInt64)", "ReplacingMergeTree",
+	  "PARTITION BY day ORDER BY id", "id", true },
 	{ "functions",
 	  "day Date, id UInt64, kind UInt8, image_kind UInt8, image String, raw_name String, "
 	  "name String",
-	  "ReplacingMergeTree PARTITION BY day ORDER BY id", "id", true },
+	  "ReplacingMergeTree", "PARTITION BY day ORDER BY id", "id", true },
 	{ "gaps",
 	  "day Date, session UInt64, first_sequence UInt64, sequences UInt64, start_ns UInt64, "
 	  "end_ns UInt64, host String, labels Array(String)",
-	  "MergeTree PARTITION BY day ORDER BY session", "session", true },
-	{ "horizon", "start_ns UInt64", "MergeTree ORDER BY start_ns", "start_ns", false },
+	  "MergeTree", "PARTITION BY day ORDER BY session", "session", true },
+	{ "horizon", "start_ns UInt64", "MergeTree", "ORDER BY start_ns", "start_ns", false },
+};
+
+struct layout {
+	const char *cluster; /* or NULL */
+	bool is_replicated;
 };
 
 char *op_counted_uploads_sql(const char *shard_suffix, const char *condition)
@@ -97,25 +103,61 @@ int op_fleet_connect(struct op_fleet *fleet, struct op_server *server, struct op
 	return ask_number(server, "SELECT max(start_ns) FROM @horizon", &fleet->horizon_ns, err);
 }
 
-/* With two servers for a shard, a window could reach one of them and not the other. */
-static int check_cluster(struct op_server *server, const char *cluster, struct op_error *err)
+/* Replicas find each other by their macros, so each server has to have its own. */
+static int check_macros(struct op_server *server, const char *cluster, struct op_error *err)
+{
+	uint64_t macros;
+
+	if (ask_number(server,
+		       "SELECT count() FROM system.macros WHERE macro IN ('shard', 'replica')",
+		       &macros, err) < 0)
+		return -1;
+	if (macros != 2)
+		return op_fail(
+			err,
+			"the cluster %s has replicas, so %s needs the macros \"shard\" and "
+			"\"replica\" in its configuration, and ClickHouse Keeper or ZooKeeper",
+			cluster, op_server_url(server));
+	return 0;
+}
+
+static int check_cluster(struct op_server *server, struct layout *layout, struct op_error *err)
 {
 	auto_free char *sql = NULL;
 	uint64_t replicas;
 
-	if (!op_sql_is_plain_name(cluster))
+	if (!op_sql_is_plain_name(layout->cluster))
 		return op_fail(err,
 			       "a cluster's name can have letters, digits, \"_\", \"-\" and \".\"");
 	sql = op_format(
 		"SELECT toUInt64(max(replica_num)) FROM system.clusters WHERE cluster = '%s'",
-		cluster);
+		layout->cluster);
 	if (ask_number(server, sql, &replicas, err) < 0)
 		return -1;
-	if (replicas != 1)
+	if (!replicas)
+		return op_fail(err, "%s has no cluster %s; define it under remote_servers",
+			       op_server_url(server), layout->cluster);
+	layout->is_replicated = replicas > 1;
+	return layout->is_replicated ? check_macros(server, layout->cluster, err) : 0;
+}
+
+/* Tables that were made before the cluster got replicas would each hold a part of the rows. */
+static int check_replication(struct op_server *server, struct op_error *err)
+{
+	auto_free char *sql =
+		op_format("SELECT count() FROM system.tables WHERE database = '%s' AND "
+			  "engine IN ('MergeTree', 'ReplacingMergeTree') AND "
+			  "name LIKE '%%" SHARD "'",
+			  op_server_database(server));
+	uint64_t plain_tables;
+
+	if (ask_number(server, sql, &plain_tables, err) < 0)
+		return -1;
+	if (plain_tables)
 		return op_fail(err,
-			       "%s has %s cluster %s; define it under remote_servers, with one "
-			       "server for each shard",
-			       op_server_url(server), replicas ? "replicas in the" : "no", cluster);
+			       "the cluster has replicas, but the tables of %s are not replicated; "
+			       "convert them, or add ?database=NAME to the URL for new ones",
+			       op_server_url(server));
 	return 0;
 }
 
@@ -135,11 +177,24 @@ static int check_existing(struct op_server *server, const char *wanted, struct o
 	return 0;
 }
 
-static int create_table(struct op_server *server, const struct table *table, const char *cluster,
-			struct op_error *err)
+static char *engine_of(const struct op_server *server, const struct table *table,
+		       const struct layout *layout)
 {
-	if (op_server_ask(server, NULL, err, "CREATE TABLE IF NOT EXISTS @%s%s (%s) ENGINE = %s",
-			  table->name, cluster ? SHARD : "", table->columns, table->engine) < 0)
+	if (!layout->is_replicated)
+		return op_strdup(table->engine);
+	return op_format("Replicated%s('/clickhouse/tables/{shard}/%s/%s/%s', '{replica}')",
+			 table->engine, layout->cluster, op_server_database(server), table->name);
+}
+
+static int create_table(struct op_server *server, const struct table *table,
+			const struct layout *layout, struct op_error *err)
+{
+	const char *cluster = layout->cluster;
+	auto_free char *engine = engine_of(server, table, layout);
+
+	if (op_server_ask(server, NULL, err, "CREATE TABLE IF NOT EXISTS @%s%s (%s) ENGINE = %s %s",
+			  table->name, cluster ? SHARD : "", table->columns, engine,
+			  table->keys) < 0)
 		return -1;
 	if (!cluster)
 		return 0;
@@ -153,14 +208,16 @@ static int create_table(struct op_server *server, const struct table *table, con
 int op_fleet_create_tables(struct op_server *server, const char *cluster, struct op_error *err)
 {
 	auto_free char *counted = op_counted_uploads_sql(cluster ? SHARD : "", "1");
+	struct layout layout = { .cluster = cluster };
 
-	if ((cluster && check_cluster(server, cluster, err) < 0) ||
+	if ((cluster && check_cluster(server, &layout, err) < 0) ||
+	    (layout.is_replicated && check_replication(server, err) < 0) ||
 	    check_existing(server, cluster ?: "", err) < 0 ||
 	    op_server_ask(server, NULL, err, "CREATE DATABASE IF NOT EXISTS `%s`",
 			  op_server_database(server)) < 0)
 		return -1;
 	for (size_t i = 0; i < OP_COUNT_OF(tables); i++) {
-		if (create_table(server, &tables[i], cluster, err) < 0)
+		if (create_table(server, &tables[i], &layout, err) < 0)
 			return -1;
 	}
 	if (op_server_ask(server, NULL, err, "CREATE VIEW IF NOT EXISTS @counted AS %s", counted) <

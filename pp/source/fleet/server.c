@@ -1,27 +1,15 @@
 #include "pp/source/fleet/server.h"
 
-#include <fcntl.h>
-
 #include "libutil/gzip.h"
-#include "libutil/key_file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/source/fleet/http.h"
 #include "pp/source/fleet/settings.h"
 
-#define DEFAULT_TIMEOUT "5m"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* opfleet push --follow outlives upgrades of its server, so it asks again which settings exist. */
 #define SETTINGS_LIFETIME OP_MINUTE
-
-enum {
-	HTTP_OK = 200,
-	HTTP_UNAUTHORIZED = 401,
-	HTTP_FORBIDDEN = 403,
-	HTTP_TOO_MANY_REQUESTS = 429,
-	HTTP_SERVER_ERROR = 500,
-};
 
 /* ClickHouse's numbers for its errors. */
 enum {
@@ -52,10 +40,8 @@ static int take_url(struct op_server *server, const char *url, struct op_error *
 	const char *query = strchrnul(url, '?');
 	const char *database = *query ? op_after_prefix(query, "?database=") : "opscope";
 
-	if (strchr(url, '@') || strcasestr(query, "password"))
-		return op_fail(err,
-			       "every user can see a password in a URL; set OPSCOPE_FLEET_USER and "
-			       "OPSCOPE_FLEET_PASSWORD instead");
+	if (op_http_refuse_password(url, err) < 0)
+		return -1;
 	if (!host || !*host || strpbrk(url, " #") || !database || !*database ||
 	    database[strspn(database, NAME_CHARACTERS)])
 		return op_fail(err, "write the URL as http://HOST:8123 or https://HOST:8443, with "
@@ -65,40 +51,11 @@ static int take_url(struct op_server *server, const char *url, struct op_error *
 	return 0;
 }
 
-static char *find_setting(const struct op_key_file *file, const char *key)
-{
-	const char *value = getenv(key) ?: op_key_file_get(file, key, NULL);
-
-	return value && *value ? op_strdup(value) : NULL;
-}
-
-static int take_credentials(struct op_server *server, struct op_error *err)
-{
-	op_auto(op_key_file_deinit) struct op_key_file file = { 0 };
-	const char *path = getenv("OPSCOPE_FLEET_CREDENTIALS");
-
-	if (path && *path && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) < 0)
-		return op_fail_os(err, errno, "OPSCOPE_FLEET_CREDENTIALS: cannot read %s", path);
-	if (path && *path && op_key_file_read(&file, path, err) < 0)
-		return -1;
-	server->http.user = find_setting(&file, "OPSCOPE_FLEET_USER");
-	server->http.password = find_setting(&file, "OPSCOPE_FLEET_PASSWORD");
-	server->http.ca_file = find_setting(&file, "OPSCOPE_FLEET_CA_FILE");
-	if (server->http.password && !server->http.user)
-		server->http.user = op_strdup("default");
-
-	auto_free char *timeout = find_setting(&file, "OPSCOPE_FLEET_TIMEOUT");
-
-	if (op_parse_time(timeout ?: DEFAULT_TIMEOUT, &server->http.timeout_ns, err) < 0)
-		return op_fail_within(err, "OPSCOPE_FLEET_TIMEOUT");
-	return 0;
-}
-
 struct op_server *op_server_open(const char *url, struct op_error *err)
 {
 	auto_server struct op_server *server = op_new(struct op_server);
 
-	if (take_url(server, url, err) < 0 || take_credentials(server, err) < 0)
+	if (take_url(server, url, err) < 0 || op_http_options_init(&server->http, err) < 0)
 		return NULL;
 	return op_take(&server);
 }
@@ -110,9 +67,7 @@ void op_server_close(struct op_server *server)
 	free(server->url);
 	free(server->database);
 	free(server->settings);
-	free(server->http.user);
-	free(server->http.password);
-	free(server->http.ca_file);
+	op_http_options_deinit(&server->http);
 	free(server);
 }
 
@@ -129,14 +84,14 @@ const char *op_server_database(const struct op_server *server)
 /* The answer's text is left out, since a proxy's error page may repeat the request. */
 static int explain_status(const struct op_server *server, long status, struct op_error *err)
 {
-	if (status == HTTP_FORBIDDEN)
+	if (status == OP_HTTP_FORBIDDEN)
 		return op_fail_as(err, OP_ERROR_DENIED,
 				  "%s answers with HTTP status 403 and no error of ClickHouse's; "
 				  "a proxy in between may refuse this host or these credentials",
 				  server->url);
 	op_error_set(err, 0, "%s answers with HTTP status %ld; is it ClickHouse's HTTP port?",
 		     server->url, status);
-	if (status >= HTTP_SERVER_ERROR || status == HTTP_TOO_MANY_REQUESTS)
+	if (status >= OP_HTTP_SERVER_ERROR || status == OP_HTTP_TOO_MANY_REQUESTS)
 		err->kind = OP_ERROR_UNAVAILABLE;
 	return -1;
 }
@@ -176,7 +131,7 @@ static int explain_refusal(const struct op_server *server, long status, char *te
 	long code = strtol(op_after_prefix(text, "Code: ") ?: "", NULL, 10);
 
 	/* The status 403 proves nothing: a missing grant has it too. */
-	if (status == HTTP_UNAUTHORIZED || code == AUTHENTICATION_FAILED ||
+	if (status == OP_HTTP_UNAUTHORIZED || code == AUTHENTICATION_FAILED ||
 	    (code >= UNKNOWN_USER && code <= ADDRESS_NOT_ALLOWED))
 		return op_fail_as(err, OP_ERROR_DENIED,
 				  "%s refuses these credentials; set OPSCOPE_FLEET_USER and "
@@ -208,9 +163,10 @@ static int post_with(struct op_server *server, const char *settings, const struc
 
 	reply = reply ?: &unwanted;
 	op_gzip(body, OP_GZIP_FAST, &packed);
-	if (op_http_post_gzip(&server->http, url, &packed, &status, reply, err) < 0)
+	if (op_http_post(&server->http, url, &packed, OP_BODY_GZIPPED, &status, reply, err) < 0)
 		return op_fail_within(err, "%s", server->url);
-	return status == HTTP_OK ? 0 : explain_refusal(server, status, op_buffer_text(reply), err);
+	return status == OP_HTTP_OK ? 0 :
+				      explain_refusal(server, status, op_buffer_text(reply), err);
 }
 
 static int learn_settings(struct op_server *server, struct op_error *err)

@@ -9,6 +9,10 @@ static const struct setting {
 	/* Without it, an asynchronous insert is acknowledged while it is only in memory. */
 	{ "wait_for_async_insert", "1" },
 
+	/* A replica that is this many seconds behind is passed over, or else the query fails. */
+	{ "max_replica_delay_for_distributed_queries", "30" },
+	{ "fallback_to_stale_replicas_for_distributed_queries", "0" },
+
 	/* In their other modes, a query that reaches a limit gives part of its answer. */
 	{ "distinct_overflow_mode", "throw" },
 	{ "group_by_overflow_mode", "throw" },

@@ -23,6 +23,28 @@ void op_read_run_add_window(struct op_read_run *run, const struct op_window_info
 	run->length_ns += window->end_ns - window->start_ns;
 }
 
+void op_note_mark(struct op_provenance *provenance, const struct op_window_info *window,
+		  bool is_selected)
+{
+	const char *text = *window->mark ?
+				   op_string_pool_keep(&provenance->recorded_marks, window->mark) :
+				   NULL;
+
+	if (!text || !is_selected)
+		return;
+
+	struct op_marked_span *last =
+		provenance->marks.count ? &provenance->marks.items[provenance->marks.count - 1] :
+					  NULL;
+
+	if (!last || last->text != text || last->last_sequence + 1 != window->first_sequence) {
+		last = op_vector_add(&provenance->marks);
+		*last = (struct op_marked_span){ text, .start_ns = window->start_ns };
+	}
+	last->end_ns = window->end_ns;
+	last->last_sequence = window->last_sequence;
+}
+
 static uint64_t next_boundary(const struct op_run *run, uint64_t time)
 {
 	return time + (run->window_ns - time % run->window_ns) % run->window_ns;
@@ -75,10 +97,10 @@ static enum op_run_kind kind_of(const struct op_run *run, uint64_t kept_from)
 								   OP_RUN_OF_A_PART;
 }
 
-static bool has_failed(const struct op_run *run)
+static bool has_notice(const struct op_run *run, const char *beginning)
 {
 	op_each (notice, &run->notices) {
-		if (op_after_prefix(notice->text, OP_COMMAND_FAILED))
+		if (op_after_prefix(notice->text, beginning))
 			return true;
 	}
 	return false;
@@ -93,8 +115,8 @@ void op_finish_runs(struct op_provenance *provenance, uint32_t recording,
 		struct op_read_run_key key = { recording, run->number };
 
 		/* A command that was too quick for a sample is a run all the same. */
-		if (!op_spec_has_times(spec) && run->end_ns > kept_from &&
-		    op_count_selected_events(run, spec))
+		if (!op_spec_has_times(spec) && !op_spec_has_marks(spec) &&
+		    run->end_ns > kept_from && op_count_selected_events(run, spec))
 			op_intern_run(provenance, recording, run->number);
 
 		struct op_read_run *read = op_table_find(&provenance->runs, &key);
@@ -102,13 +124,14 @@ void op_finish_runs(struct op_provenance *provenance, uint32_t recording,
 		if (!read)
 			continue;
 		read->selected_events = op_count_selected_events(run, spec);
-		read->kind = kind_of(run, kept_from);
-		read->has_failed = has_failed(run);
+		read->kind = op_spec_has_marks(spec) ? OP_RUN_OF_A_PART : kind_of(run, kept_from);
+		read->has_failed = has_notice(run, OP_COMMAND_FAILED);
 
 		/* Its times are only those of its files. */
 		if (session->format->foreign_writer)
 			read->length_ns = 0;
-		else if (run->window_ns)
+		else if (run->window_ns && !op_spec_has_marks(spec) &&
+			 !has_notice(run, OP_WAS_PAUSED))
 			add_silence(read, run, kept_from, spec);
 	}
 }

@@ -17,4 +17,8 @@ void op_read_run_add_window(struct op_read_run *run, const struct op_window_info
 void op_finish_runs(struct op_provenance *provenance, uint32_t recording,
 		    const struct op_open_session *session, const struct op_spec *spec);
 
+/* Call this with each window of a segment, in order. */
+void op_note_mark(struct op_provenance *provenance, const struct op_window_info *window,
+		  bool is_selected);
+
 #endif

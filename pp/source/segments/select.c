@@ -275,12 +275,26 @@ static inline struct op_sample_key sample_key(struct op_segment_map *map, const 
 	};
 }
 
+/* A slice begins with a step of the timeline, or with a mark. */
+static uint64_t slice_key(const struct selector *selector, const struct op_window_info *window)
+{
+	uint64_t step_start = window->start_ns / selector->step_ns * selector->step_ns;
+
+	for (; window > selector->segment->windows.items && window[-1].start_ns >= step_start &&
+	       window[-1].start_ns <= window->start_ns;
+	     window--) {
+		if (window[-1].mark != window->mark)
+			return window->start_ns;
+	}
+	return step_start;
+}
+
 static uint32_t intern_slice(struct selector *selector, const struct op_window_info *window)
 {
 	if (!selector->step_ns)
 		return selector->windows ? (uint32_t)(window - selector->windows) : 0;
 
-	uint64_t key = window->start_ns / selector->step_ns;
+	uint64_t key = slice_key(selector, window);
 	struct op_slice *slice = op_table_get(&selector->profile->slices, &key);
 
 	slice->start_ns =
@@ -347,7 +361,8 @@ static bool is_window_selected(const struct selector *selector, const struct op_
 	if (selector->windows)
 		return window >= selector->windows &&
 		       window < selector->windows + selector->window_count;
-	return op_spec_allows_window(&selector->query->spec, window->start_ns, window->end_ns);
+	return op_spec_allows_window(&selector->query->spec, window->start_ns, window->end_ns,
+				     window->mark);
 }
 
 static void add_wakeup(struct selector *selector, struct op_segment_map *map,
@@ -503,6 +518,7 @@ static uint64_t count_windows(struct selector *selector)
 		stored += window->ledger.counts[OP_STORED];
 		provenance->begins_within_window |= op_spec_begins_within(
 			&selector->query->spec, window->start_ns, window->end_ns);
+		op_note_mark(provenance, window, is_window_selected(selector, window));
 		if (!is_window_selected(selector, window))
 			continue;
 		op_ledger_add(&provenance->ledger, &window->ledger);

@@ -79,10 +79,12 @@ static void number_symbols(struct bolt_profile *self)
 	op_string_pool_deinit(&names);
 }
 
-/* Returns the symbol of the function that holds the address, or NULL. Stubs in the PLT have none. */
+/* Returns the symbol of the function that holds the address, or NULL. Stubs in the PLT have none.
+ */
 static const struct elf_symbol *symbol_at(const struct bolt_profile *self, uint64_t address)
 {
-	const struct op_counted_function *function = op_execution_function(&self->execution, address);
+	const struct op_counted_function *function =
+		op_execution_function(&self->execution, address);
 	size_t count = function ? op_vector_count_up_to(&self->symbols, address, function->key) : 0;
 
 	if (!count || self->symbols.items[count - 1].address != function->key)
@@ -152,8 +154,10 @@ static int open_binary(struct bolt_profile *self, const struct op_profile *profi
 	if (!self->symbols.count)
 		read_symbols(self, &files->dwarf);
 	if (!self->symbols.count)
-		return op_fail(err, "%s is stripped; give the file that llvm-bolt is to rewrite with "
-				    "--image-path", op_execution_label(&self->execution));
+		return op_fail(err,
+			       "%s is stripped; give the file that llvm-bolt is to rewrite with "
+			       "--image-path",
+			       op_execution_label(&self->execution));
 	return 0;
 }
 
@@ -168,7 +172,8 @@ static int check_profile(const struct op_profile *profile, const struct op_view_
 /* BOLT shares a block's samples among its instructions only for events of these two names. */
 static const char *event_for_bolt(const struct op_profile *profile)
 {
-	const struct op_event *event = &profile->events.items[profile->columns.items[0].event].event;
+	const struct op_event *event =
+		&profile->events.items[profile->columns.items[0].event].event;
 
 	if (event->meaning == OP_MEANS_INSTRUCTIONS)
 		return "instructions";
@@ -190,7 +195,8 @@ static int write_profile(const struct op_profile *profile, const struct op_view_
 	op_each (branch, &execution->branches)
 		print_branch(&self, branch, out);
 	op_each (function, &execution->functions)
-		(execution->has_branch_records ? print_fall_throughs : print_samples)(&self, function, out);
+		(execution->has_branch_records ? print_fall_throughs :
+						 print_samples)(&self, function, out);
 	op_remark_on_execution(execution);
 	return 0;
 }

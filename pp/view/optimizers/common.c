@@ -13,8 +13,9 @@ int op_open_for_optimizer(struct op_execution *execution, const struct op_profil
 
 	if (options->is_threshold_given || query->include_symbols.count ||
 	    query->exclude_symbols.count)
-		return op_fail(err, "an optimizer would take what is left out to be cold; leave out "
-				    "-t, -i and -e");
+		return op_fail(err,
+			       "an optimizer would take what is left out to be cold; leave out "
+			       "-t, -i and -e");
 	if (op_check_single_event(profile, options, err) < 0)
 		return -1;
 	return op_execution_init(execution, profile, query, err);
@@ -28,7 +29,8 @@ void op_remark_on_execution(const struct op_execution *execution)
 	op_log("this is the profile of %s, from %s %s", op_execution_label(execution),
 	       op_show_count(execution->evidence).text, unit);
 	if (unused > NOTABLE_PERCENT)
-		op_log("warning: %.1f%% of them do not fit the code of any function, and are left out",
+		op_log("warning: %.1f%% of them do not fit the code of any function, and are left "
+		       "out",
 		       unused);
 	if (execution->evidence < ENOUGH_SAMPLES)
 		op_log("warning: that is too few to tell cold code from warm; record at least %s",

@@ -135,7 +135,8 @@ static struct site descend(struct sample_profile *self, uint64_t runs, uint64_t 
 	return site;
 }
 
-/* A line ran as often as its busiest instruction. A count of 0 tells the compiler that it is cold. */
+/* A line ran as often as its busiest instruction. A count of 0 tells the compiler that it is cold.
+ */
 static void add_instruction(struct sample_profile *self,
 			    const struct op_counted_instruction *instruction, uint64_t entries)
 {
@@ -162,14 +163,16 @@ static void add_function(struct sample_profile *self, const struct op_counted_fu
 	uint64_t entries = strstr(function->name, ".cold") ? 0 : function->entries;
 
 	op_each (instruction, &function->instructions)
-		add_instruction(self, instruction, instruction->address == function->key ? entries : 0);
+		add_instruction(self, instruction,
+				instruction->address == function->key ? entries : 0);
 }
 
 static void add_call(struct sample_profile *self, const struct op_counted_branch *branch)
 {
 	const struct op_execution *execution = &self->execution;
 	const struct op_counted_function *callee = op_execution_function(execution, branch->key.to);
-	const struct op_counted_instruction *from = op_execution_instruction(execution, branch->key.from);
+	const struct op_counted_instruction *from =
+		op_execution_instruction(execution, branch->key.from);
 
 	if (!from || !callee || callee->key != branch->key.to || strstr(callee->name, ".cold") ||
 	    (callee == op_execution_function(execution, from->address) &&
@@ -177,8 +180,8 @@ static void add_call(struct sample_profile *self, const struct op_counted_branch
 	    !find_frames(self, callee->key))
 		return;
 
-	uint32_t name =
-		op_string_pool_add(&self->names, self->frames.items[self->frames.count - 1].function);
+	uint32_t name = op_string_pool_add(&self->names,
+					   self->frames.items[self->frames.count - 1].function);
 
 	if (!find_frames(self, from->address))
 		return;
@@ -274,8 +277,9 @@ static int build(struct sample_profile *self, const struct op_profile *profile,
 		return -1;
 	self->source_map = op_image_files_source_map(&execution->files);
 	if (!self->source_map)
-		return op_fail(err, "%s has no debug information; " REMEDY
-				    ", or give its debug file with --image-path",
+		return op_fail(err,
+			       "%s has no debug information; " REMEDY
+			       ", or give its debug file with --image-path",
 			       op_execution_label(execution));
 	op_execution_count(execution);
 	op_each (function, &execution->functions)
@@ -283,8 +287,10 @@ static int build(struct sample_profile *self, const struct op_profile *profile,
 	op_each (branch, &execution->branches)
 		add_call(self, branch);
 	if (self->runs == self->runs_without_lines)
-		return op_fail(err, "the debug information of %s does not say where its functions "
-				    "begin; " REMEDY, op_execution_label(execution));
+		return op_fail(err,
+			       "the debug information of %s does not say where its functions "
+			       "begin; " REMEDY,
+			       op_execution_label(execution));
 	return 0;
 }
 

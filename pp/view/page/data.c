@@ -282,6 +282,19 @@ static void put_slices(const struct side *side, const char *name, struct op_buff
 	op_json_close(json, '}');
 }
 
+static void put_marks(const struct op_provenance *provenance, struct op_buffer *json)
+{
+	op_json_open(json, "marks", '[');
+	op_each (mark, &provenance->marks) {
+		op_json_open(json, NULL, '{');
+		op_json_string(json, "text", mark->text);
+		op_json_count(json, "start", mark->start_ns / OP_MILLISECOND);
+		op_json_count(json, "end", mark->end_ns / OP_MILLISECOND);
+		op_json_close(json, '}');
+	}
+	op_json_close(json, ']');
+}
+
 static void put_tree(const struct builder *builder, struct op_buffer *json)
 {
 	op_json_open(json, "nodes", '{');
@@ -316,6 +329,7 @@ void op_html_data(const struct op_profile *profile, const struct op_view_options
 	op_json_open(json, NULL, '{');
 	op_html_put_heading(profile, options, json);
 	put_slices(&builder.sides[OP_NEW], "slices", json);
+	put_marks(&profile->provenance, json);
 	put_tree(&builder, json);
 	put_samples(&builder.sides[OP_NEW], "samples", json);
 	if (op_profile_is_comparison(profile))

@@ -5,6 +5,7 @@
  *   title, facts[], warnings[], notes[], events[], isWallTime[], isTime[], threshold, hasStacks,
  *   hasCode, groupsArePaths
  *   slices     start, end: in ms since the epoch, in order
+ *   marks[]    text, start, end
  *   nodes      back (how far before it its parent is; 0 in a root), function, inlined
  *   functions  name, kind, image, file, line, isOwn. Applications, "[truncated]" and,
  *              without stacks, images are functions of the kind "group"

@@ -181,8 +181,9 @@ static int check_branches(const struct op_profile *profile, const struct op_view
 			  struct op_error *err)
 {
 	if (!profile->branches.count)
-		return op_fail(err, "these samples have no branch records; record with \"operf -b\" "
-				    "on a CPU that has LBR or BRBE");
+		return op_fail(err,
+			       "these samples have no branch records; record with \"operf -b\" "
+			       "on a CPU that has LBR or BRBE");
 	return op_check_single_event(profile, options, err);
 }
 

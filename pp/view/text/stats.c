@@ -227,6 +227,15 @@ static void print_unnamed(const struct op_profile *profile, FILE *out)
 	}
 }
 
+static void print_marks(const struct op_provenance *provenance, FILE *out)
+{
+	if (provenance->marks.count)
+		fputs("\nMarks:\n", out);
+	op_each (mark, &provenance->marks)
+		print_line(out, "  %s for %s: %s", op_show_date(mark->start_ns).text,
+			   op_show_time(mark->end_ns - mark->start_ns).text, mark->text);
+}
+
 static int write_stats(const struct op_profile *profile, const struct op_view_options *options,
 		       FILE *out, struct op_error *err)
 {
@@ -235,6 +244,7 @@ static int write_stats(const struct op_profile *profile, const struct op_view_op
 	op_each (recording, &profile->provenance.recordings)
 		print_recording(recording, out);
 	print_ledger(profile, out);
+	print_marks(&profile->provenance, out);
 	print_stacks(profile, out);
 	print_scripts(profile, out);
 	print_unnamed(profile, out);

@@ -53,7 +53,7 @@ static void learn_mappings(struct trial *trial)
 
 	memset(&trial->walker, 0, sizeof(trial->walker));
 	if (op_machine_init(&trial->machine, &options, &error) < 0 ||
-	    op_walker_init(&trial->walker, &trial->machine, LONGEST_CHAIN, &error) < 0)
+	    op_walker_init(&trial->walker, 0, &trial->machine, LONGEST_CHAIN, &error) < 0)
 		errx(1, "%s", error.message);
 	op_machine_start(&trial->machine, &pids);
 }
@@ -116,7 +116,7 @@ static const struct op_stack *walk(struct trial *trial)
 		record.time = target->host.now(&target->host);
 		placed = op_machine_place(&trial->machine, &record);
 	}
-	while (!(stack = op_walk_stack(&trial->walker, &placed)))
+	while (!(stack = op_walk_stack(&trial->walker, &placed, NULL)))
 		eventfd_read(trial->lookup_done_fd, &lookups);
 	return stack;
 }
@@ -132,7 +132,7 @@ static uint64_t address_of(const struct op_frame *frame)
 /* Of a caller that was inferred from the code, perhaps only the function is known. */
 static bool is_true_frame(const struct op_frame *frame, uint64_t true_address)
 {
-	const struct op_unwind_slot *slot = frame->place.image->draining.unwind_table;
+	const struct op_unwind_slot *slot = frame->place.image->unwind_tables[0];
 	uint64_t distance = true_address - address_of(frame);
 
 	if (!distance || frame->is_return_address || !slot || !slot->table)

@@ -6,6 +6,7 @@
  * @typedef {{node: number[], weight: number[], count: number[], location: number[]}} Samples
  * @typedef {{name: string[], kind: string[], file: number[], line: number[], isOwn: number[]}} Functions
  * @typedef {{name: string, address: string[], text: string[], file: number[], line: number[]}} Instructions
+ * @typedef {{text: string, start: number, end: number}} Mark
  * @typedef {Profile & {
  *   samples: Samples, functions: Functions, listings: Instructions[], comparison?: Sides,
  *   events: string[], isTime: number[], hasStacks: boolean, sourceLines: {file: number[], line: number[]},

@@ -4,6 +4,7 @@
 /* exported Timeline */
 
 const NAMED_SERIES = 6;
+const MOST_MARK_BUTTONS = 50;
 const AXIS_HEIGHT = 18;
 const TICK_SPACING = 110;
 const FINGER_SLACK = 8;
@@ -27,6 +28,18 @@ class Timeline {
     this.canvas.addEventListener("contextmenu", () => this.cancelDrag());
     this.canvas.addEventListener("pointerleave", hideTooltip);
     this.canvas.addEventListener("keydown", event => this.press(event));
+    byId("marks").replaceChildren(...profile.marks.slice(0, MOST_MARK_BUTTONS).map(mark => this.markButton(mark)));
+  }
+
+  /** @param {Mark} mark */
+  markButton(mark) {
+    const button = element("button", { type: "button", title: "Select the time of this mark" }, mark.text);
+    const middle = (mark.start + mark.end) / 2;
+
+    // Times are whole milliseconds, so a neighbouring slice may seem to overlap by one.
+    button.addEventListener("click", () => this.onSelect(
+      this.rangeBetween(Math.min(mark.start + 1, middle), Math.max(mark.end - 1, middle))));
+    return element("li", {}, button);
   }
 
   /** isChosen must apply every filter except the range of time. */
@@ -149,6 +162,24 @@ class Timeline {
     }
   }
 
+  paintMarks(context, height) {
+    for (const { text, start, end } of this.profile.marks) {
+      const x = this.xOf(start);
+      const width = Math.min(context.measureText(text).width + 8, this.xOf(end) - x);
+
+      context.save();
+      context.beginPath();
+      context.rect(x, 0, Math.max(width, 1), height);
+      context.clip();
+      context.fillStyle = colour("card");
+      context.fillRect(x, 0, width, AXIS_HEIGHT);
+      context.fillStyle = colour("text");
+      context.fillRect(x, 0, 1, height);
+      context.fillText(text, x + 4, AXIS_HEIGHT / 2);
+      context.restore();
+    }
+  }
+
   paint() {
     const context = fitCanvas(this.canvas);
     const height = this.canvas.clientHeight - AXIS_HEIGHT;
@@ -160,6 +191,7 @@ class Timeline {
       context.fillRect(left, 0, this.xOf(this.slices.end[this.range[1]]) - left, height);
     }
     this.paintBars(context, height);
+    this.paintMarks(context, height);
     this.paintAxis(context, height);
   }
 

@@ -1,9 +1,9 @@
 /*
- * All function symbols of an ELF file. Triggers cannot use an op_symtab's ranges, which keep only
- * one name for each address and lose the Thumb bit and the IFUNC type.
+ * All function symbols of an ELF file. Triggers and probes cannot use an op_symtab's ranges, which
+ * keep only one name for each address and lose the Thumb bit and the IFUNC type.
  */
-#ifndef DAEMON_TRIGGER_FUNCTIONS_H
-#define DAEMON_TRIGGER_FUNCTIONS_H
+#ifndef LIBOP_IMAGE_LOOKUP_FUNCTIONS_H
+#define LIBOP_IMAGE_LOOKUP_FUNCTIONS_H
 
 #include <sys/stat.h>
 
@@ -20,7 +20,8 @@ struct op_function {
 struct op_code_file {
 	struct stat status;
 	char *path;
-	bool is_native; /* of the architecture that we are built for */
+	unsigned machine; /* the ELF e_machine */
+	bool has_our_word_size;
 	bool is_stripped; /* it has only .dynsym, and no debug file was found */
 	struct op_symtab table; /* only its segments and names are used */
 	OP_VECTOR(struct op_function) functions;
@@ -38,6 +39,16 @@ struct op_code_files {
 const struct op_code_file *op_code_files_get(struct op_code_files *files, const char *reachable_at,
 					     const char *path, struct op_error *err);
 void op_code_files_deinit(struct op_code_files *files);
+
+struct op_loaded_file {
+	const struct op_code_file *file;
+	unsigned long bias; /* the load bias: run-time address minus link-time address */
+};
+
+/* The main program comes first. */
+struct op_loaded_files {
+	OP_VECTOR_FIELDS(struct op_loaded_file);
+};
 
 static inline const char *op_function_name(const struct op_code_file *file,
 					   const struct op_function *function)

@@ -1,4 +1,4 @@
-#include "daemon/trigger/names.h"
+#include "libop/image/lookup/function_names.h"
 
 #include <ctype.h>
 

@@ -1,8 +1,7 @@
-#include "daemon/trigger/functions.h"
+#include "libop/image/lookup/functions.h"
 
 #include <link.h>
 
-#include "daemon/trigger/arch/arch.h"
 #include "libop/image/dwarf/debug_file.h"
 #include "libop/image/elf/elf_symbols.h"
 #include "libop/image/elf/unpack.h"
@@ -15,7 +14,7 @@ static bool is_function(const struct op_code_file *file, const GElf_Sym *symbol)
 
 	/* Accept a global assembly label too, but not on 32-bit ARM: it lacks the Thumb bit. */
 	bool is_label = type == STT_NOTYPE && GELF_ST_BIND(symbol->st_info) != STB_LOCAL &&
-			!op_arch.mode_bit;
+			file->machine != EM_ARM;
 
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC && !is_label) ||
 	    symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
@@ -96,10 +95,11 @@ static bool read_mini_debug_info(struct op_code_file *file, Elf *elf)
 
 static void read_functions(struct op_code_file *file, Elf *elf)
 {
-	GElf_Ehdr header;
+	GElf_Ehdr header = { 0 };
 
-	file->is_native = gelf_getehdr(elf, &header) && header.e_machine == op_arch.machine &&
-			  header.e_ehsize == sizeof(ElfW(Ehdr));
+	gelf_getehdr(elf, &header);
+	file->machine = header.e_machine;
+	file->has_our_word_size = header.e_ehsize == sizeof(ElfW(Ehdr));
 	op_elf_read_segments(elf, &file->table);
 	read_table(file, elf, SHT_DYNSYM);
 	file->is_stripped = !read_table(file, elf, SHT_SYMTAB) && !read_debug_file(file, elf) &&

@@ -1,8 +1,8 @@
 /* Matches the function name that a user typed against symbol names. */
-#ifndef DAEMON_TRIGGER_NAMES_H
-#define DAEMON_TRIGGER_NAMES_H
+#ifndef LIBOP_IMAGE_LOOKUP_FUNCTION_NAMES_H
+#define LIBOP_IMAGE_LOOKUP_FUNCTION_NAMES_H
 
-#include "daemon/trigger/program.h"
+#include "libop/image/lookup/functions.h"
 #include "libutil/text.h"
 
 struct op_wanted_name {
