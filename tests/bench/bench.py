@@ -12,7 +12,10 @@ import always_on
 import answers
 import flat
 import fleet
+import guided
+import imports
 import lines
+import many_cpus
 import page
 import scale
 import scripts
@@ -32,7 +35,8 @@ SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": 
           "wall": wall.run_accuracy, "wall-cost": wall.run_cost,
           "scripts": scripts.run, "script-cost": scripts.run_cost,
           "vms": vms.run, "vm-cost": vms.run_cost,
-          "limit": answers.run_limit, "top": answers.run_top}
+          "limit": answers.run_limit, "top": answers.run_top,
+          "import": imports.run, "many-cpus": many_cpus.run, "guided": guided.run}
 
 
 def main() -> int:

@@ -71,17 +71,17 @@ def report(setting: Setting, url: str, view: str) -> tuple[float, int]:
     return time.monotonic() - start, usage.memory
 
 
-def settle(shards: list[clickhouse.Shard]) -> None:
+def settle(shards: list[clickhouse.Server]) -> None:
     while any(shard.ask("SELECT count() FROM system.merges") != "0" for shard in shards):
         time.sleep(1)
 
 
-def stored_bytes(shards: list[clickhouse.Shard], *tables: str) -> int:
+def stored_bytes(shards: list[clickhouse.Server], *tables: str) -> int:
     return sum(int(shard.ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND "
                              f"table = '{table}_shard'")) for shard in shards for table in tables)
 
 
-def measure_fleet(setting: Setting, shards: list[clickhouse.Shard], recordings: list[Path]) -> int:
+def measure_fleet(setting: Setting, shards: list[clickhouse.Server], recordings: list[Path]) -> int:
     table = Table(f"A fleet: an hour of {HOSTS:,} hosts, each with {SAMPLES / 10} samples a second "
                   f"out of {STACKS:,} stacks", beside=f"{FEW_HOSTS} hosts")
     url, views = shards[0].url, ["-l", "--inclusive"]

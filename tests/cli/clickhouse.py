@@ -1,4 +1,4 @@
-"""Runs Debian's ClickHouse on loopback, as the shards of the cluster "test"."""
+"""Runs Debian's ClickHouse on loopback, as the shards or the replicas of the cluster "test"."""
 
 import shutil
 import socket
@@ -6,6 +6,8 @@ import subprocess
 import time
 import urllib.error
 import urllib.request
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 PASSWORD = "s3cr3t; 'word'"
@@ -18,9 +20,19 @@ CONFIG = """<yandex>
   <path>{home}/data/</path><tmp_path>{home}/tmp/</tmp_path>
   <users_config>users.xml</users_config><default_profile>default</default_profile>
   <mark_cache_size>5368709120</mark_cache_size><timezone>{zone}</timezone>
-  <remote_servers><test>{shards}</test></remote_servers>
+  <remote_servers><test>{shards}</test></remote_servers>{replication}
 </yandex>"""
-SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
+REPLICA = "<replica><host>127.0.0.1</host><port>{}</port></replica>"
+SHARD = "<shard><internal_replication>true</internal_replication>{}</shard>"
+REPLICATION = """
+  <interserver_http_host>127.0.0.1</interserver_http_host>
+  <interserver_http_port>{port}</interserver_http_port>
+  <zookeeper><node><host>127.0.0.1</host><port>{keeper}</port></node></zookeeper>
+  <macros><shard>1</shard><replica>{port}</replica></macros>"""
+KEEPER = ["java", "-Xmx64m", "-XX:TieredStopAtLevel=1", "-Dzookeeper.admin.enableServer=false",
+          "-Dzookeeper.forceSync=no",
+          "-cp", "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-nop.jar",
+          "org.apache.zookeeper.server.ZooKeeperServerMain", "zoo.cfg"]
 USER = """<{0}><password>{1}</password><networks><ip>127.0.0.1</ip></networks>
   <profile>{0}</profile><quota>default</quota></{0}>"""
 USERS = f"""<yandex>
@@ -41,13 +53,21 @@ def free_ports(count: int) -> list[int]:
     return ports
 
 
-class Shard:
-    def __init__(self, home: Path, http: int, tcp: int, all_tcp: list[int], zone: str) -> None:
+def accepts(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Server:
+    """Its time zone is not UTC, which must not matter."""
+
+    def __init__(self, home: Path, http: int, tcp: int, shards: str, replication: str = "") -> None:
         self.home, self.url = home, f"http://127.0.0.1:{http}"
         home.mkdir(parents=True)
         (home / "users.xml").write_text(USERS)
         (home / "config.xml").write_text(CONFIG.format(
-            http=http, tcp=tcp, home=home, zone=zone, shards="".join(map(SHARD.format, all_tcp))))
+            http=http, tcp=tcp, home=home, zone="Asia/Kolkata", shards=shards,
+            replication=replication))
 
     def start(self) -> None:
         with open(self.home / "log", "a") as log:
@@ -76,8 +96,30 @@ class Shard:
             raise RuntimeError(error.read().decode(errors="replace")) from None
 
 
-def make_shards(home: Path) -> list[Shard]:
-    """Two, not yet started. Their time zone is not UTC, which must not matter."""
+def make_shards(home: Path) -> list[Server]:
+    """Two, not yet started."""
     ports = free_ports(4)
-    return [Shard(home / f"shard{number}", ports[number], ports[2 + number], ports[2:],
-                  "Asia/Kolkata") for number in range(2)]
+    shards = "".join(SHARD.format(REPLICA.format(port)) for port in ports[2:])
+    return [Server(home / f"shard{number}", ports[number], ports[2 + number], shards)
+            for number in range(2)]
+
+
+@contextmanager
+def running_replicas(home: Path) -> Iterator[list[Server]]:
+    """Two of one shard, with a ZooKeeper."""
+    keeper_port, *ports = free_ports(7)
+    shard = SHARD.format("".join(map(REPLICA.format, ports[2:4])))
+    replicas = [Server(home / f"replica{number}", ports[number], ports[2 + number], shard,
+                       REPLICATION.format(port=ports[4 + number], keeper=keeper_port))
+                for number in range(2)]
+    (home / "zoo.cfg").write_text(f"dataDir={home}/keeper\nclientPort={keeper_port}\n"
+                                  "clientPortAddress=127.0.0.1\ntickTime=2000\n")
+    with ExitStack() as running:
+        keeper = running.enter_context(subprocess.Popen(KEEPER, cwd=home))
+        running.callback(keeper.kill)
+        while keeper.poll() is None and not accepts(keeper_port):
+            time.sleep(0.05)
+        for replica in replicas:
+            replica.start()
+            running.callback(replica.stop)
+        yield replicas

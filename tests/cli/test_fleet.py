@@ -50,6 +50,12 @@ def shards(public):
         shard.stop()
 
 
+@pytest.fixture(scope="module")
+def replicas(public):
+    with clickhouse.running_replicas(public / "replicas") as running:
+        yield running
+
+
 @pytest.fixture(autouse=True)
 def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
@@ -473,6 +479,51 @@ def test_prune_drops_old_data_and_it_is_not_sent_again(fleet):
     assert "has been pruned" in run("opreport", fleet.option, "since:3d").stderr
     run("opfleet", "prune", *fleet.urls, "--keep=1ms")
     assert fleet.push("--session-dir=0") == "opfleet: sent 0 samples in 0 windows\n"
+
+
+def catch_up(fleet):
+    for number in range(2):
+        for table in ("functions", "stacks", "samples", "windows", "horizon"):
+            fleet.ask(f"SYSTEM SYNC REPLICA @{table}_shard", number)
+
+
+def test_replicas_count_each_sample_once_and_stand_in_for_each_other(replicas):
+    fleet = Fleet(replicas)
+    simulate("--span=10m", "--ago=20m", "--samples=2")
+    fleet.push()
+    catch_up(fleet)
+    assert fleet.total() == ledger(f"--fleet={fleet.url}")["reported"] == 120
+
+    replicas[1].stop()
+    try:
+        simulate("--span=10m", "--samples=2")
+        fleet.push()
+        assert folded(f"--fleet={fleet.url}") == folded()
+    finally:
+        replicas[1].start()
+    catch_up(fleet)
+    assert folded(fleet.option) == folded()
+    run("opfleet", "prune", *fleet.urls, "--keep=1ms")
+    catch_up(fleet)
+    assert "no samples" in fails("opreport", fleet.option)
+
+
+def test_a_replica_that_lags_gives_no_partial_answer_and_no_double_count(replicas):
+    fleet = Fleet(replicas)
+    simulate("--span=10m", "--samples=2")
+    fleet.ask("SYSTEM STOP FETCHES @samples_shard", 1)
+    fleet.push()
+    fleet.ask("SYSTEM SYNC REPLICA @windows_shard", 1)
+    assert "120 samples are missing" in fails("opreport", fleet.option)
+
+    fleet.ask("SYSTEM STOP FETCHES @windows_shard", 1)
+    simulate("--span=10m", "--samples=2", "--session-dir=other")
+    for url in fleet.urls:
+        assert "sent 120 samples" in run("opfleet", "push", url, "--session-dir=other").stderr
+    for table in ("samples", "windows"):
+        fleet.ask(f"SYSTEM START FETCHES @{table}_shard", 1)
+    catch_up(fleet)
+    assert fleet.total() == 240
 
 
 def test_samples_that_a_server_has_lost_are_not_passed_over(shards):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from browsers import ROW, Keys, Page, running_browser
-from support import TOP, run, simulate
+from support import TOP, ledger, needs_sampling, run, simulate
 
 browser = pytest.fixture(scope="module", name="browser")(running_browser)
 
@@ -205,3 +205,16 @@ def test_an_address_that_makes_no_sense_is_ignored_and_says_so(small):
     assert small.get("#bad-address", "hidden")
     assert re.search("(?i)unterminated", small.text("#matched"))
     small.assert_quiet()
+
+
+@needs_sampling
+def test_a_mark_selects_its_time(browser, split):
+    shutil.copy(split, "other")
+    run("operf", "-g", "sh", "-c", f"operf --mark=one; {split} 0.2; operf --mark='<b>two'; "
+        "./other 0.2")
+    run("opreport", "-o", "page.html")
+    page = Page(browser, Path("page.html").resolve())
+    assert page.text("#marks li:last-child button") == "<b>two"
+    page.click("#marks li:last-child button")
+    assert page.text("#selection").count(f"{ledger('mark:*two')['reported']:,} samples") == 1
+    page.assert_quiet()

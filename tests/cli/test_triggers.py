@@ -104,10 +104,18 @@ def test_a_tail_call_is_part_of_the_function(program):
     assert record(*within("tail_caller"), program, "tail") == {"inside": 10}
 
 
-def test_threads_that_miss_the_trigger_are_left_out_and_told_of(program):
+def test_a_trigger_on_main_covers_the_worker_threads(program):
     said = run(*EVERY_FAULT, "--trigger-code-start=main", program, "racing").stderr
-    assert work() == {"outside": 10}
-    assert "4 of the command's 5 threads" in said
+    assert work() == {"inside": 2000, "outside": 2010} and "left out" not in said
+
+
+def test_a_worker_is_measured_whenever_the_thread_that_started_it_is(program):
+    assert record(*EACH_F, program, "pool") == {"inside": 50}
+
+
+def test_threads_that_miss_the_trigger_are_left_out_and_told_of(program):
+    said = run(*EVERY_FAULT, *EACH_F, program, "racing").stderr
+    assert work() == {"inside": 2000} and "1 of the command's 5 threads" in said
 
 
 def test_threads_that_begin_after_a_lone_stop_stay_off(program):

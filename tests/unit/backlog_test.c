@@ -189,6 +189,25 @@ TEST(records_wait_in_order_while_the_processes_are_read_again)
 	expect(rig, "x86_64.elf flat 1\nlibrary flat 1\n");
 }
 
+TEST(one_reading_of_the_processes_serves_all_gaps_that_ended_before_it)
+{
+	struct rig *rig = start(0);
+	const struct op_record gap = { .kind = OP_RECORD_GAP, .gap_ended_at = rig->host->now++ };
+
+	memory_host_hold_up();
+	step(rig, gap);
+	let_go_and_step(rig);
+
+	unsigned answers = rig->host->slow_answers;
+
+	for (int cpu = 1; cpu < 512; cpu++)
+		step(rig, gap);
+	step_flat_sample(rig, rig->host->mapping.start);
+	assert_int_equal(counted(rig), 1);
+	assert_int_equal(rig->host->slow_answers, answers);
+	expect(rig, "x86_64.elf flat 1\n");
+}
+
 TEST(kallsyms_is_read_only_for_a_sample_that_needs_it_and_only_once)
 {
 	struct rig *rig = start(0);

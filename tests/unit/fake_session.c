@@ -42,6 +42,13 @@ static void add_thread(struct op_window *window, struct op_context *context, int
 	context->attributes = op_attribute_pool_add(&window->attribute_sets, &set);
 }
 
+static void add_links(struct op_window *window, struct op_entry_key key)
+{
+	op_window_add_link(window, &(struct op_link_key){ OP_LINK_WAKEUP, key, key }, 1, 1000);
+	key.caller = OP_NO_STACK;
+	op_window_add_link(window, &(struct op_link_key){ OP_LINK_BRANCH, key, key }, 1, 0);
+}
+
 void record_samples(unsigned flags, const struct fake_sample *samples)
 {
 	struct op_event events[] = {
@@ -87,9 +94,7 @@ void record_samples(unsigned flags, const struct fake_sample *samples)
 							 samples->callers[1] ? 2 : 1,
 							 (uint32_t[2]){ 0 });
 		if (flags & OP_CONTEXT_KNOWS_THREAD)
-			op_window_add_link(&window,
-					   &(struct op_link_key){ OP_LINK_WAKEUP, key, key }, 1,
-					   1000);
+			add_links(&window, key);
 		run.events.count = OP_MAX(run.events.count, samples->event + 1);
 		op_window_add_samples(&window, &key, samples->count,
 				      samples->weight ?: 1000 * samples->count);

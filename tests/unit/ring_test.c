@@ -1,5 +1,5 @@
 /* The rings, with memory of our own in the kernel's place. */
-#include "daemon/source/perf/ring_merge.h"
+#include "daemon/source/perf/ring_set.h"
 #include "tests/unit/unit.h"
 
 enum { RING_SIZE = 4096 };
@@ -26,9 +26,8 @@ static struct bench *make_bench(void)
 	for (int i = 0; i < 3; i++) {
 		struct fake_ring *fake = &bench->rings[i];
 
-		bench->feeds[i].ring = (struct op_ring){
-			&fake->control, (uint8_t *)fake->data, RING_SIZE, .largest_record = 1024
-		};
+		bench->feeds[i].ring = (struct op_ring){ &fake->control, (uint8_t *)fake->data,
+							 RING_SIZE, .largest_record = 1024 };
 		bench->feeds[i].role = i == 2 ? OP_TASK_RING : OP_SAMPLE_RING;
 		bench->feeds[i].cpu = i;
 	}
@@ -160,4 +159,78 @@ TEST(a_sample_ring_that_fills_up_during_a_pass_is_seen_to_have_been_full)
 	assert_int_equal(drain(bench, 100), 40);
 	assert_int_equal(drain(bench, 1000), 40);
 	assert_true(bench->merger.saw_full_ring);
+}
+
+TEST(a_ring_that_fills_up_during_a_pass_asks_for_less_work_at_once)
+{
+	auto_free struct bench *bench = make_bench();
+
+	for (uint64_t time = 1; time <= 3; time++)
+		put_sample(&bench->rings[0], time);
+	bench->samples_during_next_record = 60;
+	assert_int_equal(drain(bench, 100), 3);
+	assert_false(bench->seen[0].sample.is_under_overload);
+	assert_true(bench->seen[1].sample.is_under_overload);
+	assert_int_equal(drain(bench, 1000), 60);
+	assert_false(bench->seen[59].sample.is_under_overload);
+}
+
+TEST(the_kernel_gets_no_space_back_that_is_on_loan)
+{
+	auto_free struct bench *bench = make_bench();
+	struct fake_ring *fake = &bench->rings[0];
+	struct op_ring *ring = &bench->feeds[0].ring;
+	uint64_t scratch[8];
+	uint32_t loans[2];
+	uint64_t time;
+	size_t size;
+
+	for (size_t i = 0; i < 3; i++) {
+		put_sample(fake, i);
+		op_ring_refresh(ring);
+		assert_true(op_ring_peek(ring, &time));
+		op_ring_take(ring, scratch, &size);
+		if (i < OP_COUNT_OF(loans))
+			loans[i] = op_ring_lend(ring);
+		op_ring_release(ring);
+	}
+	assert_int_equal(fake->control.data_tail, 0);
+	op_ring_give_back(ring, loans[0]);
+	assert_int_equal(fake->control.data_tail, size);
+	op_ring_give_back(ring, loans[1]);
+	assert_int_equal(fake->control.data_tail, 3 * size);
+}
+
+TEST(the_rings_of_all_cpus_together_have_a_limit)
+{
+	struct op_event event = { .frequency = OP_DEFAULT_FREQUENCY };
+	const struct op_plan plan = { .events = { &event, 1, 1 },
+				      .longest_chain = 127,
+				      .stack_size = 32 * OP_KIB };
+
+	assert_int_equal(op_ring_set_for(&plan, 2).sizes[OP_SAMPLE_RING], 4 * OP_MIB);
+	for (size_t cpus = 1; cpus <= 1024; cpus++) {
+		const struct op_ring_set set = op_ring_set_for(&plan, cpus);
+
+		assert_true(op_ring_set_memory(&set, cpus) <= 256 * OP_MIB);
+		assert_true(set.sizes[OP_SAMPLE_RING] >=
+			    2 * op_ring_set_largest_record(&set, OP_SAMPLE_RING));
+	}
+}
+
+TEST(a_branch_on_a_wrong_path_is_left_out_and_breaks_the_sequence)
+{
+	enum { MISPREDICTED = 1, ON_WRONG_PATH = 1 << 24 };
+	const uint64_t words[] = { 3,	 0x10,		0x20, MISPREDICTED, 0x30,
+				   0x40, ON_WRONG_PATH, 0x50, 0x60,	    0 };
+	struct op_cursor body = op_cursor_over(words, sizeof(words));
+	auto_free struct op_decoded *decoded = op_new(struct op_decoded);
+	const struct op_branch_stack *stack = &decoded->record.sample.branches;
+
+	op_decode_branches(&body, PERF_SAMPLE_BRANCH_ANY, decoded);
+	assert_int_equal(stack->count, 2);
+	assert_true(stack->items[0].was_mispredicted);
+	assert_int_equal(stack->items[1].from, 0x50);
+	assert_false(stack->items[1].was_mispredicted);
+	assert_false(stack->is_unbroken);
 }

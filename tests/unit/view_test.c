@@ -14,6 +14,7 @@ static const struct example {
 	{ &op_summary_view, { .summary = true }, .part = "work" },
 	{ &op_stats_view, { .stats = true }, .part = "100.00% of stacks reach their root" },
 	{ &op_wakers_view, { .wakers = true }, .part = "100.0% woken by demo" },
+	{ &op_branches_view, { .branches = true }, .part = "work(int, int)" },
 	{ &op_call_graph_view, { .call_graph = true }, .part = "work(int, int) [self]" },
 	{ &op_symbols_view, { .symbols = true }, .part = "3        30.0000  demo" },
 	{ &op_threads_view,
@@ -124,9 +125,16 @@ static int write_to_flaky_stream(const struct report *report, size_t limit, int 
 
 TEST(every_view_in_the_table_has_an_example_here)
 {
-	for (size_t i = 0; i < OP_COUNT_OF(examples); i++)
-		assert_ptr_equal(op_views[i], examples[i].view);
-	assert_null(op_views[OP_COUNT_OF(examples)]);
+	size_t found = 0;
+
+	for (const struct op_view *const *view = op_views; *view; view++) {
+		/* These need a binary's code, so test_branches.py writes them. */
+		if (*view == &op_llvm_sample_view || *view == &op_bolt_view)
+			continue;
+		assert_true(found < OP_COUNT_OF(examples));
+		assert_ptr_equal(*view, examples[found++].view);
+	}
+	assert_int_equal(found, OP_COUNT_OF(examples));
 }
 
 TEST(every_view_writes_to_memory_what_it_writes_to_a_file)

@@ -168,6 +168,38 @@ static void racing(void)
 	run_threads(race);
 }
 
+static pthread_barrier_t job_barrier;
+
+static void *do_jobs(void *unused)
+{
+	for (int job = 0; job < 2 * CALLS; job++) {
+		pthread_barrier_wait(&job_barrier);
+		(job % 2 ? outside : inside)(PAGES);
+		pthread_barrier_wait(&job_barrier);
+	}
+	return unused;
+}
+
+/* The worker is started for the first job, as in a pool. */
+static void hand_over_job(void)
+{
+	static pthread_t worker;
+
+	if (!worker)
+		pthread_create(&worker, NULL, do_jobs, NULL);
+	pthread_barrier_wait(&job_barrier);
+	pthread_barrier_wait(&job_barrier);
+}
+
+static void pool(void)
+{
+	pthread_barrier_init(&job_barrier, NULL, 2);
+	for (int i = 0; i < CALLS; i++) {
+		f(hand_over_job);
+		hand_over_job();
+	}
+}
+
 static void *recurse(void *unused)
 {
 	recursion();
@@ -345,6 +377,7 @@ int main(int argc, char **argv)
 		{ "threaded-recursion", threaded_recursion },
 		{ "jumps", jumps },
 		{ "racing", racing },
+		{ "pool", pool },
 		{ "thread-exit", thread_exit },
 		{ "thread-exec", thread_exec },
 		{ "children", children },
