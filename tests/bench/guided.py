@@ -37,7 +37,7 @@ make -s sqlite3.c shell.c
 
 def export_profile(setting: Setting, program: Path, *outputs: tuple[str, str]) -> None:
     """Each output is a format and a file. The daemon has the settings of the systemd unit."""
-    work = workloads.Workload("sqlite", f"{program} <{TRAINING}")
+    work = workloads.Workload("sqlite", f"{program} <{TRAINING} >/dev/null")
     with steady.daemon(setting, *always_on.unit_options()), always_on.load(work, work):
         time.sleep(12 * setting.seconds)
     for format_name, file in outputs:
@@ -55,7 +55,8 @@ def add_speed_ups(table: Table, setting: Setting, programs: dict[str, Path], que
             times[program].append(measure.run([program, ":memory:", f".read {queries}"]).cpu)
     plain, *_ = times.values()
     for title, program in list(programs.items())[1:]:
-        gains = [before / after - 1 for before, after in zip(plain, times[program])]
+        gains = [(before - after) / mean(times[program])
+                 for before, after in zip(plain, times[program])]
         table.row(title, name, milliseconds(mean(times[program])), milliseconds(mean(plain)),
                   f"{mean(gains):.1%} ± {200 * stdev(gains) / len(gains) ** 0.5:.1f} faster")
 

@@ -28,7 +28,8 @@ def replay(setting: Setting, *replays: str) -> list[dict[str, int]]:
 
 def whole_stacks(setting: Setting) -> float:
     folded = subprocess.check_output([setting.bin / "opreport", "--format=folded",
-                                      f"--session-dir={setting.session}/0"], text=True)
+                                      f"--session-dir={setting.session}/0"],
+                                     text=True, stderr=subprocess.DEVNULL)
     counts = [(line, int(line.rsplit(" ", 1)[1])) for line in folded.splitlines()]
     return (sum(count for line, count in counts if "[truncated]" not in line) /
             sum(count for _, count in counts))

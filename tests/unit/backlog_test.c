@@ -202,10 +202,13 @@ TEST(one_reading_of_the_processes_serves_all_gaps_that_ended_before_it)
 
 	for (int cpu = 1; cpu < 512; cpu++)
 		step(rig, gap);
-	step_flat_sample(rig, rig->host->mapping.start);
-	assert_int_equal(counted(rig), 1);
+	op_pipeline_drain(rig->pipeline);
 	assert_int_equal(rig->host->slow_answers, answers);
-	expect(rig, "x86_64.elf flat 1\n");
+
+	step(rig, (struct op_record){ .kind = OP_RECORD_GAP, .gap_ended_at = ++rig->host->now });
+	op_pipeline_drain(rig->pipeline);
+	assert_int_equal(rig->host->slow_answers, answers + 1);
+	expect(rig, "");
 }
 
 TEST(kallsyms_is_read_only_for_a_sample_that_needs_it_and_only_once)
