@@ -47,6 +47,7 @@ dist_doc_DATA = \
 	doc/annotate.md \
 	doc/architecture.md \
 	doc/archives.md \
+	doc/branches.md \
 	doc/call-stacks.md \
 	doc/comparing.md \
 	doc/concepts.md \

@@ -12,8 +12,9 @@ from support import TOP, WORKLOADS, needs_root, run, simulate
 PAGES = [TOP / "README", *sorted((TOP / "doc").glob("*.md"))]
 TOOL = r"(?:sudo )?((?:op(?:erf|report|annotate|archive|gprof|help|import|control)|ocount)\b.*)"
 
-# What these need is not on every machine. test_fleet.py runs the fleet's.
-ELSEWHERE = r"--fleet|src/main/java|instructions|--trigger-code-start=main|/usr/lib/debug"
+# What these need is not on every machine. The tests of their features run the like.
+ELSEWHERE = (r"--fleet|src/main/java|instructions|--trigger-code-start=main|/usr/lib/debug|"
+             r"--branches|syscalls:|-e probe:")
 
 
 def commands_in(page):

@@ -198,17 +198,18 @@ TEST(one_reading_of_the_processes_serves_all_gaps_that_ended_before_it)
 	step(rig, gap);
 	let_go_and_step(rig);
 
-	unsigned answers = rig->host->slow_answers;
-
+	/* A sample has to wait only if the host is asked again. */
+	memory_host_hold_up();
 	for (int cpu = 1; cpu < 512; cpu++)
 		step(rig, gap);
-	op_pipeline_drain(rig->pipeline);
-	assert_int_equal(rig->host->slow_answers, answers);
+	step_flat_sample(rig, rig->host->mapping.start);
+	assert_int_equal(counted(rig), 1);
 
 	step(rig, (struct op_record){ .kind = OP_RECORD_GAP, .gap_ended_at = ++rig->host->now });
-	op_pipeline_drain(rig->pipeline);
-	assert_int_equal(rig->host->slow_answers, answers + 1);
-	expect(rig, "");
+	step_flat_sample(rig, rig->host->mapping.start);
+	assert_int_equal(counted(rig), 1);
+	let_go_and_step(rig);
+	expect(rig, "x86_64.elf flat 2\n");
 }
 
 TEST(kallsyms_is_read_only_for_a_sample_that_needs_it_and_only_once)
