@@ -20,6 +20,8 @@ static unsigned degrees_of_freedom(const struct op_baseline *baseline)
 {
 	unsigned runs = 0;
 
+	if (baseline->keeps_runs_apart && baseline->pairs.count)
+		return (unsigned)baseline->pairs.count - 1;
 	op_each (run, &baseline->runs)
 		runs += run->size > 0;
 	return baseline->keeps_runs_apart && runs > OP_SIDES ? runs - OP_SIDES : 0;
@@ -58,6 +60,22 @@ double op_time_in_run(const struct op_profile *profile, const struct op_amount *
 	return (double)amounts[OP_SIDES + run].weight / profile->baseline.runs.items[run].size;
 }
 
+/* A machine whose speed drifts slows both runs of a pair, which their difference does not show. */
+static double paired_error(const struct op_time_judge *judge, const struct op_amount *amounts,
+			   const double times[OP_SIDES])
+{
+	const struct op_profile *profile = judge->profile;
+	double squares = 0;
+
+	op_each (pair, &profile->baseline.pairs) {
+		double change = op_time_in_run(profile, amounts, pair->runs[OP_NEW]) -
+				op_time_in_run(profile, amounts, pair->runs[OP_OLD]);
+
+		squares += pow(change - (times[OP_NEW] - times[OP_OLD]), 2);
+	}
+	return sqrt(squares / judge->freedom / (double)profile->baseline.pairs.count);
+}
+
 /* The standard error of the change by the spread between runs, which the two sides pool. */
 static double spread_error(const struct op_time_judge *judge, const struct op_amount *amounts,
 			   const double times[OP_SIDES])
@@ -65,6 +83,8 @@ static double spread_error(const struct op_time_judge *judge, const struct op_am
 	const struct op_baseline *baseline = &judge->profile->baseline;
 	double squares = 0;
 
+	if (baseline->pairs.count)
+		return paired_error(judge, amounts, times);
 	for (size_t i = 0; i < baseline->runs.count; i++) {
 		const struct op_compared_run *run = &baseline->runs.items[i];
 

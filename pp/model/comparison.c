@@ -2,6 +2,9 @@
 
 #include "libutil/units.h"
 
+/* Pairs have half the degrees of freedom, which with fewer costs more than pairing gains. */
+enum { FEWEST_PAIRS = 8 };
+
 const struct op_provenance *op_side_provenance(const struct op_profile *profile, enum op_side side)
 {
 	return side == OP_OLD ? &profile->baseline.provenance : &profile->provenance;
@@ -61,6 +64,34 @@ static enum op_basis usual_basis(const struct op_profile *profile)
 									       OP_PER_RUN;
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+	const struct op_compared_run *const *a = left;
+	const struct op_compared_run *const *b = right;
+
+	return OP_COMPARE((*a)->start_ns, (*b)->start_ns);
+}
+
+/* The sides took turns if, in the order of time, every two runs are one of each. */
+static void find_pairs(struct op_baseline *baseline)
+{
+	size_t count = baseline->runs.count;
+	auto_free const struct op_compared_run **in_order = op_alloc(count, sizeof(void *));
+
+	for (size_t i = 0; i < count; i++)
+		in_order[i] = &baseline->runs.items[i];
+	qsort(in_order, count, sizeof(void *), compare_starts);
+	for (size_t i = 0; i + 1 < count && in_order[i]->side != in_order[i + 1]->side; i += 2) {
+		struct op_run_pair *pair = op_vector_add(&baseline->pairs);
+
+		for (size_t j = i; j <= i + 1; j++)
+			pair->runs[in_order[j]->side] =
+				(size_t)(in_order[j] - baseline->runs.items);
+	}
+	if (2 * baseline->pairs.count < count || baseline->pairs.count < FEWEST_PAIRS)
+		baseline->pairs.count = 0;
+}
+
 void op_choose_basis(struct op_profile *profile, enum op_basis wanted)
 {
 	struct op_baseline *baseline = &profile->baseline;
@@ -74,10 +105,13 @@ void op_choose_basis(struct op_profile *profile, enum op_basis wanted)
 			struct op_compared_run *added = op_vector_add(&baseline->runs);
 
 			added->side = side;
+			added->start_ns = run->start_ns;
 			added->size =
 				baseline->basis == OP_PER_RUN ? 1 : (double)run->length_ns / unit;
 		}
 	}
+	if (baseline->basis == OP_PER_RUN)
+		find_pairs(baseline);
 }
 
 double op_side_scale(const struct op_profile *profile, enum op_side side)

@@ -9,6 +9,7 @@ static void baseline_deinit(struct op_baseline *baseline)
 	op_vector_deinit(&baseline->events);
 	op_table_deinit(&baseline->slices);
 	op_vector_deinit(&baseline->runs);
+	op_vector_deinit(&baseline->pairs);
 }
 
 void op_profile_deinit(struct op_profile *profile)

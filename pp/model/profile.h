@@ -237,6 +237,12 @@ enum op_side { OP_NEW, OP_OLD, OP_SIDES };
 struct op_compared_run {
 	enum op_side side;
 	double size; /* 1, or with OP_PER_TIME its length in units of the new side's */
+	uint64_t start_ns;
+};
+
+/* An old and a new run that were made one after the other. */
+struct op_run_pair {
+	size_t runs[OP_SIDES]; /* their indexes */
 };
 
 /* The old side of a comparison. Its samples are in the profile too, under columns of their own. */
@@ -252,6 +258,7 @@ struct op_baseline {
 	enum op_basis basis;
 	bool is_basis_a_guess; /* only a part of a command was sampled */
 	OP_VECTOR(struct op_compared_run) runs; /* of both sides, the new one first */
+	OP_VECTOR(struct op_run_pair) pairs; /* empty unless the sides took enough turns */
 	bool keeps_runs_apart; /* there is one column, and a row has an amount for each run too */
 };
 

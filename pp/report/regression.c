@@ -95,8 +95,8 @@ static void remark_on_passing(const struct op_time_judge *judge, const struct op
 
 	op_log("nothing is slower by more than %g%%, beyond noise", limit);
 	if (reach > limit)
-		op_log("up to %.0f%% on the total would pass as noise; more or longer runs narrow "
-		       "that",
+		op_log("up to %.0f%% on the total would pass as noise; more or longer runs, in "
+		       "turns, narrow that",
 		       reach);
 }
 

@@ -6,7 +6,7 @@ import select
 import shutil
 import subprocess
 import time
-from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from shlex import quote
 
@@ -16,49 +16,50 @@ from setting import Setting
 from table import Table, milliseconds
 
 TRIALS = 100
-RUNS = 5
-ROWS = 300_000
+TURNS = 40
+ROWS = 40_000
 QUERY = ("with recursive n(i) as (select 1 union all select i + 1 from n where i < {}) "
          "select sum(length(printf('%08x', i * 7919))) from n")
 
 
-def record_runs(setting: Setting) -> None:
-    """The sides take turns, so that a change in the machine's speed hits all of them alike."""
-    samples = setting.session / "samples"
-    for number in range(RUNS):
-        for side, rows in (("old", ROWS), ("same", ROWS), ("slow", ROWS * 5 // 4)):
-            subprocess.run([setting.bin / "operf", "-F", "4000", "-d", setting.session, "sqlite3",
-                            ":memory:", QUERY.format(rows)], check=True, capture_output=True)
-            shutil.rmtree(samples / f"{side}-{number}", ignore_errors=True)
-            (samples / "current").rename(samples / f"{side}-{number}")
+def record_turns(setting: Setting, directory: Path) -> None:
+    for _ in range(TURNS):
+        for side, rows in (("same", ROWS), ("old", ROWS), ("slow", ROWS * 5 // 4)):
+            subprocess.run([setting.bin / "operf", "-F", "4000", "--append", "-d", directory / side,
+                            "sqlite3", ":memory:", QUERY.format(rows)],
+                           check=True, capture_output=True)
 
 
-def fails(setting: Setting, side: str, runs: int) -> bool:
-    def sessions(name: str) -> list[str]:
-        return ["{", "session:" + ",".join(f"{name}-{number}" for number in range(runs)), "}"]
-
-    status = subprocess.run([setting.bin / "opreport", "--fail-above=10", "--session-dir",
-                             setting.session, *sessions("old"), *sessions(side)],
+def fails(setting: Setting, old: Path, new: Path) -> bool:
+    status = subprocess.run([setting.bin / "opreport", "--fail-above=10",
+                             f"{{ session:{old} }} {{ session:{new} }}"],
                             capture_output=True).returncode
     if status not in (0, 3):
         raise RuntimeError(f"opreport exited with {status}")
     return status == 3
 
 
+def run_trial(setting: Setting, number: int) -> tuple[bool, bool]:
+    """Whether the same work fails the limit, and whether 25% more does."""
+    directory = setting.scratch / f"trial{number}"
+    directory.mkdir()
+    record_turns(setting, directory)
+    alarm, catch = (fails(setting, directory / "old", directory / side)
+                    for side in ("same", "slow"))
+    shutil.rmtree(directory)
+    return alarm, catch
+
+
 def run_limit(setting: Setting) -> int:
+    """A trial runs on each CPU, as jobs do on a shared machine."""
     table = Table(f"`--fail-above=10`, in {TRIALS} comparisons of sqlite3", beside="")
-    failures: Counter[tuple[str, int]] = Counter()
-    for _ in range(TRIALS):
-        record_runs(setting)
-        for case in [(side, runs) for side in ("same", "slow") for runs in (1, RUNS)]:
-            failures[case] += fails(setting, *case)
-    for runs in (RUNS, 1):
-        sides = f"{runs} runs on each side" if runs > 1 else "one run on each side"
-        alarms, catches = failures["same", runs], failures["slow", runs]
-        table.row("failures with the same work", sides, str(alarms), "", "",
-                  table.verdict(alarms <= 2, "at most 2"))
-        table.row("failures with 25% more work", sides, str(catches), "", "",
-                  table.verdict(catches >= 98, "at least 98"))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda number: run_trial(setting, number), range(TRIALS)))
+    alarms, catches = map(sum, zip(*results))
+    table.row("failures with the same work", f"{TURNS} turns", str(alarms), "", "",
+              table.verdict(alarms <= 2, "at most 2"))
+    table.row("failures with 25% more work", f"{TURNS} turns", str(catches), "", "",
+              table.verdict(catches >= 98, "at least 98"))
     return table.missed
 
 

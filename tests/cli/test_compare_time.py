@@ -237,6 +237,7 @@ def test_the_manuals_job_for_ci():
 
     needs("git")
     job = re.search(r"```sh\n(.*?)```", (TOP / "doc/comparing.md").read_text(), re.DOTALL)[1]
+    job = job.replace("$(seq 40)", "$(seq 5)")
     Path("project").mkdir()
     os.chdir("project")
     run("git", "init")
@@ -311,6 +312,28 @@ def test_runs_that_disagree_widen_the_noise(made_up):
     # The pooled standard error is 20,008 samples, and Student's t for 99% and 4 degrees is 4.604.
     assert json.loads(result.stdout)["comparison"]["time"]["noise"] == pytest.approx(
         4.604 * 20008 * 100000, rel=0.001)
+
+
+def test_runs_that_take_turns_are_compared_in_pairs(made_up):
+    """The machine's speed changes twofold, but seldom within a pair."""
+    usual = [100000, 100000, 200000, 200000, 200000, 100000, 100000, 200000]
+    old = [made_up.record({"parse": count}) for count in usual]
+    new = [made_up.record({"parse": count + 30000 + 4000 * (-1) ** number})
+           for number, count in enumerate(usual)]
+
+    def judge_after(order):
+        for second, session in enumerate(order, 10**9):
+            for path in Path("oprofile_data/samples", session).rglob("*"):
+                os.utime(path, (second, second))
+        return judge(old, new, "--format=json")
+
+    assert judge_after(old + new).returncode == 0
+    result = judge_after(session for pair in zip(old, new) for session in pair)
+    assert result.returncode == 3
+
+    # The differences' standard error is 1,512 samples, and t for 99% and 7 degrees is 3.499.
+    assert json.loads(result.stdout)["comparison"]["time"]["noise"] == pytest.approx(
+        3.499 * 1512 * 100000, rel=0.001)
 
 
 def test_false_alarms_and_catches_over_a_hundred_comparisons(made_up):
