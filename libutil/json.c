@@ -120,3 +120,14 @@ void op_json_take_array(struct op_buffer *out, const char *key, struct op_buffer
 	op_json_close(out, ']');
 	op_buffer_deinit(items);
 }
+
+void op_json_spill(struct op_buffer *text, FILE *out)
+{
+	if (!text->count)
+		return;
+
+	/* The last byte stays, since it tells whether the next item needs a comma. */
+	fwrite(text->items, 1, text->count - 1, out);
+	text->items[0] = text->items[text->count - 1];
+	text->count = 1;
+}

@@ -35,6 +35,9 @@ void op_json_null(struct op_buffer *out, const char *key);
 /* Writes an array whose items were collected in another buffer, and frees that buffer. */
 void op_json_take_array(struct op_buffer *out, const char *key, struct op_buffer *items);
 
+/* Moves what has been written so far into a file, so that a long document is never held whole. */
+void op_json_spill(struct op_buffer *text, FILE *out);
+
 /* An array with a value for each item of a vector. */
 #define op_json_integers(out, key, item, vector, value)               \
 	do {                                                          \

@@ -1,5 +1,6 @@
 #include "libutil/memory.h"
 
+#include <malloc.h>
 #include <string.h>
 
 static void *checked(void *memory)
@@ -53,4 +54,11 @@ void op_replace_string(char **slot, const char *text)
 
 	free(*slot);
 	*slot = copy;
+}
+
+void op_return_large_blocks(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+#endif
 }

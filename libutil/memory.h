@@ -50,6 +50,12 @@ char *op_vformat(const char *format, va_list args)
 		text_;                                   \
 	})
 
+/*
+ * Makes malloc give large blocks back to the kernel when they are freed. It would otherwise learn
+ * to keep them, and the old copies of a table that has grown would count for the rest of the run.
+ */
+void op_return_large_blocks(void);
+
 /* Frees *slot and stores a copy of text, which may be NULL. */
 void op_replace_string(char **slot, const char *text);
 

@@ -1,6 +1,5 @@
 #include "daemon/collect/collector.h"
 
-#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
@@ -173,11 +172,7 @@ struct op_collector *op_collector_create(const struct op_collector_options *opti
 {
 	struct op_collector *collector = op_new(struct op_collector);
 
-#ifdef M_MMAP_THRESHOLD
-	/* Otherwise malloc would never give back the memory used to read a large symbol table. */
-	mallopt(M_MMAP_THRESHOLD, 256 * OP_KIB);
-#endif
-
+	op_return_large_blocks();
 	collector->options = *options;
 	live_host = op_live_host("");
 	collector->clock_fd = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC);

@@ -293,6 +293,7 @@ static int report(struct op_report_request *request, const struct op_words *word
 int main(int argc, char **argv)
 {
 	op_watch_io_faults();
+	op_return_large_blocks();
 
 	struct command command = { 0 };
 	auto_words struct op_words words = { 0 };

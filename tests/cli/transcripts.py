@@ -16,8 +16,7 @@ OUTPUT_DIRECTORY = Path("out")
 HEX_LINE_BYTES = 48
 
 # What the page's data has gained since the transcripts were made.
-LATER_PAGE_KEYS = {"isWallTime", "lanes", "lane", "state", "isTime", "isOwn", "inlinedDepth",
-                   "ownLines", "callLines", "sourceLines", "comparison"}
+LATER_PAGE_KEYS = {"isWallTime", "lanes", "isTime", "isOwn", "sourceLines", "comparison", "marks"}
 
 
 def hex_dump(data):
@@ -28,11 +27,21 @@ def hex_dump(data):
                    if any(line)) + f"{len(data):06x}\n"
 
 
+def with_subjects_expanded(samples):
+    """The transcripts have each field for each sample."""
+    node, event, location = ([samples["subjects"][field][subject] for subject in samples["subject"]]
+                             for field in ("node", "event", "location"))
+    return {"node": node, "slice": samples["slice"], "event": event, "location": location,
+            "count": samples["count"], "weight": samples["weight"]}
+
+
 def page_data(page):
     """Only the data is compared, since the page's markup and scripts are free to change."""
     packed = re.search(r'<script id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1]
     data = json.loads(gzip.decompress(base64.b64decode(packed)), object_pairs_hook=lambda pairs: {
         key: value for key, value in pairs if key not in LATER_PAGE_KEYS})
+    for side in ("samples", "oldSamples"):
+        data[side] = data[side] and with_subjects_expanded(data[side])
     return "".join(f"{key}: {json.dumps(value)}\n" for key, value in data.items())
 
 

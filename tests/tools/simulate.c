@@ -55,6 +55,7 @@ enum {
 	AGO,
 	SAMPLES,
 	STACKS,
+	DEPTH,
 	SERVICES,
 	SEED,
 	NO_MERGE,
@@ -70,6 +71,7 @@ static const struct poptOption own_options[] = {
 	OP_VALUE("ago", 0, AGO, "TIME", "when all that ended"),
 	OP_VALUE("samples", 0, SAMPLES, "N", "in each window (default: 64 CPUs at 97 Hz for 10 s)"),
 	OP_VALUE("stacks", 0, STACKS, "N", "distinct stacks"),
+	OP_VALUE("depth", 0, DEPTH, "N", "the usual number of frames in a stack"),
 	OP_VALUE("services", 0, SERVICES, "N", "processes, each with its name and its cgroup"),
 	OP_VALUE("seed", 0, SEED, "N", "for the choice of stacks"),
 	OP_FLAG("whole-hours", 0, WHOLE_HOURS, "begin on the hour"),
@@ -103,6 +105,8 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 		return op_parse_number(value, 1, UINT32_MAX, &simulation->samples_each_window, err);
 	case STACKS:
 		return op_parse_number(value, 1, UINT32_MAX, &simulation->stack_count, err);
+	case DEPTH:
+		return op_parse_number(value, 8, 100, &simulation->pool.usual_depth, err);
 	case SERVICES:
 		return op_parse_number(value, 1, UINT16_MAX, &simulation->services, err);
 	case SEED:
@@ -338,6 +342,7 @@ int main(int argc, char **argv)
 		.samples_each_window = (uint64_t)CPUS * FREQUENCY * 10,
 		.stack_count = 100000,
 		.services = 40,
+		.pool.usual_depth = 24,
 	};
 	auto_words struct op_words paths = { 0 };
 	struct op_error err;

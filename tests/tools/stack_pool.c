@@ -5,7 +5,7 @@
 #include "libop/image/elf/elf_symbols.h"
 #include "libutil/file.h"
 
-enum { SMALLEST_FUNCTION = 64, USUAL_DEPTH = 24, MOST_NEW_FRAMES = 5 };
+enum { SMALLEST_FUNCTION = 64, MOST_NEW_FRAMES = 5 };
 
 int program_read(struct program *program, const char *path, struct op_error *err)
 {
@@ -56,7 +56,7 @@ static void add_stack(struct stack_pool *pool, uint32_t services, const struct p
 	size_t index = pool->stacks.count;
 	struct pooled_stack stack = { pool->addresses.count, 0, (uint32_t)(index % services), 0 };
 	bool is_first = index < services;
-	size_t fresh = is_first ? USUAL_DEPTH - 1 : 1 + random_below(pool, MOST_NEW_FRAMES);
+	size_t fresh = is_first ? pool->usual_depth - 1 : 1 + random_below(pool, MOST_NEW_FRAMES);
 
 	for (size_t i = 0; i < fresh; i++) {
 		size_t function = random_below(pool, program->functions.count);

@@ -25,6 +25,7 @@ struct pooled_stack {
 };
 
 struct stack_pool {
+	uint64_t usual_depth; /* set it before filling */
 	OP_VECTOR(struct pooled_stack) stacks;
 	OP_VECTOR(uint64_t) addresses;
 	uint64_t random_state;

@@ -256,7 +256,7 @@ static void put_function(struct writer *writer, const struct op_function_table *
 	op_json_close(text, ']');
 }
 
-static void put_functions(struct writer *writer)
+static void put_functions(struct writer *writer, FILE *out)
 {
 	const struct op_profile *profile = writer->profile;
 	const struct op_view_options *options = writer->options;
@@ -276,6 +276,7 @@ static void put_functions(struct writer *writer)
 			put_arcs(writer, "callees", op_function_callees(&functions, row));
 		}
 		op_json_close(&writer->text, '}');
+		op_json_spill(&writer->text, out);
 	}
 	op_json_close(&writer->text, ']');
 }
@@ -302,7 +303,7 @@ static int write_json(const struct op_profile *profile, const struct op_view_opt
 		put_comparison(&writer);
 	}
 	put_images(&writer);
-	put_functions(&writer);
+	put_functions(&writer, out);
 	op_json_close(text, '}');
 	fprintf(out, "%s\n", op_buffer_text(text));
 	op_buffer_deinit(text);

@@ -35,26 +35,33 @@ struct node {
 	bool is_inlined;
 };
 
-struct sample_key {
+/* All that is known of a sample but its time. It recurs in many slices, and so is stored once. */
+struct subject_key {
 	uint32_t node;
-	uint32_t slice;
 	uint32_t column;
 	int32_t location;
 	uint32_t lane;
 	uint32_t state;
-	uint64_t inlined_depth;
+	uint32_t inlined_depth;
 	struct op_html_chains lines;
 };
 
+struct subject {
+	struct subject_key key;
+	uint32_t latest_sample; /* its index plus one, or 0 */
+};
+
 struct sample {
-	struct sample_key key;
+	uint32_t subject;
+	uint32_t slice;
 	struct op_amount amount;
 };
 
 /* Only a comparison has an old side. */
 struct side {
 	OP_VECTOR(struct op_slice) slices; /* in order */
-	OP_TABLE(struct sample) samples;
+	OP_TABLE(struct subject) subjects;
+	OP_VECTOR(struct sample) samples;
 };
 
 struct builder {
@@ -126,6 +133,22 @@ static void sort_slices(struct builder *builder)
 		op_vector_sort(&builder->sides[i].slices, compare_slices);
 }
 
+/* Samples come mostly in the order of time. If one is not merged with its like, the page adds them.
+ */
+static void add_amount(struct side *side, const struct subject_key *key, uint32_t slice,
+		       struct op_amount amount)
+{
+	uint32_t index = op_table_intern(&side->subjects, key);
+	uint32_t *latest = &side->subjects.items[index].latest_sample;
+
+	if (!*latest || side->samples.items[*latest - 1].slice != slice) {
+		op_vector_push(&side->samples,
+			       ((struct sample){ .subject = index, .slice = slice }));
+		*latest = (uint32_t)side->samples.count;
+	}
+	op_amount_add(&side->samples.items[*latest - 1].amount, amount);
+}
+
 static void add_sample(struct builder *builder, const struct op_profile_sample *sample,
 		       uint32_t node)
 {
@@ -136,9 +159,8 @@ static void add_sample(struct builder *builder, const struct op_profile_sample *
 	const struct op_slice *slices =
 		is_old ? profile->baseline.slices.items : profile->slices.items;
 	uint64_t time = slices[sample->key.slice].key;
-	struct sample_key key = {
+	struct subject_key subject = {
 		.node = node,
-		.slice = (uint32_t)op_vector_count_up_to(&side->slices, key, time) - 1,
 		.column = origin->column % (uint32_t)profile->columns.count,
 		.location = op_html_code_location(builder->code, sample->key.location),
 		.lane = op_html_lane_of(builder->lanes, sample),
@@ -149,8 +171,9 @@ static void add_sample(struct builder *builder, const struct op_profile_sample *
 
 	/* The old side's lines may be those of another version of the file. */
 	if (!is_old)
-		key.lines = op_html_lines_of(builder->lines, sample);
-	op_amount_add(&op_table_get(&side->samples, &key)->amount, sample->amount);
+		subject.lines = op_html_lines_of(builder->lines, sample);
+	add_amount(side, &subject, (uint32_t)op_vector_count_up_to(&side->slices, key, time) - 1,
+		   sample->amount);
 }
 
 static void add_samples(struct builder *builder, const struct op_view_options *options)
@@ -173,15 +196,19 @@ static void add_samples(struct builder *builder, const struct op_view_options *o
 static void put_samples(const struct side *side, const char *name, struct op_buffer *json)
 {
 	op_json_open(json, name, '{');
-	op_json_integers(json, "node", sample, &side->samples, sample->key.node);
-	op_json_integers(json, "slice", sample, &side->samples, sample->key.slice);
-	op_json_integers(json, "event", sample, &side->samples, sample->key.column);
-	op_json_integers(json, "location", sample, &side->samples, sample->key.location);
-	op_json_integers(json, "inlinedDepth", sample, &side->samples, sample->key.inlined_depth);
-	op_json_integers(json, "ownLines", sample, &side->samples, sample->key.lines.own);
-	op_json_integers(json, "callLines", sample, &side->samples, sample->key.lines.callers);
-	op_json_integers(json, "lane", sample, &side->samples, sample->key.lane);
-	op_json_integers(json, "state", sample, &side->samples, sample->key.state);
+	op_json_open(json, "subjects", '{');
+	op_json_integers(json, "node", subject, &side->subjects, subject->key.node);
+	op_json_integers(json, "event", subject, &side->subjects, subject->key.column);
+	op_json_integers(json, "location", subject, &side->subjects, subject->key.location);
+	op_json_integers(json, "inlinedDepth", subject, &side->subjects,
+			 subject->key.inlined_depth);
+	op_json_integers(json, "ownLines", subject, &side->subjects, subject->key.lines.own);
+	op_json_integers(json, "callLines", subject, &side->subjects, subject->key.lines.callers);
+	op_json_integers(json, "lane", subject, &side->subjects, subject->key.lane);
+	op_json_integers(json, "state", subject, &side->subjects, subject->key.state);
+	op_json_close(json, '}');
+	op_json_integers(json, "subject", sample, &side->samples, sample->subject);
+	op_json_integers(json, "slice", sample, &side->samples, sample->slice);
 	op_json_integers(json, "count", sample, &side->samples, sample->amount.count);
 	op_json_integers(json, "weight", sample, &side->samples, sample->amount.weight);
 	op_json_close(json, '}');
@@ -347,6 +374,7 @@ void op_html_data(const struct op_profile *profile, const struct op_view_options
 	op_table_deinit(&builder.nodes);
 	for (size_t i = 0; i < OP_SIDES; i++) {
 		op_vector_deinit(&builder.sides[i].slices);
-		op_table_deinit(&builder.sides[i].samples);
+		op_table_deinit(&builder.sides[i].subjects);
+		op_vector_deinit(&builder.sides[i].samples);
 	}
 }

@@ -9,8 +9,9 @@
  *   nodes      back (how far before it its parent is; 0 in a root), function, inlined
  *   functions  name, kind, image, file, line, isOwn. Applications, "[truncated]" and,
  *              without stacks, images are functions of the kind "group"
- *   samples    node, slice, event, lane, state, count, weight, location, inlinedDepth (how many of
- *              its innermost nodes are inlined), ownLines, callLines (links in sourceLines)
+ *   samples    subject, slice, count, weight; and the table "subjects": node, event, lane, state,
+ *              location, inlinedDepth (how many of its innermost nodes are inlined), ownLines,
+ *              callLines (links in sourceLines)
  *   oldSamples the same, or null
  *   comparison comparesTimes, whyNoTimes, oldScale, newScale, oldText, newText, scaling, oldSlices;
  *              only with oldSamples

@@ -337,8 +337,10 @@ static int write_firefox(const struct op_profile *profile, const struct op_view_
 	put_meta(&writer);
 	op_firefox_put_tables(json, &writer.timeline.tree, &writer.categories);
 	op_json_open(json, "threads", '[');
-	op_each (track, &writer.timeline.tracks)
+	op_each (track, &writer.timeline.tracks) {
 		put_thread(&writer, track);
+		op_json_spill(json, out);
+	}
 	op_json_close(json, ']');
 	op_json_close(json, '}');
 	fprintf(out, "%s\n", op_buffer_text(json));

@@ -117,8 +117,10 @@ static int write_speedscope(const struct op_profile *profile, const struct op_vi
 	op_json_count(&json, "activeProfileIndex", 0);
 	put_frames(&json, &timeline.tree);
 	op_json_open(&json, "profiles", '[');
-	op_each (track, &timeline.tracks)
+	op_each (track, &timeline.tracks) {
 		put_profile(&json, &timeline, track);
+		op_json_spill(&json, out);
+	}
 	op_json_close(&json, ']');
 	op_json_close(&json, '}');
 	fprintf(out, "%s\n", op_buffer_text(&json));

@@ -15,6 +15,20 @@
  * }} PageProfile
  */
 
+/**
+ * Gives each sample the fields of its subject.
+ * @param {{subject: number[], subjects: Record<string, number[]>} & Record<string, unknown>} samples
+ */
+function expandSubjects(samples) {
+  for (const [field, values] of Object.entries(samples.subjects)) {
+    const expanded = new Int32Array(samples.subject.length);
+
+    for (let sample = 0; sample < expanded.length; sample++)
+      expanded[sample] = values[samples.subject[sample]];
+    samples[field] = expanded;
+  }
+}
+
 class Profile {
   static async load() {
     const letters = atob(byId("data").textContent);
@@ -29,6 +43,7 @@ class Profile {
   }
 
   constructor(data) {
+    [data.samples, data.oldSamples].filter(Boolean).forEach(expandSubjects);
     Object.assign(this, data);
     this.tree = new Tree(data.nodes);
     this.hasInlined = this.tree.isInlined.includes(1);
