@@ -243,8 +243,7 @@ int op_segment_writer_add(struct op_segment_writer *writer, const struct op_wind
 	op_buffer_put_varint(&payload, stacks->leaves.count);
 	if (write_links(writer, window, &payload, err) < 0)
 		return -1;
-	if (*window->mark)
-		op_buffer_put_string(&payload, window->mark);
+	op_buffer_put_string(&payload, window->mark);
 	op_put_block(&index_blocks, OP_BLOCK_WINDOW, &payload);
 	writer->window_count++;
 	return append_to_index(writer, &index_blocks, err);
