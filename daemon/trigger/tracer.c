@@ -111,8 +111,7 @@ static pid_t event_message(pid_t tid)
 	return (pid_t)message;
 }
 
-static void handle_new_child(struct op_tracer *tracer, struct op_traced_thread *parent,
-			     int event)
+static void handle_new_child(struct op_tracer *tracer, struct op_traced_thread *parent, int event)
 {
 	int memory_fd = parent->space->breakpoints.memory_fd;
 	pid_t tid = event_message(parent->tid);

@@ -66,7 +66,7 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 }
 
 static const struct op_command opimport = {
-	.usage = "[OPTIONS] (PERF_DATA | - | -o PATH SAMPLE_FILE | -o PATH DIRECTORY)",
+	.usage = "[OPTIONS] (PERF_DATA | - | -o PATH (SAMPLE_FILE | DIRECTORY))",
 	.summary = "Turn a recording of perf, or with - its pipe, into a session. Or rewrite one "
 		   "of OProfile's sample files in this machine's layout. Or convert a "
 		   "session, a session directory or an archive to opscope's format, with copies of "

@@ -10,7 +10,8 @@ enum { NAMES_SHOWN = 8 };
 static void append_some(const struct op_string_pool *names, const char *quote, struct op_error *err)
 {
 	for (uint32_t i = 0; i < OP_MIN(names->table.count, (size_t)NAMES_SHOWN); i++)
-		op_error_append(err, "%s %s%s%s", i ? "," : "", quote, op_string_pool_text(names, i), quote);
+		op_error_append(err, "%s %s%s%s", i ? "," : "", quote,
+				op_string_pool_text(names, i), quote);
 	if (names->table.count > NAMES_SHOWN)
 		op_error_append(err, " and %zu more", names->table.count - NAMES_SHOWN);
 }

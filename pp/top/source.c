@@ -130,7 +130,7 @@ void op_list_source(struct op_top_table *table, const struct op_top_input *input
 	}
 	op_vector_sort(&listing.lines, compare_lines);
 	table->heading = op_format("%7s %7s %6s", "self %", "total %", "line");
-	for (size_t next = 1; next <= listing.lines.count; next++) {
+	for (size_t next = 1; listing.function && next <= listing.lines.count; next++) {
 		const struct line *lines = listing.lines.items;
 
 		if (next == listing.lines.count || lines[next].path != lines[first].path) {

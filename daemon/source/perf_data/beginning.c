@@ -72,11 +72,13 @@ static void add_mapping(struct op_process_snapshot *process, struct op_mapping_r
 bool op_perf_beginning_add(struct op_perf_beginning *beginning, const struct op_record *record,
 			   bool is_of_kernel)
 {
-	if (record->kind == OP_RECORD_MAPPING && is_of_kernel)
+	if (record->kind == OP_RECORD_MAPPING && is_of_kernel) {
 		add_kernel_mapping(beginning, &record->mapping);
-	else if (record->pid <= 0 || record->tid <= 0)
+		return true;
+	}
+	if (record->pid <= 0 || record->tid <= 0)
 		return false;
-	else if (record->kind == OP_RECORD_MAPPING)
+	if (record->kind == OP_RECORD_MAPPING)
 		add_mapping(process_of(beginning, record->pid), record->mapping);
 	else if (record->kind == OP_RECORD_RENAME || record->kind == OP_RECORD_EXEC)
 		add_thread(process_of(beginning, record->pid), record);

@@ -7,7 +7,7 @@
 #include "libutil/text.h"
 
 /* As globs. A library that only a program's RUNPATH leads to has to be given by its path. */
-#define LIBRARY_DIRECTORIES                                                             \
+#define LIBRARY_DIRECTORIES                                                                   \
 	"/usr/local/lib64:/usr/local/lib:/usr/lib/*-linux-gnu*:/lib/*-linux-gnu*:/usr/lib64:" \
 	"/lib64:/usr/lib:/lib"
 

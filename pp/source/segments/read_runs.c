@@ -33,11 +33,10 @@ void op_note_mark(struct op_provenance *provenance, const struct op_window_info 
 	if (!text || !is_selected)
 		return;
 
-	struct op_marked_span *last =
-		provenance->marks.count ? &provenance->marks.items[provenance->marks.count - 1] :
-					  NULL;
+	size_t count = provenance->marks.count;
+	struct op_marked_span *last = count ? &provenance->marks.items[count - 1] : NULL;
 
-	if (!last || last->text != text || last->last_sequence + 1 != window->first_sequence) {
+	if (!count || last->text != text || last->last_sequence + 1 != window->first_sequence) {
 		last = op_vector_add(&provenance->marks);
 		*last = (struct op_marked_span){ text, .start_ns = window->start_ns };
 	}

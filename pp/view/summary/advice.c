@@ -6,8 +6,8 @@ enum { MOST_COMMANDS = 3 };
 
 struct suggestion {
 	bool applies;
-	const char *command;
 	bool records;
+	const char *command;
 	const char *purpose;
 };
 
@@ -49,14 +49,14 @@ static void print_suggestion(struct op_sheet *sheet, const struct suggestion *su
 void op_suggest_commands(struct op_sheet *sheet)
 {
 	const struct suggestion suggestions[] = {
-		{ sheet->was_mostly_off_cpu, "sudo operf --wall", true, "where it waits" },
-		{ sheet->has_wakers, "opreport --wakers", false, "who ended the waits" },
-		{ sheet->has_lines, "opannotate -s", false, "your source, line by line" },
-		{ !sheet->has_stacks, "operf -g", true, "record who calls what" },
-		{ true, "opreport -o profile.html", false, "flame graph and timeline" },
-		{ sheet->has_stacks, "opreport --inclusive -t 5", false,
+		{ sheet->was_mostly_off_cpu, true, "sudo operf --wall", "where it waits" },
+		{ sheet->has_wakers, false, "opreport --wakers", "who ended the waits" },
+		{ sheet->has_lines, false, "opannotate -s", "your source, line by line" },
+		{ !sheet->has_stacks, true, "operf -g", "record who calls what" },
+		{ true, false, "opreport -o profile.html", "flame graph and timeline" },
+		{ sheet->has_stacks, false, "opreport --inclusive -t 5",
 		  "functions with their callees" },
-		{ true, "opreport -l", false, "all functions" },
+		{ true, false, "opreport -l", "all functions" },
 	};
 	auto_free char *selection = quote_selection(sheet->options);
 	size_t shown = 0;
