@@ -80,7 +80,7 @@ def cpu_on_terminal(command: measure.Command, seconds: int) -> float:
     os.close(slave)
     if process.returncode or b"cc1plus" not in shown and b"sqlite3" not in shown:
         raise RuntimeError(f"{command} did not show the workload:\n{shown[-500:]!r}")
-    return ended[2].ru_utime + ended[2].ru_stime
+    return float(ended[2].ru_utime + ended[2].ru_stime)
 
 
 def run_top(setting: Setting) -> int:
@@ -91,9 +91,10 @@ def run_top(setting: Setting) -> int:
     loop = f"until [ -e {quote(str(stop))} ]; do {step}; done"
     busy = [subprocess.Popen(["bash", "-c", loop], stdout=subprocess.DEVNULL)
             for _ in range(os.cpu_count() or 1)]
-    cases = {"each with its defaults": ([], []),
-             "flat, at 997 Hz": (["--no-stacks"], ["-F", "997"]),
-             "whole stacks, at 997 Hz": ([], ["-F", "997", "--call-graph", "dwarf"])}
+    cases: dict[str, tuple[list[str], list[str]]] = {
+        "each with its defaults": ([], []),
+        "flat, at 997 Hz": (["--no-stacks"], ["-F", "997"]),
+        "whole stacks, at 997 Hz": ([], ["-F", "997", "--call-graph", "dwarf"])}
     try:
         for name, (ours, theirs) in cases.items():
             commands: list[list[str | Path]] = [[setting.bin / "optop", "--system-wide", *ours],

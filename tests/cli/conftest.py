@@ -138,10 +138,11 @@ def with_bpf(public, prefix):
 @pytest.fixture
 def record_script(spawn, start_operf):
     """Records shapes of tests/workloads/scripts, which begin only once operf has attached."""
-    def record(runtime, options, seconds=0, *shapes, flags=(), program=None, script=None):
+    def record(runtime, options, seconds=0, *shapes, flags=(), program=None, script=None,
+               warm_up=()):
         needs(runtime.program)
         target = spawn(program or runtime.program, *flags, script or runtime.shapes, seconds,
-                       "pause", *shapes, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+                       *warm_up, "pause", *shapes, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert target.stdout.readline() == "ready\n"
         operf = start_operf(*options, "--pid", target.pid)
         target.stdin.close()
@@ -184,9 +185,9 @@ def supported():
 
 @pytest.fixture
 def record_vm(record_script, supported, vm_programs):
-    def record(machine, *arguments, flags=()):
+    def record(machine, *arguments, **options):
         supported(machine)
-        return record_script(machine, *arguments, flags=flags)
+        return record_script(machine, *arguments, **options)
 
     return record
 

@@ -18,7 +18,8 @@ ELSEWHERE = (r"--fleet|src/main/java|instructions|--trigger-code-start=main|/usr
 
 
 def commands_in(page):
-    text = page.read_text()
+    """Fenced blocks are left out: they need a setting of their own, which other tests make."""
+    text = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
     shown = re.findall(rf"^    (?:\$ )?{TOOL}$", text, re.MULTILINE)
     if page.name == "from-perf.md":
         shown += re.findall(rf"^\|.*\| `{TOOL}` \|$", text, re.MULTILINE)

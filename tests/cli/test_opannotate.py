@@ -96,7 +96,7 @@ def test_the_totals_of_all_views_agree(build):
 def test_the_instructions_are_those_of_objdump(compiler, flags, options):
     objdump = re.sub(r"g(\+\+|cc)$", "objdump", compiler)
     needs(compiler, objdump)
-    source = WORKLOADS / ("containers.cc" if "++" in compiler else "shapes.c")
+    source = WORKLOADS / ("word_count.cc" if "++" in compiler else "shapes.c")
     run(compiler, "-O2", "-g", "-pthread", *flags, "-o", "program", source)
     functions = re.findall(r"^(\w+) \w+ [tTW] (?!_start)", run("nm", "-S", "program").stdout, re.M)
     start = 0x400000 if "-no-pie" in flags else 0
@@ -209,7 +209,8 @@ def test_a_terminal_gets_colour_and_no_control_characters_of_the_source(project)
     source.write_text(source.read_text().replace("\n", " /* \033]0;x\a */\n", 1))
     _, coloured = on_terminal("opannotate", "-s", "--own-code=off", "-i", "heavy")
     assert re.search(r"\033\[1;31m +\d+ 100.000 :SPIN", coloured) and "\033]" not in coloured
-    assert "\033" not in on_terminal("opannotate", "-s", "--own-code=off", "-i", "heavy", NO_COLOR="1")[1]
+    assert "\033" not in on_terminal("opannotate", "-s", "--own-code=off", "-i", "heavy",
+                                     NO_COLOR="1")[1]
     assert "\033[" not in annotate("-s", "-i", "heavy")
 
 

@@ -158,7 +158,8 @@ def test_batch_output_of_a_finished_recording_agrees_with_opreport():
     whole = run("optop", "-b", "--session-dir=day", "--rows=0").stdout.splitlines()
     assert whole[0].endswith("+ 10 min  Functions") and whole[1].startswith("58,200 samples")
     assert sum(float(line.split()[1]) for line in whole[3:-1]) == pytest.approx(100, abs=2)
-    top = run("opreport", "-l", "-n", "--no-fold", "--merge=all", "--session-dir=day").stdout.split()
+    top = run("opreport", "-l", "-n", "--no-fold", "--merge=all",
+              "--session-dir=day").stdout.split()
     assert float(whole[3].split()[0]) == pytest.approx(float(top[1]), abs=0.051)
 
     last = run("optop", "-b", "--session-dir=day", "--span=1m", "--view=threads").stdout

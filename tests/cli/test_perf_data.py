@@ -145,7 +145,7 @@ def test_a_rebuilt_binary_is_never_used_but_perfs_cache_is(record, split):
 
 @pytest.fixture
 def recording(build):
-    program = build("split-fixed", "split.c", "heavy.c", "-no-pie")
+    program = build("split-fixed", "split.c", "heavy.c", "-fno-pie", "-no-pie")
     made = perf_file.Recording()
     made.run(program)
     heavy = int(re.search(r"(\w+) T heavy", run("nm", program).stdout)[1], 16)

@@ -56,7 +56,8 @@ def test_a_lock(waits, with_bpf):
     run("operf", "--wall", waits, "holder")
     sections = summary()
     assert "waiting" in " ".join(sections["Time"]) and "lock" in sections["Waits"][0]
-    assert re.search(r"handle_request +\[waiting: lock\] in .*\n\d+% woken by flush_log, in thread logger",
+    assert re.search(r"handle_request +\[waiting: lock\] in .*\n"
+                     r"\d+% woken by flush_log, in thread logger",
                      "\n".join(sections["Functions"]))
     assert sections["Next"][0].startswith("opreport --wakers")
 
@@ -65,7 +66,8 @@ def test_a_lock(waits, with_bpf):
 def test_a_slow_python_function(with_bpf, options):
     run("operf", *options, DEBIANS[0].program, SOURCES / "names.py")
     sections = summary()
-    assert "memcmp" not in " ".join(sections["Functions"][:2]) or share(sections["Functions"][1]) < 5
+    hottest = sections["Functions"][:2]
+    assert "memcmp" not in " ".join(hottest) or share(hottest[1]) < 5
     assert "unique_names (names.py)" in sections["Functions"][0]
     assert not options or "unique_names (names.py)" in " ".join(sections["Hot path"])
     assert 'if row["name"] not in seen:' in sections["Lines"][0]

@@ -62,9 +62,11 @@ def test_exact_chains_under_each_collector(machine, record_vm, collector):
 @for_each()
 @pytest.mark.parametrize("tier", ["default", "interpreted"])
 def test_a_split_between_short_functions_and_their_lines(machine, record_vm, tier):
-    """By default both are inlined. The tolerance is 3 points, or 4.5 standard deviations."""
+    """By default both are inlined. The tolerance is 3 points, or 4.5 standard deviations.
+
+    Until the compiler has got to both functions, the true split is another."""
     record_vm(machine, ["-g", "--stack-size=8K", "-F", 7993], 0.9, "split",
-              flags=flags_for(machine, tier))
+              flags=flags_for(machine, tier), warm_up=["split"] * (tier == "default"))
     stacks = short_stacks()
     source = run("opannotate", "-s", "--search-dirs", SOURCES).stdout
     by_line = [int(re.search(rf"^ *(\d+) .*the {name} line", source, re.MULTILINE)[1])

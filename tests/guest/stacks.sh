@@ -67,9 +67,10 @@ record_on_arm64() {
     record reasons --wall "$programs/waits" reasons 3
     record holder --wall "$programs/waits" holder 2
     "$programs/waits" deadlock &
+    local deadlocked=$!
     sleep 2
-    record deadlock --wall --pid=$! --duration=2s
-    kill $!
+    record deadlock --wall --pid=$deadlocked --duration=2s
+    kill $deadlocked
 
     record_script python "method generator thread through_c" python3 -S "$programs/shapes.py"
     record_script ruby "fiber thread through_c" ruby --disable-gems "$programs/shapes.rb"
