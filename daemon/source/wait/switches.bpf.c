@@ -170,14 +170,15 @@ static void restart_account(const struct op_bpf_settings *settings, struct accou
 	account->born = now;
 }
 
-static struct account *open_account(const struct op_bpf_settings *settings,
-				    struct task_struct *task)
+static struct account *open_account(struct op_bpf_settings *settings, struct task_struct *task)
 {
 	struct account *account =
 		bpf_task_storage_get(&accounts, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
 	if (account)
 		restart_account(settings, account, task);
+	else
+		__sync_fetch_and_add(&settings->refused_accounts, 1);
 	return account;
 }
 
@@ -536,7 +537,7 @@ static bool belongs_to_target(const struct op_bpf_settings *settings, struct tas
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
 {
-	const struct op_bpf_settings *settings = get_settings();
+	struct op_bpf_settings *settings = get_settings();
 
 	if (!settings ||
 	    !(find_account(TASK_ARGUMENT(0)) || belongs_to_target(settings, TASK_ARGUMENT(0))))

@@ -342,6 +342,10 @@ static void end_census(struct switch_source *switches)
 				 .census_began_at = switches->census_at };
 
 	op_close(&switches->census_fd);
+	if (switches->programs.settings->refused_accounts)
+		op_notify(switches->notices, OP_WARNING,
+			  "the kernel had no memory to follow some threads, so their waits are "
+			  "missing");
 	switches->is_in_census = false;
 	switches->handle(switches->context, &end);
 	if (switches->is_last_census) {

@@ -21,6 +21,9 @@ struct op_bpf_settings {
 	__u32 active_threads;
 	__u32 earlier_active_threads;
 
+	/* How often the kernel had no memory for a thread's account. */
+	__u64 refused_accounts;
+
 	/* The collector's pid namespace, as the first census finds it. */
 	__u64 pid_namespace;
 	__u64 pid_level;
