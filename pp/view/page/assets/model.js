@@ -128,6 +128,21 @@ function functionTotals(tree, amounts, functionCount) {
   return totals;
 }
 
+/** Flags the sampled nodes of a function and of its callees, and all nodes above those. */
+function nodesTowardsCallees({ size, parent, function: ids }, { totalCount }, chosen) {
+  const flags = new Uint8Array(size);
+
+  for (let node = size - 1; node >= 0; node--) {
+    const above = parent[node];
+
+    if (totalCount[node] > 0 && (ids[node] === chosen || above !== NONE && ids[above] === chosen))
+      flags[node] = 1;
+    if (flags[node] && above !== NONE)
+      flags[above] = 1;
+  }
+  return flags;
+}
+
 /** The callers and the callees of a function by their ids, each counted once for a stack. */
 function neighbours(tree, amounts, chosen) {
   const callers = new Map();
@@ -154,7 +169,9 @@ function neighbours(tree, amounts, chosen) {
     return true;
   }
 
-  tree.walk(node => amounts.totalCount[node] > 0 && pass(node, 1), node => pass(node, -1));
+  const leadsThere = nodesTowardsCallees(tree, amounts, chosen);
+
+  tree.walk(node => leadsThere[node] && pass(node, 1), node => pass(node, -1));
   return { callers, callees };
 }
 
