@@ -13,6 +13,26 @@ import pytest
 import vms
 from support import BUILD, SANITIZED, TOP, WORKLOADS, needs, run, status, wait_until
 
+# But for those that use the daemon, the tests in these files see only their own programs, and need
+# no CPU to themselves. "./dev test" runs two of them at a time.
+SIDE_BY_SIDE = """branches brief_names compare configure drop_in elf_names exports foreign_elf
+    go_names html html_input jit lasting_names lines odb opannotate oparchive operf opgprof ophelp
+    opreport packed_dwarf perf_data read_faults released_formats report_choices script_runtimes
+    scripts session_format sizeless stacks summary toolchain_stacks triggers true_stacks
+    unnamed_code viewer_exports vm_runtimes vms""".split()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "side_by_side: may run while another test does")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if (item.path.stem.removeprefix("test_") in SIDE_BY_SIDE
+                and "daemon_dir" not in item.fixturenames):
+            item.add_marker("side_by_side")
+
 
 @pytest.fixture(scope="session")
 def public():
@@ -26,8 +46,8 @@ def public():
 @pytest.fixture(scope="session")
 def prefix(public):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
-    run("make", "-s", "-C", BUILD, "install", f"prefix={public / 'prefix'}", env=environment,
-        umask=0o022)
+    run("flock", BUILD, "make", "-s", "-C", BUILD, "install", f"prefix={public / 'prefix'}",
+        env=environment, umask=0o022)
     return public / "prefix"
 
 

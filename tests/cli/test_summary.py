@@ -43,7 +43,10 @@ def test_a_hot_loop(counted):
                               "Trust", "Next"]
     assert sections["Processes"] == ["100% word_count"]
     assert "count_words" in sections["Functions"][0]
-    assert "main > count_words" in sections["Hot path"][0] and len(sections["Hot path"]) <= 3
+
+    # The lines break at the largest drops in share, which differ from run to run.
+    path = " ".join(line.split(maxsplit=1)[1] for line in sections["Hot path"])
+    assert "main > count_words" in path and len(sections["Hot path"]) <= 3
     assert re.search(r"word_count.cc:\d+  counts\[word\]\+\+", sections["Lines"][0])
     assert share(sections["Lines"][0]) > 50
     assert re.search(r"samples, so shares are good to [\d.]+ points", sections["Trust"][0])
