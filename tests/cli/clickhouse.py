@@ -53,9 +53,14 @@ def free_ports(count: int) -> list[int]:
     return ports
 
 
-def accepts(port: int) -> bool:
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
+def is_serving(keeper_port: int) -> bool:
+    """ZooKeeper listens before it serves, and until then hangs up on its clients."""
+    try:
+        with socket.create_connection(("127.0.0.1", keeper_port), timeout=5) as client:
+            client.sendall(b"srvr")
+            return b"Mode: standalone" in client.makefile("rb").read()
+    except OSError:
+        return False
 
 
 class Server:
@@ -117,7 +122,10 @@ def running_replicas(home: Path) -> Iterator[list[Server]]:
     with ExitStack() as running:
         keeper = running.enter_context(subprocess.Popen(KEEPER, cwd=home))
         running.callback(keeper.kill)
-        while keeper.poll() is None and not accepts(keeper_port):
+        deadline = time.monotonic() + 120
+        while not is_serving(keeper_port):
+            if keeper.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError("ZooKeeper did not start")
             time.sleep(0.05)
         for replica in replicas:
             replica.start()
