@@ -52,6 +52,7 @@ struct op_host_module {
 	uint64_t base;
 	uint64_t size;
 	uint64_t generation; /* differs each time that it is loaded */
+	bool is_loading; /* it has its addresses, but cannot be described yet */
 };
 
 struct op_host_modules {

@@ -203,7 +203,7 @@ static void find_live_modules(struct op_recorded_host *host)
 		const struct op_host_module *recorded =
 			find_module(&host->beginning->modules, module->name);
 
-		if (recorded && recorded->base == module->base)
+		if (recorded && recorded->base == module->base && !module->is_loading)
 			op_vector_push(&host->live_modules, *module);
 	}
 }

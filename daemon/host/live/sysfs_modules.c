@@ -26,7 +26,7 @@ static uint64_t read_generation(const char *root, const char *name)
 }
 
 /* NAME SIZE USERS DEPENDENTS STATE ADDRESS [(TAINTS)] */
-static bool parse_line(char *line, struct op_host_module *module)
+static bool parse_line(const char *root, char *line, struct op_host_module *module)
 {
 	enum { NAME, SIZE, STATE = 4, ADDRESS, FIELDS };
 	char *fields[FIELDS];
@@ -39,11 +39,15 @@ static bool parse_line(char *line, struct op_host_module *module)
 	*module = (struct op_host_module){
 		.size = strtoull(fields[SIZE], NULL, 10),
 		.base = strtoull(fields[ADDRESS], NULL, 16),
+		.is_loading = strcmp(fields[STATE], "Loading") == 0,
 	};
 	snprintf(module->name, sizeof(module->name), "%s", fields[NAME]);
+	module->generation = read_generation(root, module->name);
 
-	/* A module that is still loading may not have all its files in sysfs yet. */
-	return module->base && module->size && strcmp(fields[STATE], "Loading") != 0;
+	/* It leaves sysfs, which sends its last uevent, just before it leaves the list. */
+	bool has_gone = !module->generation && strcmp(fields[STATE], "Unloading") == 0;
+
+	return module->base && module->size && !has_gone;
 }
 
 void op_sysfs_list_modules(const char *root, struct op_host_modules *modules)
@@ -53,10 +57,8 @@ void op_sysfs_list_modules(const char *root, struct op_host_modules *modules)
 	for (char *rest = text; rest;) {
 		struct op_host_module module;
 
-		if (!parse_line(strsep(&rest, "\n"), &module))
-			continue;
-		module.generation = read_generation(root, module.name);
-		op_vector_push(modules, module);
+		if (parse_line(root, strsep(&rest, "\n"), &module))
+			op_vector_push(modules, module);
 	}
 }
 

@@ -59,7 +59,7 @@ void op_kernel_code_check_modules(struct op_kernel_code *code)
 
 	/* Keep a new module at once, since it may be unloaded before its first sample is read. */
 	op_each (module, &code->modules) {
-		if (module->is_new && !is_first_look)
+		if (module->is_new && module->image && !is_first_look)
 			code->sink.keep(code->sink.context, module->image,
 					&(struct op_image_user){ 0 });
 	}
@@ -156,7 +156,7 @@ static const struct op_mapping *find_module(struct op_kernel_code *code, uint64_
 			NULL;
 
 	/* One module replaced another between two checks, so the sample could be in either. */
-	if (now && before && now->image != before->image)
+	if (now && before && before->image && now->image != before->image)
 		return NULL;
 	return now ?: before;
 }

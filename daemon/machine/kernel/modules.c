@@ -23,13 +23,14 @@ static struct op_live_image *create_image(const struct op_host *host,
 	return image;
 }
 
-static struct op_live_image *find_image(const struct op_modules *modules,
-					const struct op_host_module *load)
+static const struct op_loaded_module *find_known(const struct op_modules *modules,
+						 const struct op_host_module *load)
 {
 	op_each (known, modules) {
 		if (known->load.base == load->base && known->load.generation == load->generation &&
+		    known->load.is_loading == load->is_loading &&
 		    strcmp(known->load.name, load->name) == 0)
-			return known->image;
+			return known;
 	}
 	return NULL;
 }
@@ -42,10 +43,13 @@ bool op_modules_update(struct op_modules *modules, const struct op_host *host)
 
 	host->list_modules(host, &loads);
 	op_each (load, &loads) {
-		struct op_live_image *known = op_live_image_hold(find_image(modules, load));
-		struct op_loaded_module module = { *load, known ?: create_image(host, load),
-						   !known };
+		const struct op_loaded_module *known = find_known(modules, load);
+		struct op_loaded_module module = { .load = *load, .is_new = !known };
 
+		if (known)
+			module.image = op_live_image_hold(known->image);
+		else if (!load->is_loading)
+			module.image = create_image(host, load);
 		unchanged += !module.is_new;
 		op_vector_push(&updated, module);
 	}
@@ -65,21 +69,31 @@ static int compare_mappings(const void *left, const void *right)
 	return OP_COMPARE(a->start, b->start);
 }
 
+static void map_module(struct op_address_space *space, const struct op_loaded_module *module)
+{
+	const struct op_host_module *load = &module->load;
+
+	if (load->is_loading) {
+		op_vector_push(space, ((struct op_mapping){ .start = load->base,
+							    .end = load->base + load->size }));
+		return;
+	}
+	op_each (section, &module->image->sections) {
+		struct op_mapping mapping = { section->address, section->address + section->size,
+					      section->offset, 0,
+					      op_live_image_hold(module->image) };
+
+		op_vector_push(space, mapping);
+	}
+}
+
 struct op_address_space *op_modules_map(const struct op_modules *modules)
 {
 	struct op_address_space *space = op_new(struct op_address_space);
 
 	space->references = 1;
-	op_each (module, modules) {
-		op_each (section, &module->image->sections) {
-			struct op_mapping mapping = { section->address,
-						      section->address + section->size,
-						      section->offset, 0,
-						      op_live_image_hold(module->image) };
-
-			op_vector_push(space, mapping);
-		}
-	}
+	op_each (module, modules)
+		map_module(space, module);
 	op_vector_sort(space, compare_mappings);
 
 	/* Since Linux 6.4 the code of one module can lie between that of another and its data. */

@@ -6,7 +6,7 @@
 
 struct op_loaded_module {
 	struct op_host_module load;
-	struct op_live_image *image;
+	struct op_live_image *image; /* NULL while it is loading */
 	bool is_new; /* at the last update */
 };
 
@@ -18,7 +18,7 @@ struct op_modules {
 bool op_modules_update(struct op_modules *modules, const struct op_host *host);
 void op_modules_deinit(struct op_modules *modules);
 
-/* The code sections of them all, for the caller to release. */
+/* The code sections of them all, for the caller to release. Loading ones map to no image. */
 struct op_address_space *op_modules_map(const struct op_modules *modules);
 
 /* Whether the module is still loaded, and has not been reloaded since its image was made. */
