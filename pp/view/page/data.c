@@ -133,8 +133,7 @@ static void sort_slices(struct builder *builder)
 		op_vector_sort(&builder->sides[i].slices, compare_slices);
 }
 
-/* Samples come mostly in the order of time. If one is not merged with its like, the page adds them.
- */
+/* Samples come mostly in time order. The page adds up any that are not merged here. */
 static void add_amount(struct side *side, const struct subject_key *key, uint32_t slice,
 		       struct op_amount amount)
 {
