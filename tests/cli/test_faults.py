@@ -16,7 +16,7 @@ from support import (AS_NOBODY, cpu_seconds, ledger, needs_root, run, samples_by
 
 pytestmark = needs_root
 
-KILL_ROUNDS = 10
+KILL_ROUNDS = 20
 KILLED_SESSIONS = int(os.environ.get("OPSCOPE_KILL_ROUNDS", KILL_ROUNDS)) // KILL_ROUNDS
 
 
