@@ -44,38 +44,27 @@ distclean-local:
 dist_doc_DATA = \
 	README \
 	doc/always-on.md \
-	doc/annotate.md \
 	doc/architecture.md \
-	doc/archives.md \
-	doc/branches.md \
 	doc/call-stacks.md \
 	doc/comparing.md \
 	doc/concepts.md \
 	doc/contributing.md \
-	doc/counting.md \
-	doc/daemonrc.md \
-	doc/event-files.md \
 	doc/events.md \
-	doc/exports.md \
-	doc/fleet-schema.md \
 	doc/fleet.md \
-	doc/from-oprofile.md \
-	doc/from-perf.md \
+	doc/formats.md \
+	doc/installing.md \
+	doc/languages.md \
+	doc/migrating.md \
 	doc/names.md \
-	doc/page.md \
 	doc/page.png \
-	doc/optop.md \
 	doc/performance.md \
 	doc/recording.md \
 	doc/reports.md \
-	doc/scripts.md \
 	doc/security.md \
 	doc/session-format.md \
-	doc/triggers.md \
+	doc/sharing.md \
 	doc/troubleshooting.md \
 	doc/tutorial.md \
-	doc/upgrading.md \
-	doc/vms.md \
 	doc/wall-time.md
 
 EXTRA_DIST = $(page_files) $(bpf_sources) $(bpf_headers) .eslintrc.json dev tests/bench tests/cli tests/lint tests/workloads \

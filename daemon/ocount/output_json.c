@@ -1,4 +1,4 @@
-/* Writes each block as a line of JSON. doc/counting.md has the schema; only add fields to it. */
+/* Writes each block as a line of JSON. doc/formats.md has the schema; only add fields to it. */
 #include <inttypes.h>
 
 #include "daemon/ocount/output.h"

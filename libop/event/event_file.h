@@ -1,4 +1,4 @@
-/* Reads a CPU type's events and unit_masks files. doc/event-files.md has the grammar. */
+/* Reads a CPU type's events and unit_masks files. doc/formats.md has the grammar. */
 #ifndef LIBOP_EVENT_EVENT_FILE_H
 #define LIBOP_EVENT_EVENT_FILE_H
 

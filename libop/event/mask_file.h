@@ -1,4 +1,4 @@
-/* The lines of a unit_masks file. doc/event-files.md has the grammar. */
+/* The lines of a unit_masks file. doc/formats.md has the grammar. */
 #ifndef LIBOP_EVENT_MASK_FILE_H
 #define LIBOP_EVENT_MASK_FILE_H
 

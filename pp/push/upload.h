@@ -23,7 +23,7 @@ struct op_uploader {
 
 void op_uploader_deinit(struct op_uploader *uploader);
 
-/* An upload can safely be repeated, whether or not it succeeded; see doc/fleet-schema.md. */
+/* An upload can safely be repeated, whether or not it succeeded; see doc/formats.md. */
 int op_upload_windows(struct op_uploader *uploader, const struct op_window_range *range,
 		      struct op_error *err);
 

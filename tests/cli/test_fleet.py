@@ -234,7 +234,7 @@ def test_comparisons_and_every_format(three_hosts):
 @needs_root
 def test_the_manuals_sql_gives_the_same_numbers(three_hosts):
     fleet, _ = three_hosts
-    sql = re.search(r"^    SELECT.*?LIMIT 10$", (TOP / "doc/fleet-schema.md").read_text(),
+    sql = re.search(r"^    SELECT.*?LIMIT 10$", (TOP / "doc/formats.md").read_text(),
                     re.DOTALL | re.MULTILINE)[0]
     heavy = sum(count for key, count in functions(fleet.option).items()
                 if key[-2:] == ("heavy", "samples"))

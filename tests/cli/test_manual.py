@@ -21,7 +21,7 @@ def commands_in(page):
     """Fenced blocks are left out: they need a setting of their own, which other tests make."""
     text = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
     shown = re.findall(rf"^    (?:\$ )?{TOOL}$", text, re.MULTILINE)
-    if page.name == "from-perf.md":
+    if page.name == "migrating.md":
         shown += re.findall(rf"^\|.*\| `{TOOL}` \|$", text, re.MULTILINE)
     return [command for command in shown if not re.search(ELSEWHERE, command)]
 
@@ -56,7 +56,7 @@ def test_the_commands_run(page, here, daemon_dir, spawn, waits):
     else:
         for _ in range(2):
             run("operf", "-g", "./program")
-    if page.name == "archives.md":
+    if page.name == "sharing.md":
         shutil.move("oprofile_data", "ours")
         shutil.copy(odb.write(here / "program", [(0x1100, 5)], machine=odb.Machine(order=">"),
                               leaf="CPU_CYCLES.150000.0.all.all.all"), here)

@@ -1,4 +1,4 @@
-/* The tables of a fleet, which doc/fleet-schema.md describes. */
+/* The tables of a fleet, which doc/formats.md describes. */
 #ifndef PP_SOURCE_FLEET_SCHEMA_H
 #define PP_SOURCE_FLEET_SCHEMA_H
 

@@ -1,4 +1,4 @@
-/* CSV has a line for each column of each function or address. doc/exports.md lists the fields. */
+/* CSV has a line for each column of each function or address. doc/formats.md lists the fields. */
 #include <inttypes.h>
 #include <math.h>
 

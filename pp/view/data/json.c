@@ -1,5 +1,5 @@
 /*
- * Writes the profile as one JSON object. doc/exports.md gives its shape, to which members may only
+ * Writes the profile as one JSON object. doc/formats.md gives its shape, to which members may only
  * be added.
  */
 #include "libutil/json.h"
