@@ -10,6 +10,7 @@ from pathlib import Path
 
 import always_on
 import answers
+import cost
 import flat
 import fleet
 import guided
@@ -27,7 +28,8 @@ import wall
 import whole
 from setting import Setting
 
-SUITES = {"flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
+SUITES = {"slowdown": cost.run_slowdown, "cost": cost.run_short, "long-cost": cost.run_long,
+          "flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
           "whole": whole.run, "long-stacks": stacks.run_long,
           "triggers": triggers.run, "page": page.run,
           "week": always_on.run_week, "service": always_on.run_service,

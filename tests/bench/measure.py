@@ -5,10 +5,12 @@ import re
 import shlex
 import subprocess
 import tempfile
+import threading
 import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence, Union
+from typing import Iterator, Sequence, Union
 
 Command = Sequence[Union[str, Path]]
 
@@ -35,9 +37,30 @@ def memory_now(pid: int, with_rings: bool = True) -> int:
 
 def kernel_memory(pid: int) -> int:
     """What the kernel holds for it: its perf_event rings, and its BPF maps and programs."""
-    details = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    details = ""
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with suppress(FileNotFoundError):
+            details += path.read_text()
     rings = memory_now(pid) - memory_now(pid, with_rings=False)
     return rings + sum(map(int, re.findall(r"memlock:\s+(\d+)", details)))
+
+
+@contextmanager
+def watching_memory(pid: int) -> Iterator[list[int]]:
+    """Gives a list that fills with the process's memory besides its rings."""
+    readings, is_over = [0], threading.Event()
+
+    def watch() -> None:
+        while not is_over.wait(0.25):
+            readings.append(memory_now(pid, with_rings=False))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield readings
+    finally:
+        is_over.set()
+        watcher.join()
 
 
 def cpu_now(pid: int) -> float:

@@ -18,12 +18,20 @@ def kilobytes(size: float) -> str:
     return f"{size / 2**10:,.0f} KB"
 
 
+def print_row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def print_heading(title: str, labels: list[str], figures: list[str]) -> None:
+    print(f"\n{title}\n")
+    print_row(*labels, *figures)
+    print("|" + "---|" * len(labels) + "--:|" * len(figures))
+
+
 class Table:
     def __init__(self, title: str, beside: str = "perf") -> None:
         self.missed = 0
-        print(f"\n{title}\n")
-        print(f"| Measure | Workload | opscope | {beside} | Ratio | Target |")
-        print("|---|---|--:|--:|--:|---|")
+        print_heading(title, ["Measure", "Workload"], ["opscope", beside, "Ratio", "Target"])
 
     def compare(self, measure: str, workload: str, ours: Sequence[float], theirs: Sequence[float],
                 show: Show, limit: float) -> None:
@@ -37,4 +45,4 @@ class Table:
         return target if met else f"{target} MISSED"
 
     def row(self, *cells: str) -> None:
-        print("| " + " | ".join([*cells, *[""] * (6 - len(cells))]) + " |", flush=True)
+        print_row(*cells, *[""] * (6 - len(cells)))

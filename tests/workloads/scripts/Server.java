@@ -1,4 +1,5 @@
 // An HTTP server and its clients. usage: java Server.java SECONDS. It prints when each round ends.
+// "java Server.java serve" has no clients. It prints an address, and ends with its input.
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
@@ -53,6 +54,12 @@ public class Server {
         server.start();
 
         String start = "http://127.0.0.1:" + server.getAddress().getPort() + "/?";
+        if (arguments[0].equals("serve")) {
+            System.out.println(start + 10);
+            System.in.readAllBytes();
+            System.exit(0);
+        }
+
         long stop = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
         while (System.nanoTime() < stop) {
             for (int lowest = 0; lowest < 20; lowest++) {

@@ -2,12 +2,16 @@
 
 Repeats a piece of real work, and prints the time at which each round ends. With a file, it writes
 there which function it has seen call which.
+
+"real_work.py serve WORKERS" serves Django's page instead. It prints the address, and ends with its
+input.
 """
 
 import inspect
 import io
 import json
 import os
+import signal
 import sys
 import tempfile
 import time
@@ -18,7 +22,7 @@ PAGE = """{% for book in books %}<tr><td>{{ book.title|title }}</td>
 urlpatterns = []
 
 
-def serve_django():
+def make_application():
     """A request goes through the usual middleware, the ORM and a template."""
     import django
     from django.conf import settings
@@ -54,7 +58,11 @@ def serve_django():
         return http.HttpResponse(page.render({"books": books}, request))
 
     urlpatterns.append(urls.path("books/<int:least>/", list_books))
-    application = WSGIHandler()
+    return WSGIHandler()
+
+
+def use_django():
+    application = make_application()
 
     def check_status(status, _headers):
         assert status.startswith("200"), status
@@ -107,14 +115,29 @@ def note_edges(edges):
 
 
 def work(kind, seconds):
-    one_round = {"django": serve_django, "pandas": use_pandas, "mypy": use_mypy}[kind]()
+    one_round = {"django": use_django, "pandas": use_pandas, "mypy": use_mypy}[kind]()
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         one_round()
         print(time.monotonic(), flush=True)
 
 
+def serve(worker_count):
+    from wsgiref import simple_server
+
+    simple_server.WSGIRequestHandler.log_message = lambda *_: None
+    server = simple_server.make_server("127.0.0.1", 0, make_application())
+    workers = [os.fork() or server.serve_forever() for _ in range(worker_count)]
+    print(f"http://127.0.0.1:{server.server_port}/books/100/", flush=True)
+    sys.stdin.read()
+    for worker in workers:
+        os.kill(worker, signal.SIGTERM)
+
+
 def main():
+    if sys.argv[1] == "serve":
+        serve(int(sys.argv[2]))
+        return
     edges = set()
     if len(sys.argv) > 3:
         sys.setprofile(note_edges(edges))
