@@ -9,6 +9,12 @@
 #include "libop/unwind/rules/exidx.h"
 #include "libop/unwind/rules/go.h"
 
+/* Where a frame is in its image. */
+struct op_frame_place {
+	uint64_t offset; /* on 32-bit Arm, a return address keeps its Thumb bit */
+	bool was_called; /* the offset is a return address */
+};
+
 /* The ways to a row. All but the first read the code. */
 enum op_unwind_method {
 	OP_BY_TABLE, /* CFI, Go's table or Arm's; also PLT stubs and signal trampolines */
