@@ -270,6 +270,16 @@ void op_collector_start(struct op_collector *collector)
 	read_coverage(collector);
 }
 
+void op_collector_restart_run(struct op_collector *collector)
+{
+	op_recorder_restart_run(collector->recorder);
+}
+
+void op_collector_cancel(struct op_collector *collector)
+{
+	op_recorder_cancel(collector->recorder);
+}
+
 static void stop_sampling(struct op_collector *collector)
 {
 	if (collector->wall)

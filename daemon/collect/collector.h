@@ -39,6 +39,12 @@ void op_collector_track(struct op_collector *collector);
 /* Samples, tracking first if need be. */
 void op_collector_start(struct op_collector *collector);
 
+/* Leaves the time so far out of the run. Call it before the first op_collector_start. */
+void op_collector_restart_run(struct op_collector *collector);
+
+/* After a failed start: takes the run out of the session. Only destroy may follow. */
+void op_collector_cancel(struct op_collector *collector);
+
 /* Stops sampling, and goes on tracking. */
 void op_collector_pause(struct op_collector *collector);
 

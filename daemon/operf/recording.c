@@ -250,9 +250,17 @@ static int release_command(struct recording *recording, struct op_error *err)
 	return op_child_release(&recording->child, name, err);
 }
 
+/* Reports take a time without samples for one in which the target slept. The delay is not that. */
+static void leave_out_delay(struct recording *recording)
+{
+	if (recording->request->delay_ns && !recording->has_sampled)
+		op_collector_restart_run(recording->collector);
+}
+
 static void start_or_pause(struct recording *recording)
 {
 	if (!recording->watch.is_paused) {
+		leave_out_delay(recording);
 		op_collector_start(recording->collector);
 		recording->has_sampled = true;
 		return;
@@ -398,6 +406,7 @@ static void collect(struct recording *recording)
 			break;
 		show_status(recording, now);
 	}
+	leave_out_delay(recording);
 	op_collector_stop(recording->collector);
 	stop_listening(recording);
 	recording->stopped_at = now;
@@ -551,6 +560,8 @@ int op_record(const struct op_recording_request *request)
 
 	if (started)
 		collect(&recording);
+	else if (recording.collector)
+		op_collector_cancel(recording.collector);
 
 	bool failed = !started || finish(&recording, &err) < 0;
 	bool exec_failed = !started && recording.child.released && !recording.child.pid;

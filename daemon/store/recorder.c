@@ -389,6 +389,31 @@ void op_recorder_request(struct op_recorder *recorder, const struct op_recorder_
 	op_worker_submit(recorder->worker, run_request, copy);
 }
 
+static void restart_run(void *context, void *argument)
+{
+	struct op_recorder *recorder = context;
+	auto_free uint64_t *start_ns = argument;
+
+	/* The manifest is written again with the first window. */
+	if (recorder->session && !op_session_writer_is_writing(recorder->session))
+		op_session_writer_run(recorder->session)->start_ns = *start_ns;
+}
+
+void op_recorder_restart_run(struct op_recorder *recorder)
+{
+	uint64_t *start_ns = op_new(uint64_t);
+
+	*start_ns = op_clock_ns(CLOCK_REALTIME);
+	op_worker_submit(recorder->worker, restart_run, start_ns);
+}
+
+void op_recorder_cancel(struct op_recorder *recorder)
+{
+	op_worker_wait(recorder->worker);
+	if (recorder->session)
+		op_session_writer_cancel(recorder->session);
+}
+
 int op_recorder_finish(struct op_recorder *recorder, uint64_t command_cpu_ns, struct op_error *err)
 {
 	op_worker_wait(recorder->worker);

@@ -46,6 +46,12 @@ struct op_recorder_health {
 
 struct op_recorder_health op_recorder_health(struct op_recorder *recorder);
 
+/* Moves the start of the run to now, unless it has a window already. */
+void op_recorder_restart_run(struct op_recorder *recorder);
+
+/* After a failed start: leaves the session as it was before this run. Only destroy may follow. */
+void op_recorder_cancel(struct op_recorder *recorder);
+
 /* Waits for the thread, ends the run and syncs. command_cpu_ns may be 0. */
 int op_recorder_finish(struct op_recorder *recorder, uint64_t command_cpu_ns, struct op_error *err);
 

@@ -37,6 +37,8 @@ def test_a_failing_command_keeps_its_status_and_its_profile(split, ending, statu
 
 @pytest.mark.parametrize("arguments, status, cause", [
     (["no-such-command"], 127, "cannot run no-such-command"),
+    (["--append", "./no-such-command"], 127, "cannot run ./no-such-command"),
+    (["--append", "--trigger-code-start=absent", "touch", "ran"], 125, "no function"),
     (["/etc/passwd"], 126, "Permission denied"),
     (["-e", "cylces", "touch", "ran"], 125, "did you mean cycles?"),
     (["-e", "cpu-clock:5", "touch", "ran"], 125, "at least 10000"),
@@ -121,6 +123,16 @@ def test_delay_and_duration_choose_a_stretch(split, tasks):
     counts = samples_by_symbol()
     assert counts["heavy"] > 50 and "first" not in counts and "second" not in counts
     assert "waiting for the command" in said and "cover only" not in said
+
+
+def test_the_delay_is_not_reported_as_time_asleep(split):
+    # The first windows after the delay have no samples, and so are not stored.
+    began = time.monotonic()
+    run("operf", "--delay=500ms", "--window=20ms", "sh", "-c", f"sleep 0.7; {split} 0.1")
+    elapsed = time.monotonic() - began
+    summary = run("opreport", "--summary").stdout
+    number, unit = re.search(r"CPU time in (\S+) (m?s)", summary).groups()
+    assert 0.1 < float(number) / (1000 if unit == "ms" else 1) < elapsed - 0.45
 
 
 def test_duration_leaves_an_attached_process_running(spawn, split):

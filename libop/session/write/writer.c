@@ -544,6 +544,17 @@ int op_session_writer_merge(struct op_session_writer *writer, size_t first, size
 	return commit(writer, &changed, err);
 }
 
+void op_session_writer_cancel(struct op_session_writer *writer)
+{
+	struct op_error ignored;
+
+	if (writer->progress.run)
+		return;
+	op_run_deinit(op_session_writer_run(writer));
+	writer->manifest.runs.count--;
+	op_session_writer_save_run(writer, &ignored);
+}
+
 int op_session_writer_finish(struct op_session_writer *writer, uint64_t end_ns,
 			     struct op_error *err)
 {

@@ -66,6 +66,9 @@ int op_session_writer_drop(struct op_session_writer *writer, size_t count, struc
 int op_session_writer_merge(struct op_session_writer *writer, size_t first, size_t count,
 			    uint64_t resolution_ns, int images_fd, struct op_error *err);
 
+/* Takes the run out of the session again, if it has no windows. Only destroy may follow. */
+void op_session_writer_cancel(struct op_session_writer *writer);
+
 /* Ends the run and syncs everything. */
 int op_session_writer_finish(struct op_session_writer *writer, uint64_t end_ns,
 			     struct op_error *err);
