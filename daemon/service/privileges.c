@@ -14,9 +14,7 @@
 
 /* Before Linux 5.9, CAP_SYS_ADMIN is needed in place of these. */
 #define NEWER (BIT(CAP_PERFMON) | BIT(CAP_CHECKPOINT_RESTORE))
-#define ALWAYS                                                               \
-	(NEWER | BIT(CAP_SYSLOG) | BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_PTRACE) | \
-	 BIT(CAP_DAC_READ_SEARCH))
+#define ALWAYS (NEWER | BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_PTRACE) | BIT(CAP_DAC_READ_SEARCH))
 
 static uint64_t permitted_now(void)
 {
@@ -74,17 +72,31 @@ static bool join_group(gid_t group)
 	return setgroups((size_t)count + 1, groups) == 0;
 }
 
-static uint64_t choose(const struct op_session_dir *dir, bool uses_bpf, uint64_t permitted)
+/* Within RLIMIT_NICE, a thread can raise its priority without CAP_SYS_NICE. */
+static bool raise_priority_limit(void)
 {
 	const struct rlimit niceness = { 20 - OP_DRAINING_NICENESS, 20 - OP_DRAINING_NICENESS };
 	struct rlimit allowed = { 0 };
-	uint64_t kept = ALWAYS | (uses_bpf ? BIT(CAP_BPF) : 0);
+
+	getrlimit(RLIMIT_NICE, &allowed);
+	return allowed.rlim_cur >= niceness.rlim_cur || setrlimit(RLIMIT_NICE, &niceness) == 0;
+}
+
+static uint64_t choose(const struct op_session_dir *dir, const struct op_plan *plan,
+		       uint64_t permitted)
+{
+	uint64_t kept = ALWAYS;
 	struct stat top;
 
+	if (op_plan_uses_bpf(plan))
+		kept |= BIT(CAP_BPF);
+	if (op_plan_samples_kernel(plan))
+		kept |= BIT(CAP_SYSLOG);
 	if ((permitted & BIT(CAP_SYS_ADMIN)) && needs_admin(permitted))
 		kept |= BIT(CAP_SYS_ADMIN);
-	getrlimit(RLIMIT_NICE, &allowed);
-	if (allowed.rlim_cur < niceness.rlim_cur && setrlimit(RLIMIT_NICE, &niceness) < 0)
+
+	/* The collector raises its priority only if samples come with copies of stacks. */
+	if (plan->stack_size && !raise_priority_limit())
 		kept |= BIT(CAP_SYS_NICE);
 	if (dir->ownership.group_reads && !join_group(dir->ownership.group))
 		kept |= BIT(CAP_CHOWN);
@@ -93,9 +105,10 @@ static uint64_t choose(const struct op_session_dir *dir, bool uses_bpf, uint64_t
 	return kept & permitted;
 }
 
-int op_drop_privileges(const struct op_session_dir *dir, bool uses_bpf, struct op_error *err)
+int op_drop_privileges(const struct op_session_dir *dir, const struct op_plan *plan,
+		       struct op_error *err)
 {
-	uint64_t kept = choose(dir, uses_bpf, permitted_now());
+	uint64_t kept = choose(dir, plan, permitted_now());
 
 	/* Even if the bounding set stays, no_new_privs keeps an exec from gaining capabilities. */
 	for (int capability = 0; capability < 64; capability++) {

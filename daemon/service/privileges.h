@@ -2,9 +2,11 @@
 #ifndef DAEMON_SERVICE_PRIVILEGES_H
 #define DAEMON_SERVICE_PRIVILEGES_H
 
+#include "daemon/source/perf/plan.h"
 #include "libop/session/write/directory.h"
 
 /* Capabilities are per thread, so call this before starting any other thread. */
-int op_drop_privileges(const struct op_session_dir *dir, bool uses_bpf, struct op_error *err);
+int op_drop_privileges(const struct op_session_dir *dir, const struct op_plan *plan,
+		       struct op_error *err);
 
 #endif

@@ -64,7 +64,7 @@ static int set_up(struct service *service, struct op_error *err)
 	    op_plan_init(&service->plan, &request->settings, system, &service->notices, err) < 0 ||
 	    !(service->dir = op_session_dir_open(request->session_dir, &ownership, err)) ||
 	    listen_for_clients(service, err) < 0 ||
-	    op_drop_privileges(service->dir, op_plan_uses_bpf(&service->plan), err) < 0)
+	    op_drop_privileges(service->dir, &service->plan, err) < 0)
 		return -1;
 
 	struct op_collector_options options = {

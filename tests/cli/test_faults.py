@@ -102,13 +102,20 @@ def capabilities(pid):
     return {bit for bit in range(64) if int(min(found), 16) >> bit & 1}
 
 
-@pytest.mark.parametrize("options, needs_bpf", [(["--runtimes=none"], False), ([], True),
-                                                (["--callgraph=1", "--runtimes=none"], True)])
-def test_the_daemon_keeps_few_capabilities(start_daemon, options, needs_bpf):
-    dac_read_search, ipc_lock, sys_ptrace, sys_nice, syslog, perfmon, bpf, checkpoint_restore = \
-        2, 14, 19, 23, 34, 38, 39, 40
-    always = {dac_read_search, ipc_lock, sys_ptrace, sys_nice, syslog, perfmon, checkpoint_restore}
-    assert capabilities(start_daemon(*options).pid) <= always | ({bpf} if needs_bpf else set())
+@pytest.mark.parametrize("options, disabled, extra", [
+    ("", "", {"bpf", "syslog"}),
+    ("--runtimes=none", "", {"syslog"}),
+    ("--runtimes=none --events=cpu-clock:1000000:0:0:1", "", set()),
+    ("--runtimes=none --callgraph=1", "", {"bpf", "syslog", "sys_nice"}),
+    ("--runtimes=none --callgraph=1 --unwind=fp", "", {"syslog"}),
+    ("--callgraph=1", "bpf", {"syslog", "sys_nice"})])
+def test_the_daemon_keeps_few_capabilities(start_daemon, monkeypatch, options, disabled, extra):
+    numbers = {"dac_read_search": 2, "ipc_lock": 14, "sys_ptrace": 19, "sys_nice": 23, "syslog": 34,
+               "perfmon": 38, "bpf": 39, "checkpoint_restore": 40}
+    always = {"dac_read_search", "ipc_lock", "sys_ptrace", "perfmon", "checkpoint_restore"}
+    monkeypatch.setenv("OPSCOPE_DISABLE", disabled)
+    kept = capabilities(start_daemon(*options.split()).pid)
+    assert kept <= {numbers[name] for name in always | extra}
 
 
 def test_the_units_capabilities_name_other_users_hidden_programs(start_daemon, here, build, spawn):

@@ -108,6 +108,17 @@ def test_a_probe_leaves_other_processes_of_the_program_alone(probed, spawn):
     assert run("operf", "-e", "probe:./copy:work", *peek).stdout == run(*peek).stdout
 
 
+def permitted(pid):
+    return int(re.search(r"CapPrm:\s+(\w+)", Path(f"/proc/{pid}/status").read_text())[1], 16)
+
+
+def removers(session_dir):
+    """The processes that wait to remove probes. They have the arguments of their collector."""
+    found = run("sh", "-c", "grep -lx remove-probes /proc/[0-9]*/comm | sed s/comm/cmdline/ | "
+                f"xargs -r grep -lF {session_dir}", status=None).stdout
+    return re.findall(r"\d+", found)
+
+
 def test_the_daemon_takes_both_from_daemonrc(probed, daemon_dir):
     shutil.copy(probed, "copy")
     run("opcontrol", "--event=probe:copy:shop::sell(int, long)", f"--event={GETPPID}",
@@ -116,6 +127,9 @@ def test_the_daemon_takes_both_from_daemonrc(probed, daemon_dir):
     pid = re.search(r"pid (\d+)", status())[1]
     run("./copy")
     assert our_probes(pid)
+    cap_bpf = 1 << 39
+    assert not permitted(pid) & cap_bpf
+    assert [permitted(remover) for remover in removers(daemon_dir)] == [0]
     run("opcontrol", "--shutdown")
     assert not our_probes(pid)
     assert samples_by_symbol(f"event:{GETPPID}", "image:copy") == {"getppid": 300}

@@ -203,7 +203,7 @@ static void create_captures(struct op_live_source *live, const struct op_plan *p
 
 	if (plan->may_capture)
 		source->capture = op_capture_create(plan->stack_size, OP_SECOND / rate);
-	if (plan->reads_scripts && !op_is_disabled("bpf") && !op_plan_is_all_traced(plan))
+	if (op_plan_captures_scripts(plan))
 		source->scripts = op_script_capture_create(
 			plan->longest_chain, rate, live->sampler.rings.feeds.count / OP_RING_ROLES);
 	if (source->capture && source->scripts && op_plan_follows_tasks(plan) &&

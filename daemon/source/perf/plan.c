@@ -106,6 +106,24 @@ bool op_plan_samples_kernel(const struct op_plan *plan)
 	return false;
 }
 
+bool op_plan_captures_scripts(const struct op_plan *plan)
+{
+	return plan->reads_scripts && !op_is_disabled("bpf") && !op_plan_is_all_traced(plan);
+}
+
+bool op_plan_uses_bpf(const struct op_plan *plan)
+{
+#ifdef HAVE_BPF
+	bool follows_switches = plan->is_wall_time && plan->stack_size &&
+				op_plan_samples_kernel(plan) && !op_is_disabled("bpf");
+
+	return follows_switches || plan->may_capture || op_plan_captures_scripts(plan);
+#else
+	(void)plan;
+	return false;
+#endif
+}
+
 static void add_sample_fields(const struct op_plan *plan, struct perf_event_attr *attr)
 {
 	attr->sample_type |= PERF_SAMPLE_IP;

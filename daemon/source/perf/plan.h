@@ -58,10 +58,11 @@ bool op_plan_is_all_traced(const struct op_plan *plan);
 
 bool op_plan_samples_kernel(const struct op_plan *plan);
 
-static inline bool op_plan_uses_bpf(const struct op_plan *plan)
-{
-	return plan->is_wall_time || plan->may_capture || plan->reads_scripts;
-}
+/* Whether BPF is to read the frames of running scripts. It does so without stacks too. */
+bool op_plan_captures_scripts(const struct op_plan *plan);
+
+/* Whether the collector may load a BPF program, now or when a script or a deep stack turns up. */
+bool op_plan_uses_bpf(const struct op_plan *plan);
 
 /* Otherwise the events are on the CPUs. Those on a task add to the cost of each of its switches. */
 static inline bool op_plan_follows_tasks(const struct op_plan *plan)

@@ -1,9 +1,12 @@
 #include "daemon/source/perf/uprobes.h"
 
 #include <inttypes.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "libop/event/tracefs.h"
@@ -99,6 +102,18 @@ static void close_all_but(int first_fd, int second_fd)
 	}
 }
 
+/* The owner of the file of definitions needs no capability to remove one. */
+static void drop_capabilities(int tracefs_fd)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct stat status;
+
+	if (fstatat(tracefs_fd, DEFINITIONS, &status, 0) == 0 && status.st_uid == geteuid() &&
+	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
+		syscall(SYS_capset, &header, none);
+}
+
 __attribute__((noreturn)) static void run_remover(int tracefs_fd, int socket_fd, const char *group)
 {
 	sigset_t all;
@@ -106,6 +121,7 @@ __attribute__((noreturn)) static void run_remover(int tracefs_fd, int socket_fd,
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
+	drop_capabilities(tracefs_fd);
 	prctl(PR_SET_NAME, "remove-probes");
 	close_all_but(tracefs_fd, socket_fd);
 	TEMP_FAILURE_RETRY(read(socket_fd, &nothing, 1));
