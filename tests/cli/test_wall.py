@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -240,6 +241,25 @@ def test_the_whole_system_folds_threads_that_never_ran(with_bpf, hung, waits):
     assert_lock_holder(waits)
     assert " left\n" not in run("opreport", "--by=thread", waits).stdout
     assert " left\n" in run("opreport", "--by=thread", "thread:*", waits).stdout
+
+
+def fake_a_refused_account(pid, period):
+    """Sets the count in the daemon's struct op_bpf_settings, which it has mapped."""
+    period_offset, count_offset = 8, 56
+    maps = re.findall(r"^(\w+)-\w+ rw-s .*bpf-map$", Path(f"/proc/{pid}/maps").read_text(), re.M)
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        for start in (int(address, 16) for address in maps):
+            if os.pread(memory.fileno(), 8, start + period_offset) == struct.pack("Q", period):
+                os.pwrite(memory.fileno(), struct.pack("Q", 1), start + count_offset)
+
+
+def test_threads_that_were_missed_are_told_of_in_one_session_only(with_bpf, start_daemon):
+    daemon = start_daemon("--wall", "--runtimes=none", "--frequency=100")
+    fake_a_refused_account(daemon.pid, period=10_000_000)
+    run("opcontrol", "--save=first")
+    run("opcontrol", "--shutdown")
+    assert "no memory to follow" in run("opreport", "--stats", "session:first").stderr
+    assert "no memory to follow" not in run("opreport", "--stats").stderr
 
 
 def test_the_daemon_keeps_wall_time_by_the_clock_and_in_archives(with_bpf, daemon_dir, hung):

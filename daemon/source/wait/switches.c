@@ -24,6 +24,7 @@ struct switch_source {
 	struct op_notices *notices;
 	bool is_started;
 	bool has_started_before;
+	uint64_t refused_accounts; /* the programs' count at the end of the last census */
 
 	/* The census under way. */
 	bool is_in_census;
@@ -335,6 +336,18 @@ static void open_census(struct switch_source *switches)
 			  "%s; some wall time is in a later window than it should be", err.message);
 }
 
+/* Only new refusals count, since the earlier ones may belong to a session that is over. */
+static void tell_of_refused_accounts(struct switch_source *switches)
+{
+	uint64_t refused = switches->programs.settings->refused_accounts;
+
+	if (refused != switches->refused_accounts)
+		op_notify(switches->notices, OP_WARNING,
+			  "the kernel had no memory to follow some threads, so their waits are "
+			  "missing");
+	switches->refused_accounts = refused;
+}
+
 static void end_census(struct switch_source *switches)
 {
 	struct op_record end = { .kind = OP_RECORD_CENSUS_END,
@@ -342,10 +355,7 @@ static void end_census(struct switch_source *switches)
 				 .census_began_at = switches->census_at };
 
 	op_close(&switches->census_fd);
-	if (switches->programs.settings->refused_accounts)
-		op_notify(switches->notices, OP_WARNING,
-			  "the kernel had no memory to follow some threads, so their waits are "
-			  "missing");
+	tell_of_refused_accounts(switches);
 	switches->is_in_census = false;
 	switches->handle(switches->context, &end);
 	if (switches->is_last_census) {
