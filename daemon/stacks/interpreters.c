@@ -420,7 +420,8 @@ static void explain_limits(const struct op_interpreters *interpreters,
 			  "%s is %s, whose script frames cannot be read; it has native frames only",
 			  interpreter->path, interpreter->runtime.problem);
 	else if (why)
-		op_notify(interpreters->options.notices, OP_NOTE,
+		op_notify(interpreters->options.notices,
+			  interpreters->options.capture ? OP_WARNING : OP_NOTE,
 			  "the %s functions of a running thread are marked as unknown, since only "
 			  "BPF can read them at the moment of the sample: %s",
 			  title, why);

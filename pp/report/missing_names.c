@@ -2,6 +2,7 @@
 
 #include "libutil/log.h"
 #include "libutil/units.h"
+#include "pp/model/scripts.h"
 #include "pp/packages/advice.h"
 
 enum { HOT_PERCENT = 5, MOST_REMARKS = 3 };
@@ -24,7 +25,8 @@ static int compare_shares(const void *left, const void *right)
 }
 
 /* A profile without columns is taken as one. The old side of a comparison does not count. */
-static void find_hot_images(const struct op_profile *profile, struct unnamed_shares *shares)
+static void find_hot_images(const struct op_profile *profile, const struct op_query *query,
+			    struct unnamed_shares *shares)
 {
 	size_t columns = profile->columns.count ?: 1;
 	uint64_t whole = 0;
@@ -36,6 +38,11 @@ static void find_hot_images(const struct op_profile *profile, struct unnamed_sha
 			profile->columns.count ? op_sample_origin(profile, sample)->column : 0;
 
 		whole += sample->amount.weight;
+
+		/* The summary shows such a sample under the script's function, which has a name. */
+		if (query->prefers_scripts &&
+		    op_innermost_script(profile, sample) != OP_NO_LOCATION)
+			continue;
 		if (symbol->kind != OP_SYMBOL_NAMED && column < columns)
 			weights[symbol->image * columns + column] += sample->amount.weight;
 	}
@@ -62,7 +69,7 @@ void op_remark_on_missing_names(const struct op_profile *profile, const struct o
 	op_auto(op_finder_deinit) struct op_finder finder = { .query = query };
 	auto_vector struct unnamed_shares shares = { 0 };
 
-	find_hot_images(profile, &shares);
+	find_hot_images(profile, query, &shares);
 	shares.count = OP_MIN(shares.count, (size_t)MOST_REMARKS);
 	op_each (share, &shares) {
 		auto_free char *advice =

@@ -23,6 +23,14 @@ def test_an_ordinary_user_gets_a_user_only_profile_and_is_told(split):
 
 
 @needs_ordinary_user
+def test_root_of_a_user_namespace_is_not_told_to_be_root():
+    inside = [*AS_NOBODY, "unshare", "--map-root-user"]
+    if run(*inside, "true", status=None).returncode:
+        pytest.skip("a user cannot make a user namespace here")
+    assert "run as root outside this user namespace" in run(*inside, "operf", "true").stderr
+
+
+@needs_ordinary_user
 def test_time_in_the_kernel_is_named_as_what_is_missing():
     said = run(*AS_NOBODY, "operf", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M",
                "count=200").stderr

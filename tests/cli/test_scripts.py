@@ -122,7 +122,7 @@ def test_an_ordinary_user_gets_the_frames_of_waiting_threads_only():
     shutil.copy(PYTHON.shapes, ".")
     said = run(*AS_NOBODY, "operf", "-g", PYTHON.program, "shapes.py", 0.3, "split").stderr
     assert_marked_and_told_of(said)
-    assert "BPF needs root" in said
+    assert "BPF needs root" in said and "BPF needs root" in run("opreport", "--summary").stderr
     run(*AS_NOBODY, "operf", "--wall", PYTHON.program, "shapes.py", 0.4, "nap")
     assert script_stacks()["<module>;main;nap;[waiting: sleep]"] > 200
 

@@ -74,6 +74,7 @@ def test_a_slow_python_function(with_bpf, options):
     assert "unique_names (names.py)" in sections["Functions"][0]
     assert not options or "unique_names (names.py)" in " ".join(sections["Hot path"])
     assert 'if row["name"] not in seen:' in sections["Lines"][0]
+    assert "in unnamed code" not in run("opreport", "--summary").stderr
 
 
 def test_a_library_that_is_linked_in_is_not_the_users_own(build):

@@ -557,9 +557,9 @@ int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struc
 	if (plan->kernel_refused)
 		op_notify(notices, OP_WARNING,
 			  "only user code is sampled, because "
-			  "kernel.perf_event_paranoid is %d; to see the kernel too, run as root or "
+			  "kernel.perf_event_paranoid is %d; to see the kernel too, run as %s or "
 			  "run: sudo sysctl kernel.perf_event_paranoid=1",
-			  op_paranoia(""));
+			  op_paranoia(""), op_real_root(""));
 	return 0;
 }
 

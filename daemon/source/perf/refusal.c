@@ -18,6 +18,11 @@ static bool in_user_namespace(const char *root)
 	return map && !strstr(map, "4294967295");
 }
 
+const char *op_real_root(const char *root)
+{
+	return in_user_namespace(root) ? "root outside this user namespace" : "root";
+}
+
 static bool is_privileged(const char *root)
 {
 	uint64_t wanted = UINT64_C(1) << CAPABILITY_SYS_ADMIN | UINT64_C(1) << CAPABILITY_PERFMON;
@@ -54,11 +59,9 @@ static void explain_permission(const char *root, int code, const struct op_event
 	else if (!privileged && paranoia > needed)
 		op_error_append(err,
 				"; kernel.perf_event_paranoid is %d, and this needs %d. Run as "
-				"root%s or with CAP_PERFMON, or run: sudo sysctl "
+				"%s or with CAP_PERFMON, or run: sudo sysctl "
 				"kernel.perf_event_paranoid=%d",
-				paranoia, needed,
-				in_user_namespace(root) ? " outside this user namespace" : "",
-				needed);
+				paranoia, needed, op_real_root(root), needed);
 	else if (!privileged && target.kind == OP_TARGET_PROCESS)
 		op_error_append(err,
 				"; process %d may not be traced, as happens with setuid programs. "
