@@ -69,7 +69,7 @@ dist_doc_DATA = \
 
 EXTRA_DIST = $(page_files) $(bpf_sources) $(bpf_headers) .eslintrc.json dev tests/bench tests/cli tests/lint tests/workloads \
 	.clang-format .clang-tidy .flake8 doc/layers.txt doc/man packaging tests/fuzz/run tests/fuzz/seeds.py \
-	tests/tools/script_layout.py \
+	tests/demo tests/tools/script_layout.py \
 	tests/guest tests/sessions tests/stacks libop/agent/opagent.map libop/agent/opagent.pc.in libop/agent/COPYING
 
 # Not in EXTRA_DIST, which would find the build tree's symlink first.
