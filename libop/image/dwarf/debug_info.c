@@ -1,14 +1,10 @@
 #include "libop/image/dwarf/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
-#include <elfutils/libdwfl.h>
-#include <fcntl.h>
 
-#include "libop/image/dwarf/debug_file.h"
+#include "libop/image/dwarf/dwarf_file.h"
 #include "libop/image/dwarf/split_files.h"
 #include "libop/image/elf/compressed.h"
-#include "libop/image/elf/module.h"
 #include "libutil/io_fault.h"
 #include "libutil/string_pool.h"
 #include "libutil/text.h"
@@ -45,28 +41,11 @@ struct unit {
 	struct ranges functions;
 };
 
-struct module_section {
-	uint64_t start; /* from op_module_section_start */
-	uint64_t address; /* the address that libdwfl assigned to the section */
-};
-
-/* A file in a form that libdw can read. */
-struct readable_file {
-	Elf *elf;
-	int copy_fd; /* a decompressed copy that elf stands for, or -1 if it needed none */
-};
-
 struct op_debug_info {
-	struct readable_file file;
-	Dwarf *dwarf;
-	int shared_fd; /* the supplementary file made by dwz, or -1 */
-	struct readable_file shared_file;
-	Dwarf *shared;
+	struct op_dwarf_file file;
 	bool is_split;
 	struct op_split_files split_files;
 	bool with_lines;
-	Dwfl *module; /* only for a kernel module, whose DWARF needs relocating */
-	OP_VECTOR(struct module_section) sections;
 	OP_VECTOR(struct unit) units;
 	struct ranges unit_ranges;
 	OP_VECTOR(struct scope) scopes;
@@ -77,7 +56,7 @@ struct op_debug_info {
 /* Skips ranges at address 0 or 1, where linkers put discarded code. */
 static void add_range(const struct op_debug_info *info, struct range range, struct ranges *ranges)
 {
-	if (range.end > range.start && (range.start > 1 || info->module))
+	if (range.end > range.start && (range.start > 1 || info->file.module))
 		op_vector_push(ranges, range);
 }
 
@@ -140,7 +119,7 @@ static void index_units(struct op_debug_info *info)
 	Dwarf_Die die;
 	uint8_t type;
 
-	while (dwarf_get_units(info->dwarf, cu, &cu, NULL, &type, &die, NULL) == 0) {
+	while (dwarf_get_units(info->file.dwarf, cu, &cu, NULL, &type, &die, NULL) == 0) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
 		info->is_split |= type == DW_UT_skeleton;
@@ -148,45 +127,6 @@ static void index_units(struct op_debug_info *info)
 		op_vector_push(&info->units, ((struct unit){ .die = die, .contents = die }));
 	}
 	finish_ranges(&info->unit_ranges);
-}
-
-static int find_no_other_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-			      const char *file, const char *link, GElf_Word checksum, char **found)
-{
-	(void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum,
-		(void)found;
-	return -1;
-}
-
-static void open_module(struct op_debug_info *info, int fd)
-{
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_no_other_file,
-						  .section_address = dwfl_offline_section_address };
-	auto_close int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	Dwarf_Addr bias;
-	GElf_Shdr header;
-
-	info->module = dwfl_begin(&callbacks);
-
-	Dwfl_Module *module =
-		info->module ? dwfl_report_offline(info->module, "", "module", copy) : NULL;
-
-	if (!module)
-		return;
-	op_take_fd(&copy);
-	dwfl_report_end(info->module, NULL, NULL);
-	info->dwarf = dwfl_module_getdwarf(module, &bias);
-
-	Elf *elf = info->dwarf ? dwarf_getelf(info->dwarf) : NULL;
-
-	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-		const char *name = op_elf_section_name(elf, section, &header);
-
-		if (header.sh_flags & SHF_EXECINSTR)
-			op_vector_push(&info->sections,
-				       ((struct module_section){ op_module_section_start(name),
-								 header.sh_addr }));
-	}
 }
 
 static void explain_unreadable(Elf *elf, struct op_error *err)
@@ -202,73 +142,9 @@ static void explain_unreadable(Elf *elf, struct op_error *err)
 		op_error_set(err, 0, "its debug information is damaged");
 }
 
-/*
- * libdw decompresses every DWARF section that it knows, so mark unneeded ones as SHT_NOBITS. This
- * changes only our copy of the section headers.
- */
-static void hide_unneeded_sections(Elf *elf, bool with_lines)
-{
-	static const char *const unneeded[] = { ".debug_loc", ".debug_mac", ".debug_frame",
-						".debug_pub", ".debug_aranges" };
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = op_elf_section_name(elf, section, &header);
-		bool is_hidden = !with_lines && strcmp(name, ".debug_line") == 0;
-
-		for (size_t i = 0; i < OP_COUNT_OF(unneeded); i++)
-			is_hidden |= op_after_prefix(name, unneeded[i]) != NULL;
-		header.sh_type = SHT_NOBITS;
-		if (is_hidden)
-			gelf_update_shdr(section, &header);
-	}
-}
-
-static int open_readable(struct readable_file *file, int fd, bool with_lines, struct op_error *err)
-{
-	file->elf = op_elf_open(fd, err);
-	if (!file->elf)
-		return -1;
-	hide_unneeded_sections(file->elf, with_lines);
-	if (!op_elf_needs_decompressing(file->elf))
-		return 0;
-	file->copy_fd = op_elf_decompress(file->elf, err);
-	elf_end(file->elf);
-	file->elf = file->copy_fd < 0 ? NULL : op_elf_open(file->copy_fd, err);
-	return file->elf ? 0 : -1;
-}
-
-static void close_readable(struct readable_file *file)
-{
-	elf_end(file->elf);
-	op_close(&file->copy_fd);
-}
-
-static void open_shared(struct op_debug_info *info, int fd)
-{
-	const char *name;
-	const void *bytes;
-	struct op_error ignored;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &bytes);
-
-	if (size <= 0)
-		return;
-
-	struct op_image_id id = op_image_id_make(OP_ID_BUILD_ID, bytes, (size_t)size);
-
-	info->shared_fd = op_open_shared_debug_file(fd, name, &id);
-	if (info->shared_fd >= 0 &&
-	    open_readable(&info->shared_file, info->shared_fd, info->with_lines, &ignored) == 0)
-		info->shared = dwarf_begin_elf(info->shared_file.elf, DWARF_C_READ, NULL);
-	if (info->shared)
-		dwarf_setalt(info->dwarf, info->shared);
-	else if (!dwarf_getalt(info->dwarf))
-		info->shortcoming = op_format("the dwz file %s is missing", name);
-}
-
 int op_debug_info_shared_fd(const struct op_debug_info *info)
 {
-	return info->shared_fd;
+	return info->file.shared_fd;
 }
 
 struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_error *err)
@@ -278,29 +154,19 @@ struct op_debug_info *op_debug_info_open(int fd, bool with_lines, struct op_erro
 
 	struct op_debug_info *info = op_new(struct op_debug_info);
 
-	info->file.copy_fd = -1;
-	info->shared_file.copy_fd = -1;
-	info->shared_fd = -1;
 	info->with_lines = with_lines;
-	if (open_readable(&info->file, fd, with_lines, err) < 0) {
+	if (op_dwarf_file_init(&info->file, fd, with_lines, err) < 0) {
 		op_debug_info_close(info);
 		return NULL;
 	}
-
-	Elf *elf = info->file.elf;
-
-	if (op_elf_is_module(elf))
-		open_module(info, info->file.copy_fd >= 0 ? info->file.copy_fd : fd);
-	else
-		info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	if (info->dwarf)
+	if (info->file.dwarf)
 		index_units(info);
 	if (!info->unit_ranges.count) {
-		explain_unreadable(elf, err);
+		explain_unreadable(info->file.main.elf, err);
 		op_debug_info_close(info);
 		return NULL;
 	}
-	open_shared(info, fd);
+	info->shortcoming = op_dwarf_file_attach_shared(&info->file, fd, with_lines);
 	if (info->is_split)
 		op_split_files_init(&info->split_files, fd);
 	return info;
@@ -310,14 +176,7 @@ void op_debug_info_close(struct op_debug_info *info)
 {
 	if (!info)
 		return;
-	if (info->module)
-		dwfl_end(info->module);
-	else
-		dwarf_end(info->dwarf);
-	dwarf_end(info->shared);
-	close_readable(&info->shared_file);
-	op_close(&info->shared_fd);
-	close_readable(&info->file);
+	op_dwarf_file_deinit(&info->file);
 	op_split_files_deinit(&info->split_files);
 	op_each (unit, &info->units) {
 		op_vector_deinit(&unit->functions);
@@ -325,7 +184,6 @@ void op_debug_info_close(struct op_debug_info *info)
 	}
 	op_each (scope, &info->scopes)
 		op_vector_deinit(&scope->calls);
-	op_vector_deinit(&info->sections);
 	op_vector_deinit(&info->units);
 	op_vector_deinit(&info->unit_ranges);
 	op_vector_deinit(&info->scopes);
@@ -361,16 +219,10 @@ const char *op_debug_info_shortcoming(const struct op_debug_info *info)
 /* For a kernel module, this also converts *address from section and offset to a DWARF address. */
 static struct unit *find_unit(const struct op_debug_info *info, uint64_t *address)
 {
-	bool is_placed = !info->module;
+	if (!op_dwarf_file_translate(&info->file, address))
+		return NULL;
 
-	op_each (section, &info->sections) {
-		if (!is_placed && section->start >> 32 == *address >> 32) {
-			*address += section->address - section->start;
-			is_placed = true;
-		}
-	}
-
-	const struct range *range = is_placed ? find_range(&info->unit_ranges, *address) : NULL;
+	const struct range *range = find_range(&info->unit_ranges, *address);
 
 	return range ? &info->units.items[range->owner] : NULL;
 }
@@ -565,9 +417,11 @@ static struct op_source_frame call_site(struct op_debug_info *info, struct unit 
 
 static const char *function_name(Dwarf_Die *die)
 {
-	return text_attribute(die, DW_AT_linkage_name)		    ?:
-		       text_attribute(die, DW_AT_MIPS_linkage_name) ?:
-								      text_attribute(die, DW_AT_name);
+	const char *name = text_attribute(die, DW_AT_linkage_name);
+
+	if (!name)
+		name = text_attribute(die, DW_AT_MIPS_linkage_name);
+	return name ?: text_attribute(die, DW_AT_name);
 }
 
 void op_debug_info_frames(struct op_debug_info *info, uint64_t address,
