@@ -6,19 +6,16 @@
 #include "daemon/control/clients.h"
 #include "daemon/host/live/proc.h"
 #include "daemon/operf/first_look.h"
+#include "daemon/operf/outcome.h"
+#include "daemon/operf/rotation.h"
+#include "daemon/operf/script_command.h"
 #include "daemon/operf/status_line.h"
-#include "daemon/stacks/probe.h"
 #include "daemon/trigger/tracer.h"
 #include "daemon/trigger/watch.h"
 #include "libop/session/read/diagnosis.h"
 #include "libop/session/write/image_sweep.h"
-#include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
-
-/* Temporary names for the new session and the oldest one, so that a failed start can be undone. */
-#define UNPUBLISHED_SESSION ".new"
-#define OUTGOING_SESSION ".old"
 
 #define TICK (250 * OP_MILLISECOND)
 
@@ -28,19 +25,16 @@ struct recording {
 	struct op_watch watch;
 	struct op_notices notices;
 	struct op_plan plan;
-	struct op_pids other_pids; /* the plan's target has the first */
+	struct op_pids other_pids; /* those after the first, which is in the plan's target */
 	struct op_session_dir *dir;
 	struct op_collector *collector;
 	struct op_clients clients;
-	bool missed_start_trigger;
-	bool has_sampled;
+	struct op_recording_outcome outcome;
 	bool was_paused;
 	struct op_status_line status_line;
 
 	uint64_t sample_from; /* on the clock of op_record_clock */
 	uint64_t sample_until;
-	uint64_t stopped_at;
-	uint64_t command_cpu_ns; /* set only if the command was sampled from start to end */
 };
 
 static bool find_sudo_caller(struct op_ownership *caller)
@@ -56,13 +50,6 @@ static bool find_sudo_caller(struct op_ownership *caller)
 	caller->user = (uid_t)user;
 	caller->group = (gid_t)group;
 	return true;
-}
-
-static int remove_temporary_sessions(const struct op_session_dir *dir, struct op_error *err)
-{
-	if (op_session_remove(dir, UNPUBLISHED_SESSION, err) < 0)
-		return -1;
-	return op_session_remove(dir, OUTGOING_SESSION, err);
 }
 
 static int open_directory(struct recording *recording, struct op_error *err)
@@ -83,7 +70,7 @@ static int open_directory(struct recording *recording, struct op_error *err)
 		op_log("the command runs as root; to run it as yourself, put \"runuser -u %s --\" "
 		       "before it",
 		       getenv("SUDO_USER") ?: "USER");
-	return remove_temporary_sessions(recording->dir, err);
+	return op_remove_temporary_sessions(recording->dir, err);
 }
 
 /* If a thread id was given, its whole process is profiled. */
@@ -141,38 +128,7 @@ static int trace_command(struct recording *recording, struct op_error *err)
 	return 0;
 }
 
-static bool names_interpreter(const char *word)
-{
-	const struct op_language *language = op_language_by_file_name(word);
-
-	return language && !language->vm;
-}
-
-/* A guess, which only decides whether BPF is loaded before the command starts or soon after. */
-static bool may_start_script(const struct op_words *command)
-{
-	op_each (word, command) {
-		if (names_interpreter(*word))
-			return true;
-	}
-
-	auto_free char *path = command->count ? op_find_program(command->items[0]) : NULL;
-	auto_close int fd = path ? op_open_regular(AT_FDCWD, path, O_RDONLY, NULL) : -1;
-	char start[256] = "";
-
-	if (fd < 0 || read(fd, start, sizeof(start) - 1) < 0 || !op_after_prefix(start, "#!"))
-		return false;
-
-	char *rest = strtok_r(start, "\n", &(char *){ NULL });
-
-	for (const char *word; (word = op_next_word(&rest));) {
-		if (names_interpreter(word))
-			return true;
-	}
-	return false;
-}
-
-/* Some file systems have no sockets, which is no reason not to record. */
+/* Some file systems do not support sockets. Recording goes on without one. */
 static void listen_for_clients(struct recording *recording)
 {
 	struct op_error why;
@@ -206,39 +162,22 @@ static int prepare(struct recording *recording, struct op_error *err)
 		return -1;
 	listen_for_clients(recording);
 
-	bool goes_on = request->append && op_session_exists(recording->dir, OP_CURRENT_SESSION);
+	bool appends = request->append && op_session_exists(recording->dir, OP_CURRENT_SESSION);
 	struct op_collector_options options = {
 		.settings = &request->settings,
 		.plan = &recording->plan,
 		.dir = recording->dir,
-		.session = goes_on ? OP_CURRENT_SESSION : UNPUBLISHED_SESSION,
+		.session = appends ? OP_CURRENT_SESSION : OP_UNPUBLISHED_SESSION,
 		.command_line = request->command_line,
 		.notices = &recording->notices,
 		.start = choose_start(request),
-		.expects_script = may_start_script(&request->command),
+		.expects_script = op_may_start_script(&request->command),
 	};
 
 	recording->collector = op_collector_create(&options, err);
 	if (!recording->collector)
 		return -1;
 	return op_triggers_given(&request->triggers) ? trace_command(recording, err) : 0;
-}
-
-/* Renames previous to .old, current to previous, and .new to current. "back" undoes that. */
-static int shift_sessions(const struct op_session_dir *dir, bool back, struct op_error *err)
-{
-	static const char *const line[] = { OUTGOING_SESSION, OP_PREVIOUS_SESSION,
-					    OP_CURRENT_SESSION, UNPUBLISHED_SESSION };
-	const size_t last = OP_COUNT_OF(line) - 1;
-
-	for (size_t step = 0; step < last; step++) {
-		const char *to = line[back ? last - step : step];
-		const char *from = line[back ? last - step - 1 : step + 1];
-
-		if (op_session_exists(dir, from) && op_session_rename(dir, from, to, err) < 0)
-			return -1;
-	}
-	return 0;
 }
 
 static int release_command(struct recording *recording, struct op_error *err)
@@ -262,7 +201,7 @@ static void start_or_pause(struct recording *recording)
 	if (!recording->watch.is_paused) {
 		leave_out_delay(recording);
 		op_collector_start(recording->collector);
-		recording->has_sampled = true;
+		recording->outcome.has_sampled = true;
 		return;
 	}
 	op_collector_pause(recording->collector);
@@ -274,10 +213,7 @@ static void start_or_pause(struct recording *recording)
 static int start(struct recording *recording, struct op_error *err)
 {
 	const struct op_recording_request *request = recording->request;
-	const struct op_session_dir *dir = recording->dir;
-	bool is_new = op_session_exists(dir, UNPUBLISHED_SESSION);
-	bool rotates = is_new && op_session_exists(dir, OP_CURRENT_SESSION);
-	struct op_error ignored;
+	struct op_rotation rotation = op_plan_rotation(recording->dir);
 
 	op_collector_track(recording->collector);
 	recording->watch.is_paused = request->settings.starts_paused;
@@ -287,18 +223,12 @@ static int start(struct recording *recording, struct op_error *err)
 	recording->sample_until = request->duration_ns ?
 					  recording->sample_from + request->duration_ns :
 					  OP_NO_DEADLINE;
-	if (rotates ? shift_sessions(dir, false, err) < 0 :
-		      is_new && op_session_rename(dir, UNPUBLISHED_SESSION, OP_CURRENT_SESSION,
-						  err) < 0)
+	if (op_rotate_sessions(&rotation, err) < 0)
 		return -1;
 	op_log("Profiler started");
 	if (!request->command.count || release_command(recording, err) == 0)
 		return 0;
-
-	if (rotates)
-		shift_sessions(dir, true, &ignored);
-	else if (is_new)
-		op_session_remove(dir, OP_CURRENT_SESSION, &ignored);
+	op_undo_rotation(&rotation);
 	return -1;
 }
 
@@ -322,13 +252,13 @@ static void show_status(struct recording *recording, uint64_t now)
 static void stop_tracing(struct recording *recording)
 {
 	op_tracer_finish(recording->watch.tracer);
-	recording->missed_start_trigger = !op_tracer_has_measured(recording->watch.tracer);
+	recording->outcome.missed_start_trigger = !op_tracer_has_measured(recording->watch.tracer);
 	op_collector_correct_samples(recording->collector, NULL, NULL);
 	op_tracer_destroy(op_take(&recording->watch.tracer));
 }
 
-static int obey(struct recording *recording, const struct op_control_request *request,
-		struct op_error *err)
+static int handle_request(struct recording *recording, const struct op_control_request *request,
+			  struct op_error *err)
 {
 	if (request->verb == OP_VERB_MARK) {
 		op_collector_mark(recording->collector, request->argument);
@@ -337,7 +267,7 @@ static int obey(struct recording *recording, const struct op_control_request *re
 	if (request->verb != OP_VERB_START && request->verb != OP_VERB_STOP)
 		return op_fail(err, "operf does not know this request");
 
-	/* A resume is not to return before sampling has begun, so it cuts --delay short. */
+	/* A resume must not return before sampling has begun, so it cuts --delay short. */
 	recording->watch.is_paused = request->verb == OP_VERB_STOP;
 	if (!recording->watch.is_paused)
 		recording->sample_from = OP_MIN(recording->sample_from, op_record_clock());
@@ -351,7 +281,7 @@ static void serve_clients(struct recording *recording)
 		struct op_control_request request;
 		struct op_error err;
 		bool failed = op_control_receive(client, recording->dir, &request, &err) < 0 ||
-			      obey(recording, &request, &err) < 0;
+			      handle_request(recording, &request, &err) < 0;
 
 		op_control_conclude(client, failed ? &err : NULL);
 	}
@@ -409,74 +339,10 @@ static void collect(struct recording *recording)
 	leave_out_delay(recording);
 	op_collector_stop(recording->collector);
 	stop_listening(recording);
-	recording->stopped_at = now;
+	recording->outcome.elapsed_ns = now - OP_MIN(now, recording->sample_from);
 	op_status_line_deinit(&recording->status_line);
 	if (recording->watch.tracer)
 		stop_tracing(recording);
-}
-
-/* A server's work is often done by children that it started long ago. */
-static void mention_children(const struct recording *recording)
-{
-	auto_vector struct op_pids followed = { 0 };
-	auto_vector struct op_pids family = { 0 };
-
-	if (recording->plan.target.kind != OP_TARGET_PROCESS || recording->request->takes_children)
-		return;
-	op_plan_list_processes(&recording->plan, &followed);
-	op_each (pid, &followed)
-		op_vector_push(&family, *pid);
-	op_proc_add_descendants("", &family, 0);
-
-	size_t left_out = family.count - followed.count;
-
-	if (left_out)
-		op_log("%zu %s there before the recording, and left out; --children takes %s in",
-		       left_out, op_plural(left_out, "child process was", "child processes were"),
-		       op_plural(left_out, "it", "them"));
-}
-
-static void print_summary(const struct recording *recording, const struct op_ledger *ledger)
-{
-	const struct op_recording_request *request = recording->request;
-	uint64_t elapsed =
-		recording->stopped_at - OP_MIN(recording->stopped_at, recording->sample_from);
-	auto_words struct op_words events = { 0 };
-	auto_words struct op_words losses = { 0 };
-
-	op_each (event, &recording->plan.events)
-		op_vector_push(&events, op_event_summary(event));
-	op_describe_losses(ledger, &losses);
-	op_each (loss, &losses)
-		op_log("%s", *loss);
-
-	auto_free char *event_text = op_words_join(&events, ", ");
-	auto_free char *option = op_format("--session-dir=%s", request->session_dir ?: "");
-	const char *next[] = { "opreport", "--summary", option };
-	auto_free char *next_line = op_shell_line(next, request->session_dir ? 3 : 2);
-
-	if (ledger->counts[OP_STORED]) {
-		op_log("recorded %s (%s) in %s; next: %s",
-		       op_show_samples(ledger->counts[OP_STORED]).text, event_text,
-		       op_show_time(elapsed).text, next_line);
-	} else if (!elapsed) {
-		op_log("recorded no samples: it was over before --delay had passed");
-	} else if (!recording->has_sampled) {
-		op_log("recorded no samples: it was paused from start to end");
-	} else if (recording->missed_start_trigger) {
-		op_log("recorded no samples: sampling never began");
-	} else if (op_triggers_given(&request->triggers) && !op_ledger_missing(ledger)) {
-		op_log("recorded no samples: too little ran between the triggers; raise "
-		       "--frequency%s",
-		       request->triggers.repeat ? "" : ", or see --trigger-code-repeat");
-	} else if (!op_ledger_missing(ledger)) {
-		bool is_of_command = recording->plan.target.kind == OP_TARGET_COMMAND;
-		auto_free char *reason = op_explain_no_samples(
-			&recording->plan.events, elapsed,
-			is_of_command ? recording->command_cpu_ns : 0, ledger);
-
-		op_log("recorded no samples: %s", reason);
-	}
 }
 
 static void check_command_coverage(struct recording *recording)
@@ -510,7 +376,7 @@ static int finish(struct recording *recording, struct op_error *err)
 			       recording->dir->path);
 	if (recording->request->command.count && !child->pid &&
 	    choose_start(recording->request) == OP_SAMPLE_AT_EXEC && !recording->was_paused) {
-		recording->command_cpu_ns = child->user_ns + child->system_ns;
+		recording->outcome.command_cpu_ns = child->user_ns + child->system_ns;
 		if (recording->plan.target.kind == OP_TARGET_COMMAND)
 			check_command_coverage(recording);
 	}
@@ -519,11 +385,12 @@ static int finish(struct recording *recording, struct op_error *err)
 		op_notify(&recording->notices, OP_NOTE, OP_COMMAND_FAILED " %d",
 			  child->exit_status);
 
-	int result = op_collector_finish(recording->collector, recording->command_cpu_ns, err);
+	int result =
+		op_collector_finish(recording->collector, recording->outcome.command_cpu_ns, err);
 	struct op_collector_status status = op_collector_status(recording->collector);
 
-	mention_children(recording);
-	print_summary(recording, &status.totals.ledger);
+	recording->outcome.ledger = status.totals.ledger;
+	op_print_outcome(recording->request, &recording->plan, &recording->outcome);
 	fputs("\nProfiling done.\n", stderr);
 	if (result == 0 && status.health.unwritten) {
 		*err = status.health.failure;
@@ -539,7 +406,7 @@ static void release_session(struct recording *recording)
 	stop_listening(recording);
 	op_tracer_destroy(op_take(&recording->watch.tracer));
 	op_collector_destroy(op_take(&recording->collector));
-	if (recording->dir && remove_temporary_sessions(recording->dir, &ignored) == 0)
+	if (recording->dir && op_remove_temporary_sessions(recording->dir, &ignored) == 0)
 		op_sweep_images(recording->dir);
 	op_session_dir_close(op_take(&recording->dir));
 }

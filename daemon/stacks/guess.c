@@ -4,10 +4,13 @@ enum { LARGEST_SCANNED_FRAME = 4096 };
 
 struct attempt {
 	enum op_unwind_method method;
-	bool is_last_resort; /* a table is asked twice, and then only for a step in doubt */
+	bool is_last_resort; /* tables are tried twice: first trusted steps, then doubtful ones */
 };
 
-/* A call may never return, so after one the way from the start is the safer. */
+/*
+ * The methods, in the order in which they are tried. A call may never return, so at a return
+ * address it is safer to follow the code from the function's start than to a return.
+ */
 static const struct attempt after_call[] = {
 	{ OP_BY_TABLE, false }, { OP_FROM_START, false }, { OP_TO_RETURN, false },
 	{ OP_BY_TABLE, true },	{ OP_FROM_LABEL, false },
@@ -26,7 +29,7 @@ struct search {
 	struct op_walk *walk;
 	const struct op_unwind_state *callee;
 	bool was_called;
-	struct op_unwind_state caller; /* by the latest proposal */
+	struct op_unwind_state caller; /* according to the latest proposal */
 	struct op_guess guess;
 
 	/* What the attempts so far have shown. */
@@ -39,10 +42,12 @@ struct search {
 	bool ran_off_stack;
 	bool seems_to_be_root;
 	bool has_fallback;
-	struct op_unwind_state fallback; /* the first proposal that could be provisional */
+
+	/* The first plausible proposal, used if none is confirmed. */
+	struct op_unwind_state fallback;
 };
 
-/* The functions below return true once they have settled the matter, through this. */
+/* The try_ and judge_ functions return true, through this one, once the outcome is decided. */
 static bool settle(struct search *search, enum op_guess_outcome outcome)
 {
 	search->guess.outcome = outcome;
@@ -67,7 +72,7 @@ static enum op_verdict check(struct search *search)
 				    OP_CALL_TO_LAST_FRAME);
 }
 
-/* Notes the latest proposal, and says whether an earlier method has made the same. */
+/* Records the latest proposal, and returns whether an earlier method found the same caller. */
 static bool is_seconded(struct search *search)
 {
 	struct proposal latest = { search->caller.registers.pc,
@@ -95,8 +100,9 @@ static bool judge_ordinary(struct search *search, enum op_unwind_method method, 
 	}
 
 	/*
-	 * Whoever makes a fiber gives its first function a return address without a call, or 0. But
-	 * a thunk may put one there itself, which shows only on the way from its start.
+	 * The first function of a fiber has a return address of 0, or one that follows no call. A
+	 * thunk may also push such an address itself, which is seen only by following it from its
+	 * start.
 	 */
 	if (is_agreed && (search->was_called || method == OP_FROM_START) &&
 	    (verdict == OP_NO_CALL || (search->has_exact_rules && !search->caller.registers.pc)))
@@ -104,7 +110,10 @@ static bool judge_ordinary(struct search *search, enum op_unwind_method method, 
 	return false;
 }
 
-/* Go's rules for such a function hold until it switches, and only a direct call shows that. */
+/*
+ * For Go functions that switch stacks. Their rules are valid only before the switch, so they are
+ * believed only if they lead to a direct call of the function.
+ */
 static bool try_switching(struct search *search, struct op_frame_rules rules)
 {
 	bool leads_back = rules.step->kind == OP_FRAME_SWITCHING;
@@ -144,7 +153,7 @@ static bool try_rules(struct search *search, enum op_unwind_method method,
 	if (step.kind == OP_FRAME_ORDINARY)
 		return judge_ordinary(search, method, step.trust);
 
-	/* No call leads to the other kinds, so there is nothing to check. */
+	/* The other kinds of frame are not entered by a call, so there is no call to check. */
 	search->guess.is_interrupted = op_step_resumes(&step);
 	search->guess.is_provisional = step.trust == OP_DOUBTFUL;
 	return settle(search, OP_CALLER_FOUND);
@@ -157,7 +166,7 @@ static bool try_method(struct search *search, struct attempt attempt)
 	if (!rules.step)
 		return settle(search, OP_CALLER_PENDING);
 
-	/* A call after clone is a new thread's first, unless its function turns out to return. */
+	/* Code after clone looks like a thread's root. A later method may still find its caller. */
 	search->seems_to_be_root |= rules.step->kind == OP_FRAME_ROOT;
 	if (!op_step_has_rules(rules.step) ||
 	    (attempt.method == OP_BY_TABLE &&
@@ -167,8 +176,8 @@ static bool try_method(struct search *search, struct attempt attempt)
 }
 
 /*
- * OpenSSL's CFI reads the old stack pointer from the red zone, of which there is no copy. But that
- * word is only a duplicate of one in the frame, so each that points up the stack is tried for it.
+ * OpenSSL's CFI reads the old stack pointer from the red zone, which the sample does not copy. The
+ * frame holds the same value somewhere, so try each word in it that points up the stack.
  */
 static bool try_words_for_red_zone(struct search *search)
 {
@@ -203,7 +212,7 @@ static bool try_words_for_red_zone(struct search *search)
 	return false;
 }
 
-/* The record is the frame's own, or that of the nearest caller which keeps one, or none at all. */
+/* The frame pointer may point to this frame's record, to that of an outer frame, or to none. */
 static bool try_frame_record(struct search *search)
 {
 	search->caller = *search->callee;
@@ -262,8 +271,8 @@ static __attribute__((noinline)) struct op_guess search_for_caller(struct op_wal
 }
 
 /*
- * Most code without tables keeps frame records. The way to a return is cheap to follow, and if it
- * leads past the record, the costly search for the function's start is saved.
+ * Most code without tables keeps frame records. Following the code to a return is cheap. If that
+ * agrees with the frame record, we need not make the costly search for the function's start.
  */
 static enum op_guess_outcome try_return_past_record(struct op_walk *walk,
 						    struct op_unwind_state *state)
@@ -273,7 +282,10 @@ static enum op_guess_outcome try_return_past_record(struct op_walk *walk,
 	if (!op_unwind_read_frame_record(state, &record))
 		return OP_CALLER_UNKNOWN;
 
-	/* An interpreter calls itself from one place, again and again. */
+	/*
+	 * An interpreter recurses through one call site. If that has been checked, skip the
+	 * lookups.
+	 */
 	if (record.return_address == walk->self_call && state->registers.pc == walk->self_call &&
 	    walk->self_call && op_unwind_by_frame_record(state))
 		return OP_CALLER_FOUND;
@@ -283,7 +295,7 @@ static enum op_guess_outcome try_return_past_record(struct op_walk *walk,
 	if (!rules.step || !op_step_has_rules(rules.step))
 		return rules.step ? OP_CALLER_UNKNOWN : OP_CALLER_PENDING;
 
-	/* If it does not start from the frame pointer, two ways lead to the same caller. */
+	/* A rule that does not use the frame pointer confirms the frame record independently. */
 	bool is_confirmed = rules.step->cfa.base != state->registers.arch->frame_pointer;
 	bool is_only_record = rules.step->is_only_record;
 	struct op_unwind_state caller;

@@ -1,42 +1,32 @@
 #include "daemon/stacks/interpreters.h"
 
 #include "daemon/stacks/probe.h"
-#include "libutil/errand.h"
+#include "daemon/stacks/probe_queue.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 
-/* What a virtual machine's frames refer to is read after the sample, and may be gone by then. */
+/*
+ * The code and methods that a VM's frames refer to are read after the sample, and may be freed in
+ * the meantime. So samples may wait only this long in their rings.
+ */
 #define DELAY_IF_BUSY (50 * OP_MILLISECOND)
 #define DELAY_IF_IDLE (250 * OP_MILLISECOND)
 #define VM_IS_BUSY_FOR (200 * OP_MILLISECOND)
 
-/* For what is known of them all. */
+/* The limit on the cached facts of all VMs together. */
 #define VM_MEMORY (48 * OP_MIB)
 
-/* A program that has no runtime's name may yet have one linked in. */
+/* A program with any name may embed a runtime, so it is probed after this many samples. */
 enum { SAMPLES_BEFORE_PROBE = 16 };
 
-/* The job of the errand that looks into a file. It may outlive its probe. */
-struct inspection {
-	const struct op_host *host;
-	struct op_live_image *image;
-	struct op_image_user user;
-	struct op_runtime *runtime;
-};
-
-struct probe {
-	struct op_lookup lookup;
-	struct inspection inspection;
-};
-
-/* A process that has mapped a file which is being probed. It holds both. */
+/* A process that waits for the probe of a file it has mapped. This holds references to both. */
 struct candidate {
 	struct op_process *process;
 	struct op_mapping mapping;
 	bool is_awaited;
 };
 
-/* A process whose frames can be read. This holds it. */
+/* A process whose script frames can be read. This holds a reference to it. */
 struct script_process {
 	uint64_t key; /* its pid */
 	struct op_process *process;
@@ -53,13 +43,13 @@ struct op_interpreters {
 	struct op_interpreters_options options;
 	struct op_lookup_thread thread;
 	struct op_script_functions functions;
-	OP_VECTOR(struct probe *) probes;
+	struct op_probe_queue probes;
 	OP_VECTOR(struct candidate) candidates;
 	OP_TABLE(struct script_process) processes;
-	size_t vm_count; /* among those */
+	size_t vm_count; /* how many of the processes run a VM */
 	uint64_t vm_sampled_at;
 	uint64_t last_salt;
-	struct loading loading; /* it has begun once its lookup has something to run */
+	struct loading loading; /* of the BPF programs; it has begun if lookup.run is set */
 };
 
 struct op_interpreters *op_interpreters_create(const struct op_interpreters_options *options,
@@ -68,6 +58,8 @@ struct op_interpreters *op_interpreters_create(const struct op_interpreters_opti
 	struct op_interpreters *interpreters = op_new(struct op_interpreters);
 
 	interpreters->options = *options;
+	interpreters->probes.host = options->machine->options.host;
+	interpreters->probes.thread = &interpreters->thread;
 	if (op_lookup_thread_init(&interpreters->thread, "runtimes",
 				  options->machine->options.lookup_done_fd, err) < 0)
 		free(op_take(&interpreters));
@@ -79,13 +71,6 @@ static void release_candidate(struct candidate *candidate)
 	candidate->process->script.awaited_probes -= candidate->is_awaited;
 	op_process_release(candidate->process);
 	op_live_image_release(candidate->mapping.image);
-}
-
-static void destroy_probe(struct probe *probe)
-{
-	op_live_image_release(probe->inspection.image);
-	free(probe->inspection.runtime);
-	free(probe);
 }
 
 static void release_process(struct op_process *process)
@@ -102,13 +87,11 @@ void op_interpreters_destroy(struct op_interpreters *interpreters)
 	if (!interpreters)
 		return;
 	op_lookup_thread_deinit(&interpreters->thread);
-	op_each (probe, &interpreters->probes)
-		destroy_probe(*probe);
+	op_probe_queue_deinit(&interpreters->probes);
 	op_each (candidate, &interpreters->candidates)
 		release_candidate(candidate);
 	op_each (known, &interpreters->processes)
 		release_process(known->process);
-	op_vector_deinit(&interpreters->probes);
 	op_vector_deinit(&interpreters->candidates);
 	op_table_deinit(&interpreters->processes);
 	op_script_programs_destroy(interpreters->loading.programs);
@@ -217,58 +200,8 @@ static void adopt_runtime(struct op_interpreters *interpreters, struct op_proces
 		add_process(interpreters, process);
 }
 
-static void inspect_file(void *job)
-{
-	struct inspection *inspection = job;
-	struct op_error ignored;
-	auto_close int fd = op_live_image_open(inspection->image, inspection->host,
-					       &inspection->user, &ignored);
-
-	if (fd >= 0)
-		inspection->runtime =
-			op_runtime_probe(fd, op_language_by_file_name(inspection->image->path));
-}
-
-static void destroy_inspection(void *job)
-{
-	auto_free struct inspection *inspection = job;
-
-	op_live_image_release(inspection->image);
-	free(inspection->runtime);
-}
-
-static void run_probe(struct op_lookup *lookup)
-{
-	struct probe *probe = (struct probe *)lookup;
-	struct inspection *inspection = op_new(struct inspection);
-	const struct op_errand errand = { inspect_file, destroy_inspection, inspection,
-					  .path = probe->inspection.image->path };
-	struct op_error ignored;
-
-	*inspection = probe->inspection;
-	op_live_image_hold(inspection->image);
-	if (op_errand_run(&errand, &ignored) < 0)
-		return;
-	probe->inspection.runtime = op_take(&inspection->runtime);
-	destroy_inspection(inspection);
-}
-
-static void start_probe(struct op_interpreters *interpreters, const struct op_task *task,
-			const struct op_mapping *mapping)
-{
-	struct probe *probe = op_new(struct probe);
-
-	probe->lookup.run = run_probe;
-	probe->inspection = (struct inspection){ interpreters->options.machine->options.host,
-						 op_live_image_hold(mapping->image),
-						 .user = op_task_as_user(task, mapping) };
-	mapping->image->draining.probe_state = OP_PROBE_RUNNING;
-	op_vector_push(&interpreters->probes, probe);
-	op_lookup_start(&interpreters->thread, &probe->lookup);
-}
-
-static void consider(struct op_interpreters *interpreters, const struct op_task *task,
-		     const struct op_mapping *mapping, bool is_awaited)
+static void add_candidate(struct op_interpreters *interpreters, const struct op_task *task,
+			  const struct op_mapping *mapping, bool is_awaited)
 {
 	struct op_process *process = task->process;
 	struct op_live_image *image = mapping->image;
@@ -278,7 +211,7 @@ static void consider(struct op_interpreters *interpreters, const struct op_task 
 		return;
 	}
 	if (image->draining.probe_state != OP_PROBE_RUNNING)
-		start_probe(interpreters, task, mapping);
+		op_probe_queue_add(&interpreters->probes, task, mapping);
 	process->references++;
 	process->script.awaited_probes += is_awaited;
 	op_live_image_hold(image);
@@ -286,8 +219,8 @@ static void consider(struct op_interpreters *interpreters, const struct op_task 
 		       ((struct candidate){ process, *mapping, is_awaited }));
 }
 
-static void look_at_mapping(struct op_interpreters *interpreters, const struct op_task *task,
-			    const struct op_mapping *mapping)
+static void search_mapping(struct op_interpreters *interpreters, const struct op_task *task,
+			   const struct op_mapping *mapping)
 {
 	struct op_live_image *image = mapping ? mapping->image : NULL;
 
@@ -297,10 +230,10 @@ static void look_at_mapping(struct op_interpreters *interpreters, const struct o
 	    !op_language_by_file_name(image->path))
 		image->draining.probe_state = OP_PROBE_NOT_WANTED;
 	if (image->draining.probe_state != OP_PROBE_NOT_WANTED)
-		consider(interpreters, task, mapping, op_language_by_file_name(image->path));
+		add_candidate(interpreters, task, mapping, op_language_by_file_name(image->path));
 }
 
-static void look_at_process(struct op_interpreters *interpreters, const struct op_task *task)
+static void search_process(struct op_interpreters *interpreters, const struct op_task *task)
 {
 	struct op_process *process = task->process;
 
@@ -308,10 +241,10 @@ static void look_at_process(struct op_interpreters *interpreters, const struct o
 		return;
 	process->script.is_searched = true;
 	for (size_t i = 0; process->space && i < process->space->count; i++)
-		look_at_mapping(interpreters, task, &process->space->items[i]);
+		search_mapping(interpreters, task, &process->space->items[i]);
 }
 
-static void look_at_program(struct op_interpreters *interpreters, const struct op_task *task)
+static void search_main_program(struct op_interpreters *interpreters, const struct op_task *task)
 {
 	const struct op_process *process = task->process;
 
@@ -321,7 +254,7 @@ static void look_at_program(struct op_interpreters *interpreters, const struct o
 
 		if (mapping->image && mapping->image->draining.probe_state == OP_PROBE_NOT_WANTED &&
 		    strcmp(mapping->image->path, process->application) == 0)
-			consider(interpreters, task, mapping, false);
+			add_candidate(interpreters, task, mapping, false);
 	}
 }
 
@@ -329,27 +262,10 @@ void op_interpreters_note(struct op_interpreters *interpreters, const struct op_
 			  const struct op_task *task)
 {
 	if (record->kind == OP_RECORD_MAPPING && task->process->script.is_searched)
-		look_at_mapping(interpreters, task,
-				op_address_space_find(task->process->space, record->mapping.start));
+		search_mapping(interpreters, task,
+			       op_address_space_find(task->process->space, record->mapping.start));
 	else
-		look_at_process(interpreters, task);
-}
-
-static void finish_probes(struct op_interpreters *interpreters)
-{
-	size_t done = 0;
-
-	/* They are run in turn. */
-	for (; done < interpreters->probes.count; done++) {
-		struct probe *probe = interpreters->probes.items[done];
-
-		if (!probe->lookup.is_done)
-			break;
-		probe->inspection.image->draining.runtime = op_take(&probe->inspection.runtime);
-		probe->inspection.image->draining.probe_state = OP_PROBE_DONE;
-		destroy_probe(probe);
-	}
-	op_vector_drop_first(&interpreters->probes, done);
+		search_process(interpreters, task);
 }
 
 void op_interpreters_update(struct op_interpreters *interpreters)
@@ -357,7 +273,7 @@ void op_interpreters_update(struct op_interpreters *interpreters)
 	struct loading *loading = &interpreters->loading;
 	size_t kept = 0;
 
-	finish_probes(interpreters);
+	op_probe_queue_collect(&interpreters->probes);
 	op_each (candidate, &interpreters->candidates) {
 		if (candidate->mapping.image->draining.probe_state != OP_PROBE_DONE) {
 			interpreters->candidates.items[kept++] = *candidate;
@@ -390,14 +306,14 @@ void op_interpreters_expect(struct op_interpreters *interpreters)
 void op_interpreters_start(struct op_interpreters *interpreters)
 {
 	op_each (slot, &interpreters->options.machine->tasks.by_tid)
-		look_at_process(interpreters, slot->task);
+		search_process(interpreters, slot->task);
 	finish_lookups(interpreters);
 
 	/* The probes may have started the loading of the programs. */
 	finish_lookups(interpreters);
 }
 
-/* NULL if they can be captured, or if that is not known yet. */
+/* Returns NULL if script stacks can be captured, or if that is not known yet. */
 static const char *why_no_capture(const struct op_interpreters *interpreters)
 {
 	const struct loading *loading = &interpreters->loading;
@@ -445,14 +361,14 @@ bool op_interpreters_are_ready_for(struct op_interpreters *interpreters,
 {
 	struct op_process_script *script = &sample->task->process->script;
 
-	look_at_process(interpreters, sample->task);
+	search_process(interpreters, sample->task);
 	if (script->awaited_probes)
 		op_interpreters_update(interpreters);
 	if (script->awaited_probes)
 		return false;
 	if (!script->interpreter && script->samples < SAMPLES_BEFORE_PROBE &&
 	    ++script->samples == SAMPLES_BEFORE_PROBE)
-		look_at_program(interpreters, sample->task);
+		search_main_program(interpreters, sample->task);
 	if (script->interpreter && !script->interpreter->is_captured &&
 	    !script->interpreter->is_explained)
 		explain_limits(interpreters, script->interpreter);

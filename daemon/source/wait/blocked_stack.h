@@ -9,7 +9,7 @@
 struct op_blocked_stack {
 	int32_t pid;
 	int32_t tid;
-	uint64_t serial; /* as it was before the registers were read */
+	uint64_t serial; /* from op_schedstat, taken before the registers were read */
 	struct op_user_registers registers;
 
 	struct op_buffer bytes; /* empty if they cannot be read */

@@ -1,23 +1,20 @@
 /*
  * Wall time without BPF. The kernel counts each thread's time on a CPU and on a run queue, and the
- * rest is waiting. Every few milliseconds we look at each thread, and take the stack of one that is
- * blocked. So a wait is sampled in proportion to its length, and costs the thread nothing.
+ * rest is waiting. Every few milliseconds we poll each thread in /proc, and take the stack of one
+ * that is blocked. So a wait is sampled in proportion to its length, and costs the thread nothing.
  */
 #include <sys/prctl.h>
 
 #include "daemon/common/clock.h"
 #include "daemon/host/live/proc.h"
-#include "daemon/source/wait/blocked_stack.h"
-#include "daemon/source/wait/reasons.h"
+#include "daemon/source/wait/thread_poll.h"
 #include "daemon/source/wait/wall_source.h"
-#include "libutil/errand.h"
-#include "libutil/file.h"
 #include "libutil/units.h"
 
 #define NEVER UINT64_MAX
 
-/* Looks are this many periods apart, or further if there are many threads. */
-enum { PERIODS_BETWEEN_LOOKS = 5 };
+/* Polls are this many sampling periods apart, or further if there are many threads. */
+enum { PERIODS_BETWEEN_POLLS = 5 };
 #define INTERVAL_FOR_EACH_THREAD OP_MILLISECOND
 
 /* The rings are read again after this many threads. */
@@ -30,12 +27,12 @@ struct thread {
 	uint64_t born;
 	struct op_schedstat at_birth;
 
-	/* As of the latest look. */
+	/* As of the latest poll. */
 	uint64_t seen_at;
 	struct op_schedstat counts;
 	enum op_thread_state state;
 	uint64_t spent_ns[OP_THREAD_STATES];
-	uint64_t unchanged_since; /* the first look that found these counts */
+	uint64_t unchanged_since; /* the first poll that found these counts */
 	uint64_t sampled_ns; /* the waiting time that its samples stand for */
 	uint64_t sampled_until;
 	bool has_stack; /* a sample has given the stack of the wait that it is in */
@@ -50,107 +47,29 @@ struct polling_source {
 	struct op_wall_source wall;
 	struct op_notices *notices;
 	OP_TABLE(struct thread) threads;
-	OP_VECTOR(struct exit) exits; /* of the last second; a setuid program's exec follows one */
+
+	/* Those of the last second, since a setuid exec also reports an exit. */
+	OP_VECTOR(struct exit) exits;
+
 	bool is_started;
 	bool has_started_before;
 	bool knows_threads;
 
-	/* The round of looks that is under way, if there are tids left. */
+	/* The current round of polls. It lasts until unvisited is empty. */
 	struct op_pids unvisited;
 	uint64_t round_at;
 	uint64_t interval;
 	bool is_census;
 	bool is_last_census;
 
-	/* One call of read_records. */
+	/* The arguments of the current call of read_records. */
 	op_record_handler *handle;
 	void *context;
-};
-
-/* One look at one thread. It is the job of an errand. */
-struct look {
-	size_t stack_size;
-	bool is_blocked;
-	bool is_denied;
-	uint64_t first_argument;
-	uint64_t thread_pointer;
-	struct op_wait_clues clues;
-	struct op_blocked_stack stack;
 };
 
 static const struct op_plan *plan_of(const struct polling_source *polling)
 {
 	return polling->wall.live->sampler.plan;
-}
-
-static char *thread_path(const struct op_blocked_stack *stack, const char *name)
-{
-	return op_format("/proc/%d/task/%d/%s", stack->pid, stack->tid, name);
-}
-
-static mode_t mode_of_file(const struct op_blocked_stack *stack, int fd)
-{
-	auto_free char *name = op_format("fd/%d", fd);
-	auto_free char *path = thread_path(stack, name);
-	struct stat status;
-
-	return stat(path, &status) == 0 ? status.st_mode : 0;
-}
-
-/*
- * The call's number, its six arguments unless that is negative, the stack pointer and the address.
- */
-static void parse_system_call(struct look *look, char *text)
-{
-	struct op_user_registers *registers = &look->stack.registers;
-
-	look->clues.system_call = strtol(text, &text, 10);
-	for (int i = 0; look->clues.system_call >= 0 && i < 6; i++) {
-		uint64_t argument = strtoull(text, &text, 16);
-
-		look->first_argument = i ? look->first_argument : argument;
-	}
-
-	uint64_t stack_pointer = strtoull(text, &text, 16);
-
-	registers->pc = strtoull(text, &text, 16);
-	look->clues.is_32_bit = sizeof(void *) == 8 && stack_pointer <= UINT32_MAX;
-	registers->arch = look->stack_size ? op_unwind_own_arch() : NULL;
-	if (registers->arch && look->clues.is_32_bit)
-		registers->arch = registers->arch->compat;
-	if (registers->arch)
-		op_user_registers_set(registers, registers->arch->stack_pointer, stack_pointer);
-	if (op_reason_needs_file(look->clues.system_call))
-		look->clues.file_mode = mode_of_file(&look->stack, (int)look->first_argument);
-}
-
-static void take_look(void *argument)
-{
-	struct look *look = argument;
-	auto_free char *path = thread_path(&look->stack, "syscall");
-	auto_free char *text = op_read_setting("", path);
-	struct op_proc_stat stat;
-
-	look->is_denied = !text && (errno == EACCES || errno == EPERM);
-	if (text && strcmp(text, "running") == 0)
-		return;
-	if (text) {
-		parse_system_call(look, text);
-		look->thread_pointer = op_find_thread_pointer(look->stack.tid);
-		op_blocked_stack_read(&look->stack, look->stack_size);
-	}
-	if (!op_proc_read_stat("", look->stack.pid, look->stack.tid, &stat))
-		return;
-	look->is_blocked = text || stat.state != 'R';
-	look->clues.is_stopped = stat.state == 'T' || stat.state == 't';
-	look->clues.is_kernel_thread = stat.is_kernel_thread;
-}
-
-static void destroy_look(void *argument)
-{
-	auto_free struct look *look = argument;
-
-	op_buffer_deinit(&look->stack.bytes);
 }
 
 static struct op_record record_about(const struct thread *thread, enum op_record_kind kind)
@@ -162,17 +81,17 @@ static struct op_record record_about(const struct thread *thread, enum op_record
 				   .tid = (int32_t)thread->key };
 }
 
-static void give_sample(struct polling_source *polling, struct thread *thread,
-			const struct look *look)
+static void emit_sample(struct polling_source *polling, struct thread *thread,
+			const struct op_thread_poll *polled)
 {
-	const struct op_blocked_stack *stack = &look->stack;
+	const struct op_blocked_stack *stack = &polled->stack;
 	struct op_record record = record_about(thread, OP_RECORD_SAMPLE);
 	struct op_off_cpu off_cpu = {
-		.reason = look->is_denied ? OP_REASON_UNKNOWN : op_reason_for(&look->clues),
+		.reason = polled->is_denied ? OP_REASON_UNKNOWN : op_reason_for(&polled->clues),
 		.estimate_ns[OP_THREAD_WAITING] = polling->interval,
 		.serial = thread->counts.serial,
-		.first_argument = look->first_argument,
-		.thread_pointer = look->thread_pointer,
+		.first_argument = polled->first_argument,
+		.thread_pointer = polled->thread_pointer,
 		.lacks_stack = stack->has_run || !stack->registers.pc,
 	};
 
@@ -184,7 +103,7 @@ static void give_sample(struct polling_source *polling, struct thread *thread,
 		.stack_size = stack->has_run ? 0 : stack->bytes.count,
 		.off_cpu = &off_cpu,
 	};
-	if (look->is_denied)
+	if (polled->is_denied)
 		op_notify(
 			polling->notices, OP_WARNING,
 			"some threads may not be traced, so their waits have no stacks or reasons; "
@@ -196,11 +115,12 @@ static void give_sample(struct polling_source *polling, struct thread *thread,
 }
 
 /*
- * It was blocked from the look that took its stack until the latest one, so that much is exact. A
- * look can itself disturb a thread whose waits are very short, and then finds too few of them. So
- * what the looks do not account for counts as lost, and is not shared among the other waits.
+ * The thread was blocked from the poll that took its stack until the latest poll, so that stretch
+ * is exact. Polling can disturb a thread whose waits are very short, and then samples too few of
+ * them. So waiting time that no sample accounts for is reported as lost, instead of being shared
+ * among the other waits.
  */
-static void give_times(struct polling_source *polling, struct thread *thread, bool is_last)
+static void emit_times(struct polling_source *polling, struct thread *thread, bool is_last)
 {
 	struct op_record record = record_about(thread, OP_RECORD_THREAD_TIMES);
 	struct op_thread_times times = { .complete_until = thread->seen_at, .is_last = is_last };
@@ -221,8 +141,9 @@ static void give_times(struct polling_source *polling, struct thread *thread, bo
 }
 
 /*
- * The counts are up to date only while the thread is blocked. At other times, what they do not
- * explain is left open, unless the thread has been standing in a run queue.
+ * The kernel's counts are current only while the thread is blocked, so only then can the rest of
+ * its time be called waiting. A runnable thread is taken to have been in a run queue since its
+ * counts last changed.
  */
 static void update_times(struct thread *thread)
 {
@@ -239,38 +160,35 @@ static void update_times(struct thread *thread)
 		spent[OP_THREAD_RUNNABLE] += thread->seen_at - thread->unchanged_since;
 }
 
-static void look_at(struct polling_source *polling, struct thread *thread, bool has_run)
+static void find_state(struct polling_source *polling, struct thread *thread, bool has_run)
 {
-	struct look *look = op_new(struct look);
-	auto_free char *path = op_blocked_stack_errand_path(thread->pid);
-	const struct op_errand errand = { take_look, destroy_look, look, path,
-					  OP_BLOCKED_STACK_PATIENCE };
-	struct op_error ignored;
+	struct op_thread_poll *polled =
+		op_thread_poll_take(thread->pid, (int32_t)thread->key, thread->counts.serial,
+				    plan_of(polling)->stack_size);
 
-	look->stack_size = plan_of(polling)->stack_size;
-	look->stack = (struct op_blocked_stack){ thread->pid, (int32_t)thread->key,
-						 .serial = thread->counts.serial };
-
-	/* If even looking at it blocks, then so has the thread. */
-	if (op_errand_run(&errand, &ignored) < 0) {
+	/* If reading its state blocks, the thread is blocked too. */
+	if (!polled) {
 		thread->state = OP_THREAD_WAITING;
 		return;
 	}
-	if (look->is_blocked) {
+	if (polled->is_blocked) {
 		thread->state = OP_THREAD_WAITING;
 		thread->unchanged_since = thread->seen_at;
-		give_sample(polling, thread, look);
+		emit_sample(polling, thread, polled);
 	} else {
 		thread->state = has_run ? OP_THREAD_RUNNING : OP_THREAD_RUNNABLE;
 	}
-	destroy_look(look);
+	op_thread_poll_destroy(polled);
 }
 
-/* Nothing tells when a thread ended its last state, so it is taken to have stayed in that. */
+/*
+ * We cannot see what a thread did after its last poll, so assume that it stayed in the same state.
+ */
 static void end_account(struct polling_source *polling, struct thread *thread, uint64_t now)
 {
 	uint64_t *spent = thread->spent_ns;
-	uint64_t explained = spent[0] + spent[1] + spent[2];
+	uint64_t explained =
+		spent[OP_THREAD_RUNNING] + spent[OP_THREAD_RUNNABLE] + spent[OP_THREAD_WAITING];
 	uint64_t passed = thread->seen_at - thread->born;
 
 	if (!polling->is_started || thread->awaits_exec)
@@ -280,10 +198,10 @@ static void end_account(struct polling_source *polling, struct thread *thread, u
 	now = OP_MAX(now, thread->seen_at);
 	spent[thread->state] += now - thread->seen_at;
 	thread->seen_at = now;
-	give_times(polling, thread, true);
+	emit_times(polling, thread, true);
 }
 
-static void visit(struct polling_source *polling, struct thread *thread)
+static void poll_thread(struct polling_source *polling, struct thread *thread)
 {
 	struct op_schedstat counts;
 
@@ -294,7 +212,7 @@ static void visit(struct polling_source *polling, struct thread *thread)
 	bool has_run = memcmp(&counts, &thread->counts, sizeof(counts)) != 0;
 
 	if (has_run && thread->has_stack)
-		give_times(polling, thread, false);
+		emit_times(polling, thread, false);
 	thread->seen_at = op_record_clock();
 	if (has_run) {
 		thread->counts = counts;
@@ -302,12 +220,12 @@ static void visit(struct polling_source *polling, struct thread *thread)
 		thread->has_stack = false;
 	}
 	if (!thread->has_stack)
-		look_at(polling, thread, has_run);
+		find_state(polling, thread, has_run);
 	update_times(thread);
 	if (polling->is_last_census)
 		end_account(polling, thread, thread->seen_at);
 	else if (polling->is_census)
-		give_times(polling, thread, false);
+		emit_times(polling, thread, false);
 }
 
 static struct thread *find_thread(const struct polling_source *polling, int32_t tid)
@@ -388,7 +306,7 @@ static bool is_in_target(const struct polling_source *polling, int32_t pid)
 	return false;
 }
 
-/* Drops the exits that are old, and any of a process whose pid is now another's. */
+/* Drops old exits, and that of a process whose pid this fork reuses. */
 static void forget_exits(struct polling_source *polling, const struct op_record *fork)
 {
 	size_t kept = 0;
@@ -435,13 +353,12 @@ static void pass_on(void *context, const struct op_record *record)
 		follow_thread(polling, record);
 }
 
-/* The intervals vary, so that the looks cannot keep step with the program. */
 static void begin_round(struct polling_source *polling)
 {
 	uint64_t period = plan_of(polling)->events.items[0].period;
 
 	polling->round_at = op_record_clock();
-	polling->interval = OP_MAX(PERIODS_BETWEEN_LOOKS * period,
+	polling->interval = OP_MAX(PERIODS_BETWEEN_POLLS * period,
 				   polling->threads.count * INTERVAL_FOR_EACH_THREAD);
 	polling->wall.read_at = 0;
 	polling->unvisited.count = 0;
@@ -449,6 +366,7 @@ static void begin_round(struct polling_source *polling)
 		op_vector_push(&polling->unvisited, (int32_t)thread->key);
 }
 
+/* The interval has random jitter, so that polls cannot run in lockstep with the program. */
 static void end_round(struct polling_source *polling)
 {
 	const struct op_record end = { .kind = OP_RECORD_CENSUS_END,
@@ -488,7 +406,7 @@ static uint64_t read_records(struct op_source *source, op_record_handler *handle
 			find_thread(polling, polling->unvisited.items[--polling->unvisited.count]);
 
 		if (thread)
-			visit(polling, thread);
+			poll_thread(polling, thread);
 	}
 	if (!polling->unvisited.count)
 		end_round(polling);
@@ -550,7 +468,10 @@ struct op_wall_source *op_polling_source_create(struct op_live_source *live,
 	wall->source.begin_census = begin_census;
 	polling->notices = notices;
 
-	/* With slack, our timer would fire together with the target's, just as its sleeps end. */
+	/*
+	 * With timer slack, our timer would fire together with the target's, just as its sleeps
+	 * end.
+	 */
 	prctl(PR_SET_TIMERSLACK, 1, 0, 0, 0);
 	if (target->kind == OP_TARGET_COMMAND)
 		add_thread(polling, target->pid, target->pid, 0, true)->awaits_exec = true;

@@ -123,7 +123,7 @@ static enum op_wait_reason reason_of_file(mode_t mode)
 	if (S_ISREG(mode) || S_ISDIR(mode) || S_ISBLK(mode))
 		return OP_REASON_DISK;
 
-	/* An eventfd, a timerfd and their kin have permissions, but no type. */
+	/* Anonymous inodes, such as an eventfd or a timerfd, have permissions but no file type. */
 	return mode && !(mode & S_IFMT) ? OP_REASON_POLL : OP_REASON_OTHER;
 }
 

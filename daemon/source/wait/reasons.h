@@ -8,8 +8,7 @@
 
 struct op_wait_clues {
 	long system_call; /* negative if it entered the kernel by an exception or an interrupt */
-	mode_t file_mode; /* of the file that the first argument names if it is a descriptor, or 0
-			   */
+	mode_t file_mode; /* of the descriptor in the first argument, or 0 */
 	bool is_in_io_wait;
 	bool is_stopped;
 	bool is_kernel_thread;

@@ -91,7 +91,7 @@ static int map_settings(struct op_switch_programs *programs, const struct op_pla
 	return 0;
 }
 
-/* A census has no rows for the accounts that it starts, and any others are of no use yet. */
+/* Runs a census only to open the threads' accounts, and discards its rows. */
 static int run_census_unread(struct op_switch_programs *programs, struct op_error *err)
 {
 	auto_close int fd = op_switch_programs_begin_census(programs, op_record_clock(), err);
@@ -114,7 +114,7 @@ int op_switch_programs_init(struct op_switch_programs *programs, const struct op
 	if (map_settings(programs, plan, err) < 0 || attach_all(programs, err) < 0)
 		return -1;
 
-	/* This one learns our pid namespace, in which the command's exec is to be recognised. */
+	/* This census learns our pid namespace, which is needed to recognize the command's exec. */
 	return run_census_unread(programs, err);
 }
 
@@ -166,7 +166,7 @@ int op_switch_programs_start(struct op_switch_programs *programs, const struct o
 
 	int result = run_census_unread(programs, err);
 
-	/* From here on, those pids may go to other processes. */
+	/* Forget the pids, since they may be reused. */
 	for (size_t i = 0; i < count; i++)
 		bpf_map_delete_elem(map, &pids->items[i]);
 	return result;

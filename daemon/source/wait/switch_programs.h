@@ -19,7 +19,9 @@ struct op_switch_programs {
 	bool has_scripts;
 };
 
-/* They are attached, but keep no accounts yet. Call deinit even if this fails. */
+/*
+ * Loads and attaches the programs, which stay idle until started. Call deinit even if this fails.
+ */
 int op_switch_programs_init(struct op_switch_programs *programs, const struct op_plan *plan,
 			    struct op_error *err);
 void op_switch_programs_deinit(struct op_switch_programs *programs);
@@ -29,7 +31,7 @@ void op_switch_programs_connect(const struct op_switch_programs *programs,
 				const struct op_sampler *sampler);
 
 /*
- * Has them go on to the programs that capture scripts, once those are wanted. scripts may be NULL.
+ * Makes them tail-call the programs that capture script stacks, once needed. scripts may be NULL.
  */
 void op_switch_programs_add_scripts(struct op_switch_programs *programs,
 				    const struct op_script_capture *scripts);

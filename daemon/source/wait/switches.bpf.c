@@ -1,9 +1,10 @@
 /*
  * Follows the target's threads through the scheduler, in the kernel.
  *
- * Every switch only updates the thread's account. A stretch off the CPU is sampled when it ends,
- * since only then is its length known, and the thread's stack is still what it was. The census
- * reports every account, with the registers of threads that are in the middle of a long stretch.
+ * Every switch only updates the thread's account. A stretch (one interval off the CPU) is sampled
+ * when it ends, since only then is its length known, and the thread's stack is still what it was.
+ * The census reports every account, with the registers of threads that are in the middle of a long
+ * stretch.
  */
 #include "daemon/source/wait/task_facts.h"
 
@@ -11,13 +12,13 @@
 char licence_name[] SEC("license") = "GPL";
 
 /*
- * A thread's short stretches in one state are laid end to end, and one is sampled whenever their
- * sum passes a mark. So the chance of each is in proportion to its length.
+ * A pool adds up a thread's short stretches in one state. A stretch is sampled when it takes the
+ * sum past the next mark, so its chance of being sampled is proportional to its length.
  */
 struct pool {
 	__u64 sum;
 	__u64 mark;
-	__u64 step; /* from the mark before */
+	__u64 step; /* the distance from the previous mark */
 };
 
 struct account {
@@ -27,10 +28,9 @@ struct account {
 	__u64 lost_ns[OP_BPF_STATES];
 	struct pool pools[OP_BPF_STATES];
 
-	/* The stretch off the CPU that it is in. */
+	/* The current stretch off the CPU. */
 	__u64 left_at;
-	__u64 woken_at; /* or 0. A wakeup can overtake the switch out, and so be earlier than that
-			 */
+	__u64 woken_at; /* or 0; it may be before left_at, if the wakeup overtook the switch */
 	__u32 state; /* in which it left the CPU */
 	__u32 wait_flags;
 
@@ -42,18 +42,18 @@ struct account {
 	/* The census sets these. */
 	__u64 runtime_at_census;
 	__u64 earned_threshold; /* or 0 */
-	__u64 reported_serial; /* of the stretch whose stack it has given */
+	__u64 reported_serial; /* of the last stretch whose stack a census reported */
 };
 
 struct sample {
 	struct op_bpf_message message;
 	__u64 chain[OP_BPF_LONGEST_CHAIN];
 	__u64 registers[OP_BPF_REGISTERS];
-	__u64 task; /* the address of the one whose sample is ready to be sent, or 0 */
+	__u64 task; /* the task whose sample is ready to be sent, or 0 */
 };
 
-/* These programs can interrupt each other, so each has its own room. */
-enum { FOR_STRETCH, FOR_WAKER, FOR_CENSUS, ROOMS };
+/* These programs can interrupt each other, so each has its own scratch buffer. */
+enum { FOR_STRETCH, FOR_WAKER, FOR_CENSUS, SCRATCH_COUNT };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -63,7 +63,7 @@ struct {
 	__type(value, struct op_bpf_settings);
 } settings_map SEC(".maps");
 
-/* A thread that may be in the target has an account, and passes that on to what it starts. */
+/* Each thread that may be in the target has an account, and so do the tasks that it creates. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -82,10 +82,10 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, ROOMS);
+	__uint(max_entries, SCRATCH_COUNT);
 	__type(key, __u32);
 	__type(value, struct sample);
-} rooms SEC(".maps");
+} scratch SEC(".maps");
 
 /* The first one's events add the current thread's user registers and stack to each message. */
 struct {
@@ -107,9 +107,9 @@ static struct op_bpf_settings *get_settings(void)
 	return bpf_map_lookup_elem(&settings_map, &(__u32){ 0 });
 }
 
-static struct sample *clean_room(__u32 number, enum op_bpf_message_kind kind)
+static struct sample *clear_scratch(__u32 number, enum op_bpf_message_kind kind)
 {
-	struct sample *sample = bpf_map_lookup_elem(&rooms, &number);
+	struct sample *sample = bpf_map_lookup_elem(&scratch, &number);
 
 	if (sample)
 		sample->message = (struct op_bpf_message){ .kind = kind };
@@ -126,12 +126,12 @@ static bool is_recorded(const struct op_bpf_settings *settings, const struct acc
 	return account && account->tid && account->born >= settings->started_at;
 }
 
-static __u64 least(__u64 a, __u64 b)
+static __u64 min_of(__u64 a, __u64 b)
 {
 	return a < b ? a : b;
 }
 
-static __u64 most(__u64 a, __u64 b)
+static __u64 max_of(__u64 a, __u64 b)
 {
 	return a > b ? a : b;
 }
@@ -185,17 +185,18 @@ static struct account *open_account(struct op_bpf_settings *settings, struct tas
 /*
  * A stretch of at least this length is always sampled, and shorter ones about once in twice that
  * time. It grows with the number of active threads, so that all of them together give at most half
- * as many samples as one busy CPU does. A thread that works hard earns a lower one.
+ * as many samples as one busy CPU does. A thread that uses much CPU time gets a lower threshold.
  */
 static __u64 threshold_of(const struct op_bpf_settings *settings, const struct account *account)
 {
-	__u64 threads = most(most(settings->active_threads, settings->earlier_active_threads), 1);
+	__u64 threads =
+		max_of(max_of(settings->active_threads, settings->earlier_active_threads), 1);
 	__u64 shared = 2 * threads * settings->period;
 
-	return account->earned_threshold ? least(account->earned_threshold, shared) : shared;
+	return account->earned_threshold ? min_of(account->earned_threshold, shared) : shared;
 }
 
-/* Returns what the stretch stands for if it is to be sampled, and otherwise 0. */
+/* Returns the time that the stretch's sample stands for, or 0 if it is not to be sampled. */
 static __u64 add_to_pool(struct pool *pool, __u64 length, __u64 threshold)
 {
 	__u64 estimate = pool->step;
@@ -204,8 +205,10 @@ static __u64 add_to_pool(struct pool *pool, __u64 length, __u64 threshold)
 	if (pool->sum < pool->mark)
 		return 0;
 
-	/* A young pool takes small steps. They vary so as not to keep time with the program. */
-	__u64 shortest = least(threshold, 2 * pool->sum);
+	/*
+	 * Steps start small. They are random, so that they cannot run in lockstep with the program.
+	 */
+	__u64 shortest = min_of(threshold, 2 * pool->sum);
 
 	pool->step = shortest + (shortest * (bpf_get_prandom_u32() & 0x3ff) >> 9);
 	if (pool->mark + pool->step <= pool->sum) {
@@ -247,7 +250,7 @@ static __u64 size_with_chain(const struct sample *sample)
 		       sizeof(*sample->chain);
 }
 
-/* For a thread off the CPU. It is 0 if no wakeup has been seen to end its wait. */
+/* When a thread that is off the CPU became runnable, or 0 if no wakeup has been seen. */
 static __u64 runnable_since(const struct account *account, bool is_awake)
 {
 	__u64 left_at = account->left_at;
@@ -262,7 +265,7 @@ static __u64 runnable_since(const struct account *account, bool is_awake)
 
 /*
  * Running time is the kernel's own count. Whatever is neither that nor waiting is runnable, which
- * takes in the time that a hypervisor steals.
+ * includes the time that a hypervisor steals.
  */
 static void describe_times(struct op_bpf_message *message, const struct account *account,
 			   const struct task_struct *task)
@@ -278,7 +281,7 @@ static void describe_times(struct op_bpf_message *message, const struct account 
 		message->stretches[OP_BPF_WAITING] = (struct op_bpf_stretch){ left_at, now };
 		waited += now - left_at;
 	} else if (state != OP_BPF_RUNNING) {
-		woken_at = most(woken_at, left_at);
+		woken_at = max_of(woken_at, left_at);
 		message->stretches[OP_BPF_WAITING] = (struct op_bpf_stretch){ left_at, woken_at };
 		message->stretches[OP_BPF_RUNNABLE] = (struct op_bpf_stretch){ woken_at, now };
 		waited += woken_at - left_at;
@@ -290,7 +293,7 @@ static void describe_times(struct op_bpf_message *message, const struct account 
 	message->spent_ns[OP_BPF_RUNNING] = running;
 	message->spent_ns[OP_BPF_WAITING] = waited;
 	message->spent_ns[OP_BPF_RUNNABLE] =
-		now - account->born - least(now - account->born, running + waited);
+		now - account->born - min_of(now - account->born, running + waited);
 	__builtin_memcpy(message->lost_ns, account->lost_ns, sizeof(message->lost_ns));
 }
 
@@ -320,8 +323,8 @@ static bool has_crossed_cgroup(const struct op_bpf_settings *settings, struct ac
 }
 
 /* The task is the current one. */
-static void begin_anew(void *context, const struct op_bpf_settings *settings,
-		       struct account *account, struct task_struct *task)
+static void close_and_restart_account(void *context, const struct op_bpf_settings *settings,
+				      struct account *account, struct task_struct *task)
 {
 	if (is_recorded(settings, account))
 		send_times(context, account, task, OP_BPF_IS_LAST);
@@ -334,7 +337,7 @@ static void switch_out(void *context, const struct op_bpf_settings *settings,
 	struct account *account = find_account(task);
 
 	if (account && has_crossed_cgroup(settings, account, task))
-		begin_anew(context, settings, account, task);
+		close_and_restart_account(context, settings, account, task);
 	if (!is_recorded(settings, account))
 		return;
 	if (task->__state == TASK_DEAD && !is_preempted) {
@@ -378,7 +381,7 @@ static void switch_in(struct op_bpf_settings *settings, struct task_struct *task
 
 	__u64 woken_at = runnable_since(account, true);
 
-	now = most(now ?: bpf_ktime_get_ns(), most(woken_at, account->left_at));
+	now = max_of(now ?: bpf_ktime_get_ns(), max_of(woken_at, account->left_at));
 	woken_at = woken_at ?: now;
 	if (account->active_in != settings->census_at) {
 		account->active_in = settings->census_at;
@@ -394,7 +397,7 @@ static void switch_in(struct op_bpf_settings *settings, struct task_struct *task
 		judge(&account->pools[OP_BPF_RUNNABLE], (struct op_bpf_stretch){ woken_at, now },
 		      threshold, was_reported);
 
-	/* In this order, a census on another CPU never counts the wait twice. */
+	/* Set the state first, so that a census on another CPU never counts the wait twice. */
 	account->state = OP_BPF_RUNNING;
 	barrier();
 	account->waited += woken_at - account->left_at;
@@ -402,7 +405,7 @@ static void switch_in(struct op_bpf_settings *settings, struct task_struct *task
 	if (!(waiting.exact.until | waiting.estimate | runnable.exact.until | runnable.estimate))
 		return;
 
-	struct sample *sample = clean_room(FOR_STRETCH, OP_BPF_STRETCH);
+	struct sample *sample = clear_scratch(FOR_STRETCH, OP_BPF_STRETCH);
 
 	if (!sample)
 		return;
@@ -436,7 +439,7 @@ int on_switch(__u64 *arguments)
 /* The thread's memory can be read only once the switch to it is complete. */
 static void send_stretch(void *context)
 {
-	struct sample *sample = bpf_map_lookup_elem(&rooms, &(__u32){ FOR_STRETCH });
+	struct sample *sample = bpf_map_lookup_elem(&scratch, &(__u32){ FOR_STRETCH });
 
 	if (!sample || !sample->task)
 		return;
@@ -506,7 +509,7 @@ OP_WITHOUT_CALLS int on_waking(__u64 *arguments)
 
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct account *waker = find_account(task);
-	struct sample *sample = clean_room(FOR_WAKER, OP_BPF_WAKER);
+	struct sample *sample = clear_scratch(FOR_WAKER, OP_BPF_WAKER);
 
 	if (!sample)
 		return 0;
@@ -565,7 +568,7 @@ int on_exec(__u64 *arguments)
 	/* A thread that calls exec takes over the first thread's tid. */
 	if (account &&
 	    (task->pid != (__s32)arguments[1] || has_crossed_cgroup(settings, account, task))) {
-		begin_anew(arguments, settings, account, task);
+		close_and_restart_account(arguments, settings, account, task);
 	} else if (settings->command && visible_id(settings, task) == (__s32)settings->command) {
 		settings->command = 0;
 		open_account(settings, task);
@@ -573,7 +576,10 @@ int on_exec(__u64 *arguments)
 	return 0;
 }
 
-/* Its last times come at its last switch, but its parent may have ended the recording by then. */
+/*
+ * The final times are sent at the last switch, but the recording may end before that. Send them now
+ * too.
+ */
 SEC("tp_btf/sched_process_exit")
 int on_exit(__u64 *arguments)
 {
@@ -585,18 +591,24 @@ int on_exit(__u64 *arguments)
 	return 0;
 }
 
-/* One sample off the CPU for every four periods on it, which costs less than those four do. */
+/*
+ * Allows one off-CPU sample for every four periods of CPU time, which keeps the overhead in
+ * proportion.
+ */
 static void update_earned_threshold(const struct op_bpf_settings *settings, struct account *account,
 				    const struct task_struct *task)
 {
 	__u64 ran = task->se.sum_exec_runtime - account->runtime_at_census;
-	__u64 passed = bpf_ktime_get_ns() - most(settings->previous_census_at, account->born);
+	__u64 passed = bpf_ktime_get_ns() - max_of(settings->previous_census_at, account->born);
 
 	account->runtime_at_census += ran;
-	account->earned_threshold = ran ? 4 * settings->period * most(passed / ran, 1) : 0;
+	account->earned_threshold = ran ? 4 * settings->period * max_of(passed / ran, 1) : 0;
 }
 
-/* A stretch that is short so far may yet be sampled when it ends, or be left to the others. */
+/*
+ * Whether the census must take the stack of an ongoing wait. A short wait is skipped, since it may
+ * still be sampled when it ends.
+ */
 static bool needs_stack(const struct op_bpf_settings *settings, const struct account *account,
 			const struct op_bpf_message *times)
 {
@@ -608,14 +620,14 @@ static bool needs_stack(const struct op_bpf_settings *settings, const struct acc
 	if (!left_at || left_at >= settings->census_at || account->reported_serial == times->serial)
 		return false;
 	return length >= threshold ||
-	       left_at <= most(settings->previous_census_at, account->born) ||
+	       left_at <= max_of(settings->previous_census_at, account->born) ||
 	       (pool->step < threshold && pool->sum + length >= pool->mark);
 }
 
 static void write_row(struct seq_file *rows, const struct op_bpf_settings *settings,
 		      struct account *account, struct task_struct *task, __u32 flags)
 {
-	struct sample *sample = clean_room(FOR_CENSUS, OP_BPF_TIMES);
+	struct sample *sample = clear_scratch(FOR_CENSUS, OP_BPF_TIMES);
 
 	if (!sample)
 		return;
@@ -635,7 +647,7 @@ static void write_row(struct seq_file *rows, const struct op_bpf_settings *setti
 	update_earned_threshold(settings, account, task);
 }
 
-/* It also starts the accounts of the threads that were there before the recording. */
+/* Writes a row for each account. It also opens accounts for threads that predate the recording. */
 SEC("iter/task")
 int census(struct bpf_iter__task *context)
 {

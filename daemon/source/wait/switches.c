@@ -33,7 +33,7 @@ struct switch_source {
 	uint64_t census_at;
 	struct op_buffer rows;
 
-	/* One call of read_records. */
+	/* The arguments of the current call of read_records. */
 	op_record_handler *handle;
 	void *context;
 
@@ -159,7 +159,7 @@ static void pass_on(void *context, const struct op_record *record)
 	if (record->kind == OP_RECORD_GAP)
 		op_switch_programs_connect(&switches->programs, &switches->wall.live->sampler);
 
-	/* CPU time that is no known thread's has no account to go into. */
+	/* Drop CPU samples whose thread is unknown, since they belong to no account. */
 	if (is_sample && !record->sample.off_cpu && (record->pid <= 0 || record->tid <= 0))
 		return;
 	if (switches->is_started || !(is_sample || record->kind == OP_RECORD_THREAD_TIMES))
@@ -206,7 +206,7 @@ static bool take_row(struct switch_source *switches, struct op_cursor *rows,
 	return !rows->failed;
 }
 
-/* Reads the stacks that the first rows ask for, as long as those are of one process. */
+/* Reads the user stacks for the leading rows that belong to one process, and counts those rows. */
 static struct stack_job *read_stacks_of_process(struct switch_source *switches,
 						struct op_cursor rows, size_t *row_count)
 {
@@ -239,7 +239,7 @@ static struct stack_job *read_stacks_of_process(struct switch_source *switches,
 	return !pid || op_errand_run(&errand, &ignored) == 0 ? job : NULL;
 }
 
-static void give_open_sample(struct switch_source *switches, const struct op_bpf_message *row,
+static void emit_open_sample(struct switch_source *switches, const struct op_bpf_message *row,
 			     const struct op_blocked_stack *stack, struct op_record record)
 {
 	record.sample = (struct op_sample){ .cgroup = cgroup_of(switches, row) };
@@ -257,7 +257,7 @@ static void give_open_sample(struct switch_source *switches, const struct op_bpf
 	switches->handle(switches->context, &record);
 }
 
-static void give_row(struct switch_source *switches, const struct op_bpf_message *row,
+static void emit_row(struct switch_source *switches, const struct op_bpf_message *row,
 		     const struct op_blocked_stack *stack)
 {
 	struct op_record record = {
@@ -266,7 +266,7 @@ static void give_row(struct switch_source *switches, const struct op_bpf_message
 	bool has_run = stack && stack->has_run;
 
 	if ((row->flags & OP_BPF_HAS_REGISTERS) && !has_run)
-		give_open_sample(switches, row, stack, record);
+		emit_open_sample(switches, row, stack, record);
 	make_times(switches, row, &record);
 
 	/* The sample of the stretch that has just ended is on its way through a ring. */
@@ -275,7 +275,7 @@ static void give_row(struct switch_source *switches, const struct op_bpf_message
 	switches->handle(switches->context, &record);
 }
 
-static void give_rows(struct switch_source *switches)
+static void emit_rows(struct switch_source *switches)
 {
 	struct op_cursor rows = op_cursor_over(switches->rows.items, switches->rows.count);
 	uint64_t registers[OP_BPF_REGISTERS];
@@ -286,7 +286,7 @@ static void give_rows(struct switch_source *switches)
 		const struct op_blocked_stack *next = job ? job->stacks.items : NULL;
 
 		for (size_t i = 0; i < count && take_row(switches, &rows, &row, registers); i++)
-			give_row(switches, &row, next && has_user_stack(&row) ? next++ : NULL);
+			emit_row(switches, &row, next && has_user_stack(&row) ? next++ : NULL);
 		destroy_job(job);
 	}
 }
@@ -302,7 +302,10 @@ static bool ends_in_mid_row(struct switch_source *switches)
 	return rows.failed;
 }
 
-/* False at the end. The kernel keeps back the rest of the last row, and gives just that next. */
+/*
+ * Returns false at the end of the census. If a read ends within a row, the next read returns just
+ * the rest of that row.
+ */
 static bool read_rows(struct switch_source *switches)
 {
 	struct op_buffer *rows = &switches->rows;
@@ -378,7 +381,7 @@ static uint64_t read_records(struct op_source *source, op_record_handler *handle
 	if (!switches->is_in_census || !source->may_continue_census)
 		return reached;
 	if (switches->census_fd >= 0 && read_rows(switches))
-		give_rows(switches);
+		emit_rows(switches);
 	else
 		end_census(switches);
 	return reached;

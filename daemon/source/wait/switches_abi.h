@@ -1,4 +1,4 @@
-/* What the BPF programs in switches.bpf.c and the collector share. It needs __u64 and its kin. */
+/* What switches.bpf.c shares with the collector. Define __u64 and the like before this. */
 #ifndef DAEMON_SOURCE_WAIT_SWITCHES_ABI_H
 #define DAEMON_SOURCE_WAIT_SWITCHES_ABI_H
 
@@ -58,7 +58,7 @@ struct op_bpf_message {
 	__s32 tid;
 	__s32 woken_tid;
 	__s32 system_call; /* negative if it is in none */
-	__u32 file_mode; /* of the file that its first argument would be the descriptor of, or 0 */
+	__u32 file_mode; /* of the descriptor in the first argument, or 0 */
 	__u32 chain_length;
 	__u64 first_argument;
 	__u64 thread_pointer;

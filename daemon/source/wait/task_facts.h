@@ -38,7 +38,7 @@ static const void *read_pointer(const void *array, __u64 index)
 	return pointer;
 }
 
-/* The cgroup that perf events go by. NULL on a kernel without that controller. */
+/* The task's perf_event cgroup, or NULL if the kernel lacks that controller. */
 static const struct cgroup_subsys_state *perf_cgroup(const struct task_struct *task)
 {
 	if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, perf_event_cgrp_id))
@@ -97,7 +97,7 @@ static void describe_x86_call(struct op_bpf_message *message, struct task_struct
 	const struct pt_regs___x86 *saved = user_registers(task);
 	__u16 code_segment = 0;
 
-	/* The hardware puts the code segment after the address. Its field has had several types. */
+	/* cs follows ip. Read it by position, since its field's type differs between kernels. */
 	bpf_probe_read_kernel(&code_segment, sizeof(code_segment), &saved->ip + 1);
 	message->flags |= code_segment != CODE_SEGMENT_64 ? OP_BPF_IS_32_BIT : 0;
 	message->system_call = (__s32)BPF_CORE_READ(saved, orig_ax);
