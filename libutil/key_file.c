@@ -27,7 +27,8 @@ static struct op_key_entry *find_entry(const struct op_key_file *file, const cha
 	return NULL;
 }
 
-const struct op_key_entry *op_key_file_find(const struct op_key_file *file, const char *key)
+/* NULL if it is unset or empty. */
+static const struct op_key_entry *find_nonempty(const struct op_key_file *file, const char *key)
 {
 	const struct op_key_entry *entry = find_entry(file, key);
 
@@ -36,7 +37,7 @@ const struct op_key_entry *op_key_file_find(const struct op_key_file *file, cons
 
 const char *op_key_file_get(const struct op_key_file *file, const char *key, const char *fallback)
 {
-	const struct op_key_entry *entry = op_key_file_find(file, key);
+	const struct op_key_entry *entry = find_nonempty(file, key);
 
 	return entry ? entry->value : fallback;
 }

@@ -20,8 +20,6 @@ int op_key_file_read(struct op_key_file *file, const char *path, struct op_error
 int op_key_file_write(const struct op_key_file *file, const char *path, struct op_error *err);
 void op_key_file_deinit(struct op_key_file *file);
 
-/* NULL if it is unset or empty. */
-const struct op_key_entry *op_key_file_find(const struct op_key_file *file, const char *key);
 const char *op_key_file_get(const struct op_key_file *file, const char *key, const char *fallback);
 
 /* A NULL value removes the key. */

@@ -46,7 +46,7 @@ static void write_line(FILE *out, const char *line)
 	}
 }
 
-void op_xml_text(FILE *out, const char *text)
+static void write_escaped(FILE *out, const char *text)
 {
 	auto_free char *copy = op_strdup(text);
 
@@ -60,7 +60,7 @@ void op_xml_text(FILE *out, const char *text)
 void op_xml_attribute(FILE *out, const char *name, const char *value)
 {
 	fprintf(out, " %s=\"", name);
-	op_xml_text(out, value);
+	write_escaped(out, value);
 	fputc('"', out);
 }
 

@@ -5,8 +5,6 @@
 #include <stdint.h>
 #include <stdio.h>
 
-void op_xml_text(FILE *out, const char *text);
-
 /* Both write a space, and then NAME="VALUE". */
 void op_xml_attribute(FILE *out, const char *name, const char *value);
 void op_xml_number(FILE *out, const char *name, uint64_t value);

@@ -243,7 +243,7 @@ int op_setup_apply(struct op_key_file *rc, const struct op_setup_changes *change
 	return changes->events.count ? replace_events(rc, &changes->events, err) : 0;
 }
 
-void op_setup_list_events(const struct op_key_file *rc, struct op_words *specs)
+static void list_event_specs(const struct op_key_file *rc, struct op_words *specs)
 {
 	const char *count = op_key_file_get(rc, KEY_EVENT_COUNT, NULL);
 	size_t limit = count ? strtoul(count, NULL, 0) : OP_MAX_EVENTS;
@@ -293,7 +293,7 @@ int op_setup_to_settings(const struct op_key_file *rc, struct op_settings *setti
 			op_log("%s:%u: %s is not a setting, and has no effect", rc->path,
 			       entry->line, entry->key);
 	}
-	op_setup_list_events(rc, &settings->events);
+	list_event_specs(rc, &settings->events);
 	return 0;
 }
 
@@ -316,7 +316,7 @@ void op_setup_to_arguments(const struct op_key_file *rc, struct op_words *argume
 {
 	auto_words struct op_words events = { 0 };
 
-	op_setup_list_events(rc, &events);
+	list_event_specs(rc, &events);
 	op_each (event, &events)
 		op_vector_push(arguments, op_format("--events=%s", *event));
 	for (size_t i = 0; i < OP_COUNT_OF(keys); i++) {
@@ -345,7 +345,7 @@ void op_setup_print(const struct op_key_file *rc, FILE *out)
 
 	print_line(out, "Session-dir",
 		   op_key_file_get(rc, OP_KEY_SESSION_DIR, OP_SYSTEM_SESSION_DIR));
-	op_setup_list_events(rc, &events);
+	list_event_specs(rc, &events);
 	for (size_t i = 0; i < events.count; i++) {
 		auto_free char *label = op_format("Event %zu", i);
 

@@ -30,7 +30,6 @@ int op_setup_to_settings(const struct op_key_file *rc, struct op_settings *setti
 /* Adds the options that make oprofiled use these settings. */
 void op_setup_to_arguments(const struct op_key_file *rc, struct op_words *arguments);
 
-void op_setup_list_events(const struct op_key_file *rc, struct op_words *specs);
 void op_setup_print(const struct op_key_file *rc, FILE *out);
 
 #define OP_KEY_SESSION_DIR "SESSION_DIR"

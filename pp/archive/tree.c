@@ -23,7 +23,8 @@ static bool is_new(struct op_archive_tree *tree, const char *text)
 	return op_string_pool_add(&tree->listed, text) == known;
 }
 
-void op_archive_tree_list(struct op_archive_tree *tree, const char *path)
+/* Prints the path, unless it has been printed before. */
+static void list_path(struct op_archive_tree *tree, const char *path)
 {
 	if (is_new(tree, path)) {
 		op_print_escaped(stdout, path);
@@ -102,7 +103,7 @@ int op_archive_tree_add(struct op_archive_tree *tree, int fd, const char *name, 
 	struct stat status;
 
 	if (!tree->root) {
-		op_archive_tree_list(tree, name);
+		list_path(tree, name);
 		return 0;
 	}
 	if (!op_is_plain_path(path))

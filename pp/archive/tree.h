@@ -15,9 +15,6 @@ void op_archive_tree_deinit(struct op_archive_tree *tree);
 /* Recorded paths come from other programs, so the tree takes only absolute ones without "..". */
 bool op_is_plain_path(const char *path);
 
-/* Prints the path, unless it has been printed before. */
-void op_archive_tree_list(struct op_archive_tree *tree, const char *path);
-
 /*
  * Copies an open file, with its time and permissions, to a plain path in the tree; or lists it
  * under the name given. What was at that path is replaced.

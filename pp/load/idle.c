@@ -60,7 +60,7 @@ static const char *const idle_functions[] = {
 	"psw_idle*",
 };
 
-bool op_is_idle_function(const char *name)
+static bool is_idle_function(const char *name)
 {
 	/* The compiler's clones end in ".isra.0" and the like. */
 	auto_free char *plain = op_strndup(name, strcspn(name, "."));
@@ -87,7 +87,7 @@ bool op_sample_is_idle(struct op_profile *profile, const struct op_profile_sampl
 			"namespace");
 		return true;
 	}
-	return op_is_idle_function(op_sample_symbol(profile, sample)->raw_name);
+	return is_idle_function(op_sample_symbol(profile, sample)->raw_name);
 }
 
 void op_remove_idle_samples(struct op_profile *profile)

@@ -4,7 +4,6 @@
 
 #include "pp/model/profile.h"
 
-bool op_is_idle_function(const char *name);
 bool op_sample_is_idle(struct op_profile *profile, const struct op_profile_sample *sample);
 
 /* Moves the idle samples from the profile's samples to its events' idle totals. */

@@ -19,7 +19,8 @@ const struct op_profile_event *op_side_event(const struct op_profile *profile, e
 				&profile->events.items[profile->columns.items[column].event];
 }
 
-struct op_amount op_side_total(const struct op_profile *profile, enum op_side side, size_t column)
+static struct op_amount side_total(const struct op_profile *profile, enum op_side side,
+				   size_t column)
 {
 	return side == OP_OLD ? profile->baseline.columns.items[column].total :
 				profile->columns.items[column].total;
@@ -130,8 +131,8 @@ double op_compared_scale(const struct op_profile *profile, enum op_comparison by
 		return op_side_scale(profile, side);
 	if (side == OP_NEW)
 		return 1;
-	return (double)op_side_total(profile, OP_NEW, column).weight /
-	       (double)(op_side_total(profile, side, column).weight ?: 1);
+	return (double)side_total(profile, OP_NEW, column).weight /
+	       (double)(side_total(profile, side, column).weight ?: 1);
 }
 
 /* An event's rates are one column, so one that a run sampled at two rates would count twice. */
@@ -189,7 +190,7 @@ char *op_describe_side(const struct op_profile *profile, enum op_side side)
 	uint64_t samples = 0;
 
 	for (size_t column = 0; column < profile->columns.count; column++)
-		samples += op_side_total(profile, side, column).count;
+		samples += side_total(profile, side, column).count;
 	if (scope)
 		op_buffer_printf(&text, "%s", scope);
 	else

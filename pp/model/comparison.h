@@ -19,7 +19,6 @@ static inline enum op_side op_origin_side(const struct op_origin *origin)
 const struct op_provenance *op_side_provenance(const struct op_profile *profile, enum op_side side);
 const struct op_profile_event *op_side_event(const struct op_profile *profile, enum op_side side,
 					     size_t column);
-struct op_amount op_side_total(const struct op_profile *profile, enum op_side side, size_t column);
 
 /* The lengths of its runs, added up. */
 uint64_t op_side_length(const struct op_profile *profile, enum op_side side);

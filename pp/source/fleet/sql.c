@@ -170,7 +170,8 @@ void op_sql_select_labels(struct op_buffer *sql, const struct op_spec *spec)
 	}
 }
 
-const char *op_sql_application(const struct op_query *query)
+/* Returns an SQL expression for the application that a row of samples counts under. */
+static const char *application_expression(const struct op_query *query)
 {
 	return op_query_shows_all_applications(query) ? "application" :
 							"if(is_separate, application, image)";
@@ -210,7 +211,7 @@ static void select_states(struct op_buffer *sql, const struct op_spec *spec)
 void op_sql_select_samples(struct op_buffer *sql, const struct op_query *query)
 {
 	const struct op_words *lists = query->spec.lists;
-	const char *application = op_sql_application(query);
+	const char *application = application_expression(query);
 
 	put_any_match(sql, "AND", &lists[OP_TAG_COMM], "comm", NULL, WHOLE);
 	put_any_match(sql, "AND", &lists[OP_TAG_THREAD], "comm", NULL, WHOLE);

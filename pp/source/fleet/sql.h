@@ -21,7 +21,4 @@ void op_sql_select_hosts(struct op_buffer *sql, const struct op_spec *spec);
 void op_sql_select_labels(struct op_buffer *sql, const struct op_spec *spec);
 void op_sql_select_samples(struct op_buffer *sql, const struct op_query *query);
 
-/* Returns an SQL expression for the application that a row of samples counts under. */
-const char *op_sql_application(const struct op_query *query);
-
 #endif
