@@ -27,7 +27,7 @@ static struct import {
 	struct op_pipeline *pipeline;
 } the_import = { .notices = OP_NOTICES_INIT };
 
-static int make_way(const struct op_session_dir *dir, struct op_error *err)
+static int rotate_sessions(const struct op_session_dir *dir, struct op_error *err)
 {
 	if (!op_session_exists(dir, OP_CURRENT_SESSION))
 		return 0;
@@ -82,7 +82,7 @@ static struct op_kernel_text place_kernel(struct import *import)
 	return op_keep_kernel(&import->host.host, import->dir, &vmlinux, &import->notices);
 }
 
-/* Whatever perf's target was, the processes at the start are all those that it has described. */
+/* perf describes exactly the processes that it profiled, so the pipeline takes them all. */
 static int create_pipeline(struct import *import, struct op_error *err)
 {
 	const struct op_pipeline_options options = {
@@ -158,8 +158,8 @@ static int convert(struct import *import, FILE *file, struct op_error *err)
 		       is_file ? op_timespec_ns(status.st_mtim) : 0);
 	op_recorded_host_init(&import->host, &import->origin, &import->source.beginning);
 	import->dir = op_session_dir_open(request->session_dir ?: OP_LOCAL_SESSION_DIR, NULL, err);
-	if (!import->dir || make_way(import->dir, err) < 0 || create_recorder(import, err) < 0 ||
-	    create_pipeline(import, err) < 0)
+	if (!import->dir || rotate_sessions(import->dir, err) < 0 ||
+	    create_recorder(import, err) < 0 || create_pipeline(import, err) < 0)
 		return -1;
 	replay(import);
 	if (op_recorder_finish(import->recorder, 0, err) < 0)

@@ -1,4 +1,4 @@
-/* Makes a session from a recording of perf's, with the collector's own pipeline. */
+/* Imports a perf.data recording as a session, by running it through the collector's pipeline. */
 #ifndef DAEMON_IMPORT_IMPORT_H
 #define DAEMON_IMPORT_IMPORT_H
 

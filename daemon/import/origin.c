@@ -17,13 +17,13 @@ char *op_origin_cached_path(const struct op_origin_of_recording *origin,
 		op_format("%s/.build-id/%.2s/%s", origin->search->cache, hex.text, hex.text + 2);
 	struct stat status;
 
-	/* Before 4.8 the entry was the file itself. */
+	/* Before perf 4.8, the cache entry was the file itself and not a directory. */
 	if (stat(entry, &status) == 0 && S_ISREG(status.st_mode))
 		return op_take(&entry);
 	return op_format("%s/%s", entry, name);
 }
 
-/* With KASLR, the kernel's address is another at each boot. It may be hidden on either side. */
+/* KASLR moves the kernel at each boot. If either address is hidden, assume that they match. */
 static bool has_our_kernel_address(const struct op_perf_beginning *beginning)
 {
 	uint64_t ours = beginning->kernel_symbol ?
@@ -60,7 +60,7 @@ static uint64_t start_in_this_boot(const struct op_file_source *source, uint64_t
 	return OP_MIN(start, modified_ns ?: UINT64_MAX);
 }
 
-/* Unless perf has noted the time of day, the file was last written when the recording ended. */
+/* If perf did not record the time of day, take the file's mtime as the end of the recording. */
 static void find_time(struct op_origin_of_recording *origin, uint64_t modified_ns)
 {
 	const struct op_file_source *source = origin->source;
@@ -123,7 +123,7 @@ void op_origin_deinit(struct op_origin_of_recording *origin)
 	free(origin->kallsyms);
 }
 
-/* The file in its own place comes first, since its debug file is found from there. */
+/* Try the original path first, since the debug file is looked for relative to it. */
 static int open_by_build_id(const struct op_origin_of_recording *origin,
 			    const struct op_seen_file *file, struct op_error *err)
 {

@@ -1,4 +1,4 @@
-/* Where and when a recording of perf's was made, and where its files may be now. */
+/* Where and when a perf recording was made, and where its binaries may be found now. */
 #ifndef DAEMON_IMPORT_ORIGIN_H
 #define DAEMON_IMPORT_ORIGIN_H
 
@@ -15,15 +15,15 @@ struct op_origin_of_recording {
 	const struct op_file_search *search;
 	struct op_words listing; /* of the files below the image path */
 
-	/* Only then can a file be told by its inode, and a module by its address. */
+	/* Inodes and module addresses identify files only within the boot that was recorded. */
 	bool is_this_boot;
 
 	uint64_t first_wall_ns; /* the source's first time, since the epoch */
 	struct op_image_id kernel_id;
-	char *kallsyms; /* the path of a list for that kernel, or NULL */
+	char *kallsyms; /* the path of that kernel's symbol list, or NULL */
 };
 
-/* modified_ns is that of the recording's file, or 0 for a pipe. */
+/* modified_ns is the modification time of the recording's file, or 0 for a pipe. */
 void op_origin_init(struct op_origin_of_recording *origin, const struct op_file_source *source,
 		    const struct op_file_search *search, uint64_t modified_ns);
 void op_origin_deinit(struct op_origin_of_recording *origin);
@@ -32,7 +32,7 @@ void op_origin_deinit(struct op_origin_of_recording *origin);
 char *op_origin_cached_path(const struct op_origin_of_recording *origin,
 			    const struct op_image_id *id, const char *name);
 
-/* Opens the very build that was mapped. Fails with -1. */
+/* Opens the file, but only if it is the same build that was mapped. Returns -1 otherwise. */
 int op_origin_open_file(const struct op_origin_of_recording *origin,
 			const struct op_seen_file *file, struct op_error *err);
 

@@ -90,7 +90,7 @@ static void list_cgroups(const struct op_host *host, op_cgroup_handler *handle, 
 	(void)context;
 }
 
-/* Only debug files are looked for under it, and those are checked by build-id. */
+/* Only debug files are looked for under the root, and their build-ids are checked. */
 static char *root_directory(const struct op_host *host, int32_t tid)
 {
 	return op_strdup(tid ? self(host)->origin->search->root ?: "" : "");
@@ -119,7 +119,7 @@ static struct op_image_id kernel_id(const struct op_host *host)
 	return self(host)->origin->kernel_id;
 }
 
-/* The list may be from another boot, but the distances between its symbols hold. */
+/* The kallsyms file may be from another boot, but KASLR keeps the distances between symbols. */
 static int kernel_text_start(const struct op_host *host, uint64_t *address, struct op_error *err)
 {
 	const struct op_perf_beginning *beginning = self(host)->beginning;
@@ -223,7 +223,7 @@ static const void *find_vdso(struct op_recorded_host *host)
 	return memcpy(host->vdso, cached.items, cached.count);
 }
 
-/* The members that are left out serve wall time, scripts, arguments and gaps, which it has not. */
+/* The members left NULL serve wall time, scripts, arguments and gaps, which an import lacks. */
 void op_recorded_host_init(struct op_recorded_host *host,
 			   const struct op_origin_of_recording *origin,
 			   struct op_perf_beginning *beginning)
@@ -264,7 +264,7 @@ void op_recorded_host_deinit(struct op_recorded_host *host)
 	free(host->vdso);
 }
 
-/* Samples are stored as offsets from _stext. Only on x86 is that known to be _text too. */
+/* Samples are stored as offsets from _stext. Only on x86-64 is _text known to be the same. */
 static bool is_at_stext(const struct op_file_source *source)
 {
 	const char *architecture = source->description.architecture ?: "";

@@ -1,4 +1,4 @@
-/* The host that answers from a recording of perf's. Its processes have no memory to be read. */
+/* An op_host that answers from a perf recording. It cannot read the memory of processes. */
 #ifndef DAEMON_IMPORT_RECORDED_HOST_H
 #define DAEMON_IMPORT_RECORDED_HOST_H
 
@@ -19,7 +19,7 @@ void op_recorded_host_init(struct op_recorded_host *host,
 			   struct op_perf_beginning *beginning);
 void op_recorded_host_deinit(struct op_recorded_host *host);
 
-/* Where the kernel's code was, for a kernel whose symbols are not to be had. */
+/* The extent of the kernel's code, for a kernel whose symbols are not available. */
 struct op_kernel_text op_nameless_kernel(const struct op_origin_of_recording *origin);
 
 #endif

@@ -56,7 +56,7 @@ static void append_character(struct op_buffer *text, uint32_t character)
 		op_utf8_append(text, character);
 }
 
-/* A text ends at a NUL, as that of PHP's anonymous classes is meant to. */
+/* The text stops at a NUL. PHP puts one in the names of anonymous classes for that purpose. */
 static void append_text(struct op_buffer *text, const struct op_script_piece_header *piece,
 			struct op_cursor bytes)
 {
@@ -186,7 +186,7 @@ struct op_script_frame *op_script_functions_frame(struct op_script_functions *fu
 	const struct op_frame_at_position *at_position =
 		op_table_find(&function->frames, &(uint64_t){ slot->position });
 
-	/* A process could name ever new positions. */
+	/* Bound the memory, since a process could report any number of positions. */
 	if (at_position || functions->size >= 2 * LARGEST_SIZE)
 		return at_position ? at_position->frame : NULL;
 	function->size += FRAME_SIZE;

@@ -1,4 +1,4 @@
-/* The functions of scripts, as their definitions describe them, and the frames made from them. */
+/* The script functions that walkers have sent definitions of, and frames within them. */
 #ifndef DAEMON_SCRIPT_FUNCTIONS_H
 #define DAEMON_SCRIPT_FUNCTIONS_H
 
@@ -8,12 +8,15 @@
 #include "libutil/hash.h"
 #include "libutil/table.h"
 
-/* One position in a function. It belongs to that function. */
+/* One position in a function. The function owns it. */
 struct op_script_frame {
 	struct op_script_function *function;
 	uint32_t line; /* or 0 */
 
-	/* These belong to daemon/aggregate/: its attribute set in the last window that had it. */
+	/*
+	 * daemon/aggregate/ caches the frame's attribute set here, for the window that last used
+	 * it.
+	 */
 	uint32_t attributes;
 	uint64_t window_serial;
 };
@@ -24,7 +27,7 @@ struct op_frame_at_position {
 };
 
 struct op_script_function {
-	atomic_uint references; /* an errand that is abandoned lets go of its own */
+	atomic_uint references; /* atomic, since an abandoned errand releases its own */
 	const struct op_language *language;
 	char *name; /* NULL if it stands for frames that could not be read */
 	char *file;
@@ -55,7 +58,7 @@ struct op_script_functions {
 
 void op_script_functions_deinit(struct op_script_functions *functions);
 
-/* Takes the first bytes of a struct op_script_definition. It is ignored if there is no room. */
+/* Adds a struct op_script_definition of this size. It is ignored if the cache is full. */
 void op_script_functions_define(struct op_script_functions *functions, const void *definition,
 				size_t size, uint64_t now);
 
@@ -66,7 +69,9 @@ struct op_script_frame *op_script_functions_frame(struct op_script_functions *fu
 /* Forgets the functions that have not been defined again for a while. */
 void op_script_functions_sweep(struct op_script_functions *functions, uint64_t now);
 
-/* One that is in no table, and whose positions are its lines. The name may be NULL. */
+/*
+ * Creates a function that is in no table, and whose positions are line numbers. name may be NULL.
+ */
 struct op_script_function *op_script_function_create(const struct op_language *language,
 						     const char *name, const char *file,
 						     uint32_t first_line);
@@ -74,7 +79,7 @@ void op_script_function_release(struct op_script_function *function);
 struct op_script_frame *op_script_function_frame(struct op_script_function *function,
 						 uint32_t line);
 
-/* These keep a frame for longer. */
+/* Holding a frame keeps it, and its function, alive across sweeps. */
 void op_script_frame_hold(struct op_script_frame *frame);
 void op_script_frame_release(struct op_script_frame *frame);
 

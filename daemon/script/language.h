@@ -1,4 +1,4 @@
-/* What differs between the languages, outside of the walk itself. Each is a file and a row. */
+/* What differs between languages, apart from the stack walk. Each language has its own file. */
 #ifndef DAEMON_SCRIPT_LANGUAGE_H
 #define DAEMON_SCRIPT_LANGUAGE_H
 
@@ -14,11 +14,11 @@ struct op_runtime_file {
 /* A symbol that the file defines. Its address is 0 if there is none. */
 struct op_elf_span op_runtime_symbol(const struct op_runtime_file *file, const char *name);
 
-/* Notes the function in which the interpreter runs a script's frames, if the file names it. */
+/* Records the extent of the interpreter's main loop, if the file has a symbol for it. */
 void op_runtime_find_loop(struct op_runtime *runtime, const struct op_runtime_file *file,
 			  const char *name);
 
-/* Says why its frames cannot be read. The text follows "FILE is". */
+/* Records why the runtime's frames cannot be read. The text completes "FILE is ...". */
 void op_runtime_refuse(struct op_runtime *runtime, const char *format, ...) OP_PRINTF(2);
 
 /* What maps a function's positions to lines. */
@@ -33,20 +33,23 @@ struct op_line_table {
 struct op_language {
 	const char *name; /* as in sessions */
 	const char *title;
-	const char *file_name; /* how those of its runtime start, after any "lib" */
+	const char *file_name; /* how its runtime's file names start, after any "lib" */
 
 	/* NULL for an interpreter, whose frames are not on the native stack. */
 	const struct op_vm_kind *vm;
 
-	const char *top_level; /* the name of code that has none */
+	const char *top_level; /* the name given to top-level code */
 
-	bool has_inner_loop; /* the loop's callee does the running */
-	bool jumps_to_jit_code; /* which then has the loop's own frame */
+	bool has_inner_loop; /* the loop calls another function to run the bytecode */
+	bool jumps_to_jit_code; /* JIT code runs in the loop's own native frame */
 
-	/* False if the file is not this language's runtime. It may fill in a problem instead. */
+	/*
+	 * Returns whether the file is this language's runtime. If its version is not supported,
+	 * this returns true and sets runtime->problem.
+	 */
 	bool (*probe)(const struct op_runtime_file *file, struct op_runtime *runtime);
 
-	/* 0 if it is not known. The table is hostile, and may be cut short. */
+	/* Returns the line, or 0. The table comes from the process, and may be cut or corrupt. */
 	uint32_t (*line_at)(const struct op_line_table *table, uint32_t position);
 };
 

@@ -7,7 +7,7 @@ static const struct op_php_layout layouts[] = {
 #include "daemon/script/layouts/php.def"
 };
 
-/* No symbol has the version. Each module has a text such as "API20220829,NTS", which gives it. */
+/* No symbol gives the version, so search .rodata for a module's build id, as "API20220829,NTS". */
 static uint32_t find_api(const struct op_runtime_file *file)
 {
 	static const char start[] = "API20";

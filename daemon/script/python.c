@@ -9,12 +9,17 @@ static const struct op_python_layout layouts[] = {
 #include "daemon/script/layouts/python.def"
 };
 
-/* From this version, _PyRuntime starts with the offsets, and a row says where each of them is. */
+/*
+ * From this version on, _PyRuntime starts with _Py_DebugOffsets. A layout then holds the position
+ * of each offset in that struct, instead of the offset itself.
+ */
 enum { FIRST_TO_PUBLISH_OFFSETS = 13 };
 
 enum { PUBLISHED_SIZE = 2048, PUBLISHED_IS_FREE_THREADED = 2 };
 
-/* PY_VERSION_HEX. Before 3.11 no variable has it, and a function that came with 3.10 must do. */
+/*
+ * Returns PY_VERSION_HEX. Py_Version came with 3.11, so 3.10 is recognized by a function it added.
+ */
 static uint32_t read_version(const struct op_runtime_file *file)
 {
 	enum { FINAL_3_10 = 0x030a00f0 };
@@ -87,7 +92,7 @@ static bool probe(const struct op_runtime_file *file, struct op_runtime *runtime
 	return true;
 }
 
-/* Pairs of bytes: how much bytecode follows, and how its line differs from the one before. */
+/* The table has pairs of bytes: a length of bytecode, and the change in the line number. */
 static uint32_t line_in_3_10(const struct op_line_table *table, uint32_t position)
 {
 	enum { NO_LINE = -128 };
@@ -106,7 +111,7 @@ static uint32_t line_in_3_10(const struct op_line_table *table, uint32_t positio
 	return 0;
 }
 
-/* It has six bits in each byte, and its sign in the lowest. */
+/* A signed varint, with six bits in each byte and the sign in the lowest bit. */
 static uint32_t take_line_change(struct op_cursor *entry)
 {
 	enum { BITS = 6, MORE = 1 << BITS };
@@ -121,7 +126,8 @@ static uint32_t take_line_change(struct op_cursor *entry)
 }
 
 /*
- * The locations table of InternalDocs/code_objects.md. Only an entry's first byte has its top bit.
+ * The locations table of InternalDocs/code_objects.md. The top bit marks the first byte of an
+ * entry.
  */
 static uint32_t line_in_locations(const struct op_line_table *table, uint32_t position)
 {

@@ -15,7 +15,7 @@ struct reading {
 	bool is_unchanged;
 
 	OP_VECTOR(struct op_script_slot) undefined;
-	const struct op_script_slot *wanted; /* the one of those that is being read, or NULL */
+	const struct op_script_slot *wanted; /* the undefined slot that is being read, or NULL */
 	struct op_buffer definitions; /* each as its size and its bytes */
 };
 
@@ -26,7 +26,10 @@ WALK_INLINE bool read_memory(struct script_walk *walk, void *bytes, __u32 size, 
 	return target->host->copy_memory(target->host, target->tid, address, bytes, size) == size;
 }
 
-/* A page that the kernel found missing was not one that had just been given a new content. */
+/*
+ * Only the wanted function is sent. Its content hash is 0 if the BPF program found a page missing.
+ * Such a page had not just been written, so the shape alone identifies the function.
+ */
 WALK_INLINE bool is_defined(struct script_walk *walk)
 {
 	const struct op_script_slot *wanted = ((struct reading *)walk)->wanted;
@@ -103,7 +106,7 @@ bool op_read_blocked_script(const struct op_script_target *target, struct op_blo
 	return is_unchanged;
 }
 
-/* Code that is still there after its pieces have been read has kept those alive meanwhile. */
+/* Checks the code object again afterwards. If it is unchanged, it kept its strings alive. */
 static void read_function(struct reading *reading, const struct op_script_slot *slot)
 {
 	struct script_walk *walk = &reading->walk;

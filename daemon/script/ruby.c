@@ -39,9 +39,10 @@ static bool read_index_word(const struct op_line_table *table, size_t offset, ui
 }
 
 /*
- * How many entries begin at or before the position, or 0. The index has that count itself for each
- * of the first positions. After those come blocks with a bit for each position: a block has the
- * count before it, the counts of its words of bits, and then those words.
+ * Returns how many line entries begin at or before the position, or 0. This is a rank query on
+ * Ruby's succinct bit vector. The first positions have their rank stored directly. The rest are in
+ * blocks, each with the rank before the block, the ranks of its words, and one bit for each
+ * position.
  */
 static uint64_t count_entries(const struct op_line_table *table, uint32_t position)
 {

@@ -13,19 +13,22 @@ enum { OP_MOST_RUNTIME_SEGMENTS = 4, OP_LOOP_PARTS = 2, OP_MOST_RUNTIME_VALUES =
 struct op_runtime {
 	const struct op_language *language;
 	char problem[160]; /* empty if its frames can be read */
-	uint64_t bias; /* what one process adds to the addresses as linked; 0 for a file */
+	uint64_t bias; /* the load bias in one process; 0 for a file */
 
-	/* For an interpreter. In a file's, the address is as linked, and there is no salt. */
+	/*
+	 * For an interpreter. Until a process adopts it, the address has no bias and the salt is 0.
+	 */
 	struct op_script_process process;
 
-	/* For a virtual machine, which says what they mean. */
+	/* For a virtual machine. Each kind of VM defines what these mean. */
 	uint64_t values[OP_MOST_RUNTIME_VALUES];
 
 	size_t segment_count;
 	struct op_code_segment segments[OP_MOST_RUNTIME_SEGMENTS];
 
 	/*
-	 * The interpreter's loop and the cold part of that, as file offsets. Either may be empty.
+	 * The file offsets of the interpreter's main loop and of its .cold part. Either may be
+	 * empty.
 	 */
 	struct {
 		uint64_t start;
@@ -33,7 +36,7 @@ struct op_runtime {
 	} loop[OP_LOOP_PARTS];
 };
 
-/* What a process adds to the addresses as linked. False if the mapping has none of its code. */
+/* Computes the load bias from a mapping. Fails if that has none of the runtime's code. */
 bool op_runtime_load_bias(const struct op_runtime *runtime, struct op_code_segment mapping,
 			  uint64_t *bias);
 

@@ -4,7 +4,7 @@
 
 #define LARGEST_CODE (4 * OP_MIB)
 
-/* With its slots in the table, and the frames that it may have added to functions. */
+/* Estimates of memory use, including table slots and the frames added to functions. */
 enum { SITE_SIZE = 96, NAME_SIZE = 24 };
 
 void op_vm_code_deinit(struct op_vm_code *code)

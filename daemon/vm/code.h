@@ -1,4 +1,7 @@
-/* The pieces of machine code that a virtual machine has made, and the addresses seen in them. */
+/*
+ * A map of the machine code that a VM has generated. A site is an address in it that has been seen
+ * in a stack, with the frames that it stands for.
+ */
 #ifndef DAEMON_VM_CODE_H
 #define DAEMON_VM_CODE_H
 
@@ -11,17 +14,17 @@ struct op_vm_names {
 	OP_VECTOR_FIELDS(struct op_script_frame *);
 };
 
-/* The first member of each machine's own struct. */
+/* One piece of code. Each kind of VM embeds this as the first member of its own struct. */
 struct op_vm_code {
 	struct op_fact fact;
 	uint64_t start;
 	uint64_t end;
 	struct op_buffer bytes;
-	struct op_vm_names names; /* of all its sites; it holds them */
+	struct op_vm_names names; /* the frames of all its sites, which it holds references to */
 	OP_VECTOR(uint64_t) site_keys;
 };
 
-/* What is known of frames that are at one address. The machine says what the numbers mean. */
+/* What is known of the frames at one address. Each VM defines flags, depth and position. */
 struct op_vm_site {
 	uint64_t key;
 	struct op_vm_code *code;
@@ -54,10 +57,10 @@ bool op_vm_code_read(struct op_facts *facts, struct op_vm_code *code, uint64_t s
 /* It borrows the code's bytes, and needs no deinit. */
 struct op_text op_vm_code_text(const struct op_vm_code *code);
 
-/* It takes the place of all that it overlaps. */
+/* Adds the code, and retires any that it overlaps. */
 void op_code_map_add(struct op_code_map *map, struct op_vm_code *code);
 
-/* These two give NULL as op_facts_find does. A return address belongs to the byte before it. */
+/* These two return NULL as op_facts_find does. For a return address, look up the byte before it. */
 struct op_vm_code *op_code_map_find(struct op_code_map *map, uint64_t address);
 
 static inline const struct op_vm_site *op_code_map_site(struct op_code_map *map, uint64_t pc,

@@ -6,7 +6,7 @@
 /* Witnesses that are this close are read together. */
 enum { LARGEST_SPAN = 352, FACTS_AT_ONCE = 30 };
 
-/* An errand costs as much as the confirmation of about this many facts. */
+/* Starting an errand costs about as much as confirming this many facts. */
 enum { FACTS_FOR_A_WALK = 8, MOST_RECENT = 1024 };
 
 static void free_retired(struct op_facts *facts)
@@ -107,8 +107,8 @@ bool op_fact_is_in_doubt(const struct op_facts *facts, const struct op_fact *fac
 	return op_fact_is_late(facts, fact) && op_facts_are_in_flux(facts, fact->home);
 }
 
-/* What the witnesses of some facts say now. */
-struct hearing {
+/* One read of the witnesses of several facts. offsets says where each witness is in bytes. */
+struct reread {
 	struct op_memory_span spans[FACTS_AT_ONCE * OP_MOST_WITNESSES];
 	size_t span_count;
 	size_t size;
@@ -116,21 +116,21 @@ struct hearing {
 	uint8_t bytes[FACTS_AT_ONCE * OP_MOST_WITNESSES * LARGEST_SPAN];
 };
 
-/* Returns where its bytes will be. */
-static uint16_t summon(struct hearing *hearing, const struct op_witness *witness)
+/* Adds the witness to the spans to be read, and returns the offset that its bytes will have. */
+static uint16_t add_witness(struct reread *reread, const struct op_witness *witness)
 {
 	struct op_memory_span *last =
-		hearing->span_count ? &hearing->spans[hearing->span_count - 1] : NULL;
+		reread->span_count ? &reread->spans[reread->span_count - 1] : NULL;
 
 	if (!last || witness->address - last->address > LARGEST_SPAN - witness->size) {
-		last = &hearing->spans[hearing->span_count++];
+		last = &reread->spans[reread->span_count++];
 		*last = (struct op_memory_span){ .address = witness->address };
 	}
 
-	size_t start = hearing->size - (size_t)last->size;
+	size_t start = reread->size - (size_t)last->size;
 
 	last->size = OP_MAX(last->size, witness->address - last->address + witness->size);
-	hearing->size = start + (size_t)last->size;
+	reread->size = start + (size_t)last->size;
 	return (uint16_t)(start + (witness->address - last->address));
 }
 
@@ -141,10 +141,10 @@ static void refute(struct op_facts *facts, struct op_fact *fact)
 }
 
 /*
- * A process that has ended cannot confirm anything. For its last samples, what was true of it
- * stands unless it was in flux.
+ * If the process lives, an unreadable witness refutes the fact. A process that has ended cannot
+ * confirm anything, so its facts are kept for its last samples, unless they were in flux.
  */
-static void judge_unreadable(struct op_facts *facts, struct op_fact *fact)
+static void handle_unreadable(struct op_facts *facts, struct op_fact *fact)
 {
 	if (op_vm_answers(facts->memory))
 		refute(facts, fact);
@@ -153,30 +153,30 @@ static void judge_unreadable(struct op_facts *facts, struct op_fact *fact)
 		fact->is_refuted = true;
 }
 
-/* Returns how many it has judged. The read ends at the first address that is not mapped. */
-static size_t judge_some(struct op_facts *facts, struct op_fact **listed, size_t count)
+/* Returns how many facts it has checked. The read stops at the first unmapped address. */
+static size_t confirm_some(struct op_facts *facts, struct op_fact **listed, size_t count)
 {
 	struct op_vm_memory *memory = facts->memory;
-	struct hearing hearing;
+	struct reread reread;
 
-	hearing.span_count = hearing.size = 0;
+	reread.span_count = reread.size = 0;
 	for (size_t i = 0; i < count; i++) {
 		for (size_t k = 0; k < listed[i]->witness_count; k++)
-			hearing.offsets[i][k] = summon(&hearing, &listed[i]->witnesses[k]);
+			reread.offsets[i][k] = add_witness(&reread, &listed[i]->witnesses[k]);
 	}
 
-	size_t size = op_vm_gather(memory, hearing.spans, hearing.span_count, hearing.bytes);
+	size_t size = op_vm_gather(memory, reread.spans, reread.span_count, reread.bytes);
 
 	for (size_t i = 0; i < count; i++) {
 		listed[i]->confirmed_at = memory->opened_at;
 		for (size_t k = 0; k < listed[i]->witness_count; k++) {
 			const struct op_witness *witness = &listed[i]->witnesses[k];
 
-			if (hearing.offsets[i][k] + witness->size > size) {
-				judge_unreadable(facts, listed[i]);
+			if (reread.offsets[i][k] + witness->size > size) {
+				handle_unreadable(facts, listed[i]);
 				return i + 1;
 			}
-			if (memcmp(&hearing.bytes[hearing.offsets[i][k]], &witness->value,
+			if (memcmp(&reread.bytes[reread.offsets[i][k]], &witness->value,
 				   witness->size) != 0)
 				refute(facts, listed[i]);
 		}
@@ -190,10 +190,13 @@ static int compare_last_uses(const void *first, const void *second)
 			  (*(struct op_fact *const *)first)->used_at);
 }
 
-/* The batch's first errand confirms the recent facts too, which spares most walks their own. */
+/*
+ * The first errand of a batch also confirms the recent facts, so that most later walks need no
+ * errand.
+ */
 static void list_recent(struct op_facts *facts)
 {
-	size_t wanted = OP_MIN(facts->plain_walks * FACTS_FOR_A_WALK, MOST_RECENT);
+	size_t wanted = OP_MIN(facts->cached_walks * FACTS_FOR_A_WALK, MOST_RECENT);
 
 	if (facts->recent.count > wanted)
 		op_vector_sort(&facts->recent, compare_last_uses);
@@ -204,7 +207,7 @@ static void list_recent(struct op_facts *facts)
 			op_vector_push(&facts->listed, *fact);
 	}
 	facts->batch_began_at = facts->memory->opened_at;
-	facts->plain_walks = 0;
+	facts->cached_walks = 0;
 }
 
 bool op_facts_confirm(struct op_facts *facts)
@@ -215,8 +218,8 @@ bool op_facts_confirm(struct op_facts *facts)
 	if (facts->sample_time > facts->batch_began_at)
 		list_recent(facts);
 	for (size_t done = 0; done < facts->listed.count;)
-		done += judge_some(facts, facts->listed.items + done,
-				   OP_MIN(facts->listed.count - done, FACTS_AT_ONCE));
+		done += confirm_some(facts, facts->listed.items + done,
+				     OP_MIN(facts->listed.count - done, FACTS_AT_ONCE));
 	for (size_t i = 0; i < needed; i++) {
 		struct op_fact *fact = facts->listed.items[i];
 
@@ -239,7 +242,7 @@ void *op_facts_find_since(struct op_facts *facts, struct op_fact_key key, uint64
 	if (known->fact->confirmed_at < time) {
 		if (!op_vm_may_read(facts->memory))
 			return NULL;
-		judge_some(facts, &known->fact, 1);
+		confirm_some(facts, &known->fact, 1);
 	}
 	return known->fact->is_refuted ? NULL : known->fact;
 }

@@ -1,10 +1,11 @@
 /*
- * A fact is something that has been read of a virtual machine, such as a method or a piece of code.
- * Its address may be used again, so it has witnesses: numbers in that memory which would then
- * change.
+ * A fact is a cached description of something in a VM's memory, such as a method or a piece of
+ * code. The VM may free that and reuse its address. So each fact has witnesses: values in the VM's
+ * memory that would change if it did. A fact is confirmed by reading its witnesses again, and
+ * refuted if one differs.
  *
  * A fact that was first seen before a sample and is confirmed after it was true at the sample. A
- * walk lists the facts that it has relied on, and one system call then confirms them all.
+ * walk lists the facts that it relied on, and one system call then confirms them all.
  */
 #ifndef DAEMON_VM_FACTS_H
 #define DAEMON_VM_FACTS_H
@@ -21,15 +22,15 @@ struct op_witness {
 	size_t size;
 };
 
-/* Where its subject lives. */
+/* The kind of VM memory that a fact describes. */
 enum op_fact_home {
 	OP_IN_CODE,
 	OP_IN_METADATA,
-	OP_IN_MOVING_HEAP, /* it is checked in other ways, so that it may move at any time */
+	OP_IN_MOVING_HEAP, /* objects here may move at any time, and are checked in other ways */
 	OP_FACT_HOMES,
 };
 
-/* The first member of what it describes. */
+/* Embed this as the first member of the struct that holds the description. */
 struct op_fact {
 	uint64_t confirmed_at;
 	uint64_t used_at; /* the time of a sample */
@@ -37,7 +38,7 @@ struct op_fact {
 	uint32_t listed_in; /* the number of a walk */
 	bool is_refuted;
 	bool is_provisional; /* a part of it could not be read, so the next sweep forgets it */
-	bool is_recent; /* it is in that list */
+	bool is_recent; /* it is in op_facts.recent */
 	uint8_t home;
 	uint8_t witness_count;
 	size_t size; /* in bytes, with all that it owns */
@@ -45,7 +46,7 @@ struct op_fact {
 	struct op_witness witnesses[OP_MOST_WITNESSES];
 };
 
-/* Its kind's number, and one or two addresses. */
+/* A kind that the VM's walker defines, and one or two addresses. */
 struct op_fact_key {
 	uint64_t kind;
 	uint64_t address;
@@ -70,14 +71,14 @@ struct op_facts {
 	OP_VECTOR(struct op_fact *) listed;
 
 	/*
-	 * A batch is the samples that were waiting at one moment. These are likely to be in the
-	 * next.
+	 * The facts used lately. They are confirmed at the start of each batch, which is the
+	 * samples that were waiting at one moment, since they are likely to be needed again.
 	 */
 	OP_VECTOR(struct op_fact *) recent;
 	uint64_t batch_began_at;
-	size_t plain_walks; /* those of the batch that have needed nothing new */
+	size_t cached_walks; /* those of the batch that have needed nothing new */
 
-	/* A sample's names may still point into these. */
+	/* Facts to be freed at the next sweep. A sample's names may still point into them. */
 	OP_VECTOR(struct op_fact *) retired;
 };
 
@@ -91,7 +92,8 @@ static inline bool op_facts_have_room(const struct op_facts *facts)
 }
 
 /*
- * Allocates a struct of that size, which must then be added or retired. NULL if none can be read.
+ * Allocates a fact in a struct of this size. The caller must then add or retire it. Returns NULL if
+ * the VM's memory may not be read now.
  */
 void *op_fact_create(struct op_facts *facts, size_t size, void (*deinit)(struct op_fact *fact));
 void op_fact_grow(struct op_facts *facts, struct op_fact *fact, size_t size);
@@ -107,11 +109,12 @@ void op_facts_add(struct op_facts *facts, struct op_fact_key key, struct op_fact
 void *op_facts_find(struct op_facts *facts, struct op_fact_key key);
 
 /*
- * The same, but it is confirmed at once if it has not been since that time. Others can build on it.
+ * Like op_facts_find, but confirms the fact now unless that has been done since this time. Use it
+ * for a fact that new facts are derived from.
  */
 void *op_facts_find_since(struct op_facts *facts, struct op_fact_key key, uint64_t time);
 
-/* False if it has been refuted. */
+/* Lists the fact for op_facts_confirm. Returns false if it has already been refuted. */
 static inline bool op_facts_rely_on(struct op_facts *facts, struct op_fact *fact)
 {
 	fact->used_at = facts->sample_time;
@@ -123,7 +126,7 @@ static inline bool op_facts_rely_on(struct op_facts *facts, struct op_fact *fact
 	return !fact->is_refuted;
 }
 
-/* False if one of those that the walk has relied on is refuted. It must then be done again. */
+/* Confirms the facts that the walk relied on. If this returns false, the walk must be repeated. */
 bool op_facts_confirm(struct op_facts *facts);
 
 /* Whether something else may have been at its address when the sample was taken. */
@@ -132,10 +135,10 @@ static inline bool op_fact_is_late(const struct op_facts *facts, const struct op
 	return fact->seen_at > facts->sample_time;
 }
 
-/* Whether an address there has lately been used again. */
+/* Whether the VM has recently reused an address in this kind of memory. */
 bool op_facts_are_in_flux(const struct op_facts *facts, enum op_fact_home home);
 
-/* Whether both of those hold. It is then believed only on other evidence. */
+/* Whether the fact is late and its memory is in flux. It then needs other evidence. */
 bool op_fact_is_in_doubt(const struct op_facts *facts, const struct op_fact *fact);
 
 /* Retires those that were last used before that time, and frees all that are retired. */

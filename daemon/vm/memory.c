@@ -33,7 +33,7 @@ bool op_vm_answers(struct op_vm_memory *memory)
 	return false;
 }
 
-/* After a read that has given nothing: whether it is worth trying again with another thread. */
+/* After a failed read, looks for another living thread. Returns whether to try again. */
 static bool has_changed_thread(struct op_vm_memory *memory)
 {
 	int32_t asked = memory->asked_tid;

@@ -1,6 +1,6 @@
 /*
- * The memory of a virtual machine, as it is now. A read can block, so reads are allowed only in an
- * errand. Every value that they give is hostile. The process must be 64-bit and little-endian.
+ * Reads the current memory of a virtual machine. A read can block, so reads are allowed only in an
+ * errand. No value that they return can be trusted. The process must be 64-bit and little-endian.
  */
 #ifndef DAEMON_VM_MEMORY_H
 #define DAEMON_VM_MEMORY_H
@@ -14,14 +14,16 @@ struct op_vm_memory {
 	const struct op_host *host;
 	int32_t pid;
 	int32_t sampled_tid;
-	int32_t asked_tid; /* reads need a thread that lives, which the first one may not */
-	uint64_t lasting_address; /* it can be read for as long as the process lives */
+	int32_t asked_tid; /* the thread to read through; the main one may have exited */
+	uint64_t lasting_address; /* an address that is mapped for the process's whole life */
 	uint64_t answered_at; /* when a read last succeeded */
 	bool may_read;
 	bool has_missed; /* something was wanted while reads were not allowed */
 	uint64_t opened_at;
 
-	/* This bounds the work that a process can cause. A large read counts as several. */
+	/*
+	 * A budget that bounds the work that a process can cause. A large read counts as several.
+	 */
 	int64_t reads_left;
 
 	/* A system call costs more than the bytes, so small reads go through a cache. */
@@ -29,17 +31,20 @@ struct op_vm_memory {
 	uint8_t lines[OP_VM_LINES][OP_VM_LINE_SIZE];
 };
 
-/* Allows reads, and forgets what earlier ones have given. */
+/* Allows reads, tops up the budget, and empties the cache. */
 void op_vm_memory_open(struct op_vm_memory *memory);
 
-/* Ask this before a failure to read would be remembered. */
+/*
+ * Call this before caching a failure, since a read that is merely not allowed now may succeed
+ * later.
+ */
 static inline bool op_vm_may_read(struct op_vm_memory *memory)
 {
 	memory->has_missed |= !memory->may_read;
 	return memory->may_read && memory->reads_left > 0;
 }
 
-/* Counts other work as that many reads. False if there is no room for it now. */
+/* Charges other work to the budget, as that many reads. Returns false if the budget is spent. */
 static inline bool op_vm_may_work(struct op_vm_memory *memory, size_t reads)
 {
 	memory->has_missed |= memory->reads_left <= 0 && !memory->may_read;

@@ -1,6 +1,6 @@
 /*
- * What the next instructions of JIT code do to its frame. Such a frame has one size, apart from
- * short stretches such as the prologue, so a look at the straight way ahead is enough. For x86-64.
+ * Looks ahead in x86-64 JIT code, to see what the next instructions do to its frame. Such a frame
+ * has a fixed size except in short stretches such as the prologue, so following one path is enough.
  */
 #ifndef DAEMON_VM_OUTLOOK_H
 #define DAEMON_VM_OUTLOOK_H
@@ -9,19 +9,22 @@
 
 struct op_outlook {
 	enum {
-		OP_FRAME_IS_WHOLE, /* at the end of the way */
-		OP_FRAME_IS_GONE, /* the way ends in a return */
+		OP_FRAME_IS_WHOLE, /* the path reaches a point where the frame is complete */
+		OP_FRAME_IS_GONE, /* the path ends in a return */
 		OP_LEAVES_CODE, /* by a jump, with or without its frame */
 		OP_UNDOES_FRAME_RECORD, /* the stack pointer is set from the frame pointer */
 		OP_LOSES_STACK_POINTER, /* it is aligned, or set from elsewhere */
 	} end;
 
-	/* How much the stack pointer rises until then. */
+	/* How much is added to the stack pointer along the path. */
 	int32_t rise;
 
 	bool sets_frame_pointer;
 
-	/* Where the frame pointer is stored before that, from the present stack pointer. */
+	/*
+	 * Whether the path saves the frame pointer before setting it, and at which offset from the
+	 * current stack pointer.
+	 */
 	bool saves_frame_pointer;
 	int32_t saved_at;
 };

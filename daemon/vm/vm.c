@@ -54,7 +54,7 @@ static void walk_once(struct op_vm *vm)
 	vm->run.outcome = *vm->runtime.problem ? OP_VM_NOT_ITS_FRAME : vm->kind->walk(vm);
 }
 
-/* A process that has ended is no problem to tell of. */
+/* Only a lack of permission is reported. Other failures mean that the process has ended. */
 static void check_access(struct op_vm *vm)
 {
 	const struct op_host *host = vm->memory.host;
@@ -87,7 +87,7 @@ static void walk_and_confirm(void *job)
 	vm->run.outcome = OP_VM_FAILED;
 }
 
-/* The sample's own bytes are in a ring, which moves on if the errand is abandoned. */
+/* The sample's bytes are in a ring buffer, which would be overwritten under an abandoned errand. */
 static void take_copy_of_sample(struct op_vm *vm)
 {
 	struct op_unwind_state *state = &vm->run.state;
@@ -113,7 +113,7 @@ bool op_vm_walk(struct op_vm *vm)
 {
 	vm->memory.may_read = false;
 	walk_once(vm);
-	vm->facts.plain_walks += !vm->memory.has_missed;
+	vm->facts.cached_walks += !vm->memory.has_missed;
 	if (!vm->memory.has_missed && !vm->facts.listed.count)
 		return true;
 

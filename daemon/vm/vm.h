@@ -32,7 +32,7 @@ enum op_vm_outcome {
 	OP_VM_HAS_CALLER,
 	OP_VM_BEYOND_COPY,
 	OP_VM_FAILED,
-	OP_VM_NOT_ITS_FRAME, /* or nothing can be read of this machine */
+	OP_VM_NOT_ITS_FRAME, /* also if this VM's frames cannot be read at all */
 };
 
 struct op_vm_run {
@@ -40,17 +40,17 @@ struct op_vm_run {
 	struct op_unwind_state state;
 	bool was_called;
 	bool has_stack;
-	const struct op_user_registers *sampled; /* NULL unless it is, or has called, the leaf */
+	const struct op_user_registers *sampled; /* only if the frame is the leaf, or its caller */
 	uint64_t time;
 
-	/* What the walk has found. The names are valid until the next sweep. */
+	/* The result of the walk. The names are valid until the next sweep. */
 	enum op_vm_outcome outcome;
 	OP_VECTOR(struct op_vm_frame) frames;
 	struct op_vm_names names;
 	struct op_vm_position caller;
 };
 
-/* The first member of each machine's own struct. */
+/* Each kind of VM embeds this as the first member of its own struct. */
 struct op_vm {
 	const struct op_vm_kind *kind;
 	struct op_runtime runtime;
@@ -63,7 +63,7 @@ struct op_vm {
 	OP_VECTOR(struct op_code_range) file_ranges;
 	uint64_t space_serial;
 
-	/* An errand that is abandoned goes on using these. */
+	/* Copies of the sample's data, since an abandoned errand may go on using them. */
 	struct op_buffer stack;
 	struct op_user_registers sampled;
 
@@ -72,8 +72,8 @@ struct op_vm {
 
 struct op_vm_kind {
 	size_t size; /* of its struct */
-	const struct op_language *stubs; /* that of its own code, which is in no script */
-	bool has_frames_in_file; /* its interpreter is a part of its file that has no CFI */
+	const struct op_language *stubs; /* the language of the stubs that the VM generates */
+	bool has_frames_in_file; /* its interpreter is in its ELF file, and has no CFI */
 
 	/* Adds to the run's frames. It must cope with reads that are not allowed. */
 	enum op_vm_outcome (*walk)(struct op_vm *vm);
@@ -86,15 +86,15 @@ struct op_vm *op_vm_create(const struct op_runtime *runtime, const struct op_hos
 void op_vm_destroy(struct op_vm *vm);
 
 /*
- * Walks from the frame that vm->run describes. False if the process's memory does not answer: the
- * VM and all its names are then no longer the caller's.
+ * Walks from the frame that vm->run describes. Returns false if reading the process's memory hangs.
+ * The abandoned errand then owns the VM and all its names.
  */
 bool op_vm_walk(struct op_vm *vm);
 
 /* Forgets what has not been used for a while, and sooner if memory is short. */
 void op_vm_sweep(struct op_vm *vm, uint64_t now, bool is_memory_short);
 
-/* The rest is for the machines. This adds a frame that has no names yet. */
+/* The rest is for the implementations of op_vm_kind. This adds a frame without names. */
 static inline void op_vm_add_frame(struct op_vm *vm, struct op_vm_position at)
 {
 	op_vector_push(&vm->run.frames, ((struct op_vm_frame){ at.pc, at.stack_pointer,
@@ -113,7 +113,7 @@ static inline void op_vm_add_names_of(struct op_vm *vm, const struct op_vm_site 
 		op_vm_add_name(vm, site->code->names.items[site->first_name + i]);
 }
 
-/* Takes back all frames but that many. */
+/* Drops all but the first count frames. */
 static inline void op_vm_keep_frames(struct op_vm *vm, size_t count)
 {
 	if (count >= vm->run.frames.count)
@@ -130,6 +130,14 @@ static inline struct op_vm_position op_vm_first_position(const struct op_vm *vm)
 					op_unwind_frame_pointer(state), vm->run.was_called };
 }
 
+/* Reads a word from the sample's copy of the stack. Returns 0 if the copy does not have it. */
+static inline uint64_t op_vm_stack_word(struct op_vm *vm, uint64_t address)
+{
+	uint64_t word;
+
+	return op_unwind_load(&vm->run.state, address, &word) ? word : 0;
+}
+
 static inline bool op_vm_is_in_file(const struct op_vm *vm, uint64_t address)
 {
 	op_each (range, &vm->file_ranges) {
@@ -139,17 +147,19 @@ static inline bool op_vm_is_in_file(const struct op_vm *vm, uint64_t address)
 	return false;
 }
 
-/* A frame that has only this name, or NULL. No name is used with two languages. */
+/*
+ * Returns a frame that has a name but no file, or NULL. A name must always have the same language.
+ */
 struct op_script_frame *op_vm_label(struct op_vm *vm, const struct op_language *language,
 				    const char *name);
 
-/* The same for a piece of the machine's own code. */
+/* The same for a stub, which is code that the VM has generated for itself. */
 static inline struct op_script_frame *op_vm_stub(struct op_vm *vm, const char *name)
 {
 	return op_vm_label(vm, vm->kind->stubs, name);
 }
 
-/* The machines number their own kinds of facts from here. */
+/* Each VM numbers its own kinds of fact from here. */
 enum { OP_FIRST_KIND_OF_FACT = 1 };
 
 #endif

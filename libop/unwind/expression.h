@@ -1,4 +1,4 @@
-/* The DWARF expressions without branches that compilers, linkers and assembly put in CFI. */
+/* Evaluates the DWARF expressions that occur in CFI. Branches are not supported. */
 #ifndef LIBOP_UNWIND_EXPRESSION_H
 #define LIBOP_UNWIND_EXPRESSION_H
 

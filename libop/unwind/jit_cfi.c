@@ -6,7 +6,7 @@
 
 #define LARGEST_SIZE (32 * OP_MIB)
 
-/* Only this much of a record is needed. What follows is a name and code, or too large. */
+/* At most this much of a record is read. The rest is a name and code, or CFI that is too large. */
 enum { LARGEST_RECORD = 64 * 1024, TABLE_SIZE = 4096 };
 
 /* Many functions have the same CFI. */
@@ -69,7 +69,7 @@ size_t op_jit_cfi_size(const struct op_jit_cfi *cfi)
 	return cfi->size + cfi->code.count * sizeof(*cfi->code.items);
 }
 
-/* Puts the code, if there is any, in place of all that was in its range. */
+/* Removes all code in the range, and then inserts code unless it is NULL. */
 static void replace_code(struct op_jit_cfi *cfi, uint64_t start, uint64_t end,
 			 const struct code *code)
 {

@@ -12,10 +12,10 @@ void op_jit_cfi_destroy(struct op_jit_cfi *cfi);
 /* The offset in the file from which it wants the next bytes. */
 uint64_t op_jit_cfi_offset(const struct op_jit_cfi *cfi);
 
-/* Takes the whole records among those bytes. False if that has got it no further. */
+/* Consumes the complete records in bytes. Returns false if there were none. */
 bool op_jit_cfi_add(struct op_jit_cfi *cfi, struct op_cursor bytes);
 
-/* Whether the file has had code, and none of that with any CFI. Most runtimes write none. */
+/* Whether the file has described code, but no CFI. Most runtimes write none. */
 bool op_jit_cfi_seems_unused(const struct op_jit_cfi *cfi);
 
 /* Roughly, in bytes. */

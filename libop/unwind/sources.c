@@ -10,19 +10,22 @@
 enum { LARGEST_ENTRY_FUNCTION = 4096 };
 enum { LARGEST_CODE_READ_AT_ONCE = 1536 * 1024, MOST_CODE_FOR_A_BYTE_OF_CFI = 64 };
 
-struct question {
+struct lookup {
 	struct op_unwind_sources *sources;
 	const struct op_unwind_arch *arch;
 	uint64_t address;
 	bool was_called;
 
-	/* A byte of the instruction. A return address is past its call, and maybe its function. */
+	/*
+	 * An address within the instruction. A return address is past its call, and may be past its
+	 * function.
+	 */
 	uint64_t byte;
 
 	/* The FDE that covers it. If there is none, cfi is NULL. */
 	const struct op_cfi_table *cfi;
 	struct op_fde fde;
-	uint64_t lowest_start; /* that its function can have, going by the FDEs */
+	uint64_t lowest_start; /* a lower bound on the function's start, from the FDEs */
 };
 
 static void read_wanted_code(struct op_text *text, int fd)
@@ -32,8 +35,9 @@ static void read_wanted_code(struct op_text *text, int fd)
 }
 
 /*
- * A process can be gone before more is asked for, and its vDSO or a deleted program with it. And
- * where there is hardly any CFI, to ask for one chunk after another would keep samples waiting.
+ * Small segments are read at once, since the process may exit before they are needed, and take its
+ * vDSO or a deleted program with it. So is code with hardly any CFI, where reading chunk after
+ * chunk on demand would keep samples waiting.
  */
 static bool is_read_at_once(const struct op_unwind_sources *sources, uint64_t size)
 {
@@ -78,7 +82,7 @@ bool op_unwind_sources_load(struct op_unwind_sources *sources, Elf *elf, int fd)
 	sources->go = op_go_table_load(elf, fd);
 	op_cfi_table_load(&sources->cfi[OP_EH_FRAME], OP_EH_FRAME, elf, fd);
 
-	/* Go writes this from its own table. */
+	/* Go's .debug_frame only repeats its own table. */
 	if (!sources->go)
 		op_cfi_table_load(&sources->cfi[OP_DEBUG_FRAME], OP_DEBUG_FRAME, elf, fd);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -107,7 +111,8 @@ void op_unwind_sources_of_jit_code(struct op_unwind_sources *sources,
 	op_cfi_table_index(cfi, NULL, -1);
 
 	/*
-	 * Writers disagree on the distance between the two. With one function, that is no matter.
+	 * JIT writers disagree on the distance from the code to its .eh_frame. With a single FDE,
+	 * assume that it starts at the code.
 	 */
 	if (cfi->index.count == 1)
 		code.address = cfi->index.items[0].start;
@@ -133,48 +138,48 @@ size_t op_unwind_sources_size(const struct op_unwind_sources *sources)
 	       sources->text.size + sources->starts.size;
 }
 
-static void find_fde(const struct op_unwind_sources *sources, struct question *question)
+static void find_fde(const struct op_unwind_sources *sources, struct lookup *lookup)
 {
-	for (size_t i = 0; i < OP_CFI_SECTIONS && !question->cfi; i++) {
-		if (!op_cfi_table_find(&sources->cfi[i], question->byte, &question->fde))
+	for (size_t i = 0; i < OP_CFI_SECTIONS && !lookup->cfi; i++) {
+		if (!op_cfi_table_find(&sources->cfi[i], lookup->byte, &lookup->fde))
 			continue;
-		if (question->byte < question->fde.end)
-			question->cfi = &sources->cfi[i];
-		question->lowest_start =
-			OP_MAX(question->lowest_start,
-			       question->cfi ? question->fde.start : question->fde.end);
+		if (lookup->byte < lookup->fde.end)
+			lookup->cfi = &sources->cfi[i];
+		lookup->lowest_start = OP_MAX(lookup->lowest_start,
+					      lookup->cfi ? lookup->fde.start : lookup->fde.end);
 	}
 }
 
 struct op_code_range op_unwind_sources_function(const struct op_unwind_sources *sources,
 						uint64_t address)
 {
-	struct question question = { .byte = address };
+	struct lookup lookup = { .byte = address };
 	struct op_go_function function;
 
 	if (sources->go && op_go_find_function(sources->go, address, &function))
 		return (struct op_code_range){ function.entry, function.end };
-	find_fde(sources, &question);
-	return question.cfi ? (struct op_code_range){ question.fde.start, question.fde.end } :
-			      (struct op_code_range){ 0 };
+	find_fde(sources, &lookup);
+	return lookup.cfi ? (struct op_code_range){ lookup.fde.start, lookup.fde.end } :
+			    (struct op_code_range){ 0 };
 }
 
-static uint64_t decoder_address(const struct question *question)
+static uint64_t decoder_address(const struct lookup *lookup)
 {
-	if (question->was_called)
-		return question->address;
-	return op_guess_arm_mode(&question->sources->text, question->address);
+	if (lookup->was_called)
+		return lookup->address;
+	return op_guess_arm_mode(&lookup->sources->text, lookup->address);
 }
 
 /*
- * Rules that hold only in a function's body are of no use in its epilogues. No call follows those.
+ * Some rules are valid only in a function's body, and not in its epilogues. If a call can be
+ * reached from here, this is the body. Otherwise the row is not used.
  */
-static bool doubt_outside_body(const struct question *question, struct op_row *row)
+static bool doubt_outside_body(const struct lookup *lookup, struct op_row *row)
 {
-	auto_search struct op_search search = { .text = &question->sources->text };
+	auto_search struct op_search search = { .text = &lookup->sources->text };
 
 	row->step.trust = OP_DOUBTFUL;
-	op_search_begin(&search, decoder_address(question));
+	op_search_begin(&search, decoder_address(lookup));
 	while (op_search_next(&search)) {
 		if (op_is_call(&search.instruction))
 			return true;
@@ -182,50 +187,52 @@ static bool doubt_outside_body(const struct question *question, struct op_row *r
 	return false;
 }
 
-static bool find_cfi_row(const struct question *question, uint64_t address, struct op_row *row)
+static bool find_cfi_row(const struct lookup *lookup, uint64_t address, struct op_row *row)
 {
-	return question->cfi && op_cfi_find_row(question->arch, &question->cfi->section,
-						&question->fde, address, row);
+	return lookup->cfi &&
+	       op_cfi_find_row(lookup->arch, &lookup->cfi->section, &lookup->fde, address, row);
 }
 
-static bool describe_by_cfi(const struct question *question, struct op_row *row)
+static bool describe_by_cfi(const struct lookup *lookup, struct op_row *row)
 {
-	if (!find_cfi_row(question, question->byte, row))
+	if (!find_cfi_row(lookup, lookup->byte, row))
 		return false;
 
-	const struct op_eh_frame *section = &question->cfi->section;
+	const struct op_eh_frame *section = &lookup->cfi->section;
 
-	/* Nothing but a debugger relies on this one, and some compilers are careless with it. */
+	/* Only debuggers use .debug_frame, and some compilers are careless with it. */
 	if (section->section == OP_DEBUG_FRAME)
 		row->step.trust = OP_LIKELY;
 
 	/* A call without a frame is rare. More likely the CFI is careless, or there was no call. */
-	if (row->step.kind == OP_FRAME_ORDINARY && question->was_called &&
-	    op_row_is_frameless(question->arch, row))
+	if (row->step.kind == OP_FRAME_ORDINARY && lookup->was_called &&
+	    op_row_is_frameless(lookup->arch, row))
 		row->step.trust = OP_LIKELY;
-	if (!question->was_called && op_has_link_register(question->arch) &&
-	    op_step_has_rules(&row->step) && op_cfi_omits_epilogues(section, &question->fde))
-		return doubt_outside_body(question, row);
+	if (!lookup->was_called && op_has_link_register(lookup->arch) &&
+	    op_step_has_rules(&row->step) && op_cfi_omits_epilogues(section, &lookup->fde))
+		return doubt_outside_body(lookup, row);
 	return true;
 }
 
-/* This saves reading the code of every function that has CFI. */
-static bool may_be_trampoline(const struct question *question)
+/* A cheap test, which avoids reading the code of every function that has CFI. */
+static bool may_be_trampoline(const struct lookup *lookup)
 {
-	if (!question->cfi)
+	if (!lookup->cfi)
 		return true;
 
-	/* Some arm64 kernels describe theirs, but leave out the interrupted function. */
-	if (question->fde.is_signal_frame)
-		return op_has_link_register(question->arch);
-	return question->was_called && question->byte + 1 == question->fde.end;
+	/*
+	 * Some arm64 kernels have CFI for their trampoline, but it skips the interrupted function.
+	 */
+	if (lookup->fde.is_signal_frame)
+		return op_has_link_register(lookup->arch);
+	return lookup->was_called && lookup->byte + 1 == lookup->fde.end;
 }
 
-static bool describe_stub(const struct question *question, struct op_row *row)
+static bool describe_stub(const struct lookup *lookup, struct op_row *row)
 {
-	op_each (stubs, &question->sources->stubs) {
-		if (!question->was_called && op_code_range_includes(*stubs, question->byte)) {
-			op_describe_stub(&question->sources->text, stubs->start, question->address,
+	op_each (stubs, &lookup->sources->stubs) {
+		if (!lookup->was_called && op_code_range_includes(*stubs, lookup->byte)) {
+			op_describe_stub(&lookup->sources->text, stubs->start, lookup->address,
 					 row);
 			return true;
 		}
@@ -233,129 +240,129 @@ static bool describe_stub(const struct question *question, struct op_row *row)
 	return false;
 }
 
-static bool describe_by_exidx(const struct question *question, struct op_row *row)
+static bool describe_by_exidx(const struct lookup *lookup, struct op_row *row)
 {
-	if (!op_exidx_find_row(&question->sources->exidx, question->byte, row))
+	if (!op_exidx_find_row(&lookup->sources->exidx, lookup->byte, row))
 		return false;
 	row->step.trust = OP_LIKELY;
-	return question->was_called || doubt_outside_body(question, row);
+	return lookup->was_called || doubt_outside_body(lookup, row);
 }
 
-static struct op_starts_before find_starts(const struct question *question, uint64_t address)
+static struct op_starts_before find_starts(const struct lookup *lookup, uint64_t address)
 {
-	struct op_unwind_sources *sources = question->sources;
-	uint64_t thumb_bit = question->arch->thumb_bit;
+	struct op_unwind_sources *sources = lookup->sources;
+	uint64_t thumb_bit = lookup->arch->thumb_bit;
 	struct op_starts_before starts =
 		op_starts_find(&sources->starts, &sources->text,
-			       (question->byte & ~thumb_bit) | (address & thumb_bit));
+			       (lookup->byte & ~thumb_bit) | (address & thumb_bit));
 
-	if (starts.function < question->lowest_start)
+	if (starts.function < lookup->lowest_start)
 		starts.function = 0;
-	while (starts.label_count && starts.labels[starts.label_count - 1] < question->lowest_start)
+	while (starts.label_count && starts.labels[starts.label_count - 1] < lookup->lowest_start)
 		starts.label_count--;
 	return starts;
 }
 
-static bool is_at_entry(const struct question *question)
+static bool is_at_entry(const struct lookup *lookup)
 {
-	uint64_t entry = question->sources->starts.entry;
-	uint64_t plain_entry = op_plain_address(question->arch, entry);
+	uint64_t entry = lookup->sources->starts.entry;
+	uint64_t plain_entry = op_plain_address(lookup->arch, entry);
 
-	if (question->cfi)
-		return question->fde.start == plain_entry;
-	if (!entry || question->byte - plain_entry >= LARGEST_ENTRY_FUNCTION)
+	if (lookup->cfi)
+		return lookup->fde.start == plain_entry;
+	if (!entry || lookup->byte - plain_entry >= LARGEST_ENTRY_FUNCTION)
 		return false;
 
-	struct op_starts_before starts = find_starts(question, decoder_address(question));
+	struct op_starts_before starts = find_starts(lookup, decoder_address(lookup));
 
 	return starts.function == entry && !starts.label_count;
 }
 
-static bool describe_by_table(const struct question *question, struct op_row *row)
+static bool describe_by_table(const struct lookup *lookup, struct op_row *row)
 {
-	struct op_unwind_sources *sources = question->sources;
+	struct op_unwind_sources *sources = lookup->sources;
 
-	if (may_be_trampoline(question) &&
-	    op_match_signal_trampoline(&sources->text, question->address, question->was_called,
-				       row))
+	if (may_be_trampoline(lookup) &&
+	    op_match_signal_trampoline(&sources->text, lookup->address, lookup->was_called, row))
 		return true;
-	if (!describe_by_cfi(question, row) && !describe_stub(question, row) &&
-	    !describe_by_exidx(question, row))
+	if (!describe_by_cfi(lookup, row) && !describe_stub(lookup, row) &&
+	    !describe_by_exidx(lookup, row))
 		*row = (struct op_row){ 0 };
-	row->step.is_at_entry = is_at_entry(question);
+	row->step.is_at_entry = is_at_entry(lookup);
 	return true;
 }
 
 /* The cold part of a function has an FDE of its own, which starts with the frame in place. */
-static bool fde_starts_function(const struct question *question)
+static bool fde_starts_function(const struct lookup *lookup)
 {
 	struct op_row first;
 
-	return find_cfi_row(question, question->fde.start, &first) &&
-	       op_row_is_frameless(question->arch, &first);
+	return find_cfi_row(lookup, lookup->fde.start, &first) &&
+	       op_row_is_frameless(lookup->arch, &first);
 }
 
-static bool describe_from_start(const struct question *question, struct op_row *row)
+static bool describe_from_start(const struct lookup *lookup, struct op_row *row)
 {
-	struct op_text *text = &question->sources->text;
-	uint64_t address = decoder_address(question);
-	struct op_way_in way = { .start = question->fde.start |
-					  (address & question->arch->thumb_bit) };
+	struct op_text *text = &lookup->sources->text;
+	uint64_t address = decoder_address(lookup);
+	struct op_way_in way = { .start = lookup->fde.start | (address & lookup->arch->thumb_bit) };
 
-	if (question->cfi && !fde_starts_function(question))
+	if (lookup->cfi && !fde_starts_function(lookup))
 		return false;
-	if (question->cfi && op_follow_from_start(text, way, address, question->was_called, row))
+	if (lookup->cfi && op_follow_from_start(text, way, address, lookup->was_called, row))
 		return true;
 
-	struct op_starts_before starts = find_starts(question, address);
+	struct op_starts_before starts = find_starts(lookup, address);
 
-	if (!question->cfi)
+	if (!lookup->cfi)
 		way.start = starts.function;
 
-	/* If no branch leads there, it may be in a case of a switch. */
-	for (size_t i = question->cfi ? 1 : 0; way.start && i <= starts.label_count; i++) {
+	/*
+	 * If no direct branch leads there, try each label as the target of a switch's indirect
+	 * jump.
+	 */
+	for (size_t i = lookup->cfi ? 1 : 0; way.start && i <= starts.label_count; i++) {
 		way.bridge = i ? starts.labels[i - 1] : 0;
-		if (op_follow_from_start(text, way, address, question->was_called, row)) {
+		if (op_follow_from_start(text, way, address, lookup->was_called, row)) {
 			row->step.trust =
-				starts.label_count && !question->cfi ? OP_DOUBTFUL : OP_LIKELY;
+				starts.label_count && !lookup->cfi ? OP_DOUBTFUL : OP_LIKELY;
 			return true;
 		}
 	}
 	return false;
 }
 
-static bool describe_from_label(const struct question *question, struct op_row *row)
+static bool describe_from_label(const struct lookup *lookup, struct op_row *row)
 {
-	if (question->cfi)
+	if (lookup->cfi)
 		return false;
 
-	uint64_t address = decoder_address(question);
-	struct op_starts_before starts = find_starts(question, address);
+	uint64_t address = decoder_address(lookup);
+	struct op_starts_before starts = find_starts(lookup, address);
 
 	for (size_t i = 0; i < starts.label_count; i++) {
 		struct op_way_in way = { .start = starts.labels[i] };
 
-		if (op_follow_from_start(&question->sources->text, way, address,
-					 question->was_called, row)) {
+		if (op_follow_from_start(&lookup->sources->text, way, address, lookup->was_called,
+					 row)) {
 			row->step.trust = OP_DOUBTFUL;
 			return true;
 		}
 	}
 
-	/* If the entry function ends in a call, a leaf after it looks like more of it. */
-	op_row_at_entry(question->arch, row);
+	/* A leaf function right after _start, which ends in a call, looks like a part of _start. */
+	op_row_at_entry(lookup->arch, row);
 	row->step.trust = OP_DOUBTFUL;
-	return !question->was_called && !op_has_link_register(question->arch) &&
-	       is_at_entry(question);
+	return !lookup->was_called && !op_has_link_register(lookup->arch) && is_at_entry(lookup);
 }
 
-static bool describe_to_return(const struct question *question, struct op_row *row)
+static bool describe_to_return(const struct lookup *lookup, struct op_row *row)
 {
-	return op_follow_to_return(&question->sources->text, decoder_address(question),
-				   question->was_called, row);
+	return op_follow_to_return(&lookup->sources->text, decoder_address(lookup),
+				   lookup->was_called, row);
 }
 
-static bool (*const describers[OP_UNWIND_METHODS])(const struct question *, struct op_row *) = {
+static bool (*const describers[OP_UNWIND_METHODS])(const struct lookup *, struct op_row *) = {
 	[OP_BY_TABLE] = describe_by_table,
 	[OP_TO_RETURN] = describe_to_return,
 	[OP_FROM_START] = describe_from_start,
@@ -366,8 +373,8 @@ void op_unwind_sources_describe(struct op_unwind_sources *sources, enum op_unwin
 				uint64_t address, bool was_called, struct op_row *row)
 {
 	const struct op_unwind_arch *arch = sources->text.arch;
-	struct question question = { sources, arch, address, was_called,
-				     .byte = (address & ~(uint64_t)arch->thumb_bit) - was_called };
+	struct lookup lookup = { sources, arch, address, was_called,
+				 .byte = (address & ~(uint64_t)arch->thumb_bit) - was_called };
 
 	/* Go's code is not read, since its table is always right. */
 	if (sources->go && op_go_find_row(arch, sources->go, address, was_called, row)) {
@@ -375,8 +382,8 @@ void op_unwind_sources_describe(struct op_unwind_sources *sources, enum op_unwin
 			*row = (struct op_row){ 0 };
 		return;
 	}
-	find_fde(sources, &question);
+	find_fde(sources, &lookup);
 	op_text_allow_effort(&sources->text);
-	if (!describers[method](&question, row) || sources->text.effort_left < 0)
+	if (!describers[method](&lookup, row) || sources->text.effort_left < 0)
 		*row = (struct op_row){ 0 };
 }

@@ -1,5 +1,6 @@
 /*
- * All that one image has to say about its frames, and the choice among it. Nothing is cached here.
+ * The sources of unwind information in one image: its tables and its code. This chooses which of
+ * them describes an address. It caches nothing.
  */
 #ifndef LIBOP_UNWIND_SOURCES_H
 #define LIBOP_UNWIND_SOURCES_H
@@ -15,7 +16,7 @@ struct op_frame_place {
 	bool was_called; /* the offset is a return address */
 };
 
-/* The ways to a row. All but the first read the code. */
+/* The methods of finding a row. All but the first analyze the machine code. */
 enum op_unwind_method {
 	OP_BY_TABLE, /* CFI, Go's table or Arm's; also PLT stubs and signal trampolines */
 	OP_TO_RETURN,

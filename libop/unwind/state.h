@@ -21,8 +21,8 @@ struct op_stack_pages {
 };
 
 /*
- * Where a step has found these two; 0 if it has left the frame pointer alone. If it has depended on
- * anything else but the stack pointer and the frame pointer, return_address is 0.
+ * The stack slots that a step read these two from. frame_pointer is 0 if it was not restored.
+ * return_address is 0 if the step depended on registers other than the stack and frame pointers.
  */
 struct op_slots_read {
 	uint64_t return_address;
@@ -39,13 +39,13 @@ struct op_unwind_state {
 	const uint8_t *stack;
 	size_t stack_size;
 	uint64_t stack_start; /* the address of its first byte */
-	size_t prefetched; /* how many of its bytes */
+	size_t prefetched; /* how many bytes of the copy have been prefetched */
 	struct op_stack_pages pages; /* those beyond the copy; set this after op_unwind_begin */
 	bool ran_off_stack; /* something was wanted from beyond the copy */
 
 	/* The red zone, just below the stack pointer, is not in the copy. */
 	bool wanted_red_zone;
-	uint64_t red_zone_guess; /* what to take for a word in it, or 0 */
+	uint64_t red_zone_guess; /* the value to assume for any word in it, or 0 */
 };
 
 static inline uint64_t op_unwind_word(const struct op_unwind_state *state, uint64_t value)
@@ -86,7 +86,7 @@ static inline bool op_unwind_load(struct op_unwind_state *state, uint64_t addres
 void op_unwind_begin(struct op_unwind_state *state, const struct op_user_registers *registers,
 		     const void *stack, size_t stack_size);
 
-/* Where the stack pointer is unknown, this is its last known value: a bound from below. */
+/* If the stack pointer is unknown, this returns its last known value, which is a lower bound. */
 static inline uint64_t op_unwind_stack_pointer(const struct op_unwind_state *state)
 {
 	return state->registers.values[state->registers.arch->stack_pointer];

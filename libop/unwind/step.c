@@ -92,7 +92,9 @@ static inline bool apply_rule(const struct frame *frame, const struct op_rule *r
 						op_unwind_load(state, *value, value);
 }
 
-/* A function that has made a call has a frame. Requiring that keeps bad rules from looping. */
+/*
+ * The stack pointer must rise past a frame that has made a call. This keeps bad rules from looping.
+ */
 static bool has_risen(const struct op_unwind_state *state, const struct op_step *step,
 		      uint64_t old_stack_pointer, bool was_called)
 {
@@ -148,13 +150,18 @@ static inline void finish_step(struct op_unwind_state *state, const struct op_st
 	registers->known |= restored;
 	registers->pc = pc & state->address_mask;
 
-	/* Assembly may count on a callee to keep any register, so the others stay, but in doubt. */
+	/*
+	 * Hand-written code may rely on a callee to keep any register. So keep them all, but mark
+	 * as doubted those that the ABI does not preserve.
+	 */
 	state->doubted = (state->doubted | ~arch->callee_saved) & ~restored;
 	if (step->trust != OP_EXACT)
 		state->doubted = UINT32_MAX;
 }
 
-/* False, with nothing changed, unless all that the step needs is in the copy. */
+/*
+ * The fast path. Returns false, and changes nothing, unless all that the step reads is in the copy.
+ */
 static inline bool try_plain_step(struct op_unwind_state *state, const struct op_step *step,
 				  const struct op_rule *rules)
 {

@@ -1,6 +1,6 @@
 /*
- * Unwinds one frame: replaces its registers with its caller's. After a failure they are of no use.
- * Whether the caller is plausible is for others to judge.
+ * Unwinds one frame, by replacing its registers with its caller's. After a failure the registers
+ * are undefined. This does not check that the caller is plausible.
  */
 #ifndef LIBOP_UNWIND_STEP_H
 #define LIBOP_UNWIND_STEP_H
@@ -17,7 +17,7 @@ struct op_frame_record {
 	uint64_t return_address;
 };
 
-/* These take the frame pointer to point at a record. The first leaves the registers alone. */
+/* These assume that the frame pointer points at a frame record. The first changes no registers. */
 bool op_unwind_read_frame_record(struct op_unwind_state *state, struct op_frame_record *record);
 bool op_unwind_by_frame_record(struct op_unwind_state *state);
 

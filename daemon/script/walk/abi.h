@@ -1,4 +1,4 @@
-/* What the walkers of script stacks are given, and what they send. It needs __u64 and its kin. */
+/* The input and output of the script stack walkers. Define __u64 and the like before this. */
 #ifndef DAEMON_SCRIPT_WALK_ABI_H
 #define DAEMON_SCRIPT_WALK_ABI_H
 
@@ -47,7 +47,7 @@ struct op_ruby_layout {
 	__u32 body_line_count;
 	__u32 body_line_index;
 	__u32 line_entry_size;
-	__u32 embedded_length; /* of a short string; 0 if that is among its flags */
+	__u32 embedded_length; /* of a short string; 0 if the length is in its flags */
 	__u32 embedded_bytes;
 };
 
@@ -74,7 +74,7 @@ struct op_php_layout {
 
 /* One process that runs a script. */
 struct op_script_process {
-	__u64 salt; /* no other process, and no earlier program in this one, has had it */
+	__u64 salt; /* unique to this process and this exec */
 	__u64 globals; /* the address of _PyRuntime or executor_globals */
 	__u64 language;
 	union {
@@ -85,8 +85,8 @@ struct op_script_process {
 };
 
 /*
- * A function's code may be freed, and its address used for another. So it is known by two hashes:
- * one of its process, its address and its fixed fields, and one of its names.
+ * A code object may be freed, and its address reused. So it is identified by two hashes. The shape
+ * covers the process, the address and the immutable fields. The content covers the names.
  */
 struct op_script_code_id {
 	__u64 shape;
@@ -95,8 +95,8 @@ struct op_script_code_id {
 
 enum op_script_slot_kind {
 	OP_SLOT_FRAME,
-	OP_SLOT_ENTRY_FRAME, /* native code has called it, so it began a run of the interpreter */
-	OP_SLOT_ANCHOR, /* an address in the native frame of such a run */
+	OP_SLOT_ENTRY_FRAME, /* a frame that native code called */
+	OP_SLOT_ANCHOR, /* a stack address in the interpreter's native frame for such a call */
 	OP_SLOT_GAP, /* frames that cannot be read */
 };
 
@@ -151,7 +151,7 @@ static inline __u64 op_script_stack_size(__u64 count)
 	return sizeof(struct op_script_stack_header) + count * sizeof(struct op_script_slot);
 }
 
-/* The bytes that describe a function. */
+/* The pieces of a function's definition. */
 enum op_script_piece {
 	OP_PIECE_NAME,
 	OP_PIECE_CLASS,
@@ -164,7 +164,7 @@ enum op_script_piece {
 enum { OP_SCRIPT_LONGEST_TEXT = 2048, OP_SCRIPT_LONGEST_LINES = 32768 };
 enum { OP_SCRIPT_LARGEST_DEFINITION = 4 * OP_SCRIPT_LONGEST_TEXT + OP_SCRIPT_LONGEST_LINES };
 
-/* A function that is still in use is defined again after 2^34 ns, so others may be forgotten. */
+/* A function in use is sent again every 2^34 ns (17 s), so the collector may forget the others. */
 enum { OP_DEFINITION_LIFETIME_BITS = 34 };
 
 struct op_script_piece_header {

@@ -36,7 +36,7 @@ WALK_FUNCTION int php_read_code(struct script_walk *walk)
 
 	const struct op_php_layout *layout = &walk->process.php;
 
-	/* An internal function is smaller. */
+	/* The struct of an internal function is smaller, so the larger read may fail. */
 	if (!load_struct(walk, walk->code.address, layout->function_first_line + 8) &&
 	    !(load_struct(walk, walk->code.address, layout->function_handler + 8) &&
 	      (__u8)field(walk, 0) == PHP_INTERNAL_FUNCTION))
@@ -57,7 +57,7 @@ WALK_FUNCTION int php_read_code(struct script_walk *walk)
 	walk->objects[OP_PIECE_FILE] = field(walk, layout->function_file);
 	walk->definition.header.first_line = narrow_field(walk, layout->function_first_line);
 
-	/* Each closure has a copy of its function, so that address is left out. */
+	/* Each closure has its own copy of the function struct, so hash the opcodes' address. */
 	walk->code.id.shape = mix(walk->process.salt, walk->code.instructions);
 	mix_into_shape(walk, field(walk, PHP_FUNCTION_NAME));
 	mix_into_shape(walk, field(walk, PHP_FUNCTION_SCOPE));
@@ -89,7 +89,7 @@ WALK_INLINE bool php_is_opcode(const struct script_walk *walk, __u64 address)
 	return position_of(walk, address) % PHP_OPCODE_SIZE == 0;
 }
 
-/* The running function has its opcode in a register, and stores that only now and then. */
+/* The running function keeps its current opcode in a register, and stores it only at times. */
 WALK_INLINE __u32 php_find_line(struct script_walk *walk, __u64 stored, bool is_innermost)
 {
 	__u64 opcode = walk->thread.instruction_register;
@@ -101,7 +101,7 @@ WALK_INLINE __u32 php_find_line(struct script_walk *walk, __u64 stored, bool is_
 	return (__u32)read_word(walk, opcode + PHP_OPCODE_LINE);
 }
 
-/* Takes the frame that has just been loaded. */
+/* Adds the frame that has just been loaded into walk->words. */
 WALK_INLINE enum walk_progress php_take_frame(struct script_walk *walk, __u64 frame)
 {
 	__u64 opcode = field(walk, PHP_FRAME_OPCODE);

@@ -59,7 +59,7 @@ WALK_FUNCTION int python_read_code(struct script_walk *walk)
 	walk->definition.header.first_line = narrow_field(walk, layout->code_first_line);
 	walk->definition.header.line_format = layout->minor_version;
 
-	/* The interpreter puts a frame of its own, with such code, above that of an __init__. */
+	/* Hide the shim frame that the interpreter puts above a call of __init__. */
 	walk->code.is_hidden = !walk->definition.header.first_line &&
 			       field(walk, layout->code_name) == field(walk, layout->code_file);
 	return true;
@@ -181,7 +181,10 @@ WALK_INLINE enum walk_progress python_search(struct script_walk *walk)
 	return WALK_GOES_ON;
 }
 
-/* Each frame has a run of its own. The last CFrame is not on the stack, and is no anchor. */
+/*
+ * In 3.10 each frame has its own call of the eval loop. The root CFrame is not on the native stack,
+ * so it cannot be an anchor.
+ */
 WALK_INLINE enum walk_progress python_3_10_step(struct script_walk *walk)
 {
 	const struct op_python_layout *layout = &walk->process.python;
@@ -247,7 +250,9 @@ WALK_INLINE enum walk_progress python_3_12_step(struct script_walk *walk)
 	const struct op_python_layout *layout = &walk->process.python;
 	__u64 frame = walk->at.frame;
 
-	/* The outermost function, too, was called by native code. */
+	/*
+	 * The list must end with an entry frame, since native code called the outermost function.
+	 */
 	if (!frame)
 		return end_walk(walk, walk->at.last_frame ? OP_SCRIPT_FAILED : OP_SCRIPT_WHOLE);
 	if (!load_frame(walk, frame, layout->frame_owner + 1))

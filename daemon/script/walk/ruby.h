@@ -129,7 +129,10 @@ WALK_FUNCTION int ruby_locate(struct script_walk *walk, __u64 piece, __u64 objec
 				  piece == OP_PIECE_FILE ? ruby_choose_path(walk, object) : object);
 }
 
-/* Stripped builds have no symbol for the variable. It is known by a thread that points back. */
+/*
+ * Stripped builds have no symbol for the thread-local variable. We recognize it by its value: an
+ * execution context whose thread points back to that context.
+ */
 WALK_FUNCTION int ruby_try_variable(struct script_walk *walk, __u64 variable)
 {
 	if (!walk)

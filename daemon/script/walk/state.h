@@ -5,7 +5,7 @@
  * taken, and into the collector, for threads that are blocked. So they have no loops without a
  * fixed bound, and no indexes without a mask or a check that the kernel's verifier can follow.
  *
- * They read 64-bit little-endian processes. Every value that they read is hostile.
+ * They read 64-bit little-endian processes. No value that they read can be trusted.
  */
 #ifndef DAEMON_SCRIPT_WALK_STATE_H
 #define DAEMON_SCRIPT_WALK_STATE_H
@@ -28,7 +28,7 @@
 
 enum { WALK_WORDS = 32 };
 
-/* Each read costs over 100 ns. So a walk remembers what it may need again. */
+/* Each read of user memory costs over 100 ns, so a walk caches what it may need again. */
 enum { WALK_KNOWN_CODES = 16, WALK_KNOWN_TEXTS = 32, WALK_BLOCKS = 4, WALK_BLOCK_WORDS = 128 };
 
 /* A thread's own data is this close to its thread pointer. */
@@ -39,7 +39,7 @@ struct walk_code {
 	struct op_script_code_id id;
 	__u64 instructions;
 	__u32 size; /* of the instructions, in bytes */
-	__u32 is_hidden; /* it is no function of the script */
+	__u32 is_hidden; /* the runtime's own code, which gets no frame */
 };
 
 struct walk_piece {
@@ -63,7 +63,7 @@ struct walk_thread {
 	__u64 pointer; /* its thread pointer, or an address in its struct pthread */
 	__u64 has_data_above; /* its thread-local variables are above that address, not below */
 	__u64 instruction_register; /* the one that PHP keeps its current opcode in, or 0 */
-	__u64 hint; /* where its last walk has found its state, or anything else */
+	__u64 hint; /* where the last walk found the thread's state; may be wrong */
 };
 
 struct walk_cursor {
@@ -74,7 +74,7 @@ struct walk_cursor {
 	__u64 outer_frame;
 	__u64 cframe;
 	__u64 generator;
-	__u64 code_type; /* a type object that has been found to be that of code */
+	__u64 code_type; /* the address of Python's code type, once it has been verified */
 	__u64 is_innermost;
 	__u32 last_frame; /* the index of its slot, plus one; 0 once it is an entry frame */
 	__u32 frames_left;
@@ -91,7 +91,7 @@ struct script_walk {
 	__u64 loaded_from;
 	__u64 loaded_size;
 
-	/* The code in hand, the objects that hold its pieces, and where their bytes are. */
+	/* The current code object, the objects that hold its pieces, and where their bytes are. */
 	struct walk_code code;
 	__u64 objects[OP_SCRIPT_PIECES];
 	struct walk_piece pieces[OP_SCRIPT_PIECES];
@@ -143,7 +143,7 @@ WALK_INLINE bool load_struct(struct script_walk *walk, __u64 address, __u64 size
 	       read_memory(walk, walk->words, size, address);
 }
 
-/* The characters that follow a string's header come along, unless its page ends first. */
+/* Tries to read the string's characters with its header. That fails at the end of a mapping. */
 WALK_INLINE bool load_string(struct script_walk *walk, __u64 address, __u64 header_size)
 {
 	enum { USUAL_SIZE = 128 };
@@ -167,7 +167,7 @@ WALK_INLINE __u64 mix(__u64 hash, __u64 value)
 	return hash ^ hash >> 29;
 }
 
-/* For a frame that lies next to others on an interpreter's own stack. */
+/* Like load_struct, but reads a whole block and caches it, since frames lie next to each other. */
 WALK_FUNCTION int load_frame(struct script_walk *walk, __u64 address, __u64 size)
 {
 	enum { BLOCK_SIZE = WALK_BLOCK_WORDS * 8, FRAME_WORDS = 10 };
@@ -237,7 +237,9 @@ WALK_INLINE __u32 position_of(const struct script_walk *walk, __u64 instruction)
 	return offset < walk->code.size ? offset : OP_NO_POSITION;
 }
 
-/* Marks the last frame as called by native code. False if there is none since the last such. */
+/*
+ * Marks the last frame as called by native code. Returns false if it is marked already or absent.
+ */
 WALK_INLINE bool mark_entry(struct script_walk *walk)
 {
 	__u64 index = (__u64)walk->at.last_frame - 1;

@@ -69,7 +69,7 @@ WALK_FUNCTION __u64 hash_text(struct script_walk *walk, __u64 address, __u64 siz
 	return hash | 1;
 }
 
-/* Many functions in a stack are in the same file. */
+/* Mixes a name into the content hash. Hashes are cached, since many functions share a file. */
 WALK_FUNCTION int hash_piece(struct script_walk *walk, __u64 piece)
 {
 	if (!walk || piece >= OP_SCRIPT_PIECES)
@@ -147,7 +147,7 @@ WALK_FUNCTION int define_code(struct script_walk *walk)
 	return true;
 }
 
-/* The kernel cannot wait for a page. If one is missing, the collector reads the names later. */
+/* BPF cannot take a page fault. If a page is missing, the collector reads the names later. */
 WALK_INLINE void describe_code(struct script_walk *walk)
 {
 	if (reuses_shapes(walk) && !hash_names(walk))

@@ -25,7 +25,7 @@ static struct op_process_snapshot *process_of(struct op_perf_beginning *beginnin
 	return process;
 }
 
-/* Its path is that of its file, or else "[NAME]". The kernel spells a name with underscores. */
+/* The path is the module's file or "[NAME]". The kernel writes dashes in names as underscores. */
 static void add_module(struct op_perf_beginning *beginning, const struct op_mapping_record *mapping)
 {
 	const char *name = op_after_prefix(mapping->path, "[") ?: op_base_name(mapping->path);
@@ -89,7 +89,7 @@ bool op_perf_beginning_add(struct op_perf_beginning *beginning, const struct op_
 	return true;
 }
 
-/* The command that perf is about to start has no mappings either. */
+/* A process without mappings is a kernel thread, unless it is perf's child before its exec. */
 static void finish_process(struct op_process_snapshot *process)
 {
 	bool has_leader = false;

@@ -33,7 +33,7 @@ bool op_perf_beginning_add(struct op_perf_beginning *beginning, const struct op_
 void op_perf_beginning_finish(struct op_perf_beginning *beginning);
 void op_perf_beginning_deinit(struct op_perf_beginning *beginning);
 
-/* perf does not say which mapping is the program. This tells by the name whether one can be. */
+/* perf does not say which mapping is the main program, so this guesses from the path. */
 bool op_may_be_program(const char *path);
 
 #endif

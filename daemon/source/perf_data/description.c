@@ -24,7 +24,7 @@ static struct op_cursor take_part(struct op_cursor *cursor, uint64_t size)
 	return op_cursor_over(op_cursor_take(cursor, size), (size_t)size);
 }
 
-/* The struct has grown with the kernel. Its second member says how much of it there is. */
+/* perf_event_attr has grown over time. Its second member gives its size. */
 static size_t attribute_size(struct op_cursor attribute)
 {
 	op_cursor_native32(&attribute);
@@ -121,7 +121,10 @@ static void add_build_id(struct op_perf_description *description, unsigned misc,
 	struct op_image_id id = op_image_id_make(OP_ID_BUILD_ID, field, build_id_size(field, misc));
 	const struct op_perf_build_id *known = op_table_find(&description->build_ids, &key);
 
-	/* Two files had this path, as in two containers. Nothing says which mapping is of which. */
+	/*
+	 * Two files had this path, as in two containers. We cannot tell them apart, so use neither
+	 * id.
+	 */
 	if (known && !op_image_id_equal(&known->id, &id))
 		id = (struct op_image_id){ 0 };
 	op_table_get(&description->build_ids, &key)->id = id;

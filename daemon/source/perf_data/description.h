@@ -1,4 +1,4 @@
-/* What a perf recording says of itself: its machine, its events and its build-ids. */
+/* The metadata of a perf recording: its machine, its events and its build-ids. */
 #ifndef DAEMON_SOURCE_PERF_DATA_DESCRIPTION_H
 #define DAEMON_SOURCE_PERF_DATA_DESCRIPTION_H
 
@@ -41,8 +41,10 @@ struct op_perf_description {
 	char *command_line;
 	uint32_t cpu_count;
 
-	/* Both are on the clock of the records, and reference_wall_ns is the second since the
-	 * epoch. */
+	/*
+	 * The first two are on the records' clock. The third is reference_time as time since the
+	 * epoch.
+	 */
 	uint64_t last_sample_time;
 	uint64_t reference_time;
 	uint64_t reference_wall_ns;

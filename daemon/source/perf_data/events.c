@@ -67,7 +67,7 @@ static enum op_event_meaning meaning_of(const struct perf_event_attr *attr)
 								    OP_MEANS_OTHER;
 }
 
-/* A group's other members have no rate if its leader samples for them. */
+/* The members of a group have no period or frequency if its leader samples for them. */
 static struct op_event event_of(const struct op_perf_attribute *attribute)
 {
 	const struct perf_event_attr *attr = &attribute->attr;
@@ -88,7 +88,7 @@ static struct op_event event_of(const struct op_perf_attribute *attribute)
 	};
 }
 
-/* perf opens these for their side records alone. */
+/* perf opens these only for side-band records, such as mappings. */
 static bool is_dummy(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE &&

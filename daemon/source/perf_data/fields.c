@@ -1,6 +1,6 @@
 #include "daemon/source/perf_data/fields.h"
 
-/* This is later than the oldest headers that we build with. */
+/* PERF_FORMAT_LOST, which the oldest headers that we build with lack. */
 enum { FORMAT_LOST = 1 << 4 };
 
 enum { WORD = sizeof(uint64_t) };
@@ -42,7 +42,7 @@ static uint64_t id_of(const struct perf_event_attr *attr, const struct perf_even
 					size_of(type & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU))));
 }
 
-/* The records that perf makes up have the id 0, and the layout of the first event. */
+/* The records that perf synthesizes have the id 0, and the layout of the first event. */
 const struct op_perf_attribute *op_perf_attribute_of(const struct op_perf_description *description,
 						     const struct perf_event_header *record)
 {

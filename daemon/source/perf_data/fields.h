@@ -1,4 +1,4 @@
-/* Reads the fields of a record whose layout is that of any perf_event_attr, and not just ours. */
+/* Reads the fields of a record for any perf_event_attr, not just those that we open. */
 #ifndef DAEMON_SOURCE_PERF_DATA_FIELDS_H
 #define DAEMON_SOURCE_PERF_DATA_FIELDS_H
 
@@ -9,7 +9,7 @@
 const struct op_perf_attribute *op_perf_attribute_of(const struct op_perf_description *description,
 						     const struct perf_event_header *record);
 
-/* Returns 0 if it has none, as with the records that perf makes up from /proc. */
+/* Returns 0 if the record has no time, as with those that perf synthesizes from /proc. */
 uint64_t op_perf_time_of(const struct perf_event_attr *attr,
 			 const struct perf_event_header *record);
 
@@ -28,7 +28,9 @@ struct op_perf_sample {
 bool op_perf_read_sample(const struct perf_event_attr *attr, const struct op_unwind_arch *arch,
 			 const struct perf_event_header *record, struct op_perf_sample *sample);
 
-/* Sets the record's task, time and CPU from the end of any other record. Returns what is before. */
+/*
+ * Reads the task, time and CPU from the sample_id that ends a non-sample record. Returns the rest.
+ */
 struct op_cursor op_perf_read_trailer(const struct perf_event_attr *attr,
 				      const struct perf_event_header *header,
 				      struct op_record *record);

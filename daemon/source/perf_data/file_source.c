@@ -107,7 +107,7 @@ static uint64_t read_records(struct op_source *base, op_record_handler *handle, 
 		op_perf_queue_pop(&source->queue);
 	}
 
-	/* The last window has to be longer than its last sample's time. */
+	/* The last window must end after its last sample. */
 	return source->time + source->has_ended;
 }
 

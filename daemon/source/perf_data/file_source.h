@@ -1,4 +1,4 @@
-/* The source that reads a recording of perf's, from a file or a pipe. */
+/* An op_source that reads a perf recording from a file or a pipe. */
 #ifndef DAEMON_SOURCE_PERF_DATA_FILE_SOURCE_H
 #define DAEMON_SOURCE_PERF_DATA_FILE_SOURCE_H
 

@@ -1,6 +1,7 @@
 /*
- * Puts a recording's records in the order of their times. perf writes one CPU's ring after another,
- * in rounds, and no record is older than the latest of the round before the last.
+ * Sorts a recording's records by time. perf writes out each CPU's ring in turn, in rounds. No
+ * record is older than the newest record of two rounds before, so those up to that time can be
+ * released.
  */
 #ifndef DAEMON_SOURCE_PERF_DATA_QUEUE_H
 #define DAEMON_SOURCE_PERF_DATA_QUEUE_H

@@ -211,7 +211,7 @@ static bool is_at_end(const struct op_perf_stream *stream)
 	return ungetc(getc(stream->file), stream->file) == EOF && !ferror(stream->file);
 }
 
-/* No type is anywhere near this, so a larger one means that we have lost our place. */
+/* Real types are far below 256, so a larger one means that we are out of step with the records. */
 static bool is_plausible(const struct perf_event_header *header)
 {
 	return header->size >= sizeof(*header) && header->type && header->type < 256;

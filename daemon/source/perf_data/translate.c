@@ -5,7 +5,7 @@
 #include "daemon/source/perf_data/beginning.h"
 #include "libutil/units.h"
 
-/* They are globs for what uname gives. */
+/* The names are globs that match the machine field of uname. */
 static const struct {
 	const char *machine;
 	const struct op_unwind_arch *arch;
@@ -62,7 +62,7 @@ bool op_perf_decode_other(struct op_perf_translator *translator,
 	const struct op_perf_attribute *attribute =
 		op_perf_attribute_of(translator->description, header);
 
-	/* With one event, this takes any id for that event's. */
+	/* With an event count of 1, the decoder accepts any id. */
 	const struct op_record_layout layout = { .has_build_ids = translator->has_build_ids,
 						 .event_count = 1 };
 
@@ -136,7 +136,7 @@ static void translate_other(struct op_perf_translator *translator,
 	handle(context, &record);
 }
 
-/* A leader that samples for its group gives each member's count. The increase is its period. */
+/* A group leader's sample has each member's count. A member's period is the increase in that. */
 static void translate_group(struct op_perf_translator *translator, struct op_perf_sample *sample,
 			    op_record_handler *handle, void *context)
 {

@@ -31,16 +31,16 @@ struct op_perf_translator {
 void op_perf_translator_update(struct op_perf_translator *translator);
 void op_perf_translator_deinit(struct op_perf_translator *translator);
 
-/* Decodes any record of the kernel's but a sample. False if it is malformed, or of no use to us. */
+/* Decodes a kernel record other than a sample. Returns false if it is malformed or not needed. */
 bool op_perf_decode_other(struct op_perf_translator *translator,
 			  const struct perf_event_header *header, struct op_record *record);
 
-/* Calls the handler for each of our records that it stands for. They get this time. */
+/* Translates one of perf's records into zero or more of ours, which all get this time. */
 void op_perf_translate(struct op_perf_translator *translator,
 		       const struct perf_event_header *header, uint64_t time,
 		       op_record_handler *handle, void *context);
 
-/* Hands over the losses that only perf's final counts tell of, and says what was left out. */
+/* Reports the losses that appear only in perf's final counts, and warns of what was left out. */
 void op_perf_translator_finish(struct op_perf_translator *translator, uint64_t time,
 			       op_record_handler *handle, void *context);
 

@@ -55,7 +55,10 @@ const struct op_code_heap *op_code_heap_at(const struct op_hotspot *jvm, uint64_
 	return NULL;
 }
 
-/* The map has a byte for each segment, which says how far to go back towards its block's first. */
+/*
+ * The segment map has a byte for each segment: how many segments to go back towards the block's
+ * start.
+ */
 static uint64_t find_blob(struct op_hotspot *jvm, const struct op_code_heap *heap, uint64_t address)
 {
 	enum { IS_FREE = 0xff, MOST_HOPS = 512 };
@@ -118,7 +121,7 @@ struct tables {
 	struct op_code_range metadata;
 };
 
-/* Up to 21 they are in the blob, after its code. */
+/* Up to JDK 21, the tables are in the blob, after its code. */
 static struct tables find_tables(const struct reading *reading)
 {
 	const struct op_hotspot_layout *layout = reading->layout;
@@ -209,8 +212,8 @@ static enum op_blob_kind kind_named(const char *name)
 }
 
 /*
- * No two nmethods have the same compile id. A new blob may take only the end of an old one's space,
- * and leave the old header as it was, but for the mark that its block is free.
+ * The compile id is a witness, since no two nmethods share one. So is the block's "used" mark: a
+ * new blob may take only the end of a freed one's space, and leave the rest of its header intact.
  */
 static bool read_blob(const struct reading *reading)
 {

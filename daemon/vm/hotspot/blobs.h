@@ -7,12 +7,12 @@
 enum op_blob_kind {
 	OP_COMPILED_METHOD,
 	OP_NATIVE_WRAPPER, /* an nmethod that calls a native method */
-	OP_ADAPTER, /* between the interpreter's way to pass arguments and that of compiled code */
+	OP_ADAPTER, /* converts between the interpreter's and compiled calling conventions */
 	OP_CONTINUATION_STUBS,
 	OP_OTHER_STUBS,
 };
 
-/* A PcDesc. It is at a return address or at a safepoint poll, unless all instructions have one. */
+/* A PcDesc. Without -XX:+DebugNonSafepoints, only return addresses and safepoint polls have one. */
 struct op_described_pc {
 	uint64_t pc;
 	uint32_t scope; /* an offset in the blob's scopes */
@@ -45,7 +45,7 @@ bool op_hotspot_read_code_cache(struct op_hotspot *jvm);
 /* NULL if the address is outside the code cache. */
 const struct op_code_heap *op_code_heap_at(const struct op_hotspot *jvm, uint64_t address);
 
-/* NULL if none can be read there. */
+/* Returns the blob that holds the address, or NULL if none can be read. */
 struct op_blob *op_blob_at(struct op_hotspot *jvm, uint64_t address);
 
 /* The name of the stub at this address in a blob that is no nmethod, or NULL. */

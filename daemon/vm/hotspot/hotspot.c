@@ -1,7 +1,7 @@
 /*
- * The walk over HotSpot's frames. A compiled frame has a fixed size, and an interpreted one a frame
- * pointer. Where a frame may be half built, each way to its caller is tried until one leads all the
- * way out.
+ * Walks HotSpot's frames. A compiled frame has a fixed size, and an interpreted one has a frame
+ * pointer. A half-built frame has several possible callers, which are tried in turn until one leads
+ * all the way out to native code.
  */
 #include "daemon/vm/hotspot/hotspot.h"
 
@@ -19,13 +19,13 @@ enum { RETURN_SLOT = 1, SENDER_SP_SLOT = -1, LAST_SP_SLOT = -2, METHOD_SLOT = -3
 enum { MOST_PUSHED_BYTES = 6 * WORD };
 enum { MOST_CALLERS = 20, MOST_CHOICES = 3, LARGEST_STUB_FRAME = 8192, LARGEST_FRAME = 1 << 20 };
 
-/* What a frame tells its caller's. */
+/* A possible caller, and what its callee implies about it. */
 struct place {
 	struct op_vm_position at;
 	bool has_java_callee;
 	bool may_be_native;
 
-	/* The callee's name, if it was read so late that it may have taken another's place. */
+	/* The callee's name, if it was first read after the sample and so has to be verified. */
 	uint64_t late_callee;
 	bool doubts_callee;
 };
@@ -40,19 +40,12 @@ struct walk {
 	struct op_vm *vm;
 	int steps_left;
 	int choices;
-	bool doubts_first; /* the innermost frame's name, unless its callers are found */
+	bool doubts_first; /* drop the innermost frame's name if the walk fails */
 };
-
-static uint64_t stack_word(const struct walk *walk, uint64_t address)
-{
-	uint64_t word;
-
-	return op_unwind_load(&walk->vm->run.state, address, &word) ? word : 0;
-}
 
 static uint64_t frame_slot(const struct walk *walk, uint64_t frame_pointer, int64_t slot)
 {
-	return stack_word(walk, frame_pointer + (uint64_t)(slot * WORD));
+	return op_vm_stack_word(walk->vm, frame_pointer + (uint64_t)(slot * WORD));
 }
 
 /* 0 unless the frame is the one that was sampled. */
@@ -79,11 +72,11 @@ static struct place *propose_depth(const struct walk *walk, struct callers *call
 				   bool keeps_frame_pointer)
 {
 	uint64_t slot = at.stack_pointer + (uint64_t)depth;
-	const struct op_vm_position caller = { stack_word(walk, slot), slot + WORD,
-					       .frame_pointer =
-						       keeps_frame_pointer ?
-							       at.frame_pointer :
-							       stack_word(walk, slot - WORD) };
+	const struct op_vm_position caller = {
+		op_vm_stack_word(walk->vm, slot), slot + WORD,
+		.frame_pointer = keeps_frame_pointer ? at.frame_pointer :
+						       op_vm_stack_word(walk->vm, slot - WORD)
+	};
 
 	return propose(callers, at, caller);
 }
@@ -105,10 +98,10 @@ static struct place *propose_record(const struct walk *walk, struct callers *cal
 static void propose_between_frames(const struct walk *walk, struct callers *callers,
 				   struct op_vm_position at)
 {
-	const uint64_t returns[] = { stack_word(walk, at.stack_pointer),
+	const uint64_t returns[] = { op_vm_stack_word(walk->vm, at.stack_pointer),
 				     sampled_register(walk, at, RAX),
 				     sampled_register(walk, at, R13),
-				     stack_word(walk, at.stack_pointer + WORD) };
+				     op_vm_stack_word(walk->vm, at.stack_pointer + WORD) };
 	const uint64_t stack_pointers[] = { sampled_register(walk, at, R13),
 					    sampled_register(walk, at, RBX),
 					    sampled_register(walk, at, R11),
@@ -139,7 +132,7 @@ static void mark_java_callee(const struct walk *walk, struct callers *callers,
 	}
 }
 
-/* wanted is the name that the caller's bytecode has, or 0. */
+/* Checks a late callee against the name that the caller's bytecode calls, which is 0 if unknown. */
 static bool is_expected(struct walk *walk, const struct place *place, uint64_t wanted)
 {
 	bool holds = wanted ? wanted == place->late_callee : !place->doubts_callee;
@@ -149,7 +142,8 @@ static bool is_expected(struct walk *walk, const struct place *place, uint64_t w
 }
 
 /*
- * From 22, it is a number of words from the frame pointer. It is 0 unless the frame is in a call.
+ * Returns 0 unless the frame is in a call. From JDK 22 on, the slot holds a number of words from
+ * the frame pointer instead of an address.
  */
 static uint64_t stack_pointer_at_call(const struct walk *walk, uint64_t frame_pointer)
 {
@@ -168,7 +162,7 @@ static struct op_java_method *interpreted_method(const struct walk *walk, struct
 
 	struct op_java_method *method =
 		op_java_method_at(walk->jvm, frame_slot(walk, at.frame_pointer, METHOD_SLOT));
-	uint64_t bcp = stack_word(walk, lowest);
+	uint64_t bcp = op_vm_stack_word(walk->vm, lowest);
 
 	/* A native method has no bytecode. */
 	if (!method || method->bytecode.start == method->bytecode.end)
@@ -196,7 +190,8 @@ static bool add_interpreted(struct walk *walk, const struct place *place,
 	propose(callers, at,
 		(struct op_vm_position){ frame_slot(walk, at.frame_pointer, RETURN_SLOT),
 					 frame_slot(walk, at.frame_pointer, SENDER_SP_SLOT),
-					 .frame_pointer = stack_word(walk, at.frame_pointer) });
+					 .frame_pointer =
+						 op_vm_stack_word(walk->vm, at.frame_pointer) });
 	mark_java_callee(walk, callers, &method->fact, method->name);
 	return true;
 }
@@ -213,7 +208,7 @@ static void add_transition(struct walk *walk, struct op_vm_position at, struct c
 			frame_slot(walk, at.frame_pointer, RETURN_SLOT),
 			built ? frame_slot(walk, at.frame_pointer, SENDER_SP_SLOT) :
 				sampled_register(walk, at, R13),
-			.frame_pointer = stack_word(walk, at.frame_pointer)
+			.frame_pointer = op_vm_stack_word(walk->vm, at.frame_pointer)
 		};
 
 		if (propose(callers, at, caller))
@@ -223,8 +218,8 @@ static void add_transition(struct walk *walk, struct op_vm_position at, struct c
 }
 
 /*
- * A sampled frame pointer that leads to a frame in the middle of a call may be left over from long
- * ago, since compiled code need not touch it. Then the stack pointer is far below that frame.
+ * Compiled code need not touch the frame pointer, so a sampled one may be stale. We know that it is
+ * if it points to a frame that is in a call, and the stack pointer is far below that frame.
  */
 static bool step_in_interpreter(struct walk *walk, const struct place *place,
 				struct callers *callers)
@@ -302,17 +297,17 @@ static void step_in_stub(const struct walk *walk, struct op_vm_position at,
 			(struct op_vm_position){
 				frame_slot(walk, at.frame_pointer, RETURN_SLOT + 1),
 				at.frame_pointer + 3 * WORD,
-				.frame_pointer = stack_word(walk, at.frame_pointer) });
+				.frame_pointer = op_vm_stack_word(walk->vm, at.frame_pointer) });
 
-	/* A few only push some registers. */
+	/* A few stubs only push some registers. */
 	for (int32_t depth = at.was_called ? 0 : WORD; depth <= MOST_PUSHED_BYTES; depth += WORD)
 		propose_depth(walk, callers, at, depth, true);
 }
 
 /*
- * A virtual thread's outer frames may still be in the heap. The last one on the stack then returns
- * to a barrier, and beyond its arguments lies the frame of Continuation.enterSpecial. That begins a
- * fixed distance below its frame record, which is all that is needed of it.
+ * A virtual thread's outer frames may still be in the heap. Its last frame on the stack then
+ * returns to a barrier stub, and beyond its arguments lies the frame of Continuation.enterSpecial.
+ * Scan for that frame's return address.
  */
 static void step_over_barrier(struct walk *walk, struct op_vm_position at, struct callers *callers)
 {
@@ -320,7 +315,7 @@ static void step_over_barrier(struct walk *walk, struct op_vm_position at, struc
 
 	op_vm_add_frame(walk->vm, (struct op_vm_position){ 0 });
 	for (uint64_t word = 1; word < MOST_WORDS; word++) {
-		uint64_t pc = stack_word(walk, at.stack_pointer + word * WORD);
+		uint64_t pc = op_vm_stack_word(walk->vm, at.stack_pointer + word * WORD);
 		struct place *caller =
 			op_code_heap_at(walk->jvm, pc) ?
 				propose_depth(walk, callers, at, (int32_t)(word * WORD), false) :
@@ -340,7 +335,8 @@ static bool step_in_blob(struct walk *walk, const struct place *place, struct ca
 
 	/* The frame is waiting to be deoptimized, and has its own return address in a slot. */
 	if (site && (site->flags & OP_SITE_IS_DEOPT_HANDLER)) {
-		at.pc = stack_word(walk, at.stack_pointer + (uint64_t)blob->original_pc_offset);
+		at.pc = op_vm_stack_word(walk->vm,
+					 at.stack_pointer + (uint64_t)blob->original_pc_offset);
 		site = op_hotspot_site(jvm, at.pc, true);
 	}
 	if (!site || site->code != &blob->code)
@@ -390,7 +386,10 @@ static enum op_vm_outcome step(struct walk *walk, const struct place *place,
 
 static enum op_vm_outcome walk_from(struct walk *walk, struct place place);
 
-/* A wrong way soon leads anywhere, so one that leaves the copy at once is not believed. */
+/*
+ * Tries each possible caller. A wrong guess soon points outside the stack copy, so a walk that
+ * leaves the copy at once counts as a failure.
+ */
 static enum op_vm_outcome try_each(struct walk *walk, const struct callers *callers)
 {
 	enum { FEWEST_FRAMES = 3 };
@@ -465,7 +464,7 @@ static enum op_vm_outcome walk_frames(struct op_vm *vm)
 
 	enum op_vm_outcome outcome = walk_from(&walk, (struct place){ .at = at });
 
-	/* It is not known which step was the wrong one. */
+	/* Any step may have been the wrong one, so keep only the innermost frame. */
 	if (outcome == OP_VM_FAILED)
 		op_vm_keep_frames(vm, walk.doubts_first ? 0 : 1);
 	return outcome;

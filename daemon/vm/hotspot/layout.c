@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-/* The indexes of a runtime's values, which are the addresses of these. */
+/* Indexes into op_runtime.values, which holds the addresses of the symbols below. */
 enum {
 	FIELDS,
 	FIELD_STRIDE,
@@ -231,7 +231,10 @@ bool op_hotspot_read_layout(struct op_vm_memory *memory, struct op_runtime *runt
 	read_tables(&reading);
 	layout->describes_all_instructions = read_flag(memory, layout, "DebugNonSafepoints");
 
-	/* This comes last, so that a process which has ended meanwhile has no version. */
+	/*
+	 * Read the version last and uncached. It is then 0 if the process ended while we were
+	 * reading.
+	 */
 	op_vm_memory_open(memory);
 	layout->version = (unsigned)op_vm_int(memory, layout->major_version);
 	return layout->version && check_version(&reading, runtime);

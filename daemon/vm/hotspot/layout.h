@@ -86,10 +86,10 @@ struct op_hotspot_layout {
 	bool describes_all_instructions; /* -XX:+DebugNonSafepoints */
 };
 
-/* False if the file is not HotSpot. This notes where its tables are. */
+/* Returns whether the file is HotSpot, and records where its tables are. */
 bool op_hotspot_probe(const struct op_runtime_file *file, struct op_runtime *runtime);
 
-/* False if the tables cannot be read now. If they never will be, the runtime has a problem. */
+/* Returns false if the tables cannot be read. If that is permanent, it sets runtime->problem. */
 bool op_hotspot_read_layout(struct op_vm_memory *memory, struct op_runtime *runtime,
 			    struct op_hotspot_layout *layout);
 

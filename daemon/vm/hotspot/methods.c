@@ -28,7 +28,10 @@ static uint32_t take_signed(const struct op_hotspot_layout *layout, struct op_cu
 	return number >> 1 ^ -(number & 1);
 }
 
-/* A byte holds both differences, unless it says that they follow it. */
+/*
+ * Each entry is one byte with the deltas of bci and line, or an escape byte followed by both
+ * deltas.
+ */
 static void decode_lines(const struct op_hotspot_layout *layout, struct op_cursor table,
 			 struct op_java_method *method)
 {
@@ -61,7 +64,7 @@ static void read_lines(struct op_hotspot *jvm, uint64_t constant_part,
 		decode_lines(layout, op_cursor_over(table.items, table.count), method);
 }
 
-/* The table is in no order. */
+/* The line table is not sorted. */
 static uint32_t line_at(const struct op_java_method *method, int32_t bci)
 {
 	struct op_line_start best = { 0 };
@@ -78,7 +81,7 @@ static uint32_t surrogate_at(const uint8_t *bytes)
 	return (uint32_t)(bytes[1] & 0xf) << 6 | (bytes[2] & 0x3f);
 }
 
-/* Java's UTF-8 has a character beyond 16 bits as its two surrogates. */
+/* Java's modified UTF-8 encodes a character beyond 16 bits as two surrogates. */
 static void append_modified_utf8(struct op_buffer *text, struct op_cursor bytes)
 {
 	enum { PAIR_SIZE = 6, SURROGATE = 0xed, FIRST_OF_PAIRS = 0x10000 };
@@ -120,7 +123,8 @@ static uint64_t pool_slot(struct op_hotspot *jvm, uint64_t pool, uint64_t index)
 }
 
 /*
- * A hidden class, such as that of a lambda, has its address after its name. It differs in each run.
+ * The name of a hidden class, such as a lambda's, ends in its address. Drop that, since it differs
+ * between runs.
  */
 static void drop_address(struct op_buffer *class_name)
 {
@@ -130,7 +134,7 @@ static void drop_address(struct op_buffer *class_name)
 		class_name->count = (size_t)(suffix - class_name->items);
 }
 
-/* A class knows only the base name of its file. The package's folders are the usual way to it. */
+/* A class records only the base name of its source file, so prepend the package's directories. */
 static void find_file(struct op_hotspot *jvm, uint64_t pool, const struct op_buffer *class_name,
 		      struct op_buffer *file)
 {
@@ -168,7 +172,8 @@ static bool name_method(struct op_hotspot *jvm, uint64_t class_name, struct op_j
 }
 
 /*
- * A class that takes the place of another may have all the same addresses, but not its name's hash.
+ * A class that replaces an unloaded one may reuse all its addresses, so its name's hash is a
+ * witness too.
  */
 static bool read_method(struct op_hotspot *jvm, uint64_t address, struct op_java_method *method)
 {
@@ -292,7 +297,7 @@ static uint64_t read_callee_name(struct op_hotspot *jvm, uint64_t pool, uint64_t
 		pool_slot(jvm, pool, (uint16_t)pool_slot(jvm, pool, reference >> INDEX_BITS));
 	char start[sizeof("linkTo")];
 
-	/* Those are how a method handle jumps to its target. */
+	/* The linkTo* intrinsics of method handles can lead to any method. */
 	op_vm_read_text(memory, name + layout->symbol_body, start, sizeof(start));
 	return *start && strcmp(start, "linkTo") != 0 ? name : 0;
 }

@@ -22,7 +22,7 @@ struct op_bytecode_site {
 struct op_java_method {
 	struct op_fact fact;
 	struct op_script_function *function;
-	uint64_t name; /* the address of a Symbol, of which there is one for each text */
+	uint64_t name; /* the address of its Symbol; HotSpot has one for each string */
 	uint64_t pool;
 	struct op_code_range bytecode;
 	OP_VECTOR(struct op_line_start) lines;
@@ -40,7 +40,8 @@ struct op_script_frame *op_java_method_frame(struct op_hotspot *jvm, struct op_j
 					     int32_t bci);
 
 /*
- * The name of the method that this bytecode calls. 0 if it is no call, or may lead to any method.
+ * Returns the name of the method that this bytecode calls, or 0 if it is no call or may reach any
+ * method.
  */
 uint64_t op_java_callee_name(struct op_hotspot *jvm, struct op_java_method *method, int32_t bci);
 

@@ -5,10 +5,10 @@
 #include "libop/unwind/code/search.h"
 
 /* In instructions. */
-enum { LONGEST_WAY_TO_TRAP = 16, LONGEST_WAY_AHEAD = 200, LAST_BRANCHES = 4, LONGEST_LOOP = 600 };
+enum { LONGEST_PATH_TO_TRAP = 16, LONGEST_PATH_AHEAD = 200, LAST_BRANCHES = 4, LONGEST_LOOP = 600 };
 
 /* In bytes. */
-enum { LONGEST_WAY_BACK = 2048 };
+enum { LONGEST_PATH_BACK = 2048 };
 
 /* How many described addresses on each side may be the poll of the instruction's loop. */
 enum { NEIGHBOURS = 3 };
@@ -49,7 +49,7 @@ bool op_decode_scopes(const struct op_hotspot_layout *layout, const struct op_bl
 	return count;
 }
 
-struct question {
+struct lookup {
 	const struct op_hotspot_layout *layout;
 	const struct op_blob *blob;
 	struct op_text text;
@@ -57,10 +57,10 @@ struct question {
 };
 
 /* A poll is "test %eax,(REGISTER)". */
-static bool is_poll(struct question *question, uint64_t address)
+static bool is_poll(struct lookup *lookup, uint64_t address)
 {
 	enum { REX_B = 0x41, TEST = 0x85, MODE_AND_REGISTER = 0xb8 };
-	struct op_cursor bytes = op_text_at(&question->text, address);
+	struct op_cursor bytes = op_text_at(&lookup->text, address);
 	uint64_t opcode = op_cursor_fixed(&bytes, 1);
 
 	opcode = opcode == REX_B ? op_cursor_fixed(&bytes, 1) : opcode;
@@ -69,24 +69,26 @@ static bool is_poll(struct question *question, uint64_t address)
 
 /* What describes this instruction, or NULL. */
 static const struct op_described_pc *own_description(
-	struct question *question, uint64_t address,
-	const struct op_decoded_instruction *instruction)
+	struct lookup *lookup, uint64_t address, const struct op_decoded_instruction *instruction)
 {
 	if (op_is_call(instruction))
-		return op_described_pc_at(question->blob, instruction->next);
-	return is_poll(question, address) ? op_described_pc_at(question->blob, address) : NULL;
+		return op_described_pc_at(lookup->blob, instruction->next);
+	return is_poll(lookup, address) ? op_described_pc_at(lookup->blob, address) : NULL;
 }
 
-/* A check that fails leads straight to a call, which describes that check. */
-static const struct op_described_pc *trap_at(struct question *question, uint64_t address)
+/*
+ * A failed check branches straight to a call, such as an uncommon trap, whose PcDesc describes the
+ * check.
+ */
+static const struct op_described_pc *trap_at(struct lookup *lookup, uint64_t address)
 {
 	struct op_decoded_instruction instruction;
 
 	for (int count = 0;
-	     count < LONGEST_WAY_TO_TRAP && op_text_decode(&question->text, address, &instruction);
+	     count < LONGEST_PATH_TO_TRAP && op_text_decode(&lookup->text, address, &instruction);
 	     count++) {
 		if (op_is_call(&instruction))
-			return op_described_pc_at(question->blob, instruction.next);
+			return op_described_pc_at(lookup->blob, instruction.next);
 		if (instruction.flow != OP_FLOW_NEXT && instruction.flow != OP_FLOW_JUMP)
 			break;
 		address = instruction.flow == OP_FLOW_JUMP ? instruction.target : instruction.next;
@@ -99,23 +101,24 @@ static bool is_forward_branch(uint64_t address, const struct op_decoded_instruct
 	return instruction->flow == OP_FLOW_BRANCH && instruction->target > address;
 }
 
-static const struct op_described_pc *marker_at(struct question *question, uint64_t address,
+/* A marker is a PcDesc that tells which methods a nearby instruction is in. */
+static const struct op_described_pc *marker_at(struct lookup *lookup, uint64_t address,
 					       const struct op_decoded_instruction *instruction)
 {
 	if (is_forward_branch(address, instruction))
-		return trap_at(question, instruction->target);
-	return own_description(question, address, instruction);
+		return trap_at(lookup, instruction->target);
+	return own_description(lookup, address, instruction);
 }
 
-static const struct op_described_pc *next_marker(struct question *question)
+static const struct op_described_pc *next_marker(struct lookup *lookup)
 {
 	struct op_decoded_instruction instruction;
-	uint64_t address = question->pc;
+	uint64_t address = lookup->pc;
 
 	for (int count = 0;
-	     count < LONGEST_WAY_AHEAD && op_text_decode(&question->text, address, &instruction);
+	     count < LONGEST_PATH_AHEAD && op_text_decode(&lookup->text, address, &instruction);
 	     count++) {
-		const struct op_described_pc *marker = marker_at(question, address, &instruction);
+		const struct op_described_pc *marker = marker_at(lookup, address, &instruction);
 
 		if (marker || (!op_falls_through(&instruction) && instruction.flow != OP_FLOW_JUMP))
 			return marker;
@@ -125,55 +128,58 @@ static const struct op_described_pc *next_marker(struct question *question)
 }
 
 /* Decodes from the last address that is known to start an instruction. */
-static const struct op_described_pc *previous_marker(struct question *question)
+static const struct op_described_pc *previous_marker(struct lookup *lookup)
 {
-	const struct op_blob *blob = question->blob;
-	size_t count = op_vector_count_up_to(&blob->pcs, pc, question->pc);
+	const struct op_blob *blob = lookup->blob;
+	size_t count = op_vector_count_up_to(&blob->pcs, pc, lookup->pc);
 	const struct op_described_pc *marker = count ? &blob->pcs.items[count - 1] : NULL;
 	struct op_decoded_instruction instruction;
 	uint64_t address = marker ? marker->pc : blob->code.start;
 	uint64_t targets[LAST_BRANCHES];
 	size_t branches = 0;
 
-	if (question->pc - address > LONGEST_WAY_BACK)
+	if (lookup->pc - address > LONGEST_PATH_BACK)
 		return NULL;
-	for (; address < question->pc; address = instruction.next) {
-		if (!op_text_decode(&question->text, address, &instruction))
+	for (; address < lookup->pc; address = instruction.next) {
+		if (!op_text_decode(&lookup->text, address, &instruction))
 			return NULL;
 		if (is_forward_branch(address, &instruction))
 			targets[branches++ % LAST_BRANCHES] = instruction.target;
 
-		/* What follows is reached from elsewhere, unless this only enters a loop. */
+		/*
+		 * Control does not flow on from here, so start again. A short jump into a loop is
+		 * an exception.
+		 */
 		if (!op_falls_through(&instruction) &&
 		    (instruction.flow != OP_FLOW_JUMP || instruction.target < address ||
-		     instruction.target > question->pc + LONGEST_WAY_BACK)) {
+		     instruction.target > lookup->pc + LONGEST_PATH_BACK)) {
 			marker = NULL;
 			branches = 0;
 		}
 	}
 	for (size_t back = 1; back <= OP_MIN(branches, LAST_BRANCHES); back++) {
 		const struct op_described_pc *trap =
-			trap_at(question, targets[(branches - back) % LAST_BRANCHES]);
+			trap_at(lookup, targets[(branches - back) % LAST_BRANCHES]);
 
 		if (trap)
 			return trap;
 	}
-	return address == question->pc ? marker : NULL;
+	return address == lookup->pc ? marker : NULL;
 }
 
 /* Whether the instruction lies among those of the shortest cycle through the poll. */
-static bool is_in_loop_of(struct question *question, uint64_t poll)
+static bool is_in_loop_of(struct lookup *lookup, uint64_t poll)
 {
-	auto_search struct op_search search = { .text = &question->text };
+	auto_search struct op_search search = { .text = &lookup->text };
 	auto_vector struct op_addresses cycle = { 0 };
 	const struct op_decoded_instruction *instruction = &search.instruction;
 	bool has_lower = false;
 	bool has_higher = false;
 
-	question->text.effort_left = LONGEST_LOOP;
+	lookup->text.effort_left = LONGEST_LOOP;
 	op_search_begin(&search, poll);
 
-	/* This stays out of all that follows a call, which has descriptions enough. */
+	/* Do not follow the code past calls. A loop with a call has descriptions of its own. */
 	while (!cycle.count && search.visited < search.nodes.count && op_search_next(&search)) {
 		if ((op_falls_through(instruction) && instruction->next == poll) ||
 		    (op_jumps_to_target(instruction) && instruction->target == poll))
@@ -182,31 +188,37 @@ static bool is_in_loop_of(struct question *question, uint64_t poll)
 	op_each (address, &cycle) {
 		enum { NEAR = 32 };
 
-		has_lower |= question->pc - *address < NEAR;
-		has_higher |= *address - question->pc < NEAR;
+		has_lower |= lookup->pc - *address < NEAR;
+		has_higher |= *address - lookup->pc < NEAR;
 	}
 	return has_lower && has_higher;
 }
 
-/* The poll of a loop is in the method that has the loop. This takes the most deeply inlined. */
-static void try_loops(struct question *question, struct op_scopes *scopes)
+/*
+ * A loop's safepoint poll belongs to the method that has the loop. Choose the most deeply inlined
+ * one.
+ */
+static void try_loops(struct lookup *lookup, struct op_scopes *scopes)
 {
-	const struct op_blob *blob = question->blob;
-	size_t middle = op_vector_count_up_to(&blob->pcs, pc, question->pc);
+	const struct op_blob *blob = lookup->blob;
+	size_t middle = op_vector_count_up_to(&blob->pcs, pc, lookup->pc);
 	struct op_scopes of_poll;
 
 	for (size_t i = middle - OP_MIN(middle, NEIGHBOURS);
 	     i < OP_MIN(middle + NEIGHBOURS, blob->pcs.count); i++) {
 		const struct op_described_pc *poll = &blob->pcs.items[i];
 
-		if (is_poll(question, poll->pc) &&
-		    op_decode_scopes(question->layout, blob, poll, &of_poll) &&
-		    of_poll.count > scopes->count && is_in_loop_of(question, poll->pc))
+		if (is_poll(lookup, poll->pc) &&
+		    op_decode_scopes(lookup->layout, blob, poll, &of_poll) &&
+		    of_poll.count > scopes->count && is_in_loop_of(lookup, poll->pc))
 			*scopes = of_poll;
 	}
 }
 
-/* The last one that both have may be at different bytecodes. It keeps the one that it has. */
+/*
+ * Keeps the outer scopes that both lists share. The last of them keeps its own bci, even if the
+ * other list has a different one.
+ */
 static void keep_common(struct op_scopes *scopes, const struct op_scopes *other)
 {
 	size_t count = 1;
@@ -218,17 +230,16 @@ static void keep_common(struct op_scopes *scopes, const struct op_scopes *other)
 	scopes->count = count;
 }
 
-static void find_enclosing(struct question *question, struct op_scopes *scopes)
+static void find_enclosing(struct lookup *lookup, struct op_scopes *scopes)
 {
-	const struct op_described_pc *next = next_marker(question);
-	const struct op_described_pc *previous = previous_marker(question);
+	const struct op_described_pc *next = next_marker(lookup);
+	const struct op_described_pc *previous = previous_marker(lookup);
 	struct op_scopes before;
 
 	if ((!next && !previous) ||
-	    !op_decode_scopes(question->layout, question->blob, next ?: previous, scopes))
+	    !op_decode_scopes(lookup->layout, lookup->blob, next ?: previous, scopes))
 		return;
-	if (next && previous &&
-	    op_decode_scopes(question->layout, question->blob, previous, &before))
+	if (next && previous && op_decode_scopes(lookup->layout, lookup->blob, previous, &before))
 		keep_common(scopes, &before);
 	else
 		scopes->count = 1;
@@ -237,7 +248,7 @@ static void find_enclosing(struct question *question, struct op_scopes *scopes)
 void op_find_scopes(const struct op_hotspot_layout *layout, const struct op_blob *blob, uint64_t pc,
 		    struct op_scopes *scopes)
 {
-	struct question question = { layout, blob, op_vm_code_text(&blob->code), pc };
+	struct lookup lookup = { layout, blob, op_vm_code_text(&blob->code), pc };
 	size_t before = op_vector_count_up_to(&blob->pcs, pc, pc);
 
 	scopes->count = 1;
@@ -249,6 +260,6 @@ void op_find_scopes(const struct op_hotspot_layout *layout, const struct op_blob
 			op_decode_scopes(layout, blob, &blob->pcs.items[before], scopes);
 		return;
 	}
-	find_enclosing(&question, scopes);
-	try_loops(&question, scopes);
+	find_enclosing(&lookup, scopes);
+	try_loops(&lookup, scopes);
 }

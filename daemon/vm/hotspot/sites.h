@@ -7,8 +7,8 @@
 /* A site's depth is the distance in bytes from the stack pointer to the return address. */
 enum op_hotspot_site_flag {
 	OP_SITE_HAS_DEPTH = 1,
-	OP_SITE_IS_SURE = 2, /* of that depth */
-	OP_SITE_KEEPS_FRAME_POINTER = 4, /* the caller's is in its register, and not in the frame */
+	OP_SITE_IS_SURE = 2, /* the depth is certain */
+	OP_SITE_KEEPS_FRAME_POINTER = 4, /* the register still holds the caller's frame pointer */
 	OP_SITE_FOLLOWS_CALL = 8,
 	OP_SITE_MAY_CALL_JAVA = 16,
 	OP_SITE_IS_DEOPT_HANDLER = 32,

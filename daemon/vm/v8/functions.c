@@ -144,9 +144,9 @@ struct description {
 };
 
 /*
- * After its variables, the ScopeInfo of a function has its name, the slot of that, and a name that
- * was inferred from the place where it stands. Other scopes have none of these. Up to V8 12, its
- * position comes next.
+ * A function's ScopeInfo has, after its variables, the function's name, that name's slot, and a
+ * name inferred from the context. Other scopes have none of these. Up to V8 12, the position comes
+ * next.
  */
 static bool read_scope(struct op_v8 *v8, uint64_t scope, struct description *description)
 {
@@ -192,7 +192,7 @@ static uint64_t find_script(struct op_v8 *v8, uint64_t holder)
 		       op_v8_field(v8, holder, DEBUG_INFO_SCRIPT);
 }
 
-/* A function is the one with a certain number in the script with a certain id. */
+/* The witnesses identify a function by its script's id and its own number in that script. */
 static bool read_function(struct op_v8 *v8, struct op_js_function *function)
 {
 	const struct op_v8_layout *layout = op_v8_layout(v8);
@@ -259,7 +259,7 @@ struct op_js_function *op_js_function_at(struct op_v8 *v8, uint64_t shared)
 	return function;
 }
 
-/* Code without a file, as from eval, is the kind that comes and goes. */
+/* Scripts without a file, as from eval, are the ones that are often freed and replaced. */
 bool op_js_function_is_in_doubt(const struct op_v8 *v8, const struct op_js_function *function)
 {
 	const struct op_facts *facts = &v8->vm.facts;
@@ -309,7 +309,7 @@ static void deinit_owner(struct op_fact *fact)
 	(void)fact;
 }
 
-/* With a closure of 0, it serves all the frames whose own closures are gone. */
+/* An entry whose closure is 0 is the fallback for frames whose closures are gone. */
 static void add_owner(struct op_v8 *v8, uint64_t closure, uint64_t bytecode, uint64_t shared)
 {
 	struct op_facts *facts = &v8->vm.facts;
@@ -346,8 +346,8 @@ static uint64_t search_feedback(struct op_v8 *v8, const struct op_js_frame_slots
 }
 
 /*
- * A dead function may still lie there, and point at an address that other bytecode has now. So the
- * earlier owner is believed only for the kind of script that stays.
+ * A dead function may still be intact, and point to an address that other bytecode now has. So the
+ * earlier owner is trusted only if its script has a file, and is thus unlikely to be freed.
  */
 static uint64_t find_earlier_owner(struct op_v8 *v8, uint64_t earlier, uint64_t bytecode)
 {
@@ -423,7 +423,7 @@ struct op_script_frame *op_js_frame_in_bytecode(struct op_v8 *v8, struct op_js_f
 	if (known || (!function->positions.count && !op_vm_may_read(&v8->vm.memory)))
 		return known ? known->frame : NULL;
 
-	/* The table may be made only when V8 itself wants it. */
+	/* V8 makes the position table lazily, so it may be missing. */
 	if (!function->positions.count &&
 	    op_v8_read_bytes(
 		    v8,

@@ -6,16 +6,19 @@
 
 struct op_js_function;
 
-/* By the address of its SharedFunctionInfo, and confirmed. NULL if there is none. */
+/*
+ * Looks up a function by the address of its SharedFunctionInfo, and confirms it. Returns NULL if
+ * there is none.
+ */
 struct op_js_function *op_js_function_at(struct op_v8 *v8, uint64_t shared);
 
-/* Whether its script may be younger than the sample, and have taken the place of another. */
+/* Whether its script was first seen after the sample, and may have replaced another. */
 bool op_js_function_is_in_doubt(const struct op_v8 *v8, const struct op_js_function *function);
 
 /* Its offset in its script. */
 int32_t op_js_function_start(const struct op_js_function *function);
 
-/* What an interpreted or a baseline frame holds. The last two may be any word. */
+/* The slots of an interpreted or a baseline frame. The feedback words may hold anything. */
 struct op_js_frame_slots {
 	uint64_t closure;
 	uint64_t bytecode;
@@ -23,8 +26,8 @@ struct op_js_frame_slots {
 };
 
 /*
- * The function that has this bytecode, or NULL. The closure may have moved or died by now, and the
- * others are only ways to look for it.
+ * Returns the function that owns the frame's bytecode, or NULL. The other slots are only hints,
+ * since the closure may have moved or died by now.
  */
 struct op_js_function *op_js_function_of_frame(struct op_v8 *v8,
 					       const struct op_js_frame_slots *slots);
@@ -38,7 +41,10 @@ struct op_script_frame *op_js_frame_in_script(struct op_v8 *v8, struct op_js_fun
 struct op_script_frame *op_js_frame_in_bytecode(struct op_v8 *v8, struct op_js_function *function,
 						int32_t offset);
 
-/* The bytecode that a SharedFunctionInfo or baseline code refers to with this word, or 0. */
+/*
+ * Follows the data field of a SharedFunctionInfo or of baseline code to the bytecode. Returns 0 if
+ * there is none.
+ */
 uint64_t op_v8_bytecode_behind(struct op_v8 *v8, uint64_t data);
 
 #endif

@@ -23,7 +23,7 @@ unsigned op_v8_type_in_map(struct op_v8 *v8, uint64_t map)
 	if (known->address == map)
 		return known->type;
 
-	/* The map of a map is its own map. */
+	/* A valid map has a meta map, which is its own map. */
 	uint64_t meta_map = op_v8_field(v8, map, 0);
 
 	if (!meta_map || op_v8_field(v8, meta_map, 0) != meta_map ||

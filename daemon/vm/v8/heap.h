@@ -63,7 +63,7 @@ static inline uint64_t op_v8_field(struct op_v8 *v8, uint64_t object, uint64_t o
 		       0;
 }
 
-/* These give OP_V8_NO_TYPE for anything else. */
+/* These two return OP_V8_NO_TYPE if the value is not a valid object. */
 unsigned op_v8_type_in_map(struct op_v8 *v8, uint64_t map);
 unsigned op_v8_type(struct op_v8 *v8, uint64_t object);
 
@@ -75,7 +75,7 @@ uint64_t op_v8_item(struct op_v8 *v8, uint64_t array, uint64_t index);
 /* Appends the content of a byte array. */
 bool op_v8_read_bytes(struct op_v8 *v8, uint64_t array, struct op_buffer *bytes);
 
-/* It is given code units of one or two bytes, a piece at a time. */
+/* Receives a string in pieces, as code units of one or two bytes. */
 typedef void op_v8_text_handler(void *context, struct op_cursor units, size_t width);
 
 /* Reads at most that many code units. False if the string cannot be read that far. */

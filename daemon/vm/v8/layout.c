@@ -7,7 +7,7 @@
 
 _Static_assert(sizeof(struct op_v8_layout) <= sizeof(((struct op_runtime *)0)->values), "room");
 
-/* What each version does not publish. They are those of node 18 to 26. */
+/* The offsets that V8 does not publish, for the versions in node 18 to 26. */
 static const struct op_v8_layout versions[] = {
 	{ 1002, .regexp_kind = 3, .bytecode_positions = 32, .code_data = 16, .code_positions = 24,
 	  .literals_index = 2, .shared_index = 6, .inlinings_index = 7 },
@@ -19,7 +19,10 @@ static const struct op_v8_layout versions[] = {
 	  .positions_have_flags = 1 },
 };
 
-/* A symbol's name goes on with the type of its field, which differs between versions. */
+/*
+ * Only the start of each name is matched. The rest is the field's type, which differs between
+ * versions.
+ */
 struct published {
 	const char *start;
 	size_t member;

@@ -13,7 +13,7 @@ struct op_v8_position {
 
 struct op_v8_position op_v8_unpack_position(uint64_t packed);
 
-/* That of the last entry at or before the offset. */
+/* Returns the position of the last entry at or before the offset. */
 struct op_v8_position op_v8_find_position(const struct op_v8_layout *layout, struct op_cursor table,
 					  int64_t offset);
 

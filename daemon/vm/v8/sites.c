@@ -9,7 +9,9 @@
 
 enum { WORD = sizeof(uint64_t), CODE_ALIGNMENT = 32, BLOCK_SIZE = 2048, DEEPEST_INLINING = 64 };
 
-/* Nothing leads from an instruction to its object, so this looks back for the object's map. */
+/*
+ * V8 has no index from an instruction to its code object, so scan backwards for the object's map.
+ */
 static uint64_t find_stream(struct op_v8 *v8, uint64_t address)
 {
 	const struct op_v8_layout *layout = op_v8_layout(v8);
@@ -29,7 +31,7 @@ static uint64_t find_stream(struct op_v8 *v8, uint64_t address)
 	return 0;
 }
 
-/* Later versions have a wrapper around it. */
+/* Later versions of V8 put a wrapper around the SharedFunctionInfo. */
 static uint64_t find_outermost_shared(struct op_v8 *v8, uint64_t data)
 {
 	uint64_t shared = op_v8_item(v8, data, op_v8_layout(v8)->shared_index);
@@ -39,7 +41,7 @@ static uint64_t find_outermost_shared(struct op_v8 *v8, uint64_t data)
 		       op_v8_field(v8, shared, WORD);
 }
 
-/* Only lines depend on its bytes. */
+/* The bytecode's content is needed only for line numbers, so a failure to read it is ignored. */
 static void read_bytecode(struct op_v8 *v8, struct op_v8_code *code)
 {
 	enum { OPERAND_SCALES = 3, LARGEST_TABLE = OPERAND_SCALES * 256 };
@@ -94,8 +96,8 @@ static bool read_code(struct op_v8 *v8, uint64_t stream, struct op_v8_code *code
 		code->shared = find_outermost_shared(v8, code->data);
 
 	/*
-	 * All else may be the same in the next code here. The item before is its optimization's
-	 * number.
+	 * New code at this address may match all other witnesses. So add the optimization id, which
+	 * is the item before the SharedFunctionInfo.
 	 */
 	if (code->shared)
 		op_fact_witness(
@@ -111,7 +113,7 @@ static bool read_code(struct op_v8 *v8, uint64_t stream, struct op_v8_code *code
 	return is_read;
 }
 
-/* Other code is remembered too, so that the search is not made again. */
+/* Code that is not in a V8 object is cached too, so that the scan is not repeated. */
 static bool read_foreign_code(struct op_v8 *v8, uint64_t address, struct op_v8_code *code)
 {
 	enum { SIZE = 256 };
@@ -157,8 +159,8 @@ static struct op_cursor positions_of(const struct op_v8_code *code)
 }
 
 /*
- * Code that never deoptimizes has no data. The closure may be another's by now, so its function
- * must start at the code's first position.
+ * Code that never deoptimizes does not record its function, so use the closure. Its address may
+ * have been reused, so check that its function starts at the code's first position.
  */
 static struct op_js_function *find_outermost(struct op_v8 *v8, const struct op_v8_code *code,
 					     uint64_t closure)
@@ -235,7 +237,7 @@ static bool name_optimized(struct op_v8 *v8, struct op_v8_code *code, uint64_t o
 	if (!op_vm_may_read(&v8->vm.memory) || !name_inlined(v8, code, position, closure, names))
 		return false;
 
-	/* The site is about to be added. */
+	/* The caller is about to append these names to the code's list. */
 	*op_table_get(&code->named, &position) =
 		(struct op_v8_named_position){ position, (uint32_t)code->code.names.count,
 					       (uint32_t)names->count };
@@ -291,7 +293,7 @@ static int32_t find_pushed_return(struct op_text *text, uint64_t pc)
 	return -1;
 }
 
-/* The address of "push %rbp; mov %rsp,%rbp", which only a few checks come before, or 0. */
+/* Returns the address of "push %rbp; mov %rsp,%rbp", or 0. Only a few checks come before that. */
 static uint64_t find_prologue(const struct op_vm_code *code)
 {
 	enum { LONGEST_CHECKS = 128 };

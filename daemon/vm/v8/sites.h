@@ -5,7 +5,7 @@
 #include "daemon/vm/v8/heap.h"
 #include "daemon/vm/v8/positions.h"
 
-/* Which of its code's names a position has. */
+/* Caches the range of code.names that belongs to one source position. */
 struct op_v8_named_position {
 	struct op_v8_position key;
 	uint32_t first_name;
@@ -15,7 +15,7 @@ struct op_v8_named_position {
 struct op_v8_code {
 	struct op_vm_code code;
 	enum { OP_V8_OPTIMIZED, OP_V8_BASELINE, OP_V8_REGEXP, OP_V8_STUB, OP_V8_FOREIGN } kind;
-	uint64_t data; /* as in the layout */
+	uint64_t data; /* from the layout's code_data */
 	uint64_t shared; /* of optimized code, when it was read */
 	uint64_t bytecode; /* of baseline code */
 	struct op_buffer positions;
@@ -24,8 +24,9 @@ struct op_v8_code {
 };
 
 /*
- * Optimized code has names. Baseline code has a position, which is an offset in its bytecode.
- * Without one of these flags, the frame pointer is the frame's own.
+ * The flags say where a half-built frame has its return address. Without any, the frame pointer is
+ * the frame's own. A site in optimized code has names, and one in baseline code has a position,
+ * which is an offset in its bytecode.
  */
 enum op_v8_site_flag {
 	OP_RETURN_IS_ON_STACK = 1, /* at the site's depth */
@@ -33,7 +34,7 @@ enum op_v8_site_flag {
 	OP_AWAITS_FRAME = 4, /* baseline code has called the builtin that builds its frame */
 };
 
-/* Where a function's closure may be. It is a hint, for code that does not say whose it is. */
+/* Where the closure may be. It is a hint for code that does not record its function. */
 struct op_v8_closures {
 	uint64_t in_frame;
 	uint64_t in_register;

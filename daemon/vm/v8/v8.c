@@ -16,19 +16,12 @@ enum { MOST_BUILTIN_SITES = 4096 };
 /* By their DWARF numbers. */
 enum { CLOSURE_REGISTER = 5, BYTECODE_OFFSET_REGISTER = 9, BYTECODE_REGISTER = 12 };
 
-static uint64_t stack_word(struct op_v8 *v8, uint64_t address)
-{
-	uint64_t word;
-
-	return op_unwind_load(&v8->vm.run.state, address, &word) ? word : 0;
-}
-
 /* 0 if the frame has no such slot yet. */
 static uint64_t frame_slot(struct op_v8 *v8, struct op_vm_position at, int64_t offset)
 {
 	uint64_t address = at.frame_pointer + (uint64_t)offset;
 
-	return address >= at.stack_pointer ? stack_word(v8, address) : 0;
+	return address >= at.stack_pointer ? op_vm_stack_word(&v8->vm, address) : 0;
 }
 
 /* 0 for the frame of a function. */
@@ -79,7 +72,9 @@ static void note_builtin_site(struct op_v8 *v8, uint64_t pc, bool is_interpreter
 			(struct op_v8_builtin_site){ pc, is_interpreter, v8->vm.run.time };
 }
 
-/* No symbol need say which code is the interpreter's. That shows in the frames that it has. */
+/*
+ * The interpreter may have no symbols, so its addresses are recognized by what their frames hold.
+ */
 static void name_if_interpreted(struct op_v8 *v8, struct op_vm_position at)
 {
 	const struct op_js_frame_slots slots = read_slots(v8, at);
@@ -115,8 +110,8 @@ static uint64_t find_closure(struct op_v8 *v8, struct op_vm_position at, bool ha
 }
 
 /*
- * Code that was read after the sample may have taken the place of what was sampled. A return
- * address has passed a check already.
+ * Code that was first read after the sample may have replaced the code that was sampled. A return
+ * address is exempt, since it has been checked to follow a call.
  */
 static bool is_in_doubt(struct op_v8 *v8, struct op_vm_position at, const struct op_v8_code *code,
 			uint64_t closure)
@@ -135,7 +130,10 @@ static bool has_own_frame(struct op_v8 *v8, struct op_vm_position at, const stru
 	return v8->vm.run.has_stack && !site->flags;
 }
 
-/* The frame's own word for its bytecode is surer than the code's, which is from another time. */
+/*
+ * Prefer the bytecode pointer in the frame. The code object's was read at another time, and may
+ * have moved.
+ */
 static void name_baseline(struct op_v8 *v8, struct op_vm_position at, const struct op_vm_site *site)
 {
 	const struct op_v8_code *code = (const struct op_v8_code *)site->code;
@@ -190,9 +188,10 @@ static struct op_vm_position caller_by_record(struct op_v8 *v8, struct op_vm_pos
 {
 	if (at.frame_pointer - at.stack_pointer > LARGEST_FRAME)
 		return (struct op_vm_position){ 0 };
-	return (struct op_vm_position){ stack_word(v8, at.frame_pointer + WORD),
+	return (struct op_vm_position){ op_vm_stack_word(&v8->vm, at.frame_pointer + WORD),
 					at.frame_pointer + 2 * WORD,
-					stack_word(v8, at.frame_pointer), .was_called = true };
+					op_vm_stack_word(&v8->vm, at.frame_pointer),
+					.was_called = true };
 }
 
 static struct op_vm_position caller_of_site(struct op_v8 *v8, struct op_vm_position at,
@@ -204,15 +203,13 @@ static struct op_vm_position caller_of_site(struct op_v8 *v8, struct op_vm_posit
 	if (has_own_frame(v8, at, site))
 		return caller_by_record(v8, at);
 	if (site->flags != OP_RETURN_IS_IN_REGISTER)
-		return (struct op_vm_position){ stack_word(v8, slot), slot + WORD, at.frame_pointer,
-						true };
+		return (struct op_vm_position){ op_vm_stack_word(&v8->vm, slot), slot + WORD,
+						at.frame_pointer, true };
 	return (struct op_vm_position){ sampled ? sampled->values[site->depth] : 0,
 					at.stack_pointer, at.frame_pointer, true };
 }
 
-/*
- * Adds the frame and moves on to its caller. False if that may be C++, whose frames are not ours.
- */
+/* Adds the frame and moves on to its caller. Returns false if the caller may be C++ code. */
 static bool step(struct op_v8 *v8, struct op_vm_position *at)
 {
 	const struct op_v8_layout *layout = op_v8_layout(v8);
@@ -247,7 +244,7 @@ static bool step(struct op_v8 *v8, struct op_vm_position *at)
 	return ((const struct op_v8_code *)site->code)->kind <= OP_V8_BASELINE;
 }
 
-/* Other code in the file may lack CFI too. */
+/* Code without CFI in V8's file need not be a builtin, so check for a V8 frame. */
 static bool looks_like_frame(struct op_v8 *v8, struct op_vm_position at)
 {
 	if (at.frame_pointer - at.stack_pointer > LARGEST_FRAME)

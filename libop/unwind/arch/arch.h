@@ -41,7 +41,10 @@ struct op_unwind_arch {
 	uint64_t sampled_mask;
 	struct op_register_list sampled;
 
-	/* That of the 32-bit programs that its kernel can run, and where their registers are. */
+	/*
+	 * The architecture of the 32-bit programs that its kernel can run, and where their
+	 * registers are.
+	 */
 	const struct op_unwind_arch *compat;
 	struct op_register_list compat_registers;
 
@@ -61,8 +64,7 @@ struct op_unwind_arch {
 	uint8_t instruction_alignment;
 	uint8_t thumb_bit; /* 1 on 32-bit Arm, where it is set in the addresses of Thumb code */
 
-	/* The system call that starts a thread: its number, and the registers for that and a stack.
-	 */
+	/* The number of clone, and the registers that hold that number and the new stack. */
 	struct {
 		int32_t number;
 		uint8_t number_register;

@@ -8,7 +8,9 @@ enum { SIGINFO_SIZE = 128, UCONTEXT_HEAD_SIZE = 176, FAULT_ADDRESS_SIZE = 8 };
 #define X0_TO_X14 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
 #define X15_TO_SP 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
 
-/* How many bits an address has depends on the kernel, so the processor is asked where it can be. */
+/*
+ * The size of addresses depends on the kernel. On arm64 itself, ask the CPU which bits it strips.
+ */
 static uint64_t address_mask(void)
 {
 #ifdef __aarch64__

@@ -1,6 +1,6 @@
 #include "libop/unwind/code/arm_mode.h"
 
-/* The mode can change between functions, so all that lies further away counts for this at most. */
+/* The mode can change between functions, so distant words count for at most MOST_EVIDENCE. */
 enum { WORD = 4, WORDS_ON_EACH_SIDE = 32, MOST_EVIDENCE = 16, CONVINCING_EVIDENCE = 24 };
 
 static uint32_t word_at(struct op_text *text, uint64_t address)

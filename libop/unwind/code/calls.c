@@ -38,7 +38,9 @@ static bool decode_call(struct op_text *text, uint64_t address,
 	return op_is_call(instruction);
 }
 
-/* Bytes can be read as calls of several lengths. A direct call into the code is no accident. */
+/*
+ * The same bytes may decode as calls of several lengths. Prefer a direct call whose target is code.
+ */
 static struct op_call_site read_site(struct op_text *text, uint64_t return_address)
 {
 	const struct op_unwind_arch *arch = text->arch;

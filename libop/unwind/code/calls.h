@@ -18,7 +18,7 @@ struct op_reach {
 	OP_VECTOR(struct op_call_site) direct_calls;
 	bool is_incomplete; /* as it is after an indirect jump */
 
-	/* For the caller to keep the function's extent in, as a table gives it. */
+	/* The user of this struct caches the function's bounds from the unwind tables here. */
 	bool knows_extent;
 	struct op_code_range extent;
 };
@@ -32,7 +32,7 @@ struct op_calls {
 
 void op_calls_deinit(struct op_calls *calls);
 
-/* These two return NULL if some code has yet to be read. An answer is valid until the next. */
+/* These two return NULL if some code has yet to be read. A result is valid until the next call. */
 const struct op_call_site *op_calls_site(struct op_calls *calls, struct op_text *text,
 					 uint64_t return_address);
 struct op_reach *op_calls_reach(struct op_calls *calls, struct op_text *text, uint64_t start);

@@ -7,7 +7,7 @@ static struct op_value at_entry(unsigned number)
 	return (struct op_value){ .origin = number };
 }
 
-/* The stack pointer comes first. Another register may be a pointer that a loop advances. */
+/* Prefer the stack pointer, since another register may be a pointer that a loop advances. */
 static unsigned register_with_origin(const struct op_simulation *simulation, uint32_t origin)
 {
 	const struct op_unwind_arch *arch = simulation->arch;
@@ -67,7 +67,10 @@ static bool describe_cfa(const struct op_simulation *simulation, struct op_value
 {
 	const struct op_unwind_arch *arch = simulation->arch;
 
-	/* A frame pointer holds even where another path has allocated more. */
+	/*
+	 * A frame pointer is right even if the path really taken has allocated more stack than
+	 * ours.
+	 */
 	if (step->keeps_frame_record &&
 	    describe_cfa_by_register(simulation, cfa, arch->frame_pointer, step))
 		return true;
@@ -90,7 +93,7 @@ static bool describe_cfa(const struct op_simulation *simulation, struct op_value
 	return false;
 }
 
-/* Where the value that a register had at the entry is now. A prologue's store comes first. */
+/* Finds the value that the register had at the function's entry. A saved copy is preferred. */
 static struct op_rule rule_for(const struct op_simulation *simulation, unsigned number,
 			       struct op_value cfa)
 {

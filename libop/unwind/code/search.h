@@ -1,6 +1,6 @@
 /*
- * Visits the instructions that can run after a given one, without entering calls. Those behind the
- * fewest calls come first, since a call may never return.
+ * A breadth-first search of the instructions that can run after a given one, without entering
+ * calls. Those behind the fewest calls come first, since a call may never return.
  */
 #ifndef LIBOP_UNWIND_CODE_SEARCH_H
 #define LIBOP_UNWIND_CODE_SEARCH_H
@@ -19,7 +19,7 @@ struct op_addresses {
 /* Set the first two, and leave the rest zero. */
 struct op_search {
 	struct op_text *text;
-	uint64_t bridge; /* where indirect jumps are taken to lead, or 0 */
+	uint64_t bridge; /* the assumed target of indirect jumps, or 0 */
 
 	/* The instruction being visited. */
 	uint64_t address;

@@ -9,8 +9,9 @@
 #include "libop/unwind/code/search.h"
 
 /*
- * Some number plus an offset. The origin is a register, for its value at the start of the path, or
- * OP_ZERO. Each value that is loaded or not understood has a new origin, from OP_OPERANDS on.
+ * A symbolic value: an unknown origin plus an offset. The origin is OP_ZERO, or a register's value
+ * at the start of the path. Each value that is loaded or not understood gets a new origin, numbered
+ * from OP_OPERANDS.
  */
 struct op_value {
 	uint32_t origin;
@@ -42,7 +43,7 @@ void op_simulation_deinit(struct op_simulation *simulation);
 void op_simulate_return_to(struct op_simulation *simulation, struct op_text *text,
 			   uint64_t address);
 
-/* Runs the way that the search has come, with or without the instruction being visited. */
+/* Simulates the path that the search has taken, with or without the instruction being visited. */
 void op_simulate_path(struct op_simulation *simulation, const struct op_search *search,
 		      bool includes_last);
 
@@ -65,7 +66,7 @@ static inline int32_t op_value_distance(struct op_value from, struct op_value to
 	return op_value_plus(to, -(int64_t)from.offset).offset;
 }
 
-/* As the function that a tail call has jumped to will. */
+/* Simulates a return, as the target of a tail call will make one. */
 void op_simulate_return(struct op_simulation *simulation);
 
 #endif

@@ -58,7 +58,7 @@ static unsigned what_follows(const struct op_decoded_instruction *instruction)
 	return op_falls_through(instruction) ? 0 : FOLLOWS_END;
 }
 
-/* Decoding may begin amid an instruction, but it falls into step after a few. */
+/* Decoding may begin in the middle of an instruction, but soon resynchronizes. */
 static void decode_all(struct sweep *sweep, uint64_t entry)
 {
 	const struct op_unwind_arch *arch = sweep->text->arch;
@@ -143,7 +143,7 @@ static bool returns_without_frame(struct sweep *sweep, uint64_t address)
 }
 
 /* False if the address is neither a start nor a label. */
-static bool judge(struct sweep *sweep, unsigned marks, struct op_label *label)
+static bool classify_label(struct sweep *sweep, unsigned marks, struct op_label *label)
 {
 	bool is_apart = marks & FOLLOWS_END || (marks & FOLLOWS_CALL && marks & FOLLOWS_PADDING);
 
@@ -171,7 +171,7 @@ static void sweep_block(const struct op_starts *starts, struct op_text *text,
 	auto_free struct sweep *sweep = op_new(struct sweep);
 	int64_t effort_left = text->effort_left;
 
-	/* A sweep is done once for many answers, and does not count against the first. */
+	/* A sweep serves many lookups, so it is not charged to the one that caused it. */
 	op_text_allow_effort(text);
 	sweep->text = text;
 	sweep->mode = block->key & text->arch->thumb_bit;
@@ -182,7 +182,7 @@ static void sweep_block(const struct op_starts *starts, struct op_text *text,
 	for (size_t at = MARGIN; at < MARGIN + BLOCK_SIZE; at++) {
 		struct op_label label = { .address = (sweep->first + at) | sweep->mode };
 
-		if (judge(sweep, sweep->marks[at], &label))
+		if (classify_label(sweep, sweep->marks[at], &label))
 			op_vector_push(&block->labels, label);
 	}
 	text->effort_left = effort_left;

@@ -1,6 +1,6 @@
 /*
- * Where functions start, in code that no table describes. The code around an address is decoded
- * from front to back, and each instruction that the one before cannot run into is a label.
+ * Finds where functions start in code that no table describes, by a linear sweep around an address.
+ * A label is an instruction that the one before it cannot fall through to.
  */
 #ifndef LIBOP_UNWIND_CODE_STARTS_H
 #define LIBOP_UNWIND_CODE_STARTS_H

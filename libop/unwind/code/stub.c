@@ -8,11 +8,14 @@ static bool starts_with_push(struct op_text *text, uint64_t address)
 	struct op_cursor bytes = op_text_at(text, address);
 	uint64_t opcode = op_cursor_fixed(&bytes, 2);
 
-	/* From an absolute or relative address, or by %ebx. */
+	/*
+	 * The encodings of a push from an absolute or rip-relative address, and from one based on
+	 * %ebx.
+	 */
 	return opcode == 0x35ff || opcode == 0xb3ff;
 }
 
-/* Each stub's jump leads at first to its own next instruction. That goes on to the first stub. */
+/* Until it is bound, a stub's jump leads to its own next instruction, and from there to PLT0. */
 static bool describe_x86_stub(struct op_text *text, uint64_t first, uint64_t address,
 			      struct op_row *row)
 {

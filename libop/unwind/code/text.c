@@ -10,13 +10,13 @@ enum { OVERLAP = 1024, MOST_WANTED = 16 };
 
 #define LARGEST_TEXT (16 * OP_MIB)
 
-/* An answer takes a few milliseconds at most, and a quarter of the code that can be kept. */
+/* These limit a lookup to a few milliseconds, and to a quarter of the code that can be cached. */
 enum { MOST_EFFORT = 128 * 1024, EFFORT_FOR_CHUNK = 1024 };
 
 void op_text_allow_effort(struct op_text *text)
 {
 	text->effort_left = MOST_EFFORT;
-	text->question++;
+	text->lookup_count++;
 }
 
 static void drop_chunks(struct op_text *text)
@@ -74,9 +74,9 @@ struct op_cursor op_text_at(struct op_text *text, uint64_t address)
 		want(text, key);
 	if (!chunk || into_chunk >= chunk->bytes.count)
 		return op_cursor_over(NULL, 0);
-	if (chunk->question != text->question)
+	if (chunk->last_lookup != text->lookup_count)
 		text->effort_left -= EFFORT_FOR_CHUNK;
-	chunk->question = text->question;
+	chunk->last_lookup = text->lookup_count;
 	return op_cursor_over(
 		chunk->bytes.items + into_chunk,
 		(size_t)OP_MIN(chunk->bytes.count - into_chunk, segment->size - into_segment));
@@ -112,7 +112,9 @@ void op_text_chunks_deinit(struct op_text_chunks *chunks)
 
 void op_text_add(struct op_text *text, struct op_text_chunks *chunks)
 {
-	/* What was learned from the old ones is cached elsewhere. */
+	/*
+	 * The results derived from the old chunks are cached elsewhere, so they can all be dropped.
+	 */
 	if (text->size > LARGEST_TEXT)
 		drop_chunks(text);
 	op_each (chunk, chunks) {

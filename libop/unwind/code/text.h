@@ -15,7 +15,7 @@ enum { OP_TEXT_CHUNK_SIZE = 32 * 1024 };
 struct op_text_chunk {
 	uint64_t key; /* its offset in the file */
 	struct op_buffer bytes; /* empty if it could not be read */
-	uint64_t question; /* the latest that has used it */
+	uint64_t last_lookup; /* the last lookup that used it */
 };
 
 struct op_text_chunks {
@@ -28,20 +28,23 @@ struct op_text {
 	OP_TABLE(struct op_text_chunk) chunks;
 	size_t size; /* of those, in bytes */
 
-	/* In place of those, for JIT code that is all at hand. It is borrowed. */
+	/* For JIT code that is entirely in memory, this replaces the chunks. It is borrowed. */
 	struct op_cursor whole;
 	uint64_t whole_address;
 
-	/* An answer is void if this has grown while it was being worked out. */
+	/*
+	 * Counts the accesses to missing chunks. A result is invalid if this grew while it was
+	 * computed.
+	 */
 	size_t misses;
 	struct op_text_chunks wanted;
 
-	/* What the searches for one answer may still spend, in instructions. */
+	/* How many more instructions the searches of the current lookup may visit. */
 	int64_t effort_left;
-	uint64_t question; /* counts the calls of op_text_allow_effort */
+	uint64_t lookup_count; /* counts the calls of op_text_allow_effort */
 };
 
-/* Call before each answer is worked out. Searches give up when the effort is spent. */
+/* Starts a lookup with a full budget. Searches give up when that is spent. */
 void op_text_allow_effort(struct op_text *text);
 
 void op_text_deinit(struct op_text *text);
@@ -49,7 +52,7 @@ void op_text_deinit(struct op_text *text);
 /* The segment that holds the address, or NULL. */
 const struct op_code_segment *op_text_segment(const struct op_text *text, uint64_t address);
 
-/* At least some hundred bytes, unless the code ends before that, is missing or cannot be read. */
+/* Returns at least 1 KB, unless the code ends sooner, has not been read yet, or cannot be read. */
 struct op_cursor op_text_at(struct op_text *text, uint64_t address);
 
 bool op_text_decode(struct op_text *text, uint64_t address,

@@ -62,7 +62,10 @@ static bool is_return_address(const struct op_unwind_arch *arch, const struct op
 	return rule->kind == OP_RULE_AT_OFFSET;
 }
 
-/* Whether the frame pointer points at the saved frame pointer can be seen only if it is used. */
+/*
+ * We can tell that the frame pointer points at the frame record only if the epilogue relies on
+ * that.
+ */
 static bool uses_frame_record(const struct op_unwind_arch *arch, const struct op_row *row)
 {
 	const struct op_step *step = &row->step;

@@ -38,7 +38,10 @@ bool op_match_signal_trampoline(struct op_text *text, uint64_t address, bool was
 				continue;
 			describe_context(arch, kind->context_offset, row);
 
-			/* This is in its system call, or else at the start of whatever follows. */
+			/*
+			 * Just past its end, the thread is either in the system call or at the
+			 * start of the next function.
+			 */
 			if (into == kind->size)
 				row->step.trust = OP_DOUBTFUL;
 			return true;
