@@ -192,7 +192,7 @@ static int release_command(struct recording *recording, struct op_error *err)
 /* Reports take a time without samples for one in which the target slept. The delay is not that. */
 static void leave_out_delay(struct recording *recording)
 {
-	if (recording->request->delay_ns && !recording->has_sampled)
+	if (recording->request->delay_ns && !recording->outcome.has_sampled)
 		op_collector_restart_run(recording->collector);
 }
 
