@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
+import manual
 import odb
 from scripts import DEBIANS
-from support import TOP, WORKLOADS, fails, go_environment, needs, needs_sampling, run, simulate
+from support import WORKLOADS, fails, go_environment, needs, needs_sampling, run, simulate
 
 BOTH = ["{", "session:./old", "}", "{", "session:./new", "}"]
 PYTHON = DEBIANS[0]
@@ -236,8 +237,7 @@ def test_the_manuals_job_for_ci():
         run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m.")
 
     needs("git")
-    job = re.search(r"```sh\n(.*?)```", (TOP / "doc/comparing.md").read_text(), re.DOTALL)[1]
-    job = job.replace("$(seq 40)", "$(seq 5)")
+    job = "\n".join(manual.commands("ci")).replace("$(seq 40)", "$(seq 5)")
     Path("project").mkdir()
     os.chdir("project")
     run("git", "init")

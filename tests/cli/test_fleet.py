@@ -23,10 +23,11 @@ from pathlib import Path
 import pytest
 
 import clickhouse
+import manual
 import session_reader
 from scripts import PYTHON
-from support import (TOP, fails, folded, freeze, ledger, needs_root, record_hostile_names, run,
-                     samples_by_symbol, simulate, wait_until)
+from support import (TOP, fails, folded, freeze, has_samples, ledger, needs_root,
+                     record_hostile_names, run, samples_by_symbol, simulate, wait_until)
 from vms import JAVA
 from wall_time import seconds_by
 
@@ -240,6 +241,22 @@ def test_the_manuals_sql_gives_the_same_numbers(three_hosts):
                 if key[-2:] == ("heavy", "samples"))
     table = fleet.ask(sql.replace("opscope.", "@").replace("LIMIT 10", ""))
     assert sum(map(int, re.findall(r"^heavy\t(\d+)$", table, re.MULTILINE))) == heavy > 0
+
+
+@needs_root
+def test_the_manuals_commands(shards, spawn, split):
+    alone, shared = next(databases), next(databases)
+    url = f"{shards[0].url}?database={alone}"
+    stand_ins = {"http://db:8123": f"'{url}'", "=profiles": "=test",
+                 **{f"http://db{number}:8123": f"'{shard.url}?database={shared}'"
+                    for number, shard in enumerate(shards, 1)}}
+    shutil.copy(split, "nginx")
+    run("operf", "-d", "older", "./nginx", 0.1)
+    run("operf", "./nginx", 0.1)
+    for command in manual.commands("fleet"):
+        if "label:release=4.1" in command:
+            run("opfleet", "push", url, "--session-dir=older", "--label=release=4.1")
+        manual.run_as_shown(command, stand_ins, spawn, lambda: has_samples(f"--fleet={url}"))
 
 
 @pytest.mark.parametrize("command, cause", [

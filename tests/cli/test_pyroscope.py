@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+import manual
 from support import (fails, go_environment, ledger, needs, needs_root, needs_sampling, run,
                      simulate, wait_until)
 
@@ -111,3 +112,12 @@ def test_refusals_are_told(server, split):
     assert "a value has none of" in fails(*push, "--label=a=b,c")
     assert "name of a service" in fails(*push, "--pyroscope=a{b}")
     assert "secret" not in fails("opfleet", "push", "http://me:secret@127.0.0.1:1", "--pyroscope=a")
+
+
+@needs_sampling
+def test_the_manuals_commands(server, spawn, start_operf, split):
+    start_operf("--window=100ms", split, 60)
+    stand_ins = {"http://pyroscope:4040": server.url, "--follow": "--follow --interval=100ms"}
+    for command in manual.commands("pyroscope"):
+        manual.run_as_shown(command, stand_ins, spawn, lambda: server.taken)
+    assert server.taken[0][0]["name"].startswith("shop{release=4.2,")
