@@ -176,6 +176,14 @@ int op_copy_file(int from, int to, uint64_t size)
 	return 0;
 }
 
+/* syncfs also writes out other programs' files, so it is kept for when it saves a lot. */
+bool op_sync_together(int fd, size_t file_count)
+{
+	enum { MANY_FILES = 512 };
+
+	return file_count >= MANY_FILES && syncfs(fd) == 0;
+}
+
 char *op_read_link(int dir_fd, const char *path)
 {
 	char target[PATH_MAX];

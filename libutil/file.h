@@ -43,6 +43,12 @@ int op_write_all(int fd, const void *bytes, size_t size);
 /* Copies the first size bytes into an empty file, by reflink if the file system can. */
 int op_copy_file(int from, int to, uint64_t size);
 
+/*
+ * Call before syncing this many files, one by one, on the descriptor's file system. If it returns
+ * true, it has synced them all at once.
+ */
+bool op_sync_together(int fd, size_t file_count);
+
 /* The target of a symlink, or NULL. The caller frees it. */
 char *op_read_link(int dir_fd, const char *path);
 

@@ -119,8 +119,12 @@ int op_draft_begin(struct op_draft *draft, int dir_fd, const struct op_ownership
 
 int op_draft_commit(struct op_draft *draft, const char *name)
 {
-	if (fdatasync(draft->fd) < 0 ||
-	    renameat(draft->dir_fd, draft->draft_name, draft->dir_fd, name) < 0)
+	return fdatasync(draft->fd) < 0 ? -1 : op_draft_rename(draft, name);
+}
+
+int op_draft_rename(struct op_draft *draft, const char *name)
+{
+	if (renameat(draft->dir_fd, draft->draft_name, draft->dir_fd, name) < 0)
 		return -1;
 	op_close(&draft->fd);
 	op_replace_string(&draft->draft_name, NULL);

@@ -42,6 +42,9 @@ struct op_draft {
 int op_draft_begin(struct op_draft *draft, int dir_fd, const struct op_ownership *ownership);
 int op_draft_commit(struct op_draft *draft, const char *name);
 
+/* The same without the sync, so a power cut can leave the file incomplete. */
+int op_draft_rename(struct op_draft *draft, const char *name);
+
 /* Removes the draft unless it was committed. Safe on a zeroed one. */
 void op_draft_deinit(struct op_draft *draft);
 

@@ -15,6 +15,7 @@ struct op_string_pool {
 };
 
 uint32_t op_string_pool_add(struct op_string_pool *pool, const char *text);
+bool op_string_pool_has(const struct op_string_pool *pool, const char *text);
 void op_string_pool_deinit(struct op_string_pool *pool);
 
 /* Valid until the pool is deinitialised. */

@@ -97,11 +97,14 @@ int op_parse_choices(const char *list, const char *const names[], unsigned *bits
 	return 0;
 }
 
+/* Most texts differ from the prefix at once, so a loop beats strlen and strncmp. */
 const char *op_after_prefix(const char *text, const char *prefix)
 {
-	size_t length = strlen(prefix);
-
-	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+	for (; *prefix; text++, prefix++) {
+		if (*text != *prefix)
+			return NULL;
+	}
+	return text;
 }
 
 bool op_has_suffix(const char *text, const char *suffix)

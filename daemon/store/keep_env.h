@@ -5,11 +5,13 @@
 #include "daemon/common/notices.h"
 #include "daemon/host/host.h"
 #include "libop/session/write/directory.h"
+#include "libutil/draft_batch.h"
 
 struct op_keep_env {
 	const struct op_host *host;
 	const struct op_session_dir *dir;
 	struct op_notices *notices;
+	struct op_draft_batch *drafts; /* the keeper commits it */
 
 	/* Called before a file is copied. False if that would take too much of --max-size. */
 	bool (*make_room)(void *context, uint64_t size);

@@ -77,9 +77,23 @@ static enum op_keep_outcome store_symbols(struct job *job, bool adds_to_known, s
 	add_fingerprint(symtab, &job->file->debug);
 	op_debug("keeping %zu symbols of %s", symtab->ranges.count, job->image->path);
 	if (op_image_store_keep_symbols(dir->images_fd, &job->file->id, symtab, &dir->ownership,
-					err) < 0)
+					job->env->drafts, err) < 0)
 		return OP_NOT_KEPT_YET;
 	return OP_KEPT;
+}
+
+/* What was kept of an earlier file with this id has to be in place before it can be consulted. */
+static void commit_drafts_of_twin(const struct job *job)
+{
+	static const char *const suffixes[] = { OP_KEPT_SYMBOLS, OP_KEPT_BINARY,
+						OP_KEPT_DEBUG_FILE };
+
+	for (size_t i = 0; i < OP_COUNT_OF(suffixes); i++) {
+		auto_free char *name = op_image_store_name(&job->file->id, suffixes[i]);
+
+		if (op_draft_batch_has(job->env->drafts, name))
+			op_draft_batch_commit(job->env->drafts);
+	}
 }
 
 /* A file that contradicts another of its build-id is an image of its own, known by its hash. */
@@ -87,6 +101,7 @@ static enum op_keep_outcome keep_symbols(struct job *job, bool by_content, struc
 {
 	if (op_sampled_file_identify(&job->file, by_content, err) < 0)
 		return op_outcome_of_failure(err);
+	commit_drafts_of_twin(job);
 
 	int has_symbols = load_known(job, 0, err);
 
@@ -128,7 +143,7 @@ static int keep_copy(struct job *job, const struct op_elf_part *part, const char
 		return op_fail_os(err, errno, "cannot keep a copy of it");
 	if (op_sampled_file_copy(&job->file, part, draft.fd, err) < 0)
 		return -1;
-	if (op_draft_commit(&draft, name) < 0)
+	if (op_draft_batch_add(job->env->drafts, &draft, name) < 0)
 		return op_fail_os(err, errno, "cannot keep a copy of it");
 	op_image_store_count_space(op_space_for(size));
 	return 0;

@@ -16,7 +16,7 @@ static int keep_kallsyms(const struct op_host *host, const struct op_session_dir
 		op_symtab_deinit(symtab);
 		return -1;
 	}
-	return op_image_store_keep_symbols(dir->images_fd, id, symtab, &dir->ownership, err);
+	return op_image_store_keep_symbols(dir->images_fd, id, symtab, &dir->ownership, NULL, err);
 }
 
 enum op_keep_outcome op_keep_kernel_symbols(const struct op_keep_env *env,

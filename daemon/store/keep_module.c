@@ -84,7 +84,8 @@ enum op_keep_outcome op_keep_module(const struct op_keep_env *env, struct op_kal
 		op_error_set(err, 0, "it was unloaded before its symbols could be read");
 		return OP_NEVER_KEPT;
 	}
-	if (op_image_store_keep_symbols(dir->images_fd, id, &symtab, &dir->ownership, err) < 0)
+	if (op_image_store_keep_symbols(dir->images_fd, id, &symtab, &dir->ownership, NULL, err) <
+	    0)
 		return OP_NOT_KEPT_YET;
 	return OP_KEPT;
 }

@@ -9,8 +9,34 @@
 
 enum { MAX_RETRIES = 4096 };
 
+/* If that fails, any of the images may lack its files, so all of them are tried again. */
+static void commit(struct op_keeper *keeper)
+{
+	op_draft_batch_commit(&keeper->drafts);
+
+	int failure = keeper->drafts.failure;
+	struct op_error err;
+
+	if (failure) {
+		op_error_set(&err, failure, "cannot write its symbols");
+		op_table_clear(&keeper->kept_files.table);
+	}
+	op_each (kept, &keeper->uncommitted) {
+		if (failure) {
+			op_replace_string(&kept->image->stored.problem, err.message);
+			op_vector_push(&keeper->retries, *kept);
+		} else {
+			op_live_image_release(kept->image);
+		}
+	}
+	keeper->uncommitted.count = 0;
+	keeper->drafts.failure = 0;
+}
+
 void op_keeper_deinit(struct op_keeper *keeper)
 {
+	commit(keeper);
+	op_vector_deinit(&keeper->uncommitted);
 	op_table_deinit(&keeper->kept_files.table);
 	op_each (retry, &keeper->retries)
 		op_live_image_release(retry->image);
@@ -92,6 +118,10 @@ static bool keep_once(struct op_keeper *keeper, struct op_live_image *image,
 	op_replace_string(&image->stored.problem, has_names ? NULL : err.message);
 	if (is_retried)
 		return true;
+	if (has_names && keep_by_kind[image->kind] == keep_file)
+		op_vector_push(
+			&keeper->uncommitted,
+			((struct op_retry){ .image = op_live_image_hold(image), .user = *user }));
 	image->keep_state = outcome == OP_NOT_FOUND_YET ? OP_KEEP_WANTED : OP_KEEP_DONE;
 	op_live_image_drop_file(image);
 	return false;
@@ -133,12 +163,14 @@ void op_keeper_retry(struct op_keeper *keeper, bool is_urgent)
 		keeper->retries.items[kept++] = *retry;
 	}
 	keeper->retries.count = kept;
+	commit(keeper);
 }
 
 void op_keeper_catch_up(struct op_keeper *keeper)
 {
 	size_t kept = 0;
 
+	commit(keeper);
 	op_each (copy, &keeper->jit_copies) {
 		if (!copy->image->jit.has_ended || copy->is_behind)
 			op_jit_copy_catch_up(copy, &keeper->env, NULL);

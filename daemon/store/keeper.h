@@ -14,11 +14,16 @@ struct op_retry {
 	uint64_t delay_ns;
 };
 
-/* Set env, and leave the rest zero. */
+/* Set env, with its drafts pointing at those here, and leave the rest zero. */
 struct op_keeper {
 	struct op_keep_env env;
 	struct op_kept_files kept_files;
 	OP_VECTOR(struct op_retry) retries;
+
+	/* The files that have been written since the last commit, and their images. */
+	struct op_draft_batch drafts;
+	OP_VECTOR(struct op_retry) uncommitted;
+
 	OP_VECTOR(struct op_jit_copy) jit_copies;
 	struct op_kallsyms_cache kallsyms;
 };
@@ -32,7 +37,10 @@ void op_keeper_keep(struct op_keeper *keeper, struct op_live_image *image,
 /* Tries again what could not be kept: with growing pauses, or all at once if it is urgent. */
 void op_keeper_retry(struct op_keeper *keeper, bool is_urgent);
 
-/* Copies what JIT runtimes have written since the last call. Call before writing a window. */
+/*
+ * Call before writing a window. It puts the files that have been kept in place, and copies what JIT
+ * runtimes have written since the last call.
+ */
 void op_keeper_catch_up(struct op_keeper *keeper);
 
 #endif

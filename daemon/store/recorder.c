@@ -80,6 +80,7 @@ struct op_recorder *op_recorder_create(const struct op_host *host, const struct 
 	recorder->keeper.env = (struct op_keep_env){ .host = host,
 						     .dir = dir,
 						     .notices = notices,
+						     .drafts = &recorder->keeper.drafts,
 						     .make_room = make_room,
 						     .context = recorder };
 	recorder->upkeep = (struct op_upkeep){ .bounds = bounds, .dir = dir, .notices = notices };

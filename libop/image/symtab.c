@@ -1,5 +1,7 @@
 #include "libop/image/symtab.h"
 
+#include "libutil/sort.h"
+
 void op_symtab_deinit(struct op_symtab *symtab)
 {
 	op_vector_deinit(&symtab->segments);
@@ -74,15 +76,13 @@ static size_t alias_rank(const struct op_raw_symbol *symbol, const char *name)
 	return visibility * 16 + underscores * 2 + (symbol->binding == OP_BIND_WEAK);
 }
 
-/* Sorts by address. Among aliases at one address, the preferred name comes first. */
-static int compare_symbols(const void *left, const void *right, void *context)
+/* Among aliases at one address, the preferred name comes first. */
+static int compare_aliases(const void *left, const void *right, void *context)
 {
 	const struct op_raw_symbol *a = left;
 	const struct op_raw_symbol *b = right;
 	const struct op_symtab *symtab = context;
 
-	if (a->address != b->address)
-		return OP_COMPARE(a->address, b->address);
 	if (a->sizeless != b->sizeless)
 		return OP_COMPARE(a->sizeless, b->sizeless);
 	if (a->end != b->end)
@@ -100,22 +100,16 @@ static int compare_symbols(const void *left, const void *right, void *context)
 	return strcmp(a_name, b_name);
 }
 
-/* If the input is already sorted by address, as kallsyms is, only aliases need sorting. */
 static void sort_symbols(struct op_symtab *symtab, struct op_raw_symbols *symbols)
 {
 	struct op_raw_symbol *items = symbols->items;
 
-	for (size_t i = 1; i < symbols->count; i++) {
-		if (items[i - 1].address > items[i].address) {
-			op_vector_sort_with(symbols, compare_symbols, symtab);
-			return;
-		}
-	}
+	op_vector_sort_by(symbols, address);
 	for (size_t first = 0, end = 0; first < symbols->count; first = end) {
 		while (end < symbols->count && items[end].address == items[first].address)
 			end++;
 		if (end - first > 1)
-			qsort_r(&items[first], end - first, sizeof(*items), compare_symbols,
+			qsort_r(&items[first], end - first, sizeof(*items), compare_aliases,
 				symtab);
 	}
 }

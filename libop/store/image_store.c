@@ -90,7 +90,8 @@ static bool decode_ranges(struct op_cursor *payload, struct op_symtab *symtab)
 
 int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 				const struct op_symtab *symtab,
-				const struct op_ownership *ownership, struct op_error *err)
+				const struct op_ownership *ownership, struct op_draft_batch *batch,
+				struct op_error *err)
 {
 	auto_free char *name = op_image_store_name(id, OP_KEPT_SYMBOLS);
 	auto_buffer struct op_buffer index = { 0 };
@@ -125,7 +126,7 @@ int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 	if (op_draft_begin(&draft, images_fd, ownership) < 0 ||
 	    op_write_all(draft.fd, head.items, head.count) < 0 ||
 	    op_write_all(draft.fd, blocks.items, blocks.count) < 0 ||
-	    op_draft_commit(&draft, name) < 0)
+	    op_draft_batch_add(batch, &draft, name) < 0)
 		return op_fail_os(err, errno, "cannot write its symbols");
 	op_image_store_count_space(op_space_for(head.count + blocks.count));
 	return 0;

@@ -3,7 +3,7 @@
 #define LIBOP_STORE_IMAGE_STORE_H
 
 #include "libop/image/symtab.h"
-#include "libutil/private_file.h"
+#include "libutil/draft_batch.h"
 
 /* A file in the store is named by its image's id and one of these suffixes. */
 #define OP_KEPT_SYMBOLS ".symbols"
@@ -21,9 +21,11 @@ int op_image_store_open(int images_fd, const struct op_image_id *id, const char 
 
 bool op_image_store_has(int images_fd, const struct op_image_id *id, const char *suffix);
 
+/* With a batch, the file appears when that is committed. */
 int op_image_store_keep_symbols(int images_fd, const struct op_image_id *id,
 				const struct op_symtab *symtab,
-				const struct op_ownership *ownership, struct op_error *err);
+				const struct op_ownership *ownership, struct op_draft_batch *batch,
+				struct op_error *err);
 
 /* These count the disk space that this process adds, so that --max-size need not list files. */
 void op_image_store_count_space(uint64_t space);

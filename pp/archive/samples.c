@@ -166,5 +166,5 @@ int op_copy_names(const struct op_profile_image *image, const struct op_image_fi
 	    (kind->is_stored_as_offsets && symtab->segments.items[0].address))
 		return 0;
 	return op_image_store_keep_symbols(dir->images_fd, &image->image.id, symtab,
-					   &dir->ownership, err);
+					   &dir->ownership, NULL, err);
 }

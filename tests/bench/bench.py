@@ -24,12 +24,13 @@ import stacks
 import steady
 import triggers
 import vms
+import waiting
 import wall
 import whole
 from setting import Setting
 
 SUITES = {"slowdown": cost.run_slowdown, "cost": cost.run_short, "long-cost": cost.run_long,
-          "flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
+          "waiting": waiting.run, "flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
           "whole": whole.run, "long-stacks": stacks.run_long,
           "triggers": triggers.run, "page": page.run,
           "week": always_on.run_week, "service": always_on.run_service,

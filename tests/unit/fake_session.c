@@ -22,7 +22,7 @@ static void add_image(const struct op_session_dir *dir, struct op_window *window
 		op_vector_push(&symtab.ranges, range);
 	}
 	assert_ok(op_image_store_keep_symbols(dir->images_fd, &image.id, &symtab, &dir->ownership,
-					      &err));
+					      NULL, &err));
 	op_window_add_image(window, &image);
 }
 

@@ -96,7 +96,7 @@ TEST(the_store_gives_back_the_symbols_asked_for_and_few_others)
 		add(&symtab, &symbols, name, 0x400000 + 16 * i, 8, OP_BIND_GLOBAL);
 	}
 	op_symtab_build(&symtab, &symbols);
-	assert_ok(op_image_store_keep_symbols(here, &id, &symtab, &ownership, &err));
+	assert_ok(op_image_store_keep_symbols(here, &id, &symtab, &ownership, NULL, &err));
 	assert_ok(op_image_store_load_symbols(here, &id, offsets, 3, &loaded, &err));
 	assert_string_equal(name_at(&loaded, 0x400000 + offsets[0]), "f4999");
 	assert_string_equal(name_at(&loaded, 0x400000 + offsets[1]), "f128");

@@ -1,7 +1,5 @@
 #include "daemon/machine/tasks/tasks.h"
 
-#include <stdio.h>
-
 #include "libutil/units.h"
 
 #define LINGER OP_SECOND
@@ -73,7 +71,7 @@ struct op_task *op_tasks_put(struct op_tasks *tasks, struct op_process *process,
 	task->tid = tid;
 	task->process = process;
 	task->scan = tasks->scan;
-	snprintf(task->comm, sizeof(task->comm), "%s", comm);
+	memcpy(task->comm, comm, strnlen(comm, sizeof(task->comm) - 1));
 	process->references++;
 	process->living_threads++;
 	destroy_task(slot->task);

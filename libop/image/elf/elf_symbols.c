@@ -296,14 +296,30 @@ struct op_digest op_elf_fingerprint(Elf *elf)
 	return op_digest_bytes(parts.items, parts.count);
 }
 
+/* This is much faster than to go through the symbols, and most names that are sought are absent. */
+static bool may_have_name(Elf *elf, const GElf_Shdr *table, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_getscn(elf, table->sh_link);
+
+	if (!section || !gelf_getshdr(section, &header) || (header.sh_flags & SHF_COMPRESSED))
+		return true;
+
+	const Elf_Data *names = op_elf_section_data(section);
+
+	return names && names->d_buf && memmem(names->d_buf, names->d_size, name, strlen(name) + 1);
+}
+
 bool op_elf_find_definition(Elf *elf, GElf_Word table_type, const char *name, GElf_Sym *symbol)
 {
 	GElf_Shdr header;
 	Elf_Data *table = op_elf_section_data(op_elf_section_of_type(elf, table_type, &header));
 
+	if (!table || !may_have_name(elf, &header, name))
+		return false;
+
 	/* Search backwards, because global symbols come last. */
-	for (int i = table && header.sh_entsize ? (int)(table->d_size / header.sh_entsize) : 0;
-	     i-- > 0;) {
+	for (int i = header.sh_entsize ? (int)(table->d_size / header.sh_entsize) : 0; i-- > 0;) {
 		if (gelf_getsym(table, i, symbol) && symbol->st_shndx != SHN_UNDEF &&
 		    strcmp(elf_strptr(elf, header.sh_link, symbol->st_name) ?: "", name) == 0)
 			return true;

@@ -8,6 +8,7 @@ struct kallsyms {
 	FILE *file;
 	char *line;
 	size_t capacity;
+	char buffer[16 * 1024]; /* stdio's own would be 1 KB for a file in /proc */
 };
 
 struct kernel_symbol {
@@ -22,6 +23,7 @@ static int kallsyms_open_file(struct kallsyms *kallsyms, const char *path, struc
 	kallsyms->file = fopen(path, "re");
 	if (!kallsyms->file)
 		return op_fail_os(err, errno, "cannot read /proc/kallsyms (CONFIG_KALLSYMS)");
+	setvbuf(kallsyms->file, kallsyms->buffer, _IOFBF, sizeof(kallsyms->buffer));
 	return 0;
 }
 
@@ -212,12 +214,20 @@ int op_kallsyms_read_file(const char *path, enum op_alias_rule rule, struct op_s
 	struct kernel_symbol symbol;
 	uint64_t start = op_kallsyms_address_in(path, "_stext");
 	uint64_t end = 0;
+	uint64_t previous = 0;
+	bool is_sorted = true;
 
 	if (kallsyms_open_file(&kallsyms, path, err) < 0)
 		return -1;
 	while (kallsyms_next(&kallsyms, &symbol)) {
 		if (symbol.module || symbol.address < start)
 			continue;
+
+		/* Half of the list may be data, which follows the code. */
+		is_sorted &= previous <= symbol.address;
+		previous = symbol.address;
+		if (is_sorted && end && symbol.address > end)
+			break;
 		if (strcmp(symbol.name, "_etext") == 0)
 			end = symbol.address;
 		if (!is_function(&symbol) || (end && symbol.address >= end))

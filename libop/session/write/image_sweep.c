@@ -59,7 +59,7 @@ static bool is_dispensable(int images_fd, const char *name, uint64_t grace_ns)
 	struct stat status;
 
 	if (op_has_suffix(name, OP_KEPT_BINARY) || op_has_suffix(name, OP_KEPT_DEBUG_FILE) ||
-	    op_has_suffix(name, OP_KEPT_JIT))
+	    op_has_suffix(name, OP_KEPT_JIT) || op_has_suffix(name, OP_DRAFT_SUFFIX))
 		return true;
 	return op_has_suffix(name, OP_KEPT_SYMBOLS) && fstatat(images_fd, name, &status, 0) == 0 &&
 	       (!grace_ns ||

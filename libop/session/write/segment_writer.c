@@ -249,6 +249,26 @@ int op_segment_writer_add(struct op_segment_writer *writer, const struct op_wind
 	return append_to_index(writer, &index_blocks, err);
 }
 
+static int sync_sample_files(struct op_segment_writer *writer, struct op_error *err)
+{
+	size_t unsynced = 0;
+
+	op_each (file, &writer->sample_files)
+		unsynced += file->needs_sync;
+
+	bool is_synced = op_sync_together(writer->files.dir_fd, unsynced);
+
+	for (uint32_t image = 0; image < writer->sample_files.count; image++) {
+		struct op_growing_file *file = &writer->sample_files.items[image];
+
+		file->needs_sync &= !is_synced;
+		if (op_growing_file_sync(file, &writer->files, op_sample_file_name(image).text,
+					 err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 /* The index comes last, so that a synced window never refers to data that is not on disk. */
 int op_segment_writer_sync(struct op_segment_writer *writer, struct op_error *err)
 {
@@ -256,12 +276,8 @@ int op_segment_writer_sync(struct op_segment_writer *writer, struct op_error *er
 
 	if (!writer->index.needs_sync)
 		return 0;
-	for (uint32_t image = 0; image < writer->sample_files.count; image++) {
-		if (op_growing_file_sync(&writer->sample_files.items[image], files,
-					 op_sample_file_name(image).text, err) < 0)
-			return -1;
-	}
-	if (op_growing_file_sync(&writer->link_file, files, OP_LINKS_FILE, err) < 0 ||
+	if (sync_sample_files(writer, err) < 0 ||
+	    op_growing_file_sync(&writer->link_file, files, OP_LINKS_FILE, err) < 0 ||
 	    op_stack_table_sync(writer->stacks, err) < 0 || op_file_group_sync(files, err) < 0)
 		return -1;
 	return op_growing_file_sync(&writer->index, files, OP_INDEX_FILE, err);
