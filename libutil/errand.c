@@ -61,7 +61,7 @@ static void run_on_helper(void *context, void *argument)
 		op_vector_push(&idle_helpers, run->helper);
 		pthread_mutex_unlock(&lock);
 
-		/* A caller that is woken under the lock only goes to sleep again on that. */
+		/* Wake the caller after unlocking, or it would only block again on the lock. */
 		pthread_cond_broadcast(&one_is_done);
 		return;
 	}

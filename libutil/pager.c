@@ -18,7 +18,7 @@ void op_pager_begin(struct op_pager *pager)
 		return;
 	pager->command = command;
 
-	/* By lines, so that messages keep their places. */
+	/* Line buffering keeps stdout and stderr in order. */
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	pager->saved_stdout = op_redirect(STDOUT_FILENO, pager->text);
 	pager->saved_stderr = isatty(STDERR_FILENO) ? op_redirect(STDERR_FILENO, pager->text) : -1;
@@ -29,8 +29,7 @@ static bool has_shown(const struct op_pager *pager)
 	auto_words struct op_words words = { 0 };
 	struct op_error ignored;
 
-	/* less is to quit if all fits on one screen, to pass colours, and to leave the text there.
-	 */
+	/* Make less quit if the text fits on one screen, pass colours, and not clear the screen. */
 	setenv("LESS", "FRX", 0);
 	setenv("LV", "-c", 0);
 	op_words_add(&words, "/bin/sh");

@@ -17,11 +17,13 @@ struct op_program_options {
 	bool is_helper; /* the terminal's signals do not reach it, and it ends if we do */
 };
 
-/* The first word is its path. It starts with no signal blocked. Fails with -1. */
+/*
+ * Starts the program whose path is the first word, with no signals blocked. Returns -1 on failure.
+ */
 pid_t op_start_program(const struct op_words *words, const struct op_program_options *options,
 		       struct op_error *err);
 
-/* Returns its status as a shell gives it. Meanwhile Ctrl-C is for that program alone. */
+/* Returns the exit status as a shell gives it. While we wait, Ctrl-C affects only that program. */
 int op_wait_for_program(pid_t pid);
 
 /* Returns the path of the tool that is installed beside this one. The caller frees it. */

@@ -9,7 +9,9 @@
 
 #include "libutil/text.h"
 
-/* As for env and timeout: the tool failed, rather than the command that it ran. */
+/*
+ * The exit status if the tool itself failed, rather than its command. env and timeout use it too.
+ */
 enum { OP_EXIT_OWN_FAILURE = 125 };
 
 struct op_child {
@@ -30,7 +32,7 @@ int op_child_fork(struct op_child *child, const struct op_words *command, struct
 /* Returns once the exec has happened. If it failed, the child is reaped with 126 or 127. */
 int op_child_release(struct op_child *child, const char *name, struct op_error *err);
 
-/* The first half of that, for a tracer, which has work to do before the exec can happen. */
+/* Lets the child go on, without waiting for its exec. A tracer must serve its stops meanwhile. */
 void op_child_open_gate(struct op_child *child);
 
 /* For a tracer, which calls wait4 itself. */

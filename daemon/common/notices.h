@@ -23,7 +23,10 @@ struct op_notices {
 
 void op_notices_deinit(struct op_notices *notices);
 
-/* Gives each text only once. Beyond a hundred, the oldest are dropped, notes before warnings. */
+/*
+ * Shows and records a notice, unless it is a repeat. Beyond a hundred, the oldest are dropped,
+ * notes before warnings.
+ */
 void op_notify(struct op_notices *notices, enum op_notice_level level, const char *format, ...)
 	OP_PRINTF(3);
 

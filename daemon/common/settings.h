@@ -58,7 +58,7 @@ enum {
 	OP_OPTION_AFTER_SETTINGS,
 };
 
-/* The rows that are spelled the same in every tool. */
+/* The options that are spelled the same in every tool. */
 extern const struct poptOption op_recording_options[];
 
 /* Takes any of the ids above. */

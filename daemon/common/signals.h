@@ -1,4 +1,4 @@
-/* Signals as a descriptor, so that they are handled between two drains and never lost. */
+/* Receives signals through a signalfd, so that they are handled between two reads of the rings. */
 #ifndef DAEMON_COMMON_SIGNALS_H
 #define DAEMON_COMMON_SIGNALS_H
 

@@ -1,4 +1,6 @@
-/* How a trigger switches the events of single threads, which it does while they are stopped. */
+/*
+ * The callbacks by which a trigger enables and disables one thread's events, while it is stopped.
+ */
 #ifndef DAEMON_COMMON_THREAD_METER_H
 #define DAEMON_COMMON_THREAD_METER_H
 
@@ -11,7 +13,7 @@ struct op_thread_meter {
 	int (*start)(void *context, pid_t tid, struct op_error *err);
 	void (*stop)(void *context, pid_t tid);
 
-	/* After a stop. If the id comes again, it is another thread's. */
+	/* Called after stop when the thread has ended, since its tid may be reused. */
 	void (*forget)(void *context, pid_t tid);
 };
 

@@ -7,7 +7,7 @@
 #include "daemon/control/socket.h"
 
 enum {
-	OP_POLL_SIGNALS, /* this one is the owner's, which waits for both at once */
+	OP_POLL_SIGNALS, /* the caller's signalfd, so that one poll waits for both */
 	OP_POLL_LISTENER,
 	OP_POLL_FIRST_CLIENT,
 	OP_MOST_CLIENTS = 16,
@@ -24,7 +24,8 @@ void op_clients_init(struct op_clients *clients);
 /* Closes the listener and the clients. */
 void op_clients_deinit(struct op_clients *clients);
 
-/* After a poll: the socket of a client that has sent something, which is then the caller's, or -1.
+/*
+ * Call after poll. Returns the socket of a client with a request, or -1. The caller then owns it.
  */
 int op_clients_take_next(struct op_clients *clients);
 

@@ -11,7 +11,7 @@
 static const struct listener {
 	const char *socket;
 	const char *title;
-	const char *log; /* where its last words are */
+	const char *log; /* where to look if it has died */
 } listeners[] = {
 	[OP_DAEMON] = { "control", "the daemon", OP_SAMPLES_DIR "/oprofiled.log" },
 	[OP_OPERF] = { "operf-control", "operf", NULL },

@@ -8,7 +8,7 @@
 #include "libop/session/write/directory.h"
 #include "libutil/buffer.h"
 
-/* Each has a socket of another name, so that opcontrol does not take an operf for the daemon. */
+/* Each has its own socket name, so that opcontrol does not mistake an operf for the daemon. */
 enum op_controlled { OP_DAEMON, OP_OPERF };
 
 enum op_verb {

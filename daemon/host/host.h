@@ -87,7 +87,10 @@ struct op_host {
 	bool (*read_identity)(const struct op_host *host, int32_t pid,
 			      struct op_process_identity *identity);
 
-	/* False too if it runs another program by now. In the middle of an exec it has none. */
+	/*
+	 * Also returns false if the process now runs another program. During an exec there are no
+	 * arguments.
+	 */
 	bool (*read_arguments)(const struct op_host *host, int32_t pid, const char *program,
 			       struct op_words *arguments);
 
@@ -95,14 +98,19 @@ struct op_host {
 	void (*add_descendants)(const struct op_host *host, struct op_pids *pids,
 				uint64_t started_from);
 
-	/* Whether we are in one. Tasks outside it then have pid 0, like the idle task. */
+	/*
+	 * Whether we are in a pid namespace. Tasks outside it then have pid 0, like the idle task.
+	 */
 	bool (*is_in_pid_namespace)(const struct op_host *host);
 
 	/* Fails with -1 and errno. */
 	int (*read_memory)(const struct op_host *host, int32_t tid, uint64_t address, void *bytes,
 			   size_t size);
 
-	/* This one is cheap, and returns how much it could copy. It can block, as an errand may. */
+	/*
+	 * A cheaper read, which returns how many bytes it copied. It can block, so call it in an
+	 * errand.
+	 */
 	size_t (*copy_memory)(const struct op_host *host, int32_t tid, uint64_t address,
 			      void *bytes, size_t size);
 

@@ -1,6 +1,6 @@
 /*
- * Lookups: slow questions to the host, which a thread of their own answers while the draining
- * thread goes on emptying the rings.
+ * A lookup is a slow query of the host. It runs on a thread of its own, so that the draining thread
+ * can go on emptying the rings.
  */
 #ifndef DAEMON_HOST_LOOKUP_H
 #define DAEMON_HOST_LOOKUP_H
@@ -10,11 +10,14 @@
 
 #include "libutil/worker.h"
 
-/* This is the first member of a struct that holds the question and its answer. */
+/* Embed this as the first member of a struct that holds the query and its result. */
 struct op_lookup {
 	void (*run)(struct op_lookup *lookup);
 
-	/* From op_lookup_start until this is set, the whole struct is the lookup thread's. */
+	/*
+	 * From op_lookup_start until this is set, only the lookup thread may touch the whole
+	 * struct.
+	 */
 	atomic_bool is_done;
 };
 

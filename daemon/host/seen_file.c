@@ -30,8 +30,9 @@ bool op_seen_file_is_unchanged(const struct op_seen_file *file, int fd)
 		return false;
 
 	/*
-	 * The ctime is the better witness, since "cp -p" sets the mtime back, but removing the file
-	 * changes it too. A time in the future comes from a wrong clock, not from a write.
+	 * Prefer the ctime, since "cp -p" sets the mtime back. But unlinking a file changes its
+	 * ctime, so a deleted file is judged by its mtime. A time in the future comes from a wrong
+	 * clock, not a write.
 	 */
 	uint64_t changed = op_timespec_ns(status.st_nlink ? status.st_ctim : status.st_mtim);
 

@@ -79,8 +79,8 @@ void op_machine_stop(struct op_machine *machine)
 }
 
 /*
- * The first CPU's idle task was called by the kernel's boot code, which has been freed since. No
- * list has that code, so its frames are not worth a tenth of a second of reading kallsyms.
+ * The outer frames of CPU 0's idle task are in the kernel's boot code, which has been freed. No
+ * symbol list has that code, so do not spend 100 ms on reading kallsyms for them.
  */
 static size_t count_boot_frames(const struct op_record *record)
 {
@@ -151,7 +151,7 @@ static struct op_task *apply_task_record(struct op_machine *machine, const struc
 	return task;
 }
 
-/* The rings of many CPUs overflow together, and one scan makes up for all that ended before it. */
+/* The rings of many CPUs overflow together. One scan covers all gaps that ended before it began. */
 static void recover_from_gap(struct op_machine *machine, uint64_t ended_at)
 {
 	const struct op_host *host = machine->options.host;

@@ -31,7 +31,7 @@ struct op_machine {
 	struct op_live_image *guest;
 	struct op_lookup_thread lookups;
 	struct op_rescan *rescan; /* while the processes are being read again */
-	uint64_t rescan_began_at; /* the latest one */
+	uint64_t rescan_began_at; /* of the latest rescan */
 };
 
 /* A sample with its task, and the place of the sampled instruction. */
@@ -75,8 +75,8 @@ struct op_place op_machine_place_address(struct op_machine *machine,
 const char *op_machine_cgroup_of(struct op_machine *machine, const struct op_placed_sample *sample);
 
 /*
- * Asks the recorder thread to keep the place's image, which is to save its symbols in the image
- * store, unless that is done. task is one that was sampled there.
+ * Asks the recorder thread to save the symbols of the place's image in the image store, unless it
+ * has been asked already. task is one that was sampled there.
  */
 void op_machine_keep(struct op_machine *machine, const struct op_task *task,
 		     const struct op_place *place);

@@ -70,7 +70,9 @@ double op_row_in_units(const struct op_count_row *row);
 /* Whether the count holds kernel and user code both, whatever the event's flags say. */
 bool op_count_ignores_levels(const struct op_event *event);
 
-/* Whether the event happens only in the kernel, and the kernel is left out. */
+/*
+ * Whether the event occurs only in the kernel while kernel code is excluded, so it counts nothing.
+ */
 bool op_count_is_blind(const struct op_event *event);
 
 /* Whether some kind of core has no counter for the event. */

@@ -19,7 +19,7 @@ void op_show_first_look(const char *session_dir)
 	op_words_add(&words, "--brief");
 	op_vector_push(&words, op_format("--session-dir=%s", session_dir));
 
-	/* Nobody has asked for a download. */
+	/* The user has not asked for a report, so do not download anything for it. */
 	unsetenv("DEBUGINFOD_URLS");
 
 	pid_t pid = op_start_program(&words, &options, &ignored);

@@ -1,4 +1,4 @@
-/* The few lines of the summary with which operf ends on a terminal. */
+/* The short summary that operf prints at its end, if it is on a terminal. */
 #ifndef DAEMON_OPERF_FIRST_LOOK_H
 #define DAEMON_OPERF_FIRST_LOOK_H
 

@@ -12,7 +12,7 @@ int op_remote_set_mark(struct op_remote_request *request, const char *mark, stru
 	if (strlen(mark) > OP_LONGEST_MARK)
 		return op_fail(err, "a mark has at most %d bytes", OP_LONGEST_MARK);
 
-	/* A specification does the same to its words. */
+	/* Profile specifications trim their words too, so the mark can be matched. */
 	auto_free char *copy = op_strdup(mark);
 
 	op_replace_string(&request->mark, op_trim(copy));
@@ -40,7 +40,7 @@ static int call(const char *session_dir, enum op_verb verb, const char *argument
 	}
 }
 
-/* In this order, the mark has no samples from before a resume or after a pause. */
+/* Pause, mark, and then resume. The mark then covers exactly the samples that follow. */
 int op_remote_send(const struct op_remote_request *request, const char *session_dir,
 		   struct op_error *err)
 {

@@ -17,7 +17,7 @@ static inline bool op_remote_is_wanted(const struct op_remote_request *request)
 
 int op_remote_set_mark(struct op_remote_request *request, const char *mark, struct op_error *err);
 
-/* Returns once it has taken effect. A daemon in the directory is served too. */
+/* Returns once the request has taken effect. It also works if the collector is oprofiled. */
 int op_remote_send(const struct op_remote_request *request, const char *session_dir,
 		   struct op_error *err);
 

@@ -1,4 +1,7 @@
-/* The traced threads: what their births, execs, breakpoints and deaths mean for the measuring. */
+/*
+ * Tracks the traced threads through clones, execs, breakpoints and exits, and decides when each is
+ * measured.
+ */
 #ifndef DAEMON_TRIGGER_THREADS_H
 #define DAEMON_TRIGGER_THREADS_H
 
@@ -9,17 +12,17 @@
 struct op_traced_thread {
 	pid_t tid;
 	pid_t pid;
-	struct op_traced_space *space; /* NULL until its parent has been heard from */
+	struct op_traced_space *space; /* NULL until its parent has reported the clone */
 	int early_status; /* of a stop before that, or 0 */
 	struct op_region region;
 	uint64_t number; /* unlike the tid, it is never used again */
 
 	/*
-	 * The number of the thread from whose region it was started, directly or by way of others,
-	 * or 0. It is measured whenever that one is in the region.
+	 * A thread that is started inside a region is measured whenever the region's thread is.
+	 * This is the number of that thread, which may be a more distant ancestor, or 0.
 	 */
 	uint64_t employer;
-	bool is_employed; /* that one is in the region now, or has ended in it */
+	bool is_employed; /* the leader is in its region now, or ended there */
 	bool has_employees;
 
 	bool is_measured;

@@ -18,7 +18,7 @@ enum op_event_meaning { OP_MEANS_OTHER, OP_MEANS_CYCLES, OP_MEANS_INSTRUCTIONS }
 
 #define OP_PROBE_PREFIX "probe:"
 
-/* Our probes are in tracefs under this, and a suffix for each process that has defined some. */
+/* The tracefs group of our probes. Each process that defines probes adds its own suffix. */
 #define OP_PROBE_GROUP_PREFIX PACKAGE "_"
 
 /* Offsets in a file. */
@@ -84,7 +84,9 @@ void op_event_list_deinit(struct op_event_list *events);
 /* Sets the type and the configs, which sessions store, from the event's first encoding. */
 void op_event_take_first_encoding(struct op_event *event);
 
-/* For a tracepoint or a probe. Its id differs from boot to boot, so only its encoding gets that. */
+/*
+ * Describes a tracepoint or a probe. Its id differs between boots, so only the encoding holds that.
+ */
 void op_event_describe_traced(struct op_event *event, const char *name, const char *description);
 
 static inline bool op_event_is_traced(const struct op_event *event)

@@ -26,7 +26,7 @@ static bool is_entry(const char *symbol)
 	return !strstr(symbol, ".cold");
 }
 
-/* So is a part that was split off, unless only that is left because the rest was inlined. */
+/* A .part clone is entered from its function too, unless the rest of that was inlined away. */
 static bool is_split_off(const char *symbol)
 {
 	return strstr(symbol, ".part.");

@@ -126,7 +126,7 @@ static int parse_by_form(struct op_catalogue *catalogue, const char *spec, uint6
 		return 0;
 	op_event_deinit(event);
 
-	/* It is not known what was meant if tracefs cannot be read. */
+	/* If tracefs cannot be read, we cannot tell whether a tracepoint was meant. */
 	if (as_tracepoint.kind == OP_ERROR_NOT_FOUND || op_catalogue_find(catalogue, first_word))
 		return -1;
 	if (as_tracepoint.kind == OP_ERROR_DENIED)
@@ -210,7 +210,7 @@ char *op_event_spec(const struct op_event *event)
 	auto_free char *number = op_format("%" PRIu64, event->unit_mask);
 	bool is_whole = strchr(event->name, '/');
 
-	/* It may be read in another directory, or with another PATH. */
+	/* Use the probed file's full path, since the result may be parsed in another directory. */
 	if (event->setup.probed_file)
 		return op_format(OP_PROBE_PREFIX "%s%s:%" PRIu64, event->setup.probed_file,
 				 strchr(event->name + strlen(OP_PROBE_PREFIX), ':'), event->period);

@@ -21,7 +21,7 @@ size_t op_tracepoint_measure(const char *spec)
 	return subsystem + 1 + length;
 }
 
-/* Those of ftrace's own subsystem are the formats of its tracers, and not events. */
+/* The entries of the ftrace subsystem are the record formats of its tracers, and not events. */
 static void list_subsystem(int tracefs_fd, const char *subsystem, struct op_words *names)
 {
 	auto_free char *directory = op_format("events/%s", subsystem);

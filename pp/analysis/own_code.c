@@ -62,7 +62,7 @@ static const char *const library_namespaces[] = {
 	"jdk.",	 "sun.",	"com.sun.", "[",     NULL,
 };
 
-/* A C++ program may have these itself, so they count only where no source file tells. */
+/* A C++ program may use these names itself, so they apply only if there is no source file. */
 static const char *const rust_namespaces[] = { "core::", "alloc::", "hashbrown::", NULL };
 
 static bool matches_any(const char *const globs[], const char *path)

@@ -27,11 +27,13 @@ void op_own_code_init(struct op_own_code *own, const struct op_profile *profile)
 void op_own_code_deinit(struct op_own_code *own);
 #define auto_own_code op_auto(op_own_code_deinit)
 
-/* The first goes by the file where the function begins, and the second by that of its line. */
+/*
+ * A function is judged by the file in which it begins, and a frame by the file of its current line.
+ */
 bool op_is_own_function(struct op_own_code *own, uint32_t symbol);
 bool op_is_own_frame(struct op_own_code *own, struct op_inline_frame frame);
 
-/* Where a sample leaves the user's own code. */
+/* The point in a sample's stack where the user's own code calls other code. */
 struct op_own_call {
 	bool is_found;
 	struct op_inline_frame frame;

@@ -4,7 +4,9 @@
 
 #include "pp/model/comparison.h"
 
-/* The running total is what is rounded, so that many light stacks do not all come to nothing. */
+/*
+ * Rounds the running total instead of each weight, so that many light stacks do not all round to 0.
+ */
 struct op_rounding {
 	double scale;
 	uint64_t unit;

@@ -4,7 +4,7 @@
 
 #include "pp/analysis/own_code.h"
 
-/* A function that ran, or one in which a thread had the state of the label. */
+/* A function, with the label of the thread's state if the thread was not running. */
 union op_spot {
 	uint64_t key;
 	struct {

@@ -4,10 +4,16 @@
 
 #include "libutil/statistics.h"
 
-/* With less, Student's limit is so wide that a third run would hide what two have shown. */
+/*
+ * With fewer degrees of freedom, the t-test is so weak that a third run would hide a change that
+ * two runs show.
+ */
 #define LEAST_FREEDOM 4U
 
-/* Wall time counts at least one sample for each entry, so its mean would be too small. */
+/*
+ * For wall time, every entry counts as at least one sample, so the mean weight can be below the
+ * period.
+ */
 static double period_of(const struct op_profile *profile, enum op_side side, size_t column)
 {
 	const struct op_profile_event *event = op_side_event(profile, side, column);
@@ -60,7 +66,7 @@ double op_time_in_run(const struct op_profile *profile, const struct op_amount *
 	return (double)amounts[OP_SIDES + run].weight / profile->baseline.runs.items[run].size;
 }
 
-/* A machine whose speed drifts slows both runs of a pair, which their difference does not show. */
+/* A paired t-test. If the machine's speed drifts, both runs of a pair are affected alike. */
 static double paired_error(const struct op_time_judge *judge, const struct op_amount *amounts,
 			   const double times[OP_SIDES])
 {
@@ -76,7 +82,7 @@ static double paired_error(const struct op_time_judge *judge, const struct op_am
 	return sqrt(squares / judge->freedom / (double)profile->baseline.pairs.count);
 }
 
-/* The standard error of the change by the spread between runs, which the two sides pool. */
+/* The standard error of the change, from the pooled variance between the runs of both sides. */
 static double spread_error(const struct op_time_judge *judge, const struct op_amount *amounts,
 			   const double times[OP_SIDES])
 {
@@ -111,7 +117,10 @@ struct op_time_change op_time_change_in(const struct op_time_judge *judge,
 	else if (result.times[OP_NEW] > 0)
 		result.percent = INFINITY;
 
-	/* The spread includes sampling, but a few runs may agree by chance. */
+	/*
+	 * The spread between runs includes sampling noise, but a few runs may agree by chance. So
+	 * take the larger of the two limits.
+	 */
 	result.noise = judge->sampling_limit * sampling_error(judge, result.times);
 	if (judge->freedom)
 		result.noise = fmax(result.noise, judge->spread_limit * spread_error(judge, amounts,

@@ -7,14 +7,14 @@
 /* Reports call a change noise unless chance would make it more rarely than this. */
 #define OP_CHANCE_IN_REPORTS 0.01
 
-/* What is the same for all rows of one column. */
+/* The parameters of the significance test, which all rows of one column share. */
 struct op_time_judge {
 	const struct op_profile *profile;
 	size_t column;
 	double scales[OP_SIDES];
 	double periods[OP_SIDES]; /* the weight of one sample */
-	unsigned freedom; /* of the spread between runs, or 0 if that is unknown */
-	double sampling_limit; /* both are in standard errors */
+	unsigned freedom; /* degrees of freedom of the spread between runs; 0 if unknown */
+	double sampling_limit; /* both are critical values, in standard errors */
 	double spread_limit;
 };
 

@@ -11,7 +11,10 @@
 #include "pp/load/load.h"
 #include "pp/model/scripts.h"
 
-/* A sample that is in the profile for its own line and for its script's counts once in a total. */
+/*
+ * A script's sample is in the profile twice: for its native line and its script line. Count it
+ * once.
+ */
 static void count_samples_once(struct op_profile *profile)
 {
 	auto_free struct op_amount *of_scripts =

@@ -142,7 +142,10 @@ const struct op_source_file *op_annotator_read_source(struct op_annotator *annot
 	const struct op_source_file *file =
 		op_source_files_read(&annotator->sources, path, image, &is_new);
 
-	/* Such a fault fails the whole report, and says nothing about this file. */
+	/*
+	 * After an I/O fault the whole report fails, and the file may well be there. So do not
+	 * warn.
+	 */
 	if (is_new && file->problem && op_check_io_faults(&fault) == 0 &&
 	    (file->found || annotator->missing_sources++ < MISSING_SOURCES_SHOWN))
 		op_log("warning: the source %s: %s", file->path, file->problem);

@@ -1,4 +1,4 @@
-/* The two jobs of opimport. */
+/* opimport's conversion of OProfile's sample files and sessions. */
 #ifndef PP_ARCHIVE_IMPORT_H
 #define PP_ARCHIVE_IMPORT_H
 

@@ -92,7 +92,9 @@ static int become_perf_importer(char **argv, struct op_error *err)
 	return op_fail_os(err, errno, "cannot run %s", installed);
 }
 
-/* A pipe cannot be looked into beforehand, and OProfile's files never come through one. */
+/*
+ * A pipe cannot be inspected in advance. Assume perf, since OProfile's files never come that way.
+ */
 static bool is_perfs(const char *path)
 {
 	struct stat status;

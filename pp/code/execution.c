@@ -166,8 +166,7 @@ static bool follows_call(const struct op_counted_function *function,
 		instruction[-1].flow == OP_FLOW_INDIRECT_CALL);
 }
 
-/* A return counts as the call's falling through. Interrupts, and returns from them, do not count.
- */
+/* A return is counted as a fall-through of its call. Interrupts and their returns are ignored. */
 static void add_branch(struct op_execution *execution, const struct op_transfer *branch)
 {
 	const struct op_counted_instruction *from =
@@ -217,8 +216,7 @@ static void count_from_branch_records(struct op_execution *execution)
 		add_branch(execution, branch);
 }
 
-/* A block's time is about its runs times its length, though not all instructions are equally fast.
- */
+/* Estimates each block's execution count as its samples divided by its number of instructions. */
 static void estimate_runs(struct op_counted_function *function)
 {
 	struct op_counted_instruction *instructions = function->instructions.items;

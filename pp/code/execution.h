@@ -47,7 +47,9 @@ struct op_execution {
 	OP_VECTOR(struct op_counted_function) functions;
 	OP_TABLE(struct op_counted_branch) branches;
 
-	/* Of the binary's samples, or its straight runs: all, and those that do not fit its code.
+	/*
+	 * The number of the binary's samples or straight runs, and of those that do not match its
+	 * code.
 	 */
 	uint64_t evidence;
 	uint64_t misfits;

@@ -12,8 +12,7 @@ struct prefix {
 	uint32_t chosen; /* the id of the same part of the new stack */
 	uint32_t root;
 	uint32_t script; /* the location of its innermost script frame, plus one */
-	uint32_t vm_frame; /* the same of the outermost in a VM's group, if it ends in such a group
-			    */
+	uint32_t vm_frame; /* likewise for the outermost frame of a final VM group */
 	bool ends_in_script;
 	bool ends_in_named_group;
 	bool has_unknown;
@@ -59,7 +58,8 @@ static uint32_t callers_of(const struct op_profile *profile, uint32_t stack)
 }
 
 /*
- * What a script frame calls directly is its interpreter's loop, or JIT code that this has entered.
+ * Marks an image as a runtime if a script frame calls it directly. Such a callee is the
+ * interpreter's loop, or JIT code that the loop has entered.
  */
 static void note_runtime(struct chooser *chooser, uint32_t callers, uint32_t location)
 {
@@ -127,7 +127,10 @@ static uint32_t extend_native(const struct chooser *chooser, const struct prefix
 	    (kind == OP_IMAGE_LABEL && caller->ends_in_script && caller->chosen < OP_FIRST_NODE))
 		return caller->chosen;
 
-	/* JIT code has no other name. Like a symbol, this one leaves out what is inlined. */
+	/*
+	 * The VM's frame is the only name for this JIT code. Use the outermost one, as a symbol
+	 * would.
+	 */
 	if (caller->vm_frame && !chooser->keeps_addresses &&
 	    op_is_nameless_jit_code(chooser->profile, node.key.location)) {
 		uint32_t name = caller->vm_frame - 1;
@@ -176,7 +179,10 @@ static void choose_for_callers(struct chooser *chooser)
 		note_runtime(chooser, sample->key.stack, sample->key.location);
 	chooser->prefixes = op_alloc(end, sizeof(*chooser->prefixes));
 	for (uint32_t root = 0; root < OP_FIRST_NODE; root++) {
-		/* A script's stack has its own mark for what it lacks. */
+		/*
+		 * A script stack has its own marker for missing frames, so the native root does not
+		 * matter.
+		 */
 		bool is_whole = chooser->frames == OP_FRAMES_SCRIPT && root != OP_NO_STACK;
 
 		chooser->prefixes[root] =
@@ -198,7 +204,10 @@ static bool works_for_script(const struct chooser *chooser, uint32_t location, u
 				      profile->images.items[image_of(profile, script)].image.path);
 }
 
-/* Such a sample has room for one frame. */
+/*
+ * Without stacks, a sample has a single frame. This chooses between its native and its script
+ * frame.
+ */
 static void choose_without_stack(const struct chooser *chooser, struct op_sample_key *key,
 				 const struct prefix *prefix)
 {
@@ -279,8 +288,10 @@ static void choose_for_wakeups(const struct chooser *chooser)
 	op_each (wakeup, &recorded) {
 		choose_for_sample(chooser, &wakeup->key.waiter);
 
-		/* Only its kernel frames show that a waker is an interrupt, or the end of a
-		 * process. */
+		/*
+		 * Keep the native frames of interrupts and exiting processes, since only those
+		 * identify them.
+		 */
 		struct op_profile_sample waker = { .key = wakeup->key.waker };
 
 		if (!op_stack_has(profile, &waker, op_is_hardware_interrupt) &&

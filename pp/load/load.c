@@ -155,7 +155,10 @@ int op_profile_load(struct op_profile *profile, const struct op_query *query, st
 	if (op_check_io_faults(err) == 0)
 		return result;
 
-	/* The warnings would call files missing that merely could not be read. */
+	/*
+	 * After an I/O fault, the warnings would report files as missing that merely could not be
+	 * read.
+	 */
 	op_words_deinit(&profile->provenance.warnings);
 	return -1;
 }

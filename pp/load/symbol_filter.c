@@ -55,7 +55,7 @@ static char *without_template_arguments(const char *name)
 	return op_strdup(op_buffer_text(&kept));
 }
 
-/* Its names end in its file, with and without the directory. */
+/* A script function's name ends in its file. The filter matches with or without the directory. */
 static struct aliases aliases_of_script_function(const struct op_symbol *symbol)
 {
 	const char *file = strstr(symbol->name, " (");

@@ -66,7 +66,9 @@ static uint32_t command_of(struct op_profile *profile, const struct op_origin *o
 					    OP_UNKNOWN_NAME);
 }
 
-/* The keys change in place. Origins that become equal stay apart, which views add up anyway. */
+/*
+ * The keys are changed in place. Origins that become equal are not merged, since views add them up.
+ */
 int op_group_by_task(struct op_profile *profile, struct op_error *err)
 {
 	if (profile->grouped_by == OP_GROUPED_BY_PROCESS && profile->samples.count &&

@@ -11,8 +11,8 @@ void op_name_thread_pools(struct op_profile *profile);
 int op_group_by_task(struct op_profile *profile, struct op_error *err);
 
 /*
- * Puts all the wall time of the threads that never ran under one label. If no thread ran, or the
- * specification chooses threads or waits, those are what the user is after, and it leaves them.
+ * Puts the wall time of all threads that never ran under one label. It does nothing if no thread
+ * ran, or if the specification selects threads or waits, since the user then wants to see them.
  */
 void op_fold_idle_threads(struct op_profile *profile);
 

@@ -2,7 +2,9 @@
 
 #include "libutil/units.h"
 
-/* Pairs have half the degrees of freedom, which with fewer costs more than pairing gains. */
+/*
+ * Pairing halves the degrees of freedom. With fewer pairs than this, that costs more than it gains.
+ */
 enum { FEWEST_PAIRS = 8 };
 
 const struct op_provenance *op_side_provenance(const struct op_profile *profile, enum op_side side)
@@ -73,7 +75,9 @@ static int compare_starts(const void *left, const void *right)
 	return OP_COMPARE((*a)->start_ns, (*b)->start_ns);
 }
 
-/* The sides took turns if, in the order of time, every two runs are one of each. */
+/*
+ * Pairs up the runs if the sides took turns: in time order, each two runs are one from each side.
+ */
 static void find_pairs(struct op_baseline *baseline)
 {
 	size_t count = baseline->runs.count;
@@ -135,7 +139,10 @@ double op_compared_scale(const struct op_profile *profile, enum op_comparison by
 	       (double)(side_total(profile, side, column).weight ?: 1);
 }
 
-/* An event's rates are one column, so one that a run sampled at two rates would count twice. */
+/*
+ * All rates of an event share a column. So an event that one run sampled at two rates would count
+ * twice.
+ */
 static bool has_event_twice(const struct op_profile *profile, enum op_side side)
 {
 	size_t events = 0;

@@ -29,8 +29,8 @@ bool op_side_has_failed(const struct op_profile *profile, enum op_side side);
 void op_choose_basis(struct op_profile *profile, enum op_basis wanted);
 
 /*
- * A side's weights times this are comparable with the other's. They are then the mean for one run,
- * or what they would be in the length of the new side.
+ * The factor that makes a side's weights comparable with the other's. It gives either the mean for
+ * one run, or the weight scaled to the length of the new side.
  */
 double op_side_scale(const struct op_profile *profile, enum op_side side);
 

@@ -1,6 +1,7 @@
 /*
- * A label is a frame that is no code. A sample of a thread that was not running ends in one, such
- * as "[runnable]" or "[waiting: lock]". So every view carries the state, and so does a fleet.
+ * A label is a synthetic frame, such as "[runnable]" or "[waiting: lock]". It is the innermost
+ * frame of a sample of a thread that was not running. So every view and every fleet shows the state
+ * without knowing about it.
  */
 #ifndef PP_MODEL_LABELS_H
 #define PP_MODEL_LABELS_H
@@ -18,7 +19,7 @@ struct op_activity {
 /* Returns the label of a thread that is not running. The caller frees it. */
 char *op_label_of(const struct op_activity *activity);
 
-/* The other way round. Any other path of an image stands for a running thread. */
+/* The inverse of op_label_of. Any path that is not a label means a running thread. */
 struct op_activity op_activity_named(const char *path);
 struct op_activity op_sample_activity(const struct op_profile *profile,
 				      const struct op_profile_sample *sample);

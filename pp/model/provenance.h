@@ -33,13 +33,13 @@ enum op_run_kind {
 struct op_read_run {
 	struct op_read_run_key key;
 	enum op_run_kind kind;
-	bool has_failed; /* its command has */
+	bool has_failed; /* its command exited with a failure */
 	size_t selected_events;
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t length_ns; /* for how long it was sampling, or 0 if that is unknown */
 
-	/* The time without any sample, and whether the length includes that. */
+	/* The time in which there were no samples, and whether length_ns includes it. */
 	uint64_t silent_ns;
 	bool counts_silence;
 };

@@ -6,19 +6,19 @@
 
 #define OP_NO_LOCATION UINT32_MAX
 
-/* With OP_FRAMES_BOTH, the label for JIT code that is nothing but its script's frames. */
+/* With OP_FRAMES_BOTH, the label for JIT code whose only names are its script frames. */
 #define OP_VM_CODE_NAME "[JIT code of scripts]"
 
 enum op_script_role {
 	OP_NO_SCRIPT,
-	OP_IN_INTERPRETER, /* a group of them is run by one native frame of a loop */
-	OP_IN_VM, /* a group is what one native frame is, with what is inlined in it */
-	OP_VM_STUB, /* the same, but it is the virtual machine's own code and in no script */
+	OP_IN_INTERPRETER, /* one native frame of the interpreter's loop runs a group of them */
+	OP_IN_VM, /* a group is one native frame and the functions inlined into it */
+	OP_VM_STUB, /* likewise, but for code that the VM generated for itself */
 };
 
 enum op_script_role op_script_role(const struct op_image *image);
 
-/* Java's names say which file they are in. */
+/* Whether a function's name alone identifies its file, as in Java. */
 bool op_script_names_have_files(const struct op_image *image);
 
 /* Whether it is in JIT code that no map or jitdump has a name for. */
@@ -34,7 +34,7 @@ uint32_t op_native_location(const struct op_profile *profile,
 /* Sets has_vm_names in the images of JIT code that have them. */
 void op_note_vm_names(struct op_profile *profile);
 
-/* False also for the frame that stands for those which could not be read. */
+/* Returns false for the placeholder that stands for script frames which could not be read. */
 static inline bool op_is_named_script(const struct op_profile *profile, uint32_t location)
 {
 	const struct op_location *place = &profile->locations.items[location];

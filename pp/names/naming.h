@@ -35,7 +35,7 @@ struct op_naming {
 	const uint64_t *offsets; /* those that need names */
 	size_t offset_count;
 	bool wants_lines;
-	bool wants_everything; /* all symbols, whatever the offsets, and the code without fail */
+	bool wants_everything; /* all symbols and the code, not just those at the offsets */
 
 	/* A kind's find_names fills these in. */
 	struct op_symtab symtab;

@@ -47,7 +47,7 @@ void op_name_from_script(struct op_naming *naming, struct op_location *location)
 		name_function(profile, symbol, &place, &naming->image->image);
 	location->line = (struct op_source_line){ symbol->line.file, place.line };
 
-	/* So --details has a row for each line. */
+	/* Use line numbers as addresses, so that --details has a row for each line. */
 	location->address = place.line;
 	symbol->address = place.first_line;
 }

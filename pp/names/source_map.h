@@ -23,7 +23,9 @@ void op_source_map_frames(struct op_source_map *map, uint64_t address,
 			  struct op_source_frames *frames);
 const char *op_source_map_shortcoming(const struct op_source_map *map);
 
-/* If there is only Go's table, and a line outside it was asked for: what to do. Else NULL. */
+/*
+ * Returns advice if a line was requested outside Go's table and there is no DWARF. Otherwise NULL.
+ */
 const char *op_source_map_why_only_go(const struct op_source_map *map);
 
 #endif

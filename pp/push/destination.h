@@ -40,8 +40,8 @@ struct op_window_range {
 
 struct op_destination {
 	/*
-	 * Fills in progress, which is empty. If this is NULL the server cannot tell, and it would
-	 * count a window again that it gets again. Then windows are sent one at a time.
+	 * Asks the server what it already has. This is NULL if the server cannot tell. Such a
+	 * server counts a repeated window twice, so windows are sent to it one at a time.
 	 */
 	int (*ask_progress)(struct op_destination *destination, const struct op_manifest *manifest,
 			    struct op_push_progress *progress, struct op_error *err);
@@ -58,7 +58,7 @@ struct op_destination {
 
 	uint64_t horizon_ns; /* windows that start before this are not wanted */
 
-	/* So far. */
+	/* Totals of what has been sent. */
 	uint64_t windows;
 	uint64_t samples;
 	uint64_t refused_windows;

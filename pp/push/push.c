@@ -323,7 +323,7 @@ static struct op_destination *open_destination(const char *url,
 	struct op_destination *destination = op_pyroscope_destination(
 		url, request->pyroscope_service, query, &request->labels, err);
 
-	/* A follower that is started again must not repeat what the one before it has sent. */
+	/* After a restart, --follow must not send again what the previous process has sent. */
 	if (destination)
 		destination->horizon_ns = query->spec.since_ns	   ?:
 						  request->follows ? query->now_ns :

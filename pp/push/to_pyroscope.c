@@ -203,7 +203,7 @@ static int send_window(struct op_destination *destination, const struct op_windo
 	if (err->kind != OP_ERROR_UNSUPPORTED)
 		return -1;
 
-	/* It may be only too old, which is no reason to hold back the later ones. */
+	/* It may simply be too old, so go on with the later windows. */
 	op_log("warning: the window of %s was refused, with %s",
 	       op_show_date(window->start_ns).text, err->message);
 	destination->refused_windows++;

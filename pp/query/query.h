@@ -38,7 +38,7 @@ enum op_column_rule {
 	OP_COLUMNS_BY_EVENT_AND_CPU,
 };
 
-/* Which frames the stacks have. A view that has none goes by the innermost of those. */
+/* Which frames the stacks show. A view without stacks uses the innermost of them. */
 enum op_frames {
 	OP_FRAMES_NATIVE,
 	OP_FRAMES_MIXED,
@@ -50,7 +50,7 @@ enum op_frames {
 
 enum op_comparison { OP_COMPARE_SHARES, OP_COMPARE_TIMES };
 
-/* What the times of a comparison are for. */
+/* Whether a comparison of times is per run or per unit of time. */
 enum op_basis { OP_USUAL_BASIS, OP_PER_RUN, OP_PER_TIME };
 
 /* Returns its word for --by, such as "application". */

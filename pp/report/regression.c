@@ -11,7 +11,7 @@
 /* A function matters if it has this share of the new time, unless --threshold gives another. */
 #define PERCENT_THAT_MATTERS 5.0
 
-/* How often noise alone may fail a comparison, in all of its rows together. */
+/* The acceptable rate of false alarms, for all rows of a comparison together. */
 #define FALSE_ALARMS 0.005
 
 struct candidate {
@@ -86,7 +86,7 @@ static char *describe(const struct op_time_judge *judge, const struct candidate 
 			 op_show_weight(event, change->times[OP_NEW]).text, percent ?: "");
 }
 
-/* A pass says little if even a change well past the limit would have been taken for noise. */
+/* Warn if the noise is so large that even a change well past the limit would have passed. */
 static void remark_on_passing(const struct op_time_judge *judge, const struct op_amount *totals,
 			      double limit)
 {
@@ -113,8 +113,10 @@ bool op_has_regressed(const struct op_profile *profile, const struct op_view_opt
 	op_vector_push(&candidates, ((struct candidate){ op_strdup("the total"), totals }));
 	list_functions(&candidates, profile, options, &functions.rows);
 
-	/* Only one direction fails. The total gets half of the chance, and the functions share the
-	 * rest. */
+	/*
+	 * Only slowdowns fail, so each two-sided probability counts half. The total gets half of
+	 * the false alarms, and the functions share the rest (a Bonferroni correction).
+	 */
 	struct op_time_judge for_total = op_time_judge_for(profile, 0, FALSE_ALARMS);
 	struct op_time_judge for_functions =
 		op_time_judge_for(profile, 0, FALSE_ALARMS / (double)(candidates.count - 1 ?: 1));

@@ -4,7 +4,7 @@
 
 #include "pp/view/view.h"
 
-/* Fails if so many samples are missing that they could hide or feign such a change. */
+/* Fails if enough samples are missing to hide a change of this size, or to fake one. */
 int op_check_fit_for_limit(const struct op_profile *profile, double limit, struct op_error *err);
 
 /* The limit is in percent. This says on stderr what it finds. */

@@ -56,7 +56,7 @@ static bool has_stacks_on(const struct op_profile *profile, enum op_side side)
 	return false;
 }
 
-/* If times were only the default and cannot be compared, this takes shares. */
+/* If times cannot be compared and the user did not ask for them, this falls back on shares. */
 static int check_comparison(struct op_report_request *request, const struct op_profile *profile,
 			    struct op_error *err)
 {

@@ -86,7 +86,7 @@ int op_top_collector_start(struct op_top_collector *collector, const struct op_w
 
 void op_top_collector_stop(struct op_top_collector *collector)
 {
-	/* What it would still write is of no use. */
+	/* Kill it outright, since the recording is about to be removed. */
 	if (collector->pid) {
 		kill(collector->pid, SIGKILL);
 		op_wait_for_program(collector->pid);

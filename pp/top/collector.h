@@ -17,7 +17,7 @@ struct op_top_collector {
 int op_top_collector_start(struct op_top_collector *collector, const struct op_words *options,
 			   struct op_error *err);
 
-/* Notices if it has ended by itself, as it does with its processes. */
+/* Checks whether operf has exited, as it does when its target processes end. */
 void op_top_collector_check(struct op_top_collector *collector);
 
 void op_top_collector_messages(const struct op_top_collector *collector, struct op_words *lines);

@@ -74,7 +74,10 @@ static bool try_to_move(struct op_top *top, long page, int key)
 	return false;
 }
 
-/* The subject may be one of the current place's. The task is kept unless it is another. */
+/*
+ * subject may belong to the current place. The current task filter is kept, unless subject is a
+ * task.
+ */
 static void go_to(struct op_top *top, enum op_top_view view, const struct op_subject *subject)
 {
 	const struct op_top_place *from = op_top_here(top);
@@ -104,7 +107,10 @@ static void go_back(struct op_top *top)
 	}
 }
 
-/* One list takes another's place, so that going back leaves the task, and not just the list. */
+/*
+ * A list replaces the current one, so that going back leaves the task instead of showing the old
+ * list.
+ */
 static void show_list(struct op_top *top, enum op_top_view view)
 {
 	while (op_top_here(top)->view > OP_TOP_WAITS && top->places.count > 1) {

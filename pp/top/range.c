@@ -9,7 +9,7 @@
 #define LONGEST_WRITING_TIME (5 * OP_SECOND)
 #define RETRY_TIME (500 * OP_MILLISECOND)
 
-/* A window without samples is not stored. One that is long overdue is taken to be such a one. */
+/* A window without samples is not stored. So a window that is long overdue is taken to be empty. */
 static void add_silence(struct op_top_range *range, const struct op_run *run)
 {
 	uint64_t due = op_clock_ns(CLOCK_REALTIME) - LONGEST_WRITING_TIME;

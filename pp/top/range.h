@@ -27,7 +27,7 @@ struct op_top_range {
 int op_top_range_init(struct op_top_range *range, const struct op_query *query, uint64_t span_ns,
 		      struct op_error *err);
 
-/* Reads it again. Returns 1 if another time is now shown, 0 if not, and -1 on failure. */
+/* Checks for new windows. Returns 1 if the shown time has changed, 0 if not, and -1 on failure. */
 int op_top_range_update(struct op_top_range *range, const struct op_query *query,
 			struct op_error *err);
 

@@ -1,4 +1,4 @@
-/* Finds the very file that a process mapped. Its path alone may lead to another one by now. */
+/* Finds the file that a process mapped. By now its path may lead to a different file. */
 #ifndef DAEMON_HOST_LIVE_LOCATE_H
 #define DAEMON_HOST_LIVE_LOCATE_H
 

@@ -44,7 +44,10 @@ static bool parse_line(const char *root, char *line, struct op_host_module *modu
 	snprintf(module->name, sizeof(module->name), "%s", fields[NAME]);
 	module->generation = read_generation(root, module->name);
 
-	/* It leaves sysfs, which sends its last uevent, just before it leaves the list. */
+	/*
+	 * An unloading module leaves sysfs, and sends its last uevent, just before it leaves this
+	 * list.
+	 */
 	bool has_gone = !module->generation && strcmp(fields[STATE], "Unloading") == 0;
 
 	return module->base && module->size && !has_gone;

@@ -39,7 +39,10 @@ size_t op_read_spans(int32_t tid, const struct op_memory_span *spans, size_t cou
 	return (size_t)OP_MAX(process_vm_readv(tid, &local, 1, remote, count, 0), 0);
 }
 
-/* The stack ends somewhere in the range. Only with one piece for each page is a part returned. */
+/*
+ * The stack may end within the range. process_vm_readv returns only whole spans, so use one for
+ * each page.
+ */
 size_t op_read_pages(int32_t tid, uint64_t address, void *bytes, size_t size)
 {
 	enum { PAGE = 4096, MOST_PAGES = 17 };
@@ -54,7 +57,10 @@ size_t op_read_pages(int32_t tid, uint64_t address, void *bytes, size_t size)
 	return op_read_spans(tid, pages, count, bytes);
 }
 
-/* glibc tells the kernel of a list in each thread's struct pthread, for its robust mutexes. */
+/*
+ * glibc registers a robust futex list that lies in each thread's struct pthread. Its address gives
+ * us the struct's.
+ */
 uint64_t op_find_thread_pointer(int32_t tid)
 {
 #ifdef __x86_64__

@@ -7,7 +7,7 @@
 /* The kernel's own counts, from /proc/PID/task/TID/schedstat. */
 struct op_schedstat {
 	uint64_t running_ns;
-	uint64_t runnable_ns; /* without the time that it has been runnable for just now */
+	uint64_t runnable_ns; /* does not include its current wait in a run queue */
 	uint64_t serial; /* one more than the number of times that it has been given a CPU */
 };
 

@@ -14,7 +14,7 @@ struct op_live_image *op_image_table_get(struct op_image_table *table,
 					 const struct op_mapping_record *mapping,
 					 const struct op_image_user *user, uint64_t time);
 
-/* Queues an image that the caller has made for op_live_image_open_early. */
+/* Has op_live_image_open_early run on the opener thread, for an image that the caller has made. */
 void op_image_table_open_early(struct op_image_table *table, struct op_live_image *image,
 			       const struct op_image_user *user);
 
@@ -22,7 +22,7 @@ void op_image_table_open_early(struct op_image_table *table, struct op_live_imag
 void op_image_table_begin_scan(struct op_image_table *table);
 void op_image_table_end_scan(struct op_image_table *table);
 
-/* Lets go of images that nothing maps. An open file would keep its file system busy. */
+/* Releases images that nothing maps, since an open file keeps its file system busy. */
 void op_image_table_sweep(struct op_image_table *table, uint64_t now);
 
 #endif

@@ -17,12 +17,12 @@
 
 /* To keep an image is to identify it and to save its symbols in the image store. */
 enum op_keep_state {
-	OP_KEEP_WANTED, /* the next window to have a sample in it asks for that */
+	OP_KEEP_WANTED, /* the next window with a sample in it will request it */
 	OP_KEEP_QUEUED,
 	OP_KEEP_DONE, /* or not possible */
 };
 
-/* How far it is known whether the image is the runtime of a script language. */
+/* The progress of finding out whether the image is the runtime of a script language. */
 enum op_probe_state { OP_PROBE_UNDECIDED, OP_PROBE_NOT_WANTED, OP_PROBE_RUNNING, OP_PROBE_DONE };
 
 /* The draining thread, and the threads that walk stacks for it on a large machine. */
@@ -57,7 +57,10 @@ struct op_live_image {
 		atomic_bool has_ended; /* its process has exited */
 	} jit;
 
-	/* Each for the walker with that number alone. NULL until a stack goes through the image. */
+	/*
+	 * Each walker uses only its own element, which is NULL until a stack goes through the
+	 * image.
+	 */
 	struct op_unwind_slot *unwind_tables[OP_MOST_WALKERS];
 
 	/* For the draining thread alone. */
@@ -101,7 +104,7 @@ void op_live_images_list_pinned(struct op_string_pool *ids);
 void op_live_image_hold_file(struct op_live_image *image, int fd);
 void op_live_image_drop_file(struct op_live_image *image);
 
-/* The next two can block for ever, so they belong in an errand. */
+/* The next two can block for ever, so call them in an errand. */
 
 /* Finds the image's files and holds on to them, in case it gets a sample. */
 void op_live_image_open_early(struct op_live_image *image, const struct op_host *host,

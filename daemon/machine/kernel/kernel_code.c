@@ -161,7 +161,7 @@ static const struct op_mapping *find_module(struct op_kernel_code *code, uint64_
 	return now ?: before;
 }
 
-/* NULL if no code is known there, and a mapping without an image if a function was there. */
+/* Returns NULL if no code is known there. A mapping without an image is an unloaded function. */
 static const struct op_mapping *find_listed(struct op_kernel_code *code, uint64_t address,
 					    uint64_t time)
 {

@@ -20,10 +20,13 @@ struct op_kernel_code {
 	struct op_mapping text;
 	struct op_live_image *other; /* for addresses in no known code */
 
-	/* BPF programs and trampolines that records tell of. One that has gone has no image. */
+	/*
+	 * The BPF programs and trampolines that records have announced. An unloaded one has no
+	 * image.
+	 */
 	struct op_address_space *functions;
 
-	/* Older ones, which only kallsyms lists, and without their sizes. */
+	/* Those that predate the recording. Only kallsyms lists them, and it gives no sizes. */
 	struct op_address_space *sizeless_functions;
 	bool should_read_kallsyms; /* at the next address that is in no known code */
 	struct op_kallsyms_lookup *kallsyms; /* while it is being read */
@@ -57,8 +60,8 @@ void op_kernel_code_expect_unlisted(struct op_kernel_code *code);
 void op_kernel_code_forget_functions(struct op_kernel_code *code);
 
 /*
- * False if only kallsyms could place the address, and it has not been read yet. It is slow, so it
- * is read only now, on the lookup thread. Ask again when that is done.
+ * Returns false if the address needs kallsyms, which has not been read yet. That is slow, so it
+ * starts only now, on the lookup thread. Ask again when the lookup is done.
  */
 bool op_kernel_code_can_find(struct op_kernel_code *code, struct op_lookup_thread *lookups,
 			     uint64_t address, uint64_t time);

@@ -1,4 +1,4 @@
-/* What makes each JIT runtime write down the names of its code. */
+/* Tells the user how to make each JIT runtime write out the names of its code. */
 #ifndef DAEMON_MACHINE_TASKS_JIT_ADVICE_H
 #define DAEMON_MACHINE_TASKS_JIT_ADVICE_H
 

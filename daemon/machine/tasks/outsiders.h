@@ -1,4 +1,4 @@
-/* Tells the target's records from other programs', for a source that watches whole CPUs. */
+/* Separates the target's records from those of other programs, if the source watches whole CPUs. */
 #ifndef DAEMON_MACHINE_TASKS_OUTSIDERS_H
 #define DAEMON_MACHINE_TASKS_OUTSIDERS_H
 

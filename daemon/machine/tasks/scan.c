@@ -183,7 +183,9 @@ bool op_rescan_is_done(const struct op_rescan *rescan)
 	return rescan->lookup.is_done;
 }
 
-/* Records of theirs may still come, and must be known as the target's. What they ran is not sure.
+/*
+ * Tasks that the scan did not find have ended. Keep them, since their records may still come and
+ * must be recognized as the target's. Their mappings are no longer certain.
  */
 static void keep_ended_tasks(struct op_tasks *tasks)
 {

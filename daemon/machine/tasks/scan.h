@@ -1,4 +1,4 @@
-/* Learns about processes from the host, where no records tell of them. */
+/* Reads processes from the host, when there are no records of them. */
 #ifndef DAEMON_MACHINE_TASKS_SCAN_H
 #define DAEMON_MACHINE_TASKS_SCAN_H
 
@@ -9,7 +9,9 @@ enum op_scan_reason {
 	/* No sample is older than the scan. */
 	OP_SCAN_AT_START,
 
-	/* Older samples are still to come, and must not be named by what has changed since. */
+	/*
+	 * Samples from before the scan are still to come, and must not be placed in newer mappings.
+	 */
 	OP_SCAN_AFTER_GAP,
 };
 

@@ -15,7 +15,7 @@ struct op_split_files {
 	OP_VECTOR(struct op_split_file) packages;
 	OP_VECTOR(struct op_split_file) single_units;
 	char *directory; /* that of the file with the skeletons, or NULL */
-	char *problem; /* why the first unusable file is so, or NULL */
+	char *problem; /* what is wrong with the first unusable file, or NULL */
 };
 
 /* Returns NAME.dwp for NAME and for NAME.debug. The caller frees it. */

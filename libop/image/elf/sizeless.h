@@ -20,7 +20,7 @@ struct op_sizeless_symbol {
 struct op_sizeless {
 	OP_VECTOR(struct op_sizeless_symbol) symbols;
 
-	/* What the symbol table has shown of itself so far. */
+	/* What has been seen in the symbol table so far. */
 	bool is_in_source_file;
 	bool has_static_functions;
 	bool has_compiled_code; /* by a symbol with a size, or by being linked dynamically */

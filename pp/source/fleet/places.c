@@ -14,7 +14,7 @@ struct function {
 	uint32_t symbol; /* plus one, once it is known */
 };
 
-/* A location is a function and those inlined into it. The key is a hash of their symbols. */
+/* A location is a function and the calls inlined into it. The key is a hash of their symbols. */
 struct known_location {
 	uint64_t key;
 	uint32_t location; /* plus one */

@@ -28,7 +28,9 @@ struct op_activity op_context_activity(const struct op_segment *segment,
 	return activity;
 }
 
-/* What it ran after its exec counts for more than its arguments as a copy of its parent. */
+/*
+ * A description from after the exec beats one inherited at the fork. Then one with arguments wins.
+ */
 static unsigned rank_of(struct op_cursor set)
 {
 	return 1 + 2 * !number_in(set, OP_KEY_IS_FORK) +

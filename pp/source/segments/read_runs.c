@@ -50,9 +50,8 @@ static uint64_t next_boundary(const struct op_run *run, uint64_t time)
 }
 
 /*
- * Windows begin and end on multiples of their length, except at the ends of the run. So at any
- * other time sampling began or ended there, and what lies beyond is only the collector's start or
- * stop.
+ * Windows begin and end on multiples of their length, except where sampling began or ended. Time
+ * beyond such an unaligned edge is the collector's start-up or shutdown, and is not counted.
  */
 static uint64_t silence_beside(const struct op_run *run, uint64_t edge, uint64_t from, uint64_t to)
 {
@@ -60,8 +59,8 @@ static uint64_t silence_beside(const struct op_run *run, uint64_t edge, uint64_t
 }
 
 /*
- * A window without samples is not stored. For a process that is a time in which it did not run. A
- * whole system always has samples, so there it is a time in which sampling was stopped.
+ * Windows without samples are not stored. For a process, such a silence means that it did not run.
+ * A whole system always has samples, so there it means that sampling was stopped.
  */
 static void add_silence(struct op_read_run *read, const struct op_run *run, uint64_t kept_from,
 			const struct op_spec *spec)
@@ -126,7 +125,10 @@ void op_finish_runs(struct op_provenance *provenance, uint32_t recording,
 		read->kind = op_spec_has_marks(spec) ? OP_RUN_OF_A_PART : kind_of(run, kept_from);
 		read->has_failed = has_notice(run, OP_COMMAND_FAILED);
 
-		/* Its times are only those of its files. */
+		/*
+		 * A foreign session's times are only the mtimes of its files, so its length is
+		 * unknown.
+		 */
 		if (session->format->foreign_writer)
 			read->length_ns = 0;
 		else if (run->window_ns && !op_spec_has_marks(spec) &&

@@ -15,7 +15,7 @@ struct op_mapped_stack {
 	uint64_t time;
 };
 
-/* Returns whether the segment has any. */
+/* Records the segment's script images in the provenance, and returns whether it has any. */
 static bool note_script_images(const struct op_segment_map *map)
 {
 	struct op_words *known = &map->profile->provenance.script_images;
@@ -29,7 +29,7 @@ static bool note_script_images(const struct op_segment_map *map)
 	return has_scripts;
 }
 
-/* They name JIT code in every view. */
+/* VM frames name JIT code, so every view needs the stacks of such a segment. */
 static bool has_vm_frames(const struct op_segment *segment)
 {
 	op_each (image, &segment->images) {

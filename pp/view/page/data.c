@@ -35,7 +35,10 @@ struct node {
 	bool is_inlined;
 };
 
-/* All that is known of a sample but its time. It recurs in many slices, and so is stored once. */
+/*
+ * A subject is everything about a sample except its time. It recurs in many slices, so it is stored
+ * once.
+ */
 struct subject_key {
 	uint32_t node;
 	uint32_t column;

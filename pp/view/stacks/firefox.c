@@ -88,10 +88,9 @@ static uint64_t share_of(uint64_t amount, uint64_t part, uint64_t whole)
 }
 
 /*
- * The entries divide the step by their weights, and each is a sample at the start of its part. The
- * viewer changes colour halfway between two samples, so one without weight ends each colour.
- *
- * CPU use is spread evenly over the step. On the running entries alone it would look like a burst.
+ * Divides the step among its entries by weight, and puts a sample at the start of each part. The
+ * viewer changes colour halfway between two samples, so a sample of weight 0 marks the end of each
+ * colour. CPU use is spread evenly over the step, since it would otherwise look like a burst.
  */
 static void add_step(const struct writer *writer, struct samples *samples,
 		     struct op_step_entries entries)

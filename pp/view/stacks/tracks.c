@@ -5,7 +5,10 @@
 #include "pp/model/columns.h"
 #include "pp/model/labels.h"
 
-/* For each event. Further threads share a track by their pool, and further pools one more. */
+/*
+ * These limits apply to each event. Further threads get a track for each pool, and further pools
+ * share one.
+ */
 enum { MOST_OWN_TRACKS = 200, MOST_TRACKS = 300 };
 
 /* Without ids in the recording, a program's threads that have one name count as one. */

@@ -16,8 +16,9 @@ static char *name_of(const struct op_sheet *sheet, uint64_t symbol)
 }
 
 /*
- * Looks at where the spot's samples leave the user's own code. Returns the function that most of
- * them leave, or the one that they enter, or NULL if there is no such other function.
+ * Finds where most of these samples leave the user's own code. Returns the own function that makes
+ * the call, or with is_callee the function that it calls. Returns NULL if there is no such other
+ * function.
  */
 static char *main_crossing(struct op_sheet *sheet, const struct op_ranked *hot, bool is_callee)
 {

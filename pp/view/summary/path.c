@@ -108,8 +108,8 @@ static size_t first_own_step(const struct path *path)
 }
 
 /*
- * Frames with about the same share are on one line. New lines begin at the largest drops, but what
- * only leads to the user's own code gets none.
+ * Frames with about the same share stay on one line, and lines break at the largest drops in share.
+ * The frames that only lead to the user's own code get no line of their own.
  */
 static void break_into_lines(struct path *path, uint64_t total)
 {

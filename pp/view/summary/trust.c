@@ -52,7 +52,7 @@ static char *describe_rest(const struct op_sheet *sheet, uint64_t lacking, const
 	return op_format("%g%% %s", floor(10 * percent) / 10, what);
 }
 
-/* At 95%, for a share of one half, which is the least exact. */
+/* The 95% confidence interval of a share of one half, where it is widest. */
 static char *describe_precision(uint64_t samples)
 {
 	double points = 98 / sqrt((double)(samples ?: 1));

@@ -64,7 +64,9 @@ static uint32_t chain_of(struct list *list, size_t first, size_t end, bool is_tr
 	return op_string_pool_add(&list->strings, chain);
 }
 
-/* The kernel's frames say little once the reason is known, so they show only if they are all. */
+/*
+ * Kernel frames add little once the reason is known, so show them only if there are no user frames.
+ */
 static size_t end_of_shown_frames(const struct list *list, size_t end)
 {
 	size_t user_frames = 0;
