@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "libutil/cursor.h"
 #include "libutil/vector.h"
 
 struct op_buffer {
@@ -15,6 +16,12 @@ void op_buffer_deinit(struct op_buffer *buffer);
 
 void op_buffer_append(struct op_buffer *buffer, const void *bytes, size_t size);
 void op_buffer_printf(struct op_buffer *buffer, const char *format, ...) OP_PRINTF(2);
+
+/* Returns a cursor over the content, valid until the buffer changes. */
+static inline struct op_cursor op_buffer_cursor(const struct op_buffer *buffer)
+{
+	return op_cursor_over(buffer->items, buffer->count);
+}
 
 /* Returns the content as a NUL-terminated string, valid until the buffer changes. */
 char *op_buffer_text(struct op_buffer *buffer);

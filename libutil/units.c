@@ -119,6 +119,13 @@ int op_parse_time(const char *text, uint64_t *ns, struct op_error *err)
 	return 0;
 }
 
+int op_parse_duration(const char *text, uint64_t *ns, struct op_error *err)
+{
+	if (op_parse_time(text, ns, err) < 0)
+		return -1;
+	return *ns ? 0 : op_fail(err, "it must be longer than 0");
+}
+
 int op_parse_size(const char *text, uint64_t *bytes, struct op_error *err)
 {
 	if (parse_quantity(text, size_units, bytes) < 0)

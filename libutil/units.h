@@ -47,6 +47,9 @@ int op_parse_percent_up_to(const char *text, unsigned most, double *percent, str
 /* "500ms", "1.5s", "10m", "1h30m", "7 days". A bare number is seconds. */
 int op_parse_time(const char *text, uint64_t *ns, struct op_error *err);
 
+/* The same, but it refuses a time of 0. */
+int op_parse_duration(const char *text, uint64_t *ns, struct op_error *err);
+
 /* "64K", "200M", "1G", in powers of 1024. A bare number is bytes. */
 int op_parse_size(const char *text, uint64_t *bytes, struct op_error *err);
 

@@ -158,9 +158,7 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	case DELAY:
 		return op_parse_time(value, &request->delay_ns, err);
 	case DURATION:
-		if (op_parse_time(value, &request->duration_ns, err) < 0)
-			return -1;
-		return request->duration_ns ? 0 : op_fail(err, "it must be longer than 0");
+		return op_parse_duration(value, &request->duration_ns, err);
 	case SEPARATE_CPU:
 		options->separate_cpu = true;
 		return 0;

@@ -107,9 +107,7 @@ static int handle_recording_option(struct op_recording_request *request, int id,
 	case DELAY:
 		return op_parse_time(value, &request->delay_ns, err);
 	case DURATION:
-		if (op_parse_time(value, &request->duration_ns, err) < 0)
-			return -1;
-		return request->duration_ns ? 0 : op_fail(err, "it must be longer than 0");
+		return op_parse_duration(value, &request->duration_ns, err);
 	case SEPARATE_THREAD:
 		request->settings.separation |= OP_SEPARATE_THREAD;
 		return 0;

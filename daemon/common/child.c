@@ -5,9 +5,10 @@
 #include <sys/wait.h>
 
 #include "libutil/file.h"
+#include "libutil/program.h"
 #include "libutil/units.h"
 
-enum { CANNOT_RUN = 126, NOT_FOUND = 127, KILLED_BY_SIGNAL = 128 };
+enum { KILLED_BY_SIGNAL = 128 };
 
 __attribute__((noreturn)) static void wait_and_exec(int gate, char **argv)
 {
@@ -15,13 +16,13 @@ __attribute__((noreturn)) static void wait_and_exec(int gate, char **argv)
 
 	/* If the parent fails or is killed, this reads the end of the file, and nothing runs. */
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
-		_exit(CANNOT_RUN);
+		_exit(OP_STATUS_NOT_EXECUTABLE);
 	execvp(argv[0], argv);
 
 	int code = errno;
 
 	send(gate, &code, sizeof(code), MSG_NOSIGNAL);
-	_exit(code == ENOENT ? NOT_FOUND : CANNOT_RUN);
+	_exit(code == ENOENT ? OP_STATUS_NOT_FOUND : OP_STATUS_NOT_EXECUTABLE);
 }
 
 int op_child_fork(struct op_child *child, const struct op_words *command, struct op_error *err)

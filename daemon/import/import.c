@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "daemon/collect/pipeline.h"
+#include "daemon/common/next_command.h"
 #include "daemon/import/recorded_host.h"
 #include "daemon/store/keep_kernel.h"
 #include "daemon/store/recorder.h"
@@ -128,10 +129,7 @@ static void replay(struct import *import)
 static void print_summary(const struct import *import)
 {
 	struct op_ledger ledger = ledger_of(import);
-	const char *directory = import->request->session_dir;
-	auto_free char *option = op_format("--session-dir=%s", directory ?: "");
-	const char *next[] = { "opreport", "--summary", option };
-	auto_free char *next_line = op_shell_line(next, directory ? 3 : 2);
+	auto_free char *next_line = op_next_command(import->request->session_dir);
 	auto_words struct op_words losses = { 0 };
 
 	op_describe_losses(&ledger, &losses);

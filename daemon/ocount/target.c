@@ -43,14 +43,12 @@ static int resolve_cpus(struct op_cpu_list *cpus, struct op_error *err)
 static int resolve_tasks(struct op_pids *tasks, bool are_processes, struct op_error *err)
 {
 	op_each (task, tasks) {
-		auto_free char *name = op_format("%d", *task);
-
 		if (!op_proc_is_alive("", *task, are_processes))
 			return op_fail(err, "%s %d is not running; check the id",
 				       are_processes ? "process" : "thread", *task);
 		/* Replace a thread id with the id of its process. */
 		if (are_processes)
-			*task = (int32_t)op_proc_status_number("", name, "Tgid", 10) ?: *task;
+			*task = op_proc_process_of("", *task) ?: *task;
 	}
 	tasks->count = sort_without_repeats(tasks->items, tasks->count);
 	return 0;

@@ -1,5 +1,6 @@
 #include "daemon/operf/outcome.h"
 
+#include "daemon/common/next_command.h"
 #include "daemon/host/live/proc.h"
 #include "libop/session/read/diagnosis.h"
 #include "libutil/log.h"
@@ -43,9 +44,7 @@ void op_print_outcome(const struct op_recording_request *request, const struct o
 		op_log("%s", *loss);
 
 	auto_free char *event_text = op_words_join(&events, ", ");
-	auto_free char *option = op_format("--session-dir=%s", request->session_dir ?: "");
-	const char *next[] = { "opreport", "--summary", option };
-	auto_free char *next_line = op_shell_line(next, request->session_dir ? 3 : 2);
+	auto_free char *next_line = op_next_command(request->session_dir);
 
 	if (ledger->counts[OP_STORED]) {
 		op_log("recorded %s (%s) in %s; next: %s",

@@ -76,9 +76,7 @@ static int open_directory(struct recording *recording, struct op_error *err)
 /* If a thread id was given, its whole process is profiled. */
 static pid_t process_of(int32_t id)
 {
-	auto_free char *name = op_format("%d", id);
-
-	return (pid_t)op_proc_status_number("", name, "Tgid", 10) ?: id;
+	return op_proc_process_of("", id) ?: id;
 }
 
 static struct op_target choose_target(struct recording *recording)

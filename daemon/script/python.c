@@ -132,7 +132,7 @@ static uint32_t take_line_change(struct op_cursor *entry)
 static uint32_t line_in_locations(const struct op_line_table *table, uint32_t position)
 {
 	enum { IS_FIRST = 0x80, ONE_LINE = 10, NO_COLUMNS = 13, NO_LOCATION = 15, CODE_UNIT = 2 };
-	struct op_cursor rest = op_cursor_over(table->entries.items, table->entries.count);
+	struct op_cursor rest = op_buffer_cursor(&table->entries);
 	uint32_t line = table->first_line;
 	uint64_t end = 0;
 

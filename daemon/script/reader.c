@@ -161,8 +161,7 @@ void op_read_script_functions(const struct op_script_target *target,
 	if (!run_errand(reading, read_functions))
 		return;
 
-	struct op_cursor rest =
-		op_cursor_over(reading->definitions.items, reading->definitions.count);
+	struct op_cursor rest = op_buffer_cursor(&reading->definitions);
 	uint64_t now = target->host->now(target->host);
 
 	while (rest.left) {

@@ -20,7 +20,7 @@ struct matches {
 	OP_VECTOR_FIELDS(struct match);
 };
 
-bool op_addresses_contain(const struct op_addresses *addresses, unsigned long address)
+bool op_site_addresses_contain(const struct op_site_addresses *addresses, unsigned long address)
 {
 	op_each (known, addresses) {
 		if (*known == address)
@@ -44,14 +44,14 @@ static const char *file_of(const struct match *match)
 	return op_base_name(match->image->file->path);
 }
 
-static void add_address(struct op_addresses *addresses, const struct match *match)
+static void add_address(struct op_site_addresses *addresses, const struct match *match)
 {
-	if (!op_addresses_contain(addresses, address_of(match)))
+	if (!op_site_addresses_contain(addresses, address_of(match)))
 		op_vector_push(addresses, address_of(match));
 }
 
 void op_look_up_symbol(const struct op_loaded_files *loaded, const char *symbol,
-		       struct op_addresses *found)
+		       struct op_site_addresses *found)
 {
 	op_each (image, loaded) {
 		op_each (function, &image->file->functions) {
@@ -129,11 +129,11 @@ static char *describe(const struct op_loaded_files *loaded, const struct match *
 static void refuse_ambiguous(const struct op_loaded_files *loaded, const char *name,
 			     const struct matches *matches, struct op_error *err)
 {
-	auto_vector struct op_addresses shown = { 0 };
+	auto_vector struct op_site_addresses shown = { 0 };
 
 	op_error_set(err, 0, "the trigger \"%s\" is ambiguous. It could be", name);
 	op_each (match, matches) {
-		if (op_addresses_contain(&shown, address_of(match)))
+		if (op_site_addresses_contain(&shown, address_of(match)))
 			continue;
 		if (shown.count == CHOICES_SHOWN) {
 			op_error_append(err, ", or others");
@@ -182,8 +182,8 @@ static void choose(const struct op_loaded_files *loaded, struct matches *rest,
 }
 
 enum op_lookup_result op_look_up_function(const struct op_loaded_files *loaded, const char *name,
-					  struct op_addresses *found, struct op_notices *notices,
-					  struct op_error *err)
+					  struct op_site_addresses *found,
+					  struct op_notices *notices, struct op_error *err)
 {
 	auto_vector struct matches others = { 0 };
 	auto_vector struct matches chosen = { 0 };

@@ -98,7 +98,7 @@ static bool ends_region(struct op_region *region, const struct op_sites *sites,
 	unsigned long address = op_arch_pc(registers);
 	unsigned long sp = registers->words[op_arch.sp];
 	unsigned long buffer = registers->words[op_arch.first_argument];
-	bool is_inner_buffer = op_addresses_contain(&region->inner_jump_buffers, buffer);
+	bool is_inner_buffer = op_site_addresses_contain(&region->inner_jump_buffers, buffer);
 
 	if (address == region->return_address && sp == region->entry_sp + op_arch.call_push)
 		return true;

@@ -14,7 +14,7 @@ struct op_region {
 	/* For a region that lasts until its function returns. */
 	unsigned long entry_sp;
 	unsigned long return_address;
-	struct op_addresses inner_jump_buffers;
+	struct op_site_addresses inner_jump_buffers;
 };
 
 /* Sets the breakpoints that the current phase needs. After a failure, the others are still set. */

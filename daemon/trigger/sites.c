@@ -89,7 +89,7 @@ void op_sites_copy(struct op_sites *copy, const struct op_sites *sites)
 {
 	*copy = *sites;
 	for (enum op_site_kind kind = 0; kind < OP_SITE_KINDS; kind++) {
-		copy->of_kind[kind] = (struct op_addresses){ 0 };
+		copy->of_kind[kind] = (struct op_site_addresses){ 0 };
 		op_each (address, &sites->of_kind[kind])
 			op_vector_push(&copy->of_kind[kind], *address);
 	}

@@ -17,7 +17,7 @@ enum op_site_kind {
 };
 
 struct op_sites {
-	struct op_addresses of_kind[OP_SITE_KINDS];
+	struct op_site_addresses of_kind[OP_SITE_KINDS];
 	bool is_inside_function[OP_SITE_KINDS];
 	bool until_return; /* the start and the stop are one function */
 	const char *program; /* its path */
@@ -42,7 +42,7 @@ void op_sites_deinit(struct op_sites *sites);
 static inline bool op_sites_have(const struct op_sites *sites, enum op_site_kind kind,
 				 unsigned long address)
 {
-	return op_addresses_contain(&sites->of_kind[kind], address);
+	return op_site_addresses_contain(&sites->of_kind[kind], address);
 }
 
 #endif

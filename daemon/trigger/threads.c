@@ -38,7 +38,7 @@ static bool is_in_region(const struct op_traced_thread *thread)
 
 static void update_measuring(struct op_traced_threads *threads, struct op_traced_thread *thread)
 {
-	measure(threads, thread, is_in_region(thread) || thread->is_employed);
+	measure(threads, thread, is_in_region(thread) || thread->follows_leader);
 }
 
 static void begin_watching(struct op_traced_threads *threads, struct op_traced_thread *thread)
@@ -115,29 +115,28 @@ static enum op_phase next_phase(const struct op_traced_threads *threads, enum op
 	return threads->context.triggers->start ? OP_BEFORE_REGION : inherited;
 }
 
-static void inherit_employer(struct op_traced_thread *child, struct op_traced_thread *parent)
+static void inherit_leader(struct op_traced_thread *child, struct op_traced_thread *parent)
 {
-	bool starts_employing = !parent->is_employed && is_in_region(parent);
+	bool becomes_leader = !parent->follows_leader && is_in_region(parent);
 
-	parent->has_employees |= starts_employing;
-	child->employer = starts_employing ? parent->number : parent->employer;
-	child->is_employed = starts_employing || parent->is_employed;
+	parent->has_followers |= becomes_leader;
+	child->leader = becomes_leader ? parent->number : parent->leader;
+	child->follows_leader = becomes_leader || parent->follows_leader;
 }
 
 void op_traced_thread_adopt(struct op_traced_threads *threads, struct op_traced_thread *child,
 			    struct op_traced_thread *parent, bool shares_memory)
 {
-	auto_free char *name = op_format("%d", child->tid);
 	struct op_error err;
 
-	child->pid = (pid_t)op_proc_status_number("", name, "Tgid", 10);
+	child->pid = op_proc_process_of("", child->tid);
 	child->region.phase = next_phase(threads, parent ? parent->region.phase : OP_IN_REGION);
 	threads->outcome.threads++;
 	child->space = parent && shares_memory ? parent->space : op_traced_space_create();
 	if (!parent)
 		return;
 	if (threads->context.triggers->start && child->pid == parent->pid)
-		inherit_employer(child, parent);
+		inherit_leader(child, parent);
 	if (shares_memory)
 		child->space->references++;
 	else if (op_traced_space_fork(child->space, child->tid, parent->space, &err) < 0)
@@ -192,13 +191,13 @@ static void follow_loader(struct op_traced_threads *threads, struct op_traced_th
 	threads->is_set_up = true;
 }
 
-static void switch_employees(struct op_traced_threads *threads,
-			     const struct op_traced_thread *employer)
+static void switch_followers(struct op_traced_threads *threads,
+			     const struct op_traced_thread *leader)
 {
 	op_each (entry, &threads->table) {
-		if (entry->thread->employer != employer->number)
+		if (entry->thread->leader != leader->number)
 			continue;
-		entry->thread->is_employed = is_in_region(employer);
+		entry->thread->follows_leader = is_in_region(leader);
 		update_measuring(threads, entry->thread);
 	}
 }
@@ -223,8 +222,8 @@ static void follow_region(struct op_traced_threads *threads, struct op_traced_th
 	if (is_inside && !op_words_contain(&outcome->programs, program))
 		op_words_add(&outcome->programs, program);
 	update_measuring(threads, thread);
-	if (thread->has_employees)
-		switch_employees(threads, thread);
+	if (thread->has_followers)
+		switch_followers(threads, thread);
 }
 
 void op_traced_thread_hit(struct op_traced_threads *threads, struct op_traced_thread *thread,

@@ -18,12 +18,13 @@ struct op_traced_thread {
 	uint64_t number; /* unlike the tid, it is never used again */
 
 	/*
-	 * A thread that is started inside a region is measured whenever the region's thread is.
-	 * This is the number of that thread, which may be a more distant ancestor, or 0.
+	 * A thread that is started inside another's region follows that thread, its leader: it is
+	 * measured whenever the leader is in the region. Its own children inherit the leader. This
+	 * is the leader's number, or 0.
 	 */
-	uint64_t employer;
-	bool is_employed; /* the leader is in its region now, or ended there */
-	bool has_employees;
+	uint64_t leader;
+	bool follows_leader; /* the leader is in its region now, or ended there */
+	bool has_followers;
 
 	bool is_measured;
 	bool was_measured;

@@ -41,7 +41,7 @@ bool op_vm_code_read(struct op_facts *facts, struct op_vm_code *code, uint64_t s
 struct op_text op_vm_code_text(const struct op_vm_code *code)
 {
 	struct op_text text = { .arch = &op_unwind_arch_x86_64,
-				.whole = op_cursor_over(code->bytes.items, code->bytes.count),
+				.whole = op_buffer_cursor(&code->bytes),
 				.whole_address = code->start };
 
 	op_text_allow_effort(&text);

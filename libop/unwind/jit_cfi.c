@@ -209,8 +209,7 @@ struct op_unwind_table *op_jit_cfi_find(struct op_jit_cfi *cfi, uint64_t address
 
 	if (!shared->table && cfi->size < 2 * LARGEST_SIZE) {
 		shared->table = op_unwind_table_of_jit_code(
-			cfi->arch, op_cursor_over(shared->eh_frame.items, shared->eh_frame.count),
-			shared->code_size);
+			cfi->arch, op_buffer_cursor(&shared->eh_frame), shared->code_size);
 		cfi->size += TABLE_SIZE + shared->eh_frame.count;
 	}
 	*start = code->start;

@@ -235,7 +235,7 @@ struct op_cursor op_unwind_table_expression(const struct op_unwind_table *table,
 					    const struct op_rule *rule)
 {
 	const struct op_buffer *section = &table->sources.cfi[rule->base].section.bytes;
-	struct op_cursor bytes = op_cursor_over(section->items, section->count);
+	struct op_cursor bytes = op_buffer_cursor(section);
 
 	op_cursor_take(&bytes, (uint32_t)rule->value);
 	return op_cursor_bytes(&bytes);

@@ -13,8 +13,8 @@ static int compare_owners(const struct op_location *a, const struct op_location 
 static int compare_spots(const void *left, const void *right, void *context)
 {
 	const struct op_location *locations = context;
-	const struct op_spot *a = left;
-	const struct op_spot *b = right;
+	const struct op_sampled_address *a = left;
+	const struct op_sampled_address *b = right;
 
 	return compare_owners(&locations[a->location], &locations[b->location]) ?:
 		       OP_COMPARE(a->address, b->address);
@@ -50,9 +50,9 @@ static size_t find_spots(struct op_bodies *bodies, const struct op_profile *prof
 			continue;
 		op_amount_add(&amounts[column], sample->amount);
 		if (!is_sampled[location])
-			bodies->spots[count++] =
-				(struct op_spot){ profile->locations.items[location].address,
-						  location, amounts };
+			bodies->spots[count++] = (struct op_sampled_address){
+				profile->locations.items[location].address, location, amounts
+			};
 		is_sampled[location] = true;
 	}
 	qsort_r(bodies->spots, count, sizeof(*bodies->spots), compare_spots,
@@ -74,7 +74,8 @@ void op_bodies_build(struct op_bodies *bodies, const struct op_profile *profile)
 
 	size_t count = find_spots(bodies, profile);
 
-	for (struct op_spot *spot = bodies->spots; spot < bodies->spots + count; spot++) {
+	for (struct op_sampled_address *spot = bodies->spots; spot < bodies->spots + count;
+	     spot++) {
 		const struct op_location *location = &locations[spot->location];
 
 		if (!bodies->count || compare_owners(location, &locations[spot[-1].location]) != 0)

@@ -5,7 +5,7 @@
 #include "pp/model/profile.h"
 
 /* A spot is an address that has samples. */
-struct op_spot {
+struct op_sampled_address {
 	uint64_t address;
 	uint32_t location;
 	struct op_amount *amounts; /* by column */
@@ -16,13 +16,13 @@ struct op_body {
 	uint32_t symbol;
 	uint32_t load; /* in JIT code, its locations' variant */
 	struct op_amount *amounts;
-	OP_VECTOR(struct op_spot) spots; /* by address; borrowed */
+	OP_VECTOR(struct op_sampled_address) spots; /* by address; borrowed */
 };
 
 /* Bodies are sorted by image, with the hottest image first, and its hottest body first. */
 struct op_bodies {
 	OP_VECTOR_FIELDS(struct op_body);
-	struct op_spot *spots;
+	struct op_sampled_address *spots;
 	struct op_amount *storage;
 };
 

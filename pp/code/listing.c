@@ -214,11 +214,12 @@ static bool read_code(struct op_lister *lister, uint64_t address, uint64_t size,
 }
 
 /* Lists the whole function. Returns the first spot that lies beyond what could be listed. */
-static const struct op_spot *list_whole(struct op_lister *lister, const struct op_body *body,
-					uint64_t size, struct op_disassembly *listing)
+static const struct op_sampled_address *list_whole(struct op_lister *lister,
+						   const struct op_body *body, uint64_t size,
+						   struct op_disassembly *listing)
 {
-	const struct op_spot *spot = body->spots.items;
-	const struct op_spot *end = spot + body->spots.count;
+	const struct op_sampled_address *spot = body->spots.items;
+	const struct op_sampled_address *end = spot + body->spots.count;
 
 	if (!size || !read_code(lister, listing->address, size, listing))
 		return spot;
@@ -239,7 +240,7 @@ static const struct op_spot *list_whole(struct op_lister *lister, const struct o
 }
 
 /* Lists only the sampled instruction, since the starts of those around it are unknown. */
-static void list_spot(struct op_lister *lister, const struct op_spot *spot,
+static void list_spot(struct op_lister *lister, const struct op_sampled_address *spot,
 		      struct op_disassembly *listing)
 {
 	bool has_code = read_code(lister, spot->address, LONGEST_INSTRUCTION, listing);
@@ -270,7 +271,7 @@ void op_lister_list(struct op_lister *lister, const struct op_body *body,
 
 	lister->targets.load = load;
 	listing->address = load ? load->start : symbol->address;
-	for (const struct op_spot *spot = list_whole(
+	for (const struct op_sampled_address *spot = list_whole(
 		     lister, body, load ? load->end - load->start : symbol->size, listing);
 	     spot < body->spots.items + body->spots.count; spot++)
 		list_spot(lister, spot, listing);

@@ -8,7 +8,7 @@ struct op_listed_instruction {
 	uint64_t address;
 	size_t text; /* an offset into the listing's text */
 	struct op_source_line line;
-	const struct op_spot *spots; /* more than one only if samples fell inside it */
+	const struct op_sampled_address *spots; /* more than one only if samples fell inside it */
 	size_t spot_count;
 };
 

@@ -36,7 +36,7 @@ void op_name_as_unknown(struct op_naming *naming, struct op_location *location)
 	struct op_symbol *symbol = intern_symbol(naming, &location->symbol, OP_SYMBOL_NONE, 0);
 
 	if (!symbol->name)
-		set_name(naming, symbol, naming->unknown_name ?: OP_NO_SYMBOL);
+		set_name(naming, symbol, naming->unknown_name ?: OP_NO_SYMBOL_NAME);
 }
 
 void op_name_after_image(struct op_naming *naming, struct op_location *location)

@@ -10,7 +10,7 @@
 #include "pp/names/source_map.h"
 #include "pp/query/finder.h"
 
-#define OP_NO_SYMBOL "(no symbol)"
+#define OP_NO_SYMBOL_NAME "(no symbol)"
 
 /* An open file. It is all zeros if none was found. */
 struct op_found_file {
@@ -42,7 +42,7 @@ struct op_naming {
 	uint64_t address_shift; /* from the symtab's addresses to those of the DWARF */
 	struct op_found_file dwarf;
 	struct op_found_file code;
-	const char *unknown_name; /* for code without a symbol; NULL means OP_NO_SYMBOL */
+	const char *unknown_name; /* for code without a symbol; NULL means OP_NO_SYMBOL_NAME */
 
 	/* These are used while locations are named. source_map is NULL if nothing gives lines. */
 	struct op_source_map *source_map;

@@ -288,7 +288,10 @@ static void sleep_about(uint64_t ns)
 
 	if (getrandom(&dice, sizeof(dice), 0) > 0)
 		ns -= dice % (ns / 4 + 1);
-	nanosleep(&(struct timespec){ (time_t)(ns / OP_SECOND), (long)(ns % OP_SECOND) }, NULL);
+
+	const struct timespec pause = op_ns_timespec(ns);
+
+	nanosleep(&pause, NULL);
 }
 
 static int follow(struct pusher *pusher, struct op_error *err)

@@ -22,7 +22,7 @@ static int read_progress(struct op_server *server, const char *condition,
 			  condition) < 0)
 		return -1;
 
-	struct op_cursor rows = op_cursor_over(reply.items, reply.count);
+	struct op_cursor rows = op_buffer_cursor(&reply);
 
 	while (rows.left) {
 		struct op_run_progress *run =

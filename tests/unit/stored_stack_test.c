@@ -66,7 +66,7 @@ static void check_samples(const char *name, const struct op_unwind_arch *arch)
 
 	assert_int_equal(op_read_file(AT_FDCWD, path, OP_MIB, &bytes), 0);
 
-	struct op_cursor samples = op_cursor_over(bytes.items, bytes.count);
+	struct op_cursor samples = op_buffer_cursor(&bytes);
 
 	for (size_t i = 0; i < OP_COUNT_OF(true_stacks); i++) {
 		const void *words =

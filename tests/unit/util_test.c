@@ -38,7 +38,7 @@ TEST(numbers_survive_encoding_and_a_short_buffer_fails)
 		op_buffer_put_signed(&buffer, values[i]);
 		op_buffer_put_varint(&buffer, (uint64_t)values[i]);
 
-		struct op_cursor whole = op_cursor_over(buffer.items, buffer.count);
+		struct op_cursor whole = op_buffer_cursor(&buffer);
 		struct op_cursor cut = op_cursor_over(buffer.items, buffer.count - 1);
 
 		assert_int_equal(op_cursor_signed(&whole), values[i]);

@@ -67,6 +67,13 @@ uint64_t op_proc_status_number(const char *root, const char *process, const char
 	return line ? strtoull(line + strlen(label), NULL, base) : 0;
 }
 
+int32_t op_proc_process_of(const char *root, int32_t tid)
+{
+	auto_free char *name = op_format("%d", tid);
+
+	return (int32_t)op_proc_status_number(root, name, "Tgid", 10);
+}
+
 /* The last number on a line of the status file, or fallback. */
 static int64_t last_number(const char *status, const char *label, int64_t fallback)
 {

@@ -21,6 +21,9 @@ bool op_proc_read_stat(const char *root, int32_t pid, int32_t tid, struct op_pro
 /* The first number of a line of /proc/PROCESS/status, or 0. process may be "self". */
 uint64_t op_proc_status_number(const char *root, const char *process, const char *field, int base);
 
+/* Returns the pid of the process that a thread belongs to, or 0 if the thread is gone. */
+int32_t op_proc_process_of(const char *root, int32_t tid);
+
 bool op_proc_read_identity(const char *root, int32_t pid, struct op_process_identity *identity);
 
 /* The numbered entries of /proc, or of /proc/PID/task. */

@@ -143,39 +143,39 @@ void op_perf_add_feature(struct op_perf_description *description, uint64_t featu
 			 struct op_cursor body)
 {
 	switch (feature) {
-	case OP_FEATURE_BUILD_IDS:
+	case OP_PERF_HEADER_BUILD_IDS:
 		add_build_ids(description, body);
 		break;
-	case OP_FEATURE_HOST:
+	case OP_PERF_HEADER_HOST:
 		set_string(&description->host, &body);
 		break;
-	case OP_FEATURE_KERNEL_RELEASE:
+	case OP_PERF_HEADER_KERNEL_RELEASE:
 		set_string(&description->kernel_release, &body);
 		break;
-	case OP_FEATURE_PERF_VERSION:
+	case OP_PERF_HEADER_PERF_VERSION:
 		set_string(&description->perf_version, &body);
 		break;
-	case OP_FEATURE_ARCHITECTURE:
+	case OP_PERF_HEADER_ARCHITECTURE:
 		set_string(&description->architecture, &body);
 		break;
-	case OP_FEATURE_CPU_NAME:
+	case OP_PERF_HEADER_CPU_NAME:
 		set_string(&description->cpu_name, &body);
 		break;
-	case OP_FEATURE_CPU_COUNTS:
+	case OP_PERF_HEADER_CPU_COUNTS:
 		op_cursor_native32(&body); /* with those that are offline */
 		description->cpu_count = op_cursor_native32(&body);
 		break;
-	case OP_FEATURE_COMMAND_LINE:
+	case OP_PERF_HEADER_COMMAND_LINE:
 		set_command_line(description, body);
 		break;
-	case OP_FEATURE_EVENT_NAMES:
+	case OP_PERF_HEADER_EVENT_NAMES:
 		set_names(description, body);
 		break;
-	case OP_FEATURE_SAMPLE_TIMES:
+	case OP_PERF_HEADER_SAMPLE_TIMES:
 		op_cursor_native64(&body); /* the first */
 		description->last_sample_time = op_cursor_native64(&body);
 		break;
-	case OP_FEATURE_CLOCK:
+	case OP_PERF_HEADER_CLOCK:
 		op_cursor_native64(&body); /* a version, and which clock it is */
 		description->reference_wall_ns = op_cursor_native64(&body);
 		description->reference_time = op_cursor_native64(&body);

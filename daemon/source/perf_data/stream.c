@@ -40,11 +40,6 @@ static bool read_section(FILE *file, struct op_perf_section section, struct op_b
 	return bytes->count == section.size;
 }
 
-static struct op_cursor cursor_over(const struct op_buffer *bytes)
-{
-	return op_cursor_over(bytes->items, bytes->count);
-}
-
 /* Each is a perf_event_attr, and then the section with its ids. */
 static int read_attributes(FILE *file, const struct op_perf_file_header *header,
 			   struct op_perf_description *description, struct op_error *err)
@@ -56,7 +51,7 @@ static int read_attributes(FILE *file, const struct op_perf_file_header *header,
 	if (size > UINT16_MAX || !read_section(file, header->attributes, &all))
 		return op_fail_as(err, OP_ERROR_DAMAGED,
 				  "its list of events is cut short or damaged");
-	for (struct op_cursor rest = cursor_over(&all);
+	for (struct op_cursor rest = op_buffer_cursor(&all);
 	     rest.left >= header->attribute_size &&
 	     description->attributes.count < OP_MOST_PERF_ATTRIBUTES;) {
 		struct op_cursor attribute =
@@ -67,7 +62,7 @@ static int read_attributes(FILE *file, const struct op_perf_file_header *header,
 		if (section.size > OP_MIB || !read_section(file, section, &ids))
 			return op_fail_as(err, OP_ERROR_DAMAGED,
 					  "the ids of its events are damaged");
-		op_perf_add_attribute(description, attribute, cursor_over(&ids));
+		op_perf_add_attribute(description, attribute, op_buffer_cursor(&ids));
 	}
 	return 0;
 }
@@ -84,7 +79,7 @@ static bool read_features(FILE *file, const struct op_perf_file_header *header,
 	struct op_perf_section place = { header->data.offset + header->data.size, sizeof(place) };
 	auto_buffer struct op_buffer bytes = { 0 };
 
-	for (unsigned feature = 0; feature <= OP_FEATURE_CLOCK; feature++) {
+	for (unsigned feature = 0; feature <= OP_PERF_HEADER_CLOCK; feature++) {
 		struct op_perf_section section;
 
 		if (!has_feature(header, feature))
@@ -97,7 +92,7 @@ static bool read_features(FILE *file, const struct op_perf_file_header *header,
 			continue;
 		if (!read_section(file, section, &bytes))
 			return false;
-		op_perf_add_feature(description, feature, cursor_over(&bytes));
+		op_perf_add_feature(description, feature, op_buffer_cursor(&bytes));
 	}
 	return true;
 }
@@ -113,7 +108,7 @@ static int read_file_header(struct op_perf_stream *stream, struct op_perf_file_h
 		return op_fail(err,
 			       "it is a whole perf.data, which cannot be read from a pipe; give "
 			       "its path, or record with \"perf record -o -\"");
-	if (has_feature(header, OP_FEATURE_DIRECTORY))
+	if (has_feature(header, OP_PERF_HEADER_DIRECTORY))
 		return op_fail_as(err, OP_ERROR_UNSUPPORTED,
 				  "it is part of a recording with --threads; record without that");
 	if (read_attributes(stream->file, header, description, err) < 0)

@@ -277,7 +277,7 @@ static void emit_row(struct switch_source *switches, const struct op_bpf_message
 
 static void emit_rows(struct switch_source *switches)
 {
-	struct op_cursor rows = op_cursor_over(switches->rows.items, switches->rows.count);
+	struct op_cursor rows = op_buffer_cursor(&switches->rows);
 	uint64_t registers[OP_BPF_REGISTERS];
 	struct op_bpf_message row;
 
@@ -293,7 +293,7 @@ static void emit_rows(struct switch_source *switches)
 
 static bool ends_in_mid_row(struct switch_source *switches)
 {
-	struct op_cursor rows = op_cursor_over(switches->rows.items, switches->rows.count);
+	struct op_cursor rows = op_buffer_cursor(&switches->rows);
 	uint64_t registers[OP_BPF_REGISTERS];
 	struct op_bpf_message row;
 

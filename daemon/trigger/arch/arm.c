@@ -102,12 +102,12 @@ static bool emulate_short_thumb(struct emulation *state)
 {
 	uint32_t word = state->word;
 	unsigned long *registers = state->registers;
-	unsigned destination = op_bits(word, 7, 7) << 3 | op_bits(word, 2, 0);
-	unsigned long source = registers[op_bits(word, 6, 3)];
-	bool uses_pc = op_bits(word, 6, 3) == PC || destination == PC;
+	unsigned destination = op_field(word, 7, 7) << 3 | op_field(word, 2, 0);
+	unsigned long source = registers[op_field(word, 6, 3)];
+	bool uses_pc = op_field(word, 6, 3) == PC || destination == PC;
 
 	if ((word & 0xf800) == 0xa000) { /* adr */
-		registers[op_bits(word, 10, 8)] = (state->pc & ~3UL) + op_bits(word, 7, 0) * 4;
+		registers[op_field(word, 10, 8)] = (state->pc & ~3UL) + op_field(word, 7, 0) * 4;
 	} else if ((word & 0xff00) == 0x4400 && uses_pc) { /* add */
 		set_register(state, destination, registers[destination] + source);
 	} else if ((word & 0xff00) == 0x4600 && uses_pc) { /* mov */
@@ -117,17 +117,17 @@ static bool emulate_short_thumb(struct emulation *state)
 	} else if ((word & 0xff87) == 0x4780) { /* blx */
 		call(state, source);
 	} else if ((word & 0xf500) == 0xb100) { /* cbz, cbnz */
-		if ((registers[op_bits(word, 2, 0)] != 0) == op_bits(word, 11, 11))
+		if ((registers[op_field(word, 2, 0)] != 0) == op_field(word, 11, 11))
 			set_register(state, PC,
-				     state->pc + op_bits(word, 9, 9) * 64 +
-					     op_bits(word, 7, 3) * 2);
-	} else if ((word & 0xf000) == 0xd000 && op_bits(word, 11, 8) < ALWAYS) { /* b<cond> */
-		if (holds(state, op_bits(word, 11, 8)))
+				     state->pc + op_field(word, 9, 9) * 64 +
+					     op_field(word, 7, 3) * 2);
+	} else if ((word & 0xf000) == 0xd000 && op_field(word, 11, 8) < ALWAYS) { /* b<cond> */
+		if (holds(state, op_field(word, 11, 8)))
 			set_register(state, PC, state->pc + op_signed_bits(word, 7, 0) * 2);
 	} else if ((word & 0xf800) == 0xe000) { /* b */
 		set_register(state, PC, state->pc + op_signed_bits(word, 10, 0) * 2);
-	} else if ((word & 0xff00) == 0xbf00 && op_bits(word, 3, 0)) { /* it */
-		registers[STATUS] |= op_bits(word, 7, 2) << 10 | op_bits(word, 1, 0) << 25;
+	} else if ((word & 0xff00) == 0xbf00 && op_field(word, 3, 0)) { /* it */
+		registers[STATUS] |= op_field(word, 7, 2) << 10 | op_field(word, 1, 0) << 25;
 	} else {
 		return false;
 	}
@@ -138,11 +138,11 @@ static bool emulate_long_thumb_branch(struct emulation *state)
 {
 	uint32_t word = state->word;
 	unsigned long sign = op_signed_bits(word, 26, 26);
-	uint32_t j1 = op_bits(word, 13, 13);
-	uint32_t j2 = op_bits(word, 11, 11);
-	unsigned long base = state->pc + op_bits(word, 10, 0) * 2;
+	uint32_t j1 = op_field(word, 13, 13);
+	uint32_t j2 = op_field(word, 11, 11);
+	unsigned long base = state->pc + op_field(word, 10, 0) * 2;
 	unsigned long target = base + (sign << 24 | (~(j1 ^ sign) & 1) << 23 |
-				       (~(j2 ^ sign) & 1) << 22 | op_bits(word, 25, 16) << 12);
+				       (~(j2 ^ sign) & 1) << 22 | op_field(word, 25, 16) << 12);
 
 	switch (word & 0x5000) {
 	case 0x1000: /* b */
@@ -155,10 +155,10 @@ static bool emulate_long_thumb_branch(struct emulation *state)
 		call(state, target & ~3UL);
 		return true;
 	default: /* b<cond>, or no branch at all */
-		if (op_bits(word, 25, 22) >= ALWAYS)
+		if (op_field(word, 25, 22) >= ALWAYS)
 			return false;
-		target = base + (sign << 20 | j2 << 19 | j1 << 18 | op_bits(word, 21, 16) << 12);
-		if (holds(state, op_bits(word, 25, 22)))
+		target = base + (sign << 20 | j2 << 19 | j1 << 18 | op_field(word, 21, 16) << 12);
+		if (holds(state, op_field(word, 25, 22)))
 			set_register(state, PC, target);
 		return true;
 	}
@@ -168,7 +168,7 @@ static bool emulate_long_thumb(struct emulation *state)
 {
 	uint32_t word = state->word;
 	unsigned long offset =
-		op_bits(word, 26, 26) << 11 | op_bits(word, 14, 12) << 8 | op_bits(word, 7, 0);
+		op_field(word, 26, 26) << 11 | op_field(word, 14, 12) << 8 | op_field(word, 7, 0);
 
 	if ((word & 0xf8008000) == 0xf0008000)
 		return emulate_long_thumb_branch(state);
@@ -176,29 +176,29 @@ static bool emulate_long_thumb(struct emulation *state)
 		offset = -offset;
 	else if ((word & 0xfbff8000) != 0xf20f0000) /* adr, forward */
 		return false;
-	set_register(state, op_bits(word, 11, 8), (state->pc & ~3UL) + offset);
+	set_register(state, op_field(word, 11, 8), (state->pc & ~3UL) + offset);
 	return true;
 }
 
 static unsigned long rotated_immediate(uint32_t word)
 {
-	unsigned rotation = op_bits(word, 11, 8) * 2;
+	unsigned rotation = op_field(word, 11, 8) * 2;
 
-	return op_bits(word, 7, 0) >> rotation | op_bits(word, 7, 0) << (32 - rotation) % 32;
+	return op_field(word, 7, 0) >> rotation | op_field(word, 7, 0) << (32 - rotation) % 32;
 }
 
 static bool emulate_arm(struct emulation *state, int memory_fd)
 {
 	uint32_t word = state->word;
-	unsigned destination = op_bits(word, 15, 12);
-	unsigned long operand = state->registers[op_bits(word, 3, 0)];
+	unsigned destination = op_field(word, 15, 12);
+	unsigned long operand = state->registers[op_field(word, 3, 0)];
 	unsigned long target = state->pc + op_signed_bits(word, 23, 0) * 4;
 
-	if (op_bits(word, 31, 28) == UNCONDITIONAL) {
+	if (op_field(word, 31, 28) == UNCONDITIONAL) {
 		if ((word & 0x0e000000) != 0x0a000000)
 			return false;
-		call(state, (target + op_bits(word, 24, 24) * 2) | THUMB); /* blx */
-	} else if (!holds(state, op_bits(word, 31, 28))) {
+		call(state, (target + op_field(word, 24, 24) * 2) | THUMB); /* blx */
+	} else if (!holds(state, op_field(word, 31, 28))) {
 		return true;
 	} else if ((word & 0x0f000000) == 0x0a000000) { /* b */
 		state->next = target;
@@ -210,16 +210,16 @@ static bool emulate_arm(struct emulation *state, int memory_fd)
 		set_register(state, destination, state->pc);
 	} else if ((word & 0x0ff00fff) == 0x0080000f) { /* add rd, rn, pc */
 		set_register(state, destination,
-			     state->registers[op_bits(word, 19, 16)] + state->pc);
+			     state->registers[op_field(word, 19, 16)] + state->pc);
 	} else if ((word & 0x0fff0070) == 0x008f0000) { /* add rd, pc, rm, lsl #n */
-		set_register(state, destination, state->pc + (operand << op_bits(word, 11, 7)));
+		set_register(state, destination, state->pc + (operand << op_field(word, 11, 7)));
 	} else if ((word & 0x0fff0000) == 0x028f0000) { /* adr, forward */
 		set_register(state, destination, state->pc + rotated_immediate(word));
 	} else if ((word & 0x0fff0000) == 0x024f0000) { /* adr, backward */
 		set_register(state, destination, state->pc - rotated_immediate(word));
 	} else if ((word & 0x0fff0070) == 0x079f0000) { /* ldr rd, [pc, rm, lsl #n] */
 		if (op_read_at(memory_fd, &target, sizeof(target),
-			       state->pc + (operand << op_bits(word, 11, 7))) < 0)
+			       state->pc + (operand << op_field(word, 11, 7))) < 0)
 			return false;
 		set_register(state, destination, target);
 	} else {
@@ -283,20 +283,20 @@ static const struct literal_load *find_literal_load(uint32_t word, bool is_thumb
  */
 static bool may_read_pc(uint32_t word, bool is_thumb)
 {
-	bool has_pc_as_base = op_bits(word, 19, 16) == PC;
-	unsigned class = op_bits(word, 27, 25);
+	bool has_pc_as_base = op_field(word, 19, 16) == PC;
+	unsigned class = op_field(word, 27, 25);
 
 	if (is_thumb) /* table branches, and loads for coprocessors */
 		return has_pc_as_base && (word & 0xea000000) == 0xe8000000;
 	if ((word & 0x0ffffff0) == 0x012fff10) /* bx */
-		return op_bits(word, 3, 0) == PC;
+		return op_field(word, 3, 0) == PC;
 	if ((word & 0x0fb00000) == 0x03000000 || class == 7) /* movw, movt; floating point */
 		return false;
-	if (class == 3 && op_bits(word, 4, 4)) /* media instructions */
+	if (class == 3 && op_field(word, 4, 4)) /* media instructions */
 		return false;
-	if (class == 4 && !op_bits(word, 20, 20) && op_bits(word, PC, PC)) /* push {pc} */
+	if (class == 4 && !op_field(word, 20, 20) && op_field(word, PC, PC)) /* push {pc} */
 		return true;
-	return has_pc_as_base || ((class == 0 || class == 3) && op_bits(word, 3, 0) == PC);
+	return has_pc_as_base || ((class == 0 || class == 3) && op_field(word, 3, 0) == PC);
 }
 
 static void put_instruction(struct op_buffer *code, uint32_t word, bool is_thumb)
@@ -315,7 +315,7 @@ bool op_arch_detour(const struct op_instruction *instruction, int memory_fd, uns
 
 	(void)place;
 	if (is_thumb && (word & 0xfffff800) == 0x4800)
-		word = THUMB_LOAD_LITERAL | op_bits(word, 10, 8) << 12 | op_bits(word, 7, 0) * 4;
+		word = THUMB_LOAD_LITERAL | op_field(word, 10, 8) << 12 | op_field(word, 7, 0) * 4;
 
 	const struct literal_load *load = find_literal_load(word, is_thumb);
 

@@ -56,18 +56,18 @@ static unsigned long read_register(const struct op_registers *registers, unsigne
 static bool follow_condition(uint32_t word, const struct op_registers *registers,
 			     unsigned long *distance)
 {
-	unsigned long value = read_register(registers, op_bits(word, 4, 0));
-	bool wants_nonzero = op_bits(word, 24, 24);
+	unsigned long value = read_register(registers, op_field(word, 4, 0));
+	bool wants_nonzero = op_field(word, 24, 24);
 	bool is_taken;
 
 	*distance = op_signed_bits(word, 23, 5) * WORD;
 	if ((word & 0xff000000) == 0x54000000) { /* b.cond */
-		is_taken = op_arm_condition_holds(op_bits(word, 3, 0), registers->words[STATUS]);
+		is_taken = op_arm_condition_holds(op_field(word, 3, 0), registers->words[STATUS]);
 	} else if ((word & 0x7e000000) == 0x34000000) { /* cbz, cbnz */
 		is_taken = ((word >> 31 ? value : (uint32_t)value) != 0) == wants_nonzero;
 	} else if ((word & 0x7e000000) == 0x36000000) { /* tbz, tbnz */
 		is_taken =
-			(value >> (word >> 31 << 5 | op_bits(word, 23, 19)) & 1) == wants_nonzero;
+			(value >> (word >> 31 << 5 | op_field(word, 23, 19)) & 1) == wants_nonzero;
 		*distance = op_signed_bits(word, 18, 5) * WORD;
 	} else {
 		return false;
@@ -86,17 +86,17 @@ bool op_arch_emulate(const struct op_instruction *instruction, int memory_fd,
 
 	(void)memory_fd;
 	if ((word & 0x1f000000) == 0x10000000) { /* adr, adrp */
-		unsigned long offset = op_signed_bits(word, 23, 5) << 2 | op_bits(word, 30, 29);
+		unsigned long offset = op_signed_bits(word, 23, 5) << 2 | op_field(word, 30, 29);
 
-		if (op_bits(word, 4, 0) != ZERO_REGISTER)
-			registers->words[op_bits(word, 4, 0)] =
+		if (op_field(word, 4, 0) != ZERO_REGISTER)
+			registers->words[op_field(word, 4, 0)] =
 				word >> 31 ? (pc & ~0xfffUL) + (offset << 12) : pc + offset;
 	} else if ((word & 0x7c000000) == BRANCH) { /* b, bl */
 		distance = op_signed_bits(word, 25, 0) * WORD;
 		if (word >> 31)
 			registers->words[LINK] = pc + WORD;
 	} else if ((word & 0xfffffc1f) == 0xd63f0000) { /* blr */
-		distance = read_register(registers, op_bits(word, 9, 5)) - pc;
+		distance = read_register(registers, op_field(word, 9, 5)) - pc;
 		registers->words[LINK] = pc + WORD;
 	} else if (!follow_condition(word, registers, &distance)) {
 		return false;
@@ -111,7 +111,7 @@ static bool put_jump_back(const struct op_instruction *instruction, unsigned lon
 	unsigned long distance = instruction->address + WORD - (place + code->count);
 
 	if (op_sign_extend(distance, 28) == distance) {
-		op_buffer_put_fixed(code, BRANCH | op_bits((uint32_t)distance, 27, 2), WORD);
+		op_buffer_put_fixed(code, BRANCH | op_field((uint32_t)distance, 27, 2), WORD);
 		return true;
 	}
 	/*
@@ -121,7 +121,7 @@ static bool put_jump_back(const struct op_instruction *instruction, unsigned lon
 	op_buffer_put_fixed(code, LOAD_X17_FROM_8_AHEAD, WORD);
 	op_buffer_put_fixed(code, RETURN_TO_X17, WORD);
 	op_buffer_put_fixed(code, instruction->address + WORD, 8);
-	return instruction->is_at_call && op_bits(op_arm_word(instruction), 4, 0) != 17;
+	return instruction->is_at_call && op_field(op_arm_word(instruction), 4, 0) != 17;
 }
 
 bool op_arch_detour(const struct op_instruction *instruction, int memory_fd, unsigned long place,

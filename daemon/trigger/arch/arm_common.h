@@ -3,7 +3,7 @@
 #define DAEMON_TRIGGER_ARCH_ARM_COMMON_H
 
 #include "daemon/trigger/arch/arch.h"
-#include "libutil/cursor.h"
+#include "libutil/bits.h"
 
 static inline uint32_t op_arm_word(const struct op_instruction *instruction)
 {
@@ -13,15 +13,9 @@ static inline uint32_t op_arm_word(const struct op_instruction *instruction)
 	return word;
 }
 
-/* Extracts the bits from high down to low, inclusive, as Arm's manuals number them. */
-static inline uint32_t op_bits(uint32_t word, unsigned high, unsigned low)
-{
-	return word << (31 - high) >> (31 - high + low);
-}
-
 static inline unsigned long op_signed_bits(uint32_t word, unsigned high, unsigned low)
 {
-	return (unsigned long)op_sign_extend(op_bits(word, high, low), high - low + 1);
+	return (unsigned long)op_signed_field(word, high, low);
 }
 
 static inline bool op_arm_condition_holds(unsigned condition, unsigned long status)

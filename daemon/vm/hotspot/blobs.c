@@ -193,7 +193,7 @@ static bool read_debug_information(const struct reading *reading)
 	    !read_range(reading, tables.scopes, &blob->scopes) ||
 	    !read_range(reading, tables.metadata, &blob->metadata))
 		return false;
-	take_pcs(reading, op_cursor_over(pcs.items, pcs.count));
+	take_pcs(reading, op_buffer_cursor(&pcs));
 	op_fact_grow(&reading->jvm->vm.facts, &blob->code.fact,
 		     blob->scopes.count + blob->metadata.count +
 			     blob->pcs.capacity * sizeof(*blob->pcs.items));

@@ -61,7 +61,7 @@ static void read_lines(struct op_hotspot *jvm, uint64_t constant_part,
 
 	if ((op_vm_number(memory, constant_part + layout->constant_part_flags, 1) & HAS_LINES) &&
 	    op_vm_read_span(memory, span, LONGEST_LINE_TABLE, &table))
-		decode_lines(layout, op_cursor_over(table.items, table.count), method);
+		decode_lines(layout, op_buffer_cursor(&table), method);
 }
 
 /* The line table is not sorted. */

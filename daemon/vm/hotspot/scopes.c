@@ -28,9 +28,8 @@ bool op_decode_scopes(const struct op_hotspot_layout *layout, const struct op_bl
 	size_t count = 0;
 
 	for (uint32_t offset = described->scope; offset; count++) {
-		struct op_cursor stream = op_cursor_over(blob->scopes.items, blob->scopes.count);
-		struct op_cursor metadata =
-			op_cursor_over(blob->metadata.items, blob->metadata.count);
+		struct op_cursor stream = op_buffer_cursor(&blob->scopes);
+		struct op_cursor metadata = op_buffer_cursor(&blob->metadata);
 
 		if (count == OP_MOST_SCOPES)
 			return false;

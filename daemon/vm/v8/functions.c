@@ -433,8 +433,7 @@ struct op_script_frame *op_js_frame_in_bytecode(struct op_v8 *v8, struct op_js_f
 	if (!op_vm_may_scan(&v8->vm.memory, function->positions.count))
 		return NULL;
 
-	struct op_cursor table =
-		op_cursor_over(function->positions.items, function->positions.count);
+	struct op_cursor table = op_buffer_cursor(&function->positions);
 	struct op_script_frame *frame = op_js_frame_in_script(
 		v8, function, offset < 0 ? -1 : op_v8_find_position(layout, table, offset).offset);
 

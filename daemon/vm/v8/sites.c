@@ -155,7 +155,7 @@ static struct op_v8_code *code_at(struct op_v8 *v8, uint64_t address)
 
 static struct op_cursor positions_of(const struct op_v8_code *code)
 {
-	return op_cursor_over(code->positions.items, code->positions.count);
+	return op_buffer_cursor(&code->positions);
 }
 
 /*
@@ -247,10 +247,9 @@ static bool name_optimized(struct op_v8 *v8, struct op_v8_code *code, uint64_t o
 static int32_t find_bytecode_offset(const struct op_v8 *v8, const struct op_v8_code *code,
 				    uint64_t offset)
 {
-	return op_v8_find_bytecode(
-		positions_of(code), offset,
-		op_cursor_over(code->bytecode_bytes.items, code->bytecode_bytes.count),
-		op_cursor_over(v8->bytecode_sizes.items, v8->bytecode_sizes.count));
+	return op_v8_find_bytecode(positions_of(code), offset,
+				   op_buffer_cursor(&code->bytecode_bytes),
+				   op_buffer_cursor(&v8->bytecode_sizes));
 }
 
 static bool is_call(const void *context, uint64_t address,

@@ -123,7 +123,7 @@ static int read_index(struct op_package *package, Elf *elf, Elf_Scn *section, st
 
 	if (op_elf_append_section(elf, section, &bytes, err) < 0)
 		return -1;
-	if (!parse_index(op_cursor_over(bytes.items, bytes.count), &index))
+	if (!parse_index(op_buffer_cursor(&bytes), &index))
 		return op_fail_damaged(err, "its index is damaged, or of an unknown version");
 	for (uint32_t slot = 0; slot < index.slot_count; slot++) {
 		uint64_t id = op_cursor_native64(&index.ids);

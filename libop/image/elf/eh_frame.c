@@ -100,7 +100,7 @@ static bool load_header(Elf *elf, int fd, uint64_t size, struct op_eh_frame *hea
 	if (!op_elf_segment_of_type(elf, PT_GNU_EH_FRAME, &segment) ||
 	    !load(header, fd, segment.p_offset, OP_MIN(segment.p_filesz, size), segment.p_vaddr))
 		return false;
-	*rest = op_cursor_over(header->bytes.items, header->bytes.count);
+	*rest = op_buffer_cursor(&header->bytes);
 
 	uint64_t fields = op_cursor_fixed(rest, 4);
 

@@ -80,7 +80,7 @@ static uint64_t inline_tree_of(const struct op_go_module *module, const uint8_t 
 bool op_go_record_at(const struct op_go_module *module, const struct op_buffer *functions,
 		     uint32_t index, struct op_go_record *record)
 {
-	struct op_cursor cursor = op_cursor_over(functions->items, functions->count);
+	struct op_cursor cursor = op_buffer_cursor(functions);
 	size_t field_count = FIELD_START_LINE + (module->format >= OP_GO_1_20);
 	size_t size = reference_size(module);
 

@@ -102,7 +102,7 @@ static bool prepare_query(struct code_file *file, const struct op_sizeless_symbo
 	file->bytes_left -= span.size;
 	*query = (struct op_code_extent_query){
 		.decode = file->decode,
-		.code = op_cursor_over(file->bytes.items, file->bytes.count),
+		.code = op_buffer_cursor(&file->bytes),
 		.entry = symbol->address + symbol->is_thumb,
 		.is_arm = is_arm,
 		.budget = &file->instructions_left,

@@ -3,22 +3,7 @@
 #define LIBOP_UNWIND_ISA_EFFECTS_H
 
 #include "libop/unwind/isa/instruction.h"
-
-/* The bits of a word from high down to low, as in Arm's manuals. */
-static inline uint32_t op_field(uint32_t word, unsigned high, unsigned low)
-{
-	return word >> low & (UINT32_MAX >> (31 - (high - low)));
-}
-
-static inline bool op_flag(uint32_t word, unsigned bit)
-{
-	return word >> bit & 1;
-}
-
-static inline int64_t op_signed_field(uint32_t word, unsigned high, unsigned low)
-{
-	return (int64_t)op_sign_extend(op_field(word, high, low), high - low + 1);
-}
+#include "libutil/bits.h"
 
 static inline void op_add_effect(struct op_decoded_instruction *instruction,
 				 enum op_effect_kind kind, unsigned operand, unsigned base,

@@ -53,7 +53,7 @@ static void loader_deinit(struct loader *loader)
 
 static struct op_cursor rows_of(const struct loader *loader)
 {
-	return op_cursor_over(loader->reply.items, loader->reply.count);
+	return op_buffer_cursor(&loader->reply);
 }
 
 /*

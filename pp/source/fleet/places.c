@@ -117,7 +117,7 @@ static int fetch_functions(struct namer *namer, struct op_error *err)
 		       &reply, err) < 0)
 		return -1;
 
-	struct op_cursor rows = op_cursor_over(reply.items, reply.count);
+	struct op_cursor rows = op_buffer_cursor(&reply);
 
 	while (rows.left)
 		take_function(namer, &rows);
@@ -197,7 +197,7 @@ static int name_stacks(struct namer *namer, struct op_fleet_places *places, stru
 	if (fetch_rows(namer, "stacks", "any(root), any(frames)", &ids, &reply, err) < 0)
 		return -1;
 
-	struct op_cursor rows = op_cursor_over(reply.items, reply.count);
+	struct op_cursor rows = op_buffer_cursor(&reply);
 
 	while (rows.left) {
 		op_cursor_take(&rows, sizeof(uint64_t) + 1);
@@ -206,7 +206,7 @@ static int name_stacks(struct namer *namer, struct op_fleet_places *places, stru
 	}
 	if (op_fleet_check_reply(&rows, err) < 0 || fetch_functions(namer, err) < 0)
 		return -1;
-	for (rows = op_cursor_over(reply.items, reply.count); rows.left;)
+	for (rows = op_buffer_cursor(&reply); rows.left;)
 		take_stack(namer, &rows, places);
 	op_each (place, &places->table) {
 		if (!place->is_known)

@@ -65,7 +65,7 @@ static int read_about(struct op_server *server, struct op_string_pool *strings,
 	if (op_server_ask(server, &reply, err, "SELECT toUInt64(version), cluster FROM @about") < 0)
 		return -1;
 
-	struct op_cursor row = op_cursor_over(reply.items, reply.count);
+	struct op_cursor row = op_buffer_cursor(&reply);
 	uint64_t version = op_fleet_take_number(&row);
 
 	*cluster = op_fleet_take_string(&row, strings);
@@ -86,7 +86,7 @@ static int ask_number(struct op_server *server, const char *sql, uint64_t *numbe
 	if (op_server_ask(server, &reply, err, "%s", sql) < 0)
 		return -1;
 
-	struct op_cursor row = op_cursor_over(reply.items, reply.count);
+	struct op_cursor row = op_buffer_cursor(&reply);
 
 	*number = row.left ? op_fleet_take_number(&row) : 0;
 	return op_fleet_check_reply(&row, err);
@@ -271,7 +271,7 @@ int op_fleet_drop_days(struct op_fleet *fleet, size_t *days, struct op_error *er
 			  op_buffer_text(&each_table)) < 0)
 		return -1;
 
-	struct op_cursor rows = op_cursor_over(reply.items, reply.count);
+	struct op_cursor rows = op_buffer_cursor(&reply);
 
 	for (*days = 0; rows.left >= sizeof(uint64_t); ++*days) {
 		if (drop_day(fleet, op_fleet_take_number(&rows), err) < 0)

@@ -57,7 +57,7 @@ char *op_fleet_settings_choose(const struct op_buffer *reply, struct op_error *e
 {
 	op_auto(op_string_pool_deinit) struct op_string_pool names = { 0 };
 	auto_buffer struct op_buffer query = { 0 };
-	struct op_cursor row = op_cursor_over(reply->items, reply->count);
+	struct op_cursor row = op_buffer_cursor(reply);
 
 	op_buffer_printf(&query, OP_FLEET_BASIC_SETTINGS);
 	for (uint32_t left = op_cursor_count(&row); left && !row.failed; left--)

@@ -100,7 +100,7 @@ static int read_jit_code(const char *path, struct op_jit_code *code, struct op_e
 	if (op_odb_read_jit_symbols(path, &perf_map, err) < 0)
 		return -1;
 
-	struct op_cursor text = op_cursor_over(perf_map.items, perf_map.count);
+	struct op_cursor text = op_buffer_cursor(&perf_map);
 
 	op_perf_map_parse(code, &text, 0);
 	op_jit_code_finish(code);

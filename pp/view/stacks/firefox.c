@@ -95,7 +95,7 @@ static uint64_t share_of(uint64_t amount, uint64_t part, uint64_t whole)
 static void add_step(const struct writer *writer, struct samples *samples,
 		     struct op_step_entries entries)
 {
-	const struct op_step *step = &writer->timeline.steps.items[entries.items[0].step];
+	const struct op_time_step *step = &writer->timeline.steps.items[entries.items[0].step];
 	const struct op_step_entry *last = &entries.items[entries.count - 1];
 	uint64_t cpu_before = samples->cpu;
 	uint64_t running = 0;
@@ -121,7 +121,7 @@ static void add_step(const struct writer *writer, struct samples *samples,
 static void add_steps(const struct writer *writer, struct samples *samples,
 		      struct op_step_entries remaining)
 {
-	const struct op_step *steps = writer->timeline.steps.items;
+	const struct op_time_step *steps = writer->timeline.steps.items;
 
 	while (remaining.count) {
 		add_step(writer, samples, op_take_step(&remaining));

@@ -26,7 +26,7 @@ static uint32_t *add_steps(struct op_timeline *timeline)
 	op_vector_sort_with(&order, compare_slices, profile->slices.items);
 	op_each (index, &order) {
 		const struct op_slice *slice = &profile->slices.items[*index];
-		struct op_step *step = op_vector_add(&timeline->steps);
+		struct op_time_step *step = op_vector_add(&timeline->steps);
 
 		/* A window can have no length, as in OProfile's recordings. */
 		step->start_ns = slice->start_ns - timeline->start_ns;
@@ -100,13 +100,14 @@ static bool is_too_large(const struct op_timeline *timeline, struct op_timeline_
 
 static void join_pairs_of_steps(struct op_timeline *timeline)
 {
-	struct op_step *steps = timeline->steps.items;
+	struct op_time_step *steps = timeline->steps.items;
 	size_t count = timeline->steps.count;
 
 	for (size_t first = 0; first < count; first += 2) {
 		size_t second = OP_MIN(first + 1, count - 1);
 
-		steps[first / 2] = (struct op_step){ steps[first].start_ns, steps[second].end_ns };
+		steps[first / 2] =
+			(struct op_time_step){ steps[first].start_ns, steps[second].end_ns };
 	}
 	timeline->steps.count = (count + 1) / 2;
 	op_each (entry, &timeline->entries)

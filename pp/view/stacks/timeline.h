@@ -13,7 +13,7 @@
 #include "pp/view/view.h"
 
 /* The times count from the start of the timeline. Steps do not overlap, but may have gaps. */
-struct op_step {
+struct op_time_step {
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
@@ -38,7 +38,7 @@ struct op_timeline {
 	struct op_tracks tracks;
 	struct op_frame_tree tree;
 	uint64_t start_ns; /* since the epoch */
-	OP_VECTOR(struct op_step) steps;
+	OP_VECTOR(struct op_time_step) steps;
 
 	/* By track, by step, by state, and then as in a flame graph. */
 	OP_VECTOR(struct op_step_entry) entries;

@@ -1,0 +1,23 @@
+/* Bit fields of 32-bit words, such as instructions. */
+#ifndef LIBUTIL_BITS_H
+#define LIBUTIL_BITS_H
+
+#include "libutil/cursor.h"
+
+/* The bits of a word from high down to low, as in Arm's manuals. */
+static inline uint32_t op_field(uint32_t word, unsigned high, unsigned low)
+{
+	return word >> low & (UINT32_MAX >> (31 - (high - low)));
+}
+
+static inline bool op_flag(uint32_t word, unsigned bit)
+{
+	return word >> bit & 1;
+}
+
+static inline int64_t op_signed_field(uint32_t word, unsigned high, unsigned low)
+{
+	return (int64_t)op_sign_extend(op_field(word, high, low), high - low + 1);
+}
+
+#endif
