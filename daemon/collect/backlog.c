@@ -27,7 +27,7 @@ void op_backlog_push(struct op_backlog *backlog, const struct op_record *record)
 {
 	size_t size = sizeof(struct op_waiting_record) +
 		      op_record_borrowed_words(record) * sizeof(uint64_t);
-	struct op_waiting_record *waiting = op_alloc(size, 1);
+	struct op_waiting_record *waiting = op_resize(NULL, size, 1);
 
 	waiting->size = size;
 	waiting->record = *record;

@@ -174,8 +174,8 @@ struct op_script_frame *op_script_function_frame(struct op_script_function *func
 	return known ? known->frame : add_frame(function, line, line);
 }
 
-struct op_script_frame *op_script_functions_frame(struct op_script_functions *functions,
-						  const struct op_script_slot *slot)
+static struct op_script_frame *find_or_add_frame(struct op_script_functions *functions,
+						 const struct op_script_slot *slot)
 {
 	const struct op_function_by_id *known = op_table_find(&functions->by_id, &slot->id);
 
@@ -195,11 +195,27 @@ struct op_script_frame *op_script_functions_frame(struct op_script_functions *fu
 			 function->language->line_at(&function->lines, slot->position));
 }
 
+struct op_script_frame *op_script_functions_frame(struct op_script_functions *functions,
+						  const struct op_script_slot *slot)
+{
+	struct op_recent_frame wanted = { slot->id, slot->position };
+	size_t key_size = offsetof(struct op_recent_frame, frame);
+	struct op_recent_frame *recent =
+		&functions->recent[op_hash_key(&wanted, key_size) % OP_RECENT_FRAMES];
+
+	if (!recent->frame || memcmp(recent, &wanted, key_size) != 0) {
+		wanted.frame = find_or_add_frame(functions, slot);
+		*recent = wanted;
+	}
+	return recent->frame;
+}
+
 void op_script_functions_sweep(struct op_script_functions *functions, uint64_t now)
 {
 	if (now < functions->swept_at + SWEEP_INTERVAL)
 		return;
 	functions->swept_at = now;
+	memset(functions->recent, 0, sizeof(functions->recent));
 	for (size_t i = functions->by_id.count; i-- > 0;) {
 		struct op_function_by_id *known = &functions->by_id.items[i];
 

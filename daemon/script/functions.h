@@ -48,12 +48,24 @@ struct op_function_by_content {
 	struct op_script_function *function;
 };
 
+struct op_recent_frame {
+	struct op_script_code_id id;
+	uint64_t position;
+	struct op_script_frame *frame;
+};
+
+enum { OP_RECENT_FRAMES = 2048 };
+
 /* All zeros is empty. */
 struct op_script_functions {
 	OP_TABLE(struct op_function_by_id) by_id;
 	OP_TABLE(struct op_function_by_content) by_content;
 	size_t size;
 	uint64_t swept_at;
+
+	/* A direct-mapped cache. The tables take five cache misses to find a frame, and this one.
+	 */
+	struct op_recent_frame recent[OP_RECENT_FRAMES];
 };
 
 void op_script_functions_deinit(struct op_script_functions *functions);

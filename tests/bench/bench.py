@@ -26,6 +26,7 @@ import triggers
 import vms
 import waiting
 import wall
+import week
 import whole
 from setting import Setting
 
@@ -33,8 +34,8 @@ SUITES = {"slowdown": cost.run_slowdown, "cost": cost.run_short, "long-cost": co
           "waiting": waiting.run, "flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
           "whole": whole.run, "long-stacks": stacks.run_long,
           "triggers": triggers.run, "page": page.run,
-          "week": always_on.run_week, "service": always_on.run_service,
-          "soak": always_on.run_soak, "fleet": fleet.run, "scale": scale.run,
+          "week": week.run, "service": always_on.run_service,
+          "mixed": always_on.run_mixed, "fleet": fleet.run, "scale": scale.run,
           "wall": wall.run_accuracy, "wall-cost": wall.run_cost,
           "scripts": scripts.run, "script-cost": scripts.run_cost,
           "vms": vms.run, "vm-cost": vms.run_cost,

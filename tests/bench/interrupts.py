@@ -1,11 +1,13 @@
 """The kernel's time for sampling: that of the timer's interrupts, and of waking the readers."""
 
 import platform
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Callable, Iterator
 
+import measure
 from setting import Setting
 
 TOOLS = Path(__file__).resolve().parent / "tools"
@@ -32,3 +34,11 @@ def clock(setting: Setting) -> Iterator[Clock]:
             return int(meter.stdout.readline()) / 1e9
 
         yield read
+
+
+def scheduler_seconds(pid: int) -> float:
+    """The time so far in a process's BPF programs, but for those that run inside a sample."""
+    perf_event = "7"
+    programs = re.findall(r"prog_type:\s+(\d+)$.*?run_time_ns:\s+(\d+)",
+                          measure.descriptor_details(pid), re.DOTALL | re.MULTILINE)
+    return sum(int(nanoseconds) for kind, nanoseconds in programs if kind != perf_event) / 1e9

@@ -8,7 +8,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from statistics import quantiles
+from statistics import geometric_mean, quantiles
 from typing import Callable, ContextManager, Iterator, Optional
 
 import measure
@@ -107,13 +107,12 @@ ALL: dict[str, Callable[[Setting], ContextManager[Load]]] = {
 
 @contextmanager
 def mixed(setting: Setting) -> Iterator[Load]:
-    """A turn is one of each of the others."""
+    """A turn is one of each of the others, and its rate is the geometric mean of theirs."""
     def take_turn() -> Turn:
-        return Turn(1 / sum(1 / load().rate * weight for load, weight in zip(loads, weights)))
+        return Turn(geometric_mean(load().rate for load in loads))
 
     with ExitStack() as stack:
         loads = [stack.enter_context(start(setting)) for start in ALL.values()]
-        weights = [load().rate for load in loads]
         yield take_turn
 
 

@@ -35,14 +35,18 @@ def memory_now(pid: int, with_rings: bool = True) -> int:
     return ring_bytes * with_rings + (int(anonymous[1]) * 1024 if anonymous else 0)
 
 
-def kernel_memory(pid: int) -> int:
-    """What the kernel holds for it: its perf_event rings, and its BPF maps and programs."""
+def descriptor_details(pid: int) -> str:
     details = ""
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
         with suppress(FileNotFoundError):
             details += path.read_text()
+    return details
+
+
+def kernel_memory(pid: int) -> int:
+    """What the kernel holds for it: its perf_event rings, and its BPF maps and programs."""
     rings = memory_now(pid) - memory_now(pid, with_rings=False)
-    return rings + sum(map(int, re.findall(r"memlock:\s+(\d+)", details)))
+    return rings + sum(map(int, re.findall(r"memlock:\s+(\d+)", descriptor_details(pid))))
 
 
 @contextmanager
@@ -85,6 +89,13 @@ def run(command: Command) -> Usage:
             errors.seek(0)
             raise RuntimeError(f"{command} failed:\n{errors.read().decode(errors='replace')}")
     return Usage(usage.ru_utime + usage.ru_stime, peak)
+
+
+def run_for_peak(command: Command) -> Usage:
+    """Its memory is the peak resident size. A child of ours would inherit this process's peak."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        usage = run(["/usr/bin/time", "--format=%M", f"--output={peak.name}", *command])
+        return Usage(usage.cpu, int(peak.read()) * 1024)
 
 
 def record(recorder: Command, script: str) -> Usage:

@@ -33,7 +33,7 @@ def operf(setting: Setting, workload: workloads.Workload) -> measure.Command:
 def measure_round(setting: Setting, workload: workloads.Workload) -> dict[str, float]:
     script = workload.script(setting.seconds)
     shutil.rmtree(setting.session, ignore_errors=True)
-    first = measure.record(operf(setting, workload), workload.script(1))
+    first = measure.record(operf(setting, workload), script)
     ours = measure.record(operf(setting, workload), script)
     folded = measure.run([setting.bin / "opreport", "--format=folded", "--session-dir",
                           setting.session])
@@ -45,6 +45,7 @@ def measure_round(setting: Setting, workload: workloads.Workload) -> dict[str, f
     script_cpu = measure.run([*setting.perf, "script", "--no-inline", "-i", setting.perf_data]).cpu
     return {
         "whole": stat(setting, r"([\d.]+)% of stacks reach"),
+        "first cpu": first.cpu,
         "cpu": ours.cpu,
         "memory": max(first.memory, ours.memory),
         "bytes": measure.tree_bytes(setting.session / "samples" / "current"),
@@ -72,7 +73,9 @@ def run(setting: Setting) -> int:
         table.row("whole stacks", name, f"{whole:.2f}%", "", "",
                   "" if workload in (workloads.PIPE, workloads.FORKS)
                   else table.verdict(whole >= 99, "99%"))
-        table.compare("collector CPU", name, got["cpu"], got["perf cpu"], milliseconds, 1 / 2)
+        table.compare("collector CPU, cold", name, got["first cpu"], got["perf cpu"], milliseconds,
+                      1 / 3)
+        table.compare("collector CPU, warm", name, got["cpu"], got["perf cpu"], milliseconds, 1 / 2)
         add_memory_row(table, "peak memory", name, median(got["memory"]))
         table.compare("bytes in `samples/`", name, got["bytes"], got["perf bytes"], kilobytes, 0.1)
         table.compare("record and folded report, CPU", name, got["both"], got["perf both"],

@@ -2,6 +2,7 @@
  * Measures the kernel's time in the interrupts that take samples and wake their readers, which no
  * process's CPU time shows apart. usage: interrupt-time OBJECT NAME..., where NAME_entry and
  * NAME_exit are tracepoints. For each line of input, it prints the nanoseconds so far.
+ * While it runs, the kernel also keeps the run time of each BPF program.
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -51,6 +52,8 @@ int main(int argc, char **argv)
 
 	if (!object || bpf_object__load(object) < 0)
 		err(1, "cannot load %s", argv[1]);
+	if (bpf_enable_stats(BPF_STATS_RUN_TIME) < 0)
+		err(1, "cannot have the run times of BPF programs counted");
 	for (int i = 2; i < argc; i++) {
 		attach(object, "enter", argv[i], "entry");
 		attach(object, "leave", argv[i], "exit");
