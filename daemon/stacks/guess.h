@@ -1,6 +1,6 @@
 /*
- * Finds a frame's caller where no table can simply be believed. Each method proposes one, and a
- * proposal stands only if a call comes before its return address and can lead to the frame.
+ * Finds a frame's caller where there are no exact rules. Each method proposes a caller. A proposal
+ * is accepted only if its return address follows a call that can lead to the frame.
  */
 #ifndef DAEMON_STACKS_GUESS_H
 #define DAEMON_STACKS_GUESS_H
@@ -25,8 +25,8 @@ struct op_guess {
 };
 
 /*
- * For the outermost frame so far, of which its table says that it is of this kind. If the caller is
- * found, state has its registers.
+ * Finds the caller of the outermost frame so far. kind is what the unwind table says of that frame.
+ * If the caller is found, state gets its registers.
  */
 struct op_guess op_guess_caller(struct op_walk *walk, struct op_unwind_state *state,
 				enum op_frame_kind kind);

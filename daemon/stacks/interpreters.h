@@ -1,6 +1,6 @@
 /*
- * Finds the processes that run scripts, and has their script stacks captured. A file is looked into
- * when it is mapped if it has a runtime's name, and any other program once it has had some samples.
+ * Finds the processes that run scripts, and has their script stacks captured. A file is probed when
+ * it is mapped if it has a runtime's name, and any other program once it has had some samples.
  */
 #ifndef DAEMON_STACKS_INTERPRETERS_H
 #define DAEMON_STACKS_INTERPRETERS_H
@@ -11,16 +11,16 @@
 #include "daemon/source/capture/script_capture.h"
 #include "daemon/vm/vm.h"
 
-/* A runtime in one process, which owns this. */
+/* A runtime as loaded in one process. The process owns this. */
 struct op_interpreter {
 	struct op_runtime runtime; /* with the process's own address and salt */
 	const struct op_live_image *image; /* only to compare with, since it may be unmapped */
 	uint64_t code_address; /* any one in that image */
 	bool has_frames; /* they are wanted, and can be read */
 	bool is_captured;
-	bool is_explained; /* a notice has said why it is not */
+	bool is_explained; /* a notice has said why it is not captured */
 
-	/* For a virtual machine. It is made at the first sample after the pause. */
+	/* For a virtual machine. vm is created at the first sample after paused_until. */
 	struct op_vm *vm;
 	uint64_t paused_until;
 	unsigned pauses;
@@ -56,7 +56,7 @@ struct op_interpreters_options {
 	struct op_machine *machine;
 	struct op_script_capture *capture; /* NULL if the source cannot capture script stacks */
 	struct op_notices *notices;
-	bool reads_scripts; /* otherwise they are found only for the sake of native stacks */
+	bool reads_scripts; /* otherwise runtimes are found only to unwind their JIT code */
 };
 
 struct op_interpreters *op_interpreters_create(const struct op_interpreters_options *options,
@@ -80,7 +80,7 @@ void op_interpreters_update(struct op_interpreters *interpreters);
 bool op_interpreters_are_ready_for(struct op_interpreters *interpreters,
 				   const struct op_placed_sample *sample);
 
-/* How long a sample may lie in its ring. */
+/* How long a sample may wait in its ring before it is read. */
 uint64_t op_interpreters_longest_delay(const struct op_interpreters *interpreters, uint64_t now);
 
 /* Samples stop waiting for the lookups under way. Returns false if none was being waited for. */

@@ -208,15 +208,16 @@ char *op_event_spec(const struct op_event *event)
 	static const char *const precisions[OP_MOST_PRECISE + 1] = { "", ":p", ":pp", ":ppp",
 								     ":P" };
 	auto_free char *number = op_format("%" PRIu64, event->unit_mask);
-	bool is_whole = strchr(event->name, '/');
+	const char *mask = event->mask_name ?: number;
+
+	/* A name of the form PMU/TERMS/ includes its unit mask. */
+	if (strchr(event->name, '/'))
+		mask = "0";
 
 	/* Use the probed file's full path, since the result may be parsed in another directory. */
 	if (event->setup.probed_file)
 		return op_format(OP_PROBE_PREFIX "%s%s:%" PRIu64, event->setup.probed_file,
 				 strchr(event->name + strlen(OP_PROBE_PREFIX), ':'), event->period);
-	return op_format("%s:%" PRIu64 ":%s:%d:%d%s", event->name, event->period,
-			 is_whole	  ? "0" :
-			 event->mask_name ?:
-					    number,
+	return op_format("%s:%" PRIu64 ":%s:%d:%d%s", event->name, event->period, mask,
 			 event->kernel, event->user, precisions[event->setup.precise]);
 }

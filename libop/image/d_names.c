@@ -92,9 +92,11 @@ static char *demangle_function(const char *symbol)
 /* A thunk's symbol has one of three prefixes, an offset, and the method's symbol or its rest. */
 static char *thunk_target(const char *symbol)
 {
-	const char *offset = op_after_prefix(symbol, "_DThn")	     ?:
-				     op_after_prefix(symbol, "_DTi") ?:
-								       op_after_prefix(symbol, "_DT");
+	const char *offset = op_after_prefix(symbol, "_DThn") ?: op_after_prefix(symbol, "_DTi");
+
+	if (!offset)
+		offset = op_after_prefix(symbol, "_DT");
+
 	size_t digits = offset ? strspn(offset, "0123456789") : 0;
 
 	if (!digits || offset[digits] != '_')

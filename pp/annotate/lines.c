@@ -59,8 +59,9 @@ static int compare_files(const void *left, const void *right, void *context)
 	const struct op_annotated_file *a = left;
 	const struct op_annotated_file *b = right;
 
-	return OP_COMPARE(b->key.has_path, a->key.has_path)				?:
-		       op_amounts_order(a->amounts, b->amounts, profile->columns.count) ?:
+	if (a->key.has_path != b->key.has_path)
+		return OP_COMPARE(b->key.has_path, a->key.has_path);
+	return op_amounts_order(a->amounts, b->amounts, profile->columns.count) ?:
 		       strcmp(a->path ?: "", b->path ?: "");
 }
 

@@ -326,11 +326,13 @@ static struct op_destination *open_destination(const char *url,
 	struct op_destination *destination = op_pyroscope_destination(
 		url, request->pyroscope_service, query, &request->labels, err);
 
+	if (!destination)
+		return NULL;
+	destination->horizon_ns = query->spec.since_ns;
+
 	/* After a restart, --follow must not send again what the previous process has sent. */
-	if (destination)
-		destination->horizon_ns = query->spec.since_ns	   ?:
-						  request->follows ? query->now_ns :
-								     0;
+	if (request->follows && !destination->horizon_ns)
+		destination->horizon_ns = query->now_ns;
 	return destination;
 }
 

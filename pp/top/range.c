@@ -78,11 +78,11 @@ int op_top_range_init(struct op_top_range *range, const struct op_query *query, 
 	else if (spec->since_ns)
 		return op_fail(err, "the recording ends before that time, at %s",
 			       op_show_date(range->last_ns).text);
-	else if (span_ns || range->is_recording)
+	else if (span_ns)
+		range->span_ns = in_whole_windows(range, span_ns);
+	else if (range->is_recording)
 		range->span_ns =
-			in_whole_windows(range, span_ns			       ?:
-							range->shows_each_once ? 1 :
-										 SHORTEST_SPAN);
+			in_whole_windows(range, range->shows_each_once ? 1 : SHORTEST_SPAN);
 	else
 		range->span_ns = in_whole_windows(range, range->last_ns - range->first_ns);
 	return 0;

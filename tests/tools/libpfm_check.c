@@ -1,5 +1,5 @@
 /*
- * Holds the event files of each CPU type given against libpfm4. Prints "TYPE VERDICT EVENT[:MASK]"
+ * Compares the event files of each given CPU type with libpfm4. Prints "TYPE VERDICT EVENT[:MASK]"
  * for each event and named mask: "agrees", "differs", or "unknown" if libpfm4 has no such thing.
  * LIBPFM_FORCE_PMU names a table other than the type's own.
  */
@@ -29,7 +29,9 @@ static bool has_config(const struct op_event_description *theirs, uint64_t confi
 	return encodes_as(theirs->libpfm_name, NULL, config);
 }
 
-/* What has the same name must have the same bits. Otherwise, some name must have them. */
+/*
+ * An event with the same name must have the same encoding. Failing that, any event with it will do.
+ */
 static const char *judge(const struct table *table, const struct op_event_description *ours,
 			 const char *mask, uint64_t config)
 {
@@ -68,10 +70,10 @@ static int check_type(const char *type, struct op_error *err)
 	if (result < 0)
 		return -1;
 	catalogue.is_complete = true; /* with the files alone */
-	op_libpfm_list(getenv("LIBPFM_FORCE_PMU")		    ?:
-			       catalogue.kinds.items[0].libpfm_name ?:
-								      "",
-		       &table.strings, &table.events);
+
+	const char *pmu = getenv("LIBPFM_FORCE_PMU") ?: catalogue.kinds.items[0].libpfm_name;
+
+	op_libpfm_list(pmu ?: "", &table.strings, &table.events);
 	op_each (ours, &catalogue.kinds.items[0].events) {
 		if (!table.events.count || op_description_is_generic(ours))
 			continue;

@@ -8,7 +8,6 @@
 	"format/umask", "config:8-15\n", "format/edge", "config:18\n", "format/inv", \
 		"config:23\n", "format/cmask", "config:24-31\n"
 #define INTEL_FORMAT X86_FORMAT, "format/event", "config:0-7\n"
-#define FILES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 enum { ATOM_TYPE = 10, LITTLE_TYPE = 8, BIG_TYPE = 9 };
 

@@ -7,6 +7,8 @@
 
 #define auto_event op_auto(op_event_deinit)
 
+#define FILES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 /* files holds names and contents in turn, and ends with NULL. */
 void fake_pmu(const char *name, int type, const char *const files[]);
 

@@ -51,7 +51,7 @@ static void add_to_sums(struct sums *sums, uint64_t hash, uint64_t count, uint64
 	sums->by_weight += hash * weight;
 }
 
-/* It depends on its number alone, and has one sample that tells that number. */
+/* A window's content depends only on its number, and one of its samples encodes that number. */
 static struct sums make_window(struct op_window *window, uint32_t number)
 {
 	static const char *const names[] = { "/a", "/b", "/c" };

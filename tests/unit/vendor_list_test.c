@@ -4,7 +4,6 @@
 
 #ifdef HAVE_JANSSON
 
-#define FILES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define INTEL_FORMAT                                                                    \
 	"format/event", "config:0-7\n", "format/umask", "config:8-15\n", "format/edge", \
 		"config:18\n", "format/inv", "config:23\n", "format/cmask", "config:24-31\n"

@@ -203,10 +203,25 @@ static bool read_flag(struct op_vm_memory *memory, const struct op_hotspot_layou
 	return false;
 }
 
+/* Returns 0 for a version that is not supported. */
+static unsigned version_bit(unsigned version)
+{
+	switch (version) {
+	case 17:
+		return V17;
+	case 21:
+		return V21;
+	case 25:
+		return V25;
+	default:
+		return 0;
+	}
+}
+
 static bool check_version(const struct reading *reading, struct op_runtime *runtime)
 {
 	unsigned version = reading->layout->version;
-	unsigned bit = version == 17 ? V17 : version == 21 ? V21 : version == 25 ? V25 : 0;
+	unsigned bit = version_bit(version);
 
 	if (!bit)
 		op_runtime_refuse(runtime, "HotSpot %u", version);

@@ -169,12 +169,11 @@ static void print_change(struct op_text_line *line, struct op_change change)
 {
 	char text[40];
 
-	snprintf(text, sizeof(text), change.percent ? "%+.4f" : "%7.0f", change.percent);
-	op_text_line_cell(line,
-			  change.is_new	 ? "+++" :
-			  change.is_gone ? "---" :
-					   text,
-			  CHANGE_WIDTH);
+	if (change.is_new || change.is_gone)
+		snprintf(text, sizeof(text), change.is_new ? "+++" : "---");
+	else
+		snprintf(text, sizeof(text), change.percent ? "%+.4f" : "%7.0f", change.percent);
+	op_text_line_cell(line, text, CHANGE_WIDTH);
 }
 
 /* sum is the running total, or NULL. */

@@ -5,7 +5,7 @@
 #include "daemon/host/host.h"
 #include "libop/unwind/registers.h"
 
-/* What running gives if it is not the number of a signal. A step ends with SIGTRAP. */
+/* run returns this or the number of a signal. A single step ends with SIGTRAP. */
 enum { TARGET_HAS_EXITED = 0 };
 
 struct target {
