@@ -198,7 +198,7 @@ static struct op_script_frame *find_or_add_frame(struct op_script_functions *fun
 struct op_script_frame *op_script_functions_frame(struct op_script_functions *functions,
 						  const struct op_script_slot *slot)
 {
-	struct op_recent_frame wanted = { slot->id, slot->position };
+	struct op_recent_frame wanted = { .id = slot->id, .position = slot->position };
 	size_t key_size = offsetof(struct op_recent_frame, frame);
 	struct op_recent_frame *recent =
 		&functions->recent[op_hash_key(&wanted, key_size) % OP_RECENT_FRAMES];
