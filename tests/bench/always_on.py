@@ -87,8 +87,9 @@ def add_mixed_cpu(table: Table, setting: Setting, mixed: loads.Load, daemon: Ops
 
 def run_mixed(setting: Setting) -> int:
     table = Table("The daemon beside all five workloads, in shares of all CPUs' time", beside="")
-    daemons = [Opscope(setting, name, "oprofiled", "--foreground", *unit_options(), *more)
-               for name, more in (("CPU time", []), ("wall time", ["--wall"]))]
+    command = ["oprofiled", "--foreground", *unit_options()]
+    daemons = [Opscope(setting, "CPU time", *command),
+               Opscope(setting, "wall time", *command, "--wall")]
     with loads.mixed(setting) as mixed:
         for daemon in daemons:
             add_mixed_cpu(table, setting, mixed, daemon)

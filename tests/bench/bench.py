@@ -20,6 +20,7 @@ import many_cpus
 import page
 import scale
 import scripts
+import soak
 import stacks
 import steady
 import triggers
@@ -31,11 +32,13 @@ import whole
 from setting import Setting
 
 SUITES = {"slowdown": cost.run_slowdown, "cost": cost.run_short, "long-cost": cost.run_long,
-          "waiting": waiting.run, "flat": flat.run, "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
+          "waiting": waiting.run, "flat": flat.run,
+          "steady": steady.run, "lines": lines.run, "stacks": stacks.run,
           "whole": whole.run, "long-stacks": stacks.run_long,
           "triggers": triggers.run, "page": page.run,
           "week": week.run, "service": always_on.run_service,
-          "mixed": always_on.run_mixed, "fleet": fleet.run, "scale": scale.run,
+          "mixed": always_on.run_mixed, "soak": soak.run,
+          "fleet": fleet.run, "scale": scale.run,
           "wall": wall.run_accuracy, "wall-cost": wall.run_cost,
           "scripts": scripts.run, "script-cost": scripts.run_cost,
           "vms": vms.run, "vm-cost": vms.run_cost,

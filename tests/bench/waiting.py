@@ -23,7 +23,7 @@ def operf(setting: Setting, *options: str) -> list[str]:
     return [str(setting.bin / "operf"), f"--session-dir={setting.session}", *options]
 
 
-def time_to_report(setting: Setting, *options: str) -> float:
+def time_to_report(setting: Setting, options: list[str]) -> float:
     command = [*operf(setting, *options), *ONE_SECOND]
     start = time.monotonic()
     output(command)
@@ -31,7 +31,7 @@ def time_to_report(setting: Setting, *options: str) -> float:
     return time.monotonic() - start
 
 
-def perfs_time_to_report(setting: Setting, *options: str) -> float:
+def perfs_time_to_report(setting: Setting, options: list[str]) -> float:
     shutil.rmtree(setting.scratch / "perf-cache", ignore_errors=True)
     start = time.monotonic()
     output([*setting.perf, "record", "-o", setting.perf_data, *options, *ONE_SECOND])
@@ -64,8 +64,9 @@ def run(setting: Setting) -> int:
     table = Table("Waiting for a recording, with nothing stored before")
     runs = range(RUNS_IN_A_ROUND * setting.rounds)
     for name, ours, theirs in (("flat", [], []), ("stacks", ["-g"], ["--call-graph=dwarf"])):
-        own, perfs = map(median, zip(*[(time_to_report(setting, *ours),
-                                        perfs_time_to_report(setting, *theirs)) for _ in runs]))
+        pairs = [(time_to_report(setting, ours), perfs_time_to_report(setting, theirs))
+                 for _ in runs]
+        own, perfs = median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)
         table.row("from the start to a report", f"a command of 1 s, {name}", milliseconds(own),
                   milliseconds(perfs), f"{own / perfs:.3f}", table.verdict(own <= 1.15, "1,150 ms"))
 

@@ -18,7 +18,7 @@ Entry = namedtuple("Entry", ["window", "window_start", *Place._fields, "count", 
 Link = namedtuple("Link", "kind source target count weight")
 
 SESSION, RUN, SEGMENTS, OLD_STRINGS, OLD_IMAGES, OLD_CONTEXTS, WINDOW, NODES, ENTRIES = range(1, 10)
-STRINGS, IMAGES, ATTRIBUTES, CONTEXTS, LEAVES, LINKS = range(13, 19)
+STRINGS, IMAGES, ATTRIBUTES, CONTEXTS, LEAVES, LINKS, TOTALS = range(13, 20)
 OFFSET_IS_LEAF, FIRST_NODE = 15, 16
 SCRIPT_IMAGE = 8
 
@@ -158,12 +158,15 @@ class Segment:
         self.path = path
         self.strings, self.images, self.sets, self.contexts = {}, {}, {0: ()}, {}
         self.windows, self.nodes, self.leaves = [], [None] * FIRST_NODE, []
+        self.totals = []
         self.table = self.node_count = self.leaf_count = 0
         for kind, payload in blocks(path / "index"):
             if kind == RUN:
                 self.run = read_run(payload)
             elif kind == WINDOW:
                 self.read_window(payload)
+            elif kind == TOTALS:
+                self.totals = [payload.numbers(3) for _ in range(payload.number())]
             else:
                 for number, record in definitions(kind, payload):
                     self.define(kind, number, record)

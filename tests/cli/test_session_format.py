@@ -379,3 +379,28 @@ def test_the_daemon_takes_over_a_session_of_version_1(start_daemon, daemon_dir, 
     daemon.wait()
     assert totals_up_to(last_run) == totals
     assert samples_by_symbol(split)["heavy"] > 0 and ledger()["unreadable"] == 0
+
+
+def test_totals_are_used_for_whole_segments_and_change_no_report():
+    start = simulate("--span=11m", "--whole-hours", "--no-merge", "--stacks=30000",
+                     "--samples=20000")["start"]
+    directory = min(path for path in CURRENT.iterdir() if path.is_dir() and path.name.isdigit())
+    segment = reader.Segment(directory)
+    (image, position, samples), = segment.totals
+    assert samples == sum(part[2] for window in segment.windows for part in window.parts)
+
+    def reports():
+        return [run("opreport", *arguments).stdout for arguments in
+                (["-l"], ["--format=folded"], ["-l", f"since:@{start + 60}"])]
+
+    def spoil(content, at):
+        return content[:at + 20] + bytes([content[at + 20] ^ 1]) + content[at + 21:]
+
+    path = directory / f"{image}.samples"
+    whole, from_totals = path.read_bytes(), reports()
+    path.write_bytes(spoil(whole, position))
+    assert reports() == from_totals
+
+    # With the total intact, a report of the whole segment does not miss one window's entries.
+    path.write_bytes(spoil(whole, segment.windows[-1].parts[0][1]))
+    assert [new == old for new, old in zip(reports(), from_totals)] == [True, True, False]

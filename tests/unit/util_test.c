@@ -1,4 +1,7 @@
 #include "libutil/cursor.h"
+#include "libutil/draft_batch.h"
+#include "libutil/file.h"
+#include "libutil/sort.h"
 #include "libutil/table.h"
 #include "libutil/units.h"
 #include "tests/unit/unit.h"
@@ -98,4 +101,55 @@ TEST(only_regular_files_are_opened)
 	assert_int_equal(op_open_regular(AT_FDCWD, "fifo", 0, NULL), -1);
 	assert_int_equal(errno, ENODEV);
 	assert_int_equal(op_open_regular(AT_FDCWD, "/dev/null", 0, NULL), -1);
+}
+
+TEST(a_radix_sort_orders_by_all_bytes_and_is_stable)
+{
+	static const uint64_t masks[] = { 0, 0xff00, 0xff0000ff, UINT64_MAX };
+	struct item {
+		size_t position;
+		uint64_t key;
+	};
+
+	for (size_t round = 0; round < OP_COUNT_OF(masks); round++) {
+		auto_vector OP_VECTOR(struct item) items = { 0 };
+
+		for (size_t i = 0; i < 1000; i++) {
+			uint64_t key = (uint64_t)next_random() << 40 ^ next_random();
+
+			op_vector_push(&items, ((struct item){ i, key & masks[round] }));
+		}
+		op_vector_sort_by(&items, key);
+		for (const struct item *item = items.items + 1; item < items.items + items.count;
+		     item++)
+			assert_true(item[-1].key != item->key ? item[-1].key < item->key :
+								item[-1].position < item->position);
+	}
+}
+
+static void add_draft(struct op_draft_batch *batch, int dir_fd, const char *name)
+{
+	const struct op_ownership ownership = op_own_files();
+	op_auto(op_draft_deinit) struct op_draft draft = { 0 };
+
+	assert_int_equal(op_draft_begin(&draft, dir_fd, &ownership), 0);
+	assert_int_equal(op_draft_batch_add(batch, &draft, name), 0);
+}
+
+TEST(the_files_of_a_batch_appear_at_its_commit_and_a_failure_is_told)
+{
+	auto_close int here = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct op_draft_batch batch = { 0 };
+
+	add_draft(&batch, here, "blocked");
+	add_draft(&batch, here, "free");
+	assert_true(op_draft_batch_has(&batch, "free"));
+	assert_int_equal(access("free", F_OK), -1);
+
+	assert_int_equal(mkdir("blocked", 0700), 0);
+	op_draft_batch_commit(&batch);
+	assert_int_equal(batch.failure, EISDIR);
+	assert_int_equal(access("free", F_OK), 0);
+	assert_int_equal(access("blocked" OP_DRAFT_SUFFIX, F_OK), -1);
+	assert_false(op_draft_batch_has(&batch, "free"));
 }

@@ -42,6 +42,7 @@ enum op_block_type {
 	OP_BLOCK_CONTEXTS = 16,
 	OP_BLOCK_LEAVES = 17,
 	OP_BLOCK_LINKS = 18,
+	OP_BLOCK_TOTALS = 19,
 	OP_BLOCK_TYPE_END,
 };
 

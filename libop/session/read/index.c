@@ -145,12 +145,12 @@ static void decode_ledger(struct op_segment *segment, struct op_cursor *payload,
 	}
 }
 
-static void decode_parts(struct op_segment *segment, struct op_cursor *payload)
+static void decode_parts(struct op_parts *parts, size_t window, struct op_cursor *payload)
 {
 	for (uint32_t left = op_cursor_count(payload); left && !payload->failed; left--) {
-		struct op_part *part = op_vector_add(&segment->parts);
+		struct op_part *part = op_vector_add(parts);
 
-		part->window = (uint32_t)segment->windows.count;
+		part->window = (uint32_t)window;
 		part->image = op_cursor_below(payload, OP_MAX_STORED_ID);
 		part->offset = op_cursor_varint(payload);
 		part->samples = op_cursor_varint(payload);
@@ -181,7 +181,7 @@ static void decode_window(struct op_segment *segment, struct op_cursor *payload)
 	window.start_ns = op_cursor_varint(payload);
 	window.end_ns = window.start_ns + op_cursor_varint(payload);
 	decode_ledger(segment, payload, &window.ledger);
-	decode_parts(segment, payload);
+	decode_parts(&segment->parts, segment->windows.count, payload);
 	window.monotonic_start = op_cursor_varint(payload);
 	decode_event_times(segment, payload, &window);
 	if (payload->left) {
@@ -233,6 +233,9 @@ static int decode_block(struct op_segment *segment, enum op_block_type type,
 		break;
 	case OP_BLOCK_WINDOW:
 		decode_window(segment, payload);
+		break;
+	case OP_BLOCK_TOTALS:
+		decode_parts(&segment->totals, 0, payload);
 		break;
 	default:
 		break;
@@ -287,5 +290,6 @@ int op_index_read(struct op_segment *segment, struct op_error *err)
 	segment->has_unknown_data |= reader->has_unknown_data;
 	mend_references(segment);
 	op_vector_sort(&segment->parts, compare_parts);
+	op_vector_sort(&segment->totals, compare_parts);
 	return found;
 }

@@ -27,6 +27,10 @@ struct op_part {
 	uint64_t samples;
 };
 
+struct op_parts {
+	OP_VECTOR_FIELDS(struct op_part);
+};
+
 /* Which stack table a segment uses, and how much of it. Later segments may have added more. */
 struct op_stack_extent {
 	uint32_t table; /* 0 in version 1, where each segment has a file of its own stacks */
@@ -45,7 +49,8 @@ struct op_segment {
 	OP_VECTOR(struct op_context) contexts;
 	OP_VECTOR(struct op_node) nodes; /* empty until op_segment_read_stacks is called */
 	OP_VECTOR(struct op_window_info) windows;
-	OP_VECTOR(struct op_part) parts; /* sorted by image, and then by window */
+	struct op_parts parts; /* sorted by image, and then by window */
+	struct op_parts totals; /* see op_segment_total */
 	OP_VECTOR(struct op_event_time) event_times;
 	OP_VECTOR(struct op_buffer) attribute_sets; /* see op_segment_attributes */
 	struct op_stack_extent stacks;

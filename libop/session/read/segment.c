@@ -100,6 +100,7 @@ void op_segment_close(struct op_segment *segment)
 	op_vector_deinit(&segment->nodes);
 	op_vector_deinit(&segment->windows);
 	op_vector_deinit(&segment->parts);
+	op_vector_deinit(&segment->totals);
 	op_vector_deinit(&segment->event_times);
 	op_each (set, &segment->attribute_sets)
 		op_buffer_deinit(set);
@@ -129,14 +130,14 @@ static int expand_leaves(struct op_segment *segment, struct op_entries *entries,
 {
 	if (!segment->stacks.leaves)
 		return 0;
-	if (!segment->has_read_leaves && op_read_leaves(segment, err) < 0)
-		return -1;
-	segment->has_read_leaves = true;
 	op_each (entry, entries) {
 		struct op_leaf leaf = OP_DAMAGED_LEAF;
 
 		if (entry->key.caller != OP_OFFSET_IS_LEAF)
 			continue;
+		if (!segment->has_read_leaves && op_read_leaves(segment, err) < 0)
+			return -1;
+		segment->has_read_leaves = true;
 		if (entry->key.offset < segment->leaves.count)
 			leaf = segment->leaves.items[entry->key.offset];
 		else
@@ -205,6 +206,27 @@ int op_segment_read_part(struct op_segment *segment, const struct op_part *part,
 		return op_fail_damaged(err, "%s: a block does not hold what the index says",
 				       name.text);
 	return 0;
+}
+
+size_t op_segment_count_parts_of_image(const struct op_segment *segment,
+				       const struct op_part *first)
+{
+	return op_vector_count_up_to(&segment->parts, image, first->image) -
+	       (size_t)(first - segment->parts.items);
+}
+
+const struct op_part *op_segment_total(const struct op_segment *segment,
+				       const struct op_part *parts, size_t count)
+{
+	size_t up_to = op_vector_count_up_to(&segment->totals, image, parts->image);
+	const struct op_part *total = up_to ? &segment->totals.items[up_to - 1] : NULL;
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < count; i++)
+		samples += parts[i].samples;
+
+	/* If a window is damaged, the total has samples that the ledger has lost. */
+	return total && total->image == parts->image && total->samples == samples ? total : NULL;
 }
 
 int op_segment_read_links(struct op_segment *segment, const struct op_window_info *window,

@@ -34,6 +34,17 @@ int op_segment_read_stacks(struct op_segment *segment, struct op_error *err);
 int op_segment_read_part(struct op_segment *segment, const struct op_part *part,
 			 struct op_entries *entries, struct op_error *err);
 
+/* How many parts, from this one on, are of the same image. */
+size_t op_segment_count_parts_of_image(const struct op_segment *segment,
+				       const struct op_part *first);
+
+/*
+ * A part that holds the sum of all these, which are all the parts of one image, or NULL if the
+ * segment has none. Its window means nothing.
+ */
+const struct op_part *op_segment_total(const struct op_segment *segment,
+				       const struct op_part *parts, size_t count);
+
 /* Replaces links with those of the window. The ids of both ends are as valid as an entry's. */
 int op_segment_read_links(struct op_segment *segment, const struct op_window_info *window,
 			  struct op_links *links, struct op_error *err);

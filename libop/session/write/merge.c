@@ -34,7 +34,11 @@ static unsigned stretch(const struct op_window *window)
 
 static int finish_segment(struct merger *merger, struct op_error *err)
 {
-	int result = merger->writer ? op_segment_writer_sync(merger->writer, err) : 0;
+	if (!merger->writer)
+		return 0;
+	op_segment_writer_add_totals(merger->writer, merger->stacks.number);
+
+	int result = op_segment_writer_sync(merger->writer, err);
 
 	op_segment_writer_destroy(op_take(&merger->writer));
 	op_stack_table_deinit(&merger->stacks);

@@ -4,10 +4,11 @@
 #include "libop/session/format/links.h"
 #include "libop/session/format/segment_files.h"
 #include "libop/session/write/definitions.h"
+#include "libop/session/write/totals.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 
-enum { MAX_WINDOWS = 4096 };
+enum { MAX_WINDOWS = 4096, ENTRIES_WORTH_TOTALS = 256 * 1024 };
 #define MAX_SPACE (16 * OP_MIB)
 
 struct op_segment_writer {
@@ -17,6 +18,7 @@ struct op_segment_writer {
 	struct op_growing_file link_file;
 	OP_VECTOR(struct op_growing_file) sample_files; /* by image id */
 	size_t window_count;
+	size_t entry_count;
 	struct op_defined_ids defined;
 
 	/* These are for the window that is being written. They are kept to reuse their memory. */
@@ -129,37 +131,61 @@ static struct op_growing_file *sample_file(struct op_segment_writer *writer, uin
 	return &writer->sample_files.items[image];
 }
 
+/* A list of parts, as a WINDOW or TOTALS block has it. */
+struct part_list {
+	struct op_buffer bytes;
+	size_t count;
+};
+
+static void part_list_deinit(struct part_list *list)
+{
+	op_buffer_deinit(&list->bytes);
+}
+
+static void put_part_list(const struct part_list *list, struct op_buffer *payload)
+{
+	op_buffer_put_varint(payload, list->count);
+	op_buffer_append(payload, list->bytes.items, list->bytes.count);
+}
+
+/* The entries are of one image, and go into its file as one block. */
+static int write_part(struct op_segment_writer *writer, const struct op_entry *entries,
+		      size_t count, struct part_list *list, struct op_error *err)
+{
+	uint32_t image = entries->key.image;
+	struct op_growing_file *file = sample_file(writer, image);
+	auto_buffer struct op_buffer payload = { 0 };
+	auto_buffer struct op_buffer block = { 0 };
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < count; i++)
+		samples += entries[i].count;
+	op_buffer_put_varint(&list->bytes, image);
+	op_buffer_put_varint(&list->bytes, op_growing_file_end(file));
+	op_buffer_put_varint(&list->bytes, samples);
+	list->count++;
+
+	op_entries_encode(entries, count, &payload);
+	op_put_block(&block, OP_BLOCK_ENTRIES, &payload);
+	return op_growing_file_append(file, &writer->files, op_sample_file_name(image).text,
+				      OP_FILE_SAMPLES, &block, err);
+}
+
 /* Writes one block to each image's file, and adds the list of those parts to a WINDOW's payload. */
 static int write_entries(struct op_segment_writer *writer, struct op_buffer *window_payload,
 			 struct op_error *err)
 {
-	auto_buffer struct op_buffer payload = { 0 };
-	auto_buffer struct op_buffer blocks = { 0 };
-	auto_buffer struct op_buffer parts = { 0 };
+	op_auto(part_list_deinit) struct part_list parts = { 0 };
 	const struct op_entries *entries = &writer->entries;
-	size_t part_count = 0;
 
 	for (size_t first = 0, end = 0; first < entries->count; first = end) {
-		uint32_t image = entries->items[first].key.image;
-		struct op_growing_file *file = sample_file(writer, image);
-		uint64_t samples = 0;
-
-		for (; end < entries->count && entries->items[end].key.image == image; end++)
-			samples += entries->items[end].count;
-		op_buffer_put_varint(&parts, image);
-		op_buffer_put_varint(&parts, op_growing_file_end(file));
-		op_buffer_put_varint(&parts, samples);
-		part_count++;
-
-		blocks.count = 0;
-		op_entries_encode(&entries->items[first], end - first, &payload);
-		op_put_block(&blocks, OP_BLOCK_ENTRIES, &payload);
-		if (op_growing_file_append(file, &writer->files, op_sample_file_name(image).text,
-					   OP_FILE_SAMPLES, &blocks, err) < 0)
+		while (end < entries->count &&
+		       entries->items[end].key.image == entries->items[first].key.image)
+			end++;
+		if (write_part(writer, &entries->items[first], end - first, &parts, err) < 0)
 			return -1;
 	}
-	op_buffer_put_varint(window_payload, part_count);
-	op_buffer_append(window_payload, parts.items, parts.count);
+	put_part_list(&parts, window_payload);
 	return 0;
 }
 
@@ -246,7 +272,39 @@ int op_segment_writer_add(struct op_segment_writer *writer, const struct op_wind
 	op_buffer_put_string(&payload, window->mark);
 	op_put_block(&index_blocks, OP_BLOCK_WINDOW, &payload);
 	writer->window_count++;
+	writer->entry_count += writer->entries.count;
 	return append_to_index(writer, &index_blocks, err);
+}
+
+void op_segment_writer_add_totals(struct op_segment_writer *writer, uint32_t number)
+{
+	/* Stacks without any leaves have not recurred from one window to the next. */
+	if (writer->entry_count < ENTRIES_WORTH_TOTALS ||
+	    (writer->stacks->nodes.count && !writer->stacks->leaves.count))
+		return;
+
+	struct op_error ignored;
+	auto_segment struct op_segment *segment =
+		op_segment_open(writer->stacks->files.dir_fd, number, NULL, &ignored);
+	op_auto(part_list_deinit) struct part_list totals = { 0 };
+	auto_buffer struct op_buffer payload = { 0 };
+	auto_buffer struct op_buffer block = { 0 };
+
+	for (size_t first = 0, count; segment && first < segment->parts.count; first += count) {
+		const struct op_part *parts = &segment->parts.items[first];
+
+		count = op_segment_count_parts_of_image(segment, parts);
+		if (op_add_up_parts(segment, parts, count, &writer->entries) &&
+		    writer->entries.count &&
+		    write_part(writer, writer->entries.items, writer->entries.count, &totals,
+			       &ignored) < 0)
+			return;
+	}
+	if (!totals.count)
+		return;
+	put_part_list(&totals, &payload);
+	op_put_optional_block(&block, OP_BLOCK_TOTALS, &payload);
+	append_to_index(writer, &block, &ignored);
 }
 
 static int sync_sample_files(struct op_segment_writer *writer, struct op_error *err)

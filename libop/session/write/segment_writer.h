@@ -31,6 +31,12 @@ void op_segment_writer_destroy(struct op_segment_writer *writer);
 int op_segment_writer_add(struct op_segment_writer *writer, const struct op_window *window,
 			  uint64_t first_sequence, uint64_t last_sequence, struct op_error *err);
 
+/*
+ * Ends a large segment with its totals (totals.h). No window may follow. Readers can do without
+ * them, so a failure does not matter.
+ */
+void op_segment_writer_add_totals(struct op_segment_writer *writer, uint32_t number);
+
 /* Syncs the stack table too. */
 int op_segment_writer_sync(struct op_segment_writer *writer, struct op_error *err);
 

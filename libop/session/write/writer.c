@@ -326,6 +326,13 @@ static bool needs_new_segment(const struct op_session_writer *writer, uint64_t s
 	       start_ns / OP_SEGMENT_SPAN != writer->progress.start_ns / OP_SEGMENT_SPAN;
 }
 
+static int change_segment(struct op_session_writer *writer, uint64_t start_ns, struct op_error *err)
+{
+	if (writer->segment)
+		op_segment_writer_add_totals(writer->segment, writer->progress.number);
+	return close_segment(writer, err) < 0 ? -1 : open_segment(writer, start_ns, err);
+}
+
 static int append_window(struct op_session_writer *writer, const struct op_window *window,
 			 struct op_error *err)
 {
@@ -348,7 +355,7 @@ static int write_window(struct op_session_writer *writer, const struct op_window
 	    writer->outage.room)
 		return -1;
 	if ((needs_new_segment(writer, window->start_ns) &&
-	     (close_segment(writer, err) < 0 || open_segment(writer, window->start_ns, err) < 0)) ||
+	     change_segment(writer, window->start_ns, err) < 0) ||
 	    append_window(writer, window, err) < 0) {
 		/* Any file may now end in half a block, so nothing more can be appended to it. */
 		close_segment(writer, &ignored);

@@ -1,5 +1,6 @@
 #include "pp/source/segments/select.h"
 
+#include "libop/store/image_store.h"
 #include "libutil/progress.h"
 #include "libutil/units.h"
 #include "pp/model/build.h"
@@ -87,6 +88,66 @@ static void add_entries(struct op_selector *selector, struct op_segment_map *map
 	add_up_pending(selector);
 }
 
+static int add_parts(struct op_selector *selector, struct op_segment_map *map,
+		     const struct op_part *parts, size_t count, struct op_error *err)
+{
+	struct op_segment *segment = selector->segment;
+
+	for (const struct op_part *part = parts; part < parts + count; part++) {
+		const struct op_window_info *window = &segment->windows.items[part->window];
+
+		if (!op_selects_window(selector, window))
+			continue;
+		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
+			add_entries(selector, map, window);
+		else if (!op_error_is_data_loss(err))
+			return -1;
+		else
+			selector->profile->provenance.unreadable += part->samples;
+	}
+	return 0;
+}
+
+/* Where a JIT map names the code, a name depends on the window in which it was sampled. */
+static bool has_jit_map(const struct op_selector *selector, const struct op_image *image)
+{
+	return op_image_traits(image->kind)->changes_over_time &&
+	       op_image_store_has(selector->session->images_fd, &image->id, OP_KEPT_JIT);
+}
+
+/* Totals will do if all windows are wanted, and nothing depends on which one a sample is in. */
+static bool can_use_totals(const struct op_selector *selector, const struct op_segment_map *map)
+{
+	const struct op_segment *segment = selector->segment;
+
+	if (!segment->totals.count || selector->step_ns || selector->windows)
+		return false;
+	op_each (window, &segment->windows) {
+		if (!op_selects_window(selector, window))
+			return false;
+	}
+	op_each (image, &segment->images) {
+		if (map->stacks && has_jit_map(selector, image))
+			return false;
+	}
+	return true;
+}
+
+/* False if the image's parts have to be read one by one. */
+static bool add_total(struct op_selector *selector, struct op_segment_map *map,
+		      const struct op_part *parts, size_t count)
+{
+	struct op_segment *segment = selector->segment;
+	const struct op_part *total = op_segment_total(segment, parts, count);
+	struct op_error ignored;
+
+	if (!total || has_jit_map(selector, &segment->images.items[total->image]) ||
+	    op_segment_read_part(segment, total, &selector->entries, &ignored) < 0)
+		return false;
+	add_entries(selector, map, segment->windows.items);
+	return true;
+}
+
 /* A part is one image's entries in one window. Parts come sorted by image. */
 static int read_parts(struct op_selector *selector, struct op_error *err)
 {
@@ -98,17 +159,18 @@ static int read_parts(struct op_selector *selector, struct op_error *err)
 
 	if (op_segment_map_init(&map, err) < 0)
 		return -1;
-	op_each (part, &segment->parts) {
-		if (part == segment->parts.items || part[-1].image != part->image)
-			op_table_clear(&selector->routes);
-		if (!op_selects_window(selector, &segment->windows.items[part->window]))
+
+	bool wants_totals = can_use_totals(selector, &map);
+
+	for (size_t first = 0, count; first < segment->parts.count; first += count) {
+		const struct op_part *parts = &segment->parts.items[first];
+
+		count = op_segment_count_parts_of_image(segment, parts);
+		op_table_clear(&selector->routes);
+		if (wants_totals && add_total(selector, &map, parts, count))
 			continue;
-		if (op_segment_read_part(segment, part, &selector->entries, err) == 0)
-			add_entries(selector, &map, &segment->windows.items[part->window]);
-		else if (!op_error_is_data_loss(err))
+		if (add_parts(selector, &map, parts, count, err) < 0)
 			return -1;
-		else
-			selector->profile->provenance.unreadable += part->samples;
 	}
 	if (selector->query->wants_wakers || selector->query->wants_branches)
 		return op_select_links(selector, &map, err);

@@ -1,4 +1,5 @@
 // An HTTP server and its clients. usage: node server.js SECONDS. It prints when each round ends.
+// "node server.js serve" has no clients. It prints an address, and ends with its input.
 "use strict";
 
 const http = require("http");
@@ -33,6 +34,11 @@ function ask(port, lowest) {
 }
 
 const server = http.createServer({ keepAliveTimeout: 0 }, answer).listen(0, "127.0.0.1", async () => {
+  if (process.argv[2] === "serve") {
+    console.log(`http://127.0.0.1:${server.address().port}/?lowest=10`);
+    process.stdin.resume().on("end", () => process.exit(0));
+    return;
+  }
   for (const stop = Date.now() + 1000 * Number(process.argv[2]); Date.now() < stop;) {
     await Promise.all(Array.from({ length: 20 }, (_, lowest) => ask(server.address().port, lowest)));
     console.log(Number(process.hrtime.bigint()) / 1e9);
