@@ -46,6 +46,13 @@ pid_t op_start_program(const struct op_words *words, const struct op_program_opt
 	return pid;
 }
 
+int op_shell_status(int wait_status)
+{
+	if (WIFSIGNALED(wait_status))
+		return OP_STATUS_KILLED + WTERMSIG(wait_status);
+	return WEXITSTATUS(wait_status);
+}
+
 int op_wait_for_program(pid_t pid)
 {
 	struct sigaction ignore = { .sa_handler = SIG_IGN };
@@ -56,7 +63,7 @@ int op_wait_for_program(pid_t pid)
 	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
 		continue;
 	sigaction(SIGINT, &before, NULL);
-	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	return op_shell_status(status);
 }
 
 char *op_sibling_tool(const char *name)

@@ -9,6 +9,12 @@
 /* A shell's statuses for a program that it cannot run. */
 enum { OP_STATUS_NOT_EXECUTABLE = 126, OP_STATUS_NOT_FOUND = 127 };
 
+/* A shell's status for a program that a signal has killed is this plus the signal's number. */
+enum { OP_STATUS_KILLED = 128 };
+
+/* Turns a status from waitpid into the one that a shell gives. */
+int op_shell_status(int wait_status);
+
 /* The first three are descriptors for its standard streams. With 0 it shares ours. */
 struct op_program_options {
 	int input;

@@ -1,9 +1,9 @@
 #include "libutil/progress.h"
 
 #include <pthread.h>
-#include <sys/ioctl.h>
 
 #include "libutil/log.h"
+#include "libutil/terminal.h"
 #include "libutil/text.h"
 #include "libutil/units.h"
 
@@ -19,17 +19,15 @@ static char *activity;
 static void paint(uint64_t elapsed)
 {
 	auto_buffer struct op_buffer line = { 0 };
-	struct winsize size = { 0 };
 
 	op_buffer_printf(&line, "%s: %.0f s: ", program_invocation_short_name,
 			 (double)elapsed / OP_SECOND);
 	op_escape_for_terminal(&line, activity ?: "starting");
 
-	/* Cut the line to the terminal's width, because a wrapped line cannot be erased. */
-	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col)
-		size.ws_col = 80;
 	op_log_set_wiping(true);
-	fprintf(stderr, WIPE "%.*s", size.ws_col - 1, op_buffer_text(&line));
+
+	/* Cut the line to the terminal's width, because a wrapped line cannot be erased. */
+	fprintf(stderr, WIPE "%.*s", (int)op_terminal_width(stderr) - 1, op_buffer_text(&line));
 }
 
 static void *keep_painting(void *unused)
@@ -41,7 +39,7 @@ static void *keep_painting(void *unused)
 	while (is_running) {
 		uint64_t elapsed = op_clock_ns(CLOCK_MONOTONIC) - start;
 		uint64_t next = op_clock_ns(CLOCK_REALTIME) + REDRAW_INTERVAL;
-		struct timespec wake = { (time_t)(next / OP_SECOND), (long)(next % OP_SECOND) };
+		struct timespec wake = op_ns_timespec(next);
 
 		if (elapsed >= OP_SECOND) {
 			paint(elapsed);

@@ -8,8 +8,6 @@
 #include "libutil/program.h"
 #include "libutil/units.h"
 
-enum { KILLED_BY_SIGNAL = 128 };
-
 __attribute__((noreturn)) static void wait_and_exec(int gate, char **argv)
 {
 	char go;
@@ -91,8 +89,7 @@ static uint64_t timeval_ns(struct timeval time)
 void op_child_note_end(struct op_child *child, int status, const struct rusage *usage)
 {
 	child->pid = 0;
-	child->exit_status =
-		WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+	child->exit_status = op_shell_status(status);
 	child->user_ns = timeval_ns(usage->ru_utime);
 	child->system_ns = timeval_ns(usage->ru_stime);
 }
@@ -118,12 +115,16 @@ void op_child_deinit(struct op_child *child)
 	op_child_reap(child, true);
 }
 
+bool op_file_changes_identity(const struct stat *status)
+{
+	return ((status->st_mode & S_ISUID) && status->st_uid != getuid()) ||
+	       ((status->st_mode & S_ISGID) && status->st_gid != getgid());
+}
+
 bool op_command_changes_identity(const char *name)
 {
 	auto_free char *path = op_find_program(name);
 	struct stat status;
 
-	return stat(path, &status) == 0 &&
-	       (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
-		((status.st_mode & S_ISGID) && status.st_gid != getgid()));
+	return stat(path, &status) == 0 && op_file_changes_identity(&status);
 }

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "libutil/text.h"
 
@@ -44,7 +45,8 @@ bool op_child_reap(struct op_child *child, bool wait);
 /* Ends a child that was never released. Safe on a zeroed one. */
 void op_child_deinit(struct op_child *child);
 
-/* Whether the program that this name runs is setuid or setgid to someone else. */
+/* Whether a file, or the program that a name runs, is setuid or setgid to someone else. */
+bool op_file_changes_identity(const struct stat *status);
 bool op_command_changes_identity(const char *name);
 
 #endif

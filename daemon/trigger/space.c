@@ -1,5 +1,6 @@
 #include "daemon/trigger/space.h"
 
+#include "daemon/common/child.h"
 #include "daemon/trigger/tracee.h"
 
 struct op_traced_space *op_traced_space_create(void)
@@ -38,11 +39,7 @@ static int find_sites(struct op_traced_space *space, pid_t pid, struct op_space_
 
 static int check_identity(const struct op_code_file *program, struct op_error *err)
 {
-	const struct stat *status = &program->status;
-	bool changes = ((status->st_mode & S_ISUID) && status->st_uid != getuid()) ||
-		       ((status->st_mode & S_ISGID) && status->st_gid != getgid());
-
-	if (!changes || geteuid() == 0)
+	if (!op_file_changes_identity(&program->status) || geteuid() == 0)
 		return 0;
 	return op_fail(err,
 		       "%s is setuid or setgid, and triggers trace it, which takes its privileges "

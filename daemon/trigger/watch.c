@@ -4,12 +4,11 @@
 
 #include "daemon/common/signals.h"
 #include "libutil/log.h"
+#include "libutil/program.h"
 #include "libutil/units.h"
 
 /* timeout(1) signals both its child and the process group. Signals this close count as one. */
 #define ECHO_TIME (250 * OP_MILLISECOND)
-
-enum { KILLED_BY_SIGNAL = 128 };
 
 int op_watch_init(struct op_watch *watch, struct op_child *child, struct op_error *err)
 {
@@ -127,5 +126,5 @@ int op_watch_finish(struct op_watch *watch)
 	op_close(&watch->signal_fd);
 	if (child->pid)
 		op_log("the command (pid %d) is still running", child->pid);
-	return child->pid ? KILLED_BY_SIGNAL + watch->given_up_by : child->exit_status;
+	return child->pid ? OP_STATUS_KILLED + watch->given_up_by : child->exit_status;
 }

@@ -5,7 +5,7 @@
 
 static enum op_image_kind kind_at(const struct op_profile *profile, uint32_t location)
 {
-	return profile->images.items[profile->locations.items[location].key.image].image.kind;
+	return op_location_image(profile, location)->image.kind;
 }
 
 static uint32_t function_at(const struct op_profile *profile, uint32_t location)

@@ -39,7 +39,7 @@ static uint32_t image_of(const struct op_profile *profile, uint32_t location)
 
 static enum op_image_kind kind_of(const struct op_profile *profile, uint32_t location)
 {
-	return profile->images.items[image_of(profile, location)].image.kind;
+	return op_location_image(profile, location)->image.kind;
 }
 
 static enum op_script_role role_of(const struct chooser *chooser, uint32_t location)
@@ -196,12 +196,11 @@ static void choose_for_callers(struct chooser *chooser)
 static bool works_for_script(const struct chooser *chooser, uint32_t location, uint32_t script)
 {
 	const struct op_profile *profile = chooser->profile;
-	const struct op_image *image = &profile->images.items[image_of(profile, location)].image;
+	const struct op_image *image = &op_location_image(profile, location)->image;
 
 	if (chooser->prefers_scripts)
 		return !op_image_is_kernel_code(image->kind);
-	return op_is_named_as_runtime(image->path,
-				      profile->images.items[image_of(profile, script)].image.path);
+	return op_is_named_as_runtime(image->path, op_location_image(profile, script)->image.path);
 }
 
 /*

@@ -346,6 +346,18 @@ static inline uint32_t op_origin_process(const struct op_profile *profile,
 			OP_NO_PROCESS;
 }
 
+static inline const struct op_profile_image *op_location_image(const struct op_profile *profile,
+							       uint32_t location)
+{
+	return &profile->images.items[profile->locations.items[location].key.image];
+}
+
+static inline const struct op_symbol *op_location_symbol(const struct op_profile *profile,
+							 uint32_t location)
+{
+	return &profile->symbols.items[profile->locations.items[location].symbol];
+}
+
 static inline const struct op_location *op_sample_location(const struct op_profile *profile,
 							   const struct op_profile_sample *sample)
 {

@@ -44,8 +44,7 @@ static bool is_in_vm(const struct op_profile *profile, uint32_t stack)
 
 	uint32_t location = op_profile_stack_node(profile, stack)->key.location;
 
-	return op_script_role(&profile->images.items[profile->locations.items[location].key.image]
-				       .image) >= OP_IN_VM;
+	return op_script_role(&op_location_image(profile, location)->image) >= OP_IN_VM;
 }
 
 uint32_t op_native_location(const struct op_profile *profile,

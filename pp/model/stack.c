@@ -20,8 +20,7 @@ bool op_stack_has(const struct op_profile *profile, const struct op_profile_samp
 	struct op_stack_iterator frame = op_stack_begin(profile, sample);
 
 	do {
-		if (test(profile->symbols.items[profile->locations.items[frame.location].symbol]
-				 .raw_name))
+		if (test(op_location_symbol(profile, frame.location)->raw_name))
 			return true;
 	} while (op_stack_next(&frame));
 	return false;
@@ -29,8 +28,7 @@ bool op_stack_has(const struct op_profile *profile, const struct op_profile_samp
 
 bool op_is_interrupt_entry(const struct op_profile *profile, uint32_t location)
 {
-	const char *name =
-		profile->symbols.items[profile->locations.items[location].symbol].raw_name;
+	const char *name = op_location_symbol(profile, location)->raw_name;
 
 	return op_after_prefix(name, "asm_sysvec_") || op_after_prefix(name, "asm_exc_") ||
 	       op_after_prefix(name, "asm_common_") || strcmp(name, "el1h_64_irq") == 0 ||
@@ -83,8 +81,7 @@ char *op_frame_name(const struct op_profile *profile, const struct op_symbol *sy
 
 bool op_is_gap_in_stack(const struct op_profile *profile, uint32_t location)
 {
-	const struct op_image *image =
-		&profile->images.items[profile->locations.items[location].key.image].image;
+	const struct op_image *image = &op_location_image(profile, location)->image;
 
 	return image->kind == OP_IMAGE_LABEL && strcmp(image->path, OP_MISSING_FRAMES_NAME) == 0;
 }
