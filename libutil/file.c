@@ -211,13 +211,19 @@ int op_list_directory(int dir_fd, const char *path, struct op_words *names)
 static int list_below(const char *directory, const char *prefix, int depth, struct op_words *paths)
 {
 	enum { DEEPEST = 256 };
-	auto_free char *path = op_format("%s/%s", directory, prefix);
-	auto_closedir DIR *dir = depth < DEEPEST ? opendir(path) : NULL;
-	int failure = dir ? 0 : depth < DEEPEST ? errno : ELOOP;
+	int failure = 0;
 
-	if (!dir && depth < DEEPEST)
+	if (depth >= DEEPEST)
+		return ELOOP;
+
+	auto_free char *path = op_format("%s/%s", directory, prefix);
+	auto_closedir DIR *dir = opendir(path);
+
+	if (!dir) {
 		op_note_io(-1, AT_FDCWD, path);
-	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+		return errno;
+	}
+	for (const struct dirent *entry; (entry = readdir(dir));) {
 		const char *name = entry->d_name;
 		struct stat status;
 

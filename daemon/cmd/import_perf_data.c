@@ -1,5 +1,4 @@
-/* opimport runs this for a recording of perf's, since only the collector's side has the pipeline.
- */
+/* opimport runs this for perf.data, because the report tools do not link the collector. */
 #include "daemon/import/import.h"
 #include "libutil/command_line.h"
 #include "libutil/file.h"

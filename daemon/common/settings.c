@@ -123,17 +123,26 @@ static int set_runtimes(struct op_settings *settings, const char *value, struct 
 	return choice < 0 ? -1 : 0;
 }
 
-static int set_bound(struct op_bounds *bounds, int id, const char *value, struct op_error *err)
+static int set_keep(struct op_bounds *bounds, const char *value, struct op_error *err)
 {
-	*(id == OP_OPTION_KEEP ? &bounds->keep_ns : &bounds->max_size) = 0;
+	bounds->keep_ns = 0;
 	if (means_unset(value))
 		return 0;
-	if (id == OP_OPTION_KEEP ? op_parse_time(value, &bounds->keep_ns, err) < 0 :
-				   op_parse_size(value, &bounds->max_size, err) < 0)
+	if (op_parse_time(value, &bounds->keep_ns, err) < 0)
 		return -1;
-	if (id == OP_OPTION_KEEP && bounds->keep_ns < OP_SECOND)
+	if (bounds->keep_ns < OP_SECOND)
 		return op_fail(err, "keep at least 1s; \"all\" drops nothing");
-	if (id == OP_OPTION_MAX_SIZE && bounds->max_size < 64 * OP_KIB)
+	return 0;
+}
+
+static int set_max_size(struct op_bounds *bounds, const char *value, struct op_error *err)
+{
+	bounds->max_size = 0;
+	if (means_unset(value))
+		return 0;
+	if (op_parse_size(value, &bounds->max_size, err) < 0)
+		return -1;
+	if (bounds->max_size < 64 * OP_KIB)
 		return op_fail(err, "give at least 64K, with a unit; \"none\" sets no bound");
 	return 0;
 }
@@ -208,8 +217,9 @@ int op_settings_apply(struct op_settings *settings, int id, const char *value, s
 	case OP_OPTION_RUNTIMES:
 		return set_runtimes(settings, value, err);
 	case OP_OPTION_KEEP:
+		return set_keep(&settings->bounds, value, err);
 	case OP_OPTION_MAX_SIZE:
-		return set_bound(&settings->bounds, id, value, err);
+		return set_max_size(&settings->bounds, value, err);
 	case OP_OPTION_VMLINUX:
 		return set_vmlinux(settings, value, err);
 	case OP_OPTION_IMAGES:

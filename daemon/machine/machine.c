@@ -129,8 +129,7 @@ static void keep_last_jit_files(struct op_machine *machine, const struct op_task
 		   &(struct op_image_user){ .pid = process->pid, .tid = task->tid });
 }
 
-/* A short-lived process may be gone by its first sample, so this is tried at each of its records.
- */
+/* A short-lived process may be gone by its first sample, so try at its mappings too. */
 static void read_arguments(const struct op_machine *machine, struct op_task *task)
 {
 	struct op_lineage *lineage = task->process->lineage;

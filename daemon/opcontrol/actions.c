@@ -86,11 +86,11 @@ static int save_settings(struct controller *controller, struct op_error *err)
 	const struct op_setup_changes *changes = &controller->command->changes;
 	auto_free char *path =
 		settings_path(controller->daemon_runs ? PENDING_FILE : SETTINGS_FILE);
+	const char *latest = access(path, F_OK) == 0 ? path : controller->rc.path;
 	op_auto(op_key_file_deinit) struct op_key_file changed = { 0 };
 	op_auto(op_settings_deinit) struct op_settings checked = { 0 };
 
-	if (op_key_file_read(&changed, access(path, F_OK) == 0 ? path : controller->rc.path, err) <
-		    0 ||
+	if (op_key_file_read(&changed, latest, err) < 0 ||
 	    op_setup_apply(&changed, changes, err) < 0 ||
 	    op_setup_to_settings(&changed, &checked, err) < 0 ||
 	    op_key_file_write(&changed, path, err) < 0)
@@ -165,17 +165,15 @@ static int spawn_daemon(const struct controller *controller, struct op_error *er
 
 static int start(const struct controller *controller, struct op_error *err)
 {
-	bool samples = controller->command->action == OP_ACTION_START;
-
 	if (!controller->daemon_runs && spawn_daemon(controller, err) < 0)
 		return -1;
-	if (samples && !controller->daemon_runs && op_setup_starts_paused(&controller->rc)) {
-		printf("Profiler paused; opcontrol --start sets it going.\n");
-		return 0;
-	}
-	if (!samples) {
+	if (controller->command->action == OP_ACTION_START_DAEMON) {
 		if (controller->daemon_runs)
 			op_log("the daemon is running already");
+		return 0;
+	}
+	if (!controller->daemon_runs && op_setup_starts_paused(&controller->rc)) {
+		printf("Profiler paused; opcontrol --start sets it going.\n");
 		return 0;
 	}
 	if (call(controller, OP_VERB_START, err) < 0)
@@ -303,15 +301,15 @@ static int run(struct controller *controller, struct op_error *err)
 	if (load_settings(controller, err) < 0)
 		return -1;
 
-	/* Naming the directory that is in use already changes nothing. */
-	bool changes_nothing =
-		only_directory && strcmp(chosen_dir, session_dir(&controller->rc)) == 0;
+	bool names_other_dir = chosen_dir && strcmp(chosen_dir, session_dir(&controller->rc)) != 0;
+	bool changes_nothing = only_directory && !names_other_dir;
 
-	if (starts && controller->daemon_runs && chosen_dir &&
-	    strcmp(chosen_dir, session_dir(&controller->rc)) != 0)
+	if (starts && controller->daemon_runs && names_other_dir)
 		return op_fail(err, "a daemon is recording into %s; run opcontrol --shutdown first",
 			       session_dir(&controller->rc));
-	if (only_directory && !changes_nothing)
+
+	/* A timeout of the old directory's daemon says nothing about the new one's. */
+	if (only_directory && names_other_dir)
 		controller->timeout_error.code = 0;
 	if (overrides_directory)
 		op_key_file_set(&controller->rc, OP_KEY_SESSION_DIR, chosen_dir);

@@ -123,8 +123,7 @@ void op_event_replace_with_clock(struct op_event *event, uint64_t cpu_khz);
 /* "cpu-clock at 997 Hz", "page-faults every 10". The caller frees it. */
 char *op_event_summary(const struct op_event *event);
 
-/* Adds the items of a comma list. Commas inside PMU/TERMS/ or a probe's function do not split it.
- */
+/* Splits at commas, except for those inside PMU/TERMS/ or a probe's function. */
 void op_event_split_list(struct op_words *specs, const char *list);
 
 /* The length of probe:FILE:FUNCTION if the specification or list begins with that, or else 0. */

@@ -1,5 +1,4 @@
-/* Calls of a function in a program or a library as events, which are written probe:FILE:FUNCTION.
- */
+/* probe:FILE:FUNCTION events, which count the calls of a function in a program or library. */
 #ifndef LIBOP_EVENT_PROBE_H
 #define LIBOP_EVENT_PROBE_H
 

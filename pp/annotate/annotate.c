@@ -99,8 +99,7 @@ static int end_output(struct op_annotator *annotator, int result, struct op_erro
 	return result < 0 ? -1 : op_finish_output(stdout, err);
 }
 
-/* Returns 0 if hardly any of the samples are in the user's own code, and 1 if it has listed them.
- */
+/* Returns 1 if it has listed the user's own code, and 0 if hardly any samples are there. */
 static int list_own_code(const struct op_annotate_request *request, struct op_error *err)
 {
 	const struct op_query query = query_for_own_code(&request->query);

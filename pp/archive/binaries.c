@@ -152,10 +152,12 @@ int op_archive_binary(struct op_archive_tree *tree, const struct op_profile *pro
 
 	if (op_archive_kind_of(recorded)->has_only_jit_map)
 		return 0;
-	if (image->located_path ?
-		    add_located(tree, profile, image, err) < 0 :
-		    files->code.path && add_found(tree, &files->code, code_path, err) < 0)
+	if (image->located_path) {
+		if (add_located(tree, profile, image, err) < 0)
+			return -1;
+	} else if (files->code.path && add_found(tree, &files->code, code_path, err) < 0) {
 		return -1;
+	}
 	if (!files->dwarf.path)
 		return 0;
 

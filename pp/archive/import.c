@@ -104,24 +104,23 @@ static int find_sessions(const char *input, struct op_words *paths, struct op_wo
 {
 	auto_free char *home = op_absolute_path(input);
 	auto_free char *archived = op_format("%s" OP_SYSTEM_SESSION_DIR, home);
-	bool is_archive = access(archived, F_OK) == 0;
+	const char *session_dir = access(archived, F_OK) == 0 ? archived : home;
 	auto_words struct op_words names = { 0 };
 
 	if (op_odb_session_exists(home))
 		op_words_add(paths, home);
 	else
-		op_sessions_list(is_archive ? archived : home, &names);
+		op_sessions_list(session_dir, &names);
 	op_each (name, &names) {
-		auto_free char *path =
-			op_format("%s/" OP_SAMPLES_DIR "/%s", is_archive ? archived : home, *name);
+		auto_free char *path = op_format("%s/" OP_SAMPLES_DIR "/%s", session_dir, *name);
 
 		if (op_odb_session_exists(path))
 			op_words_add(paths, path);
 	}
 
 	/* The input may lie inside an archive. If so, that archive has the right binaries. */
-	const char *inside = strstr(is_archive ? archived : home, OP_SYSTEM_SESSION_DIR);
-	int length = inside ? (int)(inside - (is_archive ? archived : home)) : 0;
+	const char *inside = strstr(session_dir, OP_SYSTEM_SESSION_DIR);
+	int length = inside ? (int)(inside - session_dir) : 0;
 
 	if (length)
 		op_vector_push(words, op_format("archive:%.*s", length, home));

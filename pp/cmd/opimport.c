@@ -95,7 +95,7 @@ static int become_perf_importer(char **argv, struct op_error *err)
 /*
  * A pipe cannot be inspected in advance. Assume perf, since OProfile's files never come that way.
  */
-static bool is_perfs(const char *path)
+static bool is_from_perf(const char *path)
 {
 	struct stat status;
 
@@ -109,7 +109,7 @@ static int run(struct command *command, char **argv, const struct op_words *word
 	struct op_import_request *request = &command->request;
 	struct stat status;
 
-	if (words->count == 1 && is_perfs(words->items[0]))
+	if (words->count == 1 && is_from_perf(words->items[0]))
 		return request->abi ? op_fail(err, "--abi is for OProfile's files; leave it out") :
 				      become_perf_importer(argv, err);
 	if (words->count == 1 && !op_after_prefix(words->items[0], "archive:") &&

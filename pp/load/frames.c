@@ -78,7 +78,7 @@ static void note_runtime(struct chooser *chooser, uint32_t callers, uint32_t loc
 		chooser->is_runtime[image_of(profile, location)] = true;
 }
 
-static bool is_interpreters(const struct chooser *chooser, uint32_t location)
+static bool is_runtime_code(const struct chooser *chooser, uint32_t location)
 {
 	return chooser->is_runtime[image_of(chooser->profile, location)] ||
 	       kind_of(chooser->profile, location) == OP_IMAGE_ANONYMOUS;
@@ -108,11 +108,11 @@ static uint32_t extend_mixed(const struct chooser *chooser, const struct prefix 
 	uint32_t stack = caller->chosen;
 	enum op_script_role role = role_of(chooser, node.key.location);
 
-	if ((caller->ends_in_named_group && is_interpreters(chooser, node.key.location)) ||
+	if ((caller->ends_in_named_group && is_runtime_code(chooser, node.key.location)) ||
 	    (caller->vm_frame && role == OP_NO_SCRIPT))
 		return stack;
 	while (role == OP_IN_INTERPRETER && op_is_named_script(profile, node.key.location) &&
-	       stack >= OP_FIRST_NODE && is_interpreters(chooser, last_location(profile, stack)))
+	       stack >= OP_FIRST_NODE && is_runtime_code(chooser, last_location(profile, stack)))
 		stack = callers_of(profile, stack);
 	return add_frame(profile, stack, node);
 }

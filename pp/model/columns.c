@@ -97,9 +97,8 @@ static int choose_axis(struct op_profile *profile, const struct axis_values valu
 
 			return op_fail(err,
 				       "the samples differ both in %s (%s) and in %s (%s), and "
-				       "only one can "
-				       "be shown side by side; choose with %s: or %s:, or add up "
-				       "with --merge=%s",
+				       "only one can be shown side by side; choose with %s: or "
+				       "%s:, or add up with --merge=%s",
 				       op_axis_name(profile->axis), first, name, second,
 				       op_axis_name(profile->axis), name,
 				       axis == OP_AXIS_TID && threads_are_processes ? "tgid" :

@@ -108,8 +108,7 @@ static size_t first_unsent(struct pusher *pusher, const struct op_segment *segme
 		if (!pusher->destination->ask_progress && window->first_sequence < *next &&
 		    window->last_sequence >= *next) {
 			op_log("warning: a gap: the windows up to %s were merged when only some "
-			       "had "
-			       "been sent",
+			       "had been sent",
 			       op_show_date(window->end_ns).text);
 			*next = window->last_sequence + 1;
 		}

@@ -109,8 +109,7 @@ struct neighbours {
 	struct op_ranking callees;
 };
 
-/* Under recursion, a sample counts for the outermost call's caller and the innermost one's callee.
- */
+/* Under recursion, use the outermost call's caller and the innermost call's callee. */
 static void add_neighbours(struct neighbours *neighbours, const struct op_profile *profile,
 			   const struct op_inline_frames *frames, const bool *is_chosen,
 			   uint64_t weight)

@@ -79,8 +79,7 @@ static void add_line(struct op_top_table *table, const struct op_top_input *inpu
 		table->first_choice = table->rows.count - 1;
 }
 
-/* Lists from before the first of these lines to after the last. Without text, it lists just them.
- */
+/* Lists the sampled lines with the source between and around them, if that can be read. */
 static void add_file(struct op_top_table *table, const struct op_top_input *input,
 		     const struct op_symbol *function, const struct line *line,
 		     const struct line *end)

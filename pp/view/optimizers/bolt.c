@@ -79,8 +79,7 @@ static void number_symbols(struct bolt_profile *self)
 	op_string_pool_deinit(&names);
 }
 
-/* Returns the symbol of the function that holds the address, or NULL. Stubs in the PLT have none.
- */
+/* Returns the symbol of the function that holds the address, or NULL. PLT stubs have none. */
 static const struct elf_symbol *symbol_at(const struct bolt_profile *self, uint64_t address)
 {
 	const struct op_counted_function *function =

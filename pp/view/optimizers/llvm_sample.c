@@ -135,8 +135,7 @@ static struct site descend(struct sample_profile *self, uint64_t runs, uint64_t 
 	return site;
 }
 
-/* A line ran as often as its busiest instruction. A count of 0 tells the compiler that it is cold.
- */
+/* A line ran as often as its busiest instruction. To the compiler, a count of 0 means cold. */
 static void add_instruction(struct sample_profile *self,
 			    const struct op_counted_instruction *instruction, uint64_t entries)
 {

@@ -1,5 +1,4 @@
-/* --wakers lists the places where threads waited longest, and under each the stacks that woke them.
- */
+/* --wakers lists where threads waited longest, and the stacks that woke them there. */
 #include "pp/analysis/threshold.h"
 #include "pp/model/labels.h"
 #include "pp/model/stack.h"

@@ -83,8 +83,7 @@ static void read_registers(struct target *target, struct op_user_registers *regi
 		emulator.stack_top = registers->values[emulator.arch->stack_pointer];
 }
 
-/* Only the stack is ever read, and each request is slow, so this stops soon after the first frame.
- */
+/* Only the stack is read, and each request is slow, so stop soon after the first frame. */
 static size_t read_memory(struct target *target, uint64_t address, void *bytes, size_t size)
 {
 	enum { ABOVE_FIRST_FRAME = 64, OF_ANOTHER_STACK = 6 * 1024 };
