@@ -159,7 +159,7 @@ static const struct op_command operf = {
 		   "followed. The exit status is the command's, or 125 if operf itself fails.",
 	.options = all_options,
 	.epilogue =
-		"TIME is like 500ms, 90s or 10m. \"opcontrol --list-events\" lists the events.\n"
+		"TIME is like 500ms, 90s or 10m. ophelp lists the events.\n"
 		"\n"
 		"Examples:\n"
 		"  operf ./program input.txt && opreport -l\n"

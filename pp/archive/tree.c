@@ -70,7 +70,31 @@ static int copy_content(int from, int to, const struct stat *status)
 		       op_write_all(to, content.items, content.count);
 }
 
-static int copy(int fd, const struct stat *status, int parent_fd, const char *name)
+static bool can_anyone_reach(const char *path)
+{
+	auto_free char *directory = realpath(path, NULL);
+	struct stat status;
+
+	for (char *slash; directory && (slash = strrchr(directory, '/')) != directory;) {
+		*slash = '\0';
+		if (stat(directory, &status) < 0 || !(status.st_mode & S_IXOTH))
+			return false;
+	}
+	return directory;
+}
+
+/*
+ * The archive's directories are open to all, so a file is private if one of its own directories
+ * was. So is a file without a size, which is from /proc and may hold kernel addresses.
+ */
+static mode_t mode_of_copy(const char *original, const struct stat *status)
+{
+	bool is_private = !status->st_size || !can_anyone_reach(original);
+
+	return (status->st_mode & (is_private ? 0700 : 0755)) | 0600;
+}
+
+static int copy(int fd, const struct stat *status, mode_t mode, int parent_fd, const char *name)
 {
 	const struct timespec times[] = { status->st_atim, status->st_mtim };
 	struct stat existing;
@@ -82,8 +106,6 @@ static int copy(int fd, const struct stat *status, int parent_fd, const char *na
 			return -1;
 	}
 
-	/* A file without a size is from /proc and may hold kernel addresses. Keep it private. */
-	mode_t mode = status->st_size ? (status->st_mode & 0755) | 0600 : 0600;
 	auto_close int to = openat(parent_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 
 	if (to >= 0 && copy_content(fd, to, status) == 0 && futimens(to, times) == 0)
@@ -114,7 +136,7 @@ int op_archive_tree_add(struct op_archive_tree *tree, int fd, const char *name, 
 	auto_close int parent_fd = open_parent(tree, path);
 
 	if (parent_fd < 0 || fstat(fd, &status) < 0 ||
-	    copy(fd, &status, parent_fd, op_base_name(path)) < 0)
+	    copy(fd, &status, mode_of_copy(name, &status), parent_fd, op_base_name(path)) < 0)
 		return op_fail_os(err, errno, "cannot copy %s to %s%s", name, tree->root, path);
 	return 0;
 }

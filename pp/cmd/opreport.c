@@ -242,6 +242,7 @@ static const struct op_command opreport = {
 		"                                         pipe, poll, sleep, child, fault,\n"
 		"                                         stopped, other or unknown\n"
 		"  since:WHEN  until:WHEN                 10m (ago), 02:00, \"2031-05-17 02:00\"\n"
+		"  mark:TEXT                              what followed operf --mark=TEXT\n"
 		"  host:GLOBS  label:KEY=VALUE            mostly for a fleet\n"
 		"  event:NAMES  count:N  unit-mask:N\n"
 		"  cpu:N  tid:N  tgid:N                   if they were kept apart\n"

@@ -1,14 +1,12 @@
 """The daemon with everything on, for an hour: upgraded in place, killed, and out of disk space."""
 
 import errno
-import os
 import re
 import subprocess
 import threading
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import Iterator, Optional
@@ -19,7 +17,7 @@ import measure
 import workloads
 from servers import output
 from setting import Setting
-from table import Table, megabytes
+from table import Show, Table, megabytes
 
 RELEASE = "15e20f6"
 TOP = workloads.SOURCES.parents[1]
@@ -60,11 +58,10 @@ def services(setting: Setting) -> Iterator[None]:
                 is_over.wait(1)
 
     with ExitStack() as stack:
-        starts = [*loads.ALL.values(),
-                  partial(loads.web_server, command=[go_server], count=2000),
-                  partial(loads.web_server, command=["node", loads.SCRIPTS / "server.js", "serve"],
-                          count=500)]
-        turns = [stack.enter_context(start(setting)) for start in starts]
+        starts = [*(start(setting) for start in loads.ALL.values()),
+                  loads.web_server(setting, [go_server], 2000),
+                  loads.web_server(setting, ["node", loads.SCRIPTS / "server.js", "serve"], 500)]
+        turns = [stack.enter_context(start) for start in starts]
         thread = threading.Thread(target=keep_going)
         thread.start()
         try:
@@ -115,8 +112,7 @@ class Soak:
     def start(self, directory: Path, *options: str) -> None:
         self.daemon = subprocess.Popen(
             [directory / "oprofiled", "--foreground", f"--session-dir={self.session}",
-             *always_on.unit_options(), f"--keep={KEPT_STEPS * self.step_seconds}s", *options],
-            env={**os.environ, "OPROFILE_EVENTS_DIR": str(TOP / "events")})
+             *always_on.unit_options(), f"--keep={KEPT_STEPS * self.step_seconds}s", *options])
 
     def start_with_everything(self) -> None:
         self.start(self.setting.bin, "--wall", "--arguments", "--frequency=997")
@@ -191,8 +187,8 @@ def run(setting: Setting) -> int:
     table = Table(f"{STEPS * soak.step_seconds // 60} minutes with everything on",
                   beside="The third before")
     third = STEPS // 3
-    for name, show in (("memory", megabytes), ("descriptors", "{:.0f}".format),
-                       ("disk", megabytes)):
+    shown: dict[str, Show] = {"memory": megabytes, "descriptors": str, "disk": megabytes}
+    for name, show in shown.items():
         values = soak.readings[name]
         table.compare(f"peak {name} in the last third", "", [max(values[-third:])],
                       [max(values[-2 * third:-third])], show, 1.25)

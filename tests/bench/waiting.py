@@ -13,6 +13,9 @@ from table import Table, milliseconds
 LIBRARIES = 5000
 RUNS_IN_A_ROUND = 3
 
+OPTIONS: dict[str, tuple[list[str], list[str]]] = {
+    "flat": ([], []), "stacks": (["-g"], ["--call-graph=dwarf"])}
+
 # sha256sum reads zeros until it is stopped, which is exactly one second of work.
 ONE_SECOND = ["sh", "-c", "timeout 1 sha256sum /dev/zero || true"]
 
@@ -63,7 +66,7 @@ def time_to_finish(recorder: list[str], command: list[Path]) -> float:
 def run(setting: Setting) -> int:
     table = Table("Waiting for a recording, with nothing stored before")
     runs = range(RUNS_IN_A_ROUND * setting.rounds)
-    for name, ours, theirs in (("flat", [], []), ("stacks", ["-g"], ["--call-graph=dwarf"])):
+    for name, (ours, theirs) in OPTIONS.items():
         pairs = [(time_to_report(setting, ours), perfs_time_to_report(setting, theirs))
                  for _ in runs]
         own, perfs = median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)

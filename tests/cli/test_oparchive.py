@@ -107,3 +107,12 @@ def test_nothing_is_written_outside_the_archive_or_over_its_input(here, sources)
     os.symlink(here / "elsewhere", Path("linked", program.parts[1]))
     assert "cannot copy" in fails("oparchive", "-o", "linked")
     assert not os.listdir("elsewhere")
+
+
+def test_a_file_from_a_private_directory_stays_private(sources):
+    program = compile_in(sources)
+    run("operf", program, 0.1)
+    os.chmod(sources, 0o700)
+    run("oparchive", "-o", "made", "--with-sources", umask=0o022)
+    for private in (program, sources / "heavy.c"):
+        assert os.stat(f"made{private}").st_mode & 0o077 == 0

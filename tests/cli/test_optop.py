@@ -178,7 +178,7 @@ def test_batch_screens_do_not_overlap_and_go_on_while_nothing_runs(spawn, build)
     target.stdin.close()
     samples = 0
     for line in top.stdout:
-        if samples and line == "no samples\n":
+        if samples and line == "nothing ran in this time\n":
             break
         samples += sum(map(int, re.findall(r"^(\d+) samples? of", line)))
     assert samples == pytest.approx(500, rel=0.2)

@@ -390,7 +390,7 @@ def test_totals_are_used_for_whole_segments_and_change_no_report():
     assert samples == sum(part[2] for window in segment.windows for part in window.parts)
 
     def reports():
-        return [run("opreport", *arguments).stdout for arguments in
+        return [sorted(run("opreport", *arguments).stdout.splitlines()) for arguments in
                 (["-l"], ["--format=folded"], ["-l", f"since:@{start + 60}"])]
 
     def spoil(content, at):

@@ -119,6 +119,12 @@ static bool was_mostly_off_cpu(const struct op_provenance *provenance)
 	return on_cpu < op_sampled_length(provenance) / 2;
 }
 
+static bool measures_time(const struct op_event *event)
+{
+	return op_event_is_wall_time(event) || op_event_is_clock(event) ||
+	       op_event_is_cycles(event);
+}
+
 void op_summarize_time(struct op_sheet *sheet)
 {
 	bool is_wall_time = op_event_is_wall_time(sheet->event);
@@ -140,7 +146,7 @@ void op_summarize_time(struct op_sheet *sheet)
 	if (split.in_idle_threads)
 		op_vector_push(&items, op_format("apart from %s in idle threads",
 						 op_show_time(split.in_idle_threads).text));
-	sheet->label = "Time";
+	sheet->label = measures_time(sheet->event) ? "Time" : "Events";
 	op_sheet_list(sheet, &items, ", ");
 	sheet->was_mostly_off_cpu =
 		!is_wall_time && was_mostly_off_cpu(&sheet->profile->provenance);
