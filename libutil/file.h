@@ -89,6 +89,9 @@ int op_make_directories(const char *path, mode_t mode);
 /* Raises the soft limit on open files to the hard limit. */
 void op_allow_many_descriptors(void);
 
+/* Closes all other descriptors of this process. */
+void op_close_all_but(const int *kept_fds, size_t count);
+
 /* The part after the last slash. */
 const char *op_base_name(const char *path);
 

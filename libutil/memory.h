@@ -29,6 +29,8 @@
 
 #define OP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+enum { OP_CACHE_LINE = 64 };
+
 #define OP_NEVER_NULL __attribute__((returns_nonnull))
 
 /* op_alloc returns zeroed memory. */

@@ -2,6 +2,7 @@
 
 #include "daemon/aggregate/held_stack.h"
 #include "daemon/machine/tasks/task_records.h"
+#include "libutil/statistics.h"
 
 struct estimate {
 	struct op_entry_key key;
@@ -264,12 +265,10 @@ void op_wall_accounts_count(struct op_wall_accounts *wall, const struct op_place
 static uint64_t most_cpu_time(const struct op_wall_accounts *wall, uint64_t samples)
 {
 	enum { DEVIATIONS = 4 };
-	uint64_t deviation = 0;
+	uint64_t deviation = op_count_deviation(samples);
 
 	if (!wall->event->kernel || !wall->event->user)
 		return samples * wall->event->period;
-	while (deviation * deviation < samples)
-		deviation++;
 	return (samples + samples / 8 + DEVIATIONS * deviation) * wall->event->period;
 }
 
@@ -282,7 +281,7 @@ static uint64_t sum_of_estimates(const struct state_account *part)
 	return sum;
 }
 
-/* The running total is what is rounded, so the shares add up. */
+/* Rounds the running total and not each share, so that the shares add up to ns exactly. */
 static void share_among_estimates(struct op_wall_accounts *wall, struct state_account *part,
 				  uint64_t ns)
 {

@@ -8,6 +8,7 @@
 #include <poll.h>
 
 #include "daemon/aggregate/aggregator.h"
+#include "daemon/common/clock.h"
 #include "daemon/common/thread_meter.h"
 #include "daemon/source/perf/live_source.h"
 #include "daemon/store/recorder.h"
@@ -59,8 +60,6 @@ struct op_thread_meter op_collector_thread_meter(struct op_collector *collector)
 /* Has each sample corrected as it leaves its ring. context must last until the collector stops. */
 void op_collector_correct_samples(struct op_collector *collector, op_sample_corrector *correct,
 				  void *context);
-
-#define OP_NO_DEADLINE UINT64_MAX
 
 /*
  * Does the collector's work until one of the caller's descriptors is ready, as for poll(), or the

@@ -1,6 +1,7 @@
 #include "daemon/collect/coverage.h"
 
 #include "daemon/common/clock.h"
+#include "libutil/statistics.h"
 #include "libutil/units.h"
 
 #define ENOUGH_PERCENT 90
@@ -45,8 +46,8 @@ static const char *find_cause(const struct op_coverage *coverage, const struct o
 		       "stacks or scripts are read. Give --stack-size=32K --runtimes=none";
 	if (!may_be_in_short_tasks(coverage, plan, totals, missing_ns - unseen_ns))
 		return "the machine did not deliver interrupts as often as was asked, as happens "
-		       "at "
-		       "high rates and in virtual machines. Lower --frequency, or raise the count";
+		       "at high rates and in virtual machines. Lower --frequency, or raise the "
+		       "count";
 	if (plan->kernel_refused)
 		return "the kernel is left out, and short-lived processes are missed. Run as root, "
 		       "with --system-wide before the command";
@@ -158,11 +159,8 @@ static uint64_t uncertainty_ns(const struct op_coverage *coverage)
 {
 	uint64_t tick_ns = OP_MAX(op_cpu_time_tick_ns(), period_ns(coverage->event));
 	uint64_t ticks = (coverage->used.user_ns + coverage->used.system_ns) / tick_ns;
-	uint64_t deviation = 1;
 
-	while (deviation * deviation < ticks)
-		deviation++;
-	return 4 * deviation * tick_ns;
+	return 4 * OP_MAX(op_count_deviation(ticks), UINT64_C(1)) * tick_ns;
 }
 
 void op_coverage_meter_check(struct op_coverage_meter *meter, const struct op_plan *plan,

@@ -153,7 +153,8 @@ static void walk_entry(struct op_walker *walker, struct entry *entry)
 	entry->is_walked =
 		sample.place.image && op_walk_user_frames(walker, &sample, &entry->frames);
 
-	/* A process's first frame in anonymous memory makes an image, which only it may have. */
+	/* The walk made an image for JIT code, which only the draining thread may do. Discard it.
+	 */
 	if (process.jit_code != entry->snapshot.jit_code) {
 		op_memos_forget(&walker->memos, &task);
 		op_live_image_release(process.jit_code);
@@ -239,13 +240,12 @@ static void clear_entry(struct entry *entry)
 	entry->is_walked = false;
 }
 
-/* Another CPU has written them. */
+/* A helper on another CPU wrote the frames, so they are not in this one's cache. */
 static void prefetch_frames(const struct entry *entry)
 {
-	enum { CACHE_LINE = 64 };
 	size_t size = entry->is_walked ? entry->frames.count * sizeof(struct op_frame) : 0;
 
-	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+	for (size_t offset = 0; offset < size; offset += OP_CACHE_LINE)
 		__builtin_prefetch((const char *)entry->frames.items + offset);
 }
 

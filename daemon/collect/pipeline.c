@@ -6,6 +6,7 @@
 #include "daemon/aggregate/filter.h"
 #include "daemon/collect/backlog.h"
 #include "daemon/collect/lookahead.h"
+#include "daemon/common/clock.h"
 #include "daemon/machine/tasks/outsiders.h"
 #include "daemon/stacks/depth.h"
 #include "daemon/stacks/walker.h"
@@ -22,8 +23,6 @@
 
 /* At this size the source is left unread until the backlog has been handled. */
 #define LARGEST_BACKLOG (8 * OP_MIB)
-
-#define NEVER UINT64_MAX
 
 struct op_pipeline {
 	struct op_source *source;
@@ -111,7 +110,7 @@ static void begin_waiting(struct op_pipeline *pipeline)
 {
 	bool is_live = pipeline->source->slack_ns != OP_NEVER_LOSES;
 
-	pipeline->give_up_at = is_live ? host_time(pipeline) + TABLE_PATIENCE : NEVER;
+	pipeline->give_up_at = is_live ? host_time(pipeline) + TABLE_PATIENCE : OP_NO_DEADLINE;
 }
 
 /* False if no file was being waited for. */
@@ -160,7 +159,7 @@ static void empty_backlog(struct op_pipeline *pipeline, uint64_t limit)
 	while (op_pipeline_has_backlog(pipeline)) {
 		struct pollfd lookup_done = { .fd = pipeline->lookup_done_fd, .events = POLLIN };
 		uint64_t now = host_time(pipeline);
-		uint64_t until = OP_MIN(pipeline->give_up_at, now < limit ? limit : NEVER);
+		uint64_t until = OP_MIN(pipeline->give_up_at, now < limit ? limit : OP_NO_DEADLINE);
 		struct timespec timeout =
 			op_ns_timespec(OP_MIN(until - OP_MIN(now, until), OP_MINUTE));
 
@@ -181,7 +180,7 @@ static void handle_record(void *context, const struct op_record *record)
 	}
 	op_backlog_push(&pipeline->backlog, record);
 	if (slack_ns == OP_NEVER_LOSES)
-		empty_backlog(pipeline, NEVER);
+		empty_backlog(pipeline, OP_NO_DEADLINE);
 	else if (pipeline->backlog.bytes > LARGEST_BACKLOG)
 		empty_backlog(pipeline, host_time(pipeline) + slack_ns);
 }
@@ -339,7 +338,7 @@ static void begin_census(struct op_pipeline *pipeline, bool is_last)
 
 void op_pipeline_step(struct op_pipeline *pipeline)
 {
-	work_off_backlog(pipeline, NEVER);
+	work_off_backlog(pipeline, OP_NO_DEADLINE);
 	if (!pipeline->is_in_census &&
 	    op_aggregator_needs_census(pipeline->aggregator, host_time(pipeline)))
 		begin_census(pipeline, false);
@@ -385,7 +384,7 @@ uint64_t op_pipeline_drain(struct op_pipeline *pipeline)
 
 	do {
 		reached = read_source(pipeline);
-		empty_backlog(pipeline, NEVER);
+		empty_backlog(pipeline, OP_NO_DEADLINE);
 	} while (pipeline->is_in_census);
 	return reached;
 }

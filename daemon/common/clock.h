@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* A time that never comes. */
+#define OP_NO_DEADLINE UINT64_MAX
+
 uint64_t op_record_clock(void);
 
 /* A time on that clock as nanoseconds since the epoch. */

@@ -198,7 +198,7 @@ static uint64_t next_block_end(const struct counting *counting, uint64_t origin)
 	uint64_t interval_ns = counting->request->interval_ns;
 
 	if (!interval_ns)
-		return OP_NEVER;
+		return OP_NO_DEADLINE;
 	return origin + ((counting->block_began_at - origin) / interval_ns + 1) * interval_ns;
 }
 
@@ -218,7 +218,7 @@ static int count_blocks(struct counting *counting, struct op_error *err)
 {
 	const struct op_counting_request *request = counting->request;
 	uint64_t origin = counting->block_began_at;
-	uint64_t end = request->duration_ns ? origin + request->duration_ns : OP_NEVER;
+	uint64_t end = request->duration_ns ? origin + request->duration_ns : OP_NO_DEADLINE;
 
 	for (uint64_t block = 1;; block++) {
 		uint64_t block_end = next_block_end(counting, origin);

@@ -304,20 +304,6 @@ static int run_daemon(const struct op_service_request *request, int ready_fd)
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* If the daemon kept an inherited pipe open, its reader would wait for ever for end of file. */
-static void close_inherited_descriptors(void)
-{
-	auto_words struct op_words names = { 0 };
-
-	op_list_directory(AT_FDCWD, "/proc/self/fd", &names);
-	op_each (name, &names) {
-		int fd = (int)strtol(*name, NULL, 10);
-
-		if (fd > STDERR_FILENO)
-			close(fd);
-	}
-}
-
 int op_serve(const struct op_service_request *request)
 {
 	int ends[2];
@@ -326,7 +312,9 @@ int op_serve(const struct op_service_request *request)
 
 	if (request->foreground)
 		return run_daemon(request, -1);
-	close_inherited_descriptors();
+
+	/* If the daemon kept an inherited pipe open, its reader would never see the end of it. */
+	op_close_all_but((const int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO }, 3);
 
 	pid_t daemon = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
 

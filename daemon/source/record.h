@@ -94,7 +94,8 @@ struct op_off_cpu {
 	 */
 	uint64_t serial;
 
-	/* That of its system call, such as the address of a futex. */
+	/* The first argument of the system call that it waits in, such as the address of a futex.
+	 */
 	uint64_t first_argument;
 
 	/* Its thread pointer, or another address in its struct pthread. 0 if that is not known. */

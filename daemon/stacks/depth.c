@@ -1,6 +1,6 @@
 #include "daemon/stacks/depth.h"
 
-/* A thread needs more if this many of its latest samples did, and that is one in fifty. */
+/* A thread's stacks count as deep if at least 4, and 1 in 50, of its latest were cut short. */
 enum { FEWEST_DEEP = 4, RAREST_DEEP = 50, LATEST = 1024 };
 
 /* The root frame's own rules may read a little above its stack pointer. */
@@ -20,7 +20,7 @@ static bool is_beyond_copy(const struct op_sample *sample, const struct op_stack
 	return root_stack_pointer(stack) > start + sample->stack_size;
 }
 
-/* Without its top, a stack is searched for pages as far as the program reaches. */
+/* Until the BPF program knows where a stack ends, it tries to read its full 256 KB. */
 static void learn_top(struct op_capture *capture, const struct op_captured *captured,
 		      const struct op_stack *stack)
 {

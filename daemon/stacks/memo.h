@@ -19,7 +19,7 @@ struct op_remembered_step {
 };
 
 struct op_memo {
-	/* The frames hold only while these do. */
+	/* The frames are valid only while these four are unchanged. */
 	int32_t tid;
 	uint64_t space_serial;
 	const struct op_live_image *jit_code;

@@ -129,8 +129,8 @@ static size_t count_groups(const struct op_script_stack *script)
 }
 
 /*
- * A group exists for a moment before its loop does, or after it. That only happens to the innermost
- * one, so the two are counted from the outside if both are known that far.
+ * The innermost group of script frames can exist just before its interpreter loop is entered, or
+ * just after it has returned. So groups are matched to loops from the outermost, if both are known.
  */
 static ptrdiff_t loop_of_first_group(const struct merge *merge)
 {

@@ -11,7 +11,7 @@ enum { OP_MAX_FRAMES = 4096 };
 struct op_frame {
 	struct op_place place;
 	union {
-		/* Its value in that frame; 0 where the kernel walked the stack. */
+		/* The stack pointer in this frame, or 0 if the kernel walked the stack. */
 		uint64_t stack_pointer;
 
 		/* In an OP_IMAGE_SCRIPT, in place of the offset. */
@@ -21,7 +21,7 @@ struct op_frame {
 	/* True if the place is just after a call, and false for an interrupted instruction. */
 	bool is_return_address;
 
-	/* Until the last stage: the number of its names in a virtual machine, from 1, or 0. */
+	/* For a VM's frame, its index in op_vm_groups plus one, until the last stage uses that. */
 	uint32_t vm_group;
 };
 

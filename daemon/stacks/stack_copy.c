@@ -143,7 +143,7 @@ static struct op_guess guess_caller(struct unwinding *unwinding, enum op_frame_k
 
 static enum op_stack_root step_by_guess(struct unwinding *unwinding, enum op_frame_kind kind)
 {
-	/* A guess must not build on an address that was planted, or that wrong rules have found. */
+	/* Before a guess builds on a return address, check that a call really precedes it. */
 	if (kind <= OP_FRAME_ORDINARY && unwinding->is_last_unchecked) {
 		enum op_stack_root root =
 			require_call_before(unwinding, unwinding->state.registers.pc);

@@ -6,7 +6,7 @@
 /* A jitdump that has had no CFI is looked at again only after this long. */
 #define UNUSED_JITDUMP_RESTS (2 * OP_SECOND)
 
-/* To drop a table that is in use is to load it again at once, so that is the last resort. */
+/* The more memory the tables take, the sooner an unused one is dropped. */
 static const struct {
 	uint64_t size; /* of all the tables that were used more recently */
 	uint64_t kept_unused_for;

@@ -16,7 +16,7 @@ struct op_vm_group {
 struct op_vm_groups {
 	OP_VECTOR(struct op_vm_group) groups;
 	struct op_vm_names names;
-	bool is_void; /* the machine that had them is gone */
+	bool is_void; /* the VM that they came from is gone */
 };
 
 void op_vm_groups_deinit(struct op_vm_groups *groups);
@@ -37,7 +37,7 @@ static inline bool op_is_in_builtin(const struct op_walk *walk, enum op_frame_ki
 	       op_is_runtimes_image(walk->in_vm, op_walk_last_frame(walk)->place.image);
 }
 
-/* Whether the last frame, which has this step or none, is worth asking the machine about. */
+/* Whether the last frame, which has this step or none, may belong to the VM's walker. */
 static inline bool op_may_be_vm_frame(const struct op_walk *walk, const struct op_step *step)
 {
 	const struct op_frame *frame = op_walk_last_frame(walk);
@@ -51,7 +51,7 @@ static inline bool op_may_be_vm_frame(const struct op_walk *walk, const struct o
 
 /*
  * A builtin that ends in a jump has no frame, which the code does not show. If the last frame is
- * such a one, and a return address is on top of the stack, this takes the step to that.
+ * in such a builtin and a return address is on top of the stack, this steps to that address.
  */
 bool op_step_out_of_builtin(struct op_walk *walk, struct op_unwind_state *state);
 

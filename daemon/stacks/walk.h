@@ -30,7 +30,7 @@ struct op_walk {
 	const struct op_mapping *user_mapping; /* of the last frame, and likely of its caller */
 	uint64_t self_call; /* a return address whose frame record has led to itself, or 0 */
 
-	/* On 32-bit Arm, these are 1: always, and if the last frame returns to Thumb code. */
+	/* thumb_bit is 1 on 32-bit Arm. mode is 1 if the last frame is in Thumb code. */
 	uint64_t thumb_bit;
 	uint64_t mode;
 };
@@ -81,7 +81,7 @@ void op_walk_add_gap(struct op_walk *walk);
  */
 bool op_walk_add_frame_between(struct op_walk *walk, uint64_t return_address);
 
-/* What one method says of a frame. */
+/* How to unwind a frame, according to one of the unwinder's methods. */
 struct op_frame_rules {
 	enum { OP_RULES_FOUND, OP_RULES_LOADING, OP_RULES_UNREADABLE } state;
 

@@ -116,7 +116,7 @@ static int store_piece(struct op_jit_copy *copy, const struct reading *reading,
 	return 0;
 }
 
-/* A part of what is new could name code that the rest replaces, so all of it has to fit. */
+/* Copies all the new bytes or none, since later lines of a map can replace earlier names. */
 static int copy_new_bytes(struct op_jit_copy *copy, struct reading **reading,
 			  const struct op_keep_env *env, struct op_error *err)
 {

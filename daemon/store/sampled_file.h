@@ -36,7 +36,7 @@ struct op_sampled_file {
 	struct op_image_id id;
 	struct op_symtab symtab; /* set by op_sampled_file_read_symbols */
 
-	/* The arguments and the result of the step in hand. */
+	/* The arguments and the result of the errand that is running. */
 	bool by_content;
 	bool with_debug_file;
 	const struct op_elf_part *copied;

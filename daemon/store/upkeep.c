@@ -193,8 +193,7 @@ static void enforce_size(struct op_upkeep *upkeep, struct op_session_writer *ses
 	if (sample_space(upkeep, session) + image_space(upkeep) > max_size)
 		op_notify(upkeep->notices, OP_NOTE,
 			  "--max-size=%s is too small for the symbols of what is running and the "
-			  "latest "
-			  "samples, which are kept nonetheless; raise it",
+			  "latest samples, which are kept nonetheless; raise it",
 			  op_show_size(max_size).text);
 }
 

@@ -122,7 +122,7 @@ int op_watch_finish(struct op_watch *watch)
 	if (!op_child_reap(child, false) && !watch->given_up_by)
 		op_log("waiting for the command (pid %d) to end; Ctrl-C ends it", child->pid);
 	while (child->pid && !watch->given_up_by)
-		op_watch_wait(watch, OP_NEVER);
+		op_watch_wait(watch, OP_NO_DEADLINE);
 	op_close(&watch->signal_fd);
 	if (child->pid)
 		op_log("the command (pid %d) is still running", child->pid);

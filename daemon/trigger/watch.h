@@ -2,9 +2,8 @@
 #ifndef DAEMON_TRIGGER_WATCH_H
 #define DAEMON_TRIGGER_WATCH_H
 
+#include "daemon/common/clock.h"
 #include "daemon/trigger/tracer.h"
-
-#define OP_NEVER UINT64_MAX
 
 struct op_watch {
 	struct op_child *child; /* zeroed if there is no command */

@@ -41,7 +41,7 @@ struct assembly {
 
 static void finish_dump(struct op_jit_code *code, struct assembly *dump)
 {
-	struct op_cursor file = op_cursor_over(dump->unparsed.items, dump->unparsed.count);
+	struct op_cursor file = op_buffer_cursor(&dump->unparsed);
 
 	op_jitdump_parse(code, &file);
 }
@@ -73,7 +73,7 @@ static void add_piece(struct op_jit_code *code, struct assembly files[OP_JIT_FOR
 	if (format == OP_JIT_DUMP || !file->unparsed.count)
 		return;
 
-	struct op_cursor text = op_cursor_over(file->unparsed.items, file->unparsed.count);
+	struct op_cursor text = op_buffer_cursor(&file->unparsed);
 
 	op_perf_map_parse(code, &text, after);
 	memmove(file->unparsed.items, text.at, text.left);

@@ -174,7 +174,7 @@ static uint64_t decoder_address(const struct lookup *lookup)
  * Some rules are valid only in a function's body, and not in its epilogues. If a call can be
  * reached from here, this is the body. Otherwise the row is not used.
  */
-static bool doubt_outside_body(const struct lookup *lookup, struct op_row *row)
+static bool doubt_outside_body(const struct lookup *lookup, struct op_unwind_row *row)
 {
 	auto_search struct op_search search = { .text = &lookup->sources->text };
 
@@ -187,13 +187,13 @@ static bool doubt_outside_body(const struct lookup *lookup, struct op_row *row)
 	return false;
 }
 
-static bool find_cfi_row(const struct lookup *lookup, uint64_t address, struct op_row *row)
+static bool find_cfi_row(const struct lookup *lookup, uint64_t address, struct op_unwind_row *row)
 {
 	return lookup->cfi &&
 	       op_cfi_find_row(lookup->arch, &lookup->cfi->section, &lookup->fde, address, row);
 }
 
-static bool describe_by_cfi(const struct lookup *lookup, struct op_row *row)
+static bool describe_by_cfi(const struct lookup *lookup, struct op_unwind_row *row)
 {
 	if (!find_cfi_row(lookup, lookup->byte, row))
 		return false;
@@ -228,7 +228,7 @@ static bool may_be_trampoline(const struct lookup *lookup)
 	return lookup->was_called && lookup->byte + 1 == lookup->fde.end;
 }
 
-static bool describe_stub(const struct lookup *lookup, struct op_row *row)
+static bool describe_stub(const struct lookup *lookup, struct op_unwind_row *row)
 {
 	op_each (stubs, &lookup->sources->stubs) {
 		if (!lookup->was_called && op_code_range_includes(*stubs, lookup->byte)) {
@@ -240,7 +240,7 @@ static bool describe_stub(const struct lookup *lookup, struct op_row *row)
 	return false;
 }
 
-static bool describe_by_exidx(const struct lookup *lookup, struct op_row *row)
+static bool describe_by_exidx(const struct lookup *lookup, struct op_unwind_row *row)
 {
 	if (!op_exidx_find_row(&lookup->sources->exidx, lookup->byte, row))
 		return false;
@@ -278,7 +278,7 @@ static bool is_at_entry(const struct lookup *lookup)
 	return starts.function == entry && !starts.label_count;
 }
 
-static bool describe_by_table(const struct lookup *lookup, struct op_row *row)
+static bool describe_by_table(const struct lookup *lookup, struct op_unwind_row *row)
 {
 	struct op_unwind_sources *sources = lookup->sources;
 
@@ -287,7 +287,7 @@ static bool describe_by_table(const struct lookup *lookup, struct op_row *row)
 		return true;
 	if (!describe_by_cfi(lookup, row) && !describe_stub(lookup, row) &&
 	    !describe_by_exidx(lookup, row))
-		*row = (struct op_row){ 0 };
+		*row = (struct op_unwind_row){ 0 };
 	row->step.is_at_entry = is_at_entry(lookup);
 	return true;
 }
@@ -295,13 +295,13 @@ static bool describe_by_table(const struct lookup *lookup, struct op_row *row)
 /* The cold part of a function has an FDE of its own, which starts with the frame in place. */
 static bool fde_starts_function(const struct lookup *lookup)
 {
-	struct op_row first;
+	struct op_unwind_row first;
 
 	return find_cfi_row(lookup, lookup->fde.start, &first) &&
 	       op_row_is_frameless(lookup->arch, &first);
 }
 
-static bool describe_from_start(const struct lookup *lookup, struct op_row *row)
+static bool describe_from_start(const struct lookup *lookup, struct op_unwind_row *row)
 {
 	struct op_text *text = &lookup->sources->text;
 	uint64_t address = decoder_address(lookup);
@@ -332,7 +332,7 @@ static bool describe_from_start(const struct lookup *lookup, struct op_row *row)
 	return false;
 }
 
-static bool describe_from_label(const struct lookup *lookup, struct op_row *row)
+static bool describe_from_label(const struct lookup *lookup, struct op_unwind_row *row)
 {
 	if (lookup->cfi)
 		return false;
@@ -356,13 +356,14 @@ static bool describe_from_label(const struct lookup *lookup, struct op_row *row)
 	return !lookup->was_called && !op_has_link_register(lookup->arch) && is_at_entry(lookup);
 }
 
-static bool describe_to_return(const struct lookup *lookup, struct op_row *row)
+static bool describe_to_return(const struct lookup *lookup, struct op_unwind_row *row)
 {
 	return op_follow_to_return(&lookup->sources->text, decoder_address(lookup),
 				   lookup->was_called, row);
 }
 
-static bool (*const describers[OP_UNWIND_METHODS])(const struct lookup *, struct op_row *) = {
+static bool (*const describers[OP_UNWIND_METHODS])(const struct lookup *,
+						   struct op_unwind_row *) = {
 	[OP_BY_TABLE] = describe_by_table,
 	[OP_TO_RETURN] = describe_to_return,
 	[OP_FROM_START] = describe_from_start,
@@ -370,7 +371,7 @@ static bool (*const describers[OP_UNWIND_METHODS])(const struct lookup *, struct
 };
 
 void op_unwind_sources_describe(struct op_unwind_sources *sources, enum op_unwind_method method,
-				uint64_t address, bool was_called, struct op_row *row)
+				uint64_t address, bool was_called, struct op_unwind_row *row)
 {
 	const struct op_unwind_arch *arch = sources->text.arch;
 	struct lookup lookup = { sources, arch, address, was_called,
@@ -379,11 +380,11 @@ void op_unwind_sources_describe(struct op_unwind_sources *sources, enum op_unwin
 	/* Go's code is not read, since its table is always right. */
 	if (sources->go && op_go_find_row(arch, sources->go, address, was_called, row)) {
 		if (method != OP_BY_TABLE)
-			*row = (struct op_row){ 0 };
+			*row = (struct op_unwind_row){ 0 };
 		return;
 	}
 	find_fde(sources, &lookup);
 	op_text_allow_effort(&sources->text);
 	if (!describers[method](&lookup, row) || sources->text.effort_left < 0)
-		*row = (struct op_row){ 0 };
+		*row = (struct op_unwind_row){ 0 };
 }

@@ -46,7 +46,7 @@ size_t op_unwind_sources_size(const struct op_unwind_sources *sources);
 
 /* was_called says that address is a return address. */
 void op_unwind_sources_describe(struct op_unwind_sources *sources, enum op_unwind_method method,
-				uint64_t address, bool was_called, struct op_row *row);
+				uint64_t address, bool was_called, struct op_unwind_row *row);
 
 /* The function around the address. It is empty unless a table gives its bounds. */
 struct op_code_range op_unwind_sources_function(const struct op_unwind_sources *sources,

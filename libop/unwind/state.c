@@ -4,7 +4,7 @@
 #include "libutil/units.h"
 #include "libutil/vector.h"
 
-enum { CACHE_LINE = 64, RED_ZONE_SIZE = 128 };
+enum { RED_ZONE_SIZE = 128 };
 
 /* An address farther than this from the copy is on another stack, or comes from a wrong rule. */
 #define LARGEST_STACK (64 * OP_MIB)
@@ -19,7 +19,7 @@ void op_unwind_prefetch_more(struct op_unwind_state *state)
 	size_t end = OP_MIN((size_t)walked + OP_PREFETCHED, state->stack_size);
 	size_t at = OP_MAX((size_t)walked, state->prefetched);
 
-	for (; at < end; at += CACHE_LINE)
+	for (; at < end; at += OP_CACHE_LINE)
 		__builtin_prefetch(state->stack + at);
 	state->prefetched = at;
 }

@@ -120,7 +120,7 @@ static bool is_only_record(const struct op_unwind_arch *arch, const struct op_st
 	       op_rules_are_equal(step->cfa, op_rule_is(arch->frame_pointer, 2 * arch->word_size));
 }
 
-static uint32_t intern_step(struct op_unwind_table *table, const struct op_row *row)
+static uint32_t intern_step(struct op_unwind_table *table, const struct op_unwind_row *row)
 {
 	struct {
 		struct op_step step;
@@ -190,7 +190,7 @@ static __attribute__((noinline)) uint32_t compute_step(struct op_unwind_table *t
 						       struct op_frame_place place)
 {
 	size_t misses = table->sources.text.misses;
-	struct op_row row = { 0 };
+	struct op_unwind_row row = { 0 };
 	uint64_t address;
 
 	if (op_unwind_table_address(table, place, &address))

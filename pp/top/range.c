@@ -33,8 +33,9 @@ static void add_session(struct op_top_range *range, const struct op_open_session
 
 		range->first_ns = OP_MIN(range->first_ns, extent.start_ns);
 		if (extent.samples)
-			range->last_ns = OP_MAX(range->last_ns, extent.end_ns);
+			range->last_sampled_ns = OP_MAX(range->last_sampled_ns, extent.end_ns);
 	}
+	range->last_ns = OP_MAX(range->last_ns, range->last_sampled_ns);
 	if (session->is_recording && manifest->runs.count)
 		add_silence(range, &manifest->runs.items[manifest->runs.count - 1]);
 }
@@ -47,7 +48,7 @@ static int read_extent(struct op_top_range *range, const struct op_query *query,
 	if (op_sessions_open(&sessions, query, err) < 0)
 		return -1;
 	range->first_ns = UINT64_MAX;
-	range->last_ns = 0;
+	range->last_ns = range->last_sampled_ns = 0;
 	range->is_recording = false;
 	op_each (session, &sessions)
 		add_session(range, session);

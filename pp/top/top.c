@@ -138,12 +138,6 @@ static void list_samples(struct op_top *top, struct op_profile *profile,
 		views[place->view].list(&top->table, &input);
 }
 
-static bool has_only_empty_windows(const struct op_provenance *provenance)
-{
-	return provenance->window_count && !provenance->unreadable &&
-	       op_ledger_is_empty(&provenance->ledger);
-}
-
 /* start_ns and end_ns become the time that the windows really cover. */
 static void load(struct op_top *top, uint64_t *start_ns, uint64_t *end_ns)
 {
@@ -161,10 +155,10 @@ static void load(struct op_top *top, uint64_t *start_ns, uint64_t *end_ns)
 				op_strdup("this recording has no samples");
 		return;
 	}
-	if (op_profile_load(&profile, &query, &err) < 0)
-		top->table.message = op_strdup(has_only_empty_windows(&profile.provenance) ?
-						       "nothing ran in this time" :
-						       err.message);
+	if (query.spec.since_ns >= top->range.last_sampled_ns)
+		top->table.message = op_strdup("nothing ran in this time");
+	else if (op_profile_load(&profile, &query, &err) < 0)
+		top->table.message = op_strdup(err.message);
 	else
 		list_samples(top, &profile, &query);
 	if (profile.provenance.window_count) {

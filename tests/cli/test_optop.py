@@ -178,9 +178,10 @@ def test_batch_screens_do_not_overlap_and_go_on_while_nothing_runs(spawn, build)
     target.stdin.close()
     samples = 0
     for line in top.stdout:
-        if samples and line == "nothing ran in this time\n":
+        if samples and line == "no samples\n":
             break
         samples += sum(map(int, re.findall(r"^(\d+) samples? of", line)))
+    assert next(top.stdout) == "nothing ran in this time\n"
     assert samples == pytest.approx(500, rel=0.2)
     top.terminate()
     assert top.wait() == 0

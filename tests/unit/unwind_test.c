@@ -9,7 +9,7 @@
 #include "tests/unit/unit.h"
 #include "tests/unit/walk_rig.h"
 
-static bool find_row(const uint8_t *code, size_t size, uint64_t address, struct op_row *row)
+static bool find_row(const uint8_t *code, size_t size, uint64_t address, struct op_unwind_row *row)
 {
 	struct op_eh_frame table = { .bytes = { (uint8_t *)code, size, size } };
 	struct op_fde fde = { 100, 200, 1, -8, 16, .instructions = op_cursor_over(code, size) };
@@ -44,7 +44,7 @@ TEST(rules_change_along_a_function_and_come_back_after_an_epilogue)
 		int cfa;
 		int saved;
 	} expected[] = { { 100, 8, 0 }, { 101, 16, -16 }, { 110, 8, 0 }, { 111, 16, -16 } };
-	struct op_row row;
+	struct op_unwind_row row;
 
 	for (size_t i = 0; i < OP_COUNT_OF(expected); i++) {
 		assert_true(find_row(code, sizeof(code), expected[i].address, &row));
@@ -62,7 +62,7 @@ TEST(signed_return_addresses_and_numbered_registers_are_understood)
 	static const uint8_t expression[] = { DW_OP_bregx, 19, 8 };
 	struct op_user_registers registers = { .arch = &op_unwind_arch_arm64 };
 	struct op_unwind_state walk;
-	struct op_row row;
+	struct op_unwind_row row;
 	uint64_t result;
 
 	assert_true(find_row(rules, sizeof(rules), 100, &row));
@@ -86,7 +86,7 @@ TEST(random_instructions_and_expressions_stay_within_bounds)
 	for (int round = 0; round < 200000; round++) {
 		size_t size = next_random() % 12 + 1;
 		auto_free uint8_t *code = op_alloc(size, 1);
-		struct op_row row;
+		struct op_unwind_row row;
 		uint64_t result;
 
 		for (size_t i = 0; i < size; i++)

@@ -18,8 +18,8 @@ struct op_capture *op_capture_create(uint32_t copy_size, uint64_t period_ns);
 void op_capture_destroy(struct op_capture *capture);
 
 /*
- * A trial lasts for a few seconds. Unless it is prolonged, because it has helped, that name gets no
- * other for a while. Both calls are cheap to repeat.
+ * op_capture_try reads the stacks of threads with this name for a few seconds. If that helps, call
+ * op_capture_prolong; otherwise the name is not tried again for a while. Both are cheap to repeat.
  */
 int op_capture_try(struct op_capture *capture, const char *thread_name, uint64_t time,
 		   struct op_error *err);
@@ -35,7 +35,7 @@ void op_capture_keep_attached(struct op_capture *capture);
 /* Whether the stacks of any threads are wanted. */
 bool op_capture_is_reading(const struct op_capture *capture);
 
-/* The program to attach, so that next_fd runs too. That and the result are -1 for none. */
+/* The program to attach to the events. It goes on to next_fd. Either is -1 if there is none. */
 int op_capture_wanted_fd(struct op_capture *capture, int next_fd);
 
 /* Call before the samples up to this time are read. */

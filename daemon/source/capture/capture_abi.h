@@ -1,4 +1,4 @@
-/* What capture.bpf.c and the collector share. It needs __u64 and its kin. */
+/* What capture.bpf.c and the collector share. Define __u32 and __u64 before including it. */
 #ifndef DAEMON_SOURCE_CAPTURE_CAPTURE_ABI_H
 #define DAEMON_SOURCE_CAPTURE_CAPTURE_ABI_H
 

@@ -119,7 +119,7 @@ struct op_capture_program *op_capture_program_load(uint32_t copy_size, op_captur
 	return NULL;
 }
 
-/* There is never a program to call the others with. */
+/* Loading always fails, so the rest are never called with a program. */
 void op_capture_program_destroy(struct op_capture_program *program)
 {
 	(void)program;

@@ -55,7 +55,7 @@ static int load(struct op_script_programs *programs,
 	const struct op_script_constants constants = {
 		.pid_namespace = own_pid_namespace(),
 		.most_frames = options->wants_callers ? OP_SCRIPT_MOST_SLOTS : 1,
-		.rooms_for_a_cpu = options->switch_hook ? OP_SCRIPT_OCCASIONS : 1,
+		.scratch_for_a_cpu = options->switch_hook ? OP_SCRIPT_OCCASIONS : 1,
 	};
 
 	programs->object = op_bpf_object_open(op_scripts_object_start, op_scripts_object_end, err);
@@ -64,8 +64,9 @@ static int load(struct op_script_programs *programs,
 	choose_programs(programs, options->switch_hook);
 	bpf_map__set_initial_value(map_named(programs, ".rodata"), &constants, sizeof(constants));
 	bpf_map__set_max_entries(map_named(programs, "messages"), (uint32_t)options->ring_size);
-	bpf_map__set_max_entries(map_named(programs, "rooms"),
-				 (uint32_t)libbpf_num_possible_cpus() * constants.rooms_for_a_cpu);
+	bpf_map__set_max_entries(map_named(programs, "scratch"),
+				 (uint32_t)libbpf_num_possible_cpus() *
+					 constants.scratch_for_a_cpu);
 	if (bpf_object__load(programs->object) < 0)
 		return op_bpf_fail_to("load", err);
 	programs->messages = ring_buffer__new(bpf_map__fd(map_named(programs, "messages")),

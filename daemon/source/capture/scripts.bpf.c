@@ -28,9 +28,9 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
 	__type(value, struct script_walk);
-} rooms SEC(".maps");
+} scratch SEC(".maps");
 
-/* These two are caches, in which a newcomer takes the place of what was there. */
+/* These two are direct-mapped caches. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, DEFINED_SLOTS);
@@ -62,7 +62,7 @@ WALK_INLINE __u64 *find_mark(const struct script_walk *walk)
 	return bpf_map_lookup_elem(&defined, &slot);
 }
 
-/* It changes with time, and at another moment for each function. */
+/* A function is defined again when its mark changes. Marks change at staggered times. */
 WALK_INLINE __u64 current_mark(const struct script_walk *walk)
 {
 	__u64 hash = mix(walk->code.id.content, walk->code.id.shape);
@@ -154,8 +154,8 @@ WALK_INLINE void capture(enum op_script_occasion occasion)
 
 	__u32 cpu = bpf_get_smp_processor_id();
 	__s32 tid = current_tid();
-	struct script_walk *walk =
-		bpf_map_lookup_elem(&rooms, &(__u32){ cpu * constants.rooms_for_a_cpu + occasion });
+	struct script_walk *walk = bpf_map_lookup_elem(
+		&scratch, &(__u32){ cpu * constants.scratch_for_a_cpu + occasion });
 	__u64 *hint = bpf_map_lookup_elem(&hints, &(__u32){ (__u32)tid % HINT_SLOTS });
 
 	if (!walk || !hint)

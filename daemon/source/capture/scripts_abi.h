@@ -8,7 +8,7 @@ enum { OP_MOST_SCRIPT_PROCESSES = 16384 };
 struct op_script_constants {
 	__u32 pid_namespace; /* the inode number of the collector's, or 0 for the first one */
 	__u32 most_frames;
-	__u32 rooms_for_a_cpu;
+	__u32 scratch_for_a_cpu;
 };
 
 #endif

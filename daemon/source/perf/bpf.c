@@ -74,8 +74,8 @@ static void name_function(const struct program *program, size_t index, const str
 {
 	const struct bpf_prog_info *info = &program->info;
 	const uint8_t *tag = index ? program->tags[index] : info->tag;
-	const char *typed_name = op_btf_type_name(op_cursor_over(btf->items, btf->count),
-						  program->types[index].type_id);
+	const char *typed_name =
+		op_btf_type_name(op_buffer_cursor(btf), program->types[index].type_id);
 
 	op_buffer_printf(name, "bpf_prog_");
 	for (size_t byte = 0; byte < BPF_TAG_SIZE; byte++)

@@ -41,6 +41,9 @@ struct op_record_layout {
 	void *decoder_context;
 };
 
+/* PERF_FORMAT_LOST is an enum constant, and missing from headers before Linux 6.0. */
+#define OP_FORMAT_LOST (1U << 4)
+
 /* All events ask for these, so the time is in the same place whatever else a record has. */
 #define OP_COMMON_SAMPLE_TYPE (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 

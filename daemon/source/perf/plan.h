@@ -23,8 +23,8 @@ struct op_plan {
 	struct op_uprobes uprobes;
 	unsigned features;
 	size_t longest_chain; /* at which the kernel cuts its chains; 0 without stacks */
-	uint32_t stack_size; /* to copy with each sample; 0 if the kernel does the walking */
-	bool may_capture; /* more than that, for the threads that need it */
+	uint32_t stack_size; /* bytes to copy with each sample; 0 if the kernel walks the stack */
+	bool may_capture; /* BPF may read more of the stack, for the threads that need it */
 	bool reads_scripts;
 	bool has_branches;
 	bool has_bpf_probes; /* the machine has BPF programs on kprobes or tracepoints */
@@ -64,7 +64,7 @@ bool op_plan_captures_scripts(const struct op_plan *plan);
 /* Whether the collector may load a BPF program, now or when a script or a deep stack turns up. */
 bool op_plan_uses_bpf(const struct op_plan *plan);
 
-/* Otherwise the events are on the CPUs. Those on a task add to the cost of each of its switches. */
+/* Whether the events are opened on tasks, where they slow each context switch, and not on CPUs. */
 static inline bool op_plan_follows_tasks(const struct op_plan *plan)
 {
 	return plan->target.kind != OP_TARGET_SYSTEM && !plan->samples_whole_cpus;

@@ -62,11 +62,11 @@ static const void *word_at(const struct op_ring *ring, size_t offset)
  */
 static void prefetch_ahead(const struct op_ring *ring, size_t size)
 {
-	enum { CACHE_LINE = 64, BEFORE_STACK_COPY = 512 };
+	enum { BEFORE_STACK_COPY = 512 };
 	size_t end = OP_MIN(size + OP_MIN(size, BEFORE_STACK_COPY), ring->head - ring->tail);
 
 	__builtin_prefetch(word_at(ring, size - 2 * sizeof(uint64_t)));
-	for (size_t offset = size; offset < end; offset += CACHE_LINE)
+	for (size_t offset = size; offset < end; offset += OP_CACHE_LINE)
 		__builtin_prefetch(word_at(ring, offset));
 }
 

@@ -47,7 +47,7 @@ static void report_gap(const struct merge_pass *pass, struct op_feed *feed, uint
 	}
 }
 
-/* A loan is the index of a feed, above the ring's own number for it. */
+/* A loan's high 32 bits are the feed's index, and its low ones the ring's own number for it. */
 static uint64_t borrow(struct op_lender *lender)
 {
 	struct op_ring_merge *merger = (struct op_ring_merge *)lender;

@@ -2,19 +2,11 @@
 
 #include <sys/ioctl.h>
 
-#include "daemon/host/live/proc.h"
 #include "daemon/source/perf/refusal.h"
+#include "daemon/source/perf/sampler_private.h"
 #include "libutil/file.h"
 
-enum { MAX_ATTACH_PASSES = 16, SPARE_DESCRIPTORS = 32 };
-
-struct attached_thread {
-	uint64_t key;
-};
-
-struct attached_threads {
-	OP_TABLE(struct attached_thread) table;
-};
+enum { SPARE_DESCRIPTORS = 32 };
 
 static struct perf_event_attr attr_for(const struct op_plan *plan,
 				       const struct op_open_event *opened)
@@ -137,7 +129,7 @@ static int open_outputs_on_cpu(struct op_sampler *sampler, int cpu)
 }
 
 /* Opens the events that are on the CPU itself rather than on a task. */
-static int open_for_all_tasks(struct op_sampler *sampler, int cpu)
+int op_sampler_open_on_cpu(struct op_sampler *sampler, int cpu)
 {
 	int code = 0;
 
@@ -150,7 +142,7 @@ static int open_for_all_tasks(struct op_sampler *sampler, int cpu)
 	return code;
 }
 
-static int open_on_all_cpus(struct op_sampler *sampler, pid_t tid)
+int op_sampler_open_on_thread(struct op_sampler *sampler, pid_t tid)
 {
 	op_each (feed, &sampler->rings.feeds) {
 		int code = feed->role == OP_SAMPLE_RING ? open_on_cpu(sampler, tid, feed->cpu) : 0;
@@ -161,8 +153,8 @@ static int open_on_all_cpus(struct op_sampler *sampler, pid_t tid)
 	return 0;
 }
 
-static int fail_to_open(const struct op_sampler *sampler, int code, pid_t pid, size_t threads,
-			struct op_error *err)
+int op_sampler_fail_to_open(const struct op_sampler *sampler, int code, pid_t pid, size_t threads,
+			    struct op_error *err)
 {
 	const struct op_plan *plan = sampler->plan;
 	size_t rings = sampler->rings.feeds.count;
@@ -178,70 +170,6 @@ static int fail_to_open(const struct op_sampler *sampler, int code, pid_t pid, s
 								       "");
 	return op_explain_refusal("", code, NULL,
 				  (struct op_target){ .kind = plan->target.kind, .pid = pid }, err);
-}
-
-static bool is_named(const struct op_target *target, int32_t pid)
-{
-	return pid == target->pid ||
-	       (target->other_pids && op_pids_contain(target->other_pids, pid));
-}
-
-static int attach_to_process(struct op_sampler *sampler, int32_t pid,
-			     struct attached_threads *attached, struct op_error *err)
-{
-	auto_vector struct op_pids tids = { 0 };
-	size_t events_before = sampler->events.count;
-	size_t threads_before = attached->table.count;
-	bool is_first_pass = !op_table_find(&attached->table, &(uint64_t){ (uint32_t)pid });
-
-	op_proc_list_threads("", pid, &tids);
-	op_each (tid, &tids) {
-		uint64_t key = (uint32_t)*tid;
-
-		if (op_table_find(&attached->table, &key))
-			continue;
-		op_table_get(&attached->table, &key);
-
-		int code = open_on_all_cpus(sampler, *tid);
-
-		if (code && code != ESRCH)
-			return fail_to_open(sampler, code, pid, threads_before + tids.count, err);
-	}
-	if (is_first_pass && sampler->events.count == events_before &&
-	    is_named(&sampler->plan->target, pid))
-		return fail_to_open(sampler, ESRCH, pid, tids.count, err);
-	return 0;
-}
-
-/* Inheritance covers only the threads that begin later: list them until no new one shows up. */
-static int attach_to_processes(struct op_sampler *sampler, struct op_error *err)
-{
-	struct attached_threads attached = { 0 };
-	int result = 0;
-
-	for (int pass = 0; pass < MAX_ATTACH_PASSES && result == 0; pass++) {
-		auto_vector struct op_pids pids = { 0 };
-		size_t before = attached.table.count;
-
-		op_plan_list_processes(sampler->plan, &pids);
-		for (size_t i = 0; i < pids.count && result == 0; i++)
-			result = attach_to_process(sampler, pids.items[i], &attached, err);
-		if (attached.table.count == before)
-			break;
-		sampler->may_duplicate = pass > 0 || pids.count > 1;
-	}
-	op_table_deinit(&attached.table);
-	return result;
-}
-
-/* The first process has had its trial events. */
-static int check_other_processes(const struct op_sampler *sampler, struct op_error *err)
-{
-	op_each (pid, sampler->plan->target.other_pids) {
-		if (!op_proc_is_alive("", *pid, true))
-			return fail_to_open(sampler, ESRCH, *pid, 1, err);
-	}
-	return 0;
 }
 
 int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
@@ -275,19 +203,21 @@ int op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan,
 						   !plan->samples_whole_cpus && !plan->is_wall_time;
 	}
 
-	if (plan->target.other_pids && check_other_processes(sampler, err) < 0)
+	if (plan->target.other_pids && op_sampler_check_other_processes(sampler, err) < 0)
 		return -1;
 
 	int code = 0;
 
 	if (op_plan_follows_tasks(plan) && kind == OP_TARGET_COMMAND)
-		code = open_on_all_cpus(sampler, plan->target.pid);
-	else if (op_plan_follows_tasks(plan) && attach_to_processes(sampler, err) < 0)
+		code = op_sampler_open_on_thread(sampler, plan->target.pid);
+	else if (op_plan_follows_tasks(plan) && op_sampler_open_on_processes(sampler, err) < 0)
 		return -1;
 
 	for (size_t i = 0; i < cpus.count && (!code || code == ENODEV); i++)
-		code = open_for_all_tasks(sampler, cpus.items[i]);
-	return code && code != ENODEV ? fail_to_open(sampler, code, plan->target.pid, 1, err) : 0;
+		code = op_sampler_open_on_cpu(sampler, cpus.items[i]);
+	return code && code != ENODEV ?
+		       op_sampler_fail_to_open(sampler, code, plan->target.pid, 1, err) :
+		       0;
 }
 
 int op_sampler_open_outputs(struct op_sampler *sampler, op_message_decoder *decode, void *context,
@@ -305,7 +235,7 @@ int op_sampler_open_outputs(struct op_sampler *sampler, op_message_decoder *deco
 	return 0;
 }
 
-static void close_event(struct op_sampler *sampler, struct op_open_event *event)
+void op_sampler_close_event(struct op_sampler *sampler, struct op_open_event *event)
 {
 	op_close(&event->link_fd);
 	op_close(&event->fd);
@@ -315,7 +245,7 @@ static void close_event(struct op_sampler *sampler, struct op_open_event *event)
 static void close_events(struct op_sampler *sampler, struct op_open_events *events)
 {
 	op_each (event, events)
-		close_event(sampler, event);
+		op_sampler_close_event(sampler, event);
 	op_vector_deinit(events);
 }
 
@@ -374,7 +304,7 @@ void op_sampler_enable(struct op_sampler *sampler, enum op_ring_role role, bool 
 		enable_events(&thread->events, role, enable && thread->is_on);
 }
 
-static struct op_counter read_counter(int fd)
+struct op_counter op_read_counter(int fd)
 {
 	struct op_counter counter = { 0 };
 
@@ -396,7 +326,7 @@ static void add_counters(struct op_counter *total, const struct op_open_events *
 {
 	op_each (opened, events) {
 		if (opened->role == role && (event == OP_ALL_EVENTS || (int)opened->event == event))
-			add_counter(total, read_counter(opened->fd));
+			add_counter(total, op_read_counter(opened->fd));
 	}
 }
 
@@ -419,11 +349,11 @@ int op_sampler_start_thread(struct op_sampler *sampler, pid_t tid, struct op_err
 {
 	uint64_t key = (uint64_t)tid;
 	struct op_sampled_thread *thread = op_table_get(&sampler->threads, &key);
-	int code = thread->events.count ? 0 : open_on_all_cpus(sampler, tid);
+	int code = thread->events.count ? 0 : op_sampler_open_on_thread(sampler, tid);
 
 	if (code) {
 		op_sampler_forget_thread(sampler, tid);
-		return fail_to_open(sampler, code, tid, sampler->threads.count + 1, err);
+		return op_sampler_fail_to_open(sampler, code, tid, sampler->threads.count + 1, err);
 	}
 	thread->is_on = true;
 	if (sampler->enabled[OP_SAMPLE_RING])
@@ -448,7 +378,7 @@ void op_sampler_forget_thread(struct op_sampler *sampler, pid_t tid)
 	if (!thread)
 		return;
 	op_each (opened, &thread->events)
-		add_counter(&sampler->of_ended_threads[opened->event], read_counter(opened->fd));
+		add_counter(&sampler->of_ended_threads[opened->event], op_read_counter(opened->fd));
 	close_events(sampler, &thread->events);
 	op_table_remove(&sampler->threads, thread);
 }
@@ -471,67 +401,4 @@ struct op_event_time op_sampler_event_time(const struct op_sampler *sampler, siz
 			op_encoding_for_cpu(&event->setup.encodings, feed->cpu);
 	return (struct op_event_time){ total.enabled_ns / (is_on_tasks && cpus ? cpus : 1),
 				       total.running_ns };
-}
-
-/* An event is dead once its CPU has been offline. That shows in its enabled time standing still. */
-static bool is_covered(struct op_sampler *sampler, int cpu, enum op_ring_role role)
-{
-	op_each (event, &sampler->events) {
-		if (event->cpu != cpu || !event->is_for_all_tasks || event->role != role)
-			continue;
-
-		uint64_t before = event->last_enabled_ns;
-
-		event->last_enabled_ns = read_counter(event->fd).enabled_ns;
-		return event->last_enabled_ns != before;
-	}
-	return false;
-}
-
-static void close_on_cpu(struct op_sampler *sampler, int cpu)
-{
-	size_t kept = 0;
-
-	op_each (event, &sampler->events) {
-		if (event->cpu == cpu && event->is_for_all_tasks)
-			close_event(sampler, event);
-		else
-			sampler->events.items[kept++] = *event;
-	}
-	sampler->events.count = kept;
-}
-
-bool op_sampler_follow_hotplug(struct op_sampler *sampler, struct op_notices *notices)
-{
-	auto_vector struct op_cpu_list online = { 0 };
-	struct op_error ignored;
-	bool is_on_tasks = op_plan_follows_tasks(sampler->plan);
-	enum op_ring_role role = is_on_tasks ? OP_SAMPLE_RING : OP_TASK_RING;
-	bool reopened = false;
-
-	if ((is_on_tasks && !sampler->layout.decode_message) || !sampler->enabled[role] ||
-	    op_cpu_list_read("", "online", &online, &ignored) < 0)
-		return false;
-	op_each (cpu, &online) {
-		if (is_covered(sampler, *cpu, role))
-			continue;
-		close_on_cpu(sampler, *cpu);
-
-		int code = op_ring_set_add(&sampler->rings, *cpu) < 0 ?
-				   errno :
-				   open_for_all_tasks(sampler, *cpu);
-
-		if (!code) {
-			reopened = true;
-			op_notify(notices, OP_NOTE,
-				  "CPU %d came online, and is sampled from then on", *cpu);
-			continue;
-		}
-		close_on_cpu(sampler, *cpu);
-		if (code != ENODEV)
-			op_notify(notices, OP_WARNING,
-				  "CPU %d came online but cannot be sampled: %s", *cpu,
-				  strerror(code));
-	}
-	return reopened;
 }

@@ -88,20 +88,6 @@ static void remove_abandoned(int tracefs_fd)
 	}
 }
 
-/* It must not hold a pipe that someone reads to its end, a lock, or the gate of the command. */
-static void close_all_but(int first_fd, int second_fd)
-{
-	auto_words struct op_words names = { 0 };
-
-	op_list_directory(AT_FDCWD, "/proc/self/fd", &names);
-	op_each (name, &names) {
-		int fd = (int)strtol(*name, NULL, 10);
-
-		if (fd != first_fd && fd != second_fd)
-			close(fd);
-	}
-}
-
 /* The owner of the file of definitions needs no capability to remove one. */
 static void drop_capabilities(int tracefs_fd)
 {
@@ -123,7 +109,10 @@ __attribute__((noreturn)) static void run_remover(int tracefs_fd, int socket_fd,
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	drop_capabilities(tracefs_fd);
 	prctl(PR_SET_NAME, "remove-probes");
-	close_all_but(tracefs_fd, socket_fd);
+
+	/* An inherited pipe or lock would keep others waiting, such as the command before its exec.
+	 */
+	op_close_all_but((const int[]){ tracefs_fd, socket_fd }, 2);
 	TEMP_FAILURE_RETRY(read(socket_fd, &nothing, 1));
 	remove_group(tracefs_fd, group);
 	_exit(EXIT_SUCCESS);

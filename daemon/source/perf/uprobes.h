@@ -1,5 +1,5 @@
 /*
- * Defines the probes among some events in tracefs, and sees to it that they go again.
+ * Defines the probe events of a list in tracefs, and makes sure that they are removed again.
  *
  * The uprobe PMU would need no definitions. But it cannot follow a command: the kernel reads the
  * file's name again at each fork, from the forking program's memory, and the fork then fails.

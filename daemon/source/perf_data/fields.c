@@ -1,7 +1,6 @@
 #include "daemon/source/perf_data/fields.h"
 
 /* PERF_FORMAT_LOST, which the oldest headers that we build with lack. */
-enum { FORMAT_LOST = 1 << 4 };
 
 enum { WORD = sizeof(uint64_t) };
 
@@ -127,7 +126,8 @@ static void take_counters(struct op_cursor *body, uint64_t format, struct op_per
 	} else {
 		sample->id_offset += times;
 	}
-	sample->entry_size = sample->id_offset + size_of(format & (PERF_FORMAT_ID | FORMAT_LOST));
+	sample->entry_size =
+		sample->id_offset + size_of(format & (PERF_FORMAT_ID | OP_FORMAT_LOST));
 	sample->counters = op_cursor_take(body, count * sample->entry_size);
 	sample->counter_count = format & PERF_FORMAT_ID ? count : 0;
 }

@@ -11,8 +11,6 @@
 #include "daemon/source/wait/wall_source.h"
 #include "libutil/units.h"
 
-#define NEVER UINT64_MAX
-
 /* Polls are this many sampling periods apart, or further if there are many threads. */
 enum { PERIODS_BETWEEN_POLLS = 5 };
 #define INTERVAL_FOR_EACH_THREAD OP_MILLISECOND
@@ -380,8 +378,9 @@ static void end_round(struct polling_source *polling)
 	polling->is_started &= !polling->is_last_census;
 	polling->is_census = false;
 	polling->is_last_census = false;
-	polling->wall.read_at =
-		polling->is_started ? polling->round_at + polling->interval / 2 + jitter : NEVER;
+	polling->wall.read_at = polling->is_started ?
+					polling->round_at + polling->interval / 2 + jitter :
+					OP_NO_DEADLINE;
 }
 
 static uint64_t read_records(struct op_source *source, op_record_handler *handle, void *context)
@@ -462,7 +461,7 @@ struct op_wall_source *op_polling_source_create(struct op_live_source *live,
 	struct polling_source *polling = op_new(struct polling_source);
 	struct op_wall_source *wall = &polling->wall;
 
-	*wall = (struct op_wall_source){ live->source, live, start, destroy, NEVER };
+	*wall = (struct op_wall_source){ live->source, live, start, destroy, OP_NO_DEADLINE };
 	wall->source.read = read_records;
 	wall->source.event_time = NULL;
 	wall->source.begin_census = begin_census;

@@ -13,8 +13,6 @@
 #include "libutil/file.h"
 #include "libutil/units.h"
 
-#define NEVER UINT64_MAX
-
 /* The kernel would run a program twice for a row that overflows its buffer of 32 KB. */
 enum { ROWS_READ_AT_ONCE = 16 * 1024 };
 
@@ -427,7 +425,7 @@ struct op_wall_source *op_switch_source_create(struct op_live_source *live,
 	struct switch_source *switches = op_new(struct switch_source);
 	struct op_wall_source *wall = &switches->wall;
 
-	*wall = (struct op_wall_source){ live->source, live, start, destroy, NEVER };
+	*wall = (struct op_wall_source){ live->source, live, start, destroy, OP_NO_DEADLINE };
 	wall->source.read = read_records;
 	wall->source.event_time = NULL;
 	wall->source.begin_census = begin_census;

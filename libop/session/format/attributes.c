@@ -98,7 +98,7 @@ struct op_cursor op_attribute_pool_get(const struct op_attribute_pool *pool, uin
 
 	const struct op_buffer *set = &pool->table.items[id - 1].encoded;
 
-	return op_cursor_over(set->items, set->count);
+	return op_buffer_cursor(set);
 }
 
 void op_attribute_pool_deinit(struct op_attribute_pool *pool)

@@ -249,7 +249,7 @@ int op_block_read_file(int dir_fd, const char *name, enum op_file_kind kind,
 {
 	if (op_read_file(dir_fd, name, MAX_FILE_SIZE, content) < 0)
 		return op_fail_to_read_file(err, errno, name);
-	reader->input = op_cursor_over(content->items, content->count);
+	reader->input = op_buffer_cursor(content);
 	if (op_check_file_header(&reader->input, kind, err) < 0)
 		return op_fail_within(err, "%s", name);
 	return 0;
@@ -280,7 +280,7 @@ int op_block_read_at(int fd, uint64_t offset, enum op_block_type type, struct op
 	content->count = sizeof(bytes) + header.size;
 	if (op_read_at(fd, content->items, content->count, offset) < 0)
 		return fail_to_read_block(err, "cut short");
-	reader->input = op_cursor_over(content->items, content->count);
+	reader->input = op_buffer_cursor(content);
 
 	unsigned damaged_before = reader->damaged;
 	int found = op_block_next(reader, err);

@@ -264,7 +264,7 @@ struct op_run op_run_copy(const struct op_run *run)
 
 	op_run_encode(run, &encoded);
 
-	struct op_cursor payload = op_cursor_over(encoded.items, encoded.count);
+	struct op_cursor payload = op_buffer_cursor(&encoded);
 
 	op_run_decode(&payload, &copy);
 	copy.has_unknown_data = run->has_unknown_data;

@@ -263,5 +263,5 @@ struct op_cursor op_segment_attributes(const struct op_segment *segment, uint64_
 
 	const struct op_buffer *set = &segment->attribute_sets.items[id];
 
-	return op_cursor_over(set->items, set->count);
+	return op_buffer_cursor(set);
 }

@@ -5,7 +5,7 @@
 #include "libop/session/write/segment_writer.h"
 
 /* A merged window ends early at this many entries, nodes and links, to bound the memory. */
-enum { LARGE_WINDOW = 192 * 1024 };
+enum { LARGEST_MERGED_WINDOW = 192 * 1024 };
 
 struct merger {
 	struct op_merge_job *job;
@@ -23,12 +23,12 @@ struct merger {
  * server, holding all of them at once saves most of the disk space. Where few come twice, as in a
  * compiler, it would only cost memory.
  */
-static unsigned stretch(const struct op_window *window)
+static unsigned limit_factor(const struct op_window *window)
 {
-	enum { WORTHWHILE_REPEATS = 3, STRETCHED = 4 };
+	enum { WORTHWHILE_REPEATS = 3, RAISED = 4 };
 
 	return window->ledger.counts[OP_STORED] >= WORTHWHILE_REPEATS * window->entries.count ?
-		       STRETCHED :
+		       RAISED :
 		       1;
 }
 
@@ -80,7 +80,7 @@ static int write_window(struct merger *merger, struct op_error *err)
 	info->start_ns = OP_MIN(info->start_ns, window->start_ns);
 	op_segment_info_count(info, merger->last_sequence, window->end_ns, &window->ledger);
 	merger->first_sequence = 0;
-	return op_segment_writer_is_full(merger->writer, stretch(window)) ?
+	return op_segment_writer_is_full(merger->writer, limit_factor(window)) ?
 		       finish_segment(merger, err) :
 		       0;
 }
@@ -96,7 +96,7 @@ static bool belongs(const struct merger *merger, const struct op_window_info *ne
 	       next->start_ns / resolution == window->start_ns / resolution &&
 	       (next->monotonic_start - window->monotonic_start) / OP_MILLISECOND <
 		       OP_LAST_MOMENT / 2 &&
-	       items < (size_t)stretch(window) * LARGE_WINDOW;
+	       items < (size_t)limit_factor(window) * LARGEST_MERGED_WINDOW;
 }
 
 static int add_window(struct merger *merger, struct op_window_reader *reader,

@@ -341,9 +341,9 @@ int op_segment_writer_sync(struct op_segment_writer *writer, struct op_error *er
 	return op_growing_file_sync(&writer->index, files, OP_INDEX_FILE, err);
 }
 
-bool op_segment_writer_is_full(const struct op_segment_writer *writer, unsigned stretch)
+bool op_segment_writer_is_full(const struct op_segment_writer *writer, unsigned limit_factor)
 {
-	return op_stack_table_is_full(writer->stacks, stretch) ||
+	return op_stack_table_is_full(writer->stacks, limit_factor) ||
 	       writer->window_count >= MAX_WINDOWS ||
 	       writer->files.space + writer->stacks->files.space >= MAX_SPACE;
 }

@@ -40,8 +40,8 @@ void op_segment_writer_add_totals(struct op_segment_writer *writer, uint32_t num
 /* Syncs the stack table too. */
 int op_segment_writer_sync(struct op_segment_writer *writer, struct op_error *err);
 
-/* Whether a new segment should begin. See op_stack_table_is_full for stretch. */
-bool op_segment_writer_is_full(const struct op_segment_writer *writer, unsigned stretch);
+/* Whether a new segment should begin. See op_stack_table_is_full for limit_factor. */
+bool op_segment_writer_is_full(const struct op_segment_writer *writer, unsigned limit_factor);
 
 /* Roughly the disk space of the segment, without that of its stack table. */
 uint64_t op_segment_writer_space(const struct op_segment_writer *writer);

@@ -199,13 +199,13 @@ int op_stack_table_sync(struct op_stack_table *table, struct op_error *err)
 	return 0;
 }
 
-bool op_stack_table_is_full(const struct op_stack_table *table, unsigned stretch)
+bool op_stack_table_is_full(const struct op_stack_table *table, unsigned limit_factor)
 {
 	for (size_t kind = 0; kind < OP_DEFINITION_KINDS; kind++) {
 		if (table->definitions[kind].count >= max_definitions[kind])
 			return true;
 	}
-	return table->nodes.count >= (size_t)stretch * MAX_NODES;
+	return table->nodes.count >= (size_t)limit_factor * MAX_NODES;
 }
 
 uint64_t op_stack_table_disk_space(int session_fd, uint32_t number)

@@ -66,8 +66,9 @@ int op_stack_table_add_leaves(struct op_stack_table *table, struct op_entries *e
 			      struct op_error *err);
 int op_stack_table_sync(struct op_stack_table *table, struct op_error *err);
 
-/* Whether it is so large that a new one should begin. stretch multiplies the limit on nodes. */
-bool op_stack_table_is_full(const struct op_stack_table *table, unsigned stretch);
+/* Whether it is so large that a new one should begin. limit_factor multiplies the limit on nodes.
+ */
+bool op_stack_table_is_full(const struct op_stack_table *table, unsigned limit_factor);
 
 /* These work on the files of any table in a session, whether it is being written or not. */
 uint64_t op_stack_table_disk_space(int session_fd, uint32_t number);

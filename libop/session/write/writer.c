@@ -2,43 +2,16 @@
 
 #include "libop/session/format/segment_files.h"
 #include "libop/session/read/recovery.h"
-#include "libop/session/write/merge.h"
 #include "libop/session/write/reserve.h"
-#include "libop/session/write/segment_writer.h"
+#include "libop/session/write/writer_private.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
-
-#define DOOMED_SEGMENT ".removed"
 
 /* Segments share a stack table for at most this long, so that stacks no longer in use go. */
 #define STACK_TABLE_SPAN OP_HOUR
 
 /* The most bytes that a window without samples adds to an index. */
 enum { LOSS_WINDOW_SIZE = 160 };
-
-/* A period in which windows cannot be written. The times are those of the windows. */
-struct outage {
-	uint64_t start_ns; /* 0 if there is none */
-	uint64_t end_ns;
-	uint64_t told_until_ns; /* the session records the losses up to this time */
-	unsigned room; /* how many more windows fit in the reserved segment, if that is open */
-};
-
-struct op_session_writer {
-	int fd;
-	struct op_ownership ownership;
-	struct op_manifest manifest;
-	struct op_segment_writer *segment;
-	struct op_segment_info progress; /* of the open segment, which is the manifest's last */
-	struct op_stack_table stacks;
-	uint64_t stacks_start_ns; /* the start of the first segment that uses them */
-	struct op_ledger unwritten; /* what the next window that is written must account for */
-	struct outage outage;
-	bool wants_reserve;
-	bool has_reserve;
-	uint64_t longest_span;
-	uint64_t largest_space;
-};
 
 /* A killed writer leaves its last segment open, with the totals only in its index. */
 static void close_abandoned_segment(struct op_session_writer *writer)
@@ -56,59 +29,6 @@ static void close_abandoned_segment(struct op_session_writer *writer)
 		op_segment_info_complete(info, segment);
 		manifest->next_sequence = OP_MAX(manifest->next_sequence, info->next_sequence);
 	}
-}
-
-/* It is renamed first, so that a reader never takes a half-removed segment for a damaged one. */
-static void remove_segment(const struct op_session_writer *writer, const char *name)
-{
-	op_remove_tree(writer->fd, DOOMED_SEGMENT);
-	if (renameat(writer->fd, name, writer->fd, DOOMED_SEGMENT) == 0)
-		op_remove_tree(writer->fd, DOOMED_SEGMENT);
-}
-
-/* For a segment that was never completed. Its stack table goes too, unless it had earlier users. */
-static void remove_unlisted_segment(const struct op_session_writer *writer,
-				    const struct op_segment_info *info)
-{
-	remove_segment(writer, op_segment_name(info->number).text);
-	if (info->stack_table == info->number)
-		op_stack_table_remove(writer->fd, info->stack_table);
-}
-
-struct listed_number {
-	uint64_t key;
-};
-
-/*
- * Removes the segments that the manifest does not list, the oldest first, and then the stack tables
- * that no listed segment uses. In this order, a segment that is still there has its stacks.
- */
-static void remove_litter(const struct op_session_writer *writer)
-{
-	auto_words struct op_words names = { 0 };
-	OP_TABLE(struct listed_number) segments = { 0 };
-	OP_TABLE(struct listed_number) tables = { 0 };
-	uint32_t number;
-
-	op_each (info, &writer->manifest.segments) {
-		op_table_get(&segments, &(uint64_t){ info->number });
-		op_table_get(&tables, &(uint64_t){ info->stack_table });
-	}
-	op_remove_tree(writer->fd, DOOMED_SEGMENT);
-	op_list_directory(writer->fd, ".", &names);
-	op_words_sort(&names);
-	op_each (name, &names) {
-		if (op_segment_number(*name, &number) &&
-		    !op_table_find(&segments, &(uint64_t){ number }))
-			remove_segment(writer, *name);
-	}
-	op_each (name, &names) {
-		if (op_stack_table_number(*name, &number) &&
-		    !op_table_find(&tables, &(uint64_t){ number }))
-			op_stack_table_remove(writer->fd, number);
-	}
-	op_table_deinit(&segments);
-	op_table_deinit(&tables);
 }
 
 static int begin_run(struct op_session_writer *writer, const struct op_run *run,
@@ -133,7 +53,7 @@ static int begin_run(struct op_session_writer *writer, const struct op_run *run,
 	if (op_manifest_check_rewritable(manifest, err) < 0 ||
 	    op_session_writer_save_run(writer, err) < 0)
 		return -1;
-	remove_litter(writer);
+	op_remove_litter(writer);
 	return 0;
 }
 
@@ -233,7 +153,7 @@ static int close_segment(struct op_session_writer *writer, struct op_error *err)
 	manifest->next_sequence = writer->progress.next_sequence;
 	if (writer->progress.next_sequence == writer->progress.first_sequence) {
 		manifest->segments.count--;
-		remove_unlisted_segment(writer, &writer->progress);
+		op_remove_unlisted_segment(writer, &writer->progress);
 	} else {
 		manifest->segments.items[manifest->segments.count - 1] = writer->progress;
 	}
@@ -307,7 +227,7 @@ static int open_reserved_segment(struct op_session_writer *writer, struct op_err
 	writer->segment = op_segment_writer_create_in(fd, op_session_writer_run(writer),
 						      &writer->stacks, err);
 	if (!writer->segment) {
-		remove_segment(writer, op_segment_name(number).text);
+		op_remove_segment(writer, op_segment_name(number).text);
 		return -1;
 	}
 	list_open_segment(writer, number, writer->outage.told_until_ns);
@@ -377,13 +297,13 @@ int op_session_writer_add(struct op_session_writer *writer, const struct op_wind
 			  struct op_error *err)
 {
 	struct op_window with_debts = *window;
-	struct outage *outage = &writer->outage;
+	struct op_outage *outage = &writer->outage;
 
 	op_ledger_add(&with_debts.ledger, &writer->unwritten);
 	if (op_ledger_is_empty(&with_debts.ledger) && !window->links.count)
 		return 0;
 	if (write_window(writer, &with_debts, err) == 0) {
-		*outage = (struct outage){ 0 };
+		*outage = (struct op_outage){ 0 };
 		return 0;
 	}
 	if (!outage->start_ns)
@@ -395,9 +315,9 @@ int op_session_writer_add(struct op_session_writer *writer, const struct op_wind
 
 /*
  * The reserve is small and an outage may last for months, so each loss record must cover at least a
- * quarter as long as the outage before it. The last places are kept from explicit requests.
+ * quarter as long as the outage before it. A dump gets a record at once, unless few are left.
  */
-static bool is_loss_due(const struct outage *outage, enum op_urgency urgency)
+static bool is_loss_due(const struct op_outage *outage, enum op_urgency urgency)
 {
 	enum { GROWTH = 4, KEPT_FROM_REQUESTS = 100 };
 
@@ -410,7 +330,7 @@ static bool is_loss_due(const struct outage *outage, enum op_urgency urgency)
 
 void op_session_writer_tell_loss(struct op_session_writer *writer, enum op_urgency urgency)
 {
-	struct outage *outage = &writer->outage;
+	struct op_outage *outage = &writer->outage;
 	const struct op_window loss = { .start_ns = outage->told_until_ns,
 					.end_ns = outage->end_ns,
 					.ledger = writer->unwritten };
@@ -457,98 +377,6 @@ bool op_session_writer_is_writing(const struct op_session_writer *writer)
 uint64_t op_session_writer_open_space(const struct op_session_writer *writer)
 {
 	return writer->segment ? op_segment_writer_space(writer->segment) : 0;
-}
-
-/* Writes a copy of the manifest with another list of segments, and adopts it if that succeeds. */
-static int commit(struct op_session_writer *writer, struct op_manifest *changed,
-		  struct op_error *err)
-{
-	if (op_manifest_write(writer->fd, changed, &writer->ownership, err) < 0) {
-		op_vector_deinit(&changed->segments);
-		return -1;
-	}
-	op_vector_deinit(&writer->manifest.segments);
-	writer->manifest = *changed;
-	remove_litter(writer);
-	return 0;
-}
-
-/* The change reaches the disk when the manifest is next written. */
-static void forget_runs_without_segments(struct op_manifest *manifest)
-{
-	size_t gone = 0;
-
-	while (gone + 1 < manifest->runs.count &&
-	       (!manifest->segments.count ||
-		manifest->runs.items[gone].number < manifest->segments.items[0].run))
-		op_run_deinit(&manifest->runs.items[gone++]);
-	manifest->runs.count -= gone;
-	memmove(manifest->runs.items, manifest->runs.items + gone,
-		manifest->runs.count * sizeof(*manifest->runs.items));
-}
-
-int op_session_writer_drop(struct op_session_writer *writer, size_t count, struct op_error *err)
-{
-	const struct op_segment_info *segments = writer->manifest.segments.items;
-	struct op_manifest changed = writer->manifest;
-
-	memset(&changed.segments, 0, sizeof(changed.segments));
-	for (size_t i = count; i < writer->manifest.segments.count; i++)
-		op_vector_push(&changed.segments, segments[i]);
-	for (size_t i = 0; i < count; i++) {
-		changed.dropped_samples += segments[i].samples;
-		changed.dropped_until_ns = segments[i].end_ns;
-	}
-
-	/* On a full disk there is no room for a new manifest until a segment has been removed. */
-	if (!op_session_writer_is_writing(writer) && op_session_writer_save_run(writer, err) < 0 &&
-	    op_is_disk_full(err->code)) {
-		remove_segment(writer, op_segment_name(segments[0].number).text);
-		if (!op_manifest_uses_stack_table(&changed, segments[0].stack_table))
-			op_stack_table_remove(writer->fd, segments[0].stack_table);
-	}
-	if (commit(writer, &changed, err) < 0)
-		return -1;
-	forget_runs_without_segments(&writer->manifest);
-	return 0;
-}
-
-int op_session_writer_merge(struct op_session_writer *writer, size_t first, size_t count,
-			    uint64_t resolution_ns, int images_fd, struct op_error *err)
-{
-	struct op_manifest *manifest = &writer->manifest;
-	const struct op_segment_info *segments = manifest->segments.items;
-	struct op_merge_job job = {
-		.session_fd = writer->fd,
-		.images_fd = images_fd,
-		.ownership = &writer->ownership,
-		.run = op_manifest_run(manifest, segments[first].run),
-		.sources = segments + first,
-		.source_count = count,
-		.resolution_ns = resolution_ns,
-		.next_number = manifest->next_segment,
-	};
-	int result = op_merge_segments(&job, err);
-
-	manifest->next_segment = job.next_number;
-	if (result < 0) {
-		op_each (info, &job.results)
-			remove_unlisted_segment(writer, info);
-		op_vector_deinit(&job.results);
-		return -1;
-	}
-
-	struct op_manifest changed = *manifest;
-
-	memset(&changed.segments, 0, sizeof(changed.segments));
-	for (size_t i = 0; i < first; i++)
-		op_vector_push(&changed.segments, segments[i]);
-	op_each (info, &job.results)
-		op_vector_push(&changed.segments, *info);
-	for (size_t i = first + count; i < manifest->segments.count; i++)
-		op_vector_push(&changed.segments, segments[i]);
-	op_vector_deinit(&job.results);
-	return commit(writer, &changed, err);
 }
 
 void op_session_writer_cancel(struct op_session_writer *writer)

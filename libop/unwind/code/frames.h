@@ -10,7 +10,7 @@
 
 /* Follows the code to a return, and finds where that takes its return address from. */
 bool op_follow_to_return(struct op_text *text, uint64_t address, bool was_called,
-			 struct op_row *row);
+			 struct op_unwind_row *row);
 
 struct op_way_in {
 	uint64_t start; /* of the function */
@@ -19,13 +19,14 @@ struct op_way_in {
 
 /* Follows the code from its function's start, and sees what frame that builds. */
 bool op_follow_from_start(struct op_text *text, struct op_way_in way, uint64_t address,
-			  bool was_called, struct op_row *row);
+			  bool was_called, struct op_unwind_row *row);
 
 /* For an instruction in a procedure linkage table (PLT), which begins at first. */
-void op_describe_stub(struct op_text *text, uint64_t first, uint64_t address, struct op_row *row);
+void op_describe_stub(struct op_text *text, uint64_t first, uint64_t address,
+		      struct op_unwind_row *row);
 
 /* Recognizes a signal trampoline by its bytes. */
 bool op_match_signal_trampoline(struct op_text *text, uint64_t address, bool was_called,
-				struct op_row *row);
+				struct op_unwind_row *row);
 
 #endif

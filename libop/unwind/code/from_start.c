@@ -118,7 +118,7 @@ static struct op_rule rule_for(const struct op_simulation *simulation, unsigned 
 	return rule;
 }
 
-static bool describe_frame(const struct op_simulation *simulation, struct op_row *row)
+static bool describe_frame(const struct op_simulation *simulation, struct op_unwind_row *row)
 {
 	const struct op_unwind_arch *arch = simulation->arch;
 	struct op_step *step = &row->step;
@@ -159,7 +159,7 @@ static bool has_arrived(const struct op_search *search, uint64_t address, bool w
 }
 
 bool op_follow_from_start(struct op_text *text, struct op_way_in way, uint64_t address,
-			  bool was_called, struct op_row *row)
+			  bool was_called, struct op_unwind_row *row)
 {
 	auto_search struct op_search search = { .text = text, .bridge = way.bridge };
 	auto_simulation struct op_simulation simulation;
@@ -174,7 +174,7 @@ bool op_follow_from_start(struct op_text *text, struct op_way_in way, uint64_t a
 
 	/* In a C library, the parent returns from clone at once, and only the new thread calls. */
 	if (simulation.has_started_thread && was_called) {
-		*row = (struct op_row){ .step.kind = OP_FRAME_ROOT };
+		*row = (struct op_unwind_row){ .step.kind = OP_FRAME_ROOT };
 		return true;
 	}
 	return describe_frame(&simulation, row);

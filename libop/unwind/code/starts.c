@@ -135,7 +135,7 @@ static bool has_prologue(struct sweep *sweep, uint64_t address)
 /* Right after a call, what looks like a prologue may be pushing the arguments of the next. */
 static bool returns_without_frame(struct sweep *sweep, uint64_t address)
 {
-	struct op_row row;
+	struct op_unwind_row row;
 
 	return op_has_link_register(sweep->text->arch) ||
 	       (op_follow_to_return(sweep->text, address, false, &row) &&

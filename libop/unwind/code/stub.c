@@ -17,7 +17,7 @@ static bool starts_with_push(struct op_text *text, uint64_t address)
 
 /* Until it is bound, a stub's jump leads to its own next instruction, and from there to PLT0. */
 static bool describe_x86_stub(struct op_text *text, uint64_t first, uint64_t address,
-			      struct op_row *row)
+			      struct op_unwind_row *row)
 {
 	uint64_t start = address - (address - first) % X86_STUB_SIZE;
 
@@ -30,14 +30,15 @@ static bool describe_x86_stub(struct op_text *text, uint64_t first, uint64_t add
 }
 
 static bool describe_arm_stub(struct op_text *text, uint64_t first, uint64_t address,
-			      struct op_row *row)
+			      struct op_unwind_row *row)
 {
 	return address - first < LARGEST_ARM_FIRST_STUB &&
 	       op_follow_from_start(text, (struct op_way_in){ .start = first }, address, false,
 				    row);
 }
 
-void op_describe_stub(struct op_text *text, uint64_t first, uint64_t address, struct op_row *row)
+void op_describe_stub(struct op_text *text, uint64_t first, uint64_t address,
+		      struct op_unwind_row *row)
 {
 	if (!(op_has_link_register(text->arch) ? describe_arm_stub(text, first, address, row) :
 						 describe_x86_stub(text, first, address, row)))

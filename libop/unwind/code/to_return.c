@@ -66,7 +66,7 @@ static bool is_return_address(const struct op_unwind_arch *arch, const struct op
  * We can tell that the frame pointer points at the frame record only if the epilogue relies on
  * that.
  */
-static bool uses_frame_record(const struct op_unwind_arch *arch, const struct op_row *row)
+static bool uses_frame_record(const struct op_unwind_arch *arch, const struct op_unwind_row *row)
 {
 	const struct op_step *step = &row->step;
 
@@ -94,13 +94,13 @@ static struct op_value find_cfa(const struct op_simulation *simulation)
 	return top;
 }
 
-static bool describe_return(const struct op_simulation *simulation, struct op_row *row)
+static bool describe_return(const struct op_simulation *simulation, struct op_unwind_row *row)
 {
 	const struct op_unwind_arch *arch = simulation->arch;
 	struct op_value cfa = find_cfa(simulation);
 	struct op_step *step = &row->step;
 
-	*row = (struct op_row){ .step.kind = OP_FRAME_ORDINARY };
+	*row = (struct op_unwind_row){ .step.kind = OP_FRAME_ORDINARY };
 	if (!describe_cfa(simulation, cfa, step) ||
 	    has_passed_call_that_never_returns(simulation, cfa))
 		return false;
@@ -118,7 +118,7 @@ static bool describe_return(const struct op_simulation *simulation, struct op_ro
 }
 
 /* An indirect jump may be that of a switch, unless the frame record has just been undone. */
-static bool describe_tail_call(struct op_simulation *simulation, struct op_row *row)
+static bool describe_tail_call(struct op_simulation *simulation, struct op_unwind_row *row)
 {
 	const struct op_unwind_arch *arch = simulation->arch;
 	const struct op_value record = { .origin = arch->frame_pointer };
@@ -133,7 +133,7 @@ static bool describe_tail_call(struct op_simulation *simulation, struct op_row *
 }
 
 bool op_follow_to_return(struct op_text *text, uint64_t address, bool was_called,
-			 struct op_row *row)
+			 struct op_unwind_row *row)
 {
 	auto_search struct op_search search = { .text = text };
 	int returns = 0;

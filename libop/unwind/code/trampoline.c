@@ -1,8 +1,9 @@
 #include "libop/unwind/code/frames.h"
 
-static void describe_context(const struct op_unwind_arch *arch, int32_t offset, struct op_row *row)
+static void describe_context(const struct op_unwind_arch *arch, int32_t offset,
+			     struct op_unwind_row *row)
 {
-	*row = (struct op_row){ .step.kind = OP_FRAME_TRAMPOLINE };
+	*row = (struct op_unwind_row){ .step.kind = OP_FRAME_TRAMPOLINE };
 	for (size_t i = 0; i < arch->signal_context.count; i++, offset += arch->word_size) {
 		unsigned number = arch->signal_context.numbers[i];
 		struct op_rule saved = op_rule_at(arch->stack_pointer, offset);
@@ -24,7 +25,7 @@ static bool is_at(struct op_text *text, uint64_t address, const struct op_signal
 }
 
 bool op_match_signal_trampoline(struct op_text *text, uint64_t address, bool was_called,
-				struct op_row *row)
+				struct op_unwind_row *row)
 {
 	enum { LONGEST_TRAMPOLINE = 9 };
 	const struct op_unwind_arch *arch = text->arch;

@@ -12,10 +12,10 @@ struct machine {
 	const struct op_fde *fde;
 	struct op_cursor code;
 	uint64_t location;
-	struct op_row *row;
-	struct op_row initial;
+	struct op_unwind_row *row;
+	struct op_unwind_row initial;
 	size_t remembered_count;
-	struct op_row *remembered;
+	struct op_unwind_row *remembered;
 
 	/* The last rule for the CFA that was no expression. Some instructions change half of it. */
 	uint64_t cfa_register;
@@ -41,7 +41,8 @@ static struct op_rule register_plus(struct machine *machine, uint64_t number, in
 }
 
 /* NULL for a register that is not followed. */
-static struct op_rule *rule_for(const struct machine *machine, struct op_row *row, uint64_t number)
+static struct op_rule *rule_for(const struct machine *machine, struct op_unwind_row *row,
+				uint64_t number)
 {
 	if (number == machine->fde->return_register)
 		return &row->step.return_address;
@@ -215,10 +216,10 @@ static bool run(struct machine *machine, struct op_cursor code, uint64_t address
 
 static bool run_fde(struct machine *machine, uint64_t address)
 {
-	struct op_row remembered[MAX_REMEMBERED];
+	struct op_unwind_row remembered[MAX_REMEMBERED];
 	bool is_understood;
 
-	*machine->row = (struct op_row){ 0 };
+	*machine->row = (struct op_unwind_row){ 0 };
 	machine->remembered = remembered;
 	machine->location = machine->fde->start;
 	is_understood = run(machine, machine->fde->common_instructions, address);
@@ -232,7 +233,7 @@ static bool run_fde(struct machine *machine, uint64_t address)
  * On arm64 a PLT stub pushes two registers before it enters glibc's lazy binding, whose CFI leaves
  * them out of its frame. It shows in a link register that is saved above the CFA.
  */
-static void add_words_pushed_by_plt(const struct op_unwind_arch *arch, struct op_row *row)
+static void add_words_pushed_by_plt(const struct op_unwind_arch *arch, struct op_unwind_row *row)
 {
 	const struct op_rule *returns = &row->step.return_address;
 
@@ -242,7 +243,7 @@ static void add_words_pushed_by_plt(const struct op_unwind_arch *arch, struct op
 }
 
 bool op_cfi_find_row(const struct op_unwind_arch *arch, const struct op_eh_frame *table,
-		     const struct op_fde *fde, uint64_t address, struct op_row *row)
+		     const struct op_fde *fde, uint64_t address, struct op_unwind_row *row)
 {
 	struct machine machine = { .table = table, .fde = fde, .row = row };
 	struct op_step *step = &row->step;
@@ -250,7 +251,7 @@ bool op_cfi_find_row(const struct op_unwind_arch *arch, const struct op_eh_frame
 	if (!run_fde(&machine, address))
 		return false;
 	if (step->return_address.kind == OP_RULE_UNDEFINED) {
-		*row = (struct op_row){ .step.kind = OP_FRAME_ROOT };
+		*row = (struct op_unwind_row){ .step.kind = OP_FRAME_ROOT };
 		return true;
 	}
 	if (step->return_address.kind == OP_RULE_SAME)
@@ -269,7 +270,7 @@ bool op_cfi_find_row(const struct op_unwind_arch *arch, const struct op_eh_frame
 
 bool op_cfi_omits_epilogues(const struct op_eh_frame *table, const struct op_fde *fde)
 {
-	struct op_row row;
+	struct op_unwind_row row;
 	struct machine machine = { .table = table, .fde = fde, .row = &row };
 
 	run_fde(&machine, UINT64_MAX);

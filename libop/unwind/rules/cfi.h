@@ -12,7 +12,7 @@
 
 /* False if the instructions are damaged, or use an operation that is not supported. */
 bool op_cfi_find_row(const struct op_unwind_arch *arch, const struct op_eh_frame *table,
-		     const struct op_fde *fde, uint64_t address, struct op_row *row);
+		     const struct op_fde *fde, uint64_t address, struct op_unwind_row *row);
 
 /*
  * For an architecture with a link register: whether the FDE builds a frame and never takes it down.

@@ -16,7 +16,7 @@ struct opcodes {
 /* The opcodes move a virtual stack pointer, which is a register plus an offset. */
 struct machine {
 	struct op_cursor code;
-	struct op_row *row;
+	struct op_unwind_row *row;
 	unsigned base;
 	int32_t offset;
 };
@@ -54,7 +54,7 @@ void op_exidx_deinit(struct op_exidx *exidx)
 
 static struct op_cursor cursor_at(const struct op_buffer *bytes, size_t offset)
 {
-	struct op_cursor cursor = op_cursor_over(bytes->items, bytes->count);
+	struct op_cursor cursor = op_buffer_cursor(bytes);
 
 	op_cursor_take(&cursor, offset);
 	return cursor;
@@ -225,7 +225,7 @@ static bool find_opcodes(const struct op_exidx *exidx, uint64_t address, struct 
 			    opcodes);
 }
 
-bool op_exidx_find_row(const struct op_exidx *exidx, uint64_t address, struct op_row *row)
+bool op_exidx_find_row(const struct op_exidx *exidx, uint64_t address, struct op_unwind_row *row)
 {
 	struct machine machine = { .row = row, .base = OP_ARM_SP };
 	struct opcodes opcodes;

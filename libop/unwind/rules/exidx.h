@@ -22,6 +22,6 @@ void op_exidx_load(struct op_exidx *exidx, Elf *elf, int fd);
 void op_exidx_deinit(struct op_exidx *exidx);
 
 /* False if the tables say that the code cannot be unwound, or say something unusual. */
-bool op_exidx_find_row(const struct op_exidx *exidx, uint64_t address, struct op_row *row);
+bool op_exidx_find_row(const struct op_exidx *exidx, uint64_t address, struct op_unwind_row *row);
 
 #endif

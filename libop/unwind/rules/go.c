@@ -8,7 +8,7 @@ enum role {
 	INJECTED,
 	SWITCHES_STACKS,
 
-	/* It sets its goroutine aside, and whatever it calls is the scheduler's own work. */
+	/* The function leaves its goroutine, so its callees are the scheduler's own work. */
 	ENTERS_SCHEDULER,
 	ENTERS_GOROUTINE,
 
@@ -60,7 +60,7 @@ static enum role role_of(const struct op_go_function *function)
  * save the frame pointer right below the return address, which on arm64 is outside the frame.
  */
 static void describe_frame(const struct op_unwind_arch *arch, int32_t size, bool was_called,
-			   struct op_row *row)
+			   struct op_unwind_row *row)
 {
 	struct op_step *step = &row->step;
 	int32_t word = arch->word_size;
@@ -76,13 +76,13 @@ static void describe_frame(const struct op_unwind_arch *arch, int32_t size, bool
 	step->keeps_frame_record = true;
 	row->registers[arch->frame_pointer] = op_rule_at(OP_CFA, step->return_address.value - word);
 
-	/* That slot is then below the copy of the stack. This holds for any caller in Go. */
+	/* In the innermost frame that slot is below the stack copy, but Go always saves this. */
 	if (op_has_link_register(arch) && !was_called)
 		row->registers[arch->frame_pointer] = op_rule_is(OP_CFA, -word);
 }
 
 /* Where the call's return address goes to the link register, its old value is pushed first. */
-static void describe_injected_call(const struct op_unwind_arch *arch, struct op_row *row)
+static void describe_injected_call(const struct op_unwind_arch *arch, struct op_unwind_row *row)
 {
 	int32_t stack_alignment = arch == &op_unwind_arch_arm64 ? 16 : arch->word_size;
 
@@ -94,10 +94,10 @@ static void describe_injected_call(const struct op_unwind_arch *arch, struct op_
 }
 
 static void apply_role(const struct op_unwind_arch *arch, enum role role, bool was_called,
-		       struct op_row *row)
+		       struct op_unwind_row *row)
 {
 	if (role == ROOT || (role == ENTERS_SCHEDULER && was_called))
-		*row = (struct op_row){ .step.kind = OP_FRAME_ROOT };
+		*row = (struct op_unwind_row){ .step.kind = OP_FRAME_ROOT };
 	else if (role == INJECTED)
 		describe_injected_call(arch, row);
 	else if (role == SWITCHES_STACKS)
@@ -109,7 +109,7 @@ static void apply_role(const struct op_unwind_arch *arch, enum role role, bool w
 }
 
 bool op_go_find_row(const struct op_unwind_arch *arch, const struct op_go_table *table,
-		    uint64_t address, bool was_called, struct op_row *row)
+		    uint64_t address, bool was_called, struct op_unwind_row *row)
 {
 	struct op_go_function function;
 	uint32_t size;

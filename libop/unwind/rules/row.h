@@ -18,7 +18,7 @@ enum op_rule_kind {
 	OP_RULE_IS_EXPRESSION,
 };
 
-/* As a base. */
+/* A rule's base is a register's number, or this for the canonical frame address. */
 enum { OP_CFA = OP_UNWIND_REGISTERS };
 
 struct op_rule {
@@ -66,7 +66,8 @@ struct op_step {
 	 */
 	uint16_t plain_size;
 
-	/* It finds nothing but what the frame record holds. */
+	/* The step restores only the frame pointer and the return address, from the frame record.
+	 */
 	uint16_t is_only_record;
 
 	struct op_rule return_address;
@@ -85,7 +86,7 @@ static inline bool op_code_range_includes(struct op_code_range range, uint64_t a
 }
 
 /* All zeros is a frame that is not described. */
-struct op_row {
+struct op_unwind_row {
 	struct op_step step;
 	struct op_rule registers[OP_UNWIND_REGISTERS];
 };
@@ -120,17 +121,18 @@ static inline struct op_rule op_cfa_at_entry(const struct op_unwind_arch *arch)
 }
 
 /* Whether the stack pointer is where it was at the function's first instruction. */
-static inline bool op_row_is_frameless(const struct op_unwind_arch *arch, const struct op_row *row)
+static inline bool op_row_is_frameless(const struct op_unwind_arch *arch,
+				       const struct op_unwind_row *row)
 {
 	return op_rules_are_equal(row->step.cfa, op_cfa_at_entry(arch));
 }
 
 /* The row at a function's first instruction. */
-static inline void op_row_at_entry(const struct op_unwind_arch *arch, struct op_row *row)
+static inline void op_row_at_entry(const struct op_unwind_arch *arch, struct op_unwind_row *row)
 {
 	bool has_link = op_has_link_register(arch);
 
-	*row = (struct op_row){ .step.kind = OP_FRAME_ORDINARY };
+	*row = (struct op_unwind_row){ .step.kind = OP_FRAME_ORDINARY };
 	row->step.cfa = op_cfa_at_entry(arch);
 	row->step.return_address = has_link ? op_rule_is(arch->link_register, 0) :
 					      op_rule_at(OP_CFA, -arch->word_size);
@@ -138,7 +140,7 @@ static inline void op_row_at_entry(const struct op_unwind_arch *arch, struct op_
 
 /* Whether the frame pointer is saved right below the return address. */
 static inline bool op_row_saves_frame_record(const struct op_unwind_arch *arch,
-					     const struct op_row *row)
+					     const struct op_unwind_row *row)
 {
 	const struct op_rule *saved = &row->registers[arch->frame_pointer];
 	const struct op_rule *returns = &row->step.return_address;
