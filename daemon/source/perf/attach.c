@@ -1,5 +1,6 @@
 /* Opens a plan's events on all threads of processes that are running already. */
 #include "daemon/host/live/proc.h"
+#include "daemon/source/perf/sampler.h"
 #include "daemon/source/perf/sampler_private.h"
 
 enum { MAX_ATTACH_PASSES = 16 };

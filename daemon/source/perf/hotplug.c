@@ -1,4 +1,5 @@
 /* Opens a plan's events again on the CPUs that have come online. */
+#include "daemon/source/perf/sampler.h"
 #include "daemon/source/perf/sampler_private.h"
 
 /* An event is dead once its CPU has been offline. That shows in its enabled time standing still. */

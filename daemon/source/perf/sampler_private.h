@@ -2,7 +2,13 @@
 #ifndef DAEMON_SOURCE_PERF_SAMPLER_PRIVATE_H
 #define DAEMON_SOURCE_PERF_SAMPLER_PRIVATE_H
 
-#include "daemon/source/perf/sampler.h"
+#include <sys/types.h>
+
+#include "libutil/error.h"
+
+struct op_counter;
+struct op_open_event;
+struct op_sampler;
 
 /* These two return 0, or the errno. */
 int op_sampler_open_on_thread(struct op_sampler *sampler, pid_t tid);

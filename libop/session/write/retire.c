@@ -1,6 +1,7 @@
 /* Takes segments out of a session: old ones, merged ones, and those that were never completed. */
 #include "libop/session/format/segment_files.h"
 #include "libop/session/write/merge.h"
+#include "libop/session/write/writer.h"
 #include "libop/session/write/writer_private.h"
 #include "libutil/file.h"
 

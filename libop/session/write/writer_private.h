@@ -3,7 +3,6 @@
 #define LIBOP_SESSION_WRITE_WRITER_PRIVATE_H
 
 #include "libop/session/write/segment_writer.h"
-#include "libop/session/write/writer.h"
 
 /* A period in which windows cannot be written. The times are those of the windows. */
 struct op_outage {
