@@ -62,3 +62,10 @@ void op_return_large_blocks(void)
 	mallopt(M_MMAP_THRESHOLD, 256 * 1024);
 #endif
 }
+
+void op_return_free_memory(void)
+{
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
+}

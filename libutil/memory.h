@@ -58,6 +58,9 @@ char *op_vformat(const char *format, va_list args)
  */
 void op_return_large_blocks(void);
 
+/* Gives back the free pages inside the heap, which glibc would keep after a burst of work. */
+void op_return_free_memory(void);
+
 /* Frees *slot and stores a copy of text, which may be NULL. */
 void op_replace_string(char **slot, const char *text);
 

@@ -164,6 +164,7 @@ static int save_notices(struct op_recorder *recorder, struct op_error *err)
 static int sync_session(struct op_recorder *recorder, struct op_error *err)
 {
 	recorder->synced_at = op_clock_ns(CLOCK_MONOTONIC);
+	op_return_free_memory();
 	return op_session_writer_sync(recorder->session, err);
 }
 
