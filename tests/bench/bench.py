@@ -39,7 +39,7 @@ SUITES = {"slowdown": cost.run_slowdown, "cost": cost.run_short, "long-cost": co
           "week": week.run, "service": always_on.run_service,
           "mixed": always_on.run_mixed, "soak": soak.run,
           "fleet": fleet.run, "scale": scale.run,
-          "wall": wall.run_accuracy, "wall-cost": wall.run_cost,
+          "wall": wall.run_accuracy, "wall-cost": wall.run_cost, "switching": wall.run_switching,
           "scripts": scripts.run, "script-cost": scripts.run_cost,
           "vms": vms.run, "vm-cost": vms.run_cost,
           "limit": answers.run_limit, "top": answers.run_top,

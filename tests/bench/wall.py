@@ -11,6 +11,7 @@ from statistics import mean, median, stdev
 from typing import Callable, ContextManager, Iterator, Union
 
 import always_on
+import cost
 import measure
 import servers
 import steady
@@ -168,6 +169,24 @@ def add_round_trip(table: Table, setting: Setting) -> None:
     table.compare(f"time added to a round trip of {median(plain) * 1e6:.1f} us", "ping-pong",
                   [each - median(plain) for each in ours],
                   [each - median(plain) for each in theirs], lambda s: f"{s * 1e6:.2f} us", 0.25)
+
+
+def run_switching(setting: Setting) -> int:
+    """Events on tasks are what an ordinary user gets. Their timer is set again at each switch."""
+    table = Table("CPU time alone, for a program that does little but switch", beside="Alone")
+    command = ["taskset", "-c", "0", waits(setting), "ping-pong", "0.25"]
+    flat = [str(setting.bin / "operf"), f"--session-dir={setting.session}"]
+    recorders = {"alone": [], "events on whole CPUs": flat,
+                 "events on tasks": ["env", "OPSCOPE_DISABLE=whole-cpus", *flat]}
+    trips: dict[str, list[float]] = {name: [] for name in recorders}
+    for _ in range(ROUNDS_FOR_EACH * setting.rounds):
+        for name in random.sample(list(recorders), len(recorders)):
+            trips[name].append(measured([*recorders[name], *command])["round_trip"])
+    alone = trips.pop("alone")
+    for name, own in trips.items():
+        table.row("a round trip over a pipe", name, f"{median(own) * 1e6:.2f} us",
+                  f"{median(alone) * 1e6:.2f} us", cost.show_change(own, alone))
+    return 0
 
 
 def add_sleepers(table: Table, setting: Setting) -> None:
