@@ -176,8 +176,9 @@ def run_switching(setting: Setting) -> int:
     table = Table("CPU time alone, for a program that does little but switch", beside="Alone")
     command = ["taskset", "-c", "0", waits(setting), "ping-pong", "0.25"]
     flat = [str(setting.bin / "operf"), f"--session-dir={setting.session}"]
-    recorders = {"alone": [], "events on whole CPUs": flat,
-                 "events on tasks": ["env", "OPSCOPE_DISABLE=whole-cpus", *flat]}
+    recorders: dict[str, list[str]] = {
+        "alone": [], "events on whole CPUs": flat,
+        "events on tasks": ["env", "OPSCOPE_DISABLE=whole-cpus", *flat]}
     trips: dict[str, list[float]] = {name: [] for name in recorders}
     for _ in range(ROUNDS_FOR_EACH * setting.rounds):
         for name in random.sample(list(recorders), len(recorders)):
