@@ -139,8 +139,9 @@ def test_threads_that_start_and_exit(with_bpf, waits):
     truth = record(waits, "churn", 1)
     seconds = seconds_by("state", "thread:brief-*")
 
-    # A thread cannot time its own start and exit, in which it may be runnable for a while.
-    assert seconds.total() > 0.98 * truth["lived"]
+    # Short spells of being runnable are shared among a thread's samples, and its first sample is
+    # from before it has named itself. So only the sum over all names is exact.
+    assert seconds_by("state").total() > 0.99 * (truth["lived"] + truth["elapsed"])
     assert seconds["running"] + seconds["waiting"] < 1.05 * truth["lived"]
     assert seconds["running"] == pytest.approx(truth["cpu"], rel=0.15)
 

@@ -13,6 +13,8 @@ struct op_blocked_stack {
 	struct op_user_registers registers;
 
 	struct op_buffer bytes; /* empty if they cannot be read */
+	bool is_denied; /* they could not be read for lack of a right, and not because it has ended
+			 */
 	bool has_run; /* the thread has had a CPU since, so the bytes may not fit the registers */
 };
 

@@ -138,7 +138,7 @@ static __u64 max_of(__u64 a, __u64 b)
 
 static __u32 wait_flags_of(struct task_struct *task)
 {
-	return (BPF_CORE_READ_BITFIELD(task, in_iowait) ? OP_BPF_IN_IO_WAIT : 0) |
+	return (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? OP_BPF_IN_IO_WAIT : 0) |
 	       (task->__state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN) ? OP_BPF_IS_STOPPED : 0);
 }
 

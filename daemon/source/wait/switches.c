@@ -246,10 +246,11 @@ static void emit_open_sample(struct switch_source *switches, const struct op_bpf
 		record.sample.stack = stack->bytes.items;
 		record.sample.stack_size = stack->bytes.count;
 	}
-	if (has_user_stack(row) && !record.sample.stack_size)
+	if (has_user_stack(row) && (!stack || stack->is_denied))
 		op_notify(switches->notices, OP_WARNING,
 			  "the memory of some waiting threads could not be read, so their stacks "
-			  "have only the kernel's frames; that takes CAP_SYS_PTRACE");
+			  "have only the kernel's frames; %s",
+			  stack ? "that takes CAP_SYS_PTRACE" : "their process kept it locked");
 	make_sample(switches, row, &record.sample);
 	switches->off_cpu.serial = row->serial;
 	switches->handle(switches->context, &record);
