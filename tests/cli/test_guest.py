@@ -85,13 +85,13 @@ def test_sys_admin_is_kept_only_where_it_is_needed(guest, paranoia, has_admin):
 def test_setting_the_clock_loses_and_mislabels_nothing(guest):
     start = int((guest / "stepped.txt").read_text())
 
-    def heavy(since, until):
-        return samples_by_symbol(session(guest, "stepped"), f"since:@{start + since}",
-                                 f"until:@{start + until}")["heavy"]
+    def heavy(*specification):
+        return samples_by_symbol(session(guest, "stepped"), *specification)["heavy"]
 
-    before, ahead, back = heavy(0, 600), heavy(30 * 86400, 31 * 86400), heavy(600, 86400)
-    assert before + ahead + back == samples_by_symbol(session(guest, "stepped"))["heavy"]
-    assert ahead > 1.3 * before > 1.69 * back > 0
+    for name, since, until in (("before", 0, 600), ("ahead", 30 * 86400, 31 * 86400),
+                               ("back", 600, 86400)):
+        in_range = heavy(f"since:@{start + since}", f"until:@{start + until}")
+        assert in_range == heavy(f"comm:{name}") > 0
 
 
 @pytest.mark.parametrize("name", ["came-online", "came-back"])

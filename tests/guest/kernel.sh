@@ -40,15 +40,16 @@ done
 opcontrol --reset
 
 # The clock is set a month ahead and back again, under a daemon that keeps a day.
+for name in before ahead back; do ln -s "$(command -v split)" "/tmp/$name"; done
 now=$(date +%s)
 opcontrol --start --keep=1d
-split 0.5
+/tmp/before 0.5
 date -s "@$((now + 30 * 86400))"
 sleep 1
-split 1
+/tmp/ahead 0.5
 date -s "@$((now + 600))"
 sleep 1
-split 0.25
+/tmp/back 0.5
 finish stepped
 echo "$now" >stepped.txt
 

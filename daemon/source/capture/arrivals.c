@@ -73,9 +73,19 @@ static void drop_used(struct op_arrival_queue *queue)
 	queue->next -= dropped;
 }
 
+/* One burst of deep stacks can fill many megabytes, which the usual read has no use for. */
+static void shrink_if_roomy(struct op_buffer *bytes)
+{
+	if (bytes->capacity <= OP_MIB || bytes->count >= bytes->capacity / 8)
+		return;
+	bytes->capacity /= 2;
+	bytes->items = op_resize(bytes->items, bytes->capacity, 1);
+}
+
 void op_arrivals_drop_older(struct op_arrivals *arrivals, uint64_t time)
 {
 	op_each (queue, &arrivals->queues) {
+		shrink_if_roomy(&queue->bytes);
 		skip_older(arrivals, queue, time);
 		drop_used(queue);
 	}
