@@ -155,12 +155,13 @@ static void load(struct op_top *top, uint64_t *start_ns, uint64_t *end_ns)
 				op_strdup("this recording has no samples");
 		return;
 	}
-	if (query.spec.since_ns >= top->range.last_sampled_ns)
-		top->table.message = op_strdup("nothing ran in this time");
-	else if (op_profile_load(&profile, &query, &err) < 0)
-		top->table.message = op_strdup(err.message);
-	else
+	if (op_profile_load(&profile, &query, &err) == 0)
 		list_samples(top, &profile, &query);
+	else if (query.spec.since_ns >= top->range.last_sampled_ns &&
+		 op_ledger_is_empty(&profile.provenance.ledger))
+		top->table.message = op_strdup("nothing ran in this time");
+	else
+		top->table.message = op_strdup(err.message);
 	if (profile.provenance.window_count) {
 		*start_ns = profile.provenance.start_ns;
 		*end_ns = profile.provenance.end_ns;
