@@ -55,11 +55,13 @@ def run_service(setting: Setting) -> int:
             before = measure.cpu_now(pid)
             later, _ = watch(pid, 6 * setting.seconds)
             ours, machine = measure.cpu_now(pid) - before, 6 * setting.seconds * loads.CPUS
-            memory = max(first + later) + measure.kernel_memory(pid)
-        name = f"{workload.name} on every CPU"
+            in_kernel = measure.kernel_memory(pid)
+        name, peak = f"{workload.name} on every CPU", max(first + later)
         table.row("daemon CPU", name, milliseconds(ours), milliseconds(machine),
                   f"{ours / machine:.3%}", table.verdict(ours / machine <= limit, f"{limit:.1%}"))
-        table.row("peak memory, with rings and BPF maps", name, megabytes(memory))
+        table.row("peak memory besides the rings", name, megabytes(peak), "", "",
+                  table.verdict(peak <= 64 * 2**20, "64 MB"))
+        table.row("peak memory, with rings and BPF maps", name, megabytes(peak + in_kernel))
     return table.missed
 
 

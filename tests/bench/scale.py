@@ -35,7 +35,7 @@ def run(setting: Setting) -> int:
         name, peak = f"`{' '.join(view)}`", max(run.memory for run in on_large)
         growth = peak / max(run.memory for run in on_small)
         table.compare("CPU", name, [run.cpu for run in on_large], [run.cpu for run in on_small],
-                      milliseconds, 11)
+                      milliseconds, 10)
         table.row("peak memory", name, megabytes(peak), megabytes(peak / growth), f"{growth:.3f}",
                   table.verdict(growth <= 11 and peak <= 150 * 2**20, "11, and 150 MB"))
     return table.missed
