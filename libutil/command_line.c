@@ -1,5 +1,6 @@
 #include "libutil/command_line.h"
 
+#include "libutil/escape.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
 

@@ -2,8 +2,9 @@
 
 #include <pthread.h>
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
+#include "libutil/vector.h"
 #include "libutil/worker.h"
 
 #define DEFAULT_TIMEOUT (3 * OP_SECOND)

@@ -58,6 +58,11 @@ int op_note_io(int result, int fd, const char *path)
 	return result;
 }
 
+int op_open_noting_faults(int dir_fd, const char *path, int flags)
+{
+	return op_note_io(openat(dir_fd, path, flags), dir_fd, path);
+}
+
 void op_note_if_out_of_descriptors(const char *purpose)
 {
 	if (!is_watching)

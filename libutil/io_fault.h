@@ -14,9 +14,12 @@ void op_watch_io_faults(void);
 
 /*
  * Returns the result of a system call unchanged, after recording errno if it is an I/O fault. path
- * is relative to fd, or NULL for fd itself. The functions of file.h call this themselves.
+ * is relative to fd, or NULL for fd itself. file.h and directory.h call this themselves.
  */
 int op_note_io(int result, int fd, const char *path);
+
+/* openat, with op_note_io. */
+int op_open_noting_faults(int dir_fd, const char *path, int flags);
 
 /* Records a fault if no descriptor is free. Use it with libraries that hide why an open failed. */
 void op_note_if_out_of_descriptors(const char *purpose);

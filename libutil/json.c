@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "libutil/utf8.h"
+
 enum { REPLACEMENT_CHARACTER = 0xfffd };
 
 void op_json_put_string(struct op_buffer *out, const char *text)

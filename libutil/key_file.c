@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "libutil/directory.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/private_file.h"
 
 enum { MAX_FILE_SIZE = 64 * 1024 };

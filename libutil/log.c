@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "libutil/text.h"
+#include "libutil/escape.h"
 #include "libutil/units.h"
 
 static atomic_bool log_verbose;

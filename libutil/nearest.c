@@ -1,8 +1,31 @@
 #include "libutil/nearest.h"
 
+#include <ctype.h>
 #include <stdint.h>
 
 #include "libutil/text.h"
+
+size_t op_edit_distance(const char *a, const char *b)
+{
+	size_t length = strlen(b);
+	auto_free size_t *row = op_alloc(length + 1, sizeof(*row));
+
+	for (size_t j = 0; j <= length; j++)
+		row[j] = j;
+	for (; *a; a++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			bool same = tolower((unsigned char)*a) == tolower((unsigned char)b[j - 1]);
+			size_t replaced = diagonal + !same;
+			size_t gap = OP_MIN(row[j], row[j - 1]) + 1;
+
+			diagonal = row[j];
+			row[j] = OP_MIN(replaced, gap);
+		}
+	}
+	return row[length];
+}
 
 enum { LONGEST_COMPARED = 200, SHORTEST_PART = 3, LONGEST_SHOWN = 400 };
 

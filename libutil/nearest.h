@@ -5,6 +5,9 @@
 #include "libutil/error.h"
 #include "libutil/memory.h"
 
+/* Returns the Levenshtein distance, ignoring letter case. */
+size_t op_edit_distance(const char *a, const char *b);
+
 enum { OP_NEAREST_KEPT = 3 };
 
 /* Set wanted, and leave the rest zero. */

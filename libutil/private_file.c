@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "libutil/directory.h"
 #include "libutil/file.h"
 
 struct op_ownership op_own_files(void)

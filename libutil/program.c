@@ -1,10 +1,11 @@
 #include "libutil/program.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 
 /* Returns only if the program cannot be run. */
 static void become(char **arguments, const struct op_program_options *options, pid_t parent)

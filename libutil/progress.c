@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
+#include "libutil/escape.h"
 #include "libutil/log.h"
 #include "libutil/terminal.h"
-#include "libutil/text.h"
 #include "libutil/units.h"
 
 #define WIPE "\r\033[K"

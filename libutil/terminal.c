@@ -3,6 +3,9 @@
 #include <sys/ioctl.h>
 #include <wchar.h>
 
+#include "libutil/escape.h"
+#include "libutil/utf8.h"
+
 #define ELLIPSIS "..."
 
 enum { USUAL_WIDTH = 80, TAB_STOP = 8 };

@@ -1,4 +1,4 @@
-/* Words, lists and lines as people type them, and text that is safe to show. */
+/* Words, lists and lines as people type them. */
 #ifndef LIBUTIL_TEXT_H
 #define LIBUTIL_TEXT_H
 
@@ -54,32 +54,5 @@ int op_lines_init(struct op_lines *lines, struct op_buffer *text, struct op_erro
 
 /* The next line that is neither blank nor a # comment, trimmed; NULL at the end. */
 char *op_lines_next(struct op_lines *lines);
-
-/* Returns the Levenshtein distance, ignoring letter case. */
-size_t op_edit_distance(const char *a, const char *b);
-
-/* Decodes the first character and returns its byte length, or 0 if it is not valid UTF-8. */
-size_t op_utf8_decode(const char *text, uint32_t *character);
-
-/* A number that is no character becomes U+FFFD. */
-void op_utf8_append(struct op_buffer *text, uint32_t character);
-
-/* False for control characters, and for those that reorder or break a line. */
-bool op_is_printable(uint32_t character);
-
-/* Appends text with control characters, direction overrides and invalid UTF-8 as \xNN. */
-void op_escape_for_terminal(struct op_buffer *out, const char *text);
-
-/* Writes text with the same escapes, and returns the number of characters written. */
-size_t op_print_escaped(FILE *out, const char *text);
-
-/* Like op_print_escaped, but keeps tabs, for lines of source code. */
-void op_print_escaped_with_tabs(FILE *out, const char *text);
-
-/* Writes words, breaking lines before column "width" and indenting the later ones. */
-void op_print_wrapped(FILE *out, const char *text, size_t column, size_t indent, size_t width);
-
-/* Joins the words into a command line with shell quoting. The caller frees the result. */
-char *op_shell_line(const char *const words[], size_t count);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libutil/escape.h"
 #include "libutil/text.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 /* opimport runs this for perf.data, because the report tools do not link the collector. */
 #include "daemon/import/import.h"
 #include "libutil/command_line.h"
-#include "libutil/file.h"
+#include "libutil/descriptors.h"
 #include "libutil/log.h"
 
 enum { SESSION_DIR = OP_OPTION_FIRST, CACHE, IMAGE_PATH, ROOT, FORCE, VERBOSE };

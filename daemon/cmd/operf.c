@@ -3,6 +3,7 @@
 #include "daemon/operf/remote.h"
 #include "libop/session/format/run.h"
 #include "libop/session/write/directory.h"
+#include "libutil/escape.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 

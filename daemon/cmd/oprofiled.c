@@ -2,6 +2,7 @@
 #include "daemon/service/service.h"
 #include "libop/session/format/run.h"
 #include "libop/session/write/directory.h"
+#include "libutil/escape.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/program.h"
 #include "libutil/units.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/common/next_command.h"
 
-#include "libutil/text.h"
+#include "libutil/escape.h"
 
 char *op_next_command(const char *session_dir)
 {

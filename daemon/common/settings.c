@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include "libop/event/event.h"
-#include "libutil/file.h"
 #include "libutil/log.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 #define SHORTEST_WINDOW (10 * OP_MILLISECOND)

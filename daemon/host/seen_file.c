@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "libop/image/elf/elf_file.h"
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 bool op_is_jitdump_path(const char *path)

@@ -3,7 +3,9 @@
 #include <sys/utsname.h>
 
 #include "daemon/host/live/locate.h"
+#include "libutil/directory.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 /* perf's clock is the scheduler's, which drifts from CLOCK_MONOTONIC. */

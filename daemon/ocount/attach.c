@@ -1,6 +1,6 @@
 #include "daemon/ocount/attach.h"
 
-#include "libutil/file.h"
+#include "libutil/descriptors.h"
 #include "libutil/table.h"
 #include "libutil/units.h"
 

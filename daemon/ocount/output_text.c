@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "daemon/ocount/output.h"
+#include "libutil/escape.h"
 #include "libutil/units.h"
 
 #define NOT_COUNTED "Event not counted"

@@ -2,6 +2,7 @@
 
 #include "daemon/common/child.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 
 static int compare_ids(const void *a, const void *b)
 {

@@ -1,7 +1,7 @@
 #include "daemon/ocount/thread_meter.h"
 
 #include "daemon/ocount/attach.h"
-#include "libutil/file.h"
+#include "libutil/descriptors.h"
 
 static struct op_thread_site *find(struct op_thread_sites *sites, pid_t tid)
 {

@@ -9,8 +9,8 @@
 #include "libop/event/listing.h"
 #include "libop/image/kernel/kallsyms.h"
 #include "libop/session/write/image_sweep.h"
-#include "libutil/file.h"
 #include "libutil/log.h"
+#include "libutil/path.h"
 
 #define SETTINGS_FILE "daemonrc"
 #define PENDING_FILE "daemonrc_new"

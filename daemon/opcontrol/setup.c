@@ -5,8 +5,9 @@
 #include "libop/event/spec.h"
 #include "libop/session/format/run.h"
 #include "libop/session/write/directory.h"
-#include "libutil/file.h"
+#include "libutil/escape.h"
 #include "libutil/log.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 #define KEY_EVENT_PREFIX "CHOSEN_EVENTS_"

@@ -2,6 +2,7 @@
 
 #include "daemon/stacks/probe.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 
 static bool names_interpreter(const char *word)
 {

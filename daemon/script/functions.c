@@ -1,8 +1,8 @@
 #include "daemon/script/functions.h"
 
 #include "libutil/cursor.h"
-#include "libutil/text.h"
 #include "libutil/units.h"
+#include "libutil/utf8.h"
 
 /* A sample may be handled some seconds after it was taken. */
 #define KEPT_FOR ((UINT64_C(1) << OP_DEFINITION_LIFETIME_BITS) + 10 * OP_SECOND)

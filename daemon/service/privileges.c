@@ -6,35 +6,15 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "daemon/collect/collector.h"
+#include "libutil/capabilities.h"
 
 #define BIT(capability) (UINT64_C(1) << (capability))
 
 /* Before Linux 5.9, CAP_SYS_ADMIN is needed in place of these. */
 #define NEWER (BIT(CAP_PERFMON) | BIT(CAP_CHECKPOINT_RESTORE))
 #define ALWAYS (NEWER | BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_PTRACE) | BIT(CAP_DAC_READ_SEARCH))
-
-static uint64_t permitted_now(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct halves[2] = { 0 };
-
-	syscall(SYS_capget, &header, halves);
-	return (uint64_t)halves[1].permitted << 32 | halves[0].permitted;
-}
-
-static int set_capabilities(uint64_t effective, uint64_t permitted)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct halves[2] = {
-		{ (uint32_t)effective, (uint32_t)permitted, 0 },
-		{ (uint32_t)(effective >> 32), (uint32_t)(permitted >> 32), 0 },
-	};
-
-	return (int)syscall(SYS_capset, &header, halves);
-}
 
 /*
  * Tries an event without CAP_SYS_ADMIN, because CAP_PERFMON is not enough where perf_event_paranoid
@@ -44,12 +24,12 @@ static bool needs_admin(uint64_t permitted)
 {
 	struct perf_event_attr attr = op_ring_owner_attr(1);
 
-	if ((permitted & NEWER) != NEWER || set_capabilities(permitted & ALWAYS, permitted) < 0)
+	if ((permitted & NEWER) != NEWER || op_set_capabilities(permitted & ALWAYS, permitted) < 0)
 		return true;
 
 	auto_close int fd = op_open_event(&attr, -1, sched_getcpu(), -1);
 
-	set_capabilities(permitted, permitted);
+	op_set_capabilities(permitted, permitted);
 	return fd < 0;
 }
 
@@ -108,14 +88,14 @@ static uint64_t choose(const struct op_session_dir *dir, const struct op_plan *p
 int op_drop_privileges(const struct op_session_dir *dir, const struct op_plan *plan,
 		       struct op_error *err)
 {
-	uint64_t kept = choose(dir, plan, permitted_now());
+	uint64_t kept = choose(dir, plan, op_permitted_capabilities());
 
 	/* Even if the bounding set stays, no_new_privs keeps an exec from gaining capabilities. */
 	for (int capability = 0; capability < 64; capability++) {
 		if (!(kept & BIT(capability)))
 			prctl(PR_CAPBSET_DROP, capability, 0, 0, 0);
 	}
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || set_capabilities(kept, kept) < 0)
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || op_set_capabilities(kept, kept) < 0)
 		return op_fail_os(err, errno,
 				  "cannot give up the capabilities that it does not need");
 	return 0;

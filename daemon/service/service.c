@@ -11,6 +11,7 @@
 #include "daemon/control/clients.h"
 #include "daemon/service/privileges.h"
 #include "libop/session/write/image_sweep.h"
+#include "libutil/descriptors.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
 #include "libutil/units.h"

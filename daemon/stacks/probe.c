@@ -3,7 +3,8 @@
 #include "daemon/vm/hotspot/hotspot.h"
 #include "daemon/vm/v8/v8.h"
 #include "libop/image/elf/elf_symbols.h"
-#include "libutil/file.h"
+#include "libutil/path.h"
+#include "libutil/text.h"
 
 static const struct op_language *const languages[] = {
 	&op_python, &op_ruby, &op_php, &op_java, &op_javascript,

@@ -1,6 +1,6 @@
 #include "daemon/stacks/walk.h"
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 
 void op_walk_wait_for_code(struct op_walk *walk, const struct op_place *place)
 {

@@ -5,7 +5,7 @@
 #include "libop/session/write/reserve.h"
 #include "libop/session/write/stack_table.h"
 #include "libop/store/image_store.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
 #include "libutil/log.h"
 
 /* A segment is dropped whole, so each may take only a small part of --keep or --max-size. */

@@ -4,8 +4,8 @@
 
 #include "daemon/trigger/arch/arch.h"
 #include "libop/image/lookup/function_names.h"
-#include "libutil/file.h"
 #include "libutil/log.h"
+#include "libutil/path.h"
 
 enum { CHOICES_SHOWN = 8 };
 

@@ -3,6 +3,7 @@
 
 #include "libop/event/event.h"
 #include "libop/event/listing.h"
+#include "libutil/escape.h"
 #include "libutil/xml.h"
 
 enum { WIDTH = 99, TAB_WIDTH = 8, MASK_INDENT = 14 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "libutil/directory.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "libop/event/tracefs.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
 #include "libutil/nearest.h"
 
 #define DIGITS "0123456789"

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 #define MAX_FILE_SIZE (4 * OP_MIB)

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "libop/event/tree.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
 
 #define MAPFILE "mapfile.csv"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "libutil/buffer.h"
-#include "libutil/file.h"
+#include "libutil/path.h"
 
 struct op_image_id op_image_id_make(enum op_id_kind kind, const void *bytes, size_t size)
 {

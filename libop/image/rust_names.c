@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "libutil/text.h"
+#include "libutil/utf8.h"
 
 #define HEX_DIGITS "0123456789abcdef"
 

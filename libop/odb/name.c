@@ -1,6 +1,6 @@
 #include "libop/odb/name.h"
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 
 #define DEPENDENT "/{dep}/"
 #define CALLEE "/{cg}/"

@@ -3,7 +3,9 @@
 #include "libop/image/kernel/kallsyms.h"
 #include "libop/odb/description.h"
 #include "libop/odb/name.h"
+#include "libutil/directory.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 #define NO_VMLINUX "/no-vmlinux"

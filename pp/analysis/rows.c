@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/model/comparison.h"
 
 struct sorter {

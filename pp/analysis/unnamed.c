@@ -1,6 +1,6 @@
 #include "pp/analysis/unnamed.h"
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/analysis/function_table.h"
 #include "pp/analysis/threshold.h"
 #include "pp/model/build.h"

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libutil/escape.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "pp/analysis/threshold.h"

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libutil/escape.h"
 #include "libutil/log.h"
 #include "pp/code/listing.h"
 #include "pp/query/finder.h"

@@ -1,6 +1,7 @@
 #include "pp/annotate/own_source.h"
 
-#include "libutil/file.h"
+#include "libutil/escape.h"
+#include "libutil/path.h"
 #include "libutil/terminal.h"
 #include "pp/code/own_lines.h"
 #include "pp/model/columns.h"

@@ -2,8 +2,10 @@
 
 #include <fnmatch.h>
 
-#include "libutil/file.h"
+#include "libutil/directory.h"
+#include "libutil/escape.h"
 #include "libutil/log.h"
+#include "libutil/path.h"
 #include "pp/annotate/lines.h"
 
 /* Walks the notes of a file. */

@@ -1,8 +1,11 @@
 #include "pp/archive/archive.h"
 
+#include "libutil/directory.h"
+#include "libutil/escape.h"
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 #include "pp/archive/binaries.h"
 #include "pp/archive/kinds.h"

@@ -7,6 +7,7 @@
 #include "libop/store/image_store.h"
 #include "libutil/file.h"
 #include "libutil/log.h"
+#include "libutil/path.h"
 #include "pp/archive/kinds.h"
 #include "pp/names/split_dwarf.h"
 

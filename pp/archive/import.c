@@ -6,6 +6,7 @@
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 #include "pp/archive/samples.h"
 #include "pp/load/load.h"

@@ -7,6 +7,7 @@
 #include "libop/store/jit_store.h"
 #include "libutil/file.h"
 #include "libutil/io_fault.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 #include "pp/archive/kinds.h"
 #include "pp/source/segments/select.h"

@@ -1,7 +1,10 @@
 #include "pp/archive/tree.h"
 
 #include "libop/session/write/directory.h"
+#include "libutil/directory.h"
+#include "libutil/escape.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 void op_archive_tree_deinit(struct op_archive_tree *tree)

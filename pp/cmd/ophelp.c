@@ -1,6 +1,7 @@
 /* ophelp: list, search, check and encode events. */
 #include "libop/event/listing.h"
 #include "libutil/command_line.h"
+#include "libutil/escape.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/ophelp/answers.h"

@@ -1,6 +1,7 @@
 #include "pp/code/source_files.h"
 
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/query/finder.h"
 
 #define LARGEST_SOURCE (64 * OP_MIB)

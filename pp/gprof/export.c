@@ -1,5 +1,6 @@
 #include "pp/gprof/export.h"
 
+#include "libutil/escape.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "libutil/file.h"
 #include "libutil/log.h"
+#include "libutil/path.h"
 #include "pp/model/build.h"
 #include "pp/model/comparison.h"
 #include "pp/model/labels.h"

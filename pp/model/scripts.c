@@ -1,6 +1,6 @@
 #include "pp/model/scripts.h"
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/model/stack.h"
 
 static const struct {

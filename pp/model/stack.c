@@ -1,6 +1,6 @@
 #include "pp/model/stack.h"
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 
 bool op_is_hardware_interrupt(const char *function)
 {

@@ -2,6 +2,7 @@
 #include "libop/image/dwarf/debug_file.h"
 #include "libop/store/image_store.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/model/build.h"
 #include "pp/names/naming.h"
 

@@ -3,7 +3,7 @@
 #include "libop/image/elf/elf_symbols.h"
 #include "libop/image/kernel/kallsyms.h"
 #include "libop/image/kernel/vmlinux.h"
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/model/build.h"
 #include "pp/names/debuginfod.h"
 #include "pp/names/naming.h"

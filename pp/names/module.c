@@ -3,7 +3,7 @@
 
 #include "libop/image/dwarf/debug_file.h"
 #include "libop/image/elf/unpack.h"
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/model/build.h"
 #include "pp/names/naming.h"
 

@@ -1,5 +1,5 @@
 /* A script's frames bring their names with them. */
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/model/build.h"
 #include "pp/model/scripts.h"
 #include "pp/names/locations.h"

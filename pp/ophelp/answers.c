@@ -4,6 +4,7 @@
 
 #include "libop/event/probe.h"
 #include "libop/event/tracepoint.h"
+#include "libutil/escape.h"
 #include "libutil/log.h"
 
 enum { MAX_COUNTERS = 32, NOBODY = -1, DEFAULT_COUNT = 100000 };

@@ -8,7 +8,8 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "libutil/file.h"
+#include "libutil/directory.h"
+#include "libutil/path.h"
 #include "pp/packages/control.h"
 
 #define LISTS "/var/lib/apt/lists"

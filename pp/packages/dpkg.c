@@ -1,6 +1,8 @@
 #include "pp/packages/dpkg.h"
 
+#include "libutil/directory.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 #include "pp/packages/control.h"
 #include "pp/query/finder.h"

@@ -1,7 +1,9 @@
 #include "pp/query/finder.h"
 
 #include "libop/image/elf/file_id.h"
+#include "libutil/directory.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 
 void op_finder_deinit(struct op_finder *finder)
 {

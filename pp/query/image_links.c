@@ -2,7 +2,7 @@
 
 #include <glob.h>
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 
 /* Services are started from these, though a user's PATH may lack them. */
 #define SYSTEM_COMMANDS "/usr/local/sbin:/usr/sbin:/sbin"

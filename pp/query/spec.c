@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "libop/image/elf/module.h"
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 #include "libutil/when.h"
 #include "pp/query/image_links.h"

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 
 /* A number never matches a field that was not recorded. */
 static bool allows_number(const struct op_words *list, bool recorded, int64_t number)

@@ -1,6 +1,6 @@
 #include "pp/report/session_list.h"
 
-#include "libutil/file.h"
+#include "libutil/directory.h"
 #include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "pp/source/session/session.h"

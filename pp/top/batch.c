@@ -1,5 +1,6 @@
 #include "pp/top/batch.h"
 
+#include "libutil/escape.h"
 #include "libutil/log.h"
 
 static void print_line(const char *text)

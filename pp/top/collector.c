@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "libutil/directory.h"
 #include "libutil/file.h"
 #include "libutil/program.h"
 #include "libutil/units.h"

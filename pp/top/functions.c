@@ -1,5 +1,5 @@
 /* optop's lists of functions: by their own time, with their callees, around one, and waiting. */
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/analysis/call_tree.h"
 #include "pp/analysis/function_table.h"
 #include "pp/analysis/ranking.h"

@@ -1,5 +1,5 @@
 /* optop's lists of processes and of threads. */
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/model/labels.h"
 #include "pp/top/table.h"
 

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "libutil/file.h"
+#include "libutil/escape.h"
+#include "libutil/path.h"
 #include "pp/analysis/call_tree.h"
 #include "pp/analysis/threshold.h"
 #include "pp/model/columns.h"

@@ -1,5 +1,6 @@
 /* A CPU's description. The input is its unit_masks, a form feed, and its events. */
 #include "libop/event/event_file.h"
+#include "libutil/directory.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

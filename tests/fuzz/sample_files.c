@@ -7,6 +7,7 @@
 #include "libop/session/write/merge.h"
 #include "libop/store/image_store.h"
 #include "libop/store/jit_store.h"
+#include "libutil/directory.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct {

@@ -7,7 +7,7 @@
 #include "daemon/host/live/live_host.h"
 #include "daemon/store/keep_kernel.h"
 #include "daemon/store/recorder.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "tests/tools/stack_pool.h"

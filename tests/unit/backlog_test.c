@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "daemon/collect/pipeline.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 #include "tests/unit/memory_host.h"
 #include "tests/unit/unit.h"

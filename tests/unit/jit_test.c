@@ -1,6 +1,7 @@
 #include "libop/agent/jitdump_format.h"
 #include "libop/image/jit/jit_code.h"
 #include "libop/store/jit_store.h"
+#include "libutil/directory.h"
 #include "tests/unit/unit.h"
 
 #define auto_jit_code op_auto(op_jit_code_deinit)

@@ -1,4 +1,6 @@
 /* Runs all unit tests, or those whose names match the glob given. */
+#include "libutil/directory.h"
+#include "libutil/path.h"
 #include "tests/unit/unit.h"
 
 static OP_VECTOR(struct CMUnitTest) tests;

@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include "daemon/store/upkeep.h"
+#include "libutil/directory.h"
 #include "libutil/units.h"
 #include "tests/unit/unit.h"
 

@@ -7,6 +7,7 @@
 #include "libop/session/format/segment_files.h"
 #include "libop/session/read/segment.h"
 #include "libop/session/write/writer.h"
+#include "libutil/directory.h"
 #include "libutil/units.h"
 #include "tests/unit/unit.h"
 

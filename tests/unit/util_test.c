@@ -1,5 +1,6 @@
 #include "libutil/cursor.h"
 #include "libutil/draft_batch.h"
+#include "libutil/escape.h"
 #include "libutil/file.h"
 #include "libutil/sort.h"
 #include "libutil/table.h"

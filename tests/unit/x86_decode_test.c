@@ -9,6 +9,7 @@
 #include "libop/image/elf/elf_file.h"
 #include "libop/unwind/isa/x86_shape.h"
 #include "libutil/cursor.h"
+#include "libutil/path.h"
 #include "pp/code/disassembler.h"
 #include "tests/unit/unit.h"
 

@@ -6,6 +6,7 @@
 #include "daemon/common/clock.h"
 #include "daemon/host/live/cpu_time.h"
 #include "daemon/host/live/mapped_path.h"
+#include "libutil/directory.h"
 #include "libutil/file.h"
 #include "libutil/table.h"
 #include "libutil/units.h"

@@ -4,6 +4,7 @@
 
 #include "libop/image/elf/elf_file.h"
 #include "libop/image/elf/module.h"
+#include "libutil/directory.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/machine/tasks/jit_advice.h"
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 
 #define NO_MAP "it is code made at run time, with no perf map; "
 

@@ -4,7 +4,7 @@
 
 #include "daemon/source/perf/refusal.h"
 #include "daemon/source/perf/sampler_private.h"
-#include "libutil/file.h"
+#include "libutil/descriptors.h"
 
 enum { SPARE_DESCRIPTORS = 32 };
 

@@ -1,15 +1,15 @@
 #include "daemon/source/perf/uprobes.h"
 
 #include <inttypes.h>
-#include <linux/capability.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "libop/event/tracefs.h"
+#include "libutil/capabilities.h"
+#include "libutil/descriptors.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 
@@ -91,13 +91,11 @@ static void remove_abandoned(int tracefs_fd)
 /* The owner of the file of definitions needs no capability to remove one. */
 static void drop_capabilities(int tracefs_fd)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	struct stat status;
 
 	if (fstatat(tracefs_fd, DEFINITIONS, &status, 0) == 0 && status.st_uid == geteuid() &&
 	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
-		syscall(SYS_capset, &header, none);
+		op_set_capabilities(0, 0);
 }
 
 __attribute__((noreturn)) static void run_remover(int tracefs_fd, int socket_fd, const char *group)

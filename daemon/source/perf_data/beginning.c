@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 /* Old versions of perf let the last module reach to the end of memory. */

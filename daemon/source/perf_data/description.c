@@ -1,5 +1,6 @@
 #include "daemon/source/perf_data/description.h"
 
+#include "libutil/escape.h"
 #include "libutil/text.h"
 
 enum { LONGEST_BUILD_ID = 20, SHORTEST_BUILD_ID = 8, BUILD_ID_FIELD = 24, UPDATE_OF_NAME = 2 };

@@ -1,6 +1,6 @@
 #include "daemon/vm/hotspot/methods.h"
 
-#include "libutil/text.h"
+#include "libutil/utf8.h"
 
 enum { METHOD_FACT = OP_FIRST_KIND_OF_FACT };
 enum { LONGEST_LINE_TABLE = 256 * 1024, SITE_SIZE = 128 };

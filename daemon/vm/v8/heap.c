@@ -1,7 +1,7 @@
 #include "daemon/vm/v8/heap.h"
 
-#include "libutil/text.h"
 #include "libutil/units.h"
+#include "libutil/utf8.h"
 
 #define LARGEST_BYTE_ARRAY (4 * OP_MIB)
 

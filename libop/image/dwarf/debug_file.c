@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "libutil/file.h"
+#include "libutil/path.h"
 
 #define DEBUG_SUFFIX ".debug"
 

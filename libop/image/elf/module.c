@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 
 char *op_module_installed_path(const char *directory, const char *module)

@@ -3,7 +3,8 @@
 #include <ctype.h>
 
 #include "libop/image/demangle.h"
-#include "libutil/file.h"
+#include "libutil/nearest.h"
+#include "libutil/path.h"
 
 #define ABI_TAG "[abi:"
 

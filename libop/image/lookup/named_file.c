@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/text.h"
 
 /* As globs. A library that only a program's RUNPATH leads to has to be given by its path. */

@@ -1,5 +1,6 @@
 #include "libop/session/read/perf_data.h"
 
+#include "libutil/escape.h"
 #include "libutil/file.h"
 
 bool op_is_perf_magic(const char bytes[8])

@@ -1,7 +1,7 @@
 #include "libop/session/read/recovery.h"
 
 #include "libop/session/format/segment_files.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
 
 #define DAMAGED_SUFFIX ".damaged"
 

@@ -3,7 +3,9 @@
 #include <limits.h>
 #include <sys/file.h>
 
+#include "libutil/directory.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 
 #define LOCK_FILE "lock"
 #define DOOMED_SESSION ".removed"

@@ -2,7 +2,7 @@
 
 #include "libop/session/read/recovery.h"
 #include "libop/store/image_store.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
 #include "libutil/units.h"
 
 #define KEEP_UNUSED_SYMBOLS_FOR (7 * OP_DAY)

@@ -1,6 +1,7 @@
 #include "libop/session/write/reserve.h"
 
 #include "libop/session/format/segment_files.h"
+#include "libutil/directory.h"
 #include "libutil/file.h"
 
 #define RESERVED_SEGMENT "segment"

@@ -3,6 +3,7 @@
 #include "libop/session/write/merge.h"
 #include "libop/session/write/writer.h"
 #include "libop/session/write/writer_private.h"
+#include "libutil/directory.h"
 #include "libutil/file.h"
 
 #define DOOMED_SEGMENT ".removed"

@@ -5,6 +5,7 @@
 #include "libop/session/format/segment_files.h"
 #include "libop/session/write/definitions.h"
 #include "libop/session/write/totals.h"
+#include "libutil/directory.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 

@@ -2,7 +2,7 @@
 
 #include "libop/session/format/entries.h"
 #include "libop/session/format/segment_files.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
 
 /* These bound the memory of the writer and of readers. */
 enum { MAX_NODES = 256 * 1024, MAX_LEAVES = 128 * 1024 };

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "libutil/utf8.h"
 #include "pp/model/labels.h"
 
 /* In re2, "." would not match a byte that is not UTF-8. */

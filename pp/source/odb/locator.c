@@ -6,6 +6,7 @@
 #include "libop/image/elf/unpack.h"
 #include "libop/image/kernel/kallsyms.h"
 #include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 #include "pp/query/finder.h"
 

@@ -1,5 +1,7 @@
 #include "pp/source/segments/context_tasks.h"
 
+#include "libutil/escape.h"
+
 /* A collector records no more, so further ancestors come from damage. */
 enum { MOST_ANCESTORS = 256 };
 

@@ -3,7 +3,7 @@
 #include "libop/odb/session.h"
 #include "libop/session/read/recovery.h"
 #include "libop/session/write/directory.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
 #include "libutil/log.h"
 
 static int open_session(struct op_open_session *session, const struct op_query *query,

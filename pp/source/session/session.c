@@ -2,8 +2,10 @@
 
 #include "libop/session/read/perf_data.h"
 #include "libop/session/write/directory.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
+#include "libutil/escape.h"
 #include "libutil/io_fault.h"
+#include "libutil/path.h"
 #include "pp/source/odb/format.h"
 #include "pp/source/session/native.h"
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "libutil/escape.h"
 #include "pp/analysis/change.h"
 #include "pp/analysis/time_change.h"
 #include "pp/model/columns.h"

@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "libutil/escape.h"
 #include "pp/model/columns.h"
 #include "pp/model/stack.h"
 #include "pp/view/layout.h"

@@ -1,8 +1,8 @@
 /* A table is an object with a length, and with an array for each column. */
 #include "pp/view/stacks/firefox_tables.h"
 
-#include "libutil/file.h"
 #include "libutil/json.h"
+#include "libutil/path.h"
 
 enum { RESOURCE_IS_LIBRARY = 1, NO_RESOURCE = -1, NO_ADDRESS = -1 };
 

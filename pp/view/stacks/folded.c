@@ -6,6 +6,7 @@
  */
 #include <inttypes.h>
 
+#include "libutil/escape.h"
 #include "pp/analysis/call_tree.h"
 #include "pp/analysis/rounding.h"
 #include "pp/analysis/threshold.h"

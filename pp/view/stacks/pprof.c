@@ -2,6 +2,7 @@
  * pprof's profile.proto, packed with gzip. A comparison is as pprof's -diff_base makes it: the old
  * samples are negative, and have the label "pprof::base".
  */
+#include "libutil/escape.h"
 #include "libutil/gzip.h"
 #include "pp/analysis/rounding.h"
 #include "pp/model/columns.h"

@@ -1,6 +1,6 @@
 #include "pp/view/stacks/tracks.h"
 
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/text.h"
 #include "pp/model/columns.h"
 #include "pp/model/labels.h"

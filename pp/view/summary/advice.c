@@ -1,4 +1,5 @@
 /* The commands that the summary suggests. They choose the same samples, and can be pasted. */
+#include "libutil/escape.h"
 #include "libutil/terminal.h"
 #include "pp/view/summary/sheet.h"
 

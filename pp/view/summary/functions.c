@@ -1,5 +1,5 @@
 /* The summary's hottest functions and waits, and who ended the longest of those waits. */
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/terminal.h"
 #include "pp/analysis/ranking.h"
 #include "pp/analysis/spots.h"

@@ -1,5 +1,5 @@
 /* The summary's hottest lines: those of the user's own code, or without such code, any. */
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/code/own_lines.h"
 #include "pp/view/summary/sheet.h"
 

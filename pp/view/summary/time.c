@@ -1,5 +1,5 @@
 /* The head of the summary: what was recorded, and how its time splits by state and by task. */
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "pp/analysis/ranking.h"
 #include "pp/model/labels.h"
 #include "pp/view/summary/sheet.h"

@@ -1,6 +1,7 @@
 /* The default view shows samples by application, and by image within each. */
 #include <inttypes.h>
 
+#include "libutil/escape.h"
 #include "pp/analysis/threshold.h"
 #include "pp/model/columns.h"
 #include "pp/view/text/states.h"

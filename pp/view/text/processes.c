@@ -1,6 +1,7 @@
 /* --by=process shows the tree of processes, each with its own time and that of its descendants. */
 #include <inttypes.h>
 
+#include "libutil/escape.h"
 #include "pp/analysis/threshold.h"
 #include "pp/model/labels.h"
 #include "pp/view/layout.h"

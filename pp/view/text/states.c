@@ -1,5 +1,6 @@
 #include "pp/view/text/states.h"
 
+#include "libutil/escape.h"
 #include "pp/model/labels.h"
 
 struct share {

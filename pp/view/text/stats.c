@@ -1,6 +1,7 @@
 /* --stats shows what was recorded, and what became of every sample. */
 #include <inttypes.h>
 
+#include "libutil/escape.h"
 #include "pp/model/stack.h"
 #include "pp/view/layout.h"
 

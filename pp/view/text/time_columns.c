@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "libutil/escape.h"
+
 enum { SECONDS_WIDTH = 9, EVENTS_WIDTH = 15, PERCENT_WIDTH = 8, VERDICT_WIDTH = 9, GAP = 2 };
 
 static const struct op_event *event_of(const struct op_time_judge *judge)

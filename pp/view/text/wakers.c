@@ -1,4 +1,5 @@
 /* --wakers lists where threads waited longest, and the stacks that woke them there. */
+#include "libutil/escape.h"
 #include "pp/analysis/threshold.h"
 #include "pp/model/labels.h"
 #include "pp/model/stack.h"

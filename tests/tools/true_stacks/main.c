@@ -14,7 +14,7 @@
 #include <sys/eventfd.h>
 
 #include "daemon/stacks/walker.h"
-#include "libutil/file.h"
+#include "libutil/path.h"
 #include "tests/tools/true_stacks/shadow.h"
 
 enum { STACK_COPY_SIZE = 32 * 1024, LONGEST_CHAIN = 127 };

@@ -3,7 +3,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "libutil/file.h"
+#include "libutil/directory.h"
 #include "tests/tools/true_stacks/target.h"
 
 /* One that is stopped in its work may hold a lock that the main thread needs. */
