@@ -149,6 +149,14 @@ def test_bolt_takes_the_profile_from_plain_samples(with_samples):
 
 
 @needs_sampling
+def test_without_a_pmu_branches_are_refused_and_no_fallback_is_announced():
+    if "using cpu-clock" not in run("operf", "true").stderr:
+        pytest.skip("this machine has a PMU")
+    said = fails("operf", "-b", "true", status=125)
+    assert "branch records need a PMU" in said and "cpu-clock" not in said
+
+
+@needs_sampling
 def test_what_cannot_be_done_is_refused(split):
     assert "only hardware events have branch records" in fails(
         "operf", "-b", "-e", "cpu-clock", "true", status=125)

@@ -9,7 +9,7 @@
 #include "libop/event/cpu.h"
 #include "libop/event/spec.h"
 #include "libop/event/trial.h"
-#include "libutil/file.h"
+#include "libutil/directory.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 
@@ -37,6 +37,7 @@ struct prober {
 	struct op_notices *notices;
 	pid_t tid;
 	int cpu;
+	bool wants_branches;
 };
 
 /* Returns 0, or the errno. */
@@ -226,6 +227,10 @@ static int probe_event(const struct prober *prober, struct op_event *event, stru
 	}
 	if (code)
 		return op_explain_refusal("", code, event, plan->target, err);
+	if (event->replaced_name && prober->wants_branches)
+		return op_fail(err,
+			       "branch records need a PMU, and this machine has none; leave out "
+			       "--branches, which profile-guided builds can do without");
 
 	plan->kernel_refused |= wanted_kernel && !event->kernel;
 	tell_what_is_sampled(event, wanted_precision, prober->notices);
@@ -237,10 +242,6 @@ static int plan_branches(const struct prober *prober, struct op_error *err)
 {
 	prober->plan->has_branches = true;
 	op_each (event, &prober->plan->events) {
-		if (event->replaced_name)
-			return op_fail(err, "branch records need a PMU, and this machine has none; "
-					    "leave out --branches, which profile-guided builds can "
-					    "do without");
 		if (op_event_needs_no_pmu(event))
 			return op_fail(
 				err,
@@ -319,7 +320,8 @@ int op_try_plan(struct op_plan *plan, bool wants_branches, struct op_notices *no
 	if (op_cpu_list_read("", "online", &online, err) < 0)
 		return -1;
 
-	struct prober prober = { plan, notices, .tid = -1, .cpu = online.items[0] };
+	struct prober prober = { plan, notices, .tid = -1, .cpu = online.items[0],
+				 .wants_branches = wants_branches };
 
 	if (plan->target.kind != OP_TARGET_SYSTEM)
 		prober.tid = living_thread(plan, prober.cpu);
