@@ -36,27 +36,24 @@ def unit_options() -> list[str]:
     return re.findall(r"--[\w-]+=\w+", unit)
 
 
-def watch(pid: int, seconds: float) -> tuple[list[int], list[int]]:
-    """The memory besides the rings, and the descriptors, twice a second."""
-    memory, descriptors = [], []
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        memory.append(measure.memory_now(pid, with_rings=False))
-        descriptors.append(len(os.listdir(f"/proc/{pid}/fd")))
-        time.sleep(0.5)
-    return memory, descriptors
+def steady_cost(pid: int, seconds: int) -> measure.Usage:
+    """The CPU time after a warm-up, and the peak of memory besides the rings from the start."""
+    with measure.watching(pid) as readings:
+        time.sleep(steady.WARM_UP_SECONDS)
+        before = measure.cpu_now(pid)
+        time.sleep(seconds)
+        cpu = measure.cpu_now(pid) - before
+    return measure.Usage(cpu, max(readings.memory))
 
 
 def run_service(setting: Setting) -> int:
     table = Table("The daemon with the unit's settings", beside="The machine's CPU")
     for workload, limit in ((workloads.COMPILE, 0.001), (workloads.FORKS, 0.003)):
         with load(*[workload] * loads.CPUS), steady.daemon(setting, *unit_options()) as pid:
-            first, _ = watch(pid, steady.WARM_UP_SECONDS)
-            before = measure.cpu_now(pid)
-            later, _ = watch(pid, 6 * setting.seconds)
-            ours, machine = measure.cpu_now(pid) - before, 6 * setting.seconds * loads.CPUS
+            usage = steady_cost(pid, 6 * setting.seconds)
             in_kernel = measure.kernel_memory(pid)
-        name, peak = f"{workload.name} on every CPU", max(first + later)
+        ours, machine = usage.cpu, 6 * setting.seconds * loads.CPUS
+        name, peak = f"{workload.name} on every CPU", usage.memory
         table.row("daemon CPU", name, milliseconds(ours), milliseconds(machine),
                   f"{ours / machine:.3%}", table.verdict(ours / machine <= limit, f"{limit:.1%}"))
         table.row("peak memory besides the rings", name, megabytes(peak), "", "",
@@ -68,7 +65,7 @@ def run_service(setting: Setting) -> int:
 def add_mixed_cpu(table: Table, setting: Setting, mixed: loads.Load, daemon: Opscope) -> None:
     with interrupts.clock(setting) as clock:
         usual, _ = cost.interrupt_share(clock, mixed, setting.seconds)
-        with daemon.running(), measure.watching_memory(daemon.process.pid) as memory:
+        with daemon.running(), measure.watching(daemon.process.pid) as readings:
             pid = daemon.process.pid
             loads.keep_busy(mixed, steady.WARM_UP_SECONDS)
             before = measure.cpu_now(pid), interrupts.scheduler_seconds(pid)
@@ -77,7 +74,7 @@ def add_mixed_cpu(table: Table, setting: Setting, mixed: loads.Load, daemon: Ops
                      "the kernel's sampling": share - usual,
                      "BPF in the scheduler":
                          (interrupts.scheduler_seconds(pid) - before[1]) / machine}
-            peak = max(memory) + measure.kernel_memory(pid)
+            peak = max(readings.memory) + measure.kernel_memory(pid)
     for name, part in parts.items():
         table.row(name, daemon.name, f"{part:.2%}")
     total = sum(parts.values())

@@ -83,12 +83,12 @@ def record(clock: interrupts.Clock, load: Load, recorder: Recorder, seconds: int
     """The kernel has interrupts anyway, so their share without a recorder is taken off."""
     usual, _ = interrupt_share(clock, load, 1)
     with recorder.running():
-        with measure.watching_memory(recorder.process.pid) as memory:
+        with measure.watching(recorder.process.pid) as readings:
             share, machine = interrupt_share(clock, load, seconds)
         locked = measure.kernel_memory(recorder.process.pid)
     disk = recorder.disk_bytes()
     return Run(recorder.cpu / machine, share - usual, measure.run(recorder.report()).cpu / machine,
-               max(memory), locked, disk)
+               max(readings.memory), locked, disk)
 
 
 def make_recorders(setting: Setting) -> list[Recorder]:

@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterator, Sequence, Union
 
@@ -20,7 +20,7 @@ POLL_SECONDS = 0.02
 @dataclass
 class Usage:
     cpu: float  # seconds, of all threads and child processes
-    memory: int  # bytes: peak RssAnon plus the perf_event rings
+    memory: int  # bytes at the peak; unless said otherwise, RssAnon plus the perf_event rings
 
 
 def memory_now(pid: int, with_rings: bool = True) -> int:
@@ -49,14 +49,21 @@ def kernel_memory(pid: int) -> int:
     return rings + sum(map(int, re.findall(r"memlock:\s+(\d+)", descriptor_details(pid))))
 
 
+@dataclass
+class Readings:
+    memory: list[int] = field(default_factory=list)  # besides the rings
+    descriptors: list[int] = field(default_factory=list)
+
+
 @contextmanager
-def watching_memory(pid: int) -> Iterator[list[int]]:
-    """Gives a list that fills with the process's memory besides its rings."""
-    readings, is_over = [0], threading.Event()
+def watching(pid: int) -> Iterator[Readings]:
+    """Gives readings of a running process, which grow four times a second."""
+    readings, is_over = Readings(), threading.Event()
 
     def watch() -> None:
         while not is_over.wait(0.25):
-            readings.append(memory_now(pid, with_rings=False))
+            readings.memory.append(memory_now(pid, with_rings=False))
+            readings.descriptors.append(len(os.listdir(f"/proc/{pid}/fd")))
 
     watcher = threading.Thread(target=watch)
     watcher.start()

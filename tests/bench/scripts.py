@@ -247,12 +247,9 @@ def add_workers(table: Table, setting: Setting) -> None:
         for worker in workers:
             os.kill(worker, signal.SIGCONT)
         daemon = stack.enter_context(steady.daemon(setting, *always_on.unit_options()))
-        first, _ = always_on.watch(daemon, steady.WARM_UP_SECONDS)
-        before = measure.cpu_now(daemon)
-        later, _ = always_on.watch(daemon, 6 * setting.seconds)
-        ours = measure.cpu_now(daemon) - before
-        memory = max(first + later) + measure.kernel_memory(daemon)
-    share = ours / (6 * setting.seconds * len(os.sched_getaffinity(0)))
+        usage = always_on.steady_cost(daemon, 6 * setting.seconds)
+        memory = usage.memory + measure.kernel_memory(daemon)
+    share = usage.cpu / (6 * setting.seconds * len(os.sched_getaffinity(0)))
     name = f"{WORKERS} django workers"
     table.row("the daemon's share of the machine", name, f"{share:.3%}", "", "",
               table.verdict(share <= 0.003, "0.3%"))

@@ -44,6 +44,10 @@ def run_container() -> None:
     output(["unshare", "--pid", "--fork", "--mount-proc", "--net", "bash", "-c", CONTAINER])
 
 
+def run_fork_storm() -> None:
+    output(["bash", "-c", f"for _ in {{1..10}}; do {workloads.FORKS.step}; done"])
+
+
 @contextmanager
 def services(setting: Setting) -> Iterator[None]:
     """They take turns at being busy, as a machine's services do."""
@@ -56,6 +60,7 @@ def services(setting: Setting) -> Iterator[None]:
                 turn()
                 run_container()
                 is_over.wait(1)
+            run_fork_storm()
 
     with ExitStack() as stack:
         starts = [*(start(setting) for start in loads.ALL.values()),
@@ -144,9 +149,11 @@ class Soak:
 
     def watch(self) -> None:
         assert self.daemon
-        memory, descriptors = always_on.watch(self.daemon.pid, self.step_seconds)
-        now = {"memory": max(memory) + measure.kernel_memory(self.daemon.pid),
-               "descriptors": round(mean(descriptors)), "disk": measure.disk_bytes(self.session)}
+        with measure.watching(self.daemon.pid) as readings:
+            time.sleep(self.step_seconds)
+        now = {"memory": max(readings.memory) + measure.kernel_memory(self.daemon.pid),
+               "descriptors": round(mean(readings.descriptors)),
+               "disk": measure.disk_bytes(self.session)}
         for name, value in now.items():
             self.readings.setdefault(name, []).append(value)
         print(f"step {len(self.readings['disk'])}: {now}", flush=True)
