@@ -4,6 +4,9 @@
 
 #include "libop/image/image.h"
 
+/* The kernel appends this to the path of a file that has been unlinked. */
+#define OP_DELETED " (deleted)"
+
 struct op_mapping_record {
 	uint64_t start;
 	uint64_t end;

@@ -139,7 +139,7 @@ struct op_host {
 	 */
 	char *(*root_directory)(const struct op_host *host, int32_t tid);
 
-	/* The path of a mapping without the " (deleted)" that the kernel may have added to it. */
+	/* The real path of a mapping whose path ends in OP_DELETED, as a real name may too. */
 	char *(*mapped_path)(const struct op_host *host, int32_t tid,
 			     const struct op_mapping_record *mapping);
 

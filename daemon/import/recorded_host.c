@@ -4,7 +4,6 @@
 #include "libutil/file.h"
 #include "libutil/units.h"
 
-#define DELETED " (deleted)"
 #define LARGEST_VDSO OP_MIB
 
 static const struct op_recorded_host *self(const struct op_host *host)
@@ -99,12 +98,9 @@ static char *root_directory(const struct op_host *host, int32_t tid)
 static char *mapped_path(const struct op_host *host, int32_t tid,
 			 const struct op_mapping_record *mapping)
 {
-	size_t length = strlen(mapping->path);
-
 	(void)host;
 	(void)tid;
-	return op_strndup(mapping->path,
-			  length - (op_has_suffix(mapping->path, DELETED) ? strlen(DELETED) : 0));
+	return op_strndup(mapping->path, strlen(mapping->path) - strlen(OP_DELETED));
 }
 
 static int open_mapped_file(const struct op_host *host, const struct op_seen_file *file,

@@ -1,10 +1,9 @@
 #include "daemon/host/live/mapped_path.h"
 
+#include "daemon/common/mapping.h"
 #include "libutil/errand.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
-
-#define DELETED " (deleted)"
 
 /* This is short because the caller may be the draining thread. */
 #define PATIENCE (20 * OP_MILLISECOND)
@@ -54,8 +53,8 @@ static bool exists(const char *root, int32_t tid, const char *path, uint64_t ino
 char *op_mapped_path(const char *root, int32_t tid, const char *reported, uint64_t inode)
 {
 	bool is_marked =
-		op_has_suffix(reported, DELETED) &&
+		op_has_suffix(reported, OP_DELETED) &&
 		(op_after_prefix(reported, "/memfd:") || !exists(root, tid, reported, inode));
 
-	return op_strndup(reported, strlen(reported) - (is_marked ? strlen(DELETED) : 0));
+	return op_strndup(reported, strlen(reported) - (is_marked ? strlen(OP_DELETED) : 0));
 }

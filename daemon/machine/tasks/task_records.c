@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "daemon/machine/tasks/scan.h"
+#include "libutil/text.h"
 
 /*
  * Two ids stand for many tasks: 0 for the idle tasks and those outside our pid namespace, and -1
@@ -138,10 +139,13 @@ static void apply_mapping(struct op_tasks *tasks, const struct op_task *task,
 			  const struct op_record *record)
 {
 	struct op_mapping_record mapping = record->mapping;
-	auto_free char *path = tasks->host->mapped_path(tasks->host, task->tid, &mapping);
+	auto_free char *real_path = NULL;
 	bool knew_program = task->process->application;
 
-	mapping.path = path;
+	if (op_has_suffix(mapping.path, OP_DELETED)) {
+		real_path = tasks->host->mapped_path(tasks->host, task->tid, &mapping);
+		mapping.path = real_path;
+	}
 	op_process_map(task->process, tasks->images, task->tid, &mapping, record->time, 0);
 	if (!knew_program)
 		op_tasks_want_arguments(tasks, task->process);
