@@ -27,7 +27,7 @@ struct op_aggregator {
 	struct op_totals totals; /* its ledger lacks the open window */
 	struct op_event_time taken_times[OP_MAX_EVENTS]; /* by all closed windows */
 
-	uint64_t warned_in_window;
+	unsigned warned_in_session;
 	char *mark; /* or NULL */
 
 	/* The latest samples, which are in the window's ledger but not yet in its entries. */
@@ -183,11 +183,18 @@ void op_aggregator_set_mark(struct op_aggregator *aggregator, const char *mark)
 	op_window_set_mark(&aggregator->keys.batch->window, mark);
 }
 
+static size_t entry_count(const struct op_aggregator *aggregator)
+{
+	size_t pending = aggregator->wall ? op_wall_accounts_pending(aggregator->wall) : 0;
+
+	return aggregator->keys.batch->window.entries.count + pending;
+}
+
 static bool is_large(const struct op_aggregator *aggregator)
 {
 	const struct op_window *window = &aggregator->keys.batch->window;
 
-	return window->entries.count + window->nodes.count + window->links.count >= LARGE_WINDOW;
+	return entry_count(aggregator) + window->nodes.count + window->links.count >= LARGE_WINDOW;
 }
 
 static bool has_clock_jumped(const struct op_aggregator *aggregator, uint64_t now)
@@ -269,12 +276,13 @@ static void end_census(struct op_aggregator *aggregator, const struct op_record 
 	op_aggregator_flush(aggregator, record->census_began_at);
 }
 
-/* This is said once in each window, since a new session starts without the old one's notices. */
 static void explain_unreadable_process(struct op_aggregator *aggregator)
 {
-	if (aggregator->warned_in_window == aggregator->keys.window_serial)
+	unsigned session = op_notices_session(aggregator->options.notices);
+
+	if (aggregator->warned_in_session == session)
 		return;
-	aggregator->warned_in_window = aggregator->keys.window_serial;
+	aggregator->warned_in_session = session;
 	op_notify(aggregator->options.notices, OP_WARNING,
 		  "some processes do not let us read their mappings, so their samples go "
 		  "under " OP_UNKNOWN_NAME
@@ -314,7 +322,7 @@ void op_aggregator_count(struct op_aggregator *aggregator, const struct op_place
 	const struct op_record *record = sample->record;
 	struct op_window *window = receive(aggregator, sample);
 
-	if (window->entries.count >= OP_LARGEST_WINDOW) {
+	if (entry_count(aggregator) >= OP_LARGEST_WINDOW) {
 		set_aside(window, OP_DROPPED);
 		return;
 	}

@@ -52,6 +52,7 @@ struct op_wall_accounts {
 	struct op_contexts *contexts;
 	struct op_live_image *unknown;
 	OP_TABLE(struct account) accounts;
+	size_t estimate_count; /* in all of them */
 };
 
 /* A thread whose time is being entered. */
@@ -81,11 +82,29 @@ static void drop_stacks(struct account *account)
 		op_held_stack_replace(&account->states[state].typical, NULL);
 }
 
+static void add_estimate(struct op_wall_accounts *wall, struct state_account *part,
+			 struct estimate estimate)
+{
+	op_vector_push(&part->estimates, estimate);
+	wall->estimate_count++;
+}
+
+static void clear_estimates(struct op_wall_accounts *wall, struct state_account *part)
+{
+	wall->estimate_count -= part->estimates.count;
+	op_vector_deinit(&part->estimates);
+}
+
+size_t op_wall_accounts_pending(const struct op_wall_accounts *wall)
+{
+	return wall->estimate_count;
+}
+
 static void close_account(struct op_wall_accounts *wall, struct account *account)
 {
 	drop_stacks(account);
 	for (size_t state = 0; state < OP_THREAD_STATES; state++)
-		op_vector_deinit(&account->states[state].estimates);
+		clear_estimates(wall, &account->states[state]);
 	op_table_remove(&wall->accounts, account);
 }
 
@@ -224,8 +243,7 @@ static void count_off_cpu(struct op_wall_accounts *wall, const struct owner *own
 			link_to_waker(wall, account, off_cpu, &key);
 		if (!off_cpu->estimate_ns[state])
 			continue;
-		op_vector_push(&part->estimates,
-			       ((struct estimate){ key, off_cpu->estimate_ns[state] }));
+		add_estimate(wall, part, (struct estimate){ key, off_cpu->estimate_ns[state] });
 		op_held_stack_replace(&part->typical, held);
 	}
 	op_held_stack_replace(&account->current, off_cpu->serial ? held : NULL);
@@ -255,7 +273,7 @@ void op_wall_accounts_count(struct op_wall_accounts *wall, const struct op_place
 	struct estimate estimate = { op_key_of_sample(wall->keys, sample, stack), taken->period };
 
 	estimate.key.context = owner.context;
-	op_vector_push(&owner.account->states[OP_THREAD_RUNNING].estimates, estimate);
+	add_estimate(wall, &owner.account->states[OP_THREAD_RUNNING], estimate);
 }
 
 /*
@@ -297,7 +315,7 @@ static void share_among_estimates(struct op_wall_accounts *wall, struct state_ac
 		enter(wall, part, &estimate->key, due - given);
 		given = due;
 	}
-	part->estimates.count = 0;
+	clear_estimates(wall, part);
 }
 
 static void settle_state(struct op_wall_accounts *wall, const struct owner *owner,

@@ -24,6 +24,9 @@ void op_wall_accounts_destroy(struct op_wall_accounts *wall);
 void op_wall_accounts_count(struct op_wall_accounts *wall, const struct op_placed_sample *sample,
 			    const struct op_stack *stack);
 
+/* How many estimates are held, each of which may become an entry when the window ends. */
+size_t op_wall_accounts_pending(const struct op_wall_accounts *wall);
+
 /* Takes an OP_RECORD_THREAD_TIMES. A thread's last one settles its account at once. */
 void op_wall_accounts_update(struct op_wall_accounts *wall, const struct op_record *record);
 

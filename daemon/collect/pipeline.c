@@ -303,14 +303,17 @@ void op_pipeline_list_processes(const struct op_pipeline *pipeline, struct op_pi
 	op_tasks_list_processes(&pipeline->machine.tasks, pids);
 }
 
-static void sweep_if_due(struct op_pipeline *pipeline, uint64_t now)
+static void sweep_unwind_tables(struct op_pipeline *pipeline, uint64_t now)
 {
-	if (now < pipeline->swept_at + SWEEP_INTERVAL)
-		return;
-	pipeline->swept_at = now;
 	op_unwind_tables_sweep(&pipeline->walker.tables, now);
 	if (pipeline->lookahead)
 		op_lookahead_sweep(pipeline->lookahead, now);
+}
+
+static void sweep(struct op_pipeline *pipeline, uint64_t now)
+{
+	pipeline->swept_at = now;
+	sweep_unwind_tables(pipeline, now);
 	if (pipeline->interpreters)
 		op_interpreters_sweep(pipeline->interpreters, now);
 	op_machine_sweep(&pipeline->machine, now);
@@ -349,7 +352,8 @@ void op_pipeline_step(struct op_pipeline *pipeline)
 	if (op_pipeline_has_backlog(pipeline))
 		reached = op_backlog_first(&pipeline->backlog)->time;
 	op_aggregator_advance(pipeline->aggregator, reached);
-	sweep_if_due(pipeline, reached);
+	if (reached >= pipeline->swept_at + SWEEP_INTERVAL)
+		sweep(pipeline, reached);
 }
 
 int op_pipeline_fd(const struct op_pipeline *pipeline)
@@ -400,6 +404,12 @@ void op_pipeline_take_census(struct op_pipeline *pipeline, bool is_last)
 
 void op_pipeline_stop(struct op_pipeline *pipeline)
 {
-	op_aggregator_flush(pipeline->aggregator, op_pipeline_drain(pipeline));
+	uint64_t now = op_pipeline_drain(pipeline);
+
+	op_aggregator_flush(pipeline->aggregator, now);
 	op_machine_stop(&pipeline->machine);
+
+	/* No step will sweep until the next start, so let go of all tables and open files now. */
+	sweep_unwind_tables(pipeline, UINT64_MAX);
+	sweep(pipeline, now);
 }

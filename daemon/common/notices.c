@@ -61,6 +61,7 @@ void op_notices_clear(struct op_notices *notices)
 	while (notices->list.count > notices->lasting)
 		free(notices->list.items[--notices->list.count].text);
 	notices->left_out = 0;
+	notices->clears++;
 	pthread_mutex_unlock(&notices->lock);
 }
 

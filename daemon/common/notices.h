@@ -3,6 +3,7 @@
 #define DAEMON_COMMON_NOTICES_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "libop/session/format/run.h"
 
@@ -14,6 +15,7 @@ struct op_notices {
 	size_t lasting;
 
 	size_t left_out;
+	atomic_uint clears;
 };
 
 #define OP_NOTICES_INIT                           \
@@ -33,6 +35,15 @@ void op_notify(struct op_notices *notices, enum op_notice_level level, const cha
 /* Those given so far will outlast op_notices_clear, which is for the start of a new session. */
 void op_notices_make_lasting(struct op_notices *notices);
 void op_notices_clear(struct op_notices *notices);
+
+/*
+ * A number that is never 0, and differs for each session. A caller that gives a notice only once
+ * remembers this, so that it gives it again in the next session.
+ */
+static inline unsigned op_notices_session(const struct op_notices *notices)
+{
+	return notices->clears + 1;
+}
 
 /* Makes copy the same as the list. Returns whether that changed it. */
 bool op_notices_catch_up(struct op_notices *notices, struct op_notice_list *copy);

@@ -7,6 +7,7 @@
 #include "daemon/import/recorded_host.h"
 #include "daemon/store/keep_kernel.h"
 #include "daemon/store/recorder.h"
+#include "daemon/store/rotation.h"
 #include "libop/session/read/diagnosis.h"
 #include "libop/session/write/image_sweep.h"
 #include "libutil/log.h"
@@ -27,15 +28,6 @@ static struct import {
 	struct op_recorder *recorder;
 	struct op_pipeline *pipeline;
 } the_import = { .notices = OP_NOTICES_INIT };
-
-static int rotate_sessions(const struct op_session_dir *dir, struct op_error *err)
-{
-	if (!op_session_exists(dir, OP_CURRENT_SESSION))
-		return 0;
-	if (op_session_remove(dir, OP_PREVIOUS_SESSION, err) < 0)
-		return -1;
-	return op_session_rename(dir, OP_CURRENT_SESSION, OP_PREVIOUS_SESSION, err);
-}
 
 /* perf enables its events at the exec only if it starts the command itself. */
 static enum op_target_kind target_of(const struct op_perf_description *description)
@@ -69,8 +61,9 @@ static int create_recorder(struct import *import, struct op_error *err)
 		.events = import->source.events,
 	};
 
-	import->recorder = op_recorder_create(&import->host.host, import->dir, OP_CURRENT_SESSION,
-					      &run, (struct op_bounds){ 0 }, &import->notices, err);
+	import->recorder =
+		op_recorder_create(&import->host.host, import->dir, OP_UNPUBLISHED_SESSION, &run,
+				   (struct op_bounds){ 0 }, &import->notices, err);
 	return import->recorder ? 0 : -1;
 }
 
@@ -156,8 +149,13 @@ static int convert(struct import *import, FILE *file, struct op_error *err)
 		       is_file ? op_timespec_ns(status.st_mtim) : 0);
 	op_recorded_host_init(&import->host, &import->origin, &import->source.beginning);
 	import->dir = op_session_dir_open(request->session_dir ?: OP_LOCAL_SESSION_DIR, NULL, err);
-	if (!import->dir || rotate_sessions(import->dir, err) < 0 ||
+	if (!import->dir || op_remove_temporary_sessions(import->dir, err) < 0 ||
 	    create_recorder(import, err) < 0 || create_pipeline(import, err) < 0)
+		return -1;
+
+	const struct op_rotation rotation = op_plan_rotation(import->dir);
+
+	if (op_rotate_sessions(&rotation, err) < 0)
 		return -1;
 	replay(import);
 	if (op_recorder_finish(import->recorder, 0, err) < 0)
@@ -183,10 +181,11 @@ int op_import_perf_data(const struct op_perf_import *request, struct op_error *e
 	import->request = request;
 
 	int result = convert(import, file, err);
+	struct op_error ignored;
 
 	op_pipeline_destroy(import->pipeline);
 	op_recorder_destroy(import->recorder);
-	if (import->dir)
+	if (import->dir && op_remove_temporary_sessions(import->dir, &ignored) == 0)
 		op_sweep_images(import->dir);
 	op_session_dir_close(import->dir);
 	op_recorded_host_deinit(&import->host);

@@ -7,9 +7,9 @@
 #include "daemon/host/live/proc.h"
 #include "daemon/operf/first_look.h"
 #include "daemon/operf/outcome.h"
-#include "daemon/operf/rotation.h"
 #include "daemon/operf/script_command.h"
 #include "daemon/operf/status_line.h"
+#include "daemon/store/rotation.h"
 #include "daemon/trigger/tracer.h"
 #include "daemon/trigger/watch.h"
 #include "libop/session/read/diagnosis.h"
@@ -208,6 +208,14 @@ static void start_or_pause(struct recording *recording)
 		  OP_WAS_PAUSED "; operf --resume or SIGUSR1 resumes it");
 }
 
+static void schedule_sampling(struct recording *recording, uint64_t from)
+{
+	uint64_t duration_ns = recording->request->duration_ns;
+
+	recording->sample_from = from;
+	recording->sample_until = duration_ns ? from + duration_ns : OP_NO_DEADLINE;
+}
+
 static int start(struct recording *recording, struct op_error *err)
 {
 	const struct op_recording_request *request = recording->request;
@@ -217,10 +225,7 @@ static int start(struct recording *recording, struct op_error *err)
 	recording->watch.is_paused = request->settings.starts_paused;
 	if (!request->delay_ns)
 		start_or_pause(recording);
-	recording->sample_from = op_record_clock() + request->delay_ns;
-	recording->sample_until = request->duration_ns ?
-					  recording->sample_from + request->duration_ns :
-					  OP_NO_DEADLINE;
+	schedule_sampling(recording, op_record_clock() + request->delay_ns);
 	if (op_rotate_sessions(&rotation, err) < 0)
 		return -1;
 	op_log("Profiler started");
@@ -268,7 +273,7 @@ static int handle_request(struct recording *recording, const struct op_control_r
 	/* A resume must not return before sampling has begun, so it cuts --delay short. */
 	recording->watch.is_paused = request->verb == OP_VERB_STOP;
 	if (!recording->watch.is_paused)
-		recording->sample_from = OP_MIN(recording->sample_from, op_record_clock());
+		schedule_sampling(recording, OP_MIN(recording->sample_from, op_record_clock()));
 	start_or_pause(recording);
 	return 0;
 }

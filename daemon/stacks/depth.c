@@ -34,12 +34,13 @@ static void learn_top(struct op_capture *capture, const struct op_captured *capt
 
 static void ask_for_more(struct op_depth_watch *watch, const struct op_placed_sample *sample)
 {
+	unsigned session = op_notices_session(watch->notices);
 	struct op_error why;
 
 	if (op_capture_try(watch->capture, sample->task->comm, sample->record->time, &why) == 0 ||
-	    watch->has_told)
+	    watch->told_in_session == session)
 		return;
-	watch->has_told = true;
+	watch->told_in_session = session;
 	op_notify(watch->notices, OP_NOTE,
 		  "some stacks are deeper than the kernel's copy of them, and no more can be read "
 		  "(%s); --stack-size=63K may help",

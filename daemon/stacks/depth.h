@@ -10,7 +10,7 @@
 struct op_depth_watch {
 	struct op_capture *capture;
 	struct op_notices *notices;
-	bool has_told;
+	unsigned told_in_session;
 };
 
 /* Call for each sample from a CPU, with its finished stack. */

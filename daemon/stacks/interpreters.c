@@ -19,6 +19,8 @@
 /* A program with any name may embed a runtime, so it is probed after this many samples. */
 enum { SAMPLES_BEFORE_PROBE = 16 };
 
+enum { MOST_FAILED_PROBES = 4 };
+
 /* A process that waits for the probe of a file it has mapped. This holds references to both. */
 struct candidate {
 	struct op_process *process;
@@ -188,7 +190,6 @@ static void adopt_runtime(struct op_interpreters *interpreters, struct op_proces
 	interpreter->image = mapping->image;
 	interpreter->code_address = mapping->start;
 	interpreter->has_frames = interpreters->options.reads_scripts && !*runtime->problem;
-	interpreter->is_explained = !interpreters->options.reads_scripts;
 	memcpy(interpreter->path, mapping->image->path, path_size);
 	interpreter->paused_until = UINT64_MAX;
 	interpreter->runtime.bias = bias;
@@ -268,6 +269,29 @@ void op_interpreters_note(struct op_interpreters *interpreters, const struct op_
 		search_process(interpreters, task);
 }
 
+/*
+ * Processes share an image, and its probe may have gone through one that has ended since. So each
+ * of the others searches again, and can then reach the file in its own way.
+ */
+static void search_again(const struct op_interpreters *interpreters,
+			 const struct candidate *candidate)
+{
+	struct op_process_script *script = &candidate->process->script;
+	const char *path = candidate->mapping.image->path;
+
+	if (has_ended(candidate->process))
+		return;
+	if (script->failed_probes < MOST_FAILED_PROBES) {
+		script->failed_probes++;
+		script->is_searched = false;
+		script->samples = 0;
+	} else if (interpreters->options.reads_scripts && op_language_by_file_name(path)) {
+		op_notify(interpreters->options.notices, OP_NOTE,
+			  "%s cannot be opened, so a process that runs it has native frames only",
+			  path);
+	}
+}
+
 void op_interpreters_update(struct op_interpreters *interpreters)
 {
 	struct loading *loading = &interpreters->loading;
@@ -275,11 +299,16 @@ void op_interpreters_update(struct op_interpreters *interpreters)
 
 	op_probe_queue_collect(&interpreters->probes);
 	op_each (candidate, &interpreters->candidates) {
-		if (candidate->mapping.image->draining.probe_state != OP_PROBE_DONE) {
+		enum op_probe_state state = candidate->mapping.image->draining.probe_state;
+
+		if (state == OP_PROBE_RUNNING) {
 			interpreters->candidates.items[kept++] = *candidate;
 			continue;
 		}
-		adopt_runtime(interpreters, candidate->process, &candidate->mapping);
+		if (state == OP_PROBE_DONE)
+			adopt_runtime(interpreters, candidate->process, &candidate->mapping);
+		else
+			search_again(interpreters, candidate);
 		release_candidate(candidate);
 	}
 	interpreters->candidates.count = kept;
@@ -330,18 +359,21 @@ static void explain_limits(const struct op_interpreters *interpreters,
 {
 	const char *title = interpreter->runtime.language->title;
 	const char *why = interpreter->runtime.language->vm ? NULL : why_no_capture(interpreters);
+	unsigned session = op_notices_session(interpreters->options.notices);
 
+	if (interpreter->explained_in_session == session || !(why || *interpreter->runtime.problem))
+		return;
+	interpreter->explained_in_session = session;
 	if (*interpreter->runtime.problem)
 		op_notify(interpreters->options.notices, OP_NOTE,
 			  "%s is %s, whose script frames cannot be read; it has native frames only",
 			  interpreter->path, interpreter->runtime.problem);
-	else if (why)
+	else
 		op_notify(interpreters->options.notices,
 			  interpreters->options.capture ? OP_WARNING : OP_NOTE,
 			  "the %s functions of a running thread are marked as unknown, since only "
 			  "BPF can read them at the moment of the sample: %s",
 			  title, why);
-	interpreter->is_explained = why || *interpreter->runtime.problem;
 }
 
 static void note_vm_sample(struct op_interpreters *interpreters, struct op_interpreter *interpreter,
@@ -370,7 +402,7 @@ bool op_interpreters_are_ready_for(struct op_interpreters *interpreters,
 	    ++script->samples == SAMPLES_BEFORE_PROBE)
 		search_main_program(interpreters, sample->task);
 	if (script->interpreter && !script->interpreter->is_captured &&
-	    !script->interpreter->is_explained)
+	    interpreters->options.reads_scripts)
 		explain_limits(interpreters, script->interpreter);
 	if (op_vm_interpreter(script))
 		note_vm_sample(interpreters, script->interpreter, sample->record->time);

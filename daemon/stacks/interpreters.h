@@ -18,7 +18,7 @@ struct op_interpreter {
 	uint64_t code_address; /* any one in that image */
 	bool has_frames; /* they are wanted, and can be read */
 	bool is_captured;
-	bool is_explained; /* a notice has said why it is not captured */
+	unsigned explained_in_session; /* in which a notice last said why it is not captured */
 
 	/* For a virtual machine. vm is created at the first sample after paused_until. */
 	struct op_vm *vm;

@@ -8,6 +8,7 @@ struct inspection {
 	const struct op_host *host;
 	struct op_live_image *image;
 	struct op_image_user user;
+	bool was_read;
 	struct op_runtime *runtime;
 };
 
@@ -37,6 +38,7 @@ static void inspect_file(void *job)
 	auto_close int fd = op_live_image_open(inspection->image, inspection->host,
 					       &inspection->user, &ignored);
 
+	inspection->was_read = fd >= 0;
 	if (fd >= 0)
 		inspection->runtime =
 			op_runtime_probe(fd, op_language_by_file_name(inspection->image->path));
@@ -62,6 +64,7 @@ static void run_probe(struct op_lookup *lookup)
 	op_live_image_hold(inspection->image);
 	if (op_errand_run(&errand, &ignored) < 0)
 		return;
+	probe->inspection.was_read = inspection->was_read;
 	probe->inspection.runtime = op_take(&inspection->runtime);
 	destroy_inspection(inspection);
 }
@@ -90,7 +93,8 @@ void op_probe_queue_collect(struct op_probe_queue *queue)
 		if (!probe->lookup.is_done)
 			break;
 		probe->inspection.image->draining.runtime = op_take(&probe->inspection.runtime);
-		probe->inspection.image->draining.probe_state = OP_PROBE_DONE;
+		probe->inspection.image->draining.probe_state =
+			probe->inspection.was_read ? OP_PROBE_DONE : OP_PROBE_UNDECIDED;
 		destroy_probe(probe);
 	}
 	op_vector_drop_first(&queue->pending, done);

@@ -9,6 +9,18 @@
 
 enum { MAX_RETRIES = 4096 };
 
+/* If the list is full, the next window with a sample in the image asks again. */
+static void retry_later(struct op_keeper *keeper, struct op_live_image *image,
+			const struct op_image_user *user)
+{
+	if (keeper->retries.count >= MAX_RETRIES)
+		image->keep_state = OP_KEEP_WANTED;
+	else
+		op_vector_push(
+			&keeper->retries,
+			((struct op_retry){ .image = op_live_image_hold(image), .user = *user }));
+}
+
 /* If that fails, any of the images may lack its files, so all of them are tried again. */
 static void commit(struct op_keeper *keeper)
 {
@@ -24,10 +36,9 @@ static void commit(struct op_keeper *keeper)
 	op_each (kept, &keeper->uncommitted) {
 		if (failure) {
 			op_replace_string(&kept->image->stored.problem, err.message);
-			op_vector_push(&keeper->retries, *kept);
-		} else {
-			op_live_image_release(kept->image);
+			retry_later(keeper, kept->image, &kept->user);
 		}
+		op_live_image_release(kept->image);
 	}
 	keeper->uncommitted.count = 0;
 	keeper->drafts.failure = 0;
@@ -131,16 +142,8 @@ void op_keeper_keep(struct op_keeper *keeper, struct op_live_image *image,
 		    const struct op_image_user *user)
 {
 	op_live_image_pin(image);
-	if (!keep_once(keeper, image, user))
-		return;
-
-	/* If the list is full, the next window with a sample in the image asks again. */
-	if (keeper->retries.count == MAX_RETRIES)
-		image->keep_state = OP_KEEP_WANTED;
-	else
-		op_vector_push(
-			&keeper->retries,
-			((struct op_retry){ .image = op_live_image_hold(image), .user = *user }));
+	if (keep_once(keeper, image, user))
+		retry_later(keeper, image, user);
 }
 
 void op_keeper_retry(struct op_keeper *keeper, bool is_urgent)

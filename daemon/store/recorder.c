@@ -354,9 +354,11 @@ static int carry_out(struct op_recorder *recorder, const struct op_recorder_requ
 		     struct op_error *err)
 {
 	if (request->action == OP_RECORDER_RESET) {
-		if (op_session_remove(recorder->dir, OP_CURRENT_SESSION, err) < 0)
+		if (op_session_remove(recorder->dir, OP_CURRENT_SESSION, err) < 0 ||
+		    start_afresh(recorder, err) < 0)
 			return -1;
-		return start_afresh(recorder, err);
+		op_upkeep_sweep_images(&recorder->upkeep, recorder->session);
+		return 0;
 	}
 	if (open_session(recorder, OP_CURRENT_SESSION, err) < 0)
 		return -1;

@@ -86,7 +86,7 @@ static void forget(struct op_upkeep *upkeep, uint64_t number)
 		op_table_remove(&upkeep->notes, note);
 }
 
-static void sweep_images(struct op_upkeep *upkeep, struct op_session_writer *session)
+void op_upkeep_sweep_images(struct op_upkeep *upkeep, struct op_session_writer *session)
 {
 	op_auto(op_string_pool_deinit) struct op_string_pool in_use = { 0 };
 
@@ -122,7 +122,7 @@ static bool drop_oldest(struct op_upkeep *upkeep, struct op_session_writer *sess
 	}
 	op_log("dropped the %s from %s to %s, for %s", op_show_samples(all.samples).text,
 	       op_show_date(all.start_ns).text, op_show_date(all.end_ns).text, option);
-	sweep_images(upkeep, session);
+	op_upkeep_sweep_images(upkeep, session);
 	return true;
 }
 
@@ -181,7 +181,7 @@ static void enforce_size(struct op_upkeep *upkeep, struct op_session_writer *ses
 			return;
 		if (!is_swept && (upkeep->image_space_added != op_image_store_space_added() ||
 				  !upkeep->sweeps || upkeep->image_space == max_size)) {
-			sweep_images(upkeep, session);
+			op_upkeep_sweep_images(upkeep, session);
 			continue;
 		}
 		if (space <= least || !manifest->segments.count ||
@@ -204,7 +204,7 @@ bool op_upkeep_make_room(struct op_upkeep *upkeep, struct op_session_writer *ses
 	if (!session || size > upkeep->bounds.max_size / 4)
 		return false;
 	if (image_space(upkeep) + size > upkeep->bounds.max_size / 2)
-		sweep_images(upkeep, session);
+		op_upkeep_sweep_images(upkeep, session);
 	if (image_space(upkeep) + size > upkeep->bounds.max_size / 2)
 		return false;
 	if (upkeep->now.wall_ns)

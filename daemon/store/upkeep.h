@@ -45,6 +45,9 @@ void op_upkeep_deinit(struct op_upkeep *upkeep);
 void op_upkeep_run(struct op_upkeep *upkeep, struct op_session_writer *session,
 		   struct op_upkeep_time now);
 
+/* Removes the files of the image store that no session and no running process needs. */
+void op_upkeep_sweep_images(struct op_upkeep *upkeep, struct op_session_writer *session);
+
 /* Makes room for a copy of a binary. Returns false if it would take too much of --max-size. */
 bool op_upkeep_make_room(struct op_upkeep *upkeep, struct op_session_writer *session,
 			 uint64_t size);

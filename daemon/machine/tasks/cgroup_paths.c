@@ -19,8 +19,11 @@ void op_cgroup_paths_add(struct op_cgroup_paths *paths, uint64_t id, const char 
 	op_replace_string(&op_table_get(&paths->known, &id)->path, path);
 }
 
-static void add_listed(void *paths, uint64_t id, const char *path)
+static void add_listed(void *context, uint64_t id, const char *path)
 {
+	struct op_cgroup_paths *paths = context;
+
+	paths->listed_count++;
 	op_cgroup_paths_add(paths, id, path);
 }
 
@@ -33,9 +36,9 @@ static void look_for(struct op_cgroup_paths *paths, uint64_t id, int32_t tid)
 	if (path) {
 		op_cgroup_paths_add(paths, id, path);
 	} else if (!paths->listed_at || now - paths->listed_at > OP_SECOND) {
+		paths->listed_count = 0;
 		host->list_cgroups(host, add_listed, paths);
 		paths->listed_at = now;
-		paths->count_after_listing = paths->known.count;
 	}
 }
 
@@ -54,6 +57,6 @@ const char *op_cgroup_paths_get(struct op_cgroup_paths *paths, uint64_t id, int3
 void op_cgroup_paths_prune(struct op_cgroup_paths *paths)
 {
 	/* Those still in use are looked up again when they are next sampled. */
-	if (paths->known.count > 2 * paths->count_after_listing + SPARE_CGROUPS)
+	if (paths->known.count > 2 * paths->listed_count + SPARE_CGROUPS)
 		op_cgroup_paths_deinit(paths);
 }

@@ -14,7 +14,7 @@ struct op_cgroup_path {
 struct op_cgroup_paths {
 	const struct op_host *host;
 	OP_TABLE(struct op_cgroup_path) known;
-	size_t count_after_listing;
+	size_t listed_count; /* how many the host had at the last listing */
 	uint64_t listed_at;
 };
 

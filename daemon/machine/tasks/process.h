@@ -11,6 +11,7 @@ struct op_process_script {
 	struct op_interpreter *interpreter; /* or NULL; the process owns it */
 	unsigned awaited_probes;
 	uint16_t samples; /* only its first few are counted */
+	uint8_t failed_probes;
 	bool is_searched; /* the mappings that it began with have been looked at */
 };
 

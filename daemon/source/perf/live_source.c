@@ -116,13 +116,14 @@ static void list_bpf_programs(const struct reading *reading)
 static void tell_of_blind_spot(struct op_live_source *live)
 {
 	const struct op_plan *plan = live->sampler.plan;
+	unsigned session = op_notices_session(live->notices);
 	bool reads_deep_stacks =
 		live->source.capture && op_capture_is_reading(live->source.capture);
 
-	if (live->has_told_of_blind_spot || !op_plan_samples_kernel(plan) ||
+	if (live->blind_spot_told_in_session == session || !op_plan_samples_kernel(plan) ||
 	    !(reads_deep_stacks || plan->has_bpf_probes))
 		return;
-	live->has_told_of_blind_spot = true;
+	live->blind_spot_told_in_session = session;
 	op_notify(live->notices, OP_NOTE,
 		  "%s are read with BPF. Meanwhile the kernel takes no samples in BPF programs on "
 		  "kprobes and tracepoints, or in calls on BPF maps; --stack-size=32K "

@@ -40,7 +40,7 @@ struct op_live_source {
 	int uevent_fd;
 	bool modules_changed;
 	bool knows_bpf_programs;
-	bool has_told_of_blind_spot;
+	unsigned blind_spot_told_in_session;
 	uint64_t hotplug_checked_at;
 	uint64_t tasks_held_off_until;
 	uint64_t read_at;

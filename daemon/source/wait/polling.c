@@ -203,7 +203,7 @@ static void poll_thread(struct polling_source *polling, struct thread *thread)
 {
 	struct op_schedstat counts;
 
-	/* Its exit record will end its account. */
+	/* If it is gone, its exit or exec record will end its account. */
 	if (thread->awaits_exec || !op_read_schedstat(thread->pid, (int32_t)thread->key, &counts))
 		return;
 
@@ -316,6 +316,19 @@ static void forget_exits(struct polling_source *polling, const struct op_record 
 	polling->exits.count = kept;
 }
 
+/* A thread that calls exec takes over the first thread's tid, and no exit comes for its own. */
+static void end_other_threads(struct polling_source *polling, const struct op_record *exec)
+{
+	for (size_t i = polling->threads.count; i-- > 0;) {
+		struct thread *thread = &polling->threads.items[i];
+
+		if (thread->pid != exec->pid)
+			continue;
+		end_account(polling, thread, exec->time);
+		op_table_remove(&polling->threads, thread);
+	}
+}
+
 static void follow_thread(struct polling_source *polling, const struct op_record *record)
 {
 	struct thread *thread = find_thread(polling, record->tid);
@@ -330,6 +343,7 @@ static void follow_thread(struct polling_source *polling, const struct op_record
 		op_table_remove(&polling->threads, thread);
 	} else if (record->kind == OP_RECORD_EXEC && !thread &&
 		   is_in_target(polling, record->pid)) {
+		end_other_threads(polling, record);
 		add_thread(polling, record->pid, record->tid, op_record_clock(), false);
 	} else if (record->kind == OP_RECORD_EXEC && thread && thread->awaits_exec) {
 		thread->awaits_exec = false;

@@ -1,4 +1,4 @@
-#include "daemon/operf/rotation.h"
+#include "daemon/store/rotation.h"
 
 #include "libutil/memory.h"
 

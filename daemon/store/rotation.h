@@ -1,9 +1,9 @@
 /*
- * operf records into a session with a temporary name, and renames it to "current" only when
- * sampling starts. So a run that fails to start leaves the earlier sessions as they were.
+ * operf and the import write into a session with a temporary name, and rename it to "current" only
+ * once they are under way. So a run that fails to start leaves the earlier sessions as they were.
  */
-#ifndef DAEMON_OPERF_ROTATION_H
-#define DAEMON_OPERF_ROTATION_H
+#ifndef DAEMON_STORE_ROTATION_H
+#define DAEMON_STORE_ROTATION_H
 
 #include "libop/session/write/directory.h"
 
