@@ -126,11 +126,15 @@ void op_script_functions_define(struct op_script_functions *functions, const voi
 
 	if (known)
 		known->defined_at = now;
-	if (known || functions->by_id.count >= MOST_IDS || functions->size >= LARGEST_SIZE)
+	if (known || functions->by_id.count >= MOST_IDS)
 		return;
 
 	struct op_digest digest =
 		op_digest_bytes((const char *)definition + content_at, size - content_at);
+
+	if (functions->size >= LARGEST_SIZE && !op_table_find(&functions->by_content, &digest))
+		return;
+
 	struct op_function_by_content *shared = op_table_get(&functions->by_content, &digest);
 
 	if (!shared->function) {

@@ -267,6 +267,7 @@ void op_unwind_tables_sweep(struct op_unwind_tables *tables, uint64_t now)
 
 		/* One that could not be loaded is dropped too, so that it is tried again. */
 		if (!(slot->table || slot->jit) || slot->image->references == 1 ||
+		    (slot->jit && op_jit_cfi_is_full(slot->jit)) ||
 		    !is_allowed_to_stay(slot, size, now)) {
 			destroy_slot(tables, slot);
 			continue;

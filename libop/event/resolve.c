@@ -124,7 +124,7 @@ static int resolve_dotted(const struct resolver *resolver, struct op_error *err)
 	const struct resolver undotted = { resolver->catalogue, &request, resolver->event };
 
 	if (!head[strlen(name)] || !op_catalogue_find(resolver->catalogue, name))
-		return op_catalogue_refuse_name(resolver->catalogue, name, err);
+		return op_catalogue_refuse_name(resolver->catalogue, head, err);
 	op_words_add(&words, head + strlen(name) + 1);
 	op_each (word, &request.words)
 		op_words_add(&words, *word);

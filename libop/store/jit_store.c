@@ -14,6 +14,8 @@ int op_jit_store_append(int images_fd, const struct op_image_id *id,
 	auto_buffer struct op_buffer bytes = { 0 };
 	off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
 
+	if (size < 0)
+		return op_fail_os(err, errno, "cannot write images/%s", name);
 	if (size == 0)
 		op_put_file_header(&bytes, OP_FILE_JIT);
 	op_buffer_put_varint(&payload, piece->format);
@@ -21,12 +23,13 @@ int op_jit_store_append(int images_fd, const struct op_image_id *id,
 	op_buffer_put_varint(&payload, piece->after);
 	op_buffer_put_bytes(&payload, piece->bytes, piece->size);
 	op_put_block(&bytes, OP_BLOCK_JIT_PIECE, &payload);
-	op_image_store_count_space(op_space_for((uint64_t)size + bytes.count) -
-				   op_space_for((uint64_t)size));
-	if (size >= 0 && op_write_all(fd, bytes.items, bytes.count) == 0 && fdatasync(fd) == 0)
+	if (op_write_all(fd, bytes.items, bytes.count) == 0 && fdatasync(fd) == 0) {
+		op_image_store_count_space(op_space_for((uint64_t)size + bytes.count) -
+					   op_space_for((uint64_t)size));
 		return 0;
+	}
 	op_error_set(err, errno, "cannot write images/%s", name);
-	if (size >= 0 && ftruncate(fd, size) < 0)
+	if (ftruncate(fd, size) < 0)
 		op_error_append(err, ", and it is left damaged");
 	return -1;
 }

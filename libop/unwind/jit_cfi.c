@@ -32,7 +32,8 @@ struct op_jit_cfi {
 	struct op_buffer next_cfi; /* it comes before the record of its code */
 	OP_TABLE(struct shared_cfi) shared;
 	OP_VECTOR(struct code) code; /* only that which has CFI, by address */
-	size_t size;
+	size_t shared_size;
+	size_t tables_size;
 };
 
 struct op_jit_cfi *op_jit_cfi_create(void)
@@ -64,9 +65,19 @@ bool op_jit_cfi_seems_unused(const struct op_jit_cfi *cfi)
 	return (cfi->has_loads || !cfi->arch) && !cfi->shared.count;
 }
 
+static size_t size_without_tables(const struct op_jit_cfi *cfi)
+{
+	return cfi->shared_size + cfi->code.count * sizeof(*cfi->code.items);
+}
+
 size_t op_jit_cfi_size(const struct op_jit_cfi *cfi)
 {
-	return cfi->size + cfi->code.count * sizeof(*cfi->code.items);
+	return size_without_tables(cfi) + cfi->tables_size;
+}
+
+bool op_jit_cfi_is_full(const struct op_jit_cfi *cfi)
+{
+	return cfi->tables_size >= LARGEST_SIZE;
 }
 
 /* Removes all code in the range, and then inserts code unless it is NULL. */
@@ -98,7 +109,7 @@ static uint32_t share_next_cfi(struct op_jit_cfi *cfi, uint64_t code_size)
 	if (!shared->eh_frame.count) {
 		op_buffer_append(&shared->eh_frame, cfi->next_cfi.items, cfi->next_cfi.count);
 		shared->code_size = code_size;
-		cfi->size += sizeof(*shared) + cfi->next_cfi.count;
+		cfi->shared_size += sizeof(*shared) + cfi->next_cfi.count;
 	}
 	return (uint32_t)(shared - cfi->shared.items);
 }
@@ -111,7 +122,7 @@ static void take_load(struct op_jit_cfi *cfi, struct op_cursor *body, uint64_t t
 
 	struct code code = { load.address, load.address + load.size,
 			     .loaded_at = cfi->has_times ? time : 0 };
-	bool has_cfi = cfi->next_cfi.count && op_jit_cfi_size(cfi) < LARGEST_SIZE;
+	bool has_cfi = cfi->next_cfi.count && size_without_tables(cfi) < LARGEST_SIZE;
 
 	if (has_cfi)
 		code.cfi = share_next_cfi(cfi, load.size);
@@ -207,10 +218,10 @@ struct op_unwind_table *op_jit_cfi_find(struct op_jit_cfi *cfi, uint64_t address
 
 	struct shared_cfi *shared = &cfi->shared.items[code->cfi];
 
-	if (!shared->table && cfi->size < 2 * LARGEST_SIZE) {
+	if (!shared->table && !op_jit_cfi_is_full(cfi)) {
 		shared->table = op_unwind_table_of_jit_code(
 			cfi->arch, op_buffer_cursor(&shared->eh_frame), shared->code_size);
-		cfi->size += TABLE_SIZE + shared->eh_frame.count;
+		cfi->tables_size += TABLE_SIZE + shared->eh_frame.count;
 	}
 	*start = code->start;
 	return shared->table;

@@ -15,8 +15,12 @@ uint64_t op_jit_cfi_offset(const struct op_jit_cfi *cfi);
 /* Consumes the complete records in bytes. Returns false if there were none. */
 bool op_jit_cfi_add(struct op_jit_cfi *cfi, struct op_cursor bytes);
 
-/* Whether the file has described code, but no CFI. Most runtimes write none. */
+/* Whether the file has no usable header, or describes code without CFI. Most runtimes write none.
+ */
 bool op_jit_cfi_seems_unused(const struct op_jit_cfi *cfi);
+
+/* Whether it can make no more tables. A new one that reads the file again starts without any. */
+bool op_jit_cfi_is_full(const struct op_jit_cfi *cfi);
 
 /* Roughly, in bytes. */
 size_t op_jit_cfi_size(const struct op_jit_cfi *cfi);

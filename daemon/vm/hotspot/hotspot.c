@@ -372,7 +372,9 @@ static enum op_vm_outcome step(struct walk *walk, const struct place *place,
 		run->caller = place->at;
 		return place->may_be_native ? OP_VM_HAS_CALLER : OP_VM_FAILED;
 	}
-	if (--walk->steps_left < 0 || run->frames.count == OP_MOST_VM_FRAMES)
+	if (run->frames.count == OP_MOST_VM_FRAMES)
+		return OP_VM_BEYOND_COPY;
+	if (--walk->steps_left < 0)
 		return OP_VM_FAILED;
 
 	bool holds = op_code_range_includes(walk->jvm->interpreter, place->at.pc) ?

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "libop/image/elf/compressed.h"
 #include "libutil/file.h"
 #include "libutil/units.h"
 
@@ -144,6 +145,7 @@ bool op_debug_frame_load(struct op_eh_frame *table, Elf *elf)
 {
 	GElf_Shdr header;
 	GElf_Chdr packing;
+	struct op_error ignored;
 	Elf_Scn *section = op_elf_section_named(elf, ".debug_frame", &header);
 
 	table->section = OP_DEBUG_FRAME;
@@ -151,14 +153,10 @@ bool op_debug_frame_load(struct op_eh_frame *table, Elf *elf)
 	if (!section || header.sh_size > MAX_TABLE_SIZE)
 		return false;
 	if ((header.sh_flags & SHF_COMPRESSED) &&
-	    (!gelf_getchdr(section, &packing) || packing.ch_size > MAX_TABLE_SIZE ||
-	     elf_compress(section, 0, 0) < 0))
+	    (!gelf_getchdr(section, &packing) || packing.ch_size > MAX_TABLE_SIZE))
 		return false;
-
-	const Elf_Data *data = op_elf_section_data(section);
-
-	if (data && data->d_buf)
-		op_buffer_append(&table->bytes, data->d_buf, data->d_size);
+	if (op_elf_append_section(elf, section, &table->bytes, &ignored) < 0)
+		op_buffer_deinit(&table->bytes);
 	return table->bytes.count;
 }
 

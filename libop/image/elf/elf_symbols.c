@@ -217,10 +217,15 @@ static int read_named_functions(Elf *elf, int fd, int code_fd, const struct op_s
 	reader.go = op_go_table_load(elf, fd);
 	if (reader.go)
 		op_go_add_symbols(reader.go, symtab, &reader.symbols);
-	if (read_mini_debug_info(&reader, err) < 0)
+
+	/* Damaged MiniDebugInfo is done without, but a shortage may pass. */
+	bool lacks_mini = read_mini_debug_info(&reader, err) < 0;
+
+	if (lacks_mini)
 		symtab->source = OP_SYMBOLS_EXPORTED;
 
-	bool is_read = read_table(&reader, SHT_SYMTAB, err) == 0 &&
+	bool is_read = !(lacks_mini && err->kind == OP_ERROR_NO_RESOURCES) &&
+		       read_table(&reader, SHT_SYMTAB, err) == 0 &&
 		       read_table(&reader, SHT_DYNSYM, err) == 0;
 
 	if (is_read) {

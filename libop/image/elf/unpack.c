@@ -19,6 +19,7 @@ enum { CHUNK_SIZE = 64 * 1024 };
 
 struct output {
 	int fd;
+	int failure; /* the errno of a write, or 0 */
 	uint64_t size;
 	uint8_t chunk[CHUNK_SIZE];
 };
@@ -26,7 +27,11 @@ struct output {
 static bool flush(struct output *output, size_t size)
 {
 	output->size += size;
-	return output->size <= MAX_UNPACKED && op_write_all(output->fd, output->chunk, size) == 0;
+	if (output->size > MAX_UNPACKED)
+		return false;
+	if (op_write_all(output->fd, output->chunk, size) < 0)
+		output->failure = errno;
+	return !output->failure;
 }
 
 static bool unpack_gzip(const void *bytes, size_t size, struct output *output)
@@ -115,11 +120,15 @@ int op_unpack(const void *bytes, size_t size, struct op_error *err)
 		auto_free struct output *output = op_new(struct output);
 		auto_close int fd = memfd_create("unpacked", MFD_CLOEXEC);
 
+		if (fd < 0)
+			return op_fail_os(err, errno, "cannot unpack it");
 		output->fd = fd;
-		if (fd < 0 || !formats[i].unpack(bytes, size, output))
-			return op_fail_damaged(err, "its %s data is damaged, or over 1 GB",
-					       formats[i].name);
-		return op_take_fd(&fd);
+		if (formats[i].unpack(bytes, size, output))
+			return op_take_fd(&fd);
+		if (output->failure)
+			return op_fail_os(err, output->failure, "cannot unpack it");
+		return op_fail_damaged(err, "its %s data is damaged, or over 1 GB",
+				       formats[i].name);
 	}
 	return op_fail_as(err, OP_ERROR_UNSUPPORTED, "it is packed in an unknown way");
 }

@@ -60,7 +60,8 @@ char *op_explain_no_samples(const struct op_event_list *events, uint64_t elapsed
 		measures_time |= op_event_is_clock(event) || op_event_is_cycles(event);
 
 	if (ledger->counts[OP_FILTERED])
-		return op_format("all %s were outside the images chosen with --image",
+		return op_format("all %s were outside the images chosen with --image, or in kernel "
+				 "or user code that the event leaves out",
 				 op_show_count(ledger->counts[OP_FILTERED]).text);
 	if (!measures_time && events->count && events->items[0].period == 1)
 		return op_format("%s did not occur", events->items[0].name);

@@ -27,7 +27,8 @@ static void read_history(int images_fd, struct op_jit_history *history)
 		return;
 	}
 	history->is_known = fstat(fd, &status) == 0 && (uint64_t)status.st_size <= LARGEST_READ &&
-			    op_jit_store_load(images_fd, &history->key, &code, &ignored) == 0;
+			    op_jit_store_load(images_fd, &history->key, &code, &ignored) == 0 &&
+			    !code.is_cut;
 	op_each (load, &code.loads)
 		op_vector_add(&history->changes)->time = load->time;
 	op_vector_sort(&history->changes, compare_changes);

@@ -15,7 +15,7 @@ struct op_jit_change {
 struct op_jit_history {
 	struct op_image_id key;
 	bool is_read;
-	bool is_known; /* false if its JIT file is too large or cannot be read */
+	bool is_known; /* false if its JIT file is too large, is cut, or cannot be read */
 	OP_VECTOR(struct op_jit_change) changes; /* sorted by time */
 };
 

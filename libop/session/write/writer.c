@@ -7,28 +7,31 @@
 #include "libutil/file.h"
 #include "libutil/units.h"
 
-/* Segments share a stack table for at most this long, so that stacks no longer in use go. */
+/* Segments share a stack table for at most this long, so that stacks which no longer occur are
+ * eventually deleted. */
 #define STACK_TABLE_SPAN OP_HOUR
 
 /* The most bytes that a window without samples adds to an index. */
 enum { LOSS_WINDOW_SIZE = 160 };
 
 /* A killed writer leaves its last segment open, with the totals only in its index. */
-static void close_abandoned_segment(struct op_session_writer *writer)
+static int close_abandoned_segment(struct op_session_writer *writer, struct op_error *err)
 {
 	struct op_manifest *manifest = &writer->manifest;
-	struct op_error ignored;
 
 	op_each (info, &manifest->segments) {
 		if (info->next_sequence)
 			continue;
 
 		auto_segment struct op_segment *segment = op_segment_open(
-			writer->fd, info->number, op_manifest_run(manifest, info->run), &ignored);
+			writer->fd, info->number, op_manifest_run(manifest, info->run), err);
 
+		if (!segment && !op_error_is_data_loss(err))
+			return -1;
 		op_segment_info_complete(info, segment);
 		manifest->next_sequence = OP_MAX(manifest->next_sequence, info->next_sequence);
 	}
+	return 0;
 }
 
 static int begin_run(struct op_session_writer *writer, const struct op_run *run,
@@ -39,10 +42,9 @@ static int begin_run(struct op_session_writer *writer, const struct op_run *run,
 	if (op_manifest_load(writer->fd, manifest, err) < 0 &&
 	    (err->kind != OP_ERROR_NOT_FOUND || op_manifest_init(manifest, err) < 0))
 		return -1;
-	if (op_manifest_ensure_uuid(manifest, err) < 0)
-		return -1;
-	close_abandoned_segment(writer);
-	if (op_manifest_adopt_unlisted(writer->fd, manifest, err) < 0)
+	if (op_manifest_ensure_uuid(manifest, err) < 0 ||
+	    close_abandoned_segment(writer, err) < 0 ||
+	    op_manifest_adopt_unlisted(writer->fd, manifest, err) < 0)
 		return -1;
 	op_reserve_remove(writer->fd);
 
