@@ -44,6 +44,12 @@ static inline const uint8_t *op_cursor_take(struct op_cursor *cursor, uint64_t s
 	return bytes;
 }
 
+/* Consumes size bytes and returns a cursor over them, which is empty if too few are left. */
+static inline struct op_cursor op_cursor_take_part(struct op_cursor *cursor, uint64_t size)
+{
+	return op_cursor_over(op_cursor_take(cursor, size), (size_t)size);
+}
+
 static inline void op_cursor_copy(struct op_cursor *cursor, void *out, size_t size)
 {
 	const uint8_t *bytes = op_cursor_take(cursor, size);

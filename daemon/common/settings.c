@@ -248,3 +248,11 @@ int op_settings_share(const struct op_settings *settings, struct op_ownership *o
 	ownership->group_reads = true;
 	return find_group(settings->group, &ownership->group, err);
 }
+
+bool op_is_disabled(const char *feature)
+{
+	auto_words struct op_words unwanted = { 0 };
+
+	op_words_add_list(&unwanted, getenv("OPSCOPE_DISABLE") ?: "");
+	return op_words_contain(&unwanted, feature);
+}

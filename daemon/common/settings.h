@@ -70,4 +70,7 @@ void op_settings_deinit(struct op_settings *settings);
 int op_settings_share(const struct op_settings *settings, struct op_ownership *ownership,
 		      struct op_error *err);
 
+/* Whether the variable OPSCOPE_DISABLE lists this name. */
+bool op_is_disabled(const char *feature);
+
 #endif

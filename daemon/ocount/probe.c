@@ -22,11 +22,6 @@ static bool is_denial(int code)
 	return code == EACCES || code == EPERM;
 }
 
-static bool means_no_counter(int code)
-{
-	return code == ENOENT || code == ENODEV || code == ENXIO || code == EOPNOTSUPP;
-}
-
 static int site_to_try(const struct op_count_target *target, const struct op_encoding *encoding)
 {
 	if (!op_count_target_is_cpus(target))
@@ -183,7 +178,7 @@ static int probe_event(struct prober *prober, struct op_event *event, struct op_
 
 	int code = op_try_kinds_of_core(event, try_levels, prober->target);
 
-	if (means_no_counter(code) && op_event_is_cycles(event)) {
+	if (op_means_no_counter(code) && op_event_is_cycles(event)) {
 		op_event_replace_with_clock(event, 0);
 		code = try_levels(prober->target, event);
 	}

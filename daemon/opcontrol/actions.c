@@ -113,7 +113,7 @@ static int check_machine(const struct controller *controller, struct op_error *e
 
 	if (op_setup_to_settings(&controller->rc, &settings, err) < 0 ||
 	    op_plan_init(&plan, &settings, system, &notices, err) < 0 ||
-	    op_sampler_init(&sampler, &plan, false, &notices, err) < 0)
+	    op_sampler_init(&sampler, &plan, OP_SAMPLE_WHEN_ENABLED, &notices, err) < 0)
 		return -1;
 	if (op_kallsyms_text_start("", &text_start, err) < 0)
 		op_log("kernel samples will have no names: %s", err->message);

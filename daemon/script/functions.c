@@ -91,7 +91,7 @@ static struct op_script_function *create_function(const struct op_script_definit
 	for (size_t i = 0; i < OP_SCRIPT_PIECES; i++) {
 		size_t size = OP_MIN(header->pieces[i].size, bytes.left);
 
-		pieces[i] = op_cursor_over(op_cursor_take(&bytes, size), size);
+		pieces[i] = op_cursor_take_part(&bytes, size);
 	}
 	append_text(&name, &header->pieces[OP_PIECE_CLASS], pieces[OP_PIECE_CLASS]);
 	if (name.count)

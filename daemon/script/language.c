@@ -19,6 +19,16 @@ struct op_elf_span op_runtime_symbol(const struct op_runtime_file *file, const c
 	return (struct op_elf_span){ 0 };
 }
 
+uint32_t op_runtime_read_int(const struct op_runtime_file *file, uint64_t address)
+{
+	const struct op_elf_span span = { address, sizeof(uint32_t) };
+	auto_buffer struct op_buffer bytes = { 0 };
+
+	if (!address || !op_elf_memory_read(&file->memory, span, &bytes))
+		return 0;
+	return (uint32_t)op_elf_memory_number(&file->memory, bytes.items, sizeof(uint32_t));
+}
+
 static void set_loop_part(struct op_runtime *runtime, size_t part, struct op_elf_span code)
 {
 	for (size_t i = 0; i < runtime->segment_count; i++) {

@@ -14,6 +14,9 @@ struct op_runtime_file {
 /* A symbol that the file defines. Its address is 0 if there is none. */
 struct op_elf_span op_runtime_symbol(const struct op_runtime_file *file, const char *name);
 
+/* The 32-bit variable at this address of the file, or 0 if there is none. */
+uint32_t op_runtime_read_int(const struct op_runtime_file *file, uint64_t address);
+
 /* Records the extent of the interpreter's main loop, if the file has a symbol for it. */
 void op_runtime_find_loop(struct op_runtime *runtime, const struct op_runtime_file *file,
 			  const char *name);

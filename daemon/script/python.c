@@ -24,14 +24,10 @@ static uint32_t read_version(const struct op_runtime_file *file)
 {
 	enum { FINAL_3_10 = 0x030a00f0 };
 	struct op_elf_span variable = op_runtime_symbol(file, "Py_Version");
-	auto_buffer struct op_buffer bytes = { 0 };
 
 	if (!variable.address)
 		return op_runtime_symbol(file, "PyIter_Send").address ? FINAL_3_10 : 0;
-	variable.size = sizeof(uint32_t);
-	if (!op_elf_memory_read(&file->memory, variable, &bytes))
-		return 0;
-	return (uint32_t)op_elf_memory_number(&file->memory, bytes.items, sizeof(uint32_t));
+	return op_runtime_read_int(file, variable.address);
 }
 
 static void take_published_offsets(const struct op_runtime_file *file, struct op_runtime *runtime)

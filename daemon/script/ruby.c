@@ -7,17 +7,14 @@ static const struct op_ruby_layout layouts[] = {
 
 static bool probe(const struct op_runtime_file *file, struct op_runtime *runtime)
 {
-	struct op_elf_span variable = op_runtime_symbol(file, "ruby_api_version");
-	auto_buffer struct op_buffer bytes = { 0 };
+	uint64_t version = op_runtime_symbol(file, "ruby_api_version").address;
+	uint32_t major = op_runtime_read_int(file, version);
 
 	/* A program that embeds Ruby may have a copy of the variable, but not of a function. */
-	variable.size = 2 * sizeof(uint32_t);
-	if (!variable.address || !op_runtime_symbol(file, "ruby_init").address ||
-	    !op_elf_memory_read(&file->memory, variable, &bytes))
+	if (!major || !op_runtime_symbol(file, "ruby_init").address)
 		return false;
 
-	uint32_t major = (uint32_t)op_elf_memory_number(&file->memory, bytes.items, 4);
-	uint32_t minor = (uint32_t)op_elf_memory_number(&file->memory, bytes.items + 4, 4);
+	uint32_t minor = op_runtime_read_int(file, version + sizeof(major));
 
 	op_runtime_find_loop(runtime, file, "rb_vm_exec");
 	for (size_t i = 0; i < OP_COUNT_OF(layouts); i++) {

@@ -7,15 +7,6 @@
 #include "libop/image/elf/eh_frame.h"
 #include "libutil/file.h"
 
-static const struct op_code_segment *find_segment(const struct op_code_file *file, uint64_t address)
-{
-	op_each (segment, &file->table.segments) {
-		if (address - segment->address < segment->size)
-			return segment;
-	}
-	return NULL;
-}
-
 /* Returns the start of the function that contains address, from symbols or .eh_frame; or 0. */
 static uint64_t find_entry(const struct op_code_file *file, int fd, uint64_t address)
 {
@@ -68,7 +59,7 @@ int op_check_address(pid_t pid, const struct op_loaded_file *program, const char
 		return -1;
 
 	uint64_t address = given & ~(uint64_t)op_arch.mode_bit;
-	const struct op_code_segment *segment = find_segment(file, address);
+	const struct op_code_segment *segment = op_symtab_segment(&file->table, address);
 	uint64_t entry = segment ? find_entry(file, fd, address) : 0;
 
 	if (!segment) {

@@ -8,7 +8,7 @@
 #include "libutil/nearest.h"
 #include "libutil/units.h"
 
-enum { ASSUMED_COUNTERS = 4, USUAL_MINIMUM = 500 };
+enum { ASSUMED_COUNTERS = 4 };
 
 static enum op_built_in_format format_for(const char *directory)
 {
@@ -232,7 +232,7 @@ static void add_sysfs_events(struct op_catalogue *catalogue, const struct op_pmu
 			.origin = OP_FROM_SYSFS,
 			.type = pmu->type,
 			.code = config[0],
-			.minimum = is_core ? USUAL_MINIMUM : 1,
+			.minimum = is_core ? OP_USUAL_MINIMUM : 1,
 		};
 	}
 }

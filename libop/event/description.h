@@ -4,6 +4,9 @@
 
 #include "libutil/string_pool.h"
 
+/* The least count for a hardware event whose source gives none. */
+enum { OP_USUAL_MINIMUM = 500 };
+
 /* The modifiers of an x86 counter: edge detect, invert, AnyThread, PEBS and counter mask. */
 struct op_mask_flags {
 	bool edge;

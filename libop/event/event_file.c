@@ -223,19 +223,13 @@ static int read_once(struct loader *loader, const char *root, const char *cpu_ty
 	return 0;
 }
 
-static bool exists(const char *root, const char *cpu_type, const char *file)
-{
-	auto_free char *path = op_format("%s/%s/%s", root, cpu_type, file);
-
-	return access(path, F_OK) == 0;
-}
-
 /* The user's event files may include ours, but ours include only each other. */
 static const char *root_for(const struct reading *reading, const char *cpu_type, const char *file)
 {
 	const char *ours = reading->loader->tree->ours;
 
-	return !exists(reading->root, cpu_type, file) && exists(ours, cpu_type, EVENTS_FILE) ?
+	return !op_has_event_file(reading->root, cpu_type, file) &&
+			       op_has_event_file(ours, cpu_type, EVENTS_FILE) ?
 		       ours :
 		       reading->root;
 }
@@ -258,7 +252,8 @@ static int take_mask_line(void *context, char *line, struct op_error *err)
 	const char *root = root_for(reading, cpu_type, MASKS_FILE);
 
 	loader->mask_sets.takes_entries = false;
-	if (!exists(root, cpu_type, MASKS_FILE) && exists(root, cpu_type, EVENTS_FILE))
+	if (!op_has_event_file(root, cpu_type, MASKS_FILE) &&
+	    op_has_event_file(root, cpu_type, EVENTS_FILE))
 		return 0;
 	return read_once(loader, root, cpu_type, MASKS_FILE, take_mask_line, err);
 }
@@ -279,7 +274,7 @@ static int take_event_line(void *context, char *line, struct op_error *err)
 static int read_type(struct loader *loader, const char *root, const char *cpu_type,
 		     struct op_error *err)
 {
-	if (exists(root, cpu_type, MASKS_FILE) &&
+	if (op_has_event_file(root, cpu_type, MASKS_FILE) &&
 	    read_once(loader, root, cpu_type, MASKS_FILE, take_mask_line, err) < 0)
 		return -1;
 	return read_once(loader, root, cpu_type, EVENTS_FILE, take_event_line, err);

@@ -13,8 +13,6 @@
 #define INACTIVE_VARIABLE "LIBPFM_ENCODE_INACTIVE"
 #define DISABLING_VARIABLE "LIBPFM_DISABLED_PMUS"
 
-enum { USUAL_MINIMUM = 500 };
-
 #define LIBRARY "libpfm.so.4"
 
 static struct functions {
@@ -192,7 +190,7 @@ static void add_events(const pfm_pmu_info_t *pmu, struct op_string_pool *strings
 			.origin = OP_FROM_LIBPFM,
 			.type = PERF_TYPE_RAW,
 			.code = info.code,
-			.minimum = USUAL_MINIMUM,
+			.minimum = OP_USUAL_MINIMUM,
 		};
 
 		add_masks(pmu->name, &info, strings, &event.masks);

@@ -91,17 +91,18 @@ static int check_matches(const struct op_code_file *file, const struct matches *
 static void add_site(const struct op_code_file *file, const struct op_function *function,
 		     struct op_probe_sites *sites)
 {
-	op_each (segment, &file->table.segments) {
-		uint64_t offset = function->address - segment->address + segment->offset;
+	const struct op_code_segment *segment = op_symtab_segment(&file->table, function->address);
 
-		if (function->address - segment->address >= segment->size)
-			continue;
-		op_each (known, sites) {
-			if (*known == offset)
-				return;
-		}
-		op_vector_push(sites, offset);
+	if (!segment)
+		return;
+
+	uint64_t offset = function->address - segment->address + segment->offset;
+
+	op_each (known, sites) {
+		if (*known == offset)
+			return;
 	}
+	op_vector_push(sites, offset);
 }
 
 static int find_sites(const struct op_code_file *file, const char *function,

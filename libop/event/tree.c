@@ -8,7 +8,7 @@
 
 #define MAX_FILE_SIZE (4 * OP_MIB)
 
-static bool has_file(const char *root, const char *directory, const char *name)
+bool op_has_event_file(const char *root, const char *directory, const char *name)
 {
 	auto_free char *path = op_format("%s/%s/%s", root, directory, name);
 
@@ -23,7 +23,7 @@ static char *find_ours(void)
 	for (size_t i = 0; i < OP_COUNT_OF(near_program); i++) {
 		auto_free char *root = op_format("%s/%s", program_directory, near_program[i]);
 
-		if (has_file(root, "generic", "events"))
+		if (op_has_event_file(root, "generic", "events"))
 			return op_take(&root);
 	}
 	return op_strdup(OP_EVENTS_DIR);
@@ -34,7 +34,7 @@ int op_event_tree_init(struct op_event_tree *tree, struct op_error *err)
 	const char *users = getenv("OPROFILE_EVENTS_DIR");
 
 	*tree = (struct op_event_tree){ users && *users ? op_strdup(users) : NULL, find_ours() };
-	if (tree->users && !has_file(tree->users, ".", "."))
+	if (tree->users && !op_has_event_file(tree->users, ".", "."))
 		return op_fail_os(err, errno, "OPROFILE_EVENTS_DIR names %s", tree->users);
 	if (!op_event_tree_root_of(tree, "generic"))
 		return op_fail(err,
@@ -52,9 +52,9 @@ void op_event_tree_deinit(struct op_event_tree *tree)
 
 const char *op_event_tree_root_of(const struct op_event_tree *tree, const char *cpu_type)
 {
-	if (tree->users && has_file(tree->users, cpu_type, "events"))
+	if (tree->users && op_has_event_file(tree->users, cpu_type, "events"))
 		return tree->users;
-	return has_file(tree->ours, cpu_type, "events") ? tree->ours : NULL;
+	return op_has_event_file(tree->ours, cpu_type, "events") ? tree->ours : NULL;
 }
 
 int op_read_event_lines(const char *path, op_line_handler *handle, void *context,

@@ -15,6 +15,8 @@ void op_event_tree_deinit(struct op_event_tree *tree);
 /* The root that has this CPU type's directory, the user's first; or NULL. */
 const char *op_event_tree_root_of(const struct op_event_tree *tree, const char *cpu_type);
 
+bool op_has_event_file(const char *root, const char *directory, const char *name);
+
 typedef int op_line_handler(void *context, char *line, struct op_error *err);
 
 /* Calls handle for each line that is not blank or a comment. Errors are prefixed by FILE:LINE. */

@@ -13,6 +13,12 @@ static inline bool op_pmu_objects(int code)
 	return code == EINVAL || code == EOPNOTSUPP;
 }
 
+/* Whether the errno means that no PMU here can count the event. */
+static inline bool op_means_no_counter(int code)
+{
+	return code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == ENXIO;
+}
+
 /*
  * Some PMUs require exclude_guest and others reject it, so this tries both. Guests are excluded
  * only if they must be, and setup.excludes_guests records the choice.

@@ -13,7 +13,7 @@
 
 #define LARGEST_FILE (64 * OP_MIB)
 
-enum { USUAL_MINIMUM = 500, ONLY_PRECISE = 2, LOAD_LATENCY_REGISTER = 0x3f6 };
+enum { ONLY_PRECISE = 2, LOAD_LATENCY_REGISTER = 0x3f6 };
 
 struct reader {
 	const char *pmu;
@@ -172,7 +172,7 @@ static int add_event(struct reader *reader, struct op_error *err)
 		.description = description_of(reader),
 		.origin = OP_FROM_VENDOR,
 		.type = PERF_TYPE_RAW,
-		.minimum = USUAL_MINIMUM,
+		.minimum = OP_USUAL_MINIMUM,
 	};
 
 	if (read_encoding(reader, &event, err) < 0)

@@ -18,16 +18,6 @@ static const struct {
 	{ "$RP$", ")" }, { "$RF$", "&" },   { "$BP$", "*" }, { "$SP$", "@" }, { "$C$", "," },
 };
 
-static void append_utf8(struct op_buffer *out, uint32_t character)
-{
-	static const uint8_t lead_bits[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	unsigned following = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-
-	op_buffer_put_fixed(out, lead_bits[following] | character >> (6 * following), 1);
-	while (following--)
-		op_buffer_put_fixed(out, 0x80 | ((character >> (6 * following)) & 0x3f), 1);
-}
-
 /* Decodes "$uf6$", which is a code point in hex. Returns what follows, or NULL. */
 static const char *decode_code_point(struct op_buffer *out, const char *text)
 {
@@ -42,7 +32,7 @@ static const char *decode_code_point(struct op_buffer *out, const char *text)
 
 	if (is_surrogate || character > 0x10ffff || !op_is_printable(character))
 		return NULL;
-	append_utf8(out, character);
+	op_utf8_append(out, character);
 	return digits + count + 1;
 }
 

@@ -22,6 +22,15 @@ bool op_symtab_address(const struct op_symtab *symtab, uint64_t offset, uint64_t
 	return false;
 }
 
+const struct op_code_segment *op_symtab_segment(const struct op_symtab *symtab, uint64_t address)
+{
+	op_each (segment, &symtab->segments) {
+		if (address - segment->address < segment->size)
+			return segment;
+	}
+	return NULL;
+}
+
 const struct op_symbol_range *op_symtab_find(const struct op_symtab *symtab, uint64_t address)
 {
 	size_t before = op_vector_count_up_to(&symtab->ranges, start, address);

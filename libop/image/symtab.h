@@ -44,6 +44,9 @@ void op_symtab_deinit(struct op_symtab *symtab);
 /* False if no segment holds the offset. */
 bool op_symtab_address(const struct op_symtab *symtab, uint64_t offset, uint64_t *address);
 
+/* The segment that holds address, or NULL. */
+const struct op_code_segment *op_symtab_segment(const struct op_symtab *symtab, uint64_t address);
+
 /* The range that covers address, or NULL. */
 const struct op_symbol_range *op_symtab_find(const struct op_symtab *symtab, uint64_t address);
 

@@ -16,7 +16,7 @@ struct op_cursor take_piece(struct op_cursor *input)
 	size_t size = (size_t)op_cursor_fixed(input, 2);
 
 	size = OP_MIN(size, input->left);
-	return op_cursor_over(op_cursor_take(input, size), size);
+	return op_cursor_take_part(input, size);
 }
 
 void write_bytes(const char *path, const void *bytes, size_t size)

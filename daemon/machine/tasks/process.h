@@ -16,7 +16,7 @@ struct op_process_script {
 };
 
 struct op_process {
-	unsigned references; /* from its tasks */
+	unsigned references; /* from its tasks, and from work that outlasts them */
 	unsigned living_threads;
 	int32_t pid;
 	int32_t parent;

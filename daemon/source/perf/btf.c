@@ -24,7 +24,7 @@ enum { KIND_SHIFT = 24, KIND_MASK = 0x7f };
 static struct op_cursor section(struct op_cursor btf, uint64_t offset, uint32_t size)
 {
 	op_cursor_take(&btf, offset);
-	return op_cursor_over(op_cursor_take(&btf, size), size);
+	return op_cursor_take_part(&btf, size);
 }
 
 static void skip_type(struct op_cursor *types)

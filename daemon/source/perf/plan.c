@@ -21,14 +21,6 @@ bool op_plan_samples_kernel(const struct op_plan *plan)
 	return false;
 }
 
-bool op_is_disabled(const char *feature)
-{
-	auto_words struct op_words unwanted = { 0 };
-
-	op_words_add_list(&unwanted, getenv("OPSCOPE_DISABLE") ?: "");
-	return op_words_contain(&unwanted, feature);
-}
-
 void op_plan_list_processes(const struct op_plan *plan, struct op_pids *pids)
 {
 	const struct op_target *target = &plan->target;

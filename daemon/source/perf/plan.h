@@ -47,9 +47,6 @@ int op_plan_init(struct op_plan *plan, const struct op_settings *settings, struc
 /* Safe after a failed init. Close the events first. */
 void op_plan_deinit(struct op_plan *plan);
 
-/* Whether the variable OPSCOPE_DISABLE lists this name. */
-bool op_is_disabled(const char *feature);
-
 /* What each of its samples stands for, or 0 if they say so themselves. */
 uint64_t op_fixed_period(const struct op_event *event);
 

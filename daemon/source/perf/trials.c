@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <sched.h>
 
+#include "daemon/host/live/proc.h"
 #include "daemon/source/perf/build_id_leak.h"
 #include "daemon/source/perf/refusal.h"
 #include "daemon/source/perf/shortfall.h"
 #include "libop/event/cpu.h"
 #include "libop/event/spec.h"
 #include "libop/event/trial.h"
-#include "libutil/directory.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 
@@ -110,11 +110,6 @@ static void limit_rate(struct op_event *event, struct op_notices *notices)
 		event->period = OP_SECOND / event->frequency;
 		event->frequency = 0;
 	}
-}
-
-static bool means_no_counter(int code)
-{
-	return code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == ENXIO;
 }
 
 static void fall_back_to_clock(const struct prober *prober, struct op_event *event)
@@ -221,7 +216,7 @@ static int probe_event(const struct prober *prober, struct op_event *event, stru
 
 	int code = op_try_kinds_of_core(event, try_with_less, prober);
 
-	if (means_no_counter(code) && op_event_is_cycles(event)) {
+	if (op_means_no_counter(code) && op_event_is_cycles(event)) {
 		fall_back_to_clock(prober, event);
 		code = try_with_less(prober, event);
 	}
@@ -264,15 +259,12 @@ static int plan_branches(const struct prober *prober, struct op_error *err)
 /* A process whose first thread has ended can be reached only through another. */
 static pid_t living_thread(const struct op_plan *plan, int cpu)
 {
-	auto_free char *path = op_format("/proc/%d/task", plan->target.pid);
-	auto_words struct op_words threads = { 0 };
+	auto_vector struct op_pids tids = { 0 };
 
-	op_list_directory(AT_FDCWD, path, &threads);
-	op_each (thread, &threads) {
-		pid_t tid = (pid_t)strtol(*thread, NULL, 10);
-
-		if (try_attr(op_dummy_attr(), tid, cpu, -1) != ESRCH)
-			return tid;
+	op_proc_list_threads("", plan->target.pid, &tids);
+	op_each (tid, &tids) {
+		if (try_attr(op_dummy_attr(), *tid, cpu, -1) != ESRCH)
+			return *tid;
 	}
 	return plan->target.pid;
 }

@@ -20,11 +20,6 @@ void op_perf_description_deinit(struct op_perf_description *description)
 	free(description->command_line);
 }
 
-static struct op_cursor take_part(struct op_cursor *cursor, uint64_t size)
-{
-	return op_cursor_over(op_cursor_take(cursor, size), (size_t)size);
-}
-
 /* perf_event_attr has grown over time. Its second member gives its size. */
 static size_t attribute_size(struct op_cursor attribute)
 {
@@ -51,7 +46,7 @@ void op_perf_add_attribute(struct op_perf_description *description, struct op_cu
 
 static const char *take_string(struct op_cursor *body)
 {
-	struct op_cursor text = take_part(body, op_cursor_native32(body));
+	struct op_cursor text = op_cursor_take_part(body, op_cursor_native32(body));
 
 	return op_cursor_string(&text);
 }
@@ -137,7 +132,7 @@ static void add_build_ids(struct op_perf_description *description, struct op_cur
 
 	while (op_cursor_copy(&body, &header, sizeof(header)), header.size > sizeof(header))
 		add_build_id(description, header.misc,
-			     take_part(&body, header.size - sizeof(header)));
+			     op_cursor_take_part(&body, header.size - sizeof(header)));
 }
 
 void op_perf_add_feature(struct op_perf_description *description, uint64_t feature,
@@ -203,7 +198,7 @@ void op_perf_add_record(struct op_perf_description *description,
 	struct op_cursor body = op_perf_body(record);
 
 	if (record->type == OP_PERF_ATTRIBUTE) {
-		struct op_cursor attribute = take_part(&body, attribute_size(body));
+		struct op_cursor attribute = op_cursor_take_part(&body, attribute_size(body));
 
 		op_perf_add_attribute(description, attribute, body);
 	} else if (record->type == OP_PERF_FEATURE) {

@@ -90,7 +90,7 @@ struct op_cursor op_perf_read_trailer(const struct perf_event_attr *attr,
 	struct op_cursor trailer = op_perf_body(header);
 	uint64_t type = attr->sample_id_all ? attr->sample_type & TRAILER_FIELDS : 0;
 	size_t size = trailer.left - size_of(type);
-	struct op_cursor body = op_cursor_over(op_cursor_take(&trailer, size), size);
+	struct op_cursor body = op_cursor_take_part(&trailer, size);
 
 	take_task(&trailer, type, record);
 	take_cpu(&trailer, type, record);

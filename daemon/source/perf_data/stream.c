@@ -54,8 +54,7 @@ static int read_attributes(FILE *file, const struct op_perf_file_header *header,
 	for (struct op_cursor rest = op_buffer_cursor(&all);
 	     rest.left >= header->attribute_size &&
 	     description->attributes.count < OP_MOST_PERF_ATTRIBUTES;) {
-		struct op_cursor attribute =
-			op_cursor_over(op_cursor_take(&rest, size), (size_t)size);
+		struct op_cursor attribute = op_cursor_take_part(&rest, size);
 		struct op_perf_section section;
 
 		op_cursor_copy(&rest, &section, sizeof(section));

@@ -180,13 +180,6 @@ static bool emulate_long_thumb(struct emulation *state)
 	return true;
 }
 
-static unsigned long rotated_immediate(uint32_t word)
-{
-	unsigned rotation = op_field(word, 11, 8) * 2;
-
-	return op_field(word, 7, 0) >> rotation | op_field(word, 7, 0) << (32 - rotation) % 32;
-}
-
 static bool emulate_arm(struct emulation *state, int memory_fd)
 {
 	uint32_t word = state->word;
@@ -214,9 +207,9 @@ static bool emulate_arm(struct emulation *state, int memory_fd)
 	} else if ((word & 0x0fff0070) == 0x008f0000) { /* add rd, pc, rm, lsl #n */
 		set_register(state, destination, state->pc + (operand << op_field(word, 11, 7)));
 	} else if ((word & 0x0fff0000) == 0x028f0000) { /* adr, forward */
-		set_register(state, destination, state->pc + rotated_immediate(word));
+		set_register(state, destination, state->pc + op_rotated_immediate(word));
 	} else if ((word & 0x0fff0000) == 0x024f0000) { /* adr, backward */
-		set_register(state, destination, state->pc - rotated_immediate(word));
+		set_register(state, destination, state->pc - op_rotated_immediate(word));
 	} else if ((word & 0x0fff0070) == 0x079f0000) { /* ldr rd, [pc, rm, lsl #n] */
 		if (op_read_at(memory_fd, &target, sizeof(target),
 			       state->pc + (operand << op_field(word, 11, 7))) < 0)

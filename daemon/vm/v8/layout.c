@@ -58,16 +58,6 @@ static const struct published published[] = {
 	{ "DeoptimizationDataInliningPositionsIndex", AT(inlinings_index) },
 };
 
-static uint32_t read_int(const struct op_runtime_file *file, uint64_t address)
-{
-	const struct op_elf_span span = { address, sizeof(uint32_t) };
-	auto_buffer struct op_buffer bytes = { 0 };
-
-	if (!address || !op_elf_memory_read(&file->memory, span, &bytes))
-		return 0;
-	return (uint32_t)op_elf_memory_number(&file->memory, bytes.items, sizeof(uint32_t));
-}
-
 static uint64_t *member_of(struct op_v8_layout *layout, const struct published *row)
 {
 	return (uint64_t *)((char *)layout + row->member);
@@ -91,23 +81,22 @@ static void take_symbol(void *context, const char *name, const GElf_Sym *symbol)
 	const char *rest = op_after_prefix(name, "v8dbg_");
 
 	if (strcmp(name, "v8dbg_TaggedSize") == 0)
-		search->tagged_size = read_int(search->file, symbol->st_value);
+		search->tagged_size = op_runtime_read_int(search->file, symbol->st_value);
 	else if (strcmp(name, "_ZN2v88internal7Version6major_E") == 0)
-		search->major = read_int(search->file, symbol->st_value);
+		search->major = op_runtime_read_int(search->file, symbol->st_value);
 	else if (strcmp(name, "_ZN2v88internal7Version6minor_E") == 0)
-		search->minor = read_int(search->file, symbol->st_value);
+		search->minor = op_runtime_read_int(search->file, symbol->st_value);
 	else if (strcmp(name, BYTECODE_SIZES) == 0)
 		search->bytecode_sizes = (struct op_elf_span){ symbol->st_value, symbol->st_size };
 	for (size_t i = 0; rest && i < OP_COUNT_OF(published); i++) {
 		if (op_after_prefix(rest, published[i].start))
 			*member_of(&search->layout, &published[i]) =
-				read_int(search->file, symbol->st_value);
+				op_runtime_read_int(search->file, symbol->st_value);
 	}
 }
 
 static void complete(struct search *search, struct op_runtime *runtime, struct op_v8_layout layout)
 {
-	enum { OPERAND_SCALES = 3 };
 	struct op_elf_span sizes = search->bytecode_sizes.address ?
 					   search->bytecode_sizes :
 					   op_runtime_symbol(search->file, BYTECODE_SIZES);
@@ -121,7 +110,7 @@ static void complete(struct search *search, struct op_runtime *runtime, struct o
 			op_runtime_refuse(runtime, "a V8 without v8dbg_%s", published[i].start);
 	}
 	layout.bytecode_sizes = sizes.address;
-	layout.bytecode_count = sizes.size / OPERAND_SCALES;
+	layout.bytecode_count = sizes.size / V8_OPERAND_SCALES;
 	memcpy(runtime->values, &layout, sizeof(layout));
 }
 

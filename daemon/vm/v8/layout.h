@@ -7,6 +7,9 @@
 
 #include "daemon/script/language.h"
 
+/* A bytecode's operands are one, two or four bytes wide, and V8 lists its size for each. */
+enum { V8_OPERAND_SCALES = 3 };
+
 /* These are the same in all the versions, for x86-64 without pointer compression. */
 enum {
 	V8_MAP_TYPE = 12,

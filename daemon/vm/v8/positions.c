@@ -1,5 +1,7 @@
 #include "daemon/vm/v8/positions.h"
 
+#include "daemon/vm/v8/layout.h"
+
 /* Both are stored plus one. The lowest bit marks a position in V8's own source. */
 struct op_v8_position op_v8_unpack_position(uint64_t packed)
 {
@@ -39,8 +41,8 @@ struct op_v8_position op_v8_find_position(const struct op_v8_layout *layout, str
 /* A prefix, which is one of the first two bytecodes, widens the operands of the next. */
 static size_t size_of_next(struct op_cursor bytecode, struct op_cursor sizes)
 {
-	enum { SCALES = 3, LAST_PREFIX = 1 };
-	size_t count = sizes.left / SCALES;
+	enum { LAST_PREFIX = 1 };
+	size_t count = sizes.left / V8_OPERAND_SCALES;
 	size_t opcode = (size_t)op_cursor_fixed(&bytecode, 1);
 	size_t scale = opcode <= LAST_PREFIX ? opcode + 1 : 0;
 

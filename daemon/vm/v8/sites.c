@@ -44,10 +44,10 @@ static uint64_t find_outermost_shared(struct op_v8 *v8, uint64_t data)
 /* The bytecode's content is needed only for line numbers, so a failure to read it is ignored. */
 static void read_bytecode(struct op_v8 *v8, struct op_v8_code *code)
 {
-	enum { OPERAND_SCALES = 3, LARGEST_TABLE = OPERAND_SCALES * 256 };
+	enum { LARGEST_TABLE = V8_OPERAND_SCALES * 256 };
 	const struct op_v8_layout *layout = op_v8_layout(v8);
 	const struct op_memory_span sizes = { v8->vm.runtime.bias + layout->bytecode_sizes,
-					      OPERAND_SCALES * layout->bytecode_count };
+					      V8_OPERAND_SCALES * layout->bytecode_count };
 
 	code->bytecode = op_v8_bytecode_behind(v8, code->data);
 

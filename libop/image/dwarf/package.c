@@ -69,11 +69,6 @@ struct index {
 	struct op_cursor sizes;
 };
 
-static struct op_cursor take_table(struct op_cursor *cursor, uint64_t size)
-{
-	return op_cursor_over(op_cursor_take(cursor, size), (size_t)size);
-}
-
 static bool parse_index(struct op_cursor cursor, struct index *index)
 {
 	index->version = op_cursor_native32(&cursor);
@@ -86,11 +81,12 @@ static bool parse_index(struct op_cursor cursor, struct index *index)
 
 	uint64_t row_size = index->column_count * sizeof(uint32_t);
 
-	index->ids = take_table(&cursor, (uint64_t)index->slot_count * sizeof(uint64_t));
-	index->row_numbers = take_table(&cursor, (uint64_t)index->slot_count * sizeof(uint32_t));
-	index->column_codes = take_table(&cursor, row_size);
-	index->offsets = take_table(&cursor, index->unit_count * row_size);
-	index->sizes = take_table(&cursor, index->unit_count * row_size);
+	index->ids = op_cursor_take_part(&cursor, (uint64_t)index->slot_count * sizeof(uint64_t));
+	index->row_numbers =
+		op_cursor_take_part(&cursor, (uint64_t)index->slot_count * sizeof(uint32_t));
+	index->column_codes = op_cursor_take_part(&cursor, row_size);
+	index->offsets = op_cursor_take_part(&cursor, index->unit_count * row_size);
+	index->sizes = op_cursor_take_part(&cursor, index->unit_count * row_size);
 	return !cursor.failed;
 }
 

@@ -1,5 +1,6 @@
 #include "libop/image/elf/plt.h"
 
+#include "libutil/bits.h"
 #include "libutil/cursor.h"
 #include "libutil/table.h"
 #include "libutil/text.h"
@@ -84,9 +85,7 @@ static uint64_t decode_arm(const struct stub_reader *reader, struct op_cursor co
 	if (word >> 12 != 0xe28fc)
 		return 0;
 	do {
-		unsigned rotation = 2 * (word >> 8 & 0xf);
-
-		slot += (word & 0xff) >> rotation | (word & 0xff) << (-rotation & 31);
+		slot += op_rotated_immediate(word);
 		word = next_word(&code);
 	} while (word >> 12 == 0xe28cc);
 	return word >> 12 == 0xe5bcf ? slot + (word & 0xfff) : 0;

@@ -19,11 +19,7 @@ static bool is_function(const struct op_code_file *file, const GElf_Sym *symbol)
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC && !is_label) ||
 	    symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
 		return false;
-	op_each (segment, &file->table.segments) {
-		if (symbol->st_value - segment->address < segment->size)
-			return true;
-	}
-	return false;
+	return op_symtab_segment(&file->table, symbol->st_value);
 }
 
 static bool is_in_data(Elf *elf, const GElf_Sym *symbol)

@@ -186,6 +186,15 @@ const struct op_run *op_manifest_run(const struct op_manifest *manifest, uint32_
 	return NULL;
 }
 
+bool op_manifest_lists_segment(const struct op_manifest *manifest, uint32_t number)
+{
+	op_each (info, &manifest->segments) {
+		if (info->number == number)
+			return true;
+	}
+	return false;
+}
+
 bool op_manifest_uses_stack_table(const struct op_manifest *manifest, uint32_t number)
 {
 	op_each (info, &manifest->segments) {

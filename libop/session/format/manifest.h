@@ -70,6 +70,7 @@ int op_manifest_write(int session_fd, const struct op_manifest *manifest,
 const struct op_run *op_manifest_run(const struct op_manifest *manifest, uint32_t number);
 
 bool op_manifest_uses_stack_table(const struct op_manifest *manifest, uint32_t number);
+bool op_manifest_lists_segment(const struct op_manifest *manifest, uint32_t number);
 
 struct op_file_name {
 	char text[32];

@@ -151,15 +151,6 @@ int op_manifest_load(int session_fd, struct op_manifest *manifest, struct op_err
 	return op_error_is_data_loss(err) ? rebuild(session_fd, manifest, err) : -1;
 }
 
-static bool is_listed(const struct op_manifest *manifest, uint32_t number)
-{
-	op_each (info, &manifest->segments) {
-		if (info->number == number)
-			return true;
-	}
-	return false;
-}
-
 /*
  * Renames an unreadable segment, and returns 1. It returns 0 for one with nothing but an index,
  * which holds no samples to save.
@@ -216,7 +207,7 @@ int op_manifest_adopt_unlisted(int session_fd, struct op_manifest *manifest, str
 		return op_fail_os(err, errno, "cannot list its segments");
 	op_each (number, &numbers) {
 		manifest->next_segment = OP_MAX(manifest->next_segment, *number + 1);
-		if (is_listed(manifest, *number))
+		if (op_manifest_lists_segment(manifest, *number))
 			continue;
 
 		auto_segment struct op_segment *segment =

@@ -38,11 +38,7 @@ bool op_segment_was_retired(int session_fd, uint32_t number)
 	if (faccessat(session_fd, op_segment_name(number).text, F_OK, 0) == 0 ||
 	    op_manifest_read(session_fd, &manifest, &ignored) < 0)
 		return false;
-	op_each (info, &manifest.segments) {
-		if (info->number == number)
-			return false;
-	}
-	return true;
+	return !op_manifest_lists_segment(&manifest, number);
 }
 
 static void hold_entries(struct op_segment *segment, const struct op_window *window)

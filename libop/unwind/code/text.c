@@ -36,11 +36,7 @@ void op_text_deinit(struct op_text *text)
 
 const struct op_code_segment *op_text_segment(const struct op_text *text, uint64_t address)
 {
-	op_each (segment, &text->layout.segments) {
-		if (address - segment->address < segment->size)
-			return segment;
-	}
-	return NULL;
+	return op_symtab_segment(&text->layout, address);
 }
 
 static void want(struct op_text *text, uint64_t key)

@@ -28,12 +28,9 @@ static uint64_t branch_target(uint32_t word, uint64_t pc)
 	return pc + OP_ARM_WORD * (uint64_t)op_signed_field(word, 23, 0);
 }
 
-static int64_t rotated_immediate(uint32_t word)
+static int64_t signed_immediate(uint32_t word)
 {
-	uint32_t byte = op_field(word, 7, 0);
-	unsigned rotation = 2 * op_field(word, 11, 8);
-
-	return (int32_t)(byte >> rotation | byte << (32 - rotation) % 32);
+	return (int32_t)op_rotated_immediate(word);
 }
 
 static void decode_data_processing(uint32_t word, struct op_decoded_instruction *instruction)
@@ -43,7 +40,7 @@ static void decode_data_processing(uint32_t word, struct op_decoded_instruction 
 	bool has_immediate = op_flag(word, 25);
 	bool has_plain_register = !has_immediate && !op_field(word, 11, 4);
 	bool is_sum = operation == ADD || operation == SUB;
-	int64_t immediate = rotated_immediate(word);
+	int64_t immediate = signed_immediate(word);
 
 	if (has_immediate && is_sum)
 		op_arm_set(instruction, rd(word), rn(word),
