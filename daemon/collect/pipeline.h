@@ -28,7 +28,7 @@ struct op_pipeline_options {
 	uint64_t window_ns;
 	bool may_lengthen_windows;
 	unsigned separation;
-	bool finds_runtimes; /* the next two need that */
+	bool finds_runtimes; /* reads_scripts and expects_script need this */
 	bool reads_scripts;
 	bool expects_script; /* the target is about to start one */
 	unsigned helpers; /* further threads that may unwind stacks; see lookahead.h */

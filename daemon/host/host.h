@@ -2,8 +2,8 @@
  * The host: everything that the collector asks of the machine that it profiles, apart from records.
  * live/live_host.h answers from /proc and /sys, and the tests have one that answers from memory.
  *
- * Any thread may call these functions, so they keep no state. Errands can outlive their callers, so
- * a host must last until the program ends.
+ * Any thread may call the live host's functions, so they keep no state. Errands can outlive their
+ * callers, so a host must last until the program ends.
  */
 #ifndef DAEMON_HOST_HOST_H
 #define DAEMON_HOST_HOST_H

@@ -80,7 +80,8 @@ void op_machine_stop(struct op_machine *machine)
 
 /*
  * The outer frames of CPU 0's idle task are in the kernel's boot code, which has been freed. No
- * symbol list has that code, so do not spend 100 ms on reading kallsyms for them.
+ * symbol list has that code, so do not spend 100 ms on reading kallsyms for them. The other
+ * tasks with tid 0 cannot be told from it, so their outer frames do not cause a read either.
  */
 static size_t count_boot_frames(const struct op_record *record)
 {

@@ -63,8 +63,7 @@ struct op_script_functions {
 	size_t size;
 	uint64_t swept_at;
 
-	/* A direct-mapped cache. The tables take five cache misses to find a frame, and this one.
-	 */
+	/* A direct-mapped cache. A lookup here costs one cache miss, and in the tables five. */
 	struct op_recent_frame recent[OP_RECENT_FRAMES];
 };
 

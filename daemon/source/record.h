@@ -155,7 +155,8 @@ struct op_sample {
 	/* Its ring is nearly full, so its stack is not walked, to let the collector catch up. */
 	bool is_under_overload;
 
-	/* The source vouches for its user chain, which is then not checked against the code. */
+	/* Only the tests' simulator sets this. Its user chain is then not checked against the code.
+	 */
 	bool has_true_chain;
 
 	struct op_branch_stack branches;

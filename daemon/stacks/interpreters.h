@@ -15,7 +15,7 @@
 struct op_interpreter {
 	struct op_runtime runtime; /* with the process's own address and salt */
 	const struct op_live_image *image; /* only to compare with, since it may be unmapped */
-	uint64_t code_address; /* any one in that image */
+	uint64_t code_address; /* the start of one of that image's mappings */
 	bool has_frames; /* they are wanted, and can be read */
 	bool is_captured;
 	unsigned explained_in_session; /* in which a notice last said why it is not captured */

@@ -20,7 +20,7 @@ struct op_walk {
 	uint64_t time;
 	struct op_task *task;
 	struct op_place sampled_place;
-	struct op_interpreter *in_vm; /* as op_vm_interpreter gives it */
+	struct op_interpreter *in_vm; /* NULL unless it runs a VM whose frames are read */
 	const struct op_user_frames *walked_ahead; /* or NULL */
 
 	struct op_stack *stack;
@@ -94,7 +94,8 @@ struct op_frame_rules {
 };
 
 /*
- * The answer has no step. If the table is still being loaded and is not overdue, must_wait is set.
+ * Finds the unwind table of the place's image, and leaves the result's step NULL.
+ * If the table is still being loaded and is not overdue, must_wait is set.
  */
 static inline struct op_frame_rules op_walk_find_table(struct op_walk *walk,
 						       const struct op_place *place)

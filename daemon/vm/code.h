@@ -40,7 +40,7 @@ struct op_placed_code {
 	struct op_vm_code *code;
 };
 
-/* Set the first, and leave the rest zero. */
+/* Set facts, and leave the rest zero. */
 struct op_code_map {
 	struct op_facts *facts;
 	OP_VECTOR(struct op_placed_code) pieces; /* in order, without overlaps */

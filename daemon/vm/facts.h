@@ -58,7 +58,7 @@ struct op_known_fact {
 	struct op_fact *fact;
 };
 
-/* Set the first, and leave the rest zero. */
+/* Set memory, and leave the rest zero. */
 struct op_facts {
 	struct op_vm_memory *memory;
 
@@ -76,7 +76,7 @@ struct op_facts {
 	 */
 	OP_VECTOR(struct op_fact *) recent;
 	uint64_t batch_began_at;
-	size_t cached_walks; /* those of the batch that have needed nothing new */
+	size_t cached_walks; /* how many walks in this batch have needed no new fact */
 
 	/* Facts to be freed at the next sweep. A sample's names may still point into them. */
 	OP_VECTOR(struct op_fact *) retired;

@@ -1,6 +1,6 @@
 /*
  * The sources of unwind information in one image: its tables and its code. This chooses which of
- * them describes an address. It caches nothing.
+ * them describes an address. It caches code and function starts, but no rows; table.h does that.
  */
 #ifndef LIBOP_UNWIND_SOURCES_H
 #define LIBOP_UNWIND_SOURCES_H

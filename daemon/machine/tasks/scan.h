@@ -34,7 +34,10 @@ struct op_rescan *op_rescan_start(const struct op_tasks *tasks, struct op_lookup
 				  struct op_rescan_scope scope);
 bool op_rescan_is_done(const struct op_rescan *rescan);
 
-/* Once it is done: puts what it found into the table, and drops the tasks that it did not find. */
+/*
+ * Call this once the rescan is done. It puts what was found into the table. Tasks that were not
+ * found are removed if the target is the whole system, and otherwise marked as ended.
+ */
 void op_rescan_apply(const struct op_rescan *rescan, struct op_tasks *tasks);
 void op_rescan_destroy(struct op_rescan *rescan);
 

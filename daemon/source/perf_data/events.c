@@ -114,6 +114,10 @@ int op_perf_list_events(struct op_perf_description *description, struct op_event
 
 		struct op_event event = event_of(attribute);
 
+		/*
+		 * A member of a group has no period or frequency of its own, and reports would take
+		 * it for OProfile's timer mode. So it gets the frequency of the event before it.
+		 */
 		if (op_event_is_timer(&event))
 			event.frequency =
 				events->count ? events->items[events->count - 1].frequency ?: 1 : 1;

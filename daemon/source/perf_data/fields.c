@@ -1,7 +1,5 @@
 #include "daemon/source/perf_data/fields.h"
 
-/* PERF_FORMAT_LOST, which the oldest headers that we build with lack. */
-
 enum { WORD = sizeof(uint64_t) };
 
 #define TRAILER_FIELDS                                                                 \

@@ -15,10 +15,10 @@
 /* The numbers of the enums in this file are stored in sessions. */
 enum op_attribute_key {
 	/* Of a context. */
-	OP_KEY_THREAD_NAME = 1, /* text */
+	OP_KEY_THREAD_NAME = 1, /* text; no tool writes it yet */
 	OP_KEY_THREAD_STATE = 2, /* number: an op_thread_state */
 	OP_KEY_WAIT_REASON = 3, /* text, such as "lock" */
-	OP_KEY_LABEL = 4, /* text, as NAME=VALUE; one for each label */
+	OP_KEY_LABEL = 4, /* text, as NAME=VALUE; no tool writes it yet */
 	OP_KEY_PROCESS = 5, /* set */
 
 	/* Of a process. */

@@ -62,7 +62,7 @@ struct op_context {
 	int32_t tgid;
 	int32_t tid;
 	int32_t cpu;
-	uint32_t attributes; /* the id of an attribute set: its name, state, labels and process */
+	uint32_t attributes; /* the id of an attribute set: its state and its process */
 };
 
 /*

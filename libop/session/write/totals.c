@@ -2,7 +2,10 @@
 
 #include "libop/session/format/entries.h"
 
-/* The first bounds the memory. A total has at most a third as many entries as its parts. */
+/*
+ * MOST_ENTRIES bounds the memory. A total is written only if its parts have at least LEAST_SAVING
+ * times as many entries.
+ */
 enum { MOST_ENTRIES = 128 * 1024, LEAST_SAVING = 3 };
 
 struct sums {

@@ -57,7 +57,10 @@ struct op_unwind_arch {
 	/* Whether a frame pointer points at its own saved value, followed by the return address. */
 	bool has_frame_records;
 
-	/* The other bits of a return address may hold a pointer authentication code. */
+	/*
+	 * Returns the bits of a return address that are the address itself. The rest may hold a
+	 * pointer authentication code.
+	 */
 	uint64_t (*address_mask)(void);
 
 	op_instruction_decoder *decode;

@@ -16,7 +16,7 @@ struct op_addresses {
 	OP_VECTOR_FIELDS(uint64_t);
 };
 
-/* Set the first two, and leave the rest zero. */
+/* Set text and bridge, and leave the rest zero. */
 struct op_search {
 	struct op_text *text;
 	uint64_t bridge; /* the assumed target of indirect jumps, or 0 */

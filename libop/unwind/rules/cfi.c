@@ -231,7 +231,8 @@ static bool run_fde(struct machine *machine, uint64_t address)
 
 /*
  * On arm64 a PLT stub pushes two registers before it enters glibc's lazy binding, whose CFI leaves
- * them out of its frame. It shows in a link register that is saved above the CFA.
+ * them out of its frame. We recognize that function by its link register, which is saved above
+ * the CFA.
  */
 static void add_words_pushed_by_plt(const struct op_unwind_arch *arch, struct op_unwind_row *row)
 {
