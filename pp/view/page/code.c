@@ -13,7 +13,9 @@ enum {
 	MOST_BODIES = 100,
 	LONGEST_WHOLE_LISTING = 400,
 	INSTRUCTIONS_AROUND = 8,
-	LINES_AROUND = 9, /* what listing.js shows, and half the gap that it closes */
+
+	/* listing.js shows 3 lines on each side of a sampled one, and fills gaps of up to 12. */
+	LINES_AROUND = 3 + 12 / 2,
 };
 
 struct file {

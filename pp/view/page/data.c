@@ -1,6 +1,7 @@
 #include "pp/view/page/data.h"
 
 #include "libutil/json.h"
+#include "libutil/path.h"
 #include "libutil/units.h"
 #include "pp/analysis/call_tree.h"
 #include "pp/analysis/own_code.h"
@@ -255,7 +256,7 @@ static const char *kind_of(const struct builder *builder, const struct function 
 	};
 	const struct op_image *image =
 		&builder->profile->images.items[symbol_of(builder, function)->key.image].image;
-	const char *suffix = strstr(image->path, ".so");
+	const char *name = op_base_name(image->path);
 
 	if (function->key.kind != SYMBOL)
 		return "group";
@@ -265,7 +266,7 @@ static const char *kind_of(const struct builder *builder, const struct function 
 		return "kernel";
 	if (image->kind < OP_IMAGE_KINDS && kinds[image->kind])
 		return kinds[image->kind];
-	return suffix && (!suffix[3] || suffix[3] == '.') ? "library" : "program";
+	return op_has_suffix(name, ".so") || strstr(name, ".so.") ? "library" : "program";
 }
 
 static uint32_t function_id(void *context, uint32_t symbol)
@@ -364,7 +365,7 @@ void op_html_data(const struct op_profile *profile, const struct op_view_options
 	if (op_profile_is_comparison(profile))
 		put_old_side(&builder, options, json);
 	else
-		op_json_string(json, "oldSamples", NULL);
+		op_json_null(json, "oldSamples");
 	op_html_lanes_put(builder.lanes, json);
 	op_html_lines_put(builder.lines, function_id, &builder, json);
 	op_html_code_put(builder.code, json);

@@ -97,10 +97,14 @@ class Detail {
     const ids = [...new Set([...arcs.keys(), ...oldArcs.keys()])].sort((a, b) => sizeOf(b) - sizeOf(a));
     const numbers = comparison ? [["Old", "number"], ["New", "number"], ["Change", "number change"]] :
       [["Total", "number"], ["Samples", "number"]];
+    let heading = ids.length ? title : `${title}: none`;
+
+    if (ids.length > MOST_NEIGHBOURS)
+      heading = `${title}: the largest ${MOST_NEIGHBOURS} of ${count(ids.length)}`;
 
     return element(
       "table", { id: title.toLowerCase(), className: "rows" },
-      element("thead", {}, headingRow([...numbers, [ids.length ? title : `${title}: none`, "name"], ["", "image"]])),
+      element("thead", {}, headingRow([...numbers, [heading, "name"], ["", "image"]])),
       element("tbody", {}, ...ids.slice(0, MOST_NEIGHBOURS).map(
         id => functionRow(this.profile, id, cellsOf(id), this.onChoose))));
   }

@@ -29,6 +29,14 @@ function expandSubjects(samples) {
   }
 }
 
+/**
+ * A direction override in a name would reverse the numbers beside it, so its escape is kept as text.
+ * @param {string} json
+ */
+function spellOutOverrides(json) {
+  return json.replace(/\\(?:(u202[a-e]|u206[6-9])|[^])/g, (escape, override) => override ? `\\${escape}` : escape);
+}
+
 class Profile {
   static async load() {
     const letters = atob(byId("data").textContent);
@@ -39,7 +47,7 @@ class Profile {
 
     const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
 
-    return new Profile(await new Response(stream).json());
+    return new Profile(JSON.parse(spellOutOverrides(await new Response(stream).text())));
   }
 
   constructor(data) {

@@ -3,6 +3,7 @@
 /* exported isShortcut, foldName, shortName, baseName, count, sampleCount, percent, weightText, duration, clockTime */
 
 const LONGEST_WHOLE_NAME = 40;
+const SCRIPT_FILE = / \([^()]*\)$/;
 const RETURN_TYPE = /^(?!operator)(?:[\w:*&]|<…>| (?!new|delete))+? (?=[\w:~<…>]+<…>\()/;
 
 const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -60,16 +61,19 @@ function hideTooltip() {
   byId("tooltip").hidden = true;
 }
 
-/** Folds what is inside a long C++ name's brackets, and drops its return type. */
+/** The outer brackets of Rust's "<T as Trait>::f" and "slice::<impl [T]>::f" say whose function it is. */
+const namesOwner = (name, at) => /^<*$/.test(name.slice(0, at)) || name.startsWith("<impl ", at);
+
+/** Folds what is inside a long C++ or Rust name's brackets, and drops its return type. */
 function foldName(name) {
   const kept = /\(anonymous namespace\)|operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)|[^]/gy;
   let folded = "";
   let depth = 0;
 
-  if (name.length <= LONGEST_WHOLE_NAME || !/::|^\w[\w *&]*[<(]/.test(name))
+  if (name.length <= LONGEST_WHOLE_NAME || !/::|^\w[\w *&]*[<(]/.test(name) || SCRIPT_FILE.test(name))
     return name;
-  for (const piece of name.match(kept)) {
-    const opens = piece === "<" || piece === "(";
+  for (const { 0: piece, index } of name.matchAll(kept)) {
+    const opens = piece === "(" || (piece === "<" && (depth > 0 || !namesOwner(name, index)));
 
     if ((piece === ">" || piece === ")") && depth)
       depth--;
@@ -90,7 +94,10 @@ const count = number => number.toLocaleString("en-US");
 const sampleCount = number => `${count(number)} ${number === 1 ? "sample" : "samples"}`;
 const percent = (part, whole) => `${(whole ? 100 * part / whole : 0).toFixed(2)}%`;
 
-/** It has three digits. A unit is used only from a few of it, as "90 s" is clearer than "1.5 min". */
+/**
+ * Formats a time with three significant digits. Minutes, hours and days are used only once there are several, since
+ * "90 s" is clearer than "1.5 min".
+ */
 function duration(milliseconds) {
   const units = [["d", 86400e3, 3], ["h", 3600e3, 2], ["min", 60e3, 5], ["s", 1e3, 0.9995], ["ms", 1, 0.9995]];
   const [unit, size] = units.find(([, length, least]) => milliseconds >= least * length) || ["µs", 1e-3];
