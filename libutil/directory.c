@@ -7,6 +7,18 @@ int op_open_subdirectory(int dir_fd, const char *name)
 	return op_open_noting_faults(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
+/* At the end or after a failure it returns NULL, and errno tells which. It skips "." and "..". */
+static const struct dirent *next_entry(DIR *dir)
+{
+	const struct dirent *entry;
+
+	do {
+		errno = 0;
+		entry = readdir(dir);
+	} while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
+	return entry;
+}
+
 int op_list_directory(int dir_fd, const char *path, struct op_words *names)
 {
 	auto_close int fd = op_open_noting_faults(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -15,11 +27,9 @@ int op_list_directory(int dir_fd, const char *path, struct op_words *names)
 	if (!dir)
 		return -1;
 	op_take_fd(&fd);
-	for (const struct dirent *entry; (entry = readdir(dir));) {
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			op_words_add(names, entry->d_name);
-	}
-	return 0;
+	for (const struct dirent *entry; (entry = next_entry(dir));)
+		op_words_add(names, entry->d_name);
+	return errno ? op_note_io(-1, dir_fd, path) : 0;
 }
 
 /* Returns the errno of the last failure, or 0. */
@@ -38,13 +48,9 @@ static int list_below(const char *directory, const char *prefix, int depth, stru
 		op_note_io(-1, AT_FDCWD, path);
 		return errno;
 	}
-	for (const struct dirent *entry; (entry = readdir(dir));) {
+	for (const struct dirent *entry; (entry = next_entry(dir));) {
 		const char *name = entry->d_name;
 		struct stat status;
-
-		if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
-			continue;
-
 		bool is_directory = entry->d_type == DT_DIR ||
 				    (entry->d_type == DT_UNKNOWN &&
 				     fstatat(dirfd(dir), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
@@ -56,7 +62,9 @@ static int list_below(const char *directory, const char *prefix, int depth, stru
 		else
 			op_vector_push(paths, op_take(&below));
 	}
-	return failure;
+	if (errno)
+		op_note_io(-1, AT_FDCWD, path);
+	return errno ?: failure;
 }
 
 int op_list_tree(const char *directory, struct op_words *paths)

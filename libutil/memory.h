@@ -90,8 +90,11 @@ static inline void op_fclose_guard(FILE **file)
 
 static inline void op_closedir_guard(DIR **dir)
 {
+	int code = errno;
+
 	if (*dir)
 		closedir(*dir);
+	errno = code;
 }
 
 #define op_auto(destructor) __attribute__((cleanup(destructor)))

@@ -60,7 +60,11 @@ static int run(struct op_archive_request *request, const struct op_words *words,
 {
 	if (!request->directory && !request->only_lists)
 		return op_fail(err, "say where to make the archive, with --output-directory");
+
+	/* Names are archived for the images in the profile, so it must have all that are copied. */
 	request->query.wants_stacks = true;
+	request->query.wants_wakers = true;
+	request->query.wants_branches = true;
 	return op_query_finish(&request->query, words, err) < 0 ? -1 : op_archive(request, err);
 }
 

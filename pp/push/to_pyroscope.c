@@ -245,9 +245,9 @@ static int take_url(struct to_pyroscope *self, const char *url, struct op_error 
 	if (!host || !*host || strpbrk(url, " #?"))
 		return op_fail(err, "write the URL as http://HOST:4040 or https://HOST");
 
-	int length = (int)strlen(url) - op_has_suffix(url, "/");
+	auto_free char *base = op_strndup(url, strlen(url) - op_has_suffix(url, "/"));
 
-	self->url = op_format("%.*s%s", length, url, op_has_suffix(url, ENDPOINT) ? "" : ENDPOINT);
+	self->url = op_format("%s%s", base, op_has_suffix(base, ENDPOINT) ? "" : ENDPOINT);
 	return 0;
 }
 

@@ -55,7 +55,8 @@ int op_spec_split(const struct op_words *typed, struct op_words *old_words,
 
 static inline bool op_spec_has_times(const struct op_spec *spec)
 {
-	return spec->lists[OP_TAG_SINCE].count || spec->lists[OP_TAG_UNTIL].count;
+	return spec->lists[OP_TAG_SINCE].count || spec->lists[OP_TAG_UNTIL].count ||
+	       spec->since_ns || spec->until_ns;
 }
 
 /* Whether a window that starts between these two times could be in its range. */

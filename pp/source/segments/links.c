@@ -74,8 +74,8 @@ int op_select_links(struct op_selector *selector, struct op_segment_map *map, st
 		if (op_segment_read_links(selector->segment, window, &links, err) < 0) {
 			if (!op_error_is_data_loss(err))
 				return -1;
-			op_profile_warn(selector->profile, "some %s are missing: %s",
-					query->wants_wakers ? "wakers" : "branches", err->message);
+			op_profile_warn(selector->profile,
+					"some wakers or branches are missing: %s", err->message);
 			continue;
 		}
 		op_each (link, &links) {

@@ -5,6 +5,7 @@
 #include "libutil/xml.h"
 #include "pp/analysis/threshold.h"
 #include "pp/model/columns.h"
+#include "pp/model/stack.h"
 #include "pp/view/data/xml_tables.h"
 #include "pp/view/layout.h"
 
@@ -303,6 +304,19 @@ static struct op_profile cut_to_task(const struct op_profile *profile,
 	return cut;
 }
 
+/* In a call graph, a function is shown even if it only calls others. */
+static bool has_shown_function(const struct writer *writer, const struct op_profile *task,
+			       const struct op_profile_sample *sample)
+{
+	struct op_stack_iterator frame = op_stack_begin(task, sample);
+
+	do {
+		if (writer->is_shown[task->locations.items[frame.location].symbol])
+			return true;
+	} while (writer->options->call_graph && op_stack_next(&frame));
+	return false;
+}
+
 /* Returns the application with the most samples, or NULL if no function of the task is shown. */
 static const char *add_up_task(const struct writer *writer, const struct op_profile *task,
 			       struct op_amount *total)
@@ -312,7 +326,7 @@ static const char *add_up_task(const struct writer *writer, const struct op_prof
 
 	op_each (sample, &task->samples) {
 		op_amount_add(&total[op_sample_origin(task, sample)->column], sample->amount);
-		is_shown |= writer->is_shown[op_sample_location(task, sample)->symbol];
+		is_shown = is_shown || has_shown_function(writer, task, sample);
 	}
 	op_rows_build(&applications, task, OP_BY_APPLICATION);
 	op_rows_sort(&applications, task, &(struct op_ordering){ 0 });

@@ -156,9 +156,14 @@ static void print_cost(struct writer *writer, const struct cost *cost)
 			line = source.number;
 	}
 	if (cost->key.callee != NOTHING) {
+		uint64_t entry =
+			callee ? op_shown_address(&profile->images.items[callee->key.image].image,
+						  callee->address) :
+				 0;
+
 		print_function(writer, "c", cost->key.callee);
-		fprintf(writer->out, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n", cost->samples,
-			callee ? callee->address : 0, callee ? callee->line.number : 0);
+		fprintf(writer->out, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n", cost->samples, entry,
+			callee ? callee->line.number : 0);
 	}
 	fprintf(writer->out, "0x%" PRIx64 " %u", address, line);
 	print_amounts(writer, writer->amounts.items + cost->first_amount);

@@ -28,6 +28,8 @@ static char *quote_selection(const struct op_view_options *options)
 	add_option(&words, "root", query->root);
 	op_each (directory, &query->image_path)
 		add_option(&words, "image-path", *directory);
+	if (query->exclude_dependent)
+		op_words_add(&words, "--exclude-dependent");
 	op_each (word, &query->typed)
 		op_words_add(&words, *word);
 	return op_shell_line((const char *const *)words.items, words.count);

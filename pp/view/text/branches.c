@@ -73,7 +73,10 @@ static void put_end(struct op_buffer *text, const struct branch_list *list,
 	if (has_symbol)
 		op_buffer_printf(text, "+0x%" PRIx64, end->address - symbol->address);
 	if (!has_symbol || list->options->show_address)
-		op_buffer_printf(text, "%s0x%" PRIx64, has_symbol ? " at " : "", end->address);
+		op_buffer_printf(
+			text, "%s0x%" PRIx64, has_symbol ? " at " : "",
+			op_shown_address(&list->profile->images.items[end->key.image].image,
+					 end->address));
 	if (end->line.file)
 		op_buffer_printf(text, " (%s:%u)", op_shown_path(list->options, end->line.file),
 				 end->line.number);

@@ -165,8 +165,8 @@ static bool is_shown(const struct op_view_options *options, size_t shown, size_t
 {
 	if (!whole)
 		return false;
-	return options->threshold > 0 ? op_reaches_threshold(options->threshold, ns, whole) :
-					shown < most;
+	return options->is_threshold_given ? op_reaches_threshold(options->threshold, ns, whole) :
+					     shown < most;
 }
 
 static void print_wait(const struct list *list, const struct op_view_options *options,
