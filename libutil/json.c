@@ -6,7 +6,7 @@
 
 enum { REPLACEMENT_CHARACTER = 0xfffd };
 
-void op_json_put_string(struct op_buffer *out, const char *text)
+static void put_string(struct op_buffer *out, const char *text)
 {
 	if (!text) {
 		op_buffer_printf(out, "null");
@@ -29,7 +29,7 @@ void op_json_put_string(struct op_buffer *out, const char *text)
 	op_buffer_append(out, "\"", 1);
 }
 
-void op_json_put_number(struct op_buffer *out, double value)
+static void put_number(struct op_buffer *out, double value)
 {
 	if (isfinite(value))
 		op_buffer_printf(out, "%.10g", value);
@@ -59,7 +59,7 @@ void op_json_close(struct op_buffer *out, char bracket)
 void op_json_string(struct op_buffer *out, const char *key, const char *text)
 {
 	op_json_key(out, key);
-	op_json_put_string(out, text);
+	put_string(out, text);
 }
 
 void op_json_strings(struct op_buffer *out, const char *key, const struct op_words *texts)
@@ -100,7 +100,7 @@ void op_json_integer(struct op_buffer *out, const char *key, int64_t value)
 void op_json_number(struct op_buffer *out, const char *key, double value)
 {
 	op_json_key(out, key);
-	op_json_put_number(out, value);
+	put_number(out, value);
 }
 
 void op_json_flag(struct op_buffer *out, const char *key, bool value)

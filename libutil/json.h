@@ -7,19 +7,13 @@
 #include "libutil/text.h"
 
 /*
- * Appends text in quotes, or null for NULL. Control characters, direction overrides and "<" are
- * escaped, so the result is harmless on a terminal and in HTML too. Each byte that is not valid
- * UTF-8 becomes U+FFFD.
- */
-void op_json_put_string(struct op_buffer *out, const char *text);
-
-/* Appends null for an infinity or a NaN, which JSON cannot write. */
-void op_json_put_number(struct op_buffer *out, double value);
-
-/*
  * These write one member or array item, with a comma before it if needed. key is NULL in an array;
  * otherwise it must need no escaping. Items may also be written to an empty buffer, for
  * op_json_take_array.
+ *
+ * In text, control characters, direction overrides and "<" are escaped, so the result is harmless
+ * on a terminal and in HTML too. Each byte that is not valid UTF-8 becomes U+FFFD. NULL, an
+ * infinity and a NaN are written as null.
  */
 void op_json_key(struct op_buffer *out, const char *key);
 void op_json_open(struct op_buffer *out, const char *key, char bracket);

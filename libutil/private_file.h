@@ -1,6 +1,7 @@
 /*
  * Creating files that only their owner, and perhaps one group, can read. Nothing here follows a
- * symlink or writes to a file that it did not create. Failures are -1 and errno.
+ * symlink, and only op_append_private writes to a file that exists already. Failures are -1 and
+ * errno.
  */
 #ifndef LIBUTIL_PRIVATE_FILE_H
 #define LIBUTIL_PRIVATE_FILE_H

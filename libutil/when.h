@@ -9,8 +9,8 @@
 
 /*
  * Parses "10m" or "2h ago"; "02:00" or "2am", meaning the most recent one; "yesterday 14:30";
- * "2031-05-17", with or without a time and a zone; "@1700000000"; or "now". Without a zone, it is
- * local time.
+ * "2031-05-17", with or without a time, which may have a zone; "@1700000000"; or "now". Without a
+ * zone, it is local time.
  *
  * If a time of day without a date would fall before not_before_ns, the next day's is used.
  */

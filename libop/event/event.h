@@ -111,6 +111,11 @@ void op_event_fill_attr(const struct op_event *event, const struct op_encoding *
 bool op_event_is_clock(const struct op_event *event);
 bool op_event_is_cycles(const struct op_event *event);
 
+static inline bool op_event_measures_time(const struct op_event *event)
+{
+	return op_event_is_clock(event) || op_event_is_cycles(event);
+}
+
 /* Whether the event is OProfile's timer mode, which has neither a period nor a frequency. */
 static inline bool op_event_is_timer(const struct op_event *event)
 {

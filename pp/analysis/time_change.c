@@ -132,7 +132,7 @@ struct op_time_change op_time_change_in(const struct op_time_judge *judge,
 const char *op_time_verdict(const struct op_time_judge *judge, const struct op_time_change *change)
 {
 	const struct op_event *event = &op_side_event(judge->profile, OP_NEW, judge->column)->event;
-	bool is_time = op_event_is_clock(event) || op_event_is_cycles(event);
+	bool is_time = op_event_measures_time(event);
 
 	if (change->is_noise)
 		return "noise";

@@ -9,6 +9,7 @@
 #include "libutil/units.h"
 #include "pp/archive/binaries.h"
 #include "pp/archive/kinds.h"
+#include "pp/archive/names.h"
 #include "pp/archive/samples.h"
 #include "pp/load/load.h"
 #include "pp/load/why_empty.h"

@@ -8,6 +8,7 @@
 #include "libutil/log.h"
 #include "libutil/path.h"
 #include "libutil/units.h"
+#include "pp/archive/names.h"
 #include "pp/archive/samples.h"
 #include "pp/load/load.h"
 #include "pp/source/session/session.h"

@@ -33,13 +33,6 @@ static const struct poptOption all_options[] = { OP_GROUP("Options", own_options
 						 OP_GROUP("Other", op_location_options),
 						 POPT_TABLEEND };
 
-static int parse_length(const char *value, uint64_t *ns, struct op_error *err)
-{
-	if (op_parse_time(value, ns, err) < 0)
-		return -1;
-	return *ns ? 0 : op_fail(err, "it must be more than 0");
-}
-
 static int handle_option(void *state, int id, const char *value, struct op_error *err)
 {
 	struct command *command = state;
@@ -59,14 +52,14 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 		return 0;
 	case INTERVAL:
 		command->given[PUSH] = "--interval";
-		return parse_length(value, &command->push.interval_ns, err);
+		return op_parse_duration(value, &command->push.interval_ns, err);
 	case PYROSCOPE:
 		command->given[PUSH] = "--pyroscope";
 		op_replace_string(&command->push.pyroscope_service, value);
 		return 0;
 	case KEEP:
 		command->given[PRUNE] = "--keep";
-		return parse_length(value, &command->keep_ns, err);
+		return op_parse_duration(value, &command->keep_ns, err);
 	default:
 		return op_query_option(&command->push.query, id, value, err);
 	}

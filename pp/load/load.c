@@ -181,7 +181,5 @@ int op_profile_load_window(struct op_profile *profile, const struct op_query *qu
 	op_resolve_names(profile, query);
 	op_remove_idle_samples(profile);
 	op_choose_frames(profile, query);
-	if (profile->samples.count && op_assign_columns(profile, OP_COLUMNS_BY_EVENT, err) < 0)
-		return -1;
-	return op_check_io_faults(err);
+	return profile->samples.count ? op_assign_columns(profile, OP_COLUMNS_BY_EVENT, err) : 0;
 }

@@ -109,7 +109,7 @@ int op_explain_empty_profile(const struct op_profile *profile, struct op_error *
 	    !manifest->runs.count)
 		return op_fail(err, "no samples are left in %s; record it again", recording->path);
 
-	const struct op_run *run = &manifest->runs.items[manifest->runs.count - 1];
+	const struct op_run *run = op_manifest_last_run(manifest);
 
 	if (!run->end_ns && recording->is_live)
 		return op_fail(

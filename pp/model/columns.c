@@ -263,7 +263,7 @@ size_t op_main_column(const struct op_profile *profile)
 		const struct op_event *event =
 			&profile->events.items[profile->columns.items[i].event].event;
 
-		if (op_event_is_clock(event) || op_event_is_cycles(event))
+		if (op_event_measures_time(event))
 			return i;
 	}
 	return 0;

@@ -18,7 +18,7 @@ enum op_script_role {
 
 enum op_script_role op_script_role(const struct op_image *image);
 
-/* Whether a function's name alone identifies its file, as in Java. */
+/* Whether a function is shown with its file, as in "f (a.py)". Java's names need none. */
 bool op_script_names_have_files(const struct op_image *image);
 
 /* Whether it is in JIT code that no map or jitdump has a name for. */

@@ -5,11 +5,11 @@
  */
 #include "pp/packages/apt.h"
 
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include "libutil/directory.h"
 #include "libutil/path.h"
+#include "libutil/program.h"
 #include "pp/packages/control.h"
 
 #define LISTS "/var/lib/apt/lists"
@@ -55,29 +55,6 @@ static void add_lists(const char *root, struct op_words *paths)
 	}
 }
 
-/* Returns the child's pid, or -1. */
-static pid_t start_printing(const struct op_words *paths, int output_fd)
-{
-	auto_vector OP_VECTOR(const char *) arguments = { 0 };
-	posix_spawn_file_actions_t actions;
-	pid_t child;
-
-	op_vector_push(&arguments, APT_HELPER);
-	op_vector_push(&arguments, "cat-file");
-	op_each (path, paths)
-		op_vector_push(&arguments, *path);
-	op_vector_push(&arguments, NULL);
-	if (posix_spawn_file_actions_init(&actions) != 0)
-		return -1;
-	if (posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO) != 0 ||
-	    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0) !=
-		    0 ||
-	    posix_spawn(&child, APT_HELPER, &actions, NULL, (char **)arguments.items, environ) != 0)
-		child = -1;
-	posix_spawn_file_actions_destroy(&actions);
-	return child;
-}
-
 static void examine_stream(int fd, struct search *search)
 {
 	auto_fclose FILE *stream = fdopen(fd, "r");
@@ -91,15 +68,23 @@ static void examine_stream(int fd, struct search *search)
 /* Returns whether all lists were read to their end. */
 static bool examine_lists(const char *root, struct search *search)
 {
-	auto_words struct op_words paths = { 0 };
+	auto_words struct op_words command = { 0 };
+	auto_close int null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	struct op_error ignored;
 	int ends[2];
 	int status;
 
-	add_lists(root, &paths);
-	if (!paths.count || pipe2(ends, O_CLOEXEC) < 0)
+	op_words_add(&command, APT_HELPER);
+	op_words_add(&command, "cat-file");
+
+	size_t without_lists = command.count;
+
+	add_lists(root, &command);
+	if (command.count == without_lists || pipe2(ends, O_CLOEXEC) < 0)
 		return false;
 
-	pid_t child = start_printing(&paths, ends[1]);
+	const struct op_program_options streams = { .output = ends[1], .errors = null_fd };
+	pid_t child = op_start_program(&command, &streams, &ignored);
 
 	close(ends[1]);
 	examine_stream(ends[0], search);

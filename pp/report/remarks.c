@@ -6,6 +6,7 @@
 #include "pp/analysis/change.h"
 #include "pp/analysis/time_change.h"
 #include "pp/model/scripts.h"
+#include "pp/view/filters.h"
 #include "pp/view/layout.h"
 
 void op_remark_on_omissions(const struct op_profile *profile,

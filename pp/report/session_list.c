@@ -25,8 +25,7 @@ static void print_cells(FILE *out, const char *name, const char *start, const ch
 static void print_session(const struct op_open_session *session, const char *name, FILE *out)
 {
 	const struct op_manifest *manifest = &session->manifest;
-	const struct op_run *last =
-		manifest->runs.count ? &manifest->runs.items[manifest->runs.count - 1] : NULL;
+	const struct op_run *last = manifest->runs.count ? op_manifest_last_run(manifest) : NULL;
 	uint64_t start_ns = last ? last->start_ns : 0;
 	uint64_t end_ns = last ? last->end_ns : 0;
 	uint64_t samples = 0;

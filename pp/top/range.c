@@ -27,7 +27,7 @@ static void add_session(struct op_top_range *range, const struct op_open_session
 
 	range->is_recording |= session->is_recording;
 	if (manifest->runs.count)
-		range->window_ns = manifest->runs.items[manifest->runs.count - 1].window_ns;
+		range->window_ns = op_manifest_last_run(manifest)->window_ns;
 	op_each (info, &manifest->segments) {
 		struct op_segment_info extent = op_session_segment_extent(session, info);
 
@@ -37,7 +37,7 @@ static void add_session(struct op_top_range *range, const struct op_open_session
 	}
 	range->last_ns = OP_MAX(range->last_ns, range->last_sampled_ns);
 	if (session->is_recording && manifest->runs.count)
-		add_silence(range, &manifest->runs.items[manifest->runs.count - 1]);
+		add_silence(range, op_manifest_last_run(manifest));
 }
 
 static int read_extent(struct op_top_range *range, const struct op_query *query,

@@ -18,13 +18,6 @@ const char *op_shown_path(const struct op_view_options *options, const char *pat
 const char *op_shown_application(const struct op_profile *profile,
 				 const struct op_view_options *options, const char *application);
 
-/* Whether the row passes --threshold, --include-symbols and --exclude-symbols. */
-bool op_row_is_wanted(const struct op_profile *profile, const struct op_view_options *options,
-		      const struct op_row *row);
-
-/* Applies the same filters to whole stacks. Returns a flag for each sample, to be freed. */
-bool *op_wanted_samples(const struct op_profile *profile, const struct op_view_options *options);
-
 /* A line of left-aligned cells. The last cell is not padded. */
 struct op_text_line {
 	FILE *out;

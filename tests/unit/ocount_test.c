@@ -281,7 +281,7 @@ TEST(json_strings_are_valid_and_harmless)
 	for (size_t i = 0; i < OP_COUNT_OF(cases); i++) {
 		auto_buffer struct op_buffer out = { 0 };
 
-		op_json_put_string(&out, cases[i][0]);
+		op_json_string(&out, NULL, cases[i][0]);
 		assert_string_equal(op_buffer_text(&out), cases[i][1]);
 	}
 }

@@ -72,6 +72,12 @@ const struct op_run *op_manifest_run(const struct op_manifest *manifest, uint32_
 bool op_manifest_uses_stack_table(const struct op_manifest *manifest, uint32_t number);
 bool op_manifest_lists_segment(const struct op_manifest *manifest, uint32_t number);
 
+/* The manifest must have a run. */
+static inline struct op_run *op_manifest_last_run(const struct op_manifest *manifest)
+{
+	return &manifest->runs.items[manifest->runs.count - 1];
+}
+
 struct op_file_name {
 	char text[32];
 };

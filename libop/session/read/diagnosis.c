@@ -57,7 +57,7 @@ char *op_explain_no_samples(const struct op_event_list *events, uint64_t elapsed
 	bool measures_time = false;
 
 	op_each (event, events)
-		measures_time |= op_event_is_clock(event) || op_event_is_cycles(event);
+		measures_time |= op_event_measures_time(event);
 
 	if (ledger->counts[OP_FILTERED])
 		return op_format("all %s were outside the images chosen with --image, or in kernel "

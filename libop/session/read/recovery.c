@@ -81,7 +81,7 @@ static void drop_overlaps(struct op_manifest *manifest)
 
 static void warn(struct op_manifest *manifest, char *text)
 {
-	op_vector_push(&manifest->runs.items[manifest->runs.count - 1].notices,
+	op_vector_push(&op_manifest_last_run(manifest)->notices,
 		       ((struct op_notice){ OP_WARNING, text }));
 }
 

@@ -93,7 +93,7 @@ void op_session_writer_destroy(struct op_session_writer *writer)
 
 struct op_run *op_session_writer_run(struct op_session_writer *writer)
 {
-	return &writer->manifest.runs.items[writer->manifest.runs.count - 1];
+	return op_manifest_last_run(&writer->manifest);
 }
 
 void op_session_writer_mark_excerpt(struct op_session_writer *writer)

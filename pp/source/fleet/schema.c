@@ -9,7 +9,7 @@
 
 enum { SCHEMA_VERSION = 1 };
 
-/* upload.c and push.c write the columns in this order. */
+/* push/upload.c and push/to_fleet.c write the columns in this order. */
 static const struct table {
 	const char *name;
 	const char *columns;

@@ -96,7 +96,7 @@ bool op_run_is_in_range(const struct op_manifest *manifest, const struct op_run 
 void op_warn_about_run(struct op_profile *profile, const struct op_open_session *session,
 		       const struct op_run *run)
 {
-	bool is_last = run == &session->manifest.runs.items[session->manifest.runs.count - 1];
+	bool is_last = run == op_manifest_last_run(&session->manifest);
 
 	if (!run->end_ns && !(is_last && session->is_recording))
 		op_profile_warn(

@@ -6,7 +6,7 @@
 #include "pp/analysis/change.h"
 #include "pp/analysis/time_change.h"
 #include "pp/model/columns.h"
-#include "pp/view/layout.h"
+#include "pp/view/filters.h"
 
 struct writer {
 	const struct op_profile *profile;

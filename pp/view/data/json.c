@@ -9,6 +9,7 @@
 #include "pp/analysis/change.h"
 #include "pp/analysis/time_change.h"
 #include "pp/model/columns.h"
+#include "pp/view/filters.h"
 #include "pp/view/layout.h"
 
 enum { SHAPE_VERSION = 1 };

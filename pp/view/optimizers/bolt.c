@@ -176,7 +176,7 @@ static const char *event_for_bolt(const struct op_profile *profile)
 
 	if (event->meaning == OP_MEANS_INSTRUCTIONS)
 		return "instructions";
-	return op_event_is_clock(event) || op_event_is_cycles(event) ? "cycles" : "other";
+	return op_event_measures_time(event) ? "cycles" : "other";
 }
 
 static int write_profile(const struct op_profile *profile, const struct op_view_options *options,

@@ -50,7 +50,7 @@ void op_html_put_heading(const struct op_profile *profile, const struct op_view_
 
 	describe_recording(profile, options, &facts, &notes);
 	op_name_event_columns(profile, &events);
-	op_json_string(json, "title", manifest->runs.items[manifest->runs.count - 1].command_line);
+	op_json_string(json, "title", op_manifest_last_run(manifest)->command_line);
 	op_json_strings(json, "facts", &facts);
 	op_json_strings(json, "warnings", &profile->provenance.warnings);
 	op_json_strings(json, "notes", &notes);
@@ -59,8 +59,7 @@ void op_html_put_heading(const struct op_profile *profile, const struct op_view_
 			 op_event_is_wall_time(&profile->events.items[column->event].event));
 	op_json_integers(json, "isTime", column, &profile->columns,
 			 op_event_is_clock(&profile->events.items[column->event].event));
-	op_json_key(json, "threshold");
-	op_json_put_number(json, options->threshold);
+	op_json_number(json, "threshold", options->threshold);
 	op_json_flag(json, "hasStacks", op_profile_has_stacks(profile));
 	op_json_flag(json, "hasCode", !options->no_source);
 	op_json_flag(json, "groupsArePaths", profile->grouped_by == OP_GROUPED_BY_APPLICATION);

@@ -9,7 +9,7 @@
 #include "libutil/escape.h"
 #include "pp/model/columns.h"
 #include "pp/model/stack.h"
-#include "pp/view/layout.h"
+#include "pp/view/filters.h"
 
 #define NOTHING UINT32_MAX
 #define UNKNOWN_FILE "???"

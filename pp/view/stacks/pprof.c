@@ -8,7 +8,7 @@
 #include "pp/model/columns.h"
 #include "pp/model/labels.h"
 #include "pp/model/stack.h"
-#include "pp/view/layout.h"
+#include "pp/view/filters.h"
 
 /* The numbers of the fields, by message. */
 enum {

@@ -1,6 +1,7 @@
 #include "pp/view/stacks/timeline.h"
 
 #include "pp/model/labels.h"
+#include "pp/view/filters.h"
 #include "pp/view/layout.h"
 
 static int compare_slices(const void *left, const void *right, void *context)

@@ -20,9 +20,8 @@ void op_summarize_recording(struct op_sheet *sheet)
 	const struct op_provenance *provenance = &sheet->profile->provenance;
 	const struct op_recording *recording = &provenance->recordings.items[0];
 	const struct op_manifest *manifest = recording->manifest;
-	const char *command = manifest->runs.count ?
-				      manifest->runs.items[manifest->runs.count - 1].command_line :
-				      "";
+	const char *command =
+		manifest->runs.count ? op_manifest_last_run(manifest)->command_line : "";
 	auto_buffer struct op_buffer text = { 0 };
 
 	op_buffer_printf(&text, "%s", op_show_date(provenance->start_ns).text);
@@ -121,8 +120,7 @@ static bool was_mostly_off_cpu(const struct op_provenance *provenance)
 
 static bool measures_time(const struct op_event *event)
 {
-	return op_event_is_wall_time(event) || op_event_is_clock(event) ||
-	       op_event_is_cycles(event);
+	return op_event_is_wall_time(event) || op_event_measures_time(event);
 }
 
 void op_summarize_time(struct op_sheet *sheet)

@@ -1,4 +1,4 @@
-/* The split of wall time by state and reason, with which the summary begins. */
+/* The split of wall time by state and reason, with which opreport's default view begins. */
 #ifndef PP_VIEW_TEXT_STATES_H
 #define PP_VIEW_TEXT_STATES_H
 

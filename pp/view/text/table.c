@@ -4,6 +4,7 @@
 
 #include "pp/analysis/change.h"
 #include "pp/analysis/threshold.h"
+#include "pp/view/filters.h"
 
 enum {
 	ADDRESS_WIDTH = 9,
