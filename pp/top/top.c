@@ -155,11 +155,15 @@ static void load(struct op_top *top, uint64_t *start_ns, uint64_t *end_ns)
 				op_strdup("this recording has no samples");
 		return;
 	}
+
+	/* A loss is recorded ever more rarely while the disk is full, but its warning stays. */
 	if (op_profile_load(&profile, &query, &err) == 0)
 		list_samples(top, &profile, &query);
 	else if (query.spec.since_ns >= top->range.last_sampled_ns &&
 		 op_ledger_is_empty(&profile.provenance.ledger))
-		top->table.message = op_strdup("nothing ran in this time");
+		top->table.message = op_strdup(profile.provenance.warnings.count ?
+						       "nothing is stored for this time" :
+						       "nothing ran in this time");
 	else
 		top->table.message = op_strdup(err.message);
 	if (profile.provenance.window_count) {

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -245,3 +246,33 @@ def test_events_in_perfs_forms_are_saved_whole():
     run("opcontrol", "--event=cpu/event=0x3c,period=9000/u,r11:20000:pp,page-faults:k")
     assert ("Event 0: cpu/event=0x3c,period=9000/:9000:0:0:1\nEvent 1: r11:20000:0:1:1:pp\n"
             "Event 2: page-faults:0:0:1:0\n") in status()
+
+
+@needs_root
+def test_a_reset_removes_the_copies_that_nothing_needs(start_daemon, daemon_dir, build):
+    program = build("split-without-id", "split.c", "heavy.c", "-Wl,--build-id=none")
+
+    def is_copied():
+        return any(path.stat().st_size == program.stat().st_size
+                   for path in (daemon_dir / "images").glob("*.elf"))
+
+    start_daemon("--window=100ms")
+    run(program, 0.1)
+    run("opcontrol", "--dump")
+    assert is_copied()
+    wait_until(lambda: run("opcontrol", "--reset") and not is_copied())
+
+
+@needs_root
+def test_a_stopped_daemon_keeps_no_file_open(start_daemon, spawn):
+    """The program gets no sample, so its file is held in case it should."""
+    program = Path(shutil.copy("/bin/sleep", "napper")).resolve()
+    daemon = start_daemon("--frequency=1")
+
+    def is_held():
+        return str(program) in run("ls", "-l", f"/proc/{daemon.pid}/fd", status=None).stdout
+
+    spawn(program, 60)
+    wait_until(is_held)
+    run("opcontrol", "--stop")
+    assert not is_held()

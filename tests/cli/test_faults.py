@@ -73,6 +73,8 @@ def test_recording_resumes_once_a_full_disk_has_room(small_disk, start_daemon, s
     assert "No space left" in run("opcontrol", "--dump", status=1).stderr
     while_full = samples_by_symbol()["heavy"]
     assert while_full > 0
+    live = run("optop", "-b", "-n", 1, f"--session-dir={small_disk}")
+    assert "No space left" in live.stderr and "nothing ran" not in live.stdout
 
     (small_disk / "filler").unlink()
     wait_until(lambda: samples_by_symbol()["heavy"] > while_full + 200)

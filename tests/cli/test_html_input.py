@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from browsers import ROW, Keys, Page, running_browser
+from browsers import ROW, Keys, Page, running_browser, write_page
 from support import TOP, ledger, needs_sampling, run, simulate
 
 browser = pytest.fixture(scope="module", name="browser")(running_browser)
@@ -218,3 +218,22 @@ def test_a_mark_selects_its_time(browser, split):
     page.click("#marks li:last-child button")
     assert page.text("#selection").count(f"{ledger('mark:*two')['reported']:,} samples") == 1
     page.assert_quiet()
+
+
+@pytest.mark.parametrize("name, shown", [
+    ("<alloc::vec::Vec<T, A> as core::ops::drop::Drop>::drop",
+     "<alloc::vec::Vec<…> as core::ops::drop::Drop>::drop"),
+    ("core::slice::<impl [T]>::sort_unstable_by::<u32>",
+     "core::slice::<impl [T]>::sort_unstable_by::<…>"),
+    ("test_parses_nested_documents (test_parser.py)", None),
+    ("ActiveRecord::Relation#load_records (relation.rb)", None)])
+def test_a_long_name_keeps_whose_function_it_is(small, name, shown):
+    assert small.evaluate("return shortName(arguments[0])", name) == (shown or name)
+
+
+@needs_sampling
+def test_a_direction_override_in_a_name_is_spelled_out(browser, split):
+    run("objcopy", "--redefine-sym", "heavy=a\u202eb", "--redefine-sym", r"light=a\u202ec", split,
+        "overriding")
+    run("operf", "./overriding", 0.1)
+    assert {r"a\u202eb", r"a\u202ec"} <= set(Page(browser, write_page()).functions())

@@ -110,3 +110,9 @@ def test_a_bad_call_names_its_cause(arguments, cause):
 def test_a_run_that_was_never_resumed_says_so():
     assert "paused from start to end" in run("operf", "--paused", "true").stderr
     assert "sampling was paused" in run("opreport", "--stats").stdout
+
+
+def test_the_duration_counts_from_a_resume_that_cuts_the_delay_short(start_operf):
+    operf = start_operf("--delay=1h", "--duration=100ms", "--pid", os.getpid())
+    run("operf", "--resume")
+    assert operf.wait(timeout=30) == 0

@@ -152,3 +152,9 @@ def test_sessions_are_listed_with_their_time_samples_and_command(split):
     assert heading.split() == ["session", "start", "length", "samples", "size", "command"]
     assert re.match(rf"current +[\d-]+ [\d:]+ .* {ledger()['stored']} .*split 0.2$", current)
     assert previous.startswith("previous ") and previous.endswith("split 0.1")
+
+
+def test_xml_by_thread_shows_a_function_that_only_calls(split):
+    run("operf", "-g", "--separate-thread", split, 0.1)
+    text = run("opreport", "--xml", "--callgraph", "-i", "main").stdout
+    assert "<thread " in text and "<callees>" in text

@@ -5,7 +5,9 @@ import json
 import os
 import re
 import shutil
+import signal
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
@@ -15,8 +17,8 @@ import session_reader
 from chains import folded
 from scripts import (PYTHON, RUBY, Runtime, assert_c_between, assert_chains, script_stacks,
                      weight_under)
-from support import (AS_NOBODY, HOSTILE, TOP, fails, ledger, needs, needs_ordinary_user,
-                     needs_sampling, run, wait_until)
+from support import (AS_NOBODY, HOSTILE, TOP, fails, freeze, ledger, needs, needs_ordinary_user,
+                     needs_root, needs_sampling, run, wait_until)
 
 pytestmark = needs_sampling
 needs_bpf = pytest.mark.usefixtures("with_bpf")
@@ -58,6 +60,39 @@ def test_the_daemon_with_a_script_in_a_container(start_daemon, spawn):
     wait_until(lambda: "leaf (shapes.py)" in run("opreport", "--format=folded", "comm:python-boxed",
                                                  status=None).stdout)
     assert_chains("python", ["thread"], "comm:python-boxed")
+
+
+@needs_bpf
+def test_a_container_that_is_gone_does_not_cost_its_twin_the_frames(start_daemon, spawn):
+    """Both run one build at one path. The daemon first looks for it through the one that ended."""
+    needs("unshare")
+    Path("inside").mkdir()
+    container = ["unshare", "--mount", "sh", "-c",
+                 f"mount -t tmpfs none inside && cp {PYTHON.program} inside/python-twin && "
+                 'PYTHONHOME=/usr exec inside/python-twin "$@"', "sh"]
+    daemon = start_daemon("--callgraph=1", "--window=100ms", "--frequency=97")
+    freeze(daemon)
+    run(*container, "-c", "pass")
+    twin = spawn(*container, PYTHON.shapes, 60, "pause", "thread", stdin=subprocess.PIPE,
+                 stdout=subprocess.PIPE)
+    assert twin.stdout.readline() == "ready\n"
+    daemon.send_signal(signal.SIGCONT)
+    twin.stdin.close()
+    wait_until(lambda: "leaf (shapes.py)" in run("opreport", "--format=folded", "comm:python-twin",
+                                                 status=None).stdout)
+
+
+@needs_root
+def test_a_new_session_says_again_why_frames_are_unknown(start_daemon, spawn, monkeypatch):
+    monkeypatch.setenv("OPSCOPE_DISABLE", "bpf")
+    monkeypatch.setenv("PYTHONHOME", "/usr")
+    program = Path(shutil.copy(PYTHON.program, "python-alone")).resolve()
+    start_daemon("--callgraph=1", "--window=100ms", "--separate-lib=1", f"--image={program}")
+    spawn(program, PYTHON.shapes, 60, "split")
+    for _ in range(2):
+        wait_until(lambda: "Python functions of a running thread are marked as unknown"
+                   in run("opreport", "--stats", status=None).stdout)
+        run("opcontrol", "--reset")
 
 
 @needs_bpf

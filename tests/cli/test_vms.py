@@ -84,6 +84,18 @@ def test_a_stack_that_is_too_deep_is_marked(record_vm):
     assert not any("[anon" in stack for stack in folded() if stack.endswith("recurse;Shapes.leaf"))
 
 
+def test_more_frames_than_a_walk_takes_still_give_the_inner_ones(record_vm, with_bpf):
+    """C2's frames are small, so 5,000 of them fit into what BPF reads of a stack."""
+    record_vm(JAVA, ["-g"], 0.5, "abyss",
+              flags=["-XX:-TieredCompilation", "-Xcomp", "-XX:CompileCommand=quiet",
+                     "-XX:CompileOnly=Shapes::recurse,Shapes::leaf",
+                     "-XX:CompileCommand=dontinline,*::recurse"])
+    stacks = {stack: weight for stack, weight in script_stacks().items()
+              if stack.endswith("Shapes.leaf")}
+    shallow = sum(weight for stack, weight in stacks.items() if stack.count("recurse") < 100)
+    assert shallow < sum(stacks.values()) / 10
+
+
 def test_with_frame_pointers_only_the_rest_is_marked(record_vm):
     record_vm(JAVA, ["-g", "--unwind=fp"], 0.3, "recursion", flags=["-XX:+PreserveFramePointer"])
     assert script_stacks().most_common(1)[0][0] == "[unknown java frames];Shapes.leaf"

@@ -203,6 +203,15 @@ def test_wakers_name_the_holder_of_a_lock(with_bpf, waits):
     assert_lock_holder()
 
 
+def test_an_archive_names_a_waker_whose_own_samples_it_leaves_out(with_bpf):
+    run("gcc", "-x", "c", "-o", "waker", "-",
+        input='#include <unistd.h>\nint main(void) { usleep(100000); write(1, "x", 1); }')
+    run("operf", "--wall", "sh", "-c", "./waker | cat")
+    run("oparchive", "-o", "archive", "comm:cat")
+    os.remove("waker")
+    assert "write < main" in run("opreport", "--wakers", "archive:archive").stdout
+
+
 def test_a_bare_report_starts_with_states_and_reasons(with_bpf, waits):
     record(waits, "holder", 0.5)
     text = run("opreport").stdout

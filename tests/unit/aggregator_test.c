@@ -1,3 +1,5 @@
+#include "daemon/aggregate/entry_keys.h"
+#include "daemon/host/live/live_host.h"
 #include "libutil/units.h"
 #include "tests/unit/pipeline.h"
 
@@ -271,4 +273,51 @@ TEST(with_whole_cpus_only_the_target_and_what_it_forks_are_recorded)
 	feed_sample(pipeline, 11, 11, KERNEL_TEXT);
 	pipeline_expect(pipeline, "11 sh /bin/sh /bin/sh+1001\n"
 				  "11 su /bin/su /bin/su+2\n");
+}
+
+TEST(equal_samples_of_wall_time_still_fill_a_window)
+{
+	enum { EXCESS = 5 };
+
+	fake_process(10, "sh", "/bin/sh", SHELL_MAPS);
+
+	struct pipeline *pipeline = pipeline_start_wall_time();
+
+	feed_sample(pipeline, 10, 10, 0x2000);
+	assert_false(op_aggregator_needs_census(pipeline->aggregator, op_record_clock()));
+	for (size_t i = 1; i < OP_LARGEST_WINDOW + EXCESS; i++)
+		feed_sample(pipeline, 10, 10, 0x2000);
+	assert_true(op_aggregator_needs_census(pipeline->aggregator, op_record_clock()));
+	assert_int_equal(op_aggregator_totals(pipeline->aggregator).ledger.counts[OP_DROPPED],
+			 EXCESS);
+	pipeline_end(pipeline);
+}
+
+static char *find_no_cgroup(const struct op_host *host, int32_t tid, uint64_t id)
+{
+	(void)host;
+	(void)tid;
+	(void)id;
+	return NULL;
+}
+
+static void list_one_cgroup(const struct op_host *host, op_cgroup_handler *handle, void *context)
+{
+	(void)host;
+	handle(context, 1, "/");
+}
+
+TEST(removed_cgroups_are_forgotten_even_after_a_listing)
+{
+	enum { MANY = 5000 };
+	struct op_host host = op_live_host(".");
+	op_auto(op_cgroup_paths_deinit) struct op_cgroup_paths paths = { .host = &host };
+
+	host.cgroup_of_task = find_no_cgroup;
+	host.list_cgroups = list_one_cgroup;
+	for (uint64_t id = 2; id < MANY; id++)
+		op_cgroup_paths_add(&paths, id, "/gone");
+	assert_string_equal(op_cgroup_paths_get(&paths, 1, 10), "/");
+	op_cgroup_paths_prune(&paths);
+	assert_int_equal(paths.known.count, 0);
 }

@@ -1,7 +1,9 @@
 #include "libop/agent/jitdump_format.h"
 #include "libop/image/jit/jit_code.h"
+#include "libop/session/read/jit_moments.h"
 #include "libop/store/jit_store.h"
 #include "libutil/directory.h"
+#include "libutil/units.h"
 #include "tests/unit/unit.h"
 
 #define auto_jit_code op_auto(op_jit_code_deinit)
@@ -94,6 +96,20 @@ TEST(a_map_that_was_kept_only_in_part_names_no_later_sample)
 	assert_stored_name(150, "-");
 	store_map_piece(strlen(line), 100, "1000 10 second\n");
 	assert_stored_name(150, "second");
+}
+
+TEST(merging_keeps_apart_the_samples_before_and_after_a_cut)
+{
+	const char *line = "1000 10 first\n";
+	struct op_image_id id = op_image_id_of_bytes("", 0);
+	auto_close int here = op_open_subdirectory(AT_FDCWD, ".");
+	op_auto(op_jit_moments_deinit) struct op_jit_moments moments = { .images_fd = here };
+
+	store_map_piece(0, 0, line);
+	store_map_piece(strlen(line), 2 * OP_SECOND, "");
+	op_jit_moments_begin(&moments, 0);
+	assert_int_not_equal(op_jit_moments_find(&moments, &id, OP_SECOND),
+			     op_jit_moments_find(&moments, &id, 3 * OP_SECOND));
 }
 
 TEST(a_dump_timed_in_cycles_names_only_addresses_used_once)

@@ -133,3 +133,26 @@ TEST(an_io_error_holds_up_only_its_own_segment_and_only_while_it_lasts)
 		assert_true(is_merged(&store, 0));
 	}
 }
+
+TEST(a_killed_runs_segment_is_not_closed_while_it_cannot_be_read)
+{
+	const char *index = SESSION "00000003/index";
+	struct op_event event = { .name = "e", .description = "", .frequency = 1, .user = true };
+	struct op_run run = { .events = { &event, 1, 1 } };
+	op_auto(store_deinit) struct store store;
+	struct op_error err;
+
+	store_init(&store);
+	op_session_writer_destroy(op_take(&store.writer));
+	assert_int_equal(rename(index, "intact"), 0);
+	write_link(index, "/proc/self/mem");
+	assert_null(op_session_writer_open(store.dir->samples_fd, OP_CURRENT_SESSION, &run,
+					   &store.dir->ownership, &err));
+
+	assert_int_equal(rename("intact", index), 0);
+	store.writer = op_session_writer_open(store.dir->samples_fd, OP_CURRENT_SESSION, &run,
+					      &store.dir->ownership, &err);
+	assert_int_equal(
+		op_session_writer_manifest(store.writer)->segments.items[CLOSED_SEGMENTS].samples,
+		SAMPLES);
+}

@@ -27,7 +27,13 @@ static struct op_event_time give_event_time(struct op_source *source, size_t eve
 	return pipeline->event_time;
 }
 
-struct pipeline *pipeline_start(void)
+static void ignore_census(struct op_source *source, bool is_last)
+{
+	(void)source;
+	(void)is_last;
+}
+
+static struct pipeline *start(bool is_wall_time)
 {
 	struct pipeline *pipeline = op_new(struct pipeline);
 	struct op_run run = { .events = { &pipeline->event, 1, 1 } };
@@ -36,6 +42,7 @@ struct pipeline *pipeline_start(void)
 	host = op_live_host(".");
 	pipeline->source = (struct op_source){ .read = give_record,
 					       .event_time = give_event_time,
+					       .begin_census = is_wall_time ? ignore_census : NULL,
 					       .slack_ns = OP_NEVER_LOSES };
 	pipeline->event =
 		(struct op_event){ .name = "e", .description = "", .period = 1, .kernel = true };
@@ -66,6 +73,16 @@ struct pipeline *pipeline_start(void)
 	op_pipeline_start(pipeline->stages, NULL, op_record_clock());
 	pipeline->time = op_record_clock();
 	return pipeline;
+}
+
+struct pipeline *pipeline_start(void)
+{
+	return start(false);
+}
+
+struct pipeline *pipeline_start_wall_time(void)
+{
+	return start(true);
 }
 
 void feed(struct pipeline *pipeline, struct op_record record)
@@ -131,12 +148,8 @@ static void describe_segment(struct op_segment *segment, struct op_words *lines,
 	}
 }
 
-struct op_ledger pipeline_expect(struct pipeline *pipeline, const char *expected)
+void pipeline_end(struct pipeline *pipeline)
 {
-	op_auto(op_manifest_deinit) struct op_manifest manifest = { 0 };
-	auto_close int fd = open("data/samples/current", O_RDONLY);
-	auto_words struct op_words lines = { 0 };
-	struct op_ledger ledger = { 0 };
 	struct op_error err;
 
 	op_pipeline_stop(pipeline->stages);
@@ -146,7 +159,17 @@ struct op_ledger pipeline_expect(struct pipeline *pipeline, const char *expected
 	op_session_dir_close(pipeline->dir);
 	op_notices_deinit(&pipeline->notices);
 	free(pipeline);
+}
 
+struct op_ledger pipeline_expect(struct pipeline *pipeline, const char *expected)
+{
+	op_auto(op_manifest_deinit) struct op_manifest manifest = { 0 };
+	auto_close int fd = open("data/samples/current", O_RDONLY);
+	auto_words struct op_words lines = { 0 };
+	struct op_ledger ledger = { 0 };
+	struct op_error err;
+
+	pipeline_end(pipeline);
 	assert_ok(op_manifest_read(fd, &manifest, &err));
 	op_each (info, &manifest.segments) {
 		auto_segment struct op_segment *segment =

@@ -26,12 +26,17 @@ struct pipeline {
 /* Scans ./proc, records into ./data, and keeps threads apart. */
 struct pipeline *pipeline_start(void);
 
+/* Its windows end only when the test feeds the end of a census. */
+struct pipeline *pipeline_start_wall_time(void);
+
 void feed(struct pipeline *pipeline, struct op_record record);
 void feed_fork(struct pipeline *pipeline, int32_t parent, int32_t pid, int32_t tid);
 void feed_exec(struct pipeline *pipeline, int32_t pid, const char *comm);
 void feed_mapping(struct pipeline *pipeline, int32_t pid, uint64_t start, uint64_t end,
 		  uint64_t offset, const char *path);
 void feed_sample(struct pipeline *pipeline, int32_t pid, int32_t tid, uint64_t address);
+
+void pipeline_end(struct pipeline *pipeline);
 
 /*
  * Ends the pipeline and checks what the session holds, as sorted lines of
