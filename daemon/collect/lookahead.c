@@ -153,7 +153,8 @@ static void walk_entry(struct op_walker *walker, struct entry *entry)
 	entry->is_walked =
 		sample.place.image && op_walk_user_frames(walker, &sample, &entry->frames);
 
-	/* The walk made an image for JIT code, which only the draining thread may do. Discard it.
+	/*
+	 * The walk made an image for JIT code, which only the draining thread may do. Discard it.
 	 */
 	if (process.jit_code != entry->snapshot.jit_code) {
 		op_memos_forget(&walker->memos, &task);

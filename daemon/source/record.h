@@ -94,7 +94,8 @@ struct op_off_cpu {
 	 */
 	uint64_t serial;
 
-	/* The first argument of the system call that it waits in, such as the address of a futex.
+	/*
+	 * The first argument of the system call that it waits in, such as the address of a futex.
 	 */
 	uint64_t first_argument;
 
@@ -155,7 +156,8 @@ struct op_sample {
 	/* Its ring is nearly full, so its stack is not walked, to let the collector catch up. */
 	bool is_under_overload;
 
-	/* Only the tests' simulator sets this. Its user chain is then not checked against the code.
+	/*
+	 * Only the tests' simulator sets this. Its user chain is then not checked against the code.
 	 */
 	bool has_true_chain;
 

@@ -2,8 +2,10 @@
 
 #include "libutil/units.h"
 
-/* A read of a VM's memory that hangs holds up all samples, so that VM is then left alone for a
- * while. */
+/*
+ * A read of a VM's memory that hangs holds up all samples, so that VM is then left alone for a
+ * while.
+ */
 #define FIRST_PAUSE (2 * OP_SECOND)
 #define FORGIVEN_AFTER (5 * OP_MINUTE)
 enum { MOST_DOUBLINGS = 7 };

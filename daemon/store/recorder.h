@@ -8,8 +8,10 @@
 
 struct op_recorder;
 
-/* Adds a run to the named session. Copies run; borrows the rest. A run that has a start time is in
- * the past, and ends with its last window. */
+/*
+ * Adds a run to the named session. Copies run; borrows the rest. A run that has a start time is in
+ * the past, and ends with its last window.
+ */
 struct op_recorder *op_recorder_create(const struct op_host *host, const struct op_session_dir *dir,
 				       const char *session, const struct op_run *run,
 				       struct op_bounds bounds, struct op_notices *notices,

@@ -15,7 +15,8 @@ uint64_t op_jit_cfi_offset(const struct op_jit_cfi *cfi);
 /* Consumes the complete records in bytes. Returns false if there were none. */
 bool op_jit_cfi_add(struct op_jit_cfi *cfi, struct op_cursor bytes);
 
-/* Whether the file has no usable header, or describes code without CFI. Most runtimes write none.
+/*
+ * Whether the file has no usable header, or describes code without CFI. Most runtimes write none.
  */
 bool op_jit_cfi_seems_unused(const struct op_jit_cfi *cfi);
 

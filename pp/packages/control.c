@@ -13,7 +13,8 @@ static void finish_stanza(struct op_stanza *stanza, op_stanza_visitor *visit, vo
 	struct op_os_package *package = &stanza->package;
 
 	if (package->name) {
-		/* The source is left out if it has the same name, and may have a version after it.
+		/*
+		 * The source is left out if it has the same name, and may have a version after it.
 		 */
 		package->source = package->source ?: op_strdup(package->name);
 		*strchrnul(package->source, ' ') = '\0';
@@ -30,7 +31,8 @@ void op_visit_stanzas(FILE *file, op_stanza_visitor *visit, void *context)
 	size_t capacity = 0;
 
 	while (getline(&line, &capacity, file) > 0) {
-		/* The name comes first. Files that were joined may lack the blank line before it.
+		/*
+		 * The name comes first. Files that were joined may lack the blank line before it.
 		 */
 		if (*line == 'P' && op_after_prefix(line, "Package:"))
 			finish_stanza(&stanza, visit, context);

@@ -108,7 +108,8 @@ __attribute__((noreturn)) static void run_remover(int tracefs_fd, int socket_fd,
 	drop_capabilities(tracefs_fd);
 	prctl(PR_SET_NAME, "remove-probes");
 
-	/* An inherited pipe or lock would keep others waiting, such as the command before its exec.
+	/*
+	 * An inherited pipe or lock would keep others waiting, such as the command before its exec.
 	 */
 	op_close_all_but((const int[]){ tracefs_fd, socket_fd }, 2);
 	TEMP_FAILURE_RETRY(read(socket_fd, &nothing, 1));

@@ -16,7 +16,8 @@ uint64_t op_perf_time_of(const struct perf_event_attr *attr,
 struct op_perf_sample {
 	struct op_decoded decoded;
 
-	/* With PERF_SAMPLE_READ: counter_count entries of entry_size bytes, each a value and an id.
+	/*
+	 * With PERF_SAMPLE_READ: counter_count entries of entry_size bytes, each a value and an id.
 	 */
 	const uint8_t *counters;
 	uint64_t counter_count;

@@ -20,7 +20,8 @@ struct op_perf_stream {
 	uint64_t end;
 	bool has_ended;
 
-	/* All compressed records are one stream, so a record may begin in one and end in the next.
+	/*
+	 * All compressed records are one stream, so a record may begin in one and end in the next.
 	 */
 	void *unpacker;
 	struct perf_event_header *packed;

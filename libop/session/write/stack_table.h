@@ -66,7 +66,8 @@ int op_stack_table_add_leaves(struct op_stack_table *table, struct op_entries *e
 			      struct op_error *err);
 int op_stack_table_sync(struct op_stack_table *table, struct op_error *err);
 
-/* Whether it is so large that a new one should begin. limit_factor multiplies the limit on nodes.
+/*
+ * Whether it is so large that a new one should begin. limit_factor multiplies the limit on nodes.
  */
 bool op_stack_table_is_full(const struct op_stack_table *table, unsigned limit_factor);
 

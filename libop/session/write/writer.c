@@ -7,8 +7,10 @@
 #include "libutil/file.h"
 #include "libutil/units.h"
 
-/* Segments share a stack table for at most this long, so that stacks which no longer occur are
- * eventually deleted. */
+/*
+ * Segments share a stack table for at most this long, so that stacks which no longer occur are
+ * eventually deleted.
+ */
 #define STACK_TABLE_SPAN OP_HOUR
 
 /* The most bytes that a window without samples adds to an index. */

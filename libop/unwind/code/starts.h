@@ -13,7 +13,8 @@ enum { OP_MOST_LABELS = 3 };
 struct op_starts_before {
 	uint64_t function; /* the nearest sure start, or 0 */
 
-	/* The labels since then that may be starts too, or cases of a switch. The nearest is first.
+	/*
+	 * The labels since then that may be starts too, or cases of a switch. The nearest is first.
 	 */
 	uint64_t labels[OP_MOST_LABELS];
 	size_t label_count;

@@ -66,7 +66,8 @@ struct op_step {
 	 */
 	uint16_t plain_size;
 
-	/* The step restores only the frame pointer and the return address, from the frame record.
+	/*
+	 * The step restores only the frame pointer and the return address, from the frame record.
 	 */
 	uint16_t is_only_record;
 
