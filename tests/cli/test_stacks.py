@@ -330,7 +330,8 @@ def test_no_root_is_seen_after_a_fork_by_clone3(build):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86-64 code")
 def test_a_retpoline_is_not_taken_for_a_root(build):
     needs("clang")
-    run("operf", "-g", "-F", 10000, build("misleading-retpoline", "misleading.c", "-mretpoline",
-                                          compiler="clang"), "pointer")
-    in_thunk = [stack for stack in folded("--no-inline") if "retpoline" in stack]
+    program = build("misleading-retpoline", "misleading.c", "-mretpoline-external-thunk",
+                    compiler="clang")
+    run("operf", "-g", "-F", 10000, program, "pointer")
+    in_thunk = [stack for stack in folded("--no-inline") if "indirect_thunk_r11" in stack]
     assert in_thunk and all(re.match(rf"{START}|\[truncated\]", stack) for stack in in_thunk)

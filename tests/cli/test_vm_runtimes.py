@@ -120,7 +120,9 @@ def test_stubs_have_their_names_and_their_callers(machine, record_vm):
             pytest.skip("this JVM is stripped, so its stubs have only the names of their groups")
     record_vm(machine, ["-g"], 0.4, shape)
     listed, stacks = samples_by_symbol(), folded()
-    for name in names:
+    for plain_name in names:
+        # With AVX-512, the JVM has other stubs, whose names have a suffix.
+        name = max(plain_name, f"{plain_name}_avx3", key=lambda name: listed[name])
         assert listed[name] > 5
         assert any(re.search(f"{shape}.*repeat.*;{name}$", stack) for stack in stacks)
         assert not weight_under(name, short_stacks())

@@ -95,6 +95,26 @@ WITHOUT_RECORD void after_clone3(void)
 	sink++;
 }
 
+/*
+ * The thunk that clang calls with -mretpoline-external-thunk. It has the code and the CFI of
+ * clang's own, but lingers before and after it overwrites its return address. On some CPUs, no
+ * sample would land in it otherwise.
+ */
+#ifdef __x86_64__
+__asm__(".pushsection .text\n"
+	".type __x86_indirect_thunk_r11, @function\n"
+	"__x86_indirect_thunk_r11: .cfi_startproc\n"
+	"	call 2f\n"
+	"1:	pause; lfence; jmp 1b\n"
+	"2:	pause; pause\n"
+	"	mov %r11, (%rsp)\n"
+	"	pause; pause\n"
+	"	ret\n"
+	".cfi_endproc\n"
+	".size __x86_indirect_thunk_r11, . - __x86_indirect_thunk_r11\n"
+	".popsection");
+#endif
+
 WITHOUT_RECORD void through_pointer(void)
 {
 	spin_function *volatile pointer = first;
