@@ -45,8 +45,8 @@ def hung(spawn, waits):
     return process
 
 
-def assert_known_split(truth, phases, points):
-    shares = stack_shares("thread:waits")
+def assert_known_split(truth, phases, points, *arguments):
+    shares = stack_shares("thread:waits", *arguments)
     total = sum(truth[phase] for phase in phases)
     recorded = sum(share_under(phase, shares) for phase in phases)
     assert recorded > 90, shares
@@ -68,7 +68,13 @@ def test_a_known_split_of_running_and_three_waits(with_bpf, waits):
 
 
 def test_short_waits_weigh_as_much_as_long_ones(with_bpf, waits):
-    assert_known_split(record(waits, "lengths", 2), ["short_waits", "long_wait"], 3)
+    """Nearly all of the CPU time is spent between the short waits. Much of it is in context
+    switches, where no timer samples the thread, so it has no stack but is still counted."""
+    truth = record(waits, "lengths", 2)
+    off_cpu = {"short_waits": truth["short_waits"] - truth["cpu"], "long_wait": truth["long_wait"]}
+    assert_known_split(off_cpu, list(off_cpu), 3, "state:waiting,runnable")
+    assert whole_share(stack_shares("thread:waits", "state:waiting")) > 98
+    assert seconds_by("state", "thread:waits")["running"] == pytest.approx(truth["cpu"], abs=0.01)
 
 
 def test_each_wait_has_its_reason(any_mechanism, waits):
