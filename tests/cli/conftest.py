@@ -159,13 +159,15 @@ def with_bpf(public, prefix):
 def record_script(spawn, start_operf):
     """Records shapes of tests/workloads/scripts, which begin only once operf has attached."""
     def record(runtime, options, seconds=0, *shapes, flags=(), program=None, script=None,
-               warm_up=()):
+               warm_up=(), meanwhile=None):
         needs(runtime.program)
         target = spawn(program or runtime.program, *flags, script or runtime.shapes, seconds,
                        *warm_up, "pause", *shapes, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert target.stdout.readline() == "ready\n"
         operf = start_operf(*options, "--pid", target.pid)
         target.stdin.close()
+        while meanwhile and target.poll() is None:
+            meanwhile(operf)
         assert target.wait() == 0
         said = operf.communicate()[1]
         assert operf.returncode == 0 and "Sanitizer" not in said, said

@@ -1,14 +1,15 @@
 """What must hold for each version of Java and node. ./dev test runtimes tries more than two."""
 
 import re
+import signal
 import subprocess
 import time
 
 import pytest
 
 from chains import folded
-from scripts import SOURCES, false_calls, weight_under
-from support import needs, needs_sampling, run, samples_by_symbol
+from scripts import SOURCES, false_calls, script_stacks, weight_under
+from support import freeze, needs, needs_sampling, run, samples_by_symbol
 from vms import CHAINS, OTHERS, SYSTEMS, assert_chains, short_stacks
 
 pytestmark = [needs_sampling, pytest.mark.usefixtures("vm_programs")]
@@ -86,15 +87,29 @@ def test_a_storm_of_calls_gives_no_call_that_cannot_happen(machine, record_vm, t
     assert not false_calls(stacks)
 
 
+def hold_up(operf):
+    freeze(operf)
+    time.sleep(0.12)
+    operf.send_signal(signal.SIGCONT)
+    time.sleep(0.05)
+
+
 @for_each()
-def test_code_that_is_freed_and_replaced_keeps_its_own_names(machine, record_vm):
-    """Java's code cache is so small that it is flushed all the time."""
+@pytest.mark.parametrize("meanwhile", [None, hold_up], ids=["prompt", "late"])
+def test_code_that_is_freed_and_replaced_keeps_its_own_names(machine, record_vm, meanwhile):
+    """Java's code cache is so small that it is flushed all the time. The first shape lets operf
+    learn how many classes had been unloaded before."""
     flags = {"java": ["-XX:ReservedCodeCacheSize=3m", "-XX:-Inline", "-Xbatch"],
              "node": ["--expose-gc", "--no-turbo-inlining"]}[machine.language]
-    record_vm(machine, ["-g", "-F", 2000], 1, "churn", flags=flags)
-    numbers = [set(re.findall(r"(?:Made|\bf|\bg)(\d{6})", stack)) for stack in short_stacks()]
-    assert all(len(found) <= 1 for found in numbers)
-    assert len(set().union(*numbers)) >= 3
+    record_vm(machine, ["-g", "-F", 2000], 1, "method", "churn", flags=flags, meanwhile=meanwhile)
+    named = set()
+    for stack in script_stacks():
+        numbers = set(map(int, re.findall(r"(?:Made|\bf|\bg)(\d{6})", stack)))
+        assert len(numbers) <= 1, stack
+        if caller := re.search(r"remainder(\d)", stack):
+            assert all(number % 3 == int(caller[1]) for number in numbers), stack
+        named |= numbers
+    assert meanwhile or len(named) >= 3
 
 
 @for_each()

@@ -132,6 +132,13 @@ static void mark_java_callee(const struct walk *walk, struct callers *callers,
 	}
 }
 
+/* The fact describes the frame that has just been added. */
+static void note_doubt(struct walk *walk, const struct op_fact *fact)
+{
+	if (walk->vm->run.frames.count == 1)
+		walk->doubts_first |= op_fact_is_in_doubt(&walk->vm->facts, fact);
+}
+
 /* Checks a late callee against the name that the caller's bytecode calls, which is 0 if unknown. */
 static bool is_expected(struct walk *walk, const struct place *place, uint64_t wanted)
 {
@@ -187,6 +194,7 @@ static bool add_interpreted(struct walk *walk, const struct place *place,
 		return false;
 	op_vm_add_frame(walk->vm, at);
 	op_vm_add_name(walk->vm, op_java_method_frame(walk->jvm, method, bci));
+	note_doubt(walk, &method->fact);
 	propose(callers, at,
 		(struct op_vm_position){ frame_slot(walk, at.frame_pointer, RETURN_SLOT),
 					 frame_slot(walk, at.frame_pointer, SENDER_SP_SLOT),
@@ -352,8 +360,7 @@ static bool step_in_blob(struct walk *walk, const struct place *place, struct ca
 		return false;
 	op_vm_add_frame(walk->vm, at);
 	op_vm_add_names_of(walk->vm, site);
-	walk->doubts_first |= walk->vm->run.frames.count == 1 &&
-			      op_fact_is_in_doubt(&walk->vm->facts, &blob->code.fact);
+	note_doubt(walk, &blob->code.fact);
 	if (op_is_nmethod(blob))
 		step_in_nmethod(walk, at, site, callers);
 	else
@@ -432,6 +439,8 @@ static bool get_ready(struct op_hotspot *jvm)
 	    !op_hotspot_read_layout(&vm->memory, &vm->runtime, &jvm->layout))
 		return false;
 	jvm->is_ready = op_hotspot_read_code_cache(jvm);
+	if (jvm->is_ready)
+		jvm->unloading = op_class_unloading_begin(&vm->memory, &jvm->layout);
 	return jvm->is_ready;
 }
 

@@ -34,7 +34,7 @@ static const char *const symbols[SYMBOL_COUNT] = {
 	[STUB_DESCRIPTIONS] = "_ZN12StubCodeDesc5_listE",
 };
 
-enum { V17 = 1, V21 = 2, V25 = 4, UP_TO_21 = V17 | V21, ALL = V17 | V21 | V25 };
+enum { OPTIONAL = 0, V17 = 1, V21 = 2, V25 = 4, UP_TO_21 = V17 | V21, ALL = V17 | V21 | V25 };
 enum { MOST_ENTRIES = 4096, LONGEST_NAME = 64 };
 
 struct export
@@ -69,6 +69,13 @@ static const struct export exports[] = {
 	{ "StubQueue", "_stub_buffer", AT(queue_buffer), ALL },
 	{ "StubQueue", "_queue_end", AT(queue_end), ALL },
 	{ "StubQueue", "_buffer_limit", AT(queue_limit), ALL },
+
+	{ "PerfMemory", "_prologue", AT(counters), OPTIONAL },
+	{ "PerfDataPrologue", "entry_offset", AT(counters_first), OPTIONAL },
+	{ "PerfDataPrologue", "num_entries", AT(counters_count), OPTIONAL },
+	{ "PerfDataEntry", "entry_length", AT(counter_length), OPTIONAL },
+	{ "PerfDataEntry", "name_offset", AT(counter_name), OPTIONAL },
+	{ "PerfDataEntry", "data_offset", AT(counter_value), OPTIONAL },
 
 	{ "CodeBlob", "_name", AT(blob_name), ALL },
 	{ "CodeBlob", "_size", AT(blob_size), ALL },

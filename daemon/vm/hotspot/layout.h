@@ -16,6 +16,7 @@ struct op_hotspot_layout {
 	uint64_t call_stub_return;
 	uint64_t flags;
 	uint64_t flag_count;
+	uint64_t counters;
 	uint64_t stub_descriptions; /* this one is from .symtab, and may be missing */
 
 	uint64_t array_length;
@@ -33,6 +34,11 @@ struct op_hotspot_layout {
 	uint64_t flag_name;
 	uint64_t flag_address;
 	uint64_t flag_size;
+	uint64_t counters_first;
+	uint64_t counters_count;
+	uint64_t counter_length;
+	uint64_t counter_name;
+	uint64_t counter_value;
 
 	uint64_t blob_name;
 	uint64_t blob_size;

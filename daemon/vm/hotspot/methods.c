@@ -220,15 +220,18 @@ static struct op_fact_key key_of(uint64_t address)
 static struct op_java_method *load_method(struct op_hotspot *jvm, uint64_t address)
 {
 	struct op_facts *facts = &jvm->vm.facts;
-	struct op_java_method *method =
-		address && address % sizeof(uint64_t) == 0 ?
-			op_fact_create(facts, sizeof(*method), deinit_method) :
-			NULL;
+
+	if (!address || address % sizeof(uint64_t) ||
+	    facts->sample_time < jvm->unloading.noticed_at)
+		return NULL;
+
+	struct op_java_method *method = op_fact_create(facts, sizeof(*method), deinit_method);
 
 	if (!method)
 		return NULL;
 	method->fact.home = OP_IN_METADATA;
-	if (!read_method(jvm, address, method)) {
+	if (!read_method(jvm, address, method) ||
+	    op_may_have_unloaded_since(&jvm->unloading, facts->memory, facts->sample_time)) {
 		op_fact_retire(facts, &method->fact);
 		return NULL;
 	}

@@ -29,7 +29,7 @@ struct op_java_method {
 	OP_TABLE(struct op_bytecode_site) sites;
 };
 
-/* NULL if no method can be read at the address. */
+/* NULL if no method can be read at the address, or another may have been there at the sample. */
 struct op_java_method *op_java_method_at(struct op_hotspot *jvm, uint64_t address);
 
 /* The same for one that this code refers to. It lives for at least as long as the code does. */

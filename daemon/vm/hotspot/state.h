@@ -3,6 +3,7 @@
 #define DAEMON_VM_HOTSPOT_STATE_H
 
 #include "daemon/vm/hotspot/layout.h"
+#include "daemon/vm/hotspot/unloading.h"
 #include "daemon/vm/vm.h"
 
 enum { OP_MOST_CODE_HEAPS = 4 };
@@ -22,10 +23,11 @@ struct op_stub_description {
 struct op_hotspot {
 	struct op_vm vm;
 	struct op_hotspot_layout layout; /* its version is 0 until it has been read */
-	bool is_ready; /* the next three have been read */
+	bool is_ready; /* the next four have been read */
 	struct op_code_heap heaps[OP_MOST_CODE_HEAPS];
 	struct op_code_range interpreter;
 	uint64_t call_stub_return;
+	struct op_class_unloading unloading;
 
 	OP_VECTOR(struct op_stub_description) stubs;
 	uint64_t newest_stub;

@@ -149,11 +149,24 @@ public class Shapes {
             byte[] bytes = template.replace("000000", "" + number)
                                .getBytes(StandardCharsets.ISO_8859_1);
             var made = (LongUnaryOperator) new Loader().define(bytes).getConstructor().newInstance();
-            for (int i = 0; i < 3000; i++)
-                sink += made.applyAsLong(i);
+            switch (number % 3) {
+            case 0 -> remainder0(made);
+            case 1 -> remainder1(made);
+            default -> remainder2(made);
+            }
             if (number % 8 == 0)
                 System.gc();
         }
+    }
+
+    // These callers outlive the copies, and show which of them a sample cannot have been in.
+    static void remainder0(LongUnaryOperator made) { use(made); }
+    static void remainder1(LongUnaryOperator made) { use(made); }
+    static void remainder2(LongUnaryOperator made) { use(made); }
+
+    static void use(LongUnaryOperator made) {
+        for (int i = 0; i < 3000; i++)
+            sink += made.applyAsLong(i);
     }
 
     public static class Made000000 implements LongUnaryOperator {
