@@ -8,10 +8,10 @@ import subprocess
 import termios
 
 
-def on_terminal(*command, **environment):
+def on_terminal(*command, columns=80, **environment):
     """Its exit status, and all that it wrote to stdout and stderr."""
     master, slave = pty.openpty()
-    fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
     process = subprocess.Popen([str(word) for word in command], stdin=slave, stdout=slave,
                                stderr=slave, start_new_session=True,
                                env={**os.environ, "TERM": "xterm", "NO_COLOR": "",

@@ -14,16 +14,26 @@ from terminal import on_terminal
 pytestmark = needs_sampling
 
 
-def summary(*arguments):
-    """Its sections by label, having checked that it fits a screen."""
-    lines = run("opreport", "--summary", *arguments).stdout.splitlines()
+def sections_of(text, columns):
+    """A summary's sections by label, having checked that it fits a screen."""
+    lines = text.splitlines()
     sections = {}
     for line in lines:
         label = line[:11].strip() or list(sections)[-1]
         sections.setdefault(label, []).append(line[11:].strip())
-        assert len(line) <= 80 or label == "Next"
+        assert len(line) <= columns or label == "Next"
     assert len(lines) <= 24
     return sections
+
+
+def summary(*arguments):
+    return sections_of(run("opreport", "--summary", *arguments).stdout, 80)
+
+
+def wide_summary(*arguments):
+    status, text = on_terminal("opreport", "--summary", *arguments, columns=132, NO_COLOR="1")
+    assert status == 0
+    return sections_of(text, 132)
 
 
 def share(line):
@@ -44,8 +54,9 @@ def test_a_hot_loop(counted):
     assert sections["Processes"] == ["100% word_count"]
     assert "count_words" in sections["Functions"][0]
 
-    # The lines break at the largest drops in share, which differ from run to run.
-    path = " ".join(line.split(maxsplit=1)[1] for line in sections["Hot path"])
+    # The lines break at the largest drops in share, which differ from run to run. In 80 columns,
+    # a long name at the end of the first line can leave no room for main.
+    path = " ".join(line.split(maxsplit=1)[1] for line in wide_summary(counted)["Hot path"])
     assert "main > count_words" in path and len(sections["Hot path"]) <= 3
     assert re.search(r"word_count.cc:\d+  counts\[word\]\+\+", sections["Lines"][0])
     assert share(sections["Lines"][0]) > 50
