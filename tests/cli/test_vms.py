@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from chains import folded
-from scripts import SOURCES, script_stacks
+from scripts import SOURCES, script_stacks, weight_under
 from support import (AS_NOBODY, HOSTILE, needs, needs_ordinary_user, needs_root, needs_sampling,
                      run, samples_by_symbol, wait_until)
 from vms import JAVA, NODE, SYSTEMS, assert_chains, short_stacks
@@ -71,9 +71,11 @@ def test_every_view_and_an_archive(record_vm):
 
 
 def test_with_a_description_of_each_instruction_the_smallest_inlined_methods_show(record_vm):
-    record_vm(JAVA, ["-g", "-F", 3000], 0.5, "storm",
+    """bba takes a lock, which is a third of the work. Without the flags, its callers get that."""
+    record_vm(JAVA, ["-g", "-F", 3000], 0.5, "storm", warm_up=["storm"],
               flags=["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"])
-    assert any(stack.endswith(";calls;a;aa;aaa") for stack in short_stacks())
+    stacks = short_stacks()
+    assert weight_under("calls;b;bb;bba", stacks) > 0.1 * weight_under("storm", stacks) > 0
 
 
 def test_a_stack_that_is_too_deep_is_marked(record_vm):
