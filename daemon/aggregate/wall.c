@@ -11,7 +11,8 @@ struct estimate {
 
 /* One thread's time in one state. */
 struct state_account {
-	uint64_t spent_ns; /* by the thread's latest times */
+	uint64_t spent_ns; /* by the thread's latest times, and the exact stretches since them */
+	struct op_stretch open; /* in those times */
 	uint64_t entered_ns; /* in all windows so far */
 	uint64_t lost_ns; /* by the thread's latest times */
 	uint64_t entered_lost_ns;
@@ -30,6 +31,10 @@ struct account {
 	uint64_t cgroup;
 	bool has_times; /* they have come since it was last settled */
 	struct state_account states[OP_THREAD_STATES];
+
+	/* When the latest times were taken, and their complete_until. */
+	uint64_t times_at;
+	uint64_t complete_until;
 
 	/* What lies before this time has been entered, so exact stretches are cut there. */
 	uint64_t entered_until;
@@ -180,15 +185,26 @@ static void enter_held(struct op_wall_accounts *wall, const struct owner *owner,
 	enter(wall, &owner->account->states[state], &key, ns);
 }
 
-/* The part of a stretch that has not been entered yet, which it then counts as entered. */
-static uint64_t take_stretch(struct account *account, struct op_stretch stretch)
+static uint64_t length_after(struct op_stretch stretch, uint64_t time)
 {
-	uint64_t from = OP_MAX(stretch.from, account->entered_until);
+	uint64_t from = OP_MAX(stretch.from, time);
 
-	if (stretch.until <= from)
-		return 0;
-	account->entered_until = stretch.until;
-	return stretch.until - from;
+	return stretch.until > from ? stretch.until - from : 0;
+}
+
+/*
+ * The part of a stretch that has not been entered yet, which it then counts as entered. What the
+ * thread's times do not include yet is added to them, or it would be taken from the estimates.
+ */
+static uint64_t take_stretch(struct account *account, enum op_thread_state state,
+			     struct op_stretch stretch)
+{
+	uint64_t ns = length_after(stretch, account->entered_until);
+
+	account->states[state].spent_ns += OP_MIN(ns, length_after(stretch, account->times_at));
+	if (ns)
+		account->entered_until = stretch.until;
+	return ns;
 }
 
 static void note_waker(struct op_wall_accounts *wall, const struct op_placed_sample *sample,
@@ -238,7 +254,7 @@ static void count_off_cpu(struct op_wall_accounts *wall, const struct owner *own
 		if (!off_cpu->exact[state].until && !off_cpu->estimate_ns[state])
 			continue;
 		key.context = op_contexts_in_state(wall->contexts, owner->context, state, reason);
-		enter(wall, part, &key, take_stretch(account, off_cpu->exact[state]));
+		enter(wall, part, &key, take_stretch(account, state, off_cpu->exact[state]));
 		if (state == OP_THREAD_WAITING)
 			link_to_waker(wall, account, off_cpu, &key);
 		if (!off_cpu->estimate_ns[state])
@@ -322,7 +338,8 @@ static void settle_state(struct op_wall_accounts *wall, const struct owner *owne
 			 enum op_thread_state state)
 {
 	struct state_account *part = &owner->account->states[state];
-	uint64_t rest = part->spent_ns - OP_MIN(part->spent_ns, part->entered_ns);
+	uint64_t awaiting_sample = length_after(part->open, owner->account->entered_until);
+	uint64_t rest = part->spent_ns - OP_MIN(part->spent_ns, part->entered_ns + awaiting_sample);
 	uint64_t lost = part->lost_ns - OP_MIN(part->lost_ns, part->entered_lost_ns);
 	uint64_t sampled = rest - OP_MIN(rest, lost);
 
@@ -351,10 +368,15 @@ static struct owner find_owner(struct op_wall_accounts *wall, struct account *ac
 			       op_contexts_of_sample(wall->contexts, &sample) };
 }
 
+/*
+ * The times can overtake the sample of a stretch that ended just before them, so stretches are cut
+ * only from now on.
+ */
 static void settle(struct op_wall_accounts *wall, struct account *account, uint64_t now)
 {
 	const struct owner owner = find_owner(wall, account, now);
 
+	account->entered_until = OP_MAX(account->entered_until, account->complete_until);
 	for (enum op_thread_state state = 0; state < OP_THREAD_STATES; state++)
 		settle_state(wall, &owner, state);
 	account->has_times = false;
@@ -376,9 +398,12 @@ void op_wall_accounts_update(struct op_wall_accounts *wall, const struct op_reco
 	account->pid = record->pid;
 	account->cgroup = times->cgroup;
 	account->has_times = true;
+	account->times_at = record->time;
+	account->complete_until = times->complete_until;
 	for (size_t state = 0; state < OP_THREAD_STATES; state++) {
 		account->states[state].spent_ns = times->spent_ns[state];
 		account->states[state].lost_ns = times->lost_ns[state];
+		account->states[state].open = times->open[state];
 	}
 	if (times->serial && times->serial == account->serial) {
 		const struct owner owner = find_owner(wall, account, record->time);
@@ -386,9 +411,8 @@ void op_wall_accounts_update(struct op_wall_accounts *wall, const struct op_reco
 		for (enum op_thread_state state = OP_THREAD_WAITING; state > OP_THREAD_RUNNING;
 		     state--)
 			enter_held(wall, &owner, account->current, state,
-				   take_stretch(account, times->open[state]));
+				   take_stretch(account, state, times->open[state]));
 	}
-	account->entered_until = OP_MAX(account->entered_until, times->complete_until);
 	if (times->is_last) {
 		settle(wall, account, record->time);
 		close_account(wall, account);

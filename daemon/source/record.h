@@ -120,7 +120,10 @@ struct op_thread_times {
 	struct op_stretch open[OP_THREAD_STATES];
 	uint64_t serial;
 
-	/* Exact stretches up to this time are in spent_ns, and no sample will come for them. */
+	/*
+	 * The samples of stretches up to this time come before the end of the census, if at all. An
+	 * open stretch after it is left to a later sample.
+	 */
 	uint64_t complete_until;
 
 	uint64_t cgroup;

@@ -86,6 +86,7 @@ def add_whole_stacks(table: Table, setting: Setting, name: str) -> None:
 
 def add_known_split(table: Table, setting: Setting, mode: str, name: str) -> None:
     truth = measured([*operf(setting), waits(setting), mode, str(setting.seconds)])
+    del truth["rounds"]
     for what, ours, true in (
             ("a thread's states, and the time that passed", seconds_in(setting, "thread:waits"),
              truth.pop("elapsed")),

@@ -88,6 +88,21 @@ def build(public):
     return compile_once
 
 
+@pytest.fixture
+def preloading(build, here):
+    """preloading(SOURCE) is an environment in which that library is loaded into the collector."""
+    if "INTERP" not in run("readelf", "-l", shutil.which("operf")).stdout:
+        pytest.skip("nothing can be preloaded into a static collector")
+
+    def environment(source):
+        library = build(f"{Path(source).stem}.so", source, "-D_GNU_SOURCE", "-shared", "-fPIC",
+                        "-ldl")
+        sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        return {**os.environ, "LD_PRELOAD": str(library), "ASAN_OPTIONS": sanitizer}
+
+    return environment
+
+
 @pytest.fixture(scope="session")
 def split(build):
     return build("split", "split.c", "heavy.c")

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -16,8 +15,8 @@ DEVICES = "/sys/bus/event_source/devices"
 
 
 class FakePmu:
-    def __init__(self, library):
-        self.library = library
+    def __init__(self, environment):
+        self.preloading = [f"{name}={environment[name]}" for name in ("LD_PRELOAD", "ASAN_OPTIONS")]
         self.mounts = []
 
     def replace_directory(self, path, files):
@@ -34,9 +33,8 @@ class FakePmu:
     def run(self, driver, *command):
         script = " && ".join([*self.mounts, 'exec "$@"'])
         namespace = ["unshare", "--mount", "sh", "-c", script, "sh"] if self.mounts else []
-        sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-        return run(*namespace, "env", f"LD_PRELOAD={self.library}", f"FAKE_PMU={driver}",
-                   f"FAKE_PMU_LOG={Path.cwd() / 'opened'}", f"ASAN_OPTIONS={sanitizer}", *command)
+        return run(*namespace, "env", *self.preloading, f"FAKE_PMU={driver}",
+                   f"FAKE_PMU_LOG={Path.cwd() / 'opened'}", *command)
 
     def opened(self, having):
         events = [json.loads(line) for line in Path("opened").read_text().splitlines()]
@@ -44,10 +42,8 @@ class FakePmu:
 
 
 @pytest.fixture
-def pmu(build, here):
-    if "INTERP" not in run("readelf", "-l", shutil.which("operf")).stdout:
-        pytest.skip("nothing can be preloaded into a static collector")
-    return FakePmu(build("fake_pmu.so", "fake_pmu.c", "-D_GNU_SOURCE", "-shared", "-fPIC", "-ldl"))
+def pmu(preloading):
+    return FakePmu(preloading("fake_pmu.c"))
 
 
 @pytest.fixture

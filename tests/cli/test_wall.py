@@ -14,7 +14,7 @@ import pytest
 from support import (AS_NOBODY, NOBODY, fails, freeze, ledger, needs_ordinary_user, needs_root,
                      run, unit_settings, wait_until)
 from wall_time import (REASONS, assert_deadlock, assert_lock_holder, assert_reasons, measured,
-                       seconds_by, share_under, stack_shares, whole_share)
+                       seconds_by, seconds_under, share_under, stack_shares, whole_share)
 
 pytestmark = needs_root
 
@@ -27,8 +27,8 @@ def any_mechanism(request, monkeypatch):
         monkeypatch.setenv("OPSCOPE_DISABLE", "bpf")
 
 
-def record(*arguments):
-    return measured(run("operf", "--wall", *arguments).stdout)
+def record(*arguments, **options):
+    return measured(run("operf", "--wall", *arguments, **options).stdout)
 
 
 def states_of_threads(pid):
@@ -75,6 +75,17 @@ def test_short_waits_weigh_as_much_as_long_ones(with_bpf, waits):
     assert_known_split(off_cpu, list(off_cpu), 3, "state:waiting,runnable")
     assert whole_share(stack_shares("thread:waits", "state:waiting")) > 98
     assert seconds_by("state", "thread:waits")["running"] == pytest.approx(truth["cpu"], abs=0.01)
+
+
+def assert_no_long_wait_is_missing(truth):
+    """Each lasts 50 ms. One that has no sample would be shared among the short ones."""
+    waited = seconds_under("long_wait", "state:waiting")
+    assert 0.05 * truth["rounds"] - 0.03 < waited < truth["long_wait"] + 0.001
+
+
+def test_waits_that_begin_or_end_during_a_slow_census(with_bpf, waits, preloading):
+    assert_no_long_wait_is_missing(record("-F", 100, "--window=200ms", waits, "lengths", 1,
+                                          env=preloading("slow_census.c")))
 
 
 def test_each_wait_has_its_reason(any_mechanism, waits):

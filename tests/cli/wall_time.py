@@ -17,6 +17,12 @@ def seconds_by(grouping, *arguments):
     return seconds
 
 
+def seconds_under(function, *arguments):
+    report = json.loads(run("opreport", "--format=json", "--inclusive", *arguments).stdout)
+    return sum(row["total_weight"][0] / 1e9 for row in report["functions"]
+               if row["symbol"] == function)
+
+
 def stack_shares(*arguments):
     """Each folded stack, and its share of them all in per cent."""
     lines = run("opreport", "--format=folded", "--no-inline", *arguments).stdout.splitlines()

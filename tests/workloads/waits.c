@@ -1,6 +1,6 @@
 /*
  * waits MODE [NUMBER]: programs whose wall time is known. Those that measure it themselves print
- * lines of a name and a number of seconds.
+ * lines of a name and a number, mostly of seconds.
  */
 #define _GNU_SOURCE 1
 #include <fcntl.h>
@@ -125,7 +125,9 @@ struct phase {
 
 static void repeat_phases(struct phase *phases, size_t count)
 {
-	for (double end = now() + number; now() < end;) {
+	int rounds = 0;
+
+	for (double end = now() + number; now() < end; rounds++) {
 		for (size_t i = 0; i < count; i++) {
 			double start = now();
 
@@ -135,7 +137,7 @@ static void repeat_phases(struct phase *phases, size_t count)
 	}
 	for (size_t i = 0; i < count; i++)
 		printf("%s %f\n", phases[i].name, phases[i].seconds);
-	printf("cpu %f\n", thread_seconds() * SLOWDOWN);
+	printf("rounds %d\ncpu %f\n", rounds, thread_seconds() * SLOWDOWN);
 }
 
 static void keep_others_waiting(void)

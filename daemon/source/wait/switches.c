@@ -256,6 +256,18 @@ static void emit_open_sample(struct switch_source *switches, const struct op_bpf
 	switches->handle(switches->context, &record);
 }
 
+/*
+ * Whether the stack of a row's open stretch is still to come. A stretch that has just ended has a
+ * sample on its way through a ring. One that began during this census is left to the next.
+ */
+static bool awaits_sample(const struct switch_source *switches, const struct op_bpf_message *row,
+			  bool has_run)
+{
+	if (switches->is_last_census || (row->flags & OP_BPF_IS_LAST))
+		return false;
+	return has_run || row->stretches[OP_BPF_WAITING].from >= switches->census_at;
+}
+
 static void emit_row(struct switch_source *switches, const struct op_bpf_message *row,
 		     const struct op_blocked_stack *stack)
 {
@@ -267,9 +279,7 @@ static void emit_row(struct switch_source *switches, const struct op_bpf_message
 	if ((row->flags & OP_BPF_HAS_REGISTERS) && !has_run)
 		emit_open_sample(switches, row, stack, record);
 	make_times(switches, row, &record);
-
-	/* The sample of the stretch that has just ended is on its way through a ring. */
-	if (has_run)
+	if (awaits_sample(switches, row, has_run))
 		switches->times.complete_until = row->stretches[OP_BPF_WAITING].from;
 	switches->handle(switches->context, &record);
 }
