@@ -102,7 +102,7 @@ struct op_off_cpu {
 	/* Its thread pointer, or another address in its struct pthread. 0 if that is not known. */
 	uint64_t thread_pointer;
 
-	bool lacks_stack; /* the thread ran again before its stack could be read */
+	bool lacks_stack; /* as when the thread ran again before it could be read */
 
 	/*
 	 * If this is not 0, the sample stands for no time: its thread is waking the one named here.

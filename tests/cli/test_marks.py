@@ -56,8 +56,8 @@ def test_wall_time_is_cut_at_marks_and_pauses():
     run("operf", "--wall", "--paused", "sh", "-c", "sleep 0.5; operf --resume --mark=short; "
         "sleep 0.3; operf --mark=long; sleep 0.9; operf --pause; sleep 0.5")
     for mark, seconds in (("short", 0.3), ("long", 0.9)):
-        slept = seconds_by("reason", f"mark:{mark}", "comm:sleep")["sleep"]
-        assert slept == pytest.approx(seconds, abs=0.15)
+        reasons = seconds_by("reason", f"mark:{mark}", "comm:sleep")
+        assert reasons["sleep"] == pytest.approx(seconds, abs=0.15), (reasons, ledger())
 
 
 def test_a_script_need_not_wait_for_operf_to_start(spawn, split):

@@ -88,6 +88,15 @@ def test_waits_that_begin_or_end_during_a_slow_census(with_bpf, waits, preloadin
                                           env=preloading("slow_census.c")))
 
 
+def test_waits_whose_ends_the_kernel_does_not_report(with_bpf, waits, monkeypatch):
+    monkeypatch.setenv("OPSCOPE_DISABLE", "switches-in")
+    truth = record("-F", 250, waits, "lengths", 1)
+    assert_no_long_wait_is_missing(truth)
+    assert seconds_by("reason", "thread:waits")["sleep"] > 0.05 * truth["rounds"]
+    assert seconds_by("thread")["waits"] == pytest.approx(truth["elapsed"], abs=0.15)
+    assert not any("bpf" in stack for stack in stack_shares("state:waiting"))
+
+
 def test_each_wait_has_its_reason(any_mechanism, waits):
     record(waits, "reasons", 0.6)
     assert_reasons()

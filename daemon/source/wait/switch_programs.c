@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "daemon/common/clock.h"
+#include "daemon/common/settings.h"
 #include "daemon/source/bpf/object.h"
 #include "libop/image/kernel/kallsyms.h"
 #include "libutil/file.h"
@@ -87,6 +88,7 @@ static int map_settings(struct op_switch_programs *programs, const struct op_pla
 		.cgroup = cgroup.st_ino,
 		.is_whole_system = plan->target.kind == OP_TARGET_SYSTEM,
 		.command = plan->target.kind == OP_TARGET_COMMAND ? (uint32_t)plan->target.pid : 0,
+		.misses_switches_in = op_is_disabled("switches-in"),
 	};
 	return 0;
 }

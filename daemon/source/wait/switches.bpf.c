@@ -49,7 +49,10 @@ struct sample {
 	struct op_bpf_message message;
 	__u64 chain[OP_BPF_LONGEST_CHAIN];
 	__u64 registers[OP_BPF_REGISTERS];
-	__u64 task; /* the task whose sample is ready to be sent, or 0 */
+
+	/* Only in the buffer FOR_STRETCH. */
+	__u64 incoming; /* the task that on_switch last saw come onto this CPU */
+	bool is_ready; /* the message is that task's, and is to be sent */
 };
 
 /* These programs can interrupt each other, so each has its own scratch buffer. */
@@ -107,9 +110,14 @@ static struct op_bpf_settings *get_settings(void)
 	return bpf_map_lookup_elem(&settings_map, &(__u32){ 0 });
 }
 
+static struct sample *get_scratch(__u32 number)
+{
+	return bpf_map_lookup_elem(&scratch, &number);
+}
+
 static struct sample *clear_scratch(__u32 number, enum op_bpf_message_kind kind)
 {
-	struct sample *sample = bpf_map_lookup_elem(&scratch, &number);
+	struct sample *sample = get_scratch(number);
 
 	if (sample)
 		sample->message = (struct op_bpf_message){ .kind = kind };
@@ -229,12 +237,16 @@ static void take_kernel_chain(struct sample *sample, long bytes)
 	sample->message.chain_length = bytes > 0 ? bytes / sizeof(*sample->chain) : 0;
 }
 
-/* The task is not on a CPU. The kernel leaves the scheduler's own frames out of its chain. */
 static void describe_wait(struct sample *sample, const struct account *account,
 			  struct task_struct *task)
 {
 	sample->message.flags |= account->wait_flags;
 	describe_call(&sample->message, task);
+}
+
+/* The task is not on a CPU. The kernel leaves the scheduler's own frames out of its chain. */
+static void take_blocked_chain(struct sample *sample, struct task_struct *task)
+{
 	take_kernel_chain(sample,
 			  bpf_get_task_stack(task, sample->chain, sizeof(sample->chain), 0));
 }
@@ -372,12 +384,14 @@ static struct verdict judge(struct pool *pool, struct op_bpf_stretch part, __u64
 	return (struct verdict){ .estimate = add_to_pool(pool, length, threshold) };
 }
 
-static void switch_in(struct op_bpf_settings *settings, struct task_struct *task, __u64 now)
+/* Ends the task's stretch, which has this serial. Returns true if it is sampled. */
+static bool switch_in(struct op_bpf_settings *settings, struct sample *sample,
+		      struct task_struct *task, __u64 serial, __u64 now)
 {
 	struct account *account = find_account(task);
 
 	if (!is_recorded(settings, account) || account->state == OP_BPF_RUNNING)
-		return;
+		return false;
 
 	__u64 woken_at = runnable_since(account, true);
 
@@ -389,7 +403,7 @@ static void switch_in(struct op_bpf_settings *settings, struct task_struct *task
 	}
 
 	__u64 threshold = threshold_of(settings, account);
-	bool was_reported = account->reported_serial == serial_of(task);
+	bool was_reported = account->reported_serial == serial;
 	struct verdict waiting = judge(&account->pools[OP_BPF_WAITING],
 				       (struct op_bpf_stretch){ account->left_at, woken_at },
 				       threshold, was_reported);
@@ -403,12 +417,8 @@ static void switch_in(struct op_bpf_settings *settings, struct task_struct *task
 	account->waited += woken_at - account->left_at;
 	account->woken_at = 0;
 	if (!(waiting.exact.until | waiting.estimate | runnable.exact.until | runnable.estimate))
-		return;
-
-	struct sample *sample = clear_scratch(FOR_STRETCH, OP_BPF_STRETCH);
-
-	if (!sample)
-		return;
+		return false;
+	sample->message = (struct op_bpf_message){ .kind = OP_BPF_STRETCH };
 	sample->message.pid = account->pid;
 	sample->message.tid = account->tid;
 	sample->message.stretches[OP_BPF_WAITING] = waiting.exact;
@@ -416,7 +426,7 @@ static void switch_in(struct op_bpf_settings *settings, struct task_struct *task
 	sample->message.estimate_ns[OP_BPF_WAITING] = waiting.estimate;
 	sample->message.estimate_ns[OP_BPF_RUNNABLE] = runnable.estimate;
 	describe_wait(sample, account, task);
-	sample->task = (__u64)task;
+	return true;
 }
 
 /* Each tracepoint's program gets the tracepoint's arguments as an array. */
@@ -427,29 +437,48 @@ SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
 	struct op_bpf_settings *settings = get_settings();
+	struct sample *sample = get_scratch(FOR_STRETCH);
+	struct task_struct *next = TASK_ARGUMENT(2);
 	__u64 now = 0;
 
-	if (!settings || settings->started_at == (__u64)-1)
+	if (!settings || !sample)
+		return 0;
+	sample->incoming = settings->misses_switches_in ? 0 : (__u64)next;
+	if (settings->started_at == (__u64)-1)
 		return 0;
 	switch_out(arguments, settings, TASK_ARGUMENT(1), (__u8)arguments[0], &now);
-	switch_in(settings, TASK_ARGUMENT(2), now);
+	sample->is_ready = !settings->misses_switches_in &&
+			   switch_in(settings, sample, next, serial_of(next), now);
+	if (sample->is_ready)
+		take_blocked_chain(sample, next);
 	return 0;
+}
+
+/*
+ * Some kernels do not run on_switch at every switch, and do not count the misses. The stretch then
+ * ends here. Its sample has no kernel frames, since the task has already left the innermost ones.
+ */
+static void make_up_for_missed_switch(struct sample *sample, struct task_struct *task)
+{
+	struct op_bpf_settings *settings = get_settings();
+
+	sample->incoming = (__u64)task;
+	sample->is_ready = settings && switch_in(settings, sample, task, serial_of(task) - 1, 0);
 }
 
 /* The thread's memory can be read only once the switch to it is complete. */
 static void send_stretch(void *context)
 {
-	struct sample *sample = bpf_map_lookup_elem(&scratch, &(__u32){ FOR_STRETCH });
-
-	if (!sample || !sample->task)
-		return;
-
+	struct sample *sample = get_scratch(FOR_STRETCH);
 	struct task_struct *task = bpf_get_current_task_btf();
-	bool is_ours = sample->task == (__u64)task;
 
-	sample->task = 0;
-	if (!is_ours)
+	if (!sample)
 		return;
+	if (sample->incoming != (__u64)task)
+		make_up_for_missed_switch(sample, task);
+	if (!sample->is_ready)
+		return;
+	sample->is_ready = false;
 	if (!bpf_perf_event_output(context, &stack_outputs, BPF_F_CURRENT_CPU, sample,
 				   size_with_chain(sample))) {
 		bpf_tail_call(context, &wait_scripts, 0);
@@ -637,6 +666,7 @@ static void write_row(struct seq_file *rows, const struct op_bpf_settings *setti
 	describe_times(&sample->message, account, task);
 	if (!is_on_cpu(task) && needs_stack(settings, account, &sample->message)) {
 		describe_wait(sample, account, task);
+		take_blocked_chain(sample, task);
 		copy_registers(sample->registers, task);
 		sample->message.flags |= OP_BPF_HAS_REGISTERS;
 		account->reported_serial = sample->message.serial;

@@ -113,11 +113,12 @@ static void make_sample(struct switch_source *switches, const struct op_bpf_mess
 	if (message->flags & (OP_BPF_IS_KERNEL_THREAD | OP_BPF_IS_OUTSIDER))
 		sample->registers = NULL;
 
-	/* A thread that has only just been forked has no kernel frames. */
+	/* There are no kernel frames right after a fork, or if the switch was missed. */
 	if (!message->chain_length && sample->registers) {
 		sample->mode = OP_MODE_USER;
 		sample->address = sample->registers->pc;
 	}
+	switches->off_cpu.lacks_stack = !sample->address;
 }
 
 static bool decode_message(void *context, struct op_cursor bytes, struct op_record *record)

@@ -27,6 +27,9 @@ struct op_bpf_settings {
 	/* The collector's pid namespace, as the first census finds it. */
 	__u64 pid_namespace;
 	__u64 pid_level;
+
+	/* For tests: on_switch ignores the task that comes onto the CPU. */
+	__u64 misses_switches_in;
 };
 
 enum op_bpf_message_kind {
