@@ -74,21 +74,6 @@ static const struct poptOption all_options[] = { OP_GROUP("What to count", targe
 						 OP_GROUP("Output", output_options),
 						 OP_GROUP("Other", other_options), POPT_TABLEEND };
 
-static int parse_ids(const char *list, struct op_pids *ids, struct op_error *err)
-{
-	auto_words struct op_words words = { 0 };
-
-	op_words_add_list(&words, list);
-	op_each (word, &words) {
-		uint64_t id;
-
-		if (op_parse_number(*word, 1, INT32_MAX, &id, err) < 0)
-			return -1;
-		op_vector_push(ids, (int32_t)id);
-	}
-	return words.count ? 0 : op_fail(err, "the list is empty");
-}
-
 static int parse_interval(const char *text, struct op_counting_request *request,
 			  struct op_error *err)
 {
@@ -152,7 +137,7 @@ static int handle_option(void *state, int id, const char *value, struct op_error
 	case PROCESS_LIST:
 	case THREAD_LIST:
 		choose_target(options, id == PROCESS_LIST ? OP_COUNT_PROCESSES : OP_COUNT_THREADS);
-		return parse_ids(value, &request->target.tasks, err);
+		return op_pids_add_list(&request->target.tasks, value, err);
 	case EVENTS:
 		return add_events(&request->events, value, err);
 	case DELAY:

@@ -78,21 +78,6 @@ static const struct poptOption all_options[] = {
 	OP_GROUP("Other", other_options), POPT_TABLEEND
 };
 
-static int set_pids(struct op_pids *pids, const char *list, struct op_error *err)
-{
-	auto_words struct op_words words = { 0 };
-	uint64_t pid;
-
-	pids->count = 0;
-	op_words_add_list(&words, list);
-	op_each (word, &words) {
-		if (op_parse_number(*word, 1, INT32_MAX, &pid, err) < 0)
-			return -1;
-		op_vector_push(pids, (int32_t)pid);
-	}
-	return pids->count ? 0 : op_fail(err, "give a pid, or several with commas between them");
-}
-
 static int handle_recording_option(struct op_recording_request *request, int id, const char *value,
 				   struct op_error *err)
 {
@@ -101,7 +86,8 @@ static int handle_recording_option(struct op_recording_request *request, int id,
 		request->system_wide = true;
 		return 0;
 	case PID:
-		return set_pids(&request->pids, value, err);
+		request->pids.count = 0;
+		return op_pids_add_list(&request->pids, value, err);
 	case CHILDREN:
 		request->takes_children = true;
 		return 0;

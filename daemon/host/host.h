@@ -9,23 +9,11 @@
 #define DAEMON_HOST_HOST_H
 
 #include "daemon/common/mapping.h"
+#include "daemon/common/pids.h"
 #include "daemon/host/process_snapshot.h"
 #include "daemon/host/seen_file.h"
 #include "libop/image/kernel/kallsyms.h"
 #include "libutil/text.h"
-
-struct op_pids {
-	OP_VECTOR_FIELDS(int32_t);
-};
-
-static inline bool op_pids_contain(const struct op_pids *pids, int32_t wanted)
-{
-	op_each (pid, pids) {
-		if (*pid == wanted)
-			return true;
-	}
-	return false;
-}
 
 /* What is needed to find, and to trust, the files that a process writes to /tmp. */
 struct op_process_identity {
