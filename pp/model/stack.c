@@ -86,6 +86,17 @@ bool op_is_gap_in_stack(const struct op_profile *profile, uint32_t location)
 	return image->kind == OP_IMAGE_LABEL && strcmp(image->path, OP_MISSING_FRAMES_NAME) == 0;
 }
 
+struct op_stack_end op_find_stack_end(const struct op_profile *profile,
+				      const struct op_profile_sample *sample)
+{
+	struct op_stack_iterator frame = op_stack_begin(profile, sample);
+	bool has_gap = false;
+
+	while (op_stack_next(&frame))
+		has_gap |= op_is_gap_in_stack(profile, frame.location);
+	return (struct op_stack_end){ frame.callers, frame.location, has_gap };
+}
+
 bool op_profile_has_stacks(const struct op_profile *profile)
 {
 	op_each (sample, &profile->samples) {

@@ -102,6 +102,15 @@ char *op_frame_name(const struct op_profile *profile, const struct op_symbol *sy
 /* Whether the location stands for frames that the walk could not see. */
 bool op_is_gap_in_stack(const struct op_profile *profile, uint32_t location);
 
+struct op_stack_end {
+	uint32_t root; /* an op_stack_root */
+	uint32_t location; /* of the outermost frame */
+	bool has_gap; /* among the callers */
+};
+
+struct op_stack_end op_find_stack_end(const struct op_profile *profile,
+				      const struct op_profile_sample *sample);
+
 bool op_profile_has_stacks(const struct op_profile *profile);
 
 /*

@@ -2,6 +2,7 @@
 
 #include "libutil/path.h"
 #include "libutil/text.h"
+#include "pp/analysis/thread_ranks.h"
 #include "pp/model/columns.h"
 #include "pp/model/labels.h"
 
@@ -10,26 +11,6 @@
  * share one.
  */
 enum { MOST_OWN_TRACKS = 200, MOST_TRACKS = 300 };
-
-/* Without ids in the recording, a program's threads that have one name count as one. */
-struct thread_key {
-	uint32_t column;
-	uint32_t task;
-	uint32_t program;
-	uint32_t comm;
-};
-
-struct thread {
-	struct thread_key key;
-	uint64_t running_weight;
-	uint64_t weight;
-
-	/* A rename or an exec gives it several names. That of its heaviest origin is shown. */
-	const struct op_origin *origin;
-	uint64_t origin_weight;
-
-	uint32_t track;
-};
 
 struct pool_key {
 	uint32_t program;
@@ -45,57 +26,9 @@ struct builder {
 	const struct op_profile *profile;
 	struct op_tracks *tracks;
 	unsigned merge;
-	OP_TABLE(struct thread) threads;
 	OP_TABLE(struct pool) pools; /* of the current event */
 	size_t first_track; /* of the current event */
 };
-
-static struct thread *thread_of(struct builder *builder, const struct op_origin *origin)
-{
-	struct thread_key key = { .column = origin->column, .task = origin->key.thread };
-
-	if (key.task == OP_NO_THREAD) {
-		key.program = origin->key.program;
-		key.comm = origin->key.comm;
-	}
-	return op_table_get(&builder->threads, &key);
-}
-
-static void weigh_threads(struct builder *builder, const bool *is_wanted)
-{
-	const struct op_profile *profile = builder->profile;
-	auto_free uint64_t *origin_weights = op_alloc(profile->origins.count, sizeof(uint64_t));
-
-	for (size_t i = 0; i < profile->samples.count; i++) {
-		const struct op_profile_sample *sample = &profile->samples.items[i];
-
-		if (!is_wanted[i])
-			continue;
-
-		struct thread *thread = thread_of(builder, op_sample_origin(profile, sample));
-
-		thread->weight += sample->amount.weight;
-		if (op_sample_activity(profile, sample).state == OP_THREAD_RUNNING)
-			thread->running_weight += sample->amount.weight;
-		origin_weights[sample->key.origin] += sample->amount.weight;
-		if (origin_weights[sample->key.origin] > thread->origin_weight) {
-			thread->origin = op_sample_origin(profile, sample);
-			thread->origin_weight = origin_weights[sample->key.origin];
-		}
-	}
-}
-
-static int compare_threads(const void *left, const void *right)
-{
-	const struct thread *a = *(struct thread *const *)left;
-	const struct thread *b = *(struct thread *const *)right;
-
-	if (a->key.column != b->key.column)
-		return OP_COMPARE(a->key.column, b->key.column);
-	if (a->running_weight != b->running_weight)
-		return OP_COMPARE(b->running_weight, a->running_weight);
-	return OP_COMPARE(b->weight, a->weight) ?: OP_COMPARE(a, b);
-}
 
 /* Describes a track that has only this thread. Its name is left out. */
 static struct op_track describe(const struct op_profile *profile, const struct op_origin *origin)
@@ -186,26 +119,24 @@ static uint32_t choose_track(struct builder *builder, const struct op_origin *or
 	return track;
 }
 
-static void choose_tracks(struct builder *builder)
+static void choose_tracks(struct builder *builder, const bool *is_wanted)
 {
-	auto_vector OP_VECTOR(struct thread *) ranked = { 0 };
+	op_auto(op_thread_ranks_deinit) struct op_thread_ranks ranks =
+		op_rank_threads(builder->profile, is_wanted, OP_THREADS_BY_EVENT_AND_PROGRAM);
+	auto_free uint32_t *by_rank = op_alloc(ranks.threads.count, sizeof(*by_rank));
 	uint32_t column = 0;
 
-	op_each (thread, &builder->threads) {
-		if (thread->weight)
-			op_vector_push(&ranked, thread);
-	}
-	op_vector_sort(&ranked, compare_threads);
-	for (size_t i = 0; i < ranked.count; i++) {
-		struct thread *thread = ranked.items[i];
+	for (size_t rank = 0; rank < ranks.threads.count; rank++) {
+		const struct op_origin *origin = ranks.threads.items[rank];
 
-		if (thread->key.column != column) {
-			column = thread->key.column;
+		if (origin->column != column) {
+			column = origin->column;
 			builder->first_track = builder->tracks->count;
 			op_table_deinit(&builder->pools);
 		}
-		thread->track = choose_track(builder, thread->origin);
+		by_rank[rank] = choose_track(builder, origin);
 	}
+	builder->tracks->by_origin = op_thread_ranks_spread(&ranks, builder->profile, by_rank);
 }
 
 static void add_events_to_names(struct op_tracks *tracks, const struct op_profile *profile)
@@ -226,17 +157,12 @@ void op_tracks_init(struct op_tracks *tracks, const struct op_profile *profile,
 	struct builder builder = { .profile = profile, .tracks = tracks, .merge = merge };
 
 	*tracks = (struct op_tracks){ 0 };
-	weigh_threads(&builder, is_wanted);
-	choose_tracks(&builder);
-	tracks->by_origin = op_alloc(profile->origins.count, sizeof(*tracks->by_origin));
-	for (size_t i = 0; i < profile->origins.count; i++)
-		tracks->by_origin[i] = thread_of(&builder, &profile->origins.items[i])->track;
+	choose_tracks(&builder, is_wanted);
 
 	/* A viewer shows the unit of time, but cannot tell what other weights count. */
 	if (profile->columns.count > 1 ||
 	    !op_event_is_clock(&profile->events.items[profile->columns.items[0].event].event))
 		add_events_to_names(tracks, profile);
-	op_table_deinit(&builder.threads);
 	op_table_deinit(&builder.pools);
 }
 

@@ -21,12 +21,9 @@ static bool has_name(const struct op_profile *profile, const struct op_profile_s
 static bool has_whole_stack(const struct op_profile *profile,
 			    const struct op_profile_sample *sample)
 {
-	struct op_stack_iterator frame = op_stack_begin(profile, sample);
-	bool has_gap = false;
+	struct op_stack_end end = op_find_stack_end(profile, sample);
 
-	while (op_stack_next(&frame))
-		has_gap |= op_is_gap_in_stack(profile, frame.location);
-	return !has_gap && frame.callers == OP_ROOT_WHOLE;
+	return end.root == OP_ROOT_WHOLE && !end.has_gap;
 }
 
 static struct gaps find_gaps(const struct op_sheet *sheet)

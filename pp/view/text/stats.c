@@ -145,20 +145,14 @@ static uint64_t count_stack_ends(const struct op_profile *profile, uint64_t ends
 	uint64_t with_gap = 0;
 
 	op_each (sample, &profile->samples) {
-		struct op_stack_iterator frame = op_stack_begin(profile, sample);
-		bool has_gap = false;
+		struct op_stack_end end = op_find_stack_end(profile, sample);
+		uint32_t image = profile->locations.items[end.location].key.image;
 
-		while (op_stack_next(&frame))
-			has_gap |= op_is_gap_in_stack(profile, frame.location);
-
-		uint32_t root = frame.callers;
-		uint32_t image = profile->locations.items[frame.location].key.image;
-
-		ends[root] += sample->amount.count;
-		if ((root == OP_ROOT_TOO_DEEP || root == OP_ROOT_CALLER_NOT_FOUND) &&
+		ends[end.root] += sample->amount.count;
+		if ((end.root == OP_ROOT_TOO_DEEP || end.root == OP_ROOT_CALLER_NOT_FOUND) &&
 		    image < stops->count)
 			stops->items[image].count += sample->amount.count;
-		if (root == OP_ROOT_WHOLE && has_gap)
+		if (end.root == OP_ROOT_WHOLE && end.has_gap)
 			with_gap += sample->amount.count;
 	}
 	return with_gap;
