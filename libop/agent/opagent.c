@@ -31,7 +31,10 @@ static struct {
 	FILE *file;
 	unsigned handles;
 	uint64_t loads;
-	void *places; /* a tree of struct code_place */
+
+	/* Two trees of the same struct code_place. */
+	void *by_code;
+	void *by_vma;
 } dump = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static int fail(int code)
@@ -129,6 +132,11 @@ op_agent_t op_open_agent(void)
 	return is_open ? &dump : NULL;
 }
 
+static void leave_place(void *place)
+{
+	(void)place;
+}
+
 int op_close_agent(op_agent_t agent)
 {
 	pthread_mutex_lock(&dump.lock);
@@ -136,14 +144,16 @@ int op_close_agent(op_agent_t agent)
 	bool is_open = agent == &dump && dump.handles;
 
 	if (is_open && --dump.handles == 0) {
-		tdestroy(dump.places, free);
-		dump.places = NULL;
+		tdestroy(dump.by_vma, leave_place);
+		tdestroy(dump.by_code, free);
+		dump.by_code = NULL;
+		dump.by_vma = NULL;
 	}
 	pthread_mutex_unlock(&dump.lock);
 	return is_open ? 0 : fail(EINVAL);
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_code(const void *left, const void *right)
 {
 	uintptr_t a = (uintptr_t)((const struct code_place *)left)->code;
 	uintptr_t b = (uintptr_t)((const struct code_place *)right)->code;
@@ -151,23 +161,48 @@ static int compare_places(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+static int compare_vmas(const void *left, const void *right)
+{
+	uint64_t a = ((const struct code_place *)left)->vma;
+	uint64_t b = ((const struct code_place *)right)->vma;
+
+	return (a > b) - (a < b);
+}
+
+/* Takes a result of tfind. */
+static void forget_place(struct code_place *const *found)
+{
+	struct code_place *place = found ? *found : NULL;
+
+	if (!place)
+		return;
+	tdelete(place, &dump.by_code, compare_code);
+	tdelete(place, &dump.by_vma, compare_vmas);
+	free(place);
+}
+
+static void forget_code_at(uint64_t vma)
+{
+	forget_place(tfind(&(struct code_place){ NULL, vma }, &dump.by_vma, compare_vmas));
+}
+
 /*
  * op_write_debug_line_info identifies code by its pointer, so remember the address it runs at. That
- * is needed only if the two differ.
+ * is needed only if the two differ, and only until the code is unloaded or replaced.
  */
 static void remember_place(const void *code, uint64_t vma)
 {
-	struct code_place wanted = { code, vma };
-	struct code_place **known = tfind(&wanted, &dump.places, compare_places);
-	struct code_place *place = known || (uintptr_t)code == vma ? NULL : malloc(sizeof(*place));
+	const struct code_place wanted = { code, vma };
+	struct code_place *place = (uintptr_t)code == vma ? NULL : malloc(sizeof(*place));
 
-	if (known)
-		(*known)->vma = vma;
+	forget_place(tfind(&wanted, &dump.by_code, compare_code));
+	forget_code_at(vma);
 	if (!place)
 		return;
 	*place = wanted;
-	if (!tsearch(place, &dump.places, compare_places))
-		free(place);
+	if (!tsearch(place, &dump.by_code, compare_code) ||
+	    !tsearch(place, &dump.by_vma, compare_vmas))
+		forget_place(&place);
 }
 
 int op_write_native_code(op_agent_t agent, char const *name, uint64_t vma, void const *code,
@@ -206,7 +241,7 @@ int op_write_debug_line_info(op_agent_t agent, void const *code, size_t count,
 		return -1;
 
 	struct code_place **known =
-		tfind(&(struct code_place){ code, 0 }, &dump.places, compare_places);
+		tfind(&(struct code_place){ code, 0 }, &dump.by_code, compare_code);
 
 	if (known)
 		header.address = (*known)->vma;
@@ -225,6 +260,7 @@ int op_unload_native_code(op_agent_t agent, uint64_t vma)
 {
 	if (begin_record(agent, OP_JITDUMP_UNLOAD, sizeof(vma)) < 0)
 		return -1;
+	forget_code_at(vma);
 	fwrite(&vma, sizeof(vma), 1, dump.file);
 	return end_record();
 }

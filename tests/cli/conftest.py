@@ -119,13 +119,20 @@ def waits(build):
 
 
 @pytest.fixture(scope="session")
-def jit(build, prefix):
-    """Built as a user would build it, unless the installed library needs a sanitizer's runtime."""
+def build_with_agent(build, prefix):
+    """Builds as a user would, unless the installed library needs a sanitizer's runtime."""
     if SANITIZED:
         agent = TOP / "libop" / "agent"
-        return build("jit", "jit.c", agent / "opagent.c", "-D_GNU_SOURCE", f"-I{agent}", f"-I{TOP}")
-    flags = run("pkg-config", "--cflags", "--libs", prefix / "lib/pkgconfig/opagent.pc").stdout
-    return build("jit", "jit.c", *flags.split(), f"-Wl,-rpath,{prefix}/lib")
+        flags = [agent / "opagent.c", "-D_GNU_SOURCE", f"-I{agent}", f"-I{TOP}"]
+    else:
+        asked = run("pkg-config", "--cflags", "--libs", prefix / "lib/pkgconfig/opagent.pc")
+        flags = [*asked.stdout.split(), f"-Wl,-rpath,{prefix}/lib"]
+    return lambda name, source: build(name, source, *flags)
+
+
+@pytest.fixture(scope="session")
+def jit(build_with_agent):
+    return build_with_agent("jit", "jit.c")
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import (NOBODY, WORKLOADS, cpu_seconds, ledger, needs, needs_root,
+from support import (NOBODY, SANITIZED, WORKLOADS, cpu_seconds, ledger, needs, needs_root,
                      needs_sampling, rows, run, samples_by_symbol, simulate, wait_until)
 
 pytestmark = needs_sampling
@@ -29,6 +29,14 @@ def test_libopagent_exports_oprofiles_interface_and_nothing_else(prefix):
     assert set(re.findall(r" T (\S+)", exported)) == {f"op_{name}@@OPAGENT_1.0" for name in (
         "open_agent", "close_agent", "write_native_code", "write_debug_line_info",
         "unload_native_code", "major_version", "minor_version")}
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers have an allocator of their own")
+@pytest.mark.parametrize("how", ["unload", "replace"])
+def test_libopagent_keeps_nothing_of_code_that_is_gone(build_with_agent, how):
+    program = build_with_agent("code_churn", "code_churn.c")
+    grown = run(program, how, env={**os.environ, "JITDUMPDIR": "."}).stdout
+    assert int(grown) < 4096
 
 
 def test_a_reused_address_is_resolved_by_time_within_one_window(jit):
