@@ -1,4 +1,5 @@
 /* opfleet: keep the profiles of many machines in ClickHouse. */
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/push/admin.h"
@@ -96,6 +97,7 @@ static int push(struct op_push_request *request, const struct op_words *words, s
 	if (request->interval_ns && !request->follows)
 		return op_fail(err, "--interval goes with --follow");
 	request->interval_ns = request->interval_ns ?: OP_MINUTE;
+	op_watch_io_faults();
 	op_push_prepare(request);
 	if (op_query_finish(&request->query, &sessions, err) < 0)
 		return -1;

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/load/load.h"
@@ -190,6 +191,8 @@ static int send_window(struct op_destination *destination, const struct op_windo
 		return -1;
 	if (op_session_has_retired(range->session, range->info))
 		return op_fail_as_changing(range->session, err);
+	if (op_check_io_faults(err) < 0)
+		return -1;
 	if (self->run != op_fleet_run_id(run) || self->sequence != window->first_sequence)
 		self->sent_stacks = 0;
 	self->run = op_fleet_run_id(run);

@@ -2,6 +2,7 @@
 
 #include <sys/random.h>
 
+#include "libutil/io_fault.h"
 #include "pp/load/idle.h"
 #include "pp/model/build.h"
 #include "pp/model/scripts.h"
@@ -323,5 +324,7 @@ int op_upload_windows(struct op_uploader *uploader, const struct op_window_range
 	op_resolve_names(profile, uploader->query);
 	if (op_session_has_retired(session, range->info))
 		return op_fail_as_changing(session, err);
-	return send_rows(&upload, err);
+
+	/* A window is sent only once, so it must not go without names that it could have later. */
+	return op_check_io_faults(err) < 0 ? -1 : send_rows(&upload, err);
 }

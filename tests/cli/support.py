@@ -1,5 +1,6 @@
 """Runs the tools and reads their reports."""
 
+import contextlib
 import json
 import os
 import re
@@ -174,3 +175,16 @@ def record_hostile_names():
         directory.resolve() / "heavy.c")
     run("objcopy", "--redefine-sym", f"heavy={os.fsdecode(HOSTILE)}", "plain", program)
     run("operf", "-g", program.resolve(), 0.2)
+
+
+@contextlib.contextmanager
+def unreadable_symbols():
+    """Meanwhile, reading the symbols that ./oprofile_data has kept gives EIO."""
+    paths = list(Path("oprofile_data/images").glob("*.symbols"))
+    assert paths
+    for path in paths:
+        path.rename(f"{path}.aside")
+        path.symlink_to("/proc/self/mem")
+    yield
+    for path in paths:
+        Path(f"{path}.aside").replace(path)

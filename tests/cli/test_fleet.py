@@ -27,7 +27,8 @@ import manual
 import session_reader
 from scripts import PYTHON
 from support import (TOP, fails, folded, freeze, has_samples, ledger, needs_root,
-                     record_hostile_names, run, samples_by_symbol, simulate, wait_until)
+                     record_hostile_names, run, samples_by_symbol, simulate, unreadable_symbols,
+                     wait_until)
 from vms import JAVA
 from wall_time import seconds_by
 
@@ -440,6 +441,14 @@ def test_a_lost_last_segment_is_a_gap_too(fleet):
     shutil.rmtree("oprofile_data/samples/current/00000002")
     assert "a gap: 60 windows" in fleet.push()
     assert "a gap" in run("opreport", fleet.option).stderr
+
+
+def test_an_io_error_keeps_a_window_from_going_without_names(fleet, split):
+    run("operf", "-g", split, 0.1)
+    with unreadable_symbols():
+        assert "Input/output error; check the disk" in fails("opfleet", "push", fleet.url)
+    fleet.push()
+    assert stacks(fleet.option) == stacks()
 
 
 def test_a_run_that_was_sent_and_then_dropped_is_no_gap(fleet):

@@ -11,7 +11,7 @@ import pytest
 
 import manual
 from support import (fails, go_environment, ledger, needs, needs_root, needs_sampling, run,
-                     simulate, wait_until)
+                     simulate, unreadable_symbols, wait_until)
 
 
 class Ingest(BaseHTTPRequestHandler):
@@ -96,6 +96,14 @@ def test_a_follower_sends_only_what_is_new(server, start_daemon, daemon_dir, spa
     wait_until(lambda: len(server.taken) > 5)
     assert all(int(query["from"]) >= began for query, _, _ in server.taken)
     assert len({body for _, _, body in server.taken[:6]}) == 6
+
+
+@needs_sampling
+def test_an_io_error_keeps_a_window_from_going_without_names(server, split):
+    run("operf", "-g", split, 0.1)
+    with unreadable_symbols():
+        said = fails("opfleet", "push", server.url, "--pyroscope=shop")
+    assert "Input/output error; check the disk" in said and not server.taken
 
 
 @needs_sampling
