@@ -3,6 +3,7 @@
 #include "pp/source/session/session.h"
 
 #define SHORTEST_SPAN (2 * OP_SECOND)
+#define SHORTEST_FIRST_SPAN (500 * OP_MILLISECOND)
 
 /* The collector needs a moment to write a window. */
 #define WRITING_TIME (100 * OP_MILLISECOND)
@@ -40,6 +41,13 @@ static void add_session(struct op_top_range *range, const struct op_open_session
 		add_silence(range, op_manifest_last_run(manifest));
 }
 
+/* Windows end on the clock, so the first can be too short to say anything. It joins the second. */
+static bool has_barely_begun(const struct op_top_range *range)
+{
+	return range->is_recording &&
+	       range->last_ns - range->first_ns < OP_MIN(range->window_ns / 2, SHORTEST_FIRST_SPAN);
+}
+
 static int read_extent(struct op_top_range *range, const struct op_query *query,
 		       struct op_error *err)
 {
@@ -54,6 +62,8 @@ static int read_extent(struct op_top_range *range, const struct op_query *query,
 		add_session(range, session);
 	range->first_ns = OP_MIN(range->first_ns, range->last_ns);
 	range->window_ns = range->window_ns ?: OP_SECOND;
+	if (has_barely_begun(range) && !op_spec_has_times(&query->spec))
+		range->first_ns = range->last_ns = 0;
 	return 0;
 }
 

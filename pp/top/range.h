@@ -5,7 +5,7 @@
 #include "pp/query/query.h"
 
 struct op_top_range {
-	/* What the recording holds. last_ns is 0 until it has a window. */
+	/* What the recording holds. last_ns is 0 until it has enough to show. */
 	uint64_t first_ns;
 	uint64_t last_ns;
 	uint64_t window_ns;

@@ -4,11 +4,12 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from support import fails, needs_root, needs_sampling, run, simulate, wait_until
+from support import fails, has_samples, needs_root, needs_sampling, run, simulate, wait_until
 
 Screen = pytest.importorskip("screen", reason="pyte is not installed").Screen
 
@@ -185,6 +186,17 @@ def test_batch_screens_do_not_overlap_and_go_on_while_nothing_runs(spawn, build)
     assert samples == pytest.approx(500, rel=0.2)
     top.terminate()
     assert top.wait() == 0
+
+
+def test_a_first_window_of_a_few_milliseconds_is_no_screen(spawn, start_operf, split):
+    start_operf("--window=1h", "--paused", f"--pid={spawn(split, 600).pid}")
+    run("sh", "-c", "operf --resume; sleep 0.02; operf --mark=second")
+    wait_until(has_samples)
+    top = spawn("optop", "-b", "-n", 1, "--session-dir=oprofile_data", stdout=subprocess.PIPE)
+    time.sleep(0.6)
+    run("operf", "--mark=third")
+    length, unit = re.search(r"\+ ([\d.]+) (m?s) ", top.stdout.readline()).groups()
+    assert unit == "s" or float(length) >= 500
 
 
 def test_what_it_refuses(temporary):
