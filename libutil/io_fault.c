@@ -85,6 +85,17 @@ int op_check_io_faults(struct op_error *err)
 	return has_failed ? -1 : 0;
 }
 
+bool op_forget_io_faults(void)
+{
+	pthread_mutex_lock(&lock);
+
+	bool had_failed = first_fault.code;
+
+	first_fault.code = 0;
+	pthread_mutex_unlock(&lock);
+	return had_failed;
+}
+
 void op_log_failure(const struct op_error *err)
 {
 	struct op_error cause = *err;

@@ -9,7 +9,7 @@
 
 #include "libutil/error.h"
 
-/* Nothing is recorded before this call. It suits programs that do one job and exit. */
+/* Nothing is recorded before this call. */
 void op_watch_io_faults(void);
 
 /*
@@ -26,6 +26,9 @@ void op_note_if_out_of_descriptors(const char *purpose);
 
 /* Fails with the recorded fault and its remedy. If there is none, err stays as it is. */
 int op_check_io_faults(struct op_error *err);
+
+/* For a program that tries its job again. Returns whether there was a fault. */
+bool op_forget_io_faults(void);
 
 /* Logs why a program failed. A recorded fault is logged instead of err, as it is the root cause. */
 void op_log_failure(const struct op_error *err);

@@ -3,6 +3,7 @@
 #include <sys/random.h>
 
 #include "libop/session/write/directory.h"
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/push/destination.h"
@@ -298,11 +299,15 @@ static int follow(struct pusher *pusher, struct op_error *err)
 	uint64_t backoff = 0;
 
 	for (;;) {
-		if (push_once(pusher, err) == 0) {
+		int result = push_once(pusher, err);
+		bool had_io_fault = op_forget_io_faults();
+
+		if (result == 0) {
 			if (backoff)
 				op_log("sending again");
 			backoff = 0;
-		} else if (err->kind == OP_ERROR_UNAVAILABLE || err->kind == OP_ERROR_CHANGED) {
+		} else if (had_io_fault || err->kind == OP_ERROR_UNAVAILABLE ||
+			   err->kind == OP_ERROR_CHANGED) {
 			backoff = backoff ? OP_MIN(2 * backoff, LONGEST_BACKOFF) : OP_SECOND;
 			op_log("%s; trying again within %s", err->message,
 			       op_show_time(backoff).text);

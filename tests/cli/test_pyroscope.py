@@ -99,11 +99,15 @@ def test_a_follower_sends_only_what_is_new(server, start_daemon, daemon_dir, spa
 
 
 @needs_sampling
-def test_an_io_error_keeps_a_window_from_going_without_names(server, split):
+def test_an_io_error_keeps_a_window_from_going_without_names(server, spawn, split):
     run("operf", "-g", split, 0.1)
     with unreadable_symbols():
         said = fails("opfleet", "push", server.url, "--pyroscope=shop")
-    assert "Input/output error; check the disk" in said and not server.taken
+        follower = spawn("opfleet", "push", server.url, "--pyroscope=shop", "--follow",
+                         "--session-dir=oprofile_data", "since:1h", stderr=subprocess.PIPE)
+        assert any("trying again" in line for line in follower.stderr)
+        assert "Input/output error; check the disk" in said and not server.taken
+    wait_until(lambda: server.taken)
 
 
 @needs_sampling
