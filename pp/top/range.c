@@ -33,8 +33,10 @@ static void add_session(struct op_top_range *range, const struct op_open_session
 		struct op_segment_info extent = op_session_segment_extent(session, info);
 
 		range->first_ns = OP_MIN(range->first_ns, extent.start_ns);
-		if (extent.samples)
-			range->last_sampled_ns = OP_MAX(range->last_sampled_ns, extent.end_ns);
+		if (!extent.samples)
+			continue;
+		range->first_sampled_ns = OP_MIN(range->first_sampled_ns, extent.start_ns);
+		range->last_sampled_ns = OP_MAX(range->last_sampled_ns, extent.end_ns);
 	}
 	range->last_ns = OP_MAX(range->last_ns, range->last_sampled_ns);
 	if (session->is_recording && manifest->runs.count)
@@ -44,8 +46,9 @@ static void add_session(struct op_top_range *range, const struct op_open_session
 /* Windows end on the clock, so the first can be too short to say anything. It joins the second. */
 static bool has_barely_begun(const struct op_top_range *range)
 {
-	return range->is_recording &&
-	       range->last_ns - range->first_ns < OP_MIN(range->window_ns / 2, SHORTEST_FIRST_SPAN);
+	return range->is_recording && range->last_sampled_ns &&
+	       range->last_ns - range->first_sampled_ns <
+		       OP_MIN(range->window_ns / 2, SHORTEST_FIRST_SPAN);
 }
 
 static int read_extent(struct op_top_range *range, const struct op_query *query,
@@ -55,7 +58,7 @@ static int read_extent(struct op_top_range *range, const struct op_query *query,
 
 	if (op_sessions_open(&sessions, query, err) < 0)
 		return -1;
-	range->first_ns = UINT64_MAX;
+	range->first_ns = range->first_sampled_ns = UINT64_MAX;
 	range->last_ns = range->last_sampled_ns = 0;
 	range->is_recording = false;
 	op_each (session, &sessions)

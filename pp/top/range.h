@@ -9,6 +9,7 @@ struct op_top_range {
 	uint64_t first_ns;
 	uint64_t last_ns;
 	uint64_t window_ns;
+	uint64_t first_sampled_ns; /* the start of the first stored window */
 	uint64_t last_sampled_ns; /* the end of the last stored window; last_ns goes on after it */
 	bool is_recording;
 

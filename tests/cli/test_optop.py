@@ -190,7 +190,7 @@ def test_batch_screens_do_not_overlap_and_go_on_while_nothing_runs(spawn, build)
 
 def test_a_first_window_of_a_few_milliseconds_is_no_screen(spawn, start_operf, split):
     start_operf("--window=1h", "--paused", f"--pid={spawn(split, 600).pid}")
-    run("sh", "-c", "operf --resume; sleep 0.02; operf --mark=second")
+    run("sh", "-c", "sleep 0.6; operf --resume; sleep 0.02; operf --mark=second")
     wait_until(has_samples)
     top = spawn("optop", "-b", "-n", 1, "--session-dir=oprofile_data", stdout=subprocess.PIPE)
     time.sleep(0.6)
