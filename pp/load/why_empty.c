@@ -106,8 +106,10 @@ int op_explain_empty_profile(const struct op_profile *profile, struct op_error *
 	if (provenance->left_out)
 		return explain_no_match(profile, err);
 	if (provenance->ledger.counts[OP_UNWRITTEN])
-		return op_fail(err, "the samples could not be written to %s; make room on its disk",
-			       recording->path);
+		return op_fail(
+			err,
+			"no samples could be stored in %s; check that its disk has room and works",
+			recording->path);
 	if (provenance->unreadable || op_ledger_missing(&provenance->ledger) ||
 	    !manifest->runs.count)
 		return op_fail(err, "no samples are left in %s; record it again", recording->path);
