@@ -30,6 +30,7 @@ struct account {
 	int32_t pid;
 	uint64_t cgroup;
 	bool has_times; /* they have come since it was last settled */
+	bool has_last_times;
 	struct state_account states[OP_THREAD_STATES];
 
 	/* When the latest times were taken, and their complete_until. */
@@ -193,8 +194,8 @@ static uint64_t length_after(struct op_stretch stretch, uint64_t time)
 }
 
 /*
- * The part of a stretch that has not been entered yet, which it then counts as entered. What the
- * thread's times do not include yet is added to them, or it would be taken from the estimates.
+ * Returns the part of a stretch that has not been entered yet, and counts that as entered. Any part
+ * after the thread's latest times is added to spent_ns, so that the estimates keep their share.
  */
 static uint64_t take_stretch(struct account *account, enum op_thread_state state,
 			     struct op_stretch stretch)
@@ -369,8 +370,8 @@ static struct owner find_owner(struct op_wall_accounts *wall, struct account *ac
 }
 
 /*
- * The times can overtake the sample of a stretch that ended just before them, so stretches are cut
- * only from now on.
+ * A census can overtake the sample of a stretch that has just ended. So entered_until catches up
+ * with the times only here, after the rings have been read again.
  */
 static void settle(struct op_wall_accounts *wall, struct account *account, uint64_t now)
 {
@@ -380,6 +381,8 @@ static void settle(struct op_wall_accounts *wall, struct account *account, uint6
 	for (enum op_thread_state state = 0; state < OP_THREAD_STATES; state++)
 		settle_state(wall, &owner, state);
 	account->has_times = false;
+	if (account->has_last_times)
+		close_account(wall, account);
 }
 
 /* For a thread that began after the census had passed it, or whose last times were lost. */
@@ -398,6 +401,7 @@ void op_wall_accounts_update(struct op_wall_accounts *wall, const struct op_reco
 	account->pid = record->pid;
 	account->cgroup = times->cgroup;
 	account->has_times = true;
+	account->has_last_times = times->is_last;
 	account->times_at = record->time;
 	account->complete_until = times->complete_until;
 	for (size_t state = 0; state < OP_THREAD_STATES; state++) {
@@ -413,10 +417,8 @@ void op_wall_accounts_update(struct op_wall_accounts *wall, const struct op_reco
 			enter_held(wall, &owner, account->current, state,
 				   take_stretch(account, state, times->open[state]));
 	}
-	if (times->is_last) {
+	if (times->is_last && !times->is_from_census)
 		settle(wall, account, record->time);
-		close_account(wall, account);
-	}
 }
 
 size_t op_wall_accounts_settle(struct op_wall_accounts *wall, uint64_t now)

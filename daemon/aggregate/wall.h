@@ -27,7 +27,7 @@ void op_wall_accounts_count(struct op_wall_accounts *wall, const struct op_place
 /* How many estimates are held, each of which may become an entry when the window ends. */
 size_t op_wall_accounts_pending(const struct op_wall_accounts *wall);
 
-/* Takes an OP_RECORD_THREAD_TIMES. A thread's last one settles its account at once. */
+/* Takes an OP_RECORD_THREAD_TIMES. A thread's last one ends its account. */
 void op_wall_accounts_update(struct op_wall_accounts *wall, const struct op_record *record);
 
 /* Call at an exec, after which the thread's earlier stacks stand for nothing. */

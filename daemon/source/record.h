@@ -128,6 +128,7 @@ struct op_thread_times {
 
 	uint64_t cgroup;
 	bool is_last;
+	bool is_from_census; /* so it may have overtaken some of the thread's samples */
 };
 
 /* What was read of a sample's stack beyond the kernel's copy. */

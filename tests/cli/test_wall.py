@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (AS_NOBODY, NOBODY, fails, freeze, ledger, needs_ordinary_user, needs_root,
-                     run, unit_settings, wait_until)
+from support import (AS_NOBODY, BUILD, NOBODY, fails, freeze, ledger, needs_ordinary_user,
+                     needs_root, run, unit_settings, wait_until)
 from wall_time import (REASONS, assert_deadlock, assert_lock_holder, assert_reasons, measured,
                        seconds_by, seconds_under, share_under, stack_shares, whole_share)
 
@@ -95,6 +95,13 @@ def test_waits_whose_ends_the_kernel_does_not_report(with_bpf, waits, monkeypatc
     assert seconds_by("reason", "thread:waits")["sleep"] > 0.05 * truth["rounds"]
     assert seconds_by("thread")["waits"] == pytest.approx(truth["elapsed"], abs=0.15)
     assert not any("bpf" in stack for stack in stack_shares("state:waiting"))
+
+
+@pytest.mark.parametrize("name", ["wait/switches", "capture/capture"])
+def test_programs_with_tail_calls_make_no_other_calls(with_bpf, name):
+    """Before Linux 6.0, arm64 refuses a program that has both. Each call has a relocation."""
+    relocations = run("readelf", "-rW", BUILD / f"daemon/source/{name}.bpf.o").stdout
+    assert "R_BPF_" in relocations and not re.search(r"R_BPF_(64_32|INSN_DISP32)", relocations)
 
 
 def test_each_wait_has_its_reason(any_mechanism, waits):

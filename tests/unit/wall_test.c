@@ -105,3 +105,22 @@ TEST(a_sample_that_comes_after_its_time_was_settled_adds_nothing)
 	feed_long_wait(pipeline, now - 2, now - 1);
 	pipeline_expect(pipeline, SHORT SHORT);
 }
+
+TEST(a_thread_that_leaves_the_cgroup_has_its_last_wait_counted_once)
+{
+	struct pipeline *pipeline = start();
+
+	feed_short_wait(pipeline);
+
+	uint64_t now = pipeline->time;
+	const struct op_thread_times times = { .spent_ns[OP_THREAD_WAITING] = 1 + 2,
+					       .complete_until = now,
+					       .is_last = true,
+					       .is_from_census = true };
+
+	feed(pipeline,
+	     (struct op_record){ OP_RECORD_THREAD_TIMES, .pid = PID, .tid = PID, .times = &times });
+	feed_long_wait(pipeline, now - 3, now - 1);
+	end_census(pipeline);
+	pipeline_expect(pipeline, SHORT LONG LONG);
+}

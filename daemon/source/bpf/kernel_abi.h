@@ -30,7 +30,4 @@ enum {
 };
 #define BPF_F_CURRENT_CPU 0xffffffffULL
 
-/* Before Linux 6.0, a program for arm64 cannot have both tail calls and ordinary ones. */
-#define OP_WITHOUT_CALLS __attribute__((flatten))
-
 #endif

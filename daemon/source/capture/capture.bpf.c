@@ -2,6 +2,10 @@
  * Runs as a sample is taken, and sends the pages of the stack that the kernel's own copy lacks.
  * That copy has a fixed size, and ends early at a page that the program has never touched.
  */
+
+/* Before Linux 6.0, a program for arm64 cannot have both tail calls and ordinary ones. */
+#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
+
 #include "daemon/source/bpf/kernel_abi.h"
 
 #include <bpf/bpf_helpers.h>
@@ -123,10 +127,12 @@ static void send_stack(void)
 }
 
 SEC("perf_event")
-OP_WITHOUT_CALLS int capture(void *context)
+int capture(void *context)
 {
 	if (is_wanted())
 		send_stack();
 	bpf_tail_call(context, &next_program, 0);
 	return TAKE_THE_SAMPLE;
 }
+
+#pragma clang attribute pop

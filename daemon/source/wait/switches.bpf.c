@@ -6,6 +6,10 @@
  * The census reports every account, with the registers of threads that are in the middle of a long
  * stretch.
  */
+
+/* Before Linux 6.0, a program for arm64 cannot have both tail calls and ordinary ones. */
+#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
+
 #include "daemon/source/wait/task_facts.h"
 
 /* Only a program under the kernel's licence may read tasks, so this one is GPL-2.0-or-later. */
@@ -390,8 +394,12 @@ static bool switch_in(struct op_bpf_settings *settings, struct sample *sample,
 {
 	struct account *account = find_account(task);
 
-	if (!is_recorded(settings, account) || account->state == OP_BPF_RUNNING)
+	if (!is_recorded(settings, account))
 		return false;
+	if (account->state == OP_BPF_RUNNING) {
+		account->woken_at = 0;
+		return false;
+	}
 
 	__u64 woken_at = runnable_since(account, true);
 
@@ -495,14 +503,14 @@ static void send_stretch(void *context)
 
 /* One of these two is used. The tracepoint came with Linux 6.16. */
 SEC("tp_btf/sched_exit_tp")
-OP_WITHOUT_CALLS int after_switch(void *context)
+int after_switch(void *context)
 {
 	send_stretch(context);
 	return 0;
 }
 
 SEC("kprobe")
-OP_WITHOUT_CALLS int after_switch_probe(void *context)
+int after_switch_probe(void *context)
 {
 	send_stretch(context);
 	return 0;
@@ -520,7 +528,7 @@ static bool will_be_sampled(const struct op_bpf_settings *settings, const struct
 
 /* This runs in the waker. */
 SEC("tp_btf/sched_waking")
-OP_WITHOUT_CALLS int on_waking(__u64 *arguments)
+int on_waking(__u64 *arguments)
 {
 	const struct op_bpf_settings *settings = get_settings();
 
@@ -705,3 +713,5 @@ int census(struct bpf_iter__task *context)
 	}
 	return 0;
 }
+
+#pragma clang attribute pop

@@ -258,15 +258,15 @@ static void emit_open_sample(struct switch_source *switches, const struct op_bpf
 }
 
 /*
- * Whether the stack of a row's open stretch is still to come. A stretch that has just ended has a
- * sample on its way through a ring. One that began during this census is left to the next.
+ * Whether a row's open stretch is left to the next window. One that began during the census belongs
+ * there. One that has just ended waits for its sample, unless there will be no next window.
  */
-static bool awaits_sample(const struct switch_source *switches, const struct op_bpf_message *row,
-			  bool has_run)
+static bool is_postponed(const struct switch_source *switches, const struct op_bpf_message *row,
+			 bool has_run)
 {
-	if (switches->is_last_census || (row->flags & OP_BPF_IS_LAST))
-		return false;
-	return has_run || row->stretches[OP_BPF_WAITING].from >= switches->census_at;
+	bool is_last = switches->is_last_census || (row->flags & OP_BPF_IS_LAST);
+
+	return (has_run && !is_last) || row->stretches[OP_BPF_WAITING].from >= switches->census_at;
 }
 
 static void emit_row(struct switch_source *switches, const struct op_bpf_message *row,
@@ -280,7 +280,8 @@ static void emit_row(struct switch_source *switches, const struct op_bpf_message
 	if ((row->flags & OP_BPF_HAS_REGISTERS) && !has_run)
 		emit_open_sample(switches, row, stack, record);
 	make_times(switches, row, &record);
-	if (awaits_sample(switches, row, has_run))
+	switches->times.is_from_census = true;
+	if (is_postponed(switches, row, has_run))
 		switches->times.complete_until = row->stretches[OP_BPF_WAITING].from;
 	switches->handle(switches->context, &record);
 }
