@@ -19,6 +19,7 @@ static int is_bpf_iterator(int fd)
 	       strcmp(target, "anon_inode:bpf_iter") == 0;
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 ssize_t read(int fd, void *bytes, size_t size)
 {
 	if (is_bpf_iterator(fd))
