@@ -69,6 +69,16 @@ def wait_until(condition, seconds=30):
         time.sleep(0.02)
 
 
+def fill_until(disk, condition):
+    """Once is not enough: the collector deletes a file that did not fit, which makes room."""
+    def fill_and_check():
+        run("dd", "if=/dev/zero", f"of={disk}/filler", "bs=4k", "oflag=append", "conv=notrunc",
+            status=1)
+        return condition()
+
+    wait_until(fill_and_check)
+
+
 def freeze(child):
     """Returns once all its threads have stopped, which is some time after the signal is sent."""
     child.send_signal(signal.SIGSTOP)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (AS_NOBODY, cpu_seconds, ledger, needs_root, run, samples_by_symbol, simulate,
-                     status, unit_settings, wait_until)
+from support import (AS_NOBODY, cpu_seconds, fill_until, ledger, needs_root, run, samples_by_symbol,
+                     simulate, status, unit_settings, wait_until)
 
 pytestmark = needs_root
 
@@ -68,8 +68,7 @@ def test_recording_resumes_once_a_full_disk_has_room(small_disk, start_daemon, s
     start_daemon("--window=50ms", "--callgraph=1", f"--image={split}")
     spawn(split, 3600)
     wait_until(lambda: "heavy" in run("opreport", "-l", status=None).stdout)
-    run("dd", "if=/dev/zero", f"of={small_disk}/filler", "bs=4k", status=1)
-    wait_until(lambda: re.search("Writing fails: .*No space left", status()))
+    fill_until(small_disk, lambda: re.search("Writing fails: .*No space left", status()))
     assert "No space left" in run("opcontrol", "--dump", status=1).stderr
     while_full = samples_by_symbol()["heavy"]
     assert while_full > 0

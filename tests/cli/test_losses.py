@@ -9,27 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from support import (cpu_seconds, fails, freeze, ledger, needs_root, needs_sampling, rows, run,
-                     samples_by_symbol, status, wait_until)
+from support import (cpu_seconds, fails, fill_until, freeze, ledger, needs_root, needs_sampling,
+                     rows, run, samples_by_symbol, status, wait_until)
 
 pytestmark = needs_sampling
 
 CURRENT = Path("oprofile_data/samples/current")
 
 
-def fill(disk):
-    run("dd", "if=/dev/zero", f"of={disk}/filler", "bs=4k", "oflag=append", "conv=notrunc",
-        status=1)
+def is_full(disk):
+    return not shutil.disk_usage(disk).free
 
 
 def lose_samples_to(disk):
-    """Windows are small, so the last pages of the open files take many more after a disk fills."""
-    def has_lost_samples():
-        fill(disk)
-        return ledger()["not written"] > 500
-
-    wait_until(has_lost_samples)
-    fill(disk)
+    fill_until(disk, lambda: ledger()["not written"] > 500 and is_full(disk))
 
 
 def let_run(process, seconds):
@@ -85,6 +78,19 @@ def test_operf_stores_what_a_full_disk_cost(small_disk, start_operf, spawn, spli
 
 
 @needs_root
+def test_a_full_disk_is_told_and_what_fitted_stays_readable(small_disk, start_operf, split):
+    operf = start_operf("--window=50ms", "sh", "-c", f"until [ -e done ]; do {split} 0.2; done")
+    wait_until(lambda: "heavy" in run("opreport", "-l", status=None).stdout
+               and samples_by_symbol()["heavy"] > 150)
+    lose_samples_to(small_disk)
+    Path("done").touch()
+    said = operf.communicate()[1]
+    assert operf.returncode == 125
+    assert "No space left on device" in said and "could not be written" in said
+    assert samples_by_symbol()["heavy"] > 150 and ledger()["unreadable"] == 0
+
+
+@needs_root
 def test_the_daemon_tells_of_a_full_disk_while_it_lasts(small_disk, start_daemon, spawn, split):
     daemon = start_daemon("--window=50ms", f"--image={split}")
     spawn(split, 3600)
@@ -100,7 +106,7 @@ def test_the_daemon_tells_of_a_full_disk_while_it_lasts(small_disk, start_daemon
 def test_what_a_full_disk_kept_out_is_tried_again(small_disk, start_daemon, split):
     run("mount", "-o", "remount,size=300k", small_disk)
     start_daemon("--window=50ms")
-    fill(small_disk)
+    fill_until(small_disk, lambda: "Writing fails" in status())
     shutil.copy(split, "brief")
     run("sh", "-c", "./brief 0.2; opcontrol --dump; rm brief")
     run("mount", "-o", "remount,size=500M", small_disk)
@@ -135,8 +141,7 @@ def test_a_perf_map_stays_within_the_size_bound(start_daemon, daemon_dir, spawn,
 def test_a_new_session_starts_without_old_notices(small_disk, start_daemon, spawn, split, action):
     start_daemon("--window=50ms", f"--image={split}")
     spawn(split, 3600)
-    fill(small_disk)
-    wait_until(lambda: "Writing fails" in status())
+    fill_until(small_disk, lambda: "Writing fails" in status())
     (small_disk / "filler").unlink()
     wait_until(lambda: "being lost" in run("opreport", "--stats", status=None).stdout)
     run("opcontrol", action)

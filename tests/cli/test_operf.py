@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import session_reader
-from support import (BUILD, cpu_seconds, fails, ledger, needs_root, needs_sampling, run,
+from support import (BUILD, cpu_seconds, fails, ledger, needs_sampling, run,
                      samples_by_symbol, wait_until)
 from terminal import on_terminal
 
@@ -158,23 +158,6 @@ def test_an_empty_recording_says_why_and_hides_no_older_one(split, arguments, re
 def test_two_collectors_cannot_share_a_directory(start_operf, split):
     first = start_operf(split, 60)
     assert f"process {first.pid} is already recording" in fails("operf", "true", status=125)
-
-
-@needs_root
-def test_a_full_disk_is_told_and_what_fitted_stays_readable(split):
-    os.mkdir("small")
-    script = f"""
-        mount -t tmpfs -o size=256k none small
-        operf -d small -e cpu-clock:0:0:0:1 --window=50ms sh -c '{split} 0.4; sleep 0.3
-            cat /dev/zero >small/filler; {split} 0.1; exec sqlite3 "" "with recursive c(i) as
-            (select 1 union all select i + 1 from c where i < 2000000) select sum(i) from c"'
-        echo $? >status
-        cp -a small copy"""
-    said = run("unshare", "--mount", "sh", "-c", script).stderr
-    assert Path("status").read_text() == "125\n"
-    assert "No space left on device" in said and "could not be written" in said
-    assert samples_by_symbol("--session-dir=copy")["heavy"] > 150
-    assert ledger("--session-dir=copy")["unreadable"] == 0
 
 
 def test_a_status_line_is_shown_only_on_a_terminal(split):
