@@ -1,6 +1,14 @@
 #include "pp/push/destination.h"
 
+#include "libutil/io_fault.h"
 #include "libutil/log.h"
+
+int op_window_range_check_read(const struct op_window_range *range, struct op_error *err)
+{
+	if (op_session_has_retired(range->session, range->info))
+		return op_fail_as_changing(range->session, err);
+	return op_check_io_faults(err);
+}
 
 void op_destination_destroy(struct op_destination *destination)
 {

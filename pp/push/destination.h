@@ -38,6 +38,12 @@ struct op_window_range {
 	size_t count;
 };
 
+/*
+ * Fails if what was read of the range may lack samples or names that a later try would find. Call
+ * it just before sending, because a window is sent only once.
+ */
+int op_window_range_check_read(const struct op_window_range *range, struct op_error *err);
+
 struct op_destination {
 	/*
 	 * Asks the server what it already has. This is NULL if the server cannot tell. Such a

@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "libutil/io_fault.h"
 #include "libutil/log.h"
 #include "libutil/units.h"
 #include "pp/load/load.h"
@@ -189,9 +188,7 @@ static int send_window(struct op_destination *destination, const struct op_windo
 	if (op_profile_load_window(&profile, self->query, range->session, range->segment,
 				   range->first, err) < 0)
 		return -1;
-	if (op_session_has_retired(range->session, range->info))
-		return op_fail_as_changing(range->session, err);
-	if (op_check_io_faults(err) < 0)
+	if (op_window_range_check_read(range, err) < 0)
 		return -1;
 	if (self->run != op_fleet_run_id(run) || self->sequence != window->first_sequence)
 		self->sent_stacks = 0;

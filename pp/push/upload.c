@@ -2,7 +2,6 @@
 
 #include <sys/random.h>
 
-#include "libutil/io_fault.h"
 #include "pp/load/idle.h"
 #include "pp/model/build.h"
 #include "pp/model/scripts.h"
@@ -322,9 +321,5 @@ int op_upload_windows(struct op_uploader *uploader, const struct op_window_range
 		op_profile_warn(profile, "%s was damaged when it was sent", session->path);
 	op_warn_about_run(profile, session, op_manifest_run(&session->manifest, range->info->run));
 	op_resolve_names(profile, uploader->query);
-	if (op_session_has_retired(session, range->info))
-		return op_fail_as_changing(session, err);
-
-	/* A window is sent only once, so it must not go without names that it could have later. */
-	return op_check_io_faults(err) < 0 ? -1 : send_rows(&upload, err);
+	return op_window_range_check_read(range, err) < 0 ? -1 : send_rows(&upload, err);
 }
