@@ -381,8 +381,6 @@ static void settle(struct op_wall_accounts *wall, struct account *account, uint6
 	for (enum op_thread_state state = 0; state < OP_THREAD_STATES; state++)
 		settle_state(wall, &owner, state);
 	account->has_times = false;
-	if (account->has_last_times)
-		close_account(wall, account);
 }
 
 /* For a thread that began after the census had passed it, or whose last times were lost. */
@@ -417,8 +415,10 @@ void op_wall_accounts_update(struct op_wall_accounts *wall, const struct op_reco
 			enter_held(wall, &owner, account->current, state,
 				   take_stretch(account, state, times->open[state]));
 	}
-	if (times->is_last && !times->is_from_census)
+	if (times->is_last && !times->is_from_census) {
 		settle(wall, account, record->time);
+		close_account(wall, account);
+	}
 }
 
 size_t op_wall_accounts_settle(struct op_wall_accounts *wall, uint64_t now)
@@ -428,6 +428,8 @@ size_t op_wall_accounts_settle(struct op_wall_accounts *wall, uint64_t now)
 
 		if (account->has_times) {
 			settle(wall, account, now);
+			if (account->has_last_times)
+				close_account(wall, account);
 			continue;
 		}
 
