@@ -451,12 +451,15 @@ int on_switch(__u64 *arguments)
 
 	if (!settings || !sample)
 		return 0;
-	sample->incoming = settings->misses_switches_in ? 0 : (__u64)next;
+	sample->incoming = (__u64)next;
 	if (settings->started_at == (__u64)-1)
 		return 0;
 	switch_out(arguments, settings, TASK_ARGUMENT(1), (__u8)arguments[0], &now);
-	sample->is_ready = !settings->misses_switches_in &&
-			   switch_in(settings, sample, next, serial_of(next), now);
+	if (settings->misses_switches_in) {
+		sample->incoming = 0;
+		return 0;
+	}
+	sample->is_ready = switch_in(settings, sample, next, serial_of(next), now);
 	if (sample->is_ready)
 		take_blocked_chain(sample, next);
 	return 0;
