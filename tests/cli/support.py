@@ -188,12 +188,13 @@ def record_hostile_names():
 
 
 @contextlib.contextmanager
-def unreadable_symbols():
-    """Meanwhile, reading the symbols that ./oprofile_data has kept gives EIO."""
-    paths = list(Path("oprofile_data/images").glob("*.symbols"))
+def unreadable(pattern):
+    """Meanwhile, reading these files of ./oprofile_data gives EIO."""
+    paths = list(Path("oprofile_data").glob(pattern))
     assert paths
     for path in paths:
         path.rename(f"{path}.aside")
+        # Nothing is mapped at the lowest addresses, so reading there fails.
         path.symlink_to("/proc/self/mem")
     yield
     for path in paths:

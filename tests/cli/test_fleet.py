@@ -27,7 +27,7 @@ import manual
 import session_reader
 from scripts import PYTHON
 from support import (TOP, fails, folded, freeze, has_samples, ledger, needs_root,
-                     record_hostile_names, run, samples_by_symbol, simulate, unreadable_symbols,
+                     record_hostile_names, run, samples_by_symbol, simulate, unreadable,
                      wait_until)
 from vms import JAVA
 from wall_time import seconds_by
@@ -445,7 +445,7 @@ def test_a_lost_last_segment_is_a_gap_too(fleet):
 
 def test_an_io_error_keeps_a_window_from_going_without_names(fleet, split):
     run("operf", "-g", split, 0.1)
-    with unreadable_symbols():
+    with unreadable("images/*.symbols"):
         assert "Input/output error; check the disk" in fails("opfleet", "push", fleet.url)
     fleet.push()
     assert stacks(fleet.option) == stacks()

@@ -11,7 +11,7 @@ import pytest
 
 import manual
 from support import (fails, go_environment, ledger, needs, needs_root, needs_sampling, run,
-                     simulate, unreadable_symbols, wait_until)
+                     simulate, unreadable, wait_until)
 
 
 class Ingest(BaseHTTPRequestHandler):
@@ -101,7 +101,7 @@ def test_a_follower_sends_only_what_is_new(server, start_daemon, daemon_dir, spa
 @needs_sampling
 def test_an_io_error_keeps_a_window_from_going_without_names(server, spawn, split):
     run("operf", "-g", split, 0.1)
-    with unreadable_symbols():
+    with unreadable("images/*.symbols"):
         said = fails("opfleet", "push", server.url, "--pyroscope=shop")
         follower = spawn("opfleet", "push", server.url, "--pyroscope=shop", "--follow",
                          "--session-dir=oprofile_data", "since:1h", stderr=subprocess.PIPE)

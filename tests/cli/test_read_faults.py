@@ -1,6 +1,5 @@
 """A lack of descriptors or an I/O error is named as such, and never shrinks a result."""
 
-import os
 import re
 import resource
 import shutil
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import SANITIZED, fails, needs_sampling, run
+from support import SANITIZED, fails, needs_sampling, run, unreadable
 
 pytestmark = needs_sampling
 
@@ -58,14 +57,9 @@ def test_with_few_descriptors_a_result_is_whole_or_refused(recorded, command):
 @pytest.mark.parametrize("pattern", ["samples/current/*/index", "samples/current/nodes.*",
                                      "samples/current/*/*.samples", "images/*.symbols"])
 def test_an_io_error_is_not_damage(recorded, pattern):
-    # Nothing is mapped at the lowest addresses, so reading there gives EIO.
-    paths = list(Path("oprofile_data").glob(pattern))
-    assert paths
-    for path in paths:
-        path.unlink()
-        os.symlink("/proc/self/mem", path)
-    for command in (["opreport", "-c"], ["oparchive", "-o", "out"]):
-        message = fails(*command)
+    with unreadable(pattern):
+        messages = [fails("opreport", "-c"), fails("oparchive", "-o", "out")]
+    for message in messages:
         assert "Input/output error; check the disk" in message
         assert not WRONG_CAUSES.search(message)
     assert not Path("out/var/lib/oprofile/samples/current").exists()
