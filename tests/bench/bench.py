@@ -50,6 +50,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--bin", type=Path, required=True, help="the directory of the tools")
+    parser.add_argument("--test-tools", type=Path, required=True,
+                        help="tests/tools in the build directory")
     parser.add_argument("--seconds", type=int, default=10, help="of each run (default 10)")
     parser.add_argument("--rounds", type=int, default=3, help="to take medians of (default 3)")
     parser.add_argument("--only", action="append", default=[], metavar="WORKLOAD")
@@ -62,8 +64,8 @@ def main() -> int:
     perf = subprocess.check_output(["perf", "--version"], text=True).strip()
     print(f"Linux {platform.release()}, {platform.machine()}, {os.cpu_count()} CPUs, {perf}")
     with tempfile.TemporaryDirectory(prefix="opscope-bench-") as scratch:
-        setting = Setting(arguments.bin.resolve(), Path(scratch), arguments.seconds,
-                          arguments.rounds, arguments.only)
+        setting = Setting(arguments.bin.resolve(), arguments.test_tools.resolve(), Path(scratch),
+                          arguments.seconds, arguments.rounds, arguments.only)
         missed = sum(SUITES[name](setting) for name in arguments.suites or SUITES)
     print(f"\n{missed} targets missed")
     return 1 if missed else 0

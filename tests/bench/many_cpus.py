@@ -20,7 +20,7 @@ def replay(setting: Setting, *replays: str) -> list[dict[str, int]]:
     shutil.rmtree(setting.session, ignore_errors=True)
     setting.session.mkdir()
     lines = subprocess.check_output(
-        [setting.bin / "tests/tools/many-cpus", setting.session, str(CPUS), ",".join(replays),
+        [setting.test_tools / "many-cpus", setting.session, str(CPUS), ",".join(replays),
          "bash", "-c", workloads.COMPILE.step],
         env={**os.environ, "OPROFILE_EVENTS_DIR": str(workloads.SOURCES.parents[1] / "events")})
     return [json.loads(line) for line in lines.splitlines()]

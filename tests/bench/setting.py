@@ -9,6 +9,7 @@ from workloads import Workload
 @dataclass
 class Setting:
     bin: Path
+    test_tools: Path
     scratch: Path
     seconds: int
     rounds: int

@@ -15,6 +15,6 @@ def record(setting: Setting, session: Path, *options: str) -> dict[str, int]:
     compiler = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
     shutil.rmtree(session, ignore_errors=True)
     result: dict[str, int] = json.loads(subprocess.check_output(
-        [str(setting.bin / "tests/tools/simulate"), f"--session-dir={session}",
+        [str(setting.test_tools / "simulate"), f"--session-dir={session}",
          f"--stacks={STACKS}", *options, compiler, "/usr/bin/python3"], stderr=subprocess.DEVNULL))
     return result
