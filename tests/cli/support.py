@@ -48,6 +48,16 @@ def run(*command, status=0, **options):
     return result
 
 
+def run_without_loss(*command):
+    """Runs operf, and again if it lost samples. With stacks a ring holds only about 125 samples,
+    and a busy host can hold operf up for longer than that."""
+    for _ in range(3):
+        result = run(*command)
+        if not re.search("(was|were) lost", result.stderr):
+            return result
+    pytest.fail(f"three recordings in a row lost samples: {result.stderr}")
+
+
 def go_environment(public):
     return {**os.environ, "GOCACHE": str(public / "go-cache"), "GO111MODULE": "off",
             "GOFLAGS": "", "GOTOOLCHAIN": "local", "CC": "gcc"}

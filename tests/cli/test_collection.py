@@ -82,12 +82,14 @@ def test_attaching_to_a_running_process(any_kernel, spawn, start_operf, split):
 def test_attaching_to_a_growing_pool_counts_each_thread_once(spawn, start_operf, tasks):
     pool = spawn(tasks, "pool", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert pool.stdout.readline() == "growing\n"
+    # /proc lists threads by age. Their ids do not tell it, since ids wrap around.
+    not_workers = set(map(int, os.listdir(f"/proc/{pool.pid}/task")[:2]))
     operf = start_operf("--pid", pool.pid, "-e", "cpu-clock:250000", "--separate-thread")
     pool.communicate("\n")
     assert operf.wait() == 0
 
     by_thread = session_reader.total_by(Path("oprofile_data"), lambda entry: entry.context.tid)
-    workers = sorted(count for tid, count in by_thread.items() if tid > pool.pid + 1)
+    workers = sorted(count for tid, count in by_thread.items() if tid not in not_workers)
     typical = workers[len(workers) // 2]
     assert len(workers) >= 100 and 36 <= typical <= 52
     assert sum(count > 1.7 * typical or count < 0.5 * typical for count in workers) <= 2
@@ -111,7 +113,9 @@ def test_in_frequency_mode_the_weights_add_up_to_the_events(tasks):
 def test_threads_and_cpus_are_kept_apart_on_request(split):
     run("operf", "-t", "-c", "-F", 2000, split, 0.8, "threads")
     heading = run("opreport", "-l", "--merge=cpu").stdout
-    main, worker = sorted(map(int, re.findall(r"Processes with a thread ID of (\d+)", heading)))
+    [main] = session_reader.total_by(Path("oprofile_data"), lambda entry: entry.context.tgid)
+    [worker] = set(map(int, re.findall(r"Processes with a thread ID of (\d+)", heading))) - {main}
+    assert f"Processes with a thread ID of {main}\n" in heading
     assert "heavy" not in samples_by_symbol(f"tid:{main}", "--merge=cpu")
     assert "light" not in samples_by_symbol(f"tid:{worker}", "--merge=cpu")
     assert "Samples on CPU" in run("opreport", "--merge=tgid").stdout or os.cpu_count() == 1 \
@@ -126,10 +130,13 @@ def test_lost_samples_are_counted_even_at_the_very_end(spawn, start_operf, split
 
     # On one CPU it has only one ring to fill.
     os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
+    freeze(target)
+    start = cpu_seconds(target.pid)
     operf = start_operf("--pid", target.pid, "-e", "cpu-clock", "-F", 4000)
     freeze(operf)
-    start = cpu_seconds(target.pid)
+    target.send_signal(signal.SIGCONT)
     wait_until(lambda: cpu_seconds(target.pid) > start + 2.5)
+    freeze(target)
     used = cpu_seconds(target.pid) - start
     target.kill()
     operf.send_signal(signal.SIGCONT)

@@ -19,6 +19,9 @@ from support import WORKLOADS, fails, go_environment, needs, needs_sampling, run
 BOTH = ["{", "session:./old", "}", "{", "session:./new", "}"]
 PYTHON = DEBIANS[0]
 
+# Lost samples would read as less time. With small copies, a ring outlasts a hold-up of operf.
+STACKS = ["-g", "--stack-size=4K"]
+
 
 @pytest.fixture(scope="module")
 def stages(build):
@@ -34,7 +37,7 @@ def recordings(public, prefix, stages):
     for side, program, solving, rates in (("old", stages, 0.1, (2000, 3000)),
                                           ("new", rebuilt, 0.3, (4000, 2500, 1500))):
         for rate in rates:
-            run(prefix / "bin/operf", "-g", "-e", "cpu-clock", "-F", rate, "-a", "-d",
+            run(prefix / "bin/operf", *STACKS, "-e", "cpu-clock", "-F", rate, "-a", "-d",
                 directory / side, program, 0.2, solving)
     return directory
 
@@ -115,8 +118,8 @@ def test_stack_exports_have_both_sides(compared, public):
 
 @needs_sampling
 def test_shares_stay_the_default_and_say_that_the_total_has_changed(stages):
-    run("operf", "-g", "-F", 4000, "-d", "old", stages, 0.1, 0.1)
-    run("operf", "-g", "-F", 4000, "-d", "new", stages, 0.2, 0.2)
+    run("operf", *STACKS, "-F", 4000, "-d", "old", stages, 0.1, 0.1)
+    run("operf", *STACKS, "-F", 4000, "-d", "new", stages, 0.2, 0.2)
     for view in ("-l", "-c", "--inclusive"):
         result = run("opreport", view, *BOTH)
         assert "diff %" in result.stdout

@@ -9,8 +9,8 @@ import pytest
 import odb
 from browsers import ROW, Page, numbers, running_browser, write_page
 from scripts import PYTHON
-from support import (HOSTILE, TOP, needs_root, needs_sampling, record_hostile_names, rows, run,
-                     simulate)
+from support import (HOSTILE, TOP, folded, needs_root, needs_sampling, record_hostile_names, rows,
+                     run, simulate)
 
 browser = pytest.fixture(scope="module", name="browser")(running_browser)
 
@@ -58,7 +58,8 @@ def test_a_hot_loop_is_named_at_once_and_the_numbers_are_the_text_reports(browse
     assert sum(int(row[1] or 0) for row in listing) == expected["light"][1]
     assert any(row[3].startswith(("imul", "mul", "madd")) for row in listing)
     page.click("[data-tab=calls]")
-    assert page.cells("#callers .function")[0][1:3] == [str(expected["light"][3]), "main"]
+    from_main = sum(int(line.split()[-1]) for line in folded() if ";main;light" in line)
+    assert page.cells("#callers .function")[0][1:3] == [str(from_main), "main"]
     page.assert_quiet()
 
     page = Page(browser, write_page("--no-source"))

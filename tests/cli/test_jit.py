@@ -51,14 +51,14 @@ def test_a_reused_address_is_resolved_by_time_within_one_window(jit):
 def test_in_a_map_the_last_line_written_by_then_wins(jit):
     record("--window=1h", jit, "map")
     assert samples_by_symbol(ANONYMOUS)["late"] > 500
-    record("--window=20ms", jit, "map")
+    record("--window=20ms", jit, "map", 1)
     counts = samples_by_symbol(ANONYMOUS)
-    assert counts["early"] > 150 and counts["late"] > 500
+    assert counts["early"] > 500 and counts["late"] > 500
 
 
 @pytest.mark.parametrize("kind", ["agent", "map"])
 def test_merging_windows_changes_no_name_at_a_reused_address(jit, kind):
-    record("-g", "--window=20ms", jit, kind)
+    record("-g", "--window=20ms", jit, kind, 1)
     before = samples_by_symbol(ANONYMOUS)
     assert before["early"] > 150 and ledger()["Windows"] > 30
     simulate("--from-now", "--span=52h", "--window=1h", "--samples=1")

@@ -37,7 +37,11 @@ def test_rebuilt_after_the_run(versions):
     assert "heavy.c:" in run("opreport", "-l", "-g", "-i", "one").stdout
 
 
-@pytest.mark.parametrize("replace", ["cp -p {} program", "cp {} new && mv new program"])
+# A file that is overwritten in place before operf has read it is beyond saving.
+OVERWRITE = "until ls oprofile_data/images/*.elf; do sleep 0.1; done; cp -p {} program"
+
+
+@pytest.mark.parametrize("replace", [OVERWRITE, "cp {} new && mv new program"], ids=["cp", "mv"])
 def test_two_builds_at_one_path_stay_apart(versions, replace):
     shutil.copy(versions[0], "program")
     run("operf", "sh", "-c", f"./program 0.2; {replace.format(versions[1])}; ./program 0.4")
@@ -50,7 +54,8 @@ def test_two_builds_at_one_path_stay_apart(versions, replace):
 
 def test_deleted_while_it_runs(versions):
     shutil.copy(versions[0], "program")
-    run("operf", "sh", "-c", "./program 0.3 & sleep 0.1; rm program; wait")
+    run("operf", "sh", "-c", "./program 0.3 & until [ /proc/$!/exe -ef program ] || ! kill -0 $!; "
+        "do sleep 0.01; done; sleep 0.1; rm program; wait")
     assert_only("one")
 
 

@@ -128,7 +128,7 @@ def test_delay_and_duration_choose_a_stretch(split, tasks):
 def test_the_delay_is_not_reported_as_time_asleep(split):
     # The first windows after the delay have no samples, and so are not stored.
     began = time.monotonic()
-    run("operf", "--delay=500ms", "--window=20ms", "sh", "-c", f"sleep 0.7; {split} 0.1")
+    run("operf", "--delay=500ms", "--window=20ms", "sh", "-c", f"sleep 1.5; {split} 0.1")
     elapsed = time.monotonic() - began
     summary = run("opreport", "--summary").stdout
     number, unit = re.search(r"CPU time in (\S+) (m?s)", summary).groups()
@@ -138,9 +138,9 @@ def test_the_delay_is_not_reported_as_time_asleep(split):
 def test_duration_leaves_an_attached_process_running(spawn, split):
     target = spawn(split, 60)
     wait_until(lambda: cpu_seconds(target.pid) > 0.01)
-    run("operf", "--pid", target.pid, "--duration=500ms", "--window=100ms")
+    run("operf", "--pid", target.pid, "--duration=2s", "--window=400ms")
     assert target.poll() is None
-    assert 100 < ledger()["stored"] < 700
+    assert 400 < ledger()["stored"] < 2800
     assert 4 <= ledger()["Windows"] <= 8
 
 
@@ -161,7 +161,7 @@ def test_two_collectors_cannot_share_a_directory(start_operf, split):
 
 
 def test_a_status_line_is_shown_only_on_a_terminal(split):
-    status, screen = on_terminal("operf", split, 0.8)
+    status, screen = on_terminal("operf", split, 1.5)
     assert status == 0 and len(set(re.findall(r"(\d+) samples, 0 lost", screen))) >= 2
     assert screen.rindex("\033[r") > screen.rindex("0 lost")
     assert "\033" not in run("operf", split, 0.4).stderr

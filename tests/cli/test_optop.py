@@ -140,7 +140,8 @@ def test_its_collector_ends_when_it_is_killed_or_its_reader_has_gone(spawn, spli
 @needs_root
 def test_it_follows_the_daemon(start_daemon, daemon_dir, spawn, split):
     run("objcopy", "--redefine-sym", "heavy=\x1b[2J日本", split, "odd")
-    start_daemon("--callgraph=1", "--window=200ms")
+    # Titles have whole seconds, so the screens of shorter windows could look alike.
+    start_daemon("--callgraph=1", "--window=1s")
     spawn("./odd", 600)
     ours = [f"--session-dir={daemon_dir}", "comm:odd"]
     with Screen("optop", *ours) as screen:

@@ -32,7 +32,7 @@ def for_each(*languages, since=()):
 @for_each()
 def test_exact_chains(runtime, record_script):
     shapes = CHAINS[runtime.language]
-    record_script(runtime, ["-g", "-F", 2000], 0.04, *shapes)
+    record_script(runtime, ["-g"], 0.15, *shapes)
     assert_chains(runtime.language, shapes)
     stacks = folded("--frames=script")
     assert all(f"leaf ({runtime.shapes.name})" in stack for stack in stacks if "leaf" in stack)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from scripts import DEBIANS, SOURCES
-from support import TOP, WORKLOADS, fails, needs, needs_sampling, run
+from support import TOP, WORKLOADS, fails, needs, needs_sampling, run, run_without_loss
 from terminal import on_terminal
 
 pytestmark = needs_sampling
@@ -42,8 +42,8 @@ def share(line):
 
 @pytest.fixture(scope="module")
 def counted(public, prefix, build):
-    run(prefix / "bin/operf", "-g", "-F", 3000, "-d", public / "counted",
-        build("word_count", "word_count.cc"), 8)
+    run_without_loss(prefix / "bin/operf", "-g", "-F", 3000, "-d", public / "counted",
+                     build("word_count", "word_count.cc"), 8)
     return f"--session-dir={public / 'counted'}"
 
 

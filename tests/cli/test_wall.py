@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from support import (AS_NOBODY, BUILD, NOBODY, fails, freeze, ledger, needs_ordinary_user,
-                     needs_root, run, unit_settings, wait_until)
+from support import (AS_NOBODY, BUILD, NOBODY, fails, freeze, has_samples, ledger,
+                     needs_ordinary_user, needs_root, run, run_without_loss, unit_settings,
+                     wait_until)
 from wall_time import (REASONS, assert_deadlock, assert_lock_holder, assert_reasons, measured,
                        seconds_by, seconds_under, share_under, stack_shares, whole_share)
 
@@ -56,7 +57,7 @@ def assert_known_split(truth, phases, points, *arguments):
 
 
 def test_a_known_split_of_running_and_three_waits(with_bpf, waits):
-    truth = record(waits, "split", 2)
+    truth = measured(run_without_loss("operf", "--wall", waits, "split", 2).stdout)
     states = seconds_by("state", "thread:waits")
 
     # The process starts before its main function, and ends after it.
@@ -70,7 +71,7 @@ def test_a_known_split_of_running_and_three_waits(with_bpf, waits):
 def test_short_waits_weigh_as_much_as_long_ones(with_bpf, waits):
     """Nearly all of the CPU time is spent between the short waits. Much of it is in context
     switches, where no timer samples the thread, so it has no stack but is still counted."""
-    truth = record(waits, "lengths", 2)
+    truth = measured(run_without_loss("operf", "--wall", waits, "lengths", 2).stdout)
     off_cpu = {"short_waits": truth["short_waits"] - truth["cpu"], "long_wait": truth["long_wait"]}
     assert_known_split(off_cpu, list(off_cpu), 3, "state:waiting,runnable")
     assert whole_share(stack_shares("thread:waits", "state:waiting")) > 98
@@ -204,18 +205,18 @@ def test_recording_goes_on_after_a_pause(any_mechanism, spawn, start_operf, wait
     operf = start_operf("--wall", f"--pid={spawn(waits, 'busy', 60).pid}")
     time.sleep(0.5)
     operf.send_signal(signal.SIGUSR2)
+    assert any("paused" in line for line in operf.stderr)
     time.sleep(0.3)
-    operf.send_signal(signal.SIGUSR1)
+    run("operf", "--resume")
     time.sleep(0.5)
     operf.send_signal(signal.SIGINT)
     operf.communicate()
     assert seconds_by("thread")["waits"] > 0.8
 
 
-def test_children_that_begin_during_the_delay(any_mechanism, spawn, waits):
+def test_children_that_begin_during_the_delay(any_mechanism, spawn, start_operf, waits):
     parent = spawn("sh", "-c", f"read go; {waits} deadlock; true", stdin=subprocess.PIPE)
-    operf = spawn("operf", "--wall", f"--pid={parent.pid}", "--delay=1s", "--duration=300ms")
-    time.sleep(0.6)
+    operf = start_operf("--wall", f"--pid={parent.pid}", "--delay=1s", "--duration=300ms")
     print(file=parent.stdin, flush=True)
     assert operf.wait() == 0
     assert seconds_by("thread")["left"] > 0.1
@@ -310,14 +311,14 @@ def test_the_daemon_keeps_wall_time_by_the_clock_and_in_archives(with_bpf, daemo
     run("opcontrol", "--wall", "--window=200ms", "--start")
     time.sleep(1)
     middle = int(time.time()) + 1
-    wait_until(lambda: time.time() > middle + 1)
+    ours = f"tgid:{hung.pid}"
+    wait_until(lambda: has_samples(ours, f"since:@{middle}"))
+    time.sleep(1)
     run("opcontrol", "--stop")
     stopped = time.time()
     run("opcontrol", "--shutdown")
-    ours = f"tgid:{hung.pid}"
     assert_deadlock(ours)
 
-    # A window that a limit cuts counts whole, and it is longer if there are many threads.
     whole, late = (seconds_by("thread", ours, *when)["left"] for when in ([], [f"since:@{middle}"]))
     assert 0.9 < late < min(whole - 0.1, stopped - middle + 1.1)
     run("oparchive", "-o", "archive", ours)

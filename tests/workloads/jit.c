@@ -1,8 +1,10 @@
 /*
- * jit HOW: runs code made at run time, as "early" for 0.3 s and then, at the same address, as
- * "late" for 0.6 s. HOW is the way it tells a profiler: agent, map, map-at-exit or nothing.
+ * jit HOW [SECONDS]: runs code made at run time, as "early" for SECONDS (0.3) and then, at the same
+ * address, as "late" for 0.6 s. HOW is the way it tells a profiler: agent, map, map-at-exit or
+ * nothing.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -48,7 +50,7 @@ int main(int argc, char **argv)
 		write_map("w", code, "early");
 	if (agent && announce(agent, code, "early", 7))
 		return 1;
-	spin_for((spin_function *)code, 0.3);
+	spin_for((spin_function *)code, argc > 2 ? strtod(argv[2], NULL) : 0.3);
 
 	if (strcmp(how, "map") == 0)
 		write_map("a", code, "late");
