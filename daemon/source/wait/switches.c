@@ -357,8 +357,8 @@ static void tell_of_refused_accounts(struct switch_source *switches)
 
 	if (refused != switches->refused_accounts)
 		op_notify(switches->notices, OP_WARNING,
-			  "the kernel had no memory to follow some threads, so their waits are "
-			  "missing");
+			  "the kernel had no memory to follow some threads, so some of their "
+			  "waits are missing");
 	switches->refused_accounts = refused;
 }
 
