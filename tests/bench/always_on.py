@@ -1,11 +1,12 @@
 """What it takes to leave the daemon on, with the settings of its systemd unit."""
 
 import os
+import random
 import re
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Iterator
 
 import cost
@@ -84,6 +85,18 @@ def add_mixed_cpu(table: Table, setting: Setting, mixed: loads.Load, daemon: Ops
               table.verdict(peak <= 100 * 2**20, "100 MB"))
 
 
+def throughput_change(setting: Setting, mixed: loads.Load, daemon: Opscope) -> str:
+    """A paused daemon's programs still run at each switch, so each turn has a new daemon. On both
+    sides a turn to warm up comes first, in which the daemon reads its unwind tables."""
+    rates: dict[bool, list[float]] = {False: [], True: []}
+    for _ in range(10 * setting.rounds):
+        for is_recorded in random.sample(list(rates), len(rates)):
+            with daemon.running() if is_recorded else nullcontext():
+                mixed()
+                rates[is_recorded].append(mixed().rate)
+    return cost.show_change(rates[True], rates[False])
+
+
 def run_mixed(setting: Setting) -> int:
     table = Table("The daemon beside all five workloads, in shares of all CPUs' time", beside="")
     command = ["oprofiled", "--foreground", *unit_options()]
@@ -92,13 +105,5 @@ def run_mixed(setting: Setting) -> int:
     with loads.mixed(setting) as mixed:
         for daemon in daemons:
             add_mixed_cpu(table, setting, mixed, daemon)
-
-            # A paused daemon's programs still run at each switch, so each turn has a new daemon.
-            alone, recorded = [], []
-            for _ in range(5 * setting.rounds):
-                alone.append(mixed().rate)
-                with daemon.running():
-                    time.sleep(0.5)
-                    recorded.append(mixed().rate)
-            table.row("throughput", daemon.name, cost.show_change(recorded, alone))
+            table.row("throughput", daemon.name, throughput_change(setting, mixed, daemon))
     return table.missed
